@@ -1,0 +1,21 @@
+/* bellmix: Gaussian mixtures, fast and exact.
+ *
+ * Conventions of every header:
+ * - Arrays are row-major, owned by the caller, and need no padding or extra alignment.
+ * - n is a number of rows, d of columns, k of components. Logarithms are natural.
+ * - A struct that the caller fills starts with its own size, so that it can grow.
+ * - A call that fails leaves its outputs as they were; bmx_last_error() says why.
+ * - Any number of threads may share an object through const pointers. */
+#ifndef BELLMIX_H
+#define BELLMIX_H
+
+#include "bellmix/compute.h"
+#include "bellmix/evaluate.h"
+#include "bellmix/fit.h"
+#include "bellmix/model.h"
+#include "bellmix/model_file.h"
+#include "bellmix/rows.h"
+#include "bellmix/stats.h"
+#include "bellmix/status.h"
+
+#endif

@@ -1,0 +1,59 @@
+/* Fitting a mixture by EM. */
+#ifndef BELLMIX_FIT_H
+#define BELLMIX_FIT_H
+
+#include "bellmix/stats.h"
+
+/* How a start picks k centres. Each row then joins its nearest centre, and those groups give the
+ * starting weights, means and covariances. */
+typedef enum {
+    BMX_START_KMEANS = 0,      /* greedy k-means++, then Lloyd's iterations */
+    BMX_START_KMEANS_PP = 1,   /* greedy k-means++ alone */
+    BMX_START_RANDOM_ROWS = 2, /* k distinct rows */
+    BMX_START_RANDOM = 3       /* the means of a random partition of the rows */
+} bmx_start;
+
+typedef struct {
+    size_t size;
+    size_t n_components;       /* default 1 */
+    bmx_covariance covariance; /* default BMX_FULL */
+    bmx_start start;           /* default BMX_START_KMEANS */
+    /* Starting parameters, or null. Its shape must be the fit's. Of weights, means and spread,
+     * those left null come from the start, whose centres are the means if these are given. */
+    const bmx_parameters *init;
+    size_t restarts; /* starts to try, keeping the highest lower bound; default 1 */
+    uint64_t seed;   /* default 0 */
+    size_t max_iter; /* default 100; 0 gives the starting model */
+    double tol;      /* stop when the mean log density changes by less; default 1e-3 */
+    /* The lower bound that `init` was left at, to carry on an earlier fit. Default -INFINITY. */
+    double previous_lower_bound;
+    double reg_covar;                /* as in bmx_update_options; default BMX_REG_AUTO */
+    unsigned freeze;                 /* parameters that keep their starting values */
+    const char *const *column_names; /* [d] names for the model; null keeps init's, if any */
+} bmx_fit_options;
+
+/* Fills in the defaults. Pass sizeof *options. */
+BMX_API void bmx_fit_options_init(bmx_fit_options *options, size_t size);
+
+/* How the best restart went. The library allocates it. */
+typedef struct {
+    size_t restart; /* which one it was, from 0 */
+    size_t n_iter;
+    bool converged;
+    /* The mean log density under the model that the last iteration started from, as in
+     * scikit-learn; the fitted model's own is a little higher. -INFINITY if n_iter is 0. */
+    double lower_bound;
+    const double *lower_bounds;     /* [n_iter] */
+    const uint8_t *conditions;      /* [k] BMX_STARVED, BMX_COLLAPSED, BMX_REGULARIZED */
+    const double *column_variances; /* [d] of the rows; null if no pass over them was needed */
+} bmx_fit_report;
+
+/* Fits a model. `report` may be null. There must be at least k rows of positive weight.
+ * One seed gives the same bits for any number of threads, on one processor. */
+BMX_API bmx_status bmx_fit(const bmx_rows *rows, const bmx_fit_options *options,
+                           const bmx_compute *compute, bmx_model **model, bmx_fit_report **report);
+
+/* Null is allowed. */
+BMX_API void bmx_fit_report_free(bmx_fit_report *report);
+
+#endif

@@ -1,0 +1,72 @@
+/* A Gaussian mixture: made once, then read-only. */
+#ifndef BELLMIX_MODEL_H
+#define BELLMIX_MODEL_H
+
+#include "bellmix/status.h"
+
+/* Sizes past these are refused with BMX_ERR_LIMIT. */
+#define BMX_MAX_COMPONENTS 1048576
+#define BMX_MAX_COLUMNS 1048576
+#define BMX_MAX_MATRIX_COLUMNS 8192 /* for full and tied covariance */
+
+/* Each type with the shape of its covariances, precisions and precision factors. */
+typedef enum {
+    BMX_FULL = 0,     /* [k][d][d] */
+    BMX_DIAG = 1,     /* [k][d] */
+    BMX_TIED = 2,     /* [d][d] */
+    BMX_SPHERICAL = 3 /* [k] */
+} bmx_covariance;
+
+/* The ways to state how components spread. */
+typedef enum {
+    BMX_COVARIANCES = 0,
+    BMX_PRECISIONS = 1, /* inverse covariances */
+    /* U with precision = U U', as scikit-learn's precisions_cholesky_; 1 / standard deviation for
+     * diag and spherical. U is given out upper triangular, and taken in any invertible form. */
+    BMX_PRECISION_FACTORS = 2
+} bmx_spread;
+
+typedef struct bmx_model bmx_model;
+
+/* Members left zero take their defaults. */
+typedef struct {
+    size_t size;
+    bmx_covariance covariance;
+    size_t n_components;
+    size_t n_columns;
+    const double *weights; /* [k], not negative, summing to 1 within 1e-5 */
+    const double *means;   /* [k][d] */
+    const double *spread;  /* symmetric to float32 rounding, and positive definite */
+    bmx_spread form;       /* what `spread` holds */
+    /* [k] determinants of the covariances, or their logarithms: at most one of the two. They are
+     * used as given. With neither, they are computed from `spread`. */
+    const double *determinants;
+    const double *log_determinants;
+    const double *reg_covar;         /* [d] what a fit added to each variance; may be null */
+    const char *const *column_names; /* [d] UTF-8 strings; may be null */
+    bool unnormalized;               /* take weights with any positive sum, as they are */
+} bmx_parameters;
+
+/* Makes a model from a copy of the parameters. */
+BMX_API bmx_status bmx_model_create(const bmx_parameters *parameters, bmx_model **model);
+
+/* Null is allowed. */
+BMX_API void bmx_model_free(bmx_model *model);
+
+/* Points `parameters` (set its size first) into the model, for as long as the model lives.
+ * `spread` holds covariances, and `log_determinants` is set. */
+BMX_API bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *parameters);
+
+/* Writes the covariances, precisions or precision factors to `out`. */
+BMX_API bmx_status bmx_model_spread(const bmx_model *model, bmx_spread form, double *out);
+
+/* The number of free parameters, as BIC and AIC count them. */
+BMX_API size_t bmx_model_free_parameters(const bmx_model *model);
+
+/* Draws n rows: `rows` is [n][d], and `labels`, which may be null, is [n]. Each row is an
+ * independent draw that depends only on the seed and on its number, counted from `first`, so a
+ * long sample can be drawn in pieces. */
+BMX_API bmx_status bmx_sample(const bmx_model *model, uint64_t seed, uint64_t first, size_t n,
+                              double *rows, int64_t *labels);
+
+#endif

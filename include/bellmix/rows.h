@@ -1,0 +1,24 @@
+/* A view of the caller's data. */
+#ifndef BELLMIX_ROWS_H
+#define BELLMIX_ROWS_H
+
+#include "bellmix/status.h"
+
+typedef enum { BMX_FLOAT64 = 0, BMX_FLOAT32 = 1, BMX_UINT8 = 2 } bmx_dtype;
+
+/* Members left zero take their defaults:
+ *
+ *     bmx_rows rows = {.size = sizeof rows, .data = x, .n_rows = n, .n_columns = d};
+ *
+ * Rows are read in place. Per-row results are double for float64 rows, otherwise float. */
+typedef struct {
+    size_t size;
+    const void *data; /* may be null if n_rows is 0; every value must be finite */
+    bmx_dtype dtype;
+    size_t n_rows;
+    size_t n_columns;
+    size_t stride;         /* elements from one row to the next; 0 means n_columns */
+    const double *weights; /* [n] frequencies, finite and not negative; null means all 1 */
+} bmx_rows;
+
+#endif

@@ -1,0 +1,20 @@
+# What every part of the library is compiled with.
+add_library(bellmix_internal INTERFACE)
+target_include_directories(bellmix_internal INTERFACE . ../include)
+target_link_libraries(bellmix_internal INTERFACE OpenMP::OpenMP_C Threads::Threads m)
+
+file(GLOB sources CONFIGURE_DEPENDS core/*.c mixture/*.c formats/*.c backend/*.c backend/cpu/*.c)
+add_library(bellmix_objects OBJECT ${sources})
+target_link_libraries(bellmix_objects PRIVATE bellmix_internal)
+target_compile_definitions(bellmix_objects PRIVATE BMX_VERSION="${PROJECT_VERSION}")
+set(objects $<TARGET_OBJECTS:bellmix_objects>)
+
+add_library(bellmix SHARED ${objects})
+add_library(bellmix_static STATIC ${objects})
+set_target_properties(bellmix PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(bellmix_static PROPERTIES OUTPUT_NAME bellmix)
+foreach(library bellmix bellmix_static)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE OpenMP::OpenMP_C Threads::Threads m)
+endforeach()

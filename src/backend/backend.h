@@ -1,0 +1,90 @@
+/* The table that a back end fills, and what passes through it.
+ *
+ * A back end scores rows and sums statistics. Everything else (checks, starts, the M-step, deciding
+ * that a pass must be repeated) is written once, in src/mixture. */
+#ifndef BMX_BACKEND_H
+#define BMX_BACKEND_H
+
+#include "bellmix/evaluate.h"
+
+/* A model as back ends read it. All arrays are on the host. With z = factor (x - mean), a row's log
+ * joint density is log_weight + log_norm - |z|^2 / 2. */
+typedef struct {
+    bmx_covariance covariance;
+    size_t k, d;
+    const double *log_weights; /* [k] -INFINITY for weight 0 */
+    const double *log_norms;   /* [k] -(d log 2 pi + log det covariance) / 2 */
+    const double *means;       /* [k][d] */
+    const double *covariances; /* in the type's shape */
+    const double *factors;     /* the same shape: inverse Cholesky factors, lower triangular */
+    /* [k] how many times whitening magnifies the rounding of x - mean: the root mean square over
+     * the rows of factor * diag(standard deviations). 1 for diag and spherical. */
+    const double *gains;
+} bmx_mixture;
+
+/* What a pass sums, with r a responsibility times the row's weight and e = x - centre. */
+typedef struct {
+    /* The shape of `second`: [k][d][d] for full and [d][d], summed over components, for tied, with
+     * only lower triangles set; [k][d] for diag and spherical. It may differ from the mixture's. */
+    bmx_covariance covariance;
+    size_t k, d;
+    double log_likelihood; /* the sum of weight * log density */
+    double *centres;       /* [k][d] */
+    double *counts;        /* [k] sums of r */
+    double *first;         /* [k][d] sums of r e */
+    double *second;        /* sums of r e e', or of their diagonals */
+} bmx_sums;
+
+typedef struct {
+    /* [k] A responsibility below its component's floor may be left out of all the sums. Floors lie
+     * in [BMX_LOWEST_FLOOR, 1]. Unused if `hard`. */
+    const double *floors;
+    bool hard; /* each row goes whole to its likeliest component; no log-likelihood is needed */
+    bool wide; /* compute in float64 whatever the rows' type */
+} bmx_pass;
+
+#define BMX_LOWEST_FLOOR 1e-30
+
+/* Rows made ready for many calls: on a device, resident in its memory. */
+typedef struct bmx_session bmx_session;
+
+/* Arguments arrive checked, with n > 0 and a stride that is not 0. Row weights are on the host,
+ * scaled so that the largest is 1. Results must meet docs/exactness.md, and repeat bit for bit. */
+typedef struct {
+    const char *name;
+
+    /* How many entries the back end adds to the list of devices, and what each is. */
+    size_t (*count)(void);
+    void (*describe)(size_t index, bmx_device *device);
+
+    /* Takes in the rows, which outlive the session as `compute` does. `index` is the number after
+     * the colon in the device's name, or -1. A value that is not finite is BMX_ERR_DATA. */
+    bmx_status (*open)(int index, const bmx_rows *rows, const bmx_compute *compute,
+                       bmx_session **session);
+    void (*close)(bmx_session *session);
+
+    /* Fills the outputs. outputs->ignore_weights is already applied to the mixture. If
+     * `log_likelihood` is not null, it gets the sum of weight * log density. */
+    bmx_status (*evaluate)(bmx_session *session, const bmx_mixture *mixture,
+                           const bmx_outputs *outputs, double *log_likelihood);
+
+    /* Overwrites `sums`, which arrives with its shape and centres set. The back end may round the
+     * centres to its working precision, and then writes them back. */
+    bmx_status (*accumulate)(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
+                             bmx_sums *sums);
+
+    /* Greedy k-means++, from the row chosen[0]. Step j = 1..k-1 draws `trials` rows, each the first
+     * whose running sum of weight * squared distance to the nearest chosen row exceeds
+     * uniforms[j * trials + t] of the total, and keeps the one that leaves the smallest total. If
+     * the total is 0, it repeats chosen[0]. */
+    bmx_status (*seed)(bmx_session *session, size_t k, size_t trials, const double *uniforms,
+                       size_t *chosen);
+
+    /* Copies the listed rows, in their own type, to [count][d] on the host. */
+    bmx_status (*gather)(bmx_session *session, const size_t *indices, size_t count, void *out);
+} bmx_backend;
+
+/* Finds the back end and index that a name such as "cpu" means. */
+bmx_status bmx_find_backend(const char *device, const bmx_backend **backend, int *index);
+
+#endif

@@ -1,0 +1,15 @@
+/* Recording why a call failed. */
+#ifndef BMX_ERROR_H
+#define BMX_ERROR_H
+
+#include "bellmix/status.h"
+
+/* Sets this thread's message. The arguments may include bmx_last_error(). Keeps errno. */
+void bmx_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Sets the message and yields the status. A macro, so that analysers see which status. */
+#define bmx_fail(status, ...) (bmx_set_error(__VA_ARGS__), (status))
+
+#define bmx_fail_memory(what) bmx_fail(BMX_ERR_MEMORY, "out of memory for %s", what)
+
+#endif

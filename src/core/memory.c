@@ -1,0 +1,80 @@
+#include "core/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+
+enum { CACHE_LINE = 64 };
+
+void *bmx_alloc(size_t count, size_t size)
+{
+    const size_t bytes = bmx_mul(count, size);
+    return bytes > PTRDIFF_MAX ? NULL : malloc(bytes ? bytes : 1);
+}
+
+void *bmx_alloc_zero(size_t count, size_t size)
+{
+    const size_t bytes = bmx_mul(count, size);
+    return bytes > PTRDIFF_MAX ? NULL : calloc(bytes ? bytes : 1, 1);
+}
+
+void *bmx_take(bmx_arena *arena, size_t count, size_t size)
+{
+    void *place = arena->base ? arena->base + arena->used : NULL;
+    arena->used = bmx_add(arena->used, bmx_round_up(bmx_mul(count, size), CACHE_LINE));
+    return place;
+}
+
+bool bmx_arena_reserve(bmx_arena *arena, bmx_block *block)
+{
+    const size_t size = bmx_add(arena->used, CACHE_LINE);
+    if (size > block->size) {
+        free(block->memory);
+        block->memory = bmx_alloc(size, 1);
+        block->size = block->memory ? size : 0;
+    }
+    if (!block->memory)
+        return false;
+    arena->base = (char *)block->memory + -(uintptr_t)block->memory % CACHE_LINE;
+    arena->used = 0;
+    return true;
+}
+
+static bmx_status size_of(const void *theirs, size_t limit, const char *name, size_t *size)
+{
+    memcpy(size, theirs, sizeof *size);
+    if (*size <= sizeof *size || *size > limit)
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "%s.size is %zu, but the struct has %zu bytes in this version of bellmix",
+                        name, *size, limit);
+    return BMX_OK;
+}
+
+bmx_status bmx_import(void *ours, size_t size, const void *theirs, const char *name)
+{
+    size_t given = 0;
+    const bmx_status status = theirs ? size_of(theirs, size, name, &given) : BMX_OK;
+    if (status == BMX_OK && theirs)
+        memcpy(ours, theirs, given);
+    memcpy(ours, &size, sizeof size);
+    return status;
+}
+
+bmx_status bmx_export(void *theirs, const void *ours, size_t size, const char *name)
+{
+    size_t given = 0;
+    const bmx_status status = size_of(theirs, size, name, &given);
+    if (status == BMX_OK)
+        bmx_fill_defaults(theirs, given, ours, size);
+    return status;
+}
+
+void bmx_fill_defaults(void *theirs, size_t their_size, const void *ours, size_t size)
+{
+    if (!theirs || their_size < sizeof their_size)
+        return;
+    memset(theirs, 0, their_size);
+    memcpy(theirs, ours, bmx_min(their_size, size));
+    memcpy(theirs, &their_size, sizeof their_size);
+}

@@ -1,0 +1,85 @@
+/* Checked sizes, allocation, and the caller's sized structs. */
+#ifndef BMX_MEMORY_H
+#define BMX_MEMORY_H
+
+#include "bellmix/rows.h"
+
+/* Products and sums stick at SIZE_MAX, which no allocation grants. */
+static inline size_t bmx_mul(size_t a, size_t b)
+{
+    size_t product;
+    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+}
+
+static inline size_t bmx_add(size_t a, size_t b)
+{
+    size_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? SIZE_MAX : sum;
+}
+
+static inline size_t bmx_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t bmx_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline size_t bmx_ceil_div(size_t a, size_t b)
+{
+    return a / b + (a % b != 0);
+}
+
+static inline size_t bmx_round_up(size_t a, size_t b)
+{
+    return bmx_mul(bmx_ceil_div(a, b), b);
+}
+
+static inline size_t bmx_dtype_size(bmx_dtype dtype)
+{
+    return dtype == BMX_FLOAT64 ? 8 : dtype == BMX_FLOAT32 ? 4 : 1;
+}
+
+/* Element `index` of an array of that type. */
+static inline double bmx_element(const void *data, bmx_dtype dtype, size_t index)
+{
+    return dtype == BMX_FLOAT64   ? ((const double *)data)[index]
+           : dtype == BMX_FLOAT32 ? (double)((const float *)data)[index]
+                                  : (double)((const uint8_t *)data)[index];
+}
+
+/* Memory for `count` items, to be released by free(). Null on overflow or when there is none. */
+void *bmx_alloc(size_t count, size_t size);
+void *bmx_alloc_zero(size_t count, size_t size);
+
+/* Carves arrays out of one block, each on a cache line of its own. Run the same bmx_take() calls
+ * twice: first with a null base to measure, then after bmx_arena_reserve() to place. */
+typedef struct {
+    char *base;
+    size_t used;
+} bmx_arena;
+
+void *bmx_take(bmx_arena *arena, size_t count, size_t size);
+
+/* A block that is kept between calls, and grows when it must. */
+typedef struct {
+    void *memory; /* release with free() */
+    size_t size;
+} bmx_block;
+
+/* Makes the block hold what the arena measured, and points the arena at its start. */
+bool bmx_arena_reserve(bmx_arena *arena, bmx_block *block);
+
+/* Copies the caller's struct, which starts with its size, over ours, which holds the defaults.
+ * A null `theirs` leaves the defaults. `name` is the struct's type, for the message. */
+bmx_status bmx_import(void *ours, size_t size, const void *theirs, const char *name);
+
+/* Fills as much of the caller's struct as its size says from ours. */
+bmx_status bmx_export(void *theirs, const void *ours, size_t size, const char *name);
+
+/* Fills the caller's struct of `their_size` bytes with defaults, and with that size. */
+void bmx_fill_defaults(void *theirs, size_t their_size, const void *ours, size_t size);
+
+#endif
