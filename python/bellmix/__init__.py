@@ -1,0 +1,1 @@
+"""Gaussian mixtures, fast and exact."""
