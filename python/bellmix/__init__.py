@@ -1,1 +1,13 @@
-"""Gaussian mixtures, fast and exact."""
+"""Gaussian mixtures, fast and exact.
+
+`from bellmix import GaussianMixture` takes the place of scikit-learn's class.
+"""
+
+from bellmix import _capi
+from bellmix._gaussian_mixture import GaussianMixture, load
+
+__all__ = ["GaussianMixture", "load"]
+__version__: str = _capi.lib.bmx_version().decode()
+
+# Pickles name the class by its module, and the private ones may move.
+GaussianMixture.__module__ = __name__

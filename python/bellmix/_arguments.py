@@ -1,0 +1,116 @@
+"""What each argument may be. scikit-learn's own checks would take longer than a small fit."""
+
+import math
+import sys
+from collections.abc import Callable, Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import InvalidParameterError
+
+from bellmix._capi import COVARIANCE_TYPES, FREEZE_BITS, STARTS
+
+RandomState = int | np.random.RandomState | None
+
+# How to describe the values allowed, and a test for them.
+_Rule = tuple[str, Callable[[Any], bool]]
+
+
+def _is_whole(value: Any, low: int, high: int = sys.maxsize) -> bool:
+    return isinstance(value, (int, Integral)) and low <= int(value) <= high
+
+
+def _is_amount(value: Any) -> bool:
+    return isinstance(value, (float, Real)) and 0 <= float(value) < math.inf
+
+
+def _is_one_of(value: Any, choices: Collection[str]) -> bool:
+    return isinstance(value, str) and value in choices
+
+
+def _as_names(freeze: Any) -> Any:
+    return (freeze,) if isinstance(freeze, str) else freeze
+
+
+def _is_freeze(value: Any) -> bool:
+    names = _as_names(value)
+    return isinstance(names, Collection) and all(_is_one_of(name, FREEZE_BITS) for name in names)
+
+
+def _whole(low: int) -> _Rule:
+    return f"an int of at least {low}", lambda value: _is_whole(value, low)
+
+
+def _one_of(choices: Collection[str]) -> _Rule:
+    return f"one of {list(choices)}", lambda value: _is_one_of(value, choices)
+
+
+_RULES: dict[str, _Rule] = {
+    "n_components": _whole(1),
+    "covariance_type": _one_of(COVARIANCE_TYPES),
+    "tol": ("a finite number of at least 0", _is_amount),
+    "reg_covar": (
+        "'auto' or a finite number of at least 0",
+        lambda value: _is_amount(value) or _is_one_of(value, ["auto"]),
+    ),
+    "max_iter": _whole(0),
+    "n_init": _whole(1),
+    "init_params": _one_of(STARTS),
+    "random_state": (
+        "None, an int from 0 to 2**32 - 1, or a numpy.random.RandomState",
+        lambda value: (
+            value is None
+            or _is_whole(value, 0, 2**32 - 1)
+            or isinstance(value, np.random.RandomState)
+        ),
+    ),
+    "warm_start": ("True or False", lambda value: isinstance(value, (bool, np.bool_))),
+    "verbose": (
+        "a bool or an int of at least 0",
+        lambda value: _is_whole(value, 0) or isinstance(value, np.bool_),
+    ),
+    "verbose_interval": _whole(1),
+    "device": (
+        "None or a name such as 'cpu'",
+        lambda value: value is None or isinstance(value, str),
+    ),
+    "n_threads": (
+        "None or an int of at least 1",
+        lambda value: value is None or _is_whole(value, 1),
+    ),
+    "freeze": (f"a collection of names from {list(FREEZE_BITS)}", _is_freeze),
+}
+
+
+def check_arguments(estimator: object, *names: str) -> None:
+    """Check the named constructor arguments, or else all of them."""
+    for name in names or _RULES:
+        allowed, test = _RULES[name]
+        value = getattr(estimator, name)
+        if not test(value):
+            owner = type(estimator).__name__
+            raise InvalidParameterError(
+                f"The {name!r} parameter of {owner} must be {allowed}, not {value!r}."
+            )
+
+
+def check_count(value: Any, name: str, most: int = sys.maxsize) -> int:
+    """Check a method's argument that counts something."""
+    if not _is_whole(value, 1, most):
+        allowed = "of at least 1" if most == sys.maxsize else f"from 1 to {most}"
+        raise InvalidParameterError(f"{name} must be an int {allowed}, not {value!r}.")
+    return int(value)
+
+
+def freeze_bits(freeze: str | Collection[str]) -> int:
+    """The library's form of `freeze`."""
+    return sum({FREEZE_BITS[name] for name in _as_names(freeze)})
+
+
+def draw_seed(random_state: RandomState) -> int:
+    """The library's seed: an int itself, as in `bellmix fit --seed`, or else a draw."""
+    if isinstance(random_state, (int, Integral)):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(sys.maxsize))

@@ -1,0 +1,103 @@
+"""The caller's arrays as the library takes them, and the arrays that it fills."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from sklearn.utils import check_array
+
+from bellmix import _capi
+
+Float64Array = NDArray[np.float64]
+FloatArray = NDArray[np.floating[Any]]
+IndexArray = NDArray[np.int64]
+
+_DTYPE_CODES = {np.dtype(np.float64): 0, np.dtype(np.float32): 1}
+
+
+def address(array: NDArray[Any] | None) -> int | None:
+    """Where an array's data starts. The caller keeps the array alive."""
+    return None if array is None else array.ctypes.data
+
+
+def copy_from(pointer: int, shape: tuple[int, ...]) -> Float64Array:
+    """Copy doubles that the library owns."""
+    array = np.empty(shape)
+    ctypes.memmove(array.ctypes.data, pointer, array.nbytes)
+    return array
+
+
+def as_doubles(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Float64Array:
+    """Convert to C-ordered float64, naming the argument in any error."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "c":
+            raise ValueError("it is complex")
+        array = np.asarray(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must be an array of real numbers: {error}") from None
+    if shape is not None and array.shape != shape:
+        raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
+    return array if array.flags.aligned else array.copy()
+
+
+def is_bare(X: object) -> bool:
+    """Whether X is a NumPy array and no more, so that it has no column names."""
+    return type(X) is np.ndarray or type(X) is np.memmap
+
+
+def _as_matrix(X: Any, min_rows: int) -> FloatArray:
+    if is_bare(X) and X.ndim == 2 and X.dtype in _DTYPE_CODES and X.size and len(X) >= min_rows:
+        matrix: FloatArray = X
+        return matrix
+    # The library looks for NaN and infinity itself, and names the row and column.
+    matrix = check_array(
+        X,
+        dtype=list(_DTYPE_CODES),
+        order="C",
+        ensure_all_finite=False,
+        ensure_min_samples=min_rows,
+        input_name="X",
+    )
+    return matrix
+
+
+def _row_stride(matrix: FloatArray) -> int | None:
+    """Elements from one row to the next, or None if the library cannot read the rows in place."""
+    if not matrix.flags.aligned:
+        return None
+    if matrix.flags.c_contiguous:
+        return int(matrix.shape[1])
+    stride = matrix.strides[0] // matrix.itemsize
+    return stride if matrix.strides[1] == matrix.itemsize and stride >= matrix.shape[1] else None
+
+
+class Rows:
+    """A bmx_rows, with the arrays that it points into."""
+
+    def __init__(
+        self, X: ArrayLike, sample_weight: ArrayLike | None = None, min_rows: int = 1
+    ) -> None:
+        matrix = _as_matrix(X, min_rows)
+        stride = _row_stride(matrix)
+        self._matrix = matrix if stride else matrix.copy()
+        self.n_rows, self.n_columns = matrix.shape
+        self._weights = None if sample_weight is None else self._as_weights(sample_weight)
+        self.struct = _capi.Rows(
+            data=address(self._matrix),
+            dtype=_DTYPE_CODES[matrix.dtype],
+            n_rows=self.n_rows,
+            n_columns=self.n_columns,
+            stride=stride or 0,
+            weights=address(self._weights),
+        )
+
+    def _as_weights(self, sample_weight: ArrayLike) -> Float64Array:
+        if np.isscalar(sample_weight):
+            sample_weight = np.full(self.n_rows, sample_weight)
+        return as_doubles(sample_weight, "sample_weight", (self.n_rows,))
+
+    def new_result(self, *columns: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
+        """An array with an entry for each row, by default of the rows' float type."""
+        return np.empty((self.n_rows, *columns), dtype or self._matrix.dtype)

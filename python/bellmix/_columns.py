@@ -1,0 +1,33 @@
+"""scikit-learn's conventions for the number and the names of columns."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from bellmix._arrays import is_bare
+
+
+def column_names(X: object) -> list[str] | None:
+    """The names that scikit-learn would record as `feature_names_in_`."""
+    if is_bare(X):
+        return None
+    # On a scratch estimator, so that a fit that fails changes nothing.
+    scratch = BaseEstimator()
+    validate_data(scratch, X, skip_check_array=True, ensure_2d=False)
+    return list(scratch.feature_names_in_) if hasattr(scratch, "feature_names_in_") else None
+
+
+def check_names(estimator: Any, X: object) -> None:
+    """Raise or warn, as scikit-learn does, if X has other column names than the fit saw."""
+    if not is_bare(X) or hasattr(estimator, "feature_names_in_"):
+        validate_data(estimator, X, reset=False, skip_check_array=True, ensure_2d=False)
+
+
+def check_width(estimator: Any, given: int, wanted: int) -> None:
+    """Raise unless the widths agree, in the words that scikit-learn's checks look for."""
+    if given != wanted:
+        raise ValueError(
+            f"X has {given} features, but {type(estimator).__name__} is expecting "
+            f"{wanted} features as input."
+        )

@@ -1,0 +1,56 @@
+"""Where a call runs, and how Ctrl-C and progress get out of it."""
+
+import threading
+from collections.abc import Callable, Generator
+from typing import Any
+
+from bellmix._capi import Compute, Progress, ProgressFunction, c_string
+
+Listener = Callable[[Progress], None]
+
+
+def _relay(listener: Listener | None, raised: list[BaseException]) -> Generator[int, Any, None]:
+    """Be the progress callback: pass events on, and cancel the call on any exception.
+
+    Python runs a pending signal handler as soon as it gets control. In a plain function that is
+    before any `try`, and ctypes would drop the KeyboardInterrupt. A generator resumes inside its
+    `try`.
+    """
+    try:
+        progress = yield 0
+        while True:
+            if listener:
+                listener(progress.contents)
+            progress = yield 0
+    except GeneratorExit:
+        return
+    except BaseException as error:
+        raised.append(error)
+    while True:
+        yield 1
+
+
+class Computation:
+    """A context that gives the bmx_compute for one call, and raises whatever cancelled it."""
+
+    def __init__(
+        self, device: str | None, n_threads: int | None, listener: Listener | None = None
+    ) -> None:
+        self._raised: list[BaseException] = []
+        self._compute = Compute(n_threads=n_threads or 0)
+        if device is not None:
+            self._compute.device = c_string(device)
+        # Other threads get no signals, so they need not stop for the GIL.
+        if listener or threading.current_thread() is threading.main_thread():
+            relay = _relay(listener, self._raised)
+            next(relay)
+            self._compute.progress = ProgressFunction(relay.send)
+
+    def __enter__(self) -> Compute:
+        if self._raised:
+            raise self._raised.pop()
+        return self._compute
+
+    def __exit__(self, *_: object) -> None:
+        if self._raised:
+            raise self._raised.pop() from None

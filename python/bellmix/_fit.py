@@ -1,0 +1,62 @@
+"""One call of bmx_fit, and the warnings that its report calls for."""
+
+import warnings
+from ctypes import POINTER
+from typing import NamedTuple
+
+from sklearn.exceptions import ConvergenceWarning
+
+from bellmix._arrays import Rows
+from bellmix._capi import Compute, FitOptions, FitReport, Handle, lib
+from bellmix._model import Model
+
+# A column is drowned when reg_covar is over this share of its variance. A component's own
+# variance is usually much less than the column's.
+_DROWNING_SHARE = 0.1
+
+
+class Report(NamedTuple):
+    """A copy of a bmx_fit_report."""
+
+    converged: bool
+    lower_bound: float
+    lower_bounds: list[float]
+    column_variances: list[float]
+
+
+def run_fit(rows: Rows, options: FitOptions, compute: Compute) -> tuple[Model, Report]:
+    handle, pointer = Handle(), POINTER(FitReport)()
+    lib.bmx_fit(rows.struct, options, compute, handle, pointer)
+    try:
+        report = pointer.contents
+        variances = report.column_variances
+        return Model(handle), Report(
+            report.converged,
+            report.lower_bound,
+            report.lower_bounds[: report.n_iter],
+            variances[: rows.n_columns] if variances else [],
+        )
+    finally:
+        lib.bmx_fit_report_free(pointer)
+
+
+def warn_about(report: Report, options: FitOptions, names: list[str] | None) -> None:
+    """Warn at the line that called `fit` or `fit_predict`."""
+    if options.max_iter > 0 and not report.converged:
+        warnings.warn(
+            f"The best start did not converge to tol={options.tol:g} in max_iter={options.max_iter}"
+            " iterations. Raise one of them, or try other starts.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+    least = options.reg_covar / _DROWNING_SHARE
+    drowned = [(v, column) for column, v in enumerate(report.column_variances) if 0 < v < least]
+    if drowned:
+        variance, column = min(drowned)
+        others = f" (and {len(drowned) - 1} more)" if len(drowned) > 1 else ""
+        warnings.warn(
+            f"reg_covar={options.reg_covar:g} drowns column {names[column] if names else column!r},"
+            f" whose variance is {variance:.3g}{others}. Pass reg_covar='auto', or rescale X.",
+            UserWarning,
+            stacklevel=4,
+        )

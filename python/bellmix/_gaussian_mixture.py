@@ -1,0 +1,291 @@
+"""The estimator."""
+
+from __future__ import annotations
+
+import copy
+import math
+import os
+from collections.abc import Collection
+from contextlib import nullcontext
+from ctypes import pointer
+from typing import TYPE_CHECKING, Any, Literal
+
+import sklearn.mixture
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from bellmix._arguments import RandomState, check_arguments, draw_seed, freeze_bits
+from bellmix._arrays import IndexArray, Rows, as_doubles
+from bellmix._capi import COVARIANCE_TYPES, REG_AUTO, STARTS, FitOptions, Spread
+from bellmix._columns import check_width, column_names
+from bellmix._fit import Report, run_fit, warn_about
+from bellmix._fitted import PARAMETER_ATTRIBUTES, whole_parameters
+from bellmix._mixture import Mixture
+from bellmix._model import Model, Parameters, c_names, spread_shape
+from bellmix._verbose import show_progress
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+_NO_FIT = Report(converged=False, lower_bound=-math.inf, lower_bounds=[], column_variances=[])
+
+
+class GaussianMixture(Mixture):
+    """A mixture of Gaussians fitted by EM, in place of `sklearn.mixture.GaussianMixture`.
+
+    Below, k is the number of components and d the number of columns.
+
+    Parameters
+    ----------
+    n_components : int, default=1
+        k.
+    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+        A matrix for each component, one matrix for all, a variance for each component and
+        column, or a variance for each component. Covariances and precisions then have the shape
+        (k, d, d), (d, d), (k, d) or (k,).
+    tol : float, default=1e-3
+        Stop when an iteration changes the mean log density by less than this. EM can crawl, so
+        the parameters may still be far from the optimum; 1e-8 gets close to it.
+    reg_covar : float or "auto", default=1e-6
+        Added to every variance. "auto" adds 1e-6 * min(1, the column's variance), which suits
+        columns in small units.
+    max_iter : int, default=100
+        The most iterations from one start. 0 gives the starting model.
+    n_init : int, default=1
+        How many starts to try. The one with the highest lower bound is kept.
+    init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
+        How a start picks k centres. The rows nearest each give that component's parameters.
+    weights_init, means_init, precisions_init : array-like, optional
+        Starting values. Given means also serve as the start's centres.
+    random_state : int, numpy.random.RandomState or None, default=None
+        Seeds the starts and `sample`. An int gives the same bits for any number of threads.
+    warm_start : bool, default=False
+        Carry on from the present parameters, if there are any, with one start.
+    verbose : int, default=0
+        1 shows a progress bar and prints each start's course; 2 adds lower bounds and times.
+    verbose_interval : int, default=10
+        Iterations between printed lines.
+    device : str, optional
+        A name that `bellmix devices` lists. By default, the work runs where the data is.
+    n_threads : int, optional
+        The most CPU threads to use. By default, OpenMP's limit, which `OMP_NUM_THREADS` and
+        threadpoolctl set.
+    freeze : collection of {"weights", "means", "covariances"}, default=()
+        Parameters that keep their starting values.
+
+    Attributes
+    ----------
+    weights_ : float64 array of shape (k,)
+    means_ : float64 array of shape (k, d)
+    covariances_, precisions_ : float64 arrays
+        Each is the other's inverse. `sample` reads `covariances_`.
+    precisions_cholesky_ : float64 array
+        Upper triangular U with precision = U @ U.T, or else 1 / standard deviation. Scoring
+        reads this, `weights_` and `means_`; all three may be assigned or edited.
+    converged_ : bool
+        Whether the best start met `tol`.
+    n_iter_ : int
+        How many iterations it took.
+    lower_bounds_ : list of float
+        The mean log density that each of those iterations started from.
+    lower_bound_ : float
+        The last of them.
+    n_features_in_ : int
+        d.
+    feature_names_in_ : array of str
+        The column names, if the data had any.
+
+    Examples
+    --------
+    >>> from bellmix import GaussianMixture
+    >>> model = GaussianMixture(2, random_state=0).fit([[-1], [1], [99], [101]])
+    >>> sorted(model.means_.round(6).ravel().tolist())
+    [0.0, 100.0]
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float | Literal["auto"] = 1e-6,
+        max_iter: int = 100,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weights_init: ArrayLike | None = None,
+        means_init: ArrayLike | None = None,
+        precisions_init: ArrayLike | None = None,
+        random_state: RandomState = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+        device: str | None = None,
+        n_threads: int | None = None,
+        freeze: Collection[str] = (),
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+        self.device = device
+        self.n_threads = n_threads
+        self.freeze = freeze
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the mixture to X, of shape (n_samples, n_features). `y` is ignored.
+
+        `sample_weight` holds frequencies: a row of weight 3 counts as three rows. A fit that
+        fails or is interrupted leaves the estimator as it was.
+        """
+        self._fit(X, sample_weight)
+        return self
+
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> IndexArray:
+        """Do `fit`, then return `predict(X)`."""
+        return self._labels(*self._fit(X, sample_weight))
+
+    @classmethod
+    def from_parameters(
+        cls,
+        weights: ArrayLike,
+        means: ArrayLike,
+        covariances: ArrayLike,
+        covariance_type: str = "full",
+    ) -> Self:
+        """Make a fitted mixture from copies of its parameters, in the attributes' shapes."""
+        check_arguments(cls(covariance_type=covariance_type), "covariance_type")
+        arrays = {"weights": weights, "means": means, "covariances": covariances}
+        parameters = whole_parameters(covariance_type, Spread.COVARIANCES, arrays)
+        return cls._from_model(Model.create(parameters))
+
+    @classmethod
+    def from_sklearn(cls, fitted: sklearn.mixture.GaussianMixture) -> Self:
+        """Copy the arguments and the fit of a `sklearn.mixture.GaussianMixture`."""
+        if not isinstance(fitted, sklearn.mixture.GaussianMixture):
+            raise TypeError(f"expected scikit-learn's GaussianMixture, not {type(fitted)}")
+        check_is_fitted(fitted)
+        mixture = cls(**copy.deepcopy(_sklearn_arguments(fitted)))
+        _copy_fit(fitted, mixture)
+        return mixture
+
+    def to_sklearn(self) -> sklearn.mixture.GaussianMixture:
+        """Return a `sklearn.mixture.GaussianMixture` with copies of the arguments and the fit.
+
+        `device`, `n_threads` and `freeze` are left out, and `reg_covar="auto"` becomes 1e-6.
+        """
+        self._model()  # raises unless the attributes make a mixture
+        arguments = copy.deepcopy(_sklearn_arguments(self))
+        if self.reg_covar == "auto":
+            del arguments["reg_covar"]
+        theirs = sklearn.mixture.GaussianMixture(**arguments)
+        _copy_fit(self, theirs)
+        return theirs
+
+    @classmethod
+    def _from_model(cls, model: Model) -> Self:
+        mixture = cls(model.n_components, covariance_type=model.covariance_type)
+        mixture._record(model, _NO_FIT)
+        return mixture
+
+    def _record(self, model: Model, report: Report) -> None:
+        self._adopt(model)
+        self.converged_ = report.converged
+        self.n_iter_ = len(report.lower_bounds)
+        self.lower_bound_ = report.lower_bound
+        self.lower_bounds_ = list(report.lower_bounds)
+
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Model, Rows]:
+        check_arguments(self)
+        names = column_names(X)
+        rows = Rows(X, sample_weight, min_rows=2)
+        options = self._options(rows.n_columns, names)
+        display = show_progress(self.verbose, self.verbose_interval, self.max_iter)
+        with (
+            display if self.verbose else nullcontext() as listener,
+            self._computation(listener) as compute,
+        ):
+            model, report = run_fit(rows, options, compute)
+        warn_about(report, options, names)
+        self._record(model, report)
+        return model, rows
+
+    def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
+        options = FitOptions(
+            n_components=self.n_components,
+            covariance=COVARIANCE_TYPES.index(self.covariance_type),
+            start=STARTS.index(self.init_params),
+            restarts=self.n_init,
+            seed=draw_seed(self.random_state),
+            max_iter=self.max_iter,
+            tol=self.tol,
+            previous_lower_bound=-math.inf,
+            reg_covar=REG_AUTO if self.reg_covar == "auto" else self.reg_covar,
+            freeze=freeze_bits(self.freeze),
+            column_names=c_names(names),
+        )
+        if self.warm_start and hasattr(self, "converged_"):
+            options.init = pointer(self._warm_parameters(n_columns))
+            options.restarts = 1
+            options.previous_lower_bound = getattr(self, "lower_bound_", -math.inf)
+        elif given := self._given_parameters(n_columns):
+            options.init = pointer(given)
+        return options
+
+    def _warm_parameters(self, n_columns: int) -> Parameters:
+        parameters = self._parameters(self._form())
+        check_width(self, n_columns, parameters.n_columns)
+        if parameters.n_components != self.n_components:
+            raise ValueError(
+                f"warm_start cannot go from {parameters.n_components} components "
+                f"to n_components={self.n_components}"
+            )
+        return parameters
+
+    def _given_parameters(self, d: int) -> Parameters | None:
+        k = self.n_components
+        wanted = {
+            "weights": ("weights_init", (k,)),
+            "means": ("means_init", (k, d)),
+            "spread": ("precisions_init", spread_shape(self.covariance_type, k, d)),
+        }
+        arrays: dict[str, Any] = {
+            member: as_doubles(getattr(self, name), name, shape)
+            for member, (name, shape) in wanted.items()
+            if getattr(self, name) is not None
+        }
+        if not arrays:
+            return None
+        return Parameters(self.covariance_type, (k, d), Spread.PRECISIONS, **arrays)
+
+
+def _sklearn_arguments(estimator: Any) -> dict[str, Any]:
+    names = sklearn.mixture.GaussianMixture().get_params()
+    return {name: getattr(estimator, name) for name in names}
+
+
+def _copy_fit(source: Any, target: Any) -> None:
+    for name, value in vars(source).items():
+        if name.endswith("_"):
+            is_parameter = name in PARAMETER_ATTRIBUTES
+            setattr(target, name, copy.deepcopy(as_doubles(value, name) if is_parameter else value))
+
+
+def load(path: str | os.PathLike[str]) -> GaussianMixture:
+    """Read a .bmx file from `GaussianMixture.save`, the `bellmix` command or the C library.
+
+    Raises OSError if the file cannot be read, and ValueError if it is cut or corrupt.
+    """
+    return GaussianMixture._from_model(Model.load(path))
