@@ -14,6 +14,7 @@
 #include "bellmix/fit.h"
 #include "bellmix/model.h"
 #include "bellmix/model_file.h"
+#include "bellmix/reader.h"
 #include "bellmix/rows.h"
 #include "bellmix/stats.h"
 #include "bellmix/status.h"

@@ -1,0 +1,84 @@
+/* NumPy's .npy files, versions 1 to 3: a signature, a header, then the elements. */
+#include <string.h>
+
+#include "core/error.h"
+#include "formats/npy_header.h"
+#include "formats/reader.h"
+
+enum { SIGNATURE_SIZE = 6, VERSION_END = 8, MAX_HEADER_SIZE = 1 << 20 };
+
+/* Holds `count` elements, which follow `before` others. */
+static bmx_status hold_elements(bmx_reader *reader, size_t before, size_t count)
+{
+    const size_t size = count * reader->type.size, total = reader->n_rows * reader->n_columns;
+    /* Asking for a byte more than is left shows whether the file ends where it should. */
+    const bmx_status status = bmx_reader_hold(reader, size + (before + count == total));
+    if (status != BMX_OK || reader->n_bytes == size)
+        return status;
+    if (reader->n_bytes > size)
+        return bmx_fail(BMX_ERR_FORMAT, "the file goes on after its array of %zu x %zu values",
+                        reader->n_rows, reader->n_columns);
+    return bmx_fail(BMX_ERR_FORMAT, "the file is cut short: it has %zu of %zu x %zu values",
+                    before + reader->n_bytes / reader->type.size, reader->n_rows,
+                    reader->n_columns);
+}
+
+static bmx_status next_in_c_order(bmx_reader *reader, size_t max_rows, bmx_stored_rows *stored)
+{
+    const size_t n = bmx_min(max_rows, reader->n_rows - reader->n_given);
+    const size_t d = reader->n_columns, size = reader->type.size;
+    reader->n_bytes = 0;
+    const bmx_status status = hold_elements(reader, reader->n_given * d, n * d);
+    *stored = (bmx_stored_rows){reader->bytes, n, d * size, size};
+    return status;
+}
+
+static bmx_status next_in_fortran_order(bmx_reader *reader, size_t max_rows,
+                                        bmx_stored_rows *stored)
+{
+    const size_t n = bmx_min(max_rows, reader->n_rows - reader->n_given), size = reader->type.size;
+    const bmx_status status = hold_elements(reader, 0, reader->n_rows * reader->n_columns);
+    *stored =
+        (bmx_stored_rows){reader->bytes + reader->n_given * size, n, size, reader->n_rows * size};
+    return status;
+}
+
+static bmx_status hold_header(bmx_reader *reader, size_t size)
+{
+    const bmx_status status = bmx_reader_hold(reader, size);
+    if (status == BMX_OK && reader->n_bytes < size)
+        return bmx_fail(BMX_ERR_FORMAT, "the file is cut short inside its .npy header");
+    return status;
+}
+
+bmx_status bmx_open_npy(bmx_reader *reader)
+{
+    bmx_status status = hold_header(reader, VERSION_END + 4);
+    if (status != BMX_OK)
+        return status;
+    if (memcmp(reader->bytes, "\x93NUMPY", SIGNATURE_SIZE) != 0)
+        return bmx_fail(BMX_ERR_FORMAT, "the file does not start as a .npy file does");
+    const int major = reader->bytes[SIGNATURE_SIZE], minor = reader->bytes[SIGNATURE_SIZE + 1];
+    if (major < 1 || major > 3 || minor != 0)
+        return bmx_fail(BMX_ERR_FORMAT, ".npy version %d.%d is not one of 1.0, 2.0 and 3.0", major,
+                        minor);
+
+    const size_t start = VERSION_END + (major == 1 ? 2 : 4);
+    const size_t size =
+        bmx_unpack_unsigned(reader->bytes + VERSION_END, start - VERSION_END, false);
+    if (size > MAX_HEADER_SIZE)
+        return bmx_fail(BMX_ERR_LIMIT, "the .npy header claims %zu bytes; the limit is %d", size,
+                        MAX_HEADER_SIZE);
+    bmx_npy_header header;
+    status = hold_header(reader, start + size);
+    if (status == BMX_OK)
+        status = bmx_parse_npy_header((const char *)reader->bytes + start, size, &header);
+    if (status != BMX_OK)
+        return status;
+    reader->n_bytes = 0;
+    reader->type = header.type;
+    reader->n_rows = header.n_rows;
+    reader->n_columns = header.n_columns;
+    reader->next = header.fortran_order ? next_in_fortran_order : next_in_c_order;
+    return BMX_OK;
+}

@@ -1,0 +1,54 @@
+/* .fvecs, .bvecs and .ivecs: no header, and each row starts with its length. */
+#include "core/error.h"
+#include "formats/reader.h"
+
+enum { LENGTH_SIZE = 4 };
+
+static int32_t length_at(const unsigned char *bytes)
+{
+    return (int32_t)bmx_unpack_unsigned(bytes, LENGTH_SIZE, false);
+}
+
+static bmx_status next_vectors(bmx_reader *reader, size_t max_rows, bmx_stored_rows *stored)
+{
+    const size_t step = LENGTH_SIZE + reader->n_columns * reader->type.size;
+    if (reader->n_given > 0) /* before that, the first row's length is held */
+        reader->n_bytes = 0;
+    const bmx_status status = bmx_reader_hold(reader, max_rows * step);
+    if (status != BMX_OK)
+        return status;
+
+    for (size_t at = 0; at + LENGTH_SIZE <= reader->n_bytes; at += step) {
+        const int32_t length = length_at(reader->bytes + at);
+        if ((size_t)length != reader->n_columns)
+            return bmx_fail(BMX_ERR_FORMAT, "row %zu claims %d values, but the first has %zu",
+                            reader->n_given + at / step + 1, (int)length, reader->n_columns);
+    }
+    const size_t n_rows = reader->n_bytes / step;
+    if (reader->n_bytes % step != 0)
+        return bmx_fail(BMX_ERR_FORMAT, "the file is cut short: row %zu has %zu of its %zu bytes",
+                        reader->n_given + n_rows + 1, reader->n_bytes % step, step);
+    *stored = (bmx_stored_rows){reader->bytes + LENGTH_SIZE, n_rows, step, reader->type.size};
+    return BMX_OK;
+}
+
+bmx_status bmx_open_vecs(bmx_reader *reader, bmx_format format)
+{
+    static const bmx_element_type types[] = {
+        [BMX_FORMAT_FVECS] = {.kind = 'f', .size = 4},
+        [BMX_FORMAT_BVECS] = {.kind = 'u', .size = 1},
+        [BMX_FORMAT_IVECS] = {.kind = 'i', .size = 4},
+    };
+    const bmx_status status = bmx_reader_hold(reader, LENGTH_SIZE);
+    if (status != BMX_OK)
+        return status;
+    if (reader->n_bytes < LENGTH_SIZE)
+        return bmx_fail(BMX_ERR_FORMAT, "the file is %s", reader->n_bytes ? "cut short" : "empty");
+    const int32_t length = length_at(reader->bytes);
+    if (length <= 0)
+        return bmx_fail(BMX_ERR_FORMAT, "row 1 claims %d values", (int)length);
+    reader->type = types[format];
+    reader->n_columns = (size_t)length;
+    reader->next = next_vectors;
+    return BMX_OK;
+}
