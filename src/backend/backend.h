@@ -22,6 +22,42 @@ typedef struct {
     const double *gains;
 } bmx_mixture;
 
+/* A mixture with a gain above this is scored in float64, whatever the rows' type. */
+#define BMX_MAX_NARROW_GAIN 256.0
+
+static inline bool bmx_is_matrix(bmx_covariance covariance)
+{
+    return covariance == BMX_FULL || covariance == BMX_TIED;
+}
+
+/* Where component j's covariance and factor start in their arrays. */
+static inline size_t bmx_spread_offset(bmx_covariance covariance, size_t d, size_t j)
+{
+    return j * (covariance == BMX_FULL   ? d * d
+                : covariance == BMX_DIAG ? d
+                                         : (size_t)(covariance == BMX_SPHERICAL));
+}
+
+/* From there, the step from one diagonal entry to the next. */
+static inline size_t bmx_diagonal_step(bmx_covariance covariance, size_t d)
+{
+    return bmx_is_matrix(covariance) ? d + 1 : (size_t)(covariance == BMX_DIAG);
+}
+
+static inline double bmx_variance(const bmx_mixture *m, size_t j, size_t column)
+{
+    return m->covariances[bmx_spread_offset(m->covariance, m->d, j) +
+                          column * bmx_diagonal_step(m->covariance, m->d)];
+}
+
+static inline double bmx_largest_gain(const bmx_mixture *m)
+{
+    double gain = 1;
+    for (size_t j = 0; j < m->k; j++)
+        gain = m->gains[j] > gain ? m->gains[j] : gain;
+    return gain;
+}
+
 /* What a pass sums, with r a responsibility times the row's weight and e = x - centre. */
 typedef struct {
     /* The shape of `second`: [k][d][d] for full and [d][d], summed over components, for tied, with
@@ -35,6 +71,18 @@ typedef struct {
     double *second;        /* sums of r e e', or of their diagonals */
 } bmx_sums;
 
+/* Component j's part of `second`. */
+static inline double *bmx_second(const bmx_sums *sums, size_t j)
+{
+    const bmx_covariance shape = sums->covariance == BMX_SPHERICAL ? BMX_DIAG : sums->covariance;
+    return sums->second + bmx_spread_offset(shape, sums->d, j);
+}
+
+static inline size_t bmx_second_count(bmx_covariance covariance, size_t k, size_t d)
+{
+    return covariance == BMX_FULL ? k * d * d : covariance == BMX_TIED ? d * d : k * d;
+}
+
 typedef struct {
     /* [k] A responsibility below its component's floor may be left out of all the sums. Floors lie
      * in [BMX_LOWEST_FLOOR, 1]. Unused if `hard`. */
@@ -45,11 +93,17 @@ typedef struct {
 
 #define BMX_LOWEST_FLOOR 1e-30
 
+/* The share of a row's density that may be left out, summed over its components. */
+static inline double bmx_negligible(bmx_dtype dtype)
+{
+    return dtype == BMX_FLOAT64 ? 1e-13 : 3e-7;
+}
+
 /* Rows made ready for many calls: on a device, resident in its memory. */
 typedef struct bmx_session bmx_session;
 
 /* Arguments arrive checked, with n > 0 and a stride that is not 0. Row weights are on the host,
- * scaled so that the largest is 1. Results must meet docs/exactness.md, and repeat bit for bit. */
+ * scaled to a largest of about 1. Results must meet docs/exactness.md, and repeat bit for bit. */
 typedef struct {
     const char *name;
 

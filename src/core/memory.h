@@ -50,6 +50,15 @@ static inline double bmx_element(const void *data, bmx_dtype dtype, size_t index
                                   : (double)((const uint8_t *)data)[index];
 }
 
+/* Sets an element of an array of doubles if the type is float64, otherwise of floats. */
+static inline void bmx_set_element(void *data, bmx_dtype dtype, size_t index, double value)
+{
+    if (dtype == BMX_FLOAT64)
+        ((double *)data)[index] = value;
+    else
+        ((float *)data)[index] = (float)value;
+}
+
 /* Memory for `count` items, to be released by free(). Null on overflow or when there is none. */
 void *bmx_alloc(size_t count, size_t size);
 void *bmx_alloc_zero(size_t count, size_t size);

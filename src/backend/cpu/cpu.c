@@ -1,0 +1,144 @@
+/* The CPU's entries in the back-end table. */
+#include "backend/cpu/cpu.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/cpu/session.h"
+#include "core/error.h"
+#include "core/threads.h"
+
+static size_t count(void)
+{
+    return 1;
+}
+
+static void describe(size_t index, bmx_device *device)
+{
+    (void)index;
+    bmx_cpu_setup setup;
+    const int threads = omp_get_max_threads();
+    snprintf(device->name, sizeof device->name, "cpu");
+    device->available = bmx_cpu_choose(&setup) == BMX_OK;
+    if (device->available)
+        snprintf(device->description, sizeof device->description, "%s%s kernels, %d thread%s",
+                 setup.isa->name, setup.isa->variant, threads, threads == 1 ? "" : "s");
+    else
+        snprintf(device->description, sizeof device->description, "%s", bmx_last_error());
+}
+
+/* The index of the first value in rows [begin, end) that is not finite, or SIZE_MAX. */
+static size_t find_bad_value(const bmx_kernels *kernels, const bmx_rows *rows, size_t begin,
+                             size_t end)
+{
+    const size_t d = rows->n_columns, width = bmx_dtype_size(rows->dtype);
+    const size_t run = rows->stride == d ? end - begin : 1;
+    for (size_t i = begin; i < end; i += run) {
+        const char *values = (const char *)rows->data + i * rows->stride * width;
+        if (kernels && kernels->all_finite(values, run * d))
+            continue;
+        for (size_t v = 0; v < run * d; v++)
+            if (!isfinite(bmx_element(values, rows->dtype, v)))
+                return i * rows->stride + v;
+    }
+    return SIZE_MAX;
+}
+
+static bmx_status check_finite(bmx_session *session)
+{
+    const bmx_rows *rows = session->rows;
+    const bmx_isa *isa = session->setup.isa;
+    const bmx_kernels *kernels = rows->dtype == BMX_FLOAT64 ? isa->wide : isa->narrow;
+    const size_t piece = bmx_ceil_div(1 << 15, rows->n_columns), stretch = 1024 * piece;
+    bmx_status status = BMX_OK;
+    for (size_t from = 0; status == BMX_OK && from < rows->n_rows; from += stretch) {
+        const size_t n = bmx_min(stretch, rows->n_rows - from);
+        const int threads = bmx_thread_count(session->compute, bmx_ceil_div(n, piece),
+                                             8 * (double)(n * rows->n_columns));
+        size_t bad = SIZE_MAX;
+#pragma omp parallel for num_threads(threads) schedule(static) reduction(min : bad)
+        for (size_t i = from; i < from + n; i += piece)
+            bad = bmx_min(bad, find_bad_value(kernels, rows, i, bmx_min(i + piece, from + n)));
+        if (bad != SIZE_MAX)
+            return bmx_fail(BMX_ERR_DATA, "the data holds %s at row %zu, column %zu",
+                            isnan(bmx_element(rows->data, rows->dtype, bad)) ? "NaN" : "infinity",
+                            bad / rows->stride, bad % rows->stride);
+        status = bmx_pulse(session->compute, &session->last_pulse);
+    }
+    return status;
+}
+
+static void close_session(bmx_session *session)
+{
+    for (size_t t = 0; t < session->n_rooms; t++)
+        free(session->rooms[t].memory.memory);
+    free(session->rooms);
+    free(session->plan.memory);
+    free(session);
+}
+
+bmx_status bmx_cpu_open(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_compute *compute,
+                        bmx_session **session)
+{
+    bmx_session *made = bmx_alloc(1, sizeof *made);
+    if (!made)
+        return bmx_fail_memory("the rows");
+    *made = (bmx_session){.setup = setup, .rows = rows, .compute = compute};
+    const bmx_status status = rows->dtype == BMX_UINT8 ? BMX_OK : check_finite(made);
+    if (status == BMX_OK)
+        *session = made;
+    else
+        close_session(made);
+    return status;
+}
+
+static bmx_status open_session(int index, const bmx_rows *rows, const bmx_compute *compute,
+                               bmx_session **session)
+{
+    if (index > 0)
+        return bmx_fail(BMX_ERR_DEVICE, "there is no device \"cpu:%d\"", index);
+    bmx_cpu_setup setup;
+    const bmx_status status = bmx_cpu_choose(&setup);
+    return status == BMX_OK ? bmx_cpu_open(setup, rows, compute, session) : status;
+}
+
+static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
+                           const bmx_outputs *outputs, double *log_likelihood)
+{
+    bmx_task task = {.mixture = mixture, .outputs = outputs, .pass = &(bmx_pass){0}};
+    return bmx_cpu_run(session, &task, log_likelihood);
+}
+
+static bmx_status accumulate(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
+                             bmx_sums *sums)
+{
+    memset(sums->counts, 0, sums->k * sizeof(double));
+    memset(sums->first, 0, sums->k * sums->d * sizeof(double));
+    memset(sums->second, 0, bmx_second_count(sums->covariance, sums->k, sums->d) * sizeof(double));
+    sums->log_likelihood = 0;
+    bmx_task task = {.mixture = mixture, .outputs = &(bmx_outputs){0}, .pass = pass, .sums = sums};
+    return bmx_cpu_run(session, &task, pass->hard ? NULL : &sums->log_likelihood);
+}
+
+static bmx_status gather(bmx_session *session, const size_t *indices, size_t n, void *out)
+{
+    const bmx_rows *rows = session->rows;
+    const size_t width = bmx_dtype_size(rows->dtype), size = rows->n_columns * width;
+    for (size_t i = 0; i < n; i++)
+        memcpy((char *)out + i * size, (const char *)rows->data + indices[i] * rows->stride * width,
+               size);
+    return BMX_OK;
+}
+
+const bmx_backend bmx_cpu_backend = {.name = "cpu",
+                                     .count = count,
+                                     .describe = describe,
+                                     .open = open_session,
+                                     .close = close_session,
+                                     .evaluate = evaluate,
+                                     .accumulate = accumulate,
+                                     .seed = bmx_cpu_seed,
+                                     .gather = gather};

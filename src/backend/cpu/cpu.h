@@ -1,0 +1,9 @@
+/* The CPU back end. */
+#ifndef BMX_CPU_H
+#define BMX_CPU_H
+
+#include "backend/backend.h"
+
+extern const bmx_backend bmx_cpu_backend;
+
+#endif

@@ -1,0 +1,82 @@
+/* What the CPU back end asks of an instruction set.
+ *
+ * Rows are cut into chunks whose size depends on the problem alone. Threads take chunks in order,
+ * and add each chunk's sums to the totals in that order, so the bits never depend on the number of
+ * threads. */
+#ifndef BMX_CPU_KERNELS_H
+#define BMX_CPU_KERNELS_H
+
+#include <stdatomic.h>
+
+#include "backend/backend.h"
+#include "core/memory.h"
+
+typedef enum { BMX_SCREEN_AUTO, BMX_SCREEN_NEVER, BMX_SCREEN_ALWAYS } bmx_screening;
+
+/* One pass over the rows: an evaluation if `sums` is null. */
+typedef struct {
+    const bmx_rows *rows;
+    const bmx_mixture *mixture;
+    const bmx_outputs *outputs; /* never null */
+    const bmx_pass *pass;       /* never null */
+    bmx_sums *sums;             /* zeroed */
+    bool wants_likelihood;
+    bmx_screening screening;
+    size_t chunk_rows;    /* set by plan() */
+    size_t n_turns;       /* set by plan(): parts of the totals that take turns separately */
+    atomic_size_t *turns; /* [n_turns] the chunk that each part is waiting for */
+} bmx_task;
+
+/* Between these calls, `chunk` alone may add to that part of the totals. Every chunk must take its
+ * turn at every part, in order. */
+void bmx_await_turn(const bmx_task *task, size_t part, size_t chunk);
+void bmx_end_turn(const bmx_task *task, size_t part, size_t chunk);
+
+/* The kernels of one instruction set, in one precision. */
+typedef struct {
+    /* Lays the model out in `memory`. Null if there is not enough. */
+    void *(*plan)(bmx_task *task, const bmx_compute *compute, bmx_block *memory);
+    /* Lays out one thread's scratch in `memory`. Null if there is not enough. */
+    void *(*worker)(const void *plan, bmx_block *memory);
+    /* Runs once, before any chunk. May be null. */
+    void (*calibrate)(void *plan, void *worker);
+    /* Does one chunk, and returns its log-likelihood. */
+    double (*run)(const void *plan, void *worker, size_t chunk);
+
+    /* Whether `count` values of this precision are all finite. */
+    bool (*all_finite)(const void *values, size_t count);
+
+    /* For k-means++. `columns` holds `n` rows, a multiple of BMX_SEED_BLOCK, as blocks of
+     * [d][BMX_SEED_BLOCK]. Sets trial[t][i], `stride` apart, to the lesser of nearest[i] and the
+     * squared distance from row i to centres[t], and totals[t] to their sum by weights[i]. */
+    void (*try_centres)(const void *columns, size_t n, size_t d, const void *weights,
+                        const void *nearest, const void *centres, size_t count, void *trial,
+                        size_t stride, double *totals);
+} bmx_kernels;
+
+enum { BMX_SEED_BLOCK = 64 };
+
+typedef struct {
+    const char *name;    /* as BELLMIX_ISA gives it */
+    const char *variant; /* extensions used beyond that, or "" */
+    bool (*supported)(void);
+    const bmx_kernels *narrow; /* float32; null if the set computes in float64 alone */
+    const bmx_kernels *wide;   /* float64 */
+} bmx_isa;
+
+/* Those built in, slowest first, ending with a null name. The first is the scalar reference. */
+extern const bmx_isa bmx_isas[];
+
+typedef struct {
+    const bmx_isa *isa;
+    bmx_screening screening;
+} bmx_cpu_setup;
+
+/* The best that the processor and the environment allow. */
+bmx_status bmx_cpu_choose(bmx_cpu_setup *setup);
+
+/* The back end's open(), with the set-up given. */
+bmx_status bmx_cpu_open(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_compute *compute,
+                        bmx_session **session);
+
+#endif

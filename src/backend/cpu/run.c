@@ -1,0 +1,137 @@
+/* Sharing a task's chunks among threads. */
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/cpu/session.h"
+#include "core/error.h"
+#include "core/system.h"
+#include "core/threads.h"
+
+void bmx_await_turn(const bmx_task *task, size_t part, size_t chunk)
+{
+    for (int spins = 0; atomic_load_explicit(&task->turns[part], memory_order_acquire) != chunk;)
+        if (spins++ > 4096) {
+            bmx_yield();
+            spins = 0;
+        }
+}
+
+void bmx_end_turn(const bmx_task *task, size_t part, size_t chunk)
+{
+    atomic_store_explicit(&task->turns[part], chunk + 1, memory_order_release);
+}
+
+/* Whether float32 can hold the model's means, the squares of its widths and their inverses, with
+ * room to spare for outliers and tiny responsibilities. */
+static bool is_in_float_range(const bmx_mixture *m)
+{
+    const size_t step = bmx_diagonal_step(m->covariance, m->d);
+    int outside = 0;
+    for (size_t j = 0; j < m->k; j++) {
+        const double *variances = m->covariances + bmx_spread_offset(m->covariance, m->d, j);
+        for (size_t a = 0; a < m->d; a++)
+            outside |= (variances[a * step] < 1e-20) | (variances[a * step] > 1e24) |
+                       (fabs(m->means[j * m->d + a]) > 1e15);
+    }
+    return !outside;
+}
+
+static const bmx_kernels *choose_kernels(const bmx_isa *isa, const bmx_task *task)
+{
+    const bool narrow = isa->narrow && task->rows->dtype != BMX_FLOAT64 && !task->pass->wide &&
+                        bmx_largest_gain(task->mixture) <= BMX_MAX_NARROW_GAIN &&
+                        is_in_float_range(task->mixture);
+    return narrow ? isa->narrow : isa->wide;
+}
+
+static bool furnish_rooms(bmx_session *session, const bmx_kernels *kernels, const void *plan,
+                          size_t threads)
+{
+    if (threads > session->n_rooms) {
+        bmx_thread_room *grown = realloc(session->rooms, threads * sizeof *grown);
+        if (!grown)
+            return false;
+        memset(grown + session->n_rooms, 0, (threads - session->n_rooms) * sizeof *grown);
+        session->rooms = grown;
+        session->n_rooms = threads;
+    }
+    for (size_t t = 0; t < threads; t++) {
+        session->rooms[t].worker = kernels->worker(plan, &session->rooms[t].memory);
+        if (!session->rooms[t].worker)
+            return false;
+    }
+    return true;
+}
+
+typedef struct {
+    bmx_session *session;
+    const bmx_kernels *kernels;
+    const void *plan;
+    size_t n_chunks;
+    double *likelihoods; /* [n_chunks] */
+    atomic_size_t next;
+    bmx_status status; /* thread 0's */
+} queue;
+
+/* A chunk that is taken is finished, so that none waits for a turn that never comes. */
+static void work(queue *q, int thread)
+{
+    for (size_t chunk; (chunk = atomic_fetch_add(&q->next, 1)) < q->n_chunks;) {
+        q->likelihoods[chunk] = q->kernels->run(q->plan, q->session->rooms[thread].worker, chunk);
+        if (thread != 0)
+            continue;
+        q->status = bmx_pulse(q->session->compute, &q->session->last_pulse);
+        if (q->status != BMX_OK)
+            atomic_store(&q->next, q->n_chunks);
+    }
+}
+
+static double cost_of(const bmx_task *task)
+{
+    const bmx_mixture *m = task->mixture;
+    const bmx_covariance shape = task->sums ? task->sums->covariance : m->covariance;
+    const size_t each = m->covariance == BMX_FULL ? m->d * m->d / 2 : 2 * m->d;
+    const size_t once = 16 * m->d + (bmx_is_matrix(shape) ? m->d * m->d : 0);
+    return (double)task->rows->n_rows * (double)(m->k * (each + 40) + once);
+}
+
+bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelihood)
+{
+    task->rows = session->rows;
+    task->screening = session->setup.screening;
+    task->wants_likelihood = log_likelihood != NULL;
+    const bmx_kernels *kernels = choose_kernels(session->setup.isa, task);
+    void *plan = kernels->plan(task, session->compute, &session->plan);
+    if (!plan)
+        return bmx_fail_memory("the packed model");
+
+    queue q = {.session = session,
+               .kernels = kernels,
+               .plan = plan,
+               .n_chunks = bmx_ceil_div(task->rows->n_rows, task->chunk_rows)};
+    const int threads = bmx_thread_count(session->compute, q.n_chunks, cost_of(task));
+    q.likelihoods = bmx_alloc_zero(q.n_chunks, sizeof *q.likelihoods);
+    task->turns = bmx_alloc_zero(task->n_turns, sizeof *task->turns);
+    if (q.likelihoods && task->turns && furnish_rooms(session, kernels, plan, (size_t)threads)) {
+        if (kernels->calibrate)
+            kernels->calibrate(plan, session->rooms[0].worker);
+        if (threads == 1) {
+            work(&q, 0);
+        } else {
+#pragma omp parallel num_threads(threads)
+            work(&q, omp_get_thread_num());
+        }
+    } else {
+        q.status = bmx_fail_memory("the threads' scratch");
+    }
+    if (q.status == BMX_OK && log_likelihood) {
+        *log_likelihood = 0;
+        for (size_t chunk = 0; chunk < q.n_chunks; chunk++)
+            *log_likelihood += q.likelihoods[chunk];
+    }
+    free(q.likelihoods);
+    free(task->turns);
+    return q.status;
+}

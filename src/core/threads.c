@@ -1,0 +1,54 @@
+#include "core/threads.h"
+
+#include <math.h>
+#include <omp.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/system.h"
+
+/* Less work than this for each thread is done before another thread could be woken. */
+static const double COST_PER_THREAD = 1e6;
+
+enum { MAX_THREADS = 1024 };
+
+#ifndef KMP_VERSION_MAJOR
+/* libgomp's pool does not survive fork(), and the child would wait for it for ever. LLVM's
+ * runtime looks after itself. */
+static void release_pool(void)
+{
+    omp_pause_resource_all(omp_pause_hard);
+}
+
+__attribute__((constructor)) static void prepare_for_fork(void)
+{
+    bmx_before_fork(release_pool);
+}
+#endif
+
+int bmx_thread_count(const bmx_compute *compute, size_t items, double cost)
+{
+    const size_t allowed = compute->n_threads ? compute->n_threads : (size_t)omp_get_max_threads();
+    const size_t useful = (size_t)fmin(cost / COST_PER_THREAD, MAX_THREADS);
+    return (int)bmx_max(1, bmx_min(allowed, bmx_min(items, useful)));
+}
+
+bmx_status bmx_report(const bmx_compute *compute, const bmx_progress *progress)
+{
+    if (compute->progress && compute->progress(progress, compute->context))
+        return bmx_fail(BMX_ERR_CANCELLED, "cancelled");
+    return BMX_OK;
+}
+
+bmx_status bmx_pulse(const bmx_compute *compute, double *last)
+{
+    if (!compute->progress)
+        return BMX_OK;
+    const double now = bmx_seconds();
+    if (*last == 0)
+        *last = now;
+    if (now - *last < 0.1)
+        return BMX_OK;
+    *last = now;
+    return bmx_report(compute, &(bmx_progress){.event = BMX_EVENT_WORKING});
+}

@@ -1,0 +1,16 @@
+/* How many threads to use, and telling the caller that work goes on. */
+#ifndef BMX_THREADS_H
+#define BMX_THREADS_H
+
+#include "bellmix/compute.h"
+
+/* Threads worth starting for `items` independent items of `cost` arithmetic operations in all. */
+int bmx_thread_count(const bmx_compute *compute, size_t items, double cost);
+
+/* Calls the progress callback, if there is one. BMX_ERR_CANCELLED if it asks to stop. */
+bmx_status bmx_report(const bmx_compute *compute, const bmx_progress *progress);
+
+/* Reports BMX_EVENT_WORKING if a tenth of a second has passed since `*last`, which starts at 0. */
+bmx_status bmx_pulse(const bmx_compute *compute, double *last);
+
+#endif

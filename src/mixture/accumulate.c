@@ -1,0 +1,192 @@
+/* A pass takes its sums about the old means and leaves out tiny responsibilities. Both are harmless
+ * while a component moves moderately. The sums show when one has not, and the pass is then made
+ * again with a better centre or a lower floor. */
+#include "mixture/accumulate.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+
+enum { MAX_PASSES = 4 };
+
+/* How far a component's count, times its variance, may shrink before what was left out matters. */
+static const double MAX_SHRINKING = 64;
+
+typedef struct {
+    const bmx_mixture *mixture;
+    const double *reg;
+    double negligible;
+    double max_jump; /* a mean's squared move, in new variances, that cancellation allows */
+    double total;    /* weight, in the back end's units */
+    double empty;    /* likewise */
+    double *floors;  /* null for a hard pass */
+    double *variances;
+} review;
+
+static void find_variances(const review *r, const bmx_stats *stats, size_t j)
+{
+    const size_t d = stats->sums.d;
+    bmx_stats_variances(stats, j, r->variances);
+    for (size_t a = 0; a < d; a++)
+        r->variances[a] += r->reg[a];
+    if (stats->sums.covariance != BMX_SPHERICAL)
+        return;
+    double sum = 0;
+    for (size_t a = 0; a < d; a++)
+        sum += r->variances[a];
+    for (size_t a = 0; a < d; a++)
+        r->variances[a] = sum / (double)d;
+}
+
+static bool has_jumped(const review *r, const bmx_sums *sums, size_t j)
+{
+    const double inverse = 1 / sums->counts[j];
+    for (size_t a = 0; a < sums->d; a++) {
+        const double centre = sums->centres[j * sums->d + a];
+        const double shift = sums->first[j * sums->d + a] * inverse;
+        if (shift * shift > r->max_jump * r->variances[a] && centre + shift != centre)
+            return true;
+    }
+    return false;
+}
+
+/* The most that one of component j's variances has been divided by; at least 1. */
+static double narrowing(const review *r, size_t j)
+{
+    const bmx_mixture *m = r->mixture;
+    const double *old = m->covariances + bmx_spread_offset(m->covariance, m->d, j);
+    const size_t step = bmx_diagonal_step(m->covariance, m->d);
+    double most = 1;
+    for (size_t a = 0; a < m->d; a++)
+        if (old[a * step] > most * r->variances[a])
+            most = old[a * step] / r->variances[a];
+    return most;
+}
+
+/* Lowers the floors that were too high, and says whether another pass is needed. At most
+ * floor * total was left out of a component. */
+static bool needs_another_pass(const review *r, const bmx_stats *stats)
+{
+    const bmx_sums *sums = &stats->sums;
+    bool again = false;
+    for (size_t j = 0; j < sums->k; j++) {
+        const bool empty = sums->counts[j] < r->empty;
+        if (sums->covariance == BMX_TIED ? j == 0 : !empty)
+            find_variances(r, stats, j);
+        again = again || (!empty && has_jumped(r, sums, j));
+        if (!r->floors || r->mixture->log_weights[j] == -INFINITY)
+            continue;
+        const double count = empty ? r->empty : sums->counts[j] / narrowing(r, j);
+        const double floor = fmax(r->negligible * count / r->total, BMX_LOWEST_FLOOR);
+        again = again || r->floors[j] > MAX_SHRINKING * floor;
+        r->floors[j] = fmin(r->floors[j], floor);
+    }
+    return again;
+}
+
+static void move_centres(const review *r, bmx_sums *sums)
+{
+    for (size_t j = 0; j < sums->k; j++)
+        if (sums->counts[j] >= r->empty)
+            for (size_t i = j * sums->d; i < (j + 1) * sums->d; i++)
+                sums->centres[i] += sums->first[i] / sums->counts[j];
+}
+
+static void scale_sums(bmx_sums *sums, double scale)
+{
+    const size_t count = bmx_stats_count(sums->covariance, sums->k, sums->d) - sums->k * sums->d;
+    for (size_t i = 0; i < count; i++)
+        sums->counts[i] *= scale;
+    sums->log_likelihood *= scale;
+}
+
+/* A row whose square overflows shows on a diagonal. */
+static bool is_finite(const bmx_sums *sums)
+{
+    const size_t step = bmx_is_matrix(sums->covariance) ? sums->d + 1 : 1;
+    int finite = 1;
+    for (size_t j = 0; j < (sums->covariance == BMX_TIED ? 1 : sums->k); j++) {
+        const double *second = bmx_second(sums, j);
+        for (size_t a = 0; a < sums->d; a++)
+            finite &= fabs(second[a * step]) <= DBL_MAX;
+    }
+    return finite;
+}
+
+static bmx_status one_pass(const bmx_job *job, const bmx_mixture *mixture, bmx_pass *pass,
+                           bmx_sums *sums)
+{
+    for (;;) {
+        const bmx_status status = job->backend->accumulate(job->session, mixture, pass, sums);
+        if (status != BMX_OK || is_finite(sums))
+            return status;
+        if (pass->wide || job->rows.dtype == BMX_FLOAT64)
+            return bmx_fail(BMX_ERR_DATA,
+                            "the rows are so far apart that their variance overflows");
+        pass->wide = true;
+    }
+}
+
+bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
+                              bmx_accumulate_mode mode, bmx_stats *stats)
+{
+    bmx_sums *sums = &stats->sums;
+    double *scratch = bmx_alloc(sums->k + sums->d, sizeof *scratch);
+    if (!scratch)
+        return bmx_fail_memory("a pass over the rows");
+    stats->total_weight = job->total_weight;
+    stats->n_rows = (double)job->n_positive;
+    const review r = {.mixture = mixture,
+                      .reg = mode.reg,
+                      .negligible = bmx_negligible(job->rows.dtype),
+                      .max_jump = job->rows.dtype == BMX_FLOAT64 ? 1e4 : 16,
+                      .total = job->total_weight / job->weight_scale,
+                      .empty = fmax(bmx_empty_count(stats) / job->weight_scale, DBL_MIN),
+                      .floors = mode.hard ? NULL : scratch,
+                      .variances = scratch + sums->k};
+    for (size_t j = 0; r.floors && j < sums->k; j++)
+        r.floors[j] = fmax(r.negligible * exp(fmin(mixture->log_weights[j], 0)), BMX_LOWEST_FLOOR);
+    memcpy(sums->centres, mixture->means, sums->k * sums->d * sizeof(double));
+
+    bmx_pass pass = {.floors = r.floors, .hard = mode.hard, .wide = mode.wide};
+    bmx_status status = one_pass(job, mixture, &pass, sums);
+    for (int made = 1; status == BMX_OK && r.reg && made < MAX_PASSES; made++) {
+        if (!needs_another_pass(&r, stats))
+            break;
+        move_centres(&r, sums);
+        status = one_pass(job, mixture, &pass, sums);
+    }
+    if (status == BMX_OK && job->weight_scale != 1)
+        scale_sums(sums, job->weight_scale);
+    free(scratch);
+    return status;
+}
+
+bmx_status bmx_accumulate(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
+                          bmx_stats *stats)
+{
+    if (!model || !stats)
+        return bmx_fail(BMX_ERR_ARGUMENT, "model and stats must not be null");
+    bmx_job job;
+    bmx_stats *batch = NULL;
+    bmx_status status = bmx_job_init(&job, rows, compute, model->d);
+    if (status == BMX_OK)
+        status = bmx_stats_check_shape(stats, model->covariance, model->k, model->d);
+    if (status == BMX_OK)
+        status = bmx_job_open(&job, true);
+    if (status == BMX_OK && job.n_positive) {
+        const bmx_mixture mixture = bmx_model_view(model);
+        status = bmx_stats_create(model, &batch);
+        if (status == BMX_OK)
+            status =
+                bmx_job_accumulate(&job, &mixture, (bmx_accumulate_mode){.reg = model->reg}, batch);
+        if (status == BMX_OK)
+            status = bmx_merge(stats, batch);
+    }
+    bmx_stats_free(batch);
+    bmx_job_close(&job);
+    return status;
+}

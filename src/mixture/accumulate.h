@@ -1,0 +1,19 @@
+/* Rows + model -> statistics, as exactly as promised. */
+#ifndef BMX_MIXTURE_ACCUMULATE_H
+#define BMX_MIXTURE_ACCUMULATE_H
+
+#include "mixture/job.h"
+#include "mixture/stats.h"
+
+typedef struct {
+    bool hard, wide; /* as in bmx_pass */
+    /* [d] what the update will add to each variance, so that errors far below it can be let be.
+     * Null asks for a single pass, however rough its result. */
+    const double *reg;
+} bmx_accumulate_mode;
+
+/* Overwrites `stats` with those of the job's rows, of which there must be some. */
+bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
+                              bmx_accumulate_mode mode, bmx_stats *stats);
+
+#endif

@@ -1,0 +1,270 @@
+#include "mixture/centres.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+
+enum {
+    MIN_SAMPLE = 32768,
+    SAMPLE_PER_CENTRE = 64,
+    MAX_LLOYD_STEPS = 100,
+    MAX_REPAIRS = 10, /* further steps that only refill empty groups */
+};
+
+/* Lloyd's iterations end when the centres' squared moves sum to less, in mean variances. */
+static const double LLOYD_TOLERANCE = 1e-4;
+
+/* Rows of positive weight, copied to the host. */
+typedef struct {
+    bmx_job job;
+    void *data;
+    double *weights;    /* null if equal */
+    double *cumulative; /* running sums of the weights */
+    size_t n;
+} sample;
+
+bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double variance,
+                          bmx_accumulate_mode mode, bmx_stats *stats)
+{
+    const size_t k = stats->sums.k;
+    double *values = bmx_alloc(4 * k, sizeof *values);
+    if (!values)
+        return bmx_fail_memory("the start");
+    for (size_t j = 0; j < k; j++) {
+        values[j] = 0;
+        values[k + j] = variance;
+        values[2 * k + j] = 1 / sqrt(variance);
+        values[3 * k + j] = 1;
+    }
+    const bmx_mixture balls = {.covariance = BMX_SPHERICAL,
+                               .k = k,
+                               .d = stats->sums.d,
+                               .log_weights = values,
+                               .log_norms = values,
+                               .means = centres,
+                               .covariances = values + k,
+                               .factors = values + 2 * k,
+                               .gains = values + 3 * k};
+    mode.hard = true;
+    const bmx_status status = bmx_job_accumulate(job, &balls, mode, stats);
+    free(values);
+    return status;
+}
+
+/* One row from each of n stretches of equal weight, so that sorted rows are covered evenly. */
+static void stratify(const bmx_job *job, bmx_random *random, size_t n, size_t *indices)
+{
+    const double *weights = job->rows.weights;
+    const double stretch = job->total_weight / job->weight_scale / (double)n;
+    size_t row = 0, latest = 0;
+    double passed = 0;
+    for (size_t i = 0; i < n; i++) {
+        const double target = ((double)i + bmx_uniform(random)) * stretch;
+        if (!weights)
+            latest = bmx_min((size_t)target, job->rows.n_rows - 1);
+        for (; weights && row < job->rows.n_rows && passed <= target; row++) {
+            passed += weights[row];
+            latest = weights[row] > 0 ? row : latest;
+        }
+        indices[i] = latest;
+    }
+}
+
+static void choose_sample(const bmx_job *job, bmx_random *random, sample *s, size_t *indices)
+{
+    const double *weights = job->rows.weights;
+    if (s->n < job->n_positive) {
+        stratify(job, random, s->n, indices);
+    } else {
+        s->n = 0;
+        for (size_t row = 0; row < job->rows.n_rows; row++)
+            if (!weights || weights[row] > 0)
+                indices[s->n++] = row;
+    }
+    double total = 0;
+    for (size_t i = 0; i < s->n; i++) {
+        if (s->weights && weights)
+            s->weights[i] = weights[indices[i]];
+        s->cumulative[i] = total += s->weights && weights ? s->weights[i] : 1;
+    }
+}
+
+static bmx_status open_sample(const bmx_job *job, size_t k, bmx_random *random, sample *s)
+{
+    const size_t d = job->rows.n_columns;
+    s->n = bmx_min(job->n_positive, bmx_max(MIN_SAMPLE, SAMPLE_PER_CENTRE * k));
+    const bool weighted = job->rows.weights && s->n == job->n_positive;
+    size_t *indices = bmx_alloc(s->n, sizeof *indices);
+    s->data = bmx_alloc(s->n * d, bmx_dtype_size(job->rows.dtype));
+    s->cumulative = bmx_alloc(s->n, sizeof(double));
+    s->weights = weighted ? bmx_alloc(s->n, sizeof(double)) : NULL;
+    bmx_status status = BMX_OK;
+    if (!indices || !s->data || !s->cumulative || (weighted && !s->weights))
+        status = bmx_fail_memory("the start's sample");
+    if (status == BMX_OK) {
+        choose_sample(job, random, s, indices);
+        status = job->backend->gather(job->session, indices, s->n, s->data);
+    }
+    free(indices);
+    const bmx_rows rows = {.size = sizeof rows,
+                           .data = s->data,
+                           .dtype = job->rows.dtype,
+                           .n_rows = s->n,
+                           .n_columns = d,
+                           .weights = s->weights};
+    if (status == BMX_OK)
+        status = bmx_job_init(&s->job, &rows, &job->compute, d);
+    return status == BMX_OK ? bmx_job_open(&s->job, true) : status;
+}
+
+static void close_sample(sample *s)
+{
+    bmx_job_close(&s->job);
+    free(s->data);
+    free(s->weights);
+    free(s->cumulative);
+}
+
+static size_t draw_row(const sample *s, bmx_random *random)
+{
+    return bmx_pick(s->cumulative, s->n, bmx_uniform(random));
+}
+
+static bmx_status seed_greedily(const sample *s, size_t k, bmx_random *random, size_t *chosen)
+{
+    const size_t trials = 2 + (size_t)log((double)k);
+    double *uniforms = bmx_alloc(k * trials, sizeof *uniforms);
+    if (!uniforms)
+        return bmx_fail_memory("k-means++");
+    for (size_t i = 0; i < k * trials; i++)
+        uniforms[i] = bmx_uniform(random);
+    chosen[0] = draw_row(s, random);
+    const bmx_status status = s->job.backend->seed(s->job.session, k, trials, uniforms, chosen);
+    free(uniforms);
+    return status;
+}
+
+static bmx_status seed_at_random(const sample *s, size_t k, bmx_random *random, size_t *chosen)
+{
+    bool *taken = bmx_alloc_zero(s->n, sizeof *taken);
+    if (!taken)
+        return bmx_fail_memory("the start");
+    for (size_t j = 0; j < k; j++) {
+        size_t row = draw_row(s, random);
+        for (int attempt = 0; taken[row] && attempt < 32; attempt++)
+            row = draw_row(s, random);
+        for (size_t left = s->n; taken[row] && left; left--)
+            row = (row + 1) % s->n;
+        taken[row] = true;
+        chosen[j] = row;
+    }
+    free(taken);
+    return BMX_OK;
+}
+
+/* Each centre, a row so far, becomes the mean of that row and a random share of the sample. */
+static bmx_status average_partition(const sample *s, size_t k, bmx_random *random, double *centres)
+{
+    const size_t d = s->job.rows.n_columns;
+    double *sizes = bmx_alloc_zero(k, sizeof *sizes);
+    if (!sizes)
+        return bmx_fail_memory("the start");
+    for (size_t i = 0; i < s->n; i++) {
+        const size_t j = (size_t)(bmx_uniform(random) * (double)k), row = draw_row(s, random);
+        const double share = 1 / (++sizes[j] + 1);
+        for (size_t a = 0; a < d; a++)
+            centres[j * d + a] +=
+                share * (bmx_element(s->data, s->job.rows.dtype, row * d + a) - centres[j * d + a]);
+    }
+    free(sizes);
+    return BMX_OK;
+}
+
+/* Returns the sum of the squared moves. */
+static double move_to_means(const bmx_sums *sums, double *centres)
+{
+    double moved = 0;
+    for (size_t j = 0; j < sums->k; j++) {
+        for (size_t i = j * sums->d; sums->counts[j] > 0 && i < (j + 1) * sums->d; i++) {
+            const double mean = sums->centres[i] + sums->first[i] / sums->counts[j];
+            moved += (mean - centres[i]) * (mean - centres[i]);
+            centres[i] = mean;
+        }
+    }
+    return moved;
+}
+
+/* Gives each empty group half of the group with the most scatter in one column, cut across that
+ * column. Spoils the sums. Returns whether it did so for any. */
+static bool refill_empty_groups(bmx_sums *sums, double *centres)
+{
+    const size_t k = sums->k, d = sums->d;
+    bool refilled = false;
+    for (size_t empty = 0; empty < k; empty++) {
+        if (sums->counts[empty] > 0)
+            continue;
+        size_t j = 0, column = 0;
+        double most = 0;
+        for (size_t i = 0; i < k * d; i++) {
+            if (sums->second[i] <= most)
+                continue;
+            const double scatter =
+                sums->second[i] - sums->first[i] / sums->counts[i / d] * sums->first[i];
+            if (scatter > most && scatter > 1e-4 * sums->second[i]) {
+                most = scatter;
+                j = i / d;
+                column = i % d;
+            }
+        }
+        if (most == 0)
+            break;
+        for (size_t a = 0; a < d; a++)
+            centres[empty * d + a] = centres[j * d + a] =
+                sums->centres[j * d + a] + sums->first[j * d + a] / sums->counts[j];
+        const double step = sqrt(most / sums->counts[j]) / 2;
+        centres[j * d + column] -= step;
+        centres[empty * d + column] += step;
+        memset(sums->second + j * d, 0, d * sizeof(double));
+        refilled = true;
+    }
+    return refilled;
+}
+
+static bmx_status lloyd(const sample *s, size_t k, size_t steps, double variance, double *centres)
+{
+    bmx_stats *stats = NULL;
+    bmx_status status = bmx_stats_alloc(BMX_DIAG, k, s->job.rows.n_columns, &stats);
+    for (size_t step = 0; status == BMX_OK && step < steps + MAX_REPAIRS; step++) {
+        status = bmx_group_rows(&s->job, centres, variance, (bmx_accumulate_mode){0}, stats);
+        if (status != BMX_OK)
+            break;
+        const double moved = step < steps ? move_to_means(&stats->sums, centres) : 0;
+        if (!refill_empty_groups(&stats->sums, centres) && moved <= LLOYD_TOLERANCE * variance)
+            break;
+    }
+    bmx_stats_free(stats);
+    return status;
+}
+
+bmx_status bmx_pick_centres(const bmx_job *job, bmx_start start, size_t k, double variance,
+                            bmx_random *random, double *centres)
+{
+    const bool greedy = start == BMX_START_KMEANS || start == BMX_START_KMEANS_PP;
+    sample s = {0};
+    size_t *chosen = bmx_alloc(k, sizeof *chosen);
+    bmx_status status = chosen ? open_sample(job, k, random, &s) : bmx_fail_memory("the start");
+    if (status == BMX_OK)
+        status = (greedy ? seed_greedily : seed_at_random)(&s, k, random, chosen);
+    if (status == BMX_OK)
+        status = bmx_job_fetch(&s.job, chosen, k, centres);
+    if (status == BMX_OK && start == BMX_START_RANDOM)
+        status = average_partition(&s, k, random, centres);
+    if (status == BMX_OK && start != BMX_START_KMEANS_PP)
+        status = lloyd(&s, k, start == BMX_START_KMEANS ? MAX_LLOYD_STEPS : 0, variance, centres);
+    close_sample(&s);
+    free(chosen);
+    return status;
+}

@@ -1,0 +1,18 @@
+/* Picking k centres for a start. */
+#ifndef BMX_MIXTURE_CENTRES_H
+#define BMX_MIXTURE_CENTRES_H
+
+#include "bellmix/fit.h"
+#include "core/random.h"
+#include "mixture/accumulate.h"
+
+/* Overwrites `stats` with those of the rows nearest to each centre. `variance` is the data's, on
+ * average over the columns; it only sets the kernels' scale. */
+bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double variance,
+                          bmx_accumulate_mode mode, bmx_stats *stats);
+
+/* Fills [k][d] `centres`, working on a sample if the rows are many. */
+bmx_status bmx_pick_centres(const bmx_job *job, bmx_start start, size_t k, double variance,
+                            bmx_random *random, double *centres);
+
+#endif

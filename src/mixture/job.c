@@ -1,0 +1,106 @@
+#include "mixture/job.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+
+static bmx_status check_rows(bmx_rows *rows, size_t d)
+{
+    if ((unsigned)rows->dtype > BMX_UINT8)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_dtype", (int)rows->dtype);
+    if (rows->n_columns == 0)
+        return bmx_fail(BMX_ERR_ARGUMENT, "the rows have no columns");
+    if (d && rows->n_columns != d)
+        return bmx_fail(BMX_ERR_ARGUMENT, "the rows have %zu columns, but the model has %zu",
+                        rows->n_columns, d);
+    if (rows->stride == 0)
+        rows->stride = rows->n_columns;
+    if (rows->stride < rows->n_columns)
+        return bmx_fail(BMX_ERR_ARGUMENT, "the row stride, %zu, is less than the %zu columns",
+                        rows->stride, rows->n_columns);
+    if (bmx_mul(bmx_mul(rows->n_rows, rows->stride), sizeof(double)) > PTRDIFF_MAX)
+        return bmx_fail(BMX_ERR_LIMIT, "the size of %zu rows of stride %zu overflows", rows->n_rows,
+                        rows->stride);
+    if (rows->n_rows && !rows->data)
+        return bmx_fail(BMX_ERR_ARGUMENT, "the rows' data is null");
+    return BMX_OK;
+}
+
+bmx_status bmx_job_init(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute, size_t d)
+{
+    *job = (bmx_job){.weight_scale = 1};
+    if (!rows)
+        return bmx_fail(BMX_ERR_ARGUMENT, "rows must not be null");
+    bmx_status status = bmx_import(&job->rows, sizeof job->rows, rows, "bmx_rows");
+    if (status == BMX_OK)
+        status = bmx_import(&job->compute, sizeof job->compute, compute, "bmx_compute");
+    if (status == BMX_OK)
+        status = check_rows(&job->rows, d);
+    if (status == BMX_OK)
+        status = bmx_find_backend(job->compute.device, &job->backend, &job->device_index);
+    return status;
+}
+
+/* Kernels get weights of at most 1, so that float32 products with them stay in range. */
+static bmx_status take_weights(bmx_job *job)
+{
+    const size_t n = job->rows.n_rows;
+    const double *weights = job->rows.weights;
+    double largest = 0, total = 0;
+    for (size_t i = 0; i < n; i++) {
+        if (!(weights[i] >= 0 && isfinite(weights[i])))
+            return bmx_fail(BMX_ERR_DATA,
+                            "the weight of row %zu is %g; it must be finite and not negative", i,
+                            weights[i]);
+        largest = weights[i] > largest ? weights[i] : largest;
+        total += weights[i];
+    }
+    if (!isfinite(total))
+        return bmx_fail(BMX_ERR_DATA, "the sum of the row weights overflows");
+    double *scaled = bmx_alloc(n, sizeof *scaled);
+    if (!scaled)
+        return bmx_fail_memory("the row weights");
+    job->total_weight = total;
+    job->weight_scale = largest > 0 ? largest : 1;
+    job->n_positive = 0;
+    for (size_t i = 0; i < n; i++) {
+        scaled[i] = weights[i] / job->weight_scale;
+        job->n_positive += scaled[i] > 0;
+    }
+    job->rows.weights = job->scaled_weights = scaled;
+    return BMX_OK;
+}
+
+bmx_status bmx_job_open(bmx_job *job, bool weighted)
+{
+    job->total_weight = (double)job->rows.n_rows;
+    job->n_positive = job->rows.n_rows;
+    if (!weighted)
+        job->rows.weights = NULL;
+    const bmx_status status = job->rows.weights ? take_weights(job) : BMX_OK;
+    if (status != BMX_OK || job->rows.n_rows == 0)
+        return status;
+    return job->backend->open(job->device_index, &job->rows, &job->compute, &job->session);
+}
+
+void bmx_job_close(bmx_job *job)
+{
+    if (job->session)
+        job->backend->close(job->session);
+    free(job->scaled_weights);
+    *job = (bmx_job){0};
+}
+
+bmx_status bmx_job_fetch(const bmx_job *job, const size_t *indices, size_t count, double *out)
+{
+    const size_t values = count * job->rows.n_columns;
+    void *raw = bmx_alloc(values, bmx_dtype_size(job->rows.dtype));
+    const bmx_status status =
+        raw ? job->backend->gather(job->session, indices, count, raw) : bmx_fail_memory("rows");
+    for (size_t i = 0; status == BMX_OK && i < values; i++)
+        out[i] = bmx_element(raw, job->rows.dtype, i);
+    free(raw);
+    return status;
+}

@@ -1,0 +1,31 @@
+/* The caller's rows, checked and opened on a device. */
+#ifndef BMX_MIXTURE_JOB_H
+#define BMX_MIXTURE_JOB_H
+
+#include "backend/backend.h"
+
+typedef struct {
+    bmx_rows rows; /* with its stride set, and weights divided by weight_scale */
+    bmx_compute compute;
+    const bmx_backend *backend;
+    bmx_session *session; /* null if there are no rows */
+    double weight_scale;
+    double total_weight; /* in the caller's units */
+    size_t n_positive;   /* rows whose weight is not 0 */
+    double *scaled_weights;
+    int device_index;
+} bmx_job;
+
+/* Checks the arguments, but reads no row. `d` is the number of columns required, or 0 for any.
+ * Close the job whatever this returns. */
+bmx_status bmx_job_init(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute, size_t d);
+
+/* Checks the row weights, or drops them, and opens the session. The job must not move after it. */
+bmx_status bmx_job_open(bmx_job *job, bool weighted);
+
+void bmx_job_close(bmx_job *job);
+
+/* Copies the listed rows as float64, to [count][d]. */
+bmx_status bmx_job_fetch(const bmx_job *job, const size_t *indices, size_t count, double *out);
+
+#endif

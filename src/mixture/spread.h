@@ -1,0 +1,24 @@
+/* Going between covariances, precisions and factors. Index j counts separate covariances: a tied
+ * model has one. */
+#ifndef BMX_MIXTURE_SPREAD_H
+#define BMX_MIXTURE_SPREAD_H
+
+#include "mixture/model.h"
+
+/* Sets the model's covariances, factors, log_dets and gains from the caller's array. */
+bmx_status bmx_spread_import(bmx_model *model, bmx_spread form, const double *values);
+
+/* Sets factor j, with its log_det and gain, from covariance j. False if that is not positive
+ * definite. */
+bool bmx_spread_factor(bmx_model *model, size_t j, double *scratch);
+
+/* Sets the gain from covariance j and factor j. False if it is not finite. */
+bool bmx_spread_set_gain(bmx_model *model, size_t j);
+
+/* How many values of scratch a factorisation needs. */
+static inline size_t bmx_spread_scratch(const bmx_model *model)
+{
+    return bmx_is_matrix(model->covariance) ? model->d * model->d : 0;
+}
+
+#endif
