@@ -7,7 +7,6 @@ import math
 import os
 from collections.abc import Collection
 from contextlib import nullcontext
-from ctypes import pointer
 from typing import TYPE_CHECKING, Any, Literal
 
 import sklearn.mixture
@@ -237,11 +236,11 @@ class GaussianMixture(Mixture):
             column_names=c_names(names),
         )
         if self.warm_start and hasattr(self, "converged_"):
-            options.init = pointer(self._warm_parameters(n_columns))
+            options.init = self._warm_parameters(n_columns).pointer()
             options.restarts = 1
             options.previous_lower_bound = getattr(self, "lower_bound_", -math.inf)
         elif given := self._given_parameters(n_columns):
-            options.init = pointer(given)
+            options.init = given.pointer()
         return options
 
     def _warm_parameters(self, n_columns: int) -> Parameters:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from ctypes import Array, c_char_p, c_double
+from ctypes import POINTER, Array, c_char_p, c_double
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,10 @@ class Parameters(_capi.Parameters):
             **{member: address(array) for member, array in arrays.items()},
         )
         self._arrays = arrays
+
+    def pointer(self) -> Any:
+        """A pointer for another struct to hold, which keeps this one alive."""
+        return POINTER(_capi.Parameters)(self)
 
 
 class Model:
