@@ -1,0 +1,44 @@
+"""Runs each test here on every available device. Pick one with `pytest -k cuda`."""
+
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from bellmix import GaussianMixture, _capi
+
+# Stopping after a set number of iterations is the rule here, and so is data in odd units.
+QUIET = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:reg_covar=.* drowns"
+)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(QUIET)
+
+
+def devices():
+    for index in range(_capi.lib.bmx_device_count()):
+        device = _capi.Device()
+        _capi.lib.bmx_device_info(index, device)
+        if device.available:
+            yield device.name.decode()
+
+
+@pytest.fixture(scope="session", params=list(devices()))
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def mixture(device):
+    """The estimator, seeded and on the device."""
+    return partial(GaussianMixture, device=device, random_state=0)
+
+
+@pytest.fixture(scope="session")
+def given(device):
+    """`from_parameters`, on the device."""
+    return lambda *arguments: GaussianMixture.from_parameters(*arguments).set_params(device=device)
