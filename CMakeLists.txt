@@ -35,7 +35,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)
-if(BELLMIX_CLI AND EXISTS ${PROJECT_SOURCE_DIR}/cli)
+if(BELLMIX_CLI)
   add_subdirectory(cli)
 endif()
 if(SKBUILD)

@@ -1,0 +1,10 @@
+/* The subcommands, each in the file of its name. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "support/options.h"
+
+extern const command fit_command, score_command, predict_command, sample_command, show_command,
+    devices_command;
+
+#endif

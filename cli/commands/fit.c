@@ -1,0 +1,160 @@
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "bellmix/evaluate.h"
+#include "bellmix/model_file.h"
+#include "commands/commands.h"
+#include "commands/fitting.h"
+#include "input/dataset.h"
+#include "output/csv.h"
+#include "output/model.h"
+#include "support/compute.h"
+#include "support/interrupt.h"
+#include "support/memory.h"
+#include "support/message.h"
+
+typedef struct {
+    size_t n_components; /* 0 until given */
+    int covariance;      /* -1 until given */
+    const char *init, *output;
+    bool json;
+    input_settings input;
+    bmx_fit_options fit;
+    bmx_compute compute;
+} fit_settings;
+
+static const option_spec options[] = {
+    {"components", "K", 'k', OPTION_POSITIVE, offsetof(fit_settings, n_components),
+     "the number of components; needed without --init"},
+    {"covariance", "full|diag|tied|spherical", 0, OPTION_CHOICE, offsetof(fit_settings, covariance),
+     "the form of their covariances (default: full)"},
+    {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, input.weights),
+     "count each row as many times as this column says"},
+    {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
+    {"output", "MODEL", 'o', OPTION_TEXT, offsetof(fit_settings, output),
+     "save the model in this .bmx file"},
+    {"json", NULL, 0, OPTION_FLAG, offsetof(fit_settings, json),
+     "print the model and the fit as one JSON object"},
+    {0},
+};
+
+/* Finds before the fit, not after it, that the model could not or should not be saved. */
+static bool check_output(const char *path, const char *data_path)
+{
+    struct stat target, data;
+    const bool exists = stat(path, &target) == 0;
+    if (exists && !S_ISREG(target.st_mode))
+        return fail("cannot save the model as %s, which is not an ordinary file", path);
+    const int found = strcmp(data_path, "-") ? stat(data_path, &data) : fstat(STDIN_FILENO, &data);
+    if (exists && found == 0 && target.st_dev == data.st_dev && target.st_ino == data.st_ino)
+        return fail("saving the model as %s would overwrite the data", path);
+    char *copy = format_text("%s", path);
+    const bool ok = access(dirname(copy), W_OK | X_OK) == 0 ||
+                    fail("cannot save the model as %s: %s", path, strerror(errno));
+    free(copy);
+    return ok;
+}
+
+/* Takes the number of components and their form from the options, or else the starting model. */
+static bool choose_shape(fit_settings *settings, const bmx_parameters *init)
+{
+    bmx_fit_options *fit = &settings->fit;
+    fit->init = init;
+    fit->n_components = init ? init->n_components : settings->n_components;
+    fit->covariance = init ? init->covariance : BMX_FULL;
+    if (!init && settings->covariance >= 0)
+        fit->covariance = (bmx_covariance)settings->covariance;
+    if ((settings->n_components > 0 && settings->n_components != fit->n_components) ||
+        (settings->covariance >= 0 && settings->covariance != (int)fit->covariance))
+        return fail("%s has %zu component%s with %s covariance, and -k and --covariance must agree",
+                    settings->init, fit->n_components, plural(fit->n_components),
+                    covariance_name(fit->covariance));
+    return true;
+}
+
+static void print_fit(const bmx_model *model, const bmx_fit_report *report, size_t n_rows,
+                      double log_likelihood, double total_weight, bool json)
+{
+    const bmx_parameters parameters = parameters_of(model);
+    const double bic = bmx_bic(model, log_likelihood, total_weight);
+    if (!json) {
+        note("fitted %zu row%s in %zu iteration%s: log-likelihood %.9g, BIC %.9g", n_rows,
+             plural(n_rows), report->n_iter, plural(report->n_iter), log_likelihood, bic);
+        print_model(&parameters);
+        return;
+    }
+    json_t *extra =
+        json_pack("{sI so so so so sI sb}", "n_rows", (json_int_t)n_rows, "total_weight",
+                  json_finite(total_weight), "log_likelihood", json_finite(log_likelihood), "bic",
+                  json_finite(bic), "aic", json_finite(bmx_aic(model, log_likelihood)), "n_iter",
+                  (json_int_t)report->n_iter, "converged", report->converged);
+    print_model_json(&parameters, extra);
+    json_decref(extra);
+}
+
+static bool fit_dataset(const dataset *data, fit_settings *settings)
+{
+    bmx_model *model = NULL;
+    bmx_fit_report *report = NULL;
+    double log_likelihood = 0, total_weight = 0;
+    settings->fit.column_names = (const char *const *)data->names;
+    bool ok = fit_and_report(&data->rows, &settings->fit, &settings->compute, &model, &report) &&
+              succeeded(bmx_log_likelihood(model, &data->rows, &settings->compute, &log_likelihood,
+                                           &total_weight),
+                        NULL);
+    if (ok)
+        print_fit(model, report, data->rows.n_rows, log_likelihood, total_weight, settings->json);
+    /* Saving comes last, so that a run which fails in any way leaves an older model alone. */
+    ok = ok && flush_output() && !interrupted() &&
+         (!settings->output || succeeded(bmx_model_save(model, settings->output), NULL));
+    bmx_fit_report_free(report);
+    bmx_model_free(model);
+    return ok;
+}
+
+static bool run(int argc, char **argv)
+{
+    fit_settings settings = {.covariance = -1};
+    const option_group groups[] = {
+        {"The model", options, &settings},
+        fitting_options(&settings.fit),
+        input_options(&settings.input),
+        compute_options(&settings.compute),
+        {0},
+    };
+    const char *path = parse_arguments(&fit_command, groups, argc, argv)[0];
+    if (settings.n_components == 0 && !settings.init)
+        usage_error(&fit_command, "give the number of components with -k");
+    if (settings.output && !check_output(settings.output, path))
+        return false;
+
+    bmx_model *start = NULL;
+    if (settings.init && !succeeded(bmx_model_load(settings.init, &start), NULL))
+        return false;
+    const bmx_parameters init = start ? parameters_of(start) : (bmx_parameters){0};
+    dataset data = {0};
+    const bool ok = choose_shape(&settings, start ? &init : NULL) &&
+                    dataset_load(&data, path, &settings.input, settings.fit.init) &&
+                    fit_dataset(&data, &settings);
+    dataset_free(&data);
+    bmx_model_free(start);
+    return ok;
+}
+
+const command fit_command = {
+    .name = "fit",
+    .summary = "fit a mixture to a table",
+    .operands = "DATA -k K",
+    .n_operands = 1,
+    .description =
+        "Fits a Gaussian mixture to the numeric columns of DATA, and prints each component's\n"
+        "weight, means and standard deviations. DATA is a text table, .npy, .npz, .fvecs,\n"
+        ".bvecs or .ivecs, with or without gzip, or - for standard input.\n",
+    .examples = "  bellmix fit faithful.csv -k 3 --covariance tied --tol 1e-10 -o faithful.bmx\n"
+                "  bellmix fit penguins.csv -k 3 --columns 3..6 --missing drop --restarts 10\n"
+                "  bellmix fit sift.bvecs -k 256 --covariance diag --json\n",
+    .run = run,
+};

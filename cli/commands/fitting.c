@@ -1,0 +1,109 @@
+#include "commands/fitting.h"
+
+#include <math.h>
+
+#include "support/interrupt.h"
+#include "support/message.h"
+#include "support/progress.h"
+
+/* High enough that --tol alone decides when to stop: EM can need thousands of small steps. */
+enum { DEFAULT_MAX_ITER = 10000 };
+
+_Static_assert(sizeof(size_t) == sizeof(uint64_t), "--seed is parsed as a size_t");
+
+option_group fitting_options(bmx_fit_options *options)
+{
+    static const option_spec specs[] = {
+        {"start", "kmeans|kmeans++|random-rows|random", 0, OPTION_CHOICE,
+         offsetof(bmx_fit_options, start), "how to pick the first means (default: kmeans)"},
+        {"seed", "N", 0, OPTION_WHOLE, offsetof(bmx_fit_options, seed),
+         "the same seed gives the same model (default: 0)"},
+        {"restarts", "N", 0, OPTION_POSITIVE, offsetof(bmx_fit_options, restarts),
+         "try N starts and keep the best (default: 1)"},
+        {"tol", "X", 0, OPTION_REAL, offsetof(bmx_fit_options, tol),
+         "stop at a gain a row under X (default: 1e-3)"},
+        {"max-iter", "N", 0, OPTION_WHOLE, offsetof(bmx_fit_options, max_iter),
+         "or after N iterations (default: 10000)"},
+        {"reg-covar", "X|auto", 0, OPTION_REAL_OR_AUTO, offsetof(bmx_fit_options, reg_covar),
+         "add X to each variance (default: auto)"},
+        {"freeze", "weights,means,covariances", 0, OPTION_CHOICES,
+         offsetof(bmx_fit_options, freeze), "keep any of these at their starting values"},
+        {0},
+    };
+    bmx_fit_options_init(options, sizeof *options);
+    options->max_iter = DEFAULT_MAX_ITER;
+    return (option_group){"Fitting", specs, options};
+}
+
+typedef struct {
+    const bmx_fit_options *options;
+    bmx_progress latest;
+    double first_change;
+    double share; /* of the current restart that is done; it never falls */
+} fit_progress;
+
+/* The gain shrinks roughly geometrically, so its logarithm tells how near --tol is. */
+static double estimate_share(const fit_progress *fit)
+{
+    const double by_count = (double)fit->latest.n_iter / (double)fit->options->max_iter;
+    const double by_gain = log(fit->first_change / fabs(fit->latest.change)) /
+                           log(fit->first_change / fit->options->tol);
+    return fmin(fmax(fmax(fit->share, by_count), by_gain), 1);
+}
+
+static int show_progress(const bmx_progress *progress, void *context)
+{
+    fit_progress *fit = context;
+    if (progress->event == BMX_EVENT_FINISHED) {
+        *fit = (fit_progress){fit->options, .latest.restart = progress->restart + 1};
+    } else if (progress->event == BMX_EVENT_ITERATION) {
+        fit->latest = *progress;
+        if (progress->n_iter <= 2)
+            fit->first_change = fabs(progress->change);
+        fit->share = estimate_share(fit);
+    }
+    const double done = ((double)fit->latest.restart + fit->share) / (double)fit->options->restarts;
+    if (fit->latest.n_iter == 0)
+        progress_show(done, "starting");
+    else
+        progress_show(done, "iteration %zu, log density %.6g, gain %.2g", fit->latest.n_iter,
+                      fit->latest.lower_bound, fit->latest.change);
+    return interrupted();
+}
+
+static void note_condition(const bmx_fit_report *report, size_t k, unsigned condition,
+                           const char *what)
+{
+    name_list components = {0};
+    for (size_t j = 0; j < k; j++)
+        if (report->conditions[j] & condition)
+            name_list_add_number(&components, j);
+    if (components.count > 0)
+        note("component%s %s %s", plural(components.count), components.text, what);
+}
+
+bool fit_and_report(const bmx_rows *rows, const bmx_fit_options *options,
+                    const bmx_compute *compute, bmx_model **model, bmx_fit_report **report)
+{
+    fit_progress progress = {.options = options};
+    bmx_compute watched = *compute;
+    watched.progress = show_progress;
+    watched.context = &progress;
+    const bmx_status status = bmx_fit(rows, options, &watched, model, report);
+    progress_clear();
+    if (!succeeded(status, NULL))
+        return false;
+
+    const size_t k = options->n_components;
+    note_condition(*report, k, BMX_STARVED, "starved, with less than half a row; try a smaller -k");
+    note_condition(
+        *report, k, BMX_COLLAPSED,
+        "collapsed in some direction, which inflates the likelihood; look for a constant "
+        "column or repeated values, or try a smaller -k");
+    note_condition(*report, k, BMX_REGULARIZED,
+                   "needed more regularisation than usual to stay positive definite");
+    if (!(*report)->converged && options->max_iter > 0)
+        note("not converged after %zu iteration%s; raise --max-iter or --tol", (*report)->n_iter,
+             plural((*report)->n_iter));
+    return true;
+}

@@ -1,0 +1,12 @@
+/* What score and predict share: they stream a file, and print a line for each of its rows. */
+#ifndef CLI_PER_ROW_H
+#define CLI_PER_ROW_H
+
+#include "support/options.h"
+
+typedef enum { PER_ROW_LOG_DENSITY, PER_ROW_COMPONENT } per_row_result;
+
+/* Runs a subcommand whose operands are MODEL and DATA. */
+bool run_per_row(const command *self, per_row_result result, int argc, char **argv);
+
+#endif

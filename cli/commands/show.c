@@ -1,0 +1,40 @@
+#include "bellmix/model_file.h"
+#include "commands/commands.h"
+#include "output/model.h"
+#include "support/message.h"
+
+static bool run(int argc, char **argv)
+{
+    static const option_spec options[] = {
+        {"json", NULL, 0, OPTION_FLAG, 0, "print every parameter, as one JSON object"},
+        {0},
+    };
+    bool json = false;
+    const option_group groups[] = {{"Options", options, &json}, {0}};
+    const char *path = parse_arguments(&show_command, groups, argc, argv)[0];
+
+    bmx_model *model = NULL;
+    if (!succeeded(bmx_model_load(path, &model), NULL))
+        return false;
+    const bmx_parameters parameters = parameters_of(model);
+    if (json) {
+        print_model_json(&parameters, NULL);
+    } else {
+        print_model(&parameters);
+        note("%zu component%s with %s covariance", parameters.n_components,
+             plural(parameters.n_components), covariance_name(parameters.covariance));
+    }
+    bmx_model_free(model);
+    return true;
+}
+
+const command show_command = {
+    .name = "show",
+    .summary = "print a model's parameters",
+    .operands = "MODEL",
+    .n_operands = 1,
+    .description = "Prints each component's weight, means and standard deviations.\n",
+    .examples = "  bellmix show faithful.bmx\n"
+                "  bellmix show faithful.bmx --json\n",
+    .run = run,
+};

@@ -1,0 +1,82 @@
+/* The binary formats, through the library's readers. */
+#include <stdio.h>
+#include <string.h>
+
+#include "input/npz.h"
+#include "input/table.h"
+#include "support/memory.h"
+#include "support/message.h"
+
+typedef struct {
+    npz *archive;
+    bmx_reader *rows;
+    size_t n_read;
+} array_reader;
+
+/* The callbacks report their own failures. */
+static bool was_read(const table *source, bmx_status status)
+{
+    return status != BMX_ERR_IO && succeeded(status, source->name);
+}
+
+static void copy_used(const table *source, const char *row, char *out)
+{
+    const size_t size = dtype_size(source->dtype), *columns = source->used.indices;
+    for (size_t first = 0, end; first < source->used.count; first = end) {
+        for (end = first + 1; end < source->used.count && columns[end] == columns[end - 1] + 1;)
+            end++;
+        memcpy(out + first * size, row + columns[first] * size, (end - first) * size);
+    }
+}
+
+static bool read_block(table *source, size_t max_rows)
+{
+    array_reader *reader = source->reader;
+    bmx_rows rows = {.size = sizeof rows};
+    if (!was_read(source, bmx_reader_next(reader->rows, max_rows, &rows)))
+        return false;
+    const size_t size = dtype_size(rows.dtype);
+    for (size_t i = 0; i < rows.n_rows; i++) {
+        const char *row = (const char *)rows.data + i * rows.n_columns * size;
+        copy_used(source, row, (char *)source->values + i * source->used.count * size);
+        source->places[i] = ++reader->n_read;
+        for (size_t c = 0; c < source->kept.count; c++) {
+            char text[32];
+            snprintf(text, sizeof text, "%.*g", rows.dtype == BMX_FLOAT32 ? 9 : 17,
+                     element_at(row, rows.dtype, source->kept.indices[c]));
+            table_keep_cell(source, span_of(text));
+        }
+    }
+    source->n_rows = rows.n_rows;
+    return true;
+}
+
+static void close_reader(void *state)
+{
+    array_reader *reader = state;
+    bmx_reader_free(reader->rows);
+    npz_close(reader->archive);
+    free(reader);
+}
+
+bool open_array_table(table *source, bmx_format format, bool zipped, const char *array)
+{
+    array_reader *reader = source->reader = allocate(1, sizeof *reader);
+    source->read_block = read_block;
+    source->close_reader = close_reader;
+    source->place_word = "row";
+    if (zipped)
+        reader->archive = npz_open(source->bytes, array);
+    if (zipped && !reader->archive)
+        return false;
+
+    bmx_rows shape = {.size = sizeof shape};
+    const bmx_status status =
+        zipped ? bmx_reader_open(format, npz_read, reader->archive, &reader->rows)
+               : bmx_reader_open(format, stream_read, source->bytes, &reader->rows);
+    if (!was_read(source, status) || !was_read(source, bmx_reader_next(reader->rows, 0, &shape)))
+        return false;
+    source->dtype = shape.dtype;
+    table_add_columns(source, shape.n_columns);
+    return true;
+}

@@ -1,0 +1,168 @@
+#include "input/columns.h"
+
+#include <csv.h>
+#include <ctype.h>
+#include <string.h>
+
+#include "input/names.h"
+#include "support/memory.h"
+#include "support/message.h"
+
+static void add_column(column_set *set, size_t column)
+{
+    set->indices = grow(set->indices, &set->capacity, set->count + 1, sizeof *set->indices);
+    set->indices[set->count++] = column;
+}
+
+typedef struct {
+    const name_index *index;
+    const char *option;
+    column_set *set;
+    bool ok;
+} list_reader;
+
+/* "3" or "2..5". */
+static bool parse_range(const char *text, size_t *first, size_t *last)
+{
+    char *end = NULL;
+    *first = *last = strtoull(text, &end, 10);
+    if (strncmp(end, "..", 2) == 0 && isdigit((unsigned char)end[2]))
+        *last = strtoull(end + 2, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && *first >= 1 && *first <= *last;
+}
+
+static void add_item(void *text, size_t size, void *context)
+{
+    list_reader *list = context;
+    const table *source = list->index->source;
+    size_t first, last;
+    if (!list->ok || size == 0)
+        return;
+    if (find_name(list->index, text, &first)) {
+        add_column(list->set, first);
+    } else if (parse_range(text, &first, &last) && last <= source->n_columns) {
+        for (size_t c = first; c <= last; c++)
+            add_column(list->set, c - 1);
+    } else {
+        report_no_column(source, list->option, text);
+        list->ok = false;
+    }
+}
+
+/* `text`, which may be null, is one name, or names, numbers and ranges as a line of CSV. */
+static bool add_listed(const name_index *index, const char *option, const char *text,
+                       column_set *set)
+{
+    size_t column;
+    if (!text)
+        return true;
+    if (find_name(index, text, &column)) {
+        add_column(set, column);
+        return true;
+    }
+    list_reader list = {index, option, set, true};
+    struct csv_parser parser;
+    csv_init(&parser, CSV_APPEND_NULL);
+    if (csv_parse(&parser, text, strlen(text), add_item, NULL, &list) != strlen(text))
+        allocated(NULL);
+    csv_fini(&parser, add_item, NULL, &list);
+    csv_free(&parser);
+    return list.ok && (set->count > 0 || fail("%s names no column", option));
+}
+
+static void note_left_out(const table *source, const bool *spoken_for, column_kind kind,
+                          const char *why)
+{
+    name_list names = {0};
+    for (size_t c = 0; c < source->n_columns; c++)
+        if (source->kinds[c] == kind && !spoken_for[c])
+            name_list_add(&names, source->names[c]);
+    if (names.count > 0)
+        note("%s: left out %s: %s", source->name, why, names.text);
+}
+
+static void add_numeric(table *source, const column_set *weights)
+{
+    bool *spoken_for = allocate(source->n_columns, sizeof *spoken_for);
+    if (weights->count > 0)
+        spoken_for[weights->indices[0]] = true;
+    for (size_t c = 0; c < source->n_columns; c++) {
+        if (spoken_for[c] || source->kinds[c] > COLUMN_COUNTER)
+            continue;
+        add_column(&source->used, c);
+        if (source->kinds[c] == COLUMN_COUNTER && source->n_columns > 1)
+            note("%s: column %s seems to count the rows; --columns can leave it out", source->name,
+                 source->names[c]);
+    }
+    char *empty = source->n_previewed
+                      ? format_text("what is empty in the first %zu rows", source->n_previewed)
+                      : format_text("what is empty");
+    note_left_out(source, spoken_for, COLUMN_INDEX, "the unnamed first column, as an index");
+    note_left_out(source, spoken_for, COLUMN_TEXT, "text");
+    note_left_out(source, spoken_for, COLUMN_EMPTY, empty);
+    free(empty);
+    free(spoken_for);
+}
+
+/* Finds all of the model's columns by name or, failing that, none. */
+static bool add_named(const name_index *index, const bmx_parameters *model, column_set *used)
+{
+    for (size_t c = 0, column; c < model->n_columns; c++) {
+        if (!find_name(index, model->column_names[c], &column)) {
+            if (index->source->has_header)
+                report_no_column(index->source, "the model", model->column_names[c]);
+            used->count = 0;
+            return false;
+        }
+        add_column(used, column);
+    }
+    return true;
+}
+
+static bool choose_features(table *source, const name_index *index, const char *listed,
+                            const bmx_parameters *model, const column_set *weights)
+{
+    if (listed)
+        return add_listed(index, "--columns", listed, &source->used);
+    const bool by_name = model && model->column_names;
+    if (by_name && add_named(index, model, &source->used))
+        return true;
+    if (by_name && source->has_header)
+        return false;
+    add_numeric(source, weights);
+    if (by_name && source->used.count == model->n_columns)
+        note("%s does not name its columns, so they are taken in the model's order", source->name);
+    return source->used.count > 0 || fail("%s has no rows of numbers", source->name);
+}
+
+static bool check_used(const table *source, size_t n_features, const bmx_parameters *model)
+{
+    bool *seen = allocate(source->n_columns, sizeof *seen), ok = true;
+    for (size_t c = 0; ok && c < source->used.count; c++) {
+        const size_t column = source->used.indices[c];
+        if (seen[column])
+            ok = fail("%s: column %s is chosen twice", source->name, source->names[column]);
+        seen[column] = true;
+    }
+    free(seen);
+    if (ok && model && n_features != model->n_columns)
+        return fail("%s gives %zu column%s, but the model has %zu; pick them with --columns",
+                    source->name, n_features, plural(n_features), model->n_columns);
+    return ok;
+}
+
+bool choose_columns(table *source, const input_settings *settings, const bmx_parameters *model)
+{
+    name_index index = index_names(source);
+    column_set weights = {0};
+    bool ok = add_listed(&index, "--weights", settings->weights, &weights) &&
+              (weights.count <= 1 || fail("--weights takes one column")) &&
+              add_listed(&index, "--keep", settings->keep, &source->kept) &&
+              choose_features(source, &index, settings->columns, model, &weights);
+    if (ok && weights.count > 0)
+        add_column(&source->used, weights.indices[0]);
+    ok = ok && check_used(source, source->used.count - weights.count, model);
+    free(weights.indices);
+    name_index_free(&index);
+    return ok;
+}

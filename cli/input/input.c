@@ -1,0 +1,97 @@
+#include "input/input.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "input/columns.h"
+#include "support/interrupt.h"
+#include "support/memory.h"
+#include "support/progress.h"
+
+enum { BLOCK_VALUES = 1 << 20, BLOCK_ROWS = 1 << 16 };
+
+bool input_open(input *in, const char *path, const input_settings *settings,
+                const bmx_parameters *model)
+{
+    table *source = in->table = table_open(path, settings);
+    if (!source || !choose_columns(source, settings, model))
+        return false;
+    in->drop_missing = settings->missing == MISSING_DROP;
+    in->weighted = settings->weights != NULL;
+    in->rows = (bmx_rows){.size = sizeof in->rows,
+                          .dtype = source->dtype,
+                          .n_columns = source->used.count - in->weighted,
+                          .stride = source->used.count};
+    return true;
+}
+
+void input_close(input *in)
+{
+    table_close(in->table);
+    free(in->complete);
+    free(in->weights);
+}
+
+size_t input_block_rows(const input *in, size_t limit)
+{
+    size_t rows = BLOCK_VALUES / in->table->used.count + 1;
+    rows = rows < BLOCK_ROWS ? rows : BLOCK_ROWS;
+    return rows < limit ? rows : limit;
+}
+
+/* The library would refuse the same values, but could not say where they are in the file. */
+static bool check_row(input *in, size_t row)
+{
+    const table *source = in->table;
+    const size_t width = source->used.count;
+    in->complete[row] = true;
+    for (size_t c = 0; c < width && source->dtype != BMX_UINT8; c++) {
+        const double value = element_at(source->values, source->dtype, row * width + c);
+        const char *fault = NULL;
+        if (isinf(value))
+            fault = "the value is infinite";
+        else if (isnan(value) && !in->drop_missing)
+            fault = "the value is missing; --missing drop passes over such rows";
+        else if (isnan(value))
+            in->complete[row] = false;
+        else if (c == in->rows.n_columns && value < 0)
+            fault = "the weight is negative";
+        if (fault) {
+            report_cell(source, source->places[row], source->used.indices[c], "%s", fault);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool input_next(input *in, size_t max_rows)
+{
+    table *source = in->table;
+    progress_show(stream_fraction(source->bytes), "read %zu rows", in->n_read);
+    if (!table_next(source, max_rows) || interrupted())
+        return false;
+    in->complete = grow(in->complete, &in->complete_capacity, max_rows, sizeof *in->complete);
+    if (in->weighted)
+        in->weights = grow(in->weights, &in->weights_capacity, max_rows, sizeof *in->weights);
+
+    const size_t row_size = source->used.count * dtype_size(source->dtype);
+    char *values = source->values;
+    size_t n = 0;
+    for (size_t i = 0; i < source->n_rows; i++) {
+        if (!check_row(in, i))
+            return false;
+        if (!in->complete[i])
+            continue;
+        if (in->weighted)
+            in->weights[n] = element_at(values + i * row_size, source->dtype, in->rows.n_columns);
+        if (n < i)
+            memcpy(values + n * row_size, values + i * row_size, row_size);
+        n++;
+    }
+    in->rows.data = values;
+    in->rows.weights = in->weights;
+    in->rows.n_rows = n;
+    in->n_read += source->n_rows;
+    in->n_incomplete += source->n_rows - n;
+    return true;
+}

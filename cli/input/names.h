@@ -1,0 +1,30 @@
+/* Column names, and finding columns by them. */
+#ifndef CLI_NAMES_H
+#define CLI_NAMES_H
+
+#include <jansson.h>
+
+#include "input/table.h"
+
+/* "x1" for column 0. The caller frees it. */
+char *stand_in_name(size_t column);
+
+/* Renames a second "a" to "a_2", with a note. */
+void make_names_distinct(table *source);
+
+typedef struct {
+    const table *source;
+    json_t *exact, *loose; /* maps from names to columns */
+} name_index;
+
+name_index index_names(const table *source);
+void name_index_free(name_index *index);
+
+/* The column of that name or else the only one whose name differs from it just in letter case,
+ * spaces and punctuation. */
+bool find_name(const name_index *index, const char *name, size_t *column);
+
+/* Reports that `who`, such as "--keep", wants a column that is not there. */
+void report_no_column(const table *source, const char *who, const char *name);
+
+#endif

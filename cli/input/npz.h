@@ -1,0 +1,16 @@
+/* One array of an .npz file, which is a zip archive of .npy files. */
+#ifndef CLI_NPZ_H
+#define CLI_NPZ_H
+
+#include "input/stream.h"
+
+typedef struct npz npz;
+
+/* `array` may be null if the archive holds only one. Null on failure. */
+npz *npz_open(stream *source, const char *array);
+void npz_close(npz *archive);
+
+/* A bmx_read_fn for the array's .npy bytes. It reports its own failures. */
+ptrdiff_t npz_read(void *buffer, size_t size, void *context);
+
+#endif

@@ -1,0 +1,39 @@
+/* Lines as records of cells. Records with nothing in them are passed over. */
+#ifndef CLI_RECORDS_H
+#define CLI_RECORDS_H
+
+#include <csv.h>
+
+#include "input/lines.h"
+
+typedef struct {
+    size_t line; /* where it starts; 0 after the last record */
+    text_span *cells;
+    size_t width;
+    size_t filled;     /* the width without the empty cells at the end */
+    const char *fault; /* why it could not be split, or null */
+    bool comment;      /* it starts with "# ", which is not in its cells */
+    bool after_gap;    /* it follows an empty line or row */
+} record;
+
+/* Starts as all zero but for the first two members. */
+typedef struct {
+    lines *text;
+    char separator;
+    size_t n_empty_rows; /* how many rows of bare separators have been passed over */
+
+    record current;
+    size_t cells_capacity;
+
+    struct csv_parser parser; /* for records with quoted cells, which it copies to `unquoted` */
+    bool has_parser, record_ended;
+    char *unquoted;
+    size_t n_unquoted, unquoted_capacity;
+} records;
+
+/* Moves `current` on. Its cells last until the next call. */
+bool records_next(records *reader);
+
+void records_close(records *reader);
+
+#endif

@@ -1,0 +1,34 @@
+/* What the user said about the data file. All zero is the default. */
+#ifndef CLI_SETTINGS_H
+#define CLI_SETTINGS_H
+
+#include "support/options.h"
+
+/* Each enum is in the order of its option's words. */
+enum { MISSING_ERROR, MISSING_DROP };
+enum { FORMAT_AUTO, FORMAT_FVECS, FORMAT_BVECS, FORMAT_IVECS };
+
+typedef struct {
+    const char *columns, *weights, *keep;
+    int missing;
+    int format;
+    const char *array;
+    const char *encoding, *separator, *decimal, *header;
+} input_settings;
+
+/* All but --weights and --keep, which only some subcommands take. */
+option_group input_options(input_settings *settings);
+
+#define HEADER_NONE ((size_t)-1)
+#define NO_SEPARATOR '\037' /* ASCII's unit separator, which text does not hold */
+
+/* How a text table is written. A zero is still to be worked out from the file. */
+typedef struct {
+    char separator;     /* a space stands for any run of spaces and tabs */
+    char decimal;       /* '.' or ',' */
+    size_t header_line; /* or HEADER_NONE */
+} dialect;
+
+bool parse_dialect(const input_settings *settings, dialect *given);
+
+#endif

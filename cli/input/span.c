@@ -1,0 +1,57 @@
+#include "input/span.h"
+
+#include <jansson.h>
+#include <string.h>
+
+text_span span_of(const char *text)
+{
+    return (text_span){text, strlen(text)};
+}
+
+bool span_is_one_of(text_span span, const char *const *words)
+{
+    for (; *words; words++)
+        if (strlen(*words) == span.size && strncasecmp(span.text, *words, span.size) == 0)
+            return true;
+    return false;
+}
+
+static bool strip(text_span *span, const char *const *words, bool front)
+{
+    for (; *words; words++) {
+        const size_t size = strlen(*words);
+        if (size <= span->size &&
+            memcmp(span->text + (front ? 0 : span->size - size), *words, size) == 0) {
+            span->text += front ? size : 0;
+            span->size -= size;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool strip_prefix(text_span *span, const char *const *words)
+{
+    return strip(span, words, true);
+}
+
+bool strip_suffix(text_span *span, const char *const *words)
+{
+    return strip(span, words, false);
+}
+
+text_span trimmed(text_span span)
+{
+    static const char *const spaces[] = {" ", "\t", "\u00a0", "\u2009", "\u202f", "\u3000", NULL};
+    while (strip_prefix(&span, spaces) || strip_suffix(&span, spaces))
+        continue;
+    return span;
+}
+
+bool is_utf8(text_span span)
+{
+    json_t *string = json_stringn(span.size ? span.text : "", span.size);
+    const bool valid = string != NULL;
+    json_decref(string);
+    return valid;
+}

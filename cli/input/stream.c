@@ -1,0 +1,102 @@
+#include "input/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "support/interrupt.h"
+#include "support/memory.h"
+#include "support/message.h"
+
+enum { BUFFER_SIZE = 1 << 16, MAX_READ = 1 << 24 };
+
+struct stream {
+    const char *name;
+    gzFile file;
+    bool is_named_file;
+    off_t size;   /* on disk, or 0 */
+    char head[8]; /* the first bytes, read ahead */
+    size_t head_size, head_given;
+};
+
+static ptrdiff_t read_file(stream *source, void *buffer, size_t size)
+{
+    const int got = gzread(source->file, buffer, size < MAX_READ ? (unsigned)size : MAX_READ);
+    int error = Z_OK;
+    gzerror(source->file, &error);
+    if (error == Z_OK && !interrupted())
+        return got;
+    print_message("error", "%s: %s", source->name,
+                  error == Z_ERRNO       ? strerror(errno)
+                  : error == Z_BUF_ERROR ? "the gzip data are cut short"
+                  : error == Z_MEM_ERROR ? "out of memory"
+                                         : "the gzip data are corrupt");
+    return -1;
+}
+
+stream *stream_open(const char *path)
+{
+    const bool is_stdin = strcmp(path, "-") == 0;
+    const char *name = is_stdin ? "standard input" : path;
+    const int descriptor = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY);
+    if (descriptor < 0) {
+        print_message("error", "cannot open %s: %s", name, strerror(errno));
+        return NULL;
+    }
+    struct stat status;
+    const bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    stream *source = allocate(1, sizeof *source);
+    *source = (stream){name, allocated(gzdopen(descriptor, "rb")), regular && !is_stdin,
+                       .size = regular ? status.st_size : 0};
+    gzbuffer(source->file, BUFFER_SIZE);
+    const ptrdiff_t got = read_file(source, source->head, sizeof source->head);
+    if (got < 0) {
+        stream_close(source);
+        return NULL;
+    }
+    source->head_size = (size_t)got;
+    return source;
+}
+
+void stream_close(stream *source)
+{
+    if (source)
+        gzclose(source->file);
+    free(source);
+}
+
+const char *stream_name(const stream *source)
+{
+    return source->name;
+}
+
+bool stream_starts_with(const stream *source, const char *signature)
+{
+    const size_t size = strlen(signature);
+    return size <= source->head_size && memcmp(source->head, signature, size) == 0;
+}
+
+bool stream_is_plain_file(const stream *source)
+{
+    return source->is_named_file && gzdirect(source->file);
+}
+
+double stream_fraction(const stream *source)
+{
+    return source->size > 0 ? (double)gzoffset(source->file) / (double)source->size : -1;
+}
+
+ptrdiff_t stream_read(void *buffer, size_t size, void *context)
+{
+    stream *source = context;
+    const size_t waiting = source->head_size - source->head_given;
+    if (waiting == 0)
+        return read_file(source, buffer, size);
+    size = size < waiting ? size : waiting;
+    memcpy(buffer, source->head + source->head_given, size);
+    source->head_given += size;
+    return (ptrdiff_t)size;
+}

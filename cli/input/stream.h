@@ -1,0 +1,29 @@
+/* The bytes of a file or of standard input, with any gzip compression undone. */
+#ifndef CLI_STREAM_H
+#define CLI_STREAM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct stream stream;
+
+/* "-" is standard input. Null on failure. */
+stream *stream_open(const char *path);
+void stream_close(stream *source);
+
+/* What to call it in a message. */
+const char *stream_name(const stream *source);
+
+/* Whether it starts with these bytes, at most 8. */
+bool stream_starts_with(const stream *source, const char *signature);
+
+/* Whether its bytes are those of an ordinary file of its name. */
+bool stream_is_plain_file(const stream *source);
+
+/* The share of it that has been read, or -1 if its size is unknown. */
+double stream_fraction(const stream *source);
+
+/* A bmx_read_fn, whose context is the stream. It reports its own failures. */
+ptrdiff_t stream_read(void *buffer, size_t size, void *context);
+
+#endif

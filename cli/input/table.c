@@ -1,0 +1,124 @@
+#include "input/table.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "input/names.h"
+#include "support/memory.h"
+#include "support/message.h"
+
+static const bmx_format vector_formats[] = {[FORMAT_FVECS] = BMX_FORMAT_FVECS,
+                                            [FORMAT_BVECS] = BMX_FORMAT_BVECS,
+                                            [FORMAT_IVECS] = BMX_FORMAT_IVECS};
+
+static bool has_ending(const char *path, const char *ending)
+{
+    size_t size = strlen(path);
+    if (size > 3 && strcasecmp(path + size - 3, ".gz") == 0)
+        size -= 3;
+    return size >= strlen(ending) &&
+           strncasecmp(path + size - strlen(ending), ending, strlen(ending)) == 0;
+}
+
+/* Vector files have no signature, so only their names can tell. */
+static bool open_format(table *source, const char *path, const input_settings *settings)
+{
+    const int format = settings->format != FORMAT_AUTO ? settings->format
+                       : has_ending(path, ".fvecs")    ? FORMAT_FVECS
+                       : has_ending(path, ".bvecs")    ? FORMAT_BVECS
+                       : has_ending(path, ".ivecs")    ? FORMAT_IVECS
+                                                       : FORMAT_AUTO;
+    const bool zipped = format == FORMAT_AUTO && (stream_starts_with(source->bytes, "PK\3\4") ||
+                                                  stream_starts_with(source->bytes, "PK\5\6"));
+    if (settings->array && !zipped)
+        return fail("%s is not an .npz file, so --array does not apply", source->name);
+    if (format != FORMAT_AUTO)
+        return open_array_table(source, vector_formats[format], false, NULL);
+    if (zipped || stream_starts_with(source->bytes, "\x93NUMPY") || has_ending(path, ".npy"))
+        return open_array_table(source, BMX_FORMAT_NPY, zipped, settings->array);
+    return open_text_table(source, settings);
+}
+
+table *table_open(const char *path, const input_settings *settings)
+{
+    stream *bytes = stream_open(path);
+    if (!bytes)
+        return NULL;
+    table *source = allocate(1, sizeof *source);
+    source->bytes = bytes;
+    source->name = stream_name(bytes);
+    if (open_format(source, path, settings))
+        return source;
+    table_close(source);
+    return NULL;
+}
+
+void table_close(table *source)
+{
+    if (!source)
+        return;
+    if (source->reader)
+        source->close_reader(source->reader);
+    stream_close(source->bytes);
+    free_texts(source->names, source->n_columns);
+    free(source->kinds);
+    free(source->used.indices);
+    free(source->kept.indices);
+    free(source->values);
+    free(source->places);
+    free(source->kept_text);
+    free(source->kept_starts);
+    free(source);
+}
+
+void table_add_columns(table *source, size_t count)
+{
+    source->n_columns = count;
+    source->kinds = allocate(count, sizeof *source->kinds);
+    source->names = allocate(count, sizeof *source->names);
+    for (size_t c = 0; c < count; c++)
+        source->names[c] = stand_in_name(c);
+}
+
+bool table_next(table *source, size_t max_rows)
+{
+    source->values = grow(source->values, &source->values_capacity, max_rows * source->used.count,
+                          dtype_size(source->dtype));
+    source->places = grow(source->places, &source->places_capacity, max_rows, sizeof(size_t));
+    source->n_rows = source->n_kept_cells = source->n_kept_bytes = 0;
+    return source->read_block(source, max_rows);
+}
+
+void table_keep_cell(table *source, text_span cell)
+{
+    const size_t start = source->n_kept_bytes, index = source->n_kept_cells++;
+    source->n_kept_bytes += cell.size;
+    source->kept_text = grow(source->kept_text, &source->text_capacity, source->n_kept_bytes, 1);
+    source->kept_starts =
+        grow(source->kept_starts, &source->starts_capacity, index + 2, sizeof(size_t));
+    memcpy(source->kept_text + start, cell.text, cell.size);
+    source->kept_starts[index] = start;
+    source->kept_starts[index + 1] = source->n_kept_bytes;
+}
+
+text_span table_kept_cell(const table *source, size_t row, size_t kept_column)
+{
+    const size_t *start = source->kept_starts + row * source->kept.count + kept_column;
+    return (text_span){source->kept_text + start[0], start[1] - start[0]};
+}
+
+void report_cell(const table *source, size_t place, size_t column, const char *format, ...)
+{
+    char fault[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault, sizeof fault, format, arguments);
+    va_end(arguments);
+    if (source->has_header)
+        print_message("error", "%s, %s %zu, column %zu (%.200s): %s", source->name,
+                      source->place_word, place, column + 1, source->names[column], fault);
+    else
+        print_message("error", "%s, %s %zu, column %zu: %s", source->name, source->place_word,
+                      place, column + 1, fault);
+}

@@ -1,0 +1,99 @@
+#include "output/csv.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "input/number.h"
+#include "support/message.h"
+#include "support/progress.h"
+
+static bool row_begun;
+
+static void begin_cell(void)
+{
+    static int on_terminal = -1;
+    if (on_terminal < 0)
+        on_terminal = isatty(STDOUT_FILENO);
+    if (on_terminal)
+        progress_clear();
+    if (row_begun)
+        putchar(',');
+    row_begun = true;
+}
+
+static bool is_one_of(char c, const char *set)
+{
+    return c != '\0' && strchr(set, c);
+}
+
+static bool is_formula(const char *text, size_t size)
+{
+    return size > 1 && is_one_of(text[0], "=+-@\t\r") && !is_number(text, size);
+}
+
+static bool needs_quotes(const char *text, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (is_one_of(text[i], ",;\"\t\r\n")) /* some spreadsheets split at semicolons and tabs */
+            return true;
+    return size > 0 && (is_one_of(text[0], " #") || text[size - 1] == ' ');
+}
+
+void put_bytes(const char *text, size_t size)
+{
+    const bool quoted = needs_quotes(text, size);
+    begin_cell();
+    if (quoted)
+        putchar('"');
+    if (is_formula(text, size))
+        putchar('\'');
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] == '"')
+            putchar('"');
+        putchar(text[i]);
+    }
+    if (quoted)
+        putchar('"');
+}
+
+void put_text(const char *text)
+{
+    put_bytes(text, strlen(text));
+}
+
+void put_double(double value)
+{
+    begin_cell();
+    printf("%.17g", value);
+}
+
+void put_float(float value)
+{
+    begin_cell();
+    printf("%.9g", value);
+}
+
+void put_count(size_t value)
+{
+    begin_cell();
+    printf("%zu", value);
+}
+
+void put_missing(void)
+{
+    put_text("NaN"); /* not an empty cell, which alone on its line would be skipped as blank */
+}
+
+void end_row(void)
+{
+    putchar('\n');
+    row_begun = false;
+}
+
+bool flush_output(void)
+{
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           fail("cannot write to standard output: %s", strerror(errno));
+}

@@ -1,0 +1,163 @@
+#include "output/model.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "input/names.h"
+#include "output/csv.h"
+#include "support/memory.h"
+
+bmx_parameters parameters_of(const bmx_model *model)
+{
+    bmx_parameters parameters = {.size = sizeof parameters};
+    bmx_model_parameters(model, &parameters);
+    return parameters;
+}
+
+char **column_names_of(const bmx_parameters *model)
+{
+    char **names = allocate(model->n_columns, sizeof *names);
+    for (size_t c = 0; c < model->n_columns; c++)
+        names[c] =
+            model->column_names ? format_text("%s", model->column_names[c]) : stand_in_name(c);
+    return names;
+}
+
+const char *covariance_name(bmx_covariance covariance)
+{
+    static const char *const names[] = {[BMX_FULL] = "full",
+                                        [BMX_DIAG] = "diag",
+                                        [BMX_TIED] = "tied",
+                                        [BMX_SPHERICAL] = "spherical"};
+    return names[covariance];
+}
+
+static double deviation(const bmx_parameters *model, size_t component, size_t column)
+{
+    const size_t d = model->n_columns;
+    const size_t places[] = {[BMX_FULL] = (component * d + column) * d + column,
+                             [BMX_DIAG] = component * d + column,
+                             [BMX_TIED] = column * d + column,
+                             [BMX_SPHERICAL] = component};
+    return sqrt(model->spread[places[model->covariance]]);
+}
+
+static void print_csv(const bmx_parameters *model, char **names)
+{
+    const size_t d = model->n_columns;
+    put_text("component");
+    put_text("weight");
+    for (size_t c = 0; c < 2 * d; c++) {
+        char *name = c < d ? format_text("mean_%s", names[c]) : format_text("sd_%s", names[c - d]);
+        put_text(name);
+        free(name);
+    }
+    end_row();
+    for (size_t j = 0; j < model->n_components; j++) {
+        put_count(j);
+        put_double(model->weights[j]);
+        for (size_t c = 0; c < d; c++)
+            put_double(model->means[j * d + c]);
+        for (size_t c = 0; c < d; c++)
+            put_double(deviation(model, j, c));
+        end_row();
+    }
+}
+
+/* Replaces control characters, and returns the number of terminal cells that the name takes. */
+static int make_printable(char *name)
+{
+    int width = 0;
+    for (wchar_t c; *name;) {
+        const int size = mbtowc(&c, name, MB_CUR_MAX);
+        if (size <= 0 || wcwidth(c) < 0) {
+            *name = '?';
+            continue;
+        }
+        width += wcwidth(c);
+        name += size;
+    }
+    return width;
+}
+
+/* Significant digits that reach the units, and the third digit of the deviation. */
+static int digits_for(double value, double sd)
+{
+    const double last = fmin(floor(log10(sd)) - 2, 0);
+    return (int)fmin(fmax(floor(log10(fabs(value))) - last + 1, 1), 17);
+}
+
+static void print_for_reading(const bmx_parameters *model, char **names)
+{
+    const size_t d = model->n_columns;
+    int widest = 0;
+    for (size_t c = 0; c < d; c++)
+        widest = (int)fmax(widest, make_printable(names[c]));
+    for (size_t j = 0; j < model->n_components; j++) {
+        printf("component %zu, weight %.4g\n", j, model->weights[j]);
+        for (size_t c = 0; c < d; c++) {
+            const double mean = model->means[j * d + c], sd = deviation(model, j, c);
+            printf("  %s%*s  %14.*g ± %.*g\n", names[c], widest - make_printable(names[c]), "",
+                   digits_for(mean, sd), mean, digits_for(sd, sd), sd);
+        }
+    }
+}
+
+void print_model(const bmx_parameters *model)
+{
+    char **names = column_names_of(model);
+    if (isatty(STDOUT_FILENO))
+        print_for_reading(model, names);
+    else
+        print_csv(model, names);
+    free_texts(names, model->n_columns);
+}
+
+json_t *json_finite(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+/* Nested arrays of the given shape, which ends with a 0. Moves `values` past them. */
+static json_t *json_numbers(const double **values, const size_t *shape)
+{
+    if (*shape == 0)
+        return json_finite(*(*values)++);
+    json_t *array = json_array();
+    for (size_t i = 0; i < *shape; i++)
+        json_array_append_new(array, json_numbers(values, shape + 1));
+    return array;
+}
+
+static void add_numbers(json_t *object, const char *key, const double *values, const size_t *shape)
+{
+    json_object_set_new(object, key, json_numbers(&values, shape));
+}
+
+void print_model_json(const bmx_parameters *model, json_t *extra)
+{
+    const size_t k = model->n_components, d = model->n_columns;
+    const size_t shapes[][4] = {
+        [BMX_FULL] = {k, d, d}, [BMX_DIAG] = {k, d}, [BMX_TIED] = {d, d}, [BMX_SPHERICAL] = {k}};
+
+    char **names = column_names_of(model);
+    json_t *columns = json_array();
+    for (size_t c = 0; c < d; c++)
+        json_array_append_new(columns, json_string_nocheck(names[c]));
+    free_texts(names, d);
+
+    json_t *object = json_pack("{ss sI so}", "covariance_type", covariance_name(model->covariance),
+                               "n_components", (json_int_t)k, "columns", columns);
+    add_numbers(object, "weights", model->weights, (size_t[]){k, 0});
+    add_numbers(object, "means", model->means, (size_t[]){k, d, 0});
+    add_numbers(object, "covariances", model->spread, shapes[model->covariance]);
+    if (model->reg_covar)
+        add_numbers(object, "reg_covar", model->reg_covar, (size_t[]){d, 0});
+    if (extra)
+        json_object_update(object, extra);
+    json_dumpf(object, stdout, 0);
+    putchar('\n');
+    json_decref(object);
+}

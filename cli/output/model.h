@@ -1,0 +1,25 @@
+/* Printing a model's parameters. */
+#ifndef CLI_OUTPUT_MODEL_H
+#define CLI_OUTPUT_MODEL_H
+
+#include <jansson.h>
+
+#include "bellmix/model.h"
+
+bmx_parameters parameters_of(const bmx_model *model);
+
+/* The model's column names, or the usual stand-ins. Release them with free_texts(). */
+char **column_names_of(const bmx_parameters *model);
+
+const char *covariance_name(bmx_covariance covariance);
+
+/* Weights, means and standard deviations: laid out to be read on a terminal, otherwise CSV. */
+void print_model(const bmx_parameters *model);
+
+/* All the parameters as one JSON object, followed by the members of `extra`, which may be null. */
+void print_model_json(const bmx_parameters *model, json_t *extra);
+
+/* A number, or null where JSON has none. */
+json_t *json_finite(double value);
+
+#endif

@@ -1,0 +1,60 @@
+#include "support/message.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "support/interrupt.h"
+#include "support/progress.h"
+
+enum { MAX_NAMES = 8 };
+
+void print_message(const char *label, const char *format, ...)
+{
+    if (interrupted()) /* whatever failed, failed because of that */
+        return;
+    char text[8192] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    /* Messages quote files, whose text must not steer the terminal. */
+    for (char *c = text; *c; c++)
+        if ((unsigned char)*c < ' ')
+            *c = '?';
+    progress_clear();
+    fprintf(stderr, "bellmix: %s: %s\n", label, text);
+}
+
+bool succeeded(bmx_status status, const char *subject)
+{
+    return status == BMX_OK ||
+           fail("%s%s%s", subject ? subject : "", subject ? ": " : "", bmx_last_error());
+}
+
+const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+void name_list_add(name_list *list, const char *name)
+{
+    char *end = list->text + list->shown_size;
+    const size_t room = sizeof list->text - list->shown_size;
+    const bool fits =
+        list->count < MAX_NAMES && strlen(name) + sizeof " and 1048576 more" + 2 < room;
+    if (list->count++ == list->n_shown && (fits || list->n_shown == 0)) {
+        list->shown_size +=
+            (size_t)snprintf(end, room, "%s%.300s", list->n_shown ? ", " : "", name);
+        list->n_shown++;
+    } else {
+        snprintf(end, room, " and %zu more", list->count - list->n_shown);
+    }
+}
+
+void name_list_add_number(name_list *list, size_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%zu", number);
+    name_list_add(list, text);
+}

@@ -1,0 +1,53 @@
+/* A subcommand's arguments, parsed and explained from one table. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { EXIT_USAGE = 2 };
+
+typedef enum {
+    OPTION_FLAG,         /* bool */
+    OPTION_TEXT,         /* const char * */
+    OPTION_WHOLE,        /* size_t */
+    OPTION_POSITIVE,     /* size_t, at least 1 */
+    OPTION_REAL,         /* double, finite and not negative */
+    OPTION_REAL_OR_AUTO, /* the same, or "auto" for BMX_REG_AUTO */
+    OPTION_CHOICE,       /* int: the word's place in `value`, which is "a|b|c" */
+    OPTION_CHOICES       /* unsigned: a bit for each word given of `value`, which is "a,b,c" */
+} option_kind;
+
+typedef struct {
+    const char *name;  /* null ends a table */
+    const char *value; /* what the help calls the value */
+    char letter;       /* of the short form, or 0 */
+    option_kind kind;
+    size_t offset; /* of the value in the group's struct, which holds the defaults */
+    const char *help;
+} option_spec;
+
+typedef struct {
+    const char *title; /* null ends a list of groups */
+    const option_spec *options;
+    void *values;
+} option_group;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *operands; /* such as "MODEL DATA" */
+    size_t n_operands;
+    const char *description;
+    const char *examples;
+    bool (*run)(int argc, char **argv);
+} command;
+
+/* Fills the groups' structs and returns the operands. Exits after --help or a mistake. */
+char **parse_arguments(const command *self, const option_group *groups, int argc, char **argv);
+
+/* Reports a mistake in the arguments, and exits. */
+_Noreturn void usage_error(const command *self, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,120 @@
+"""The command as a process: arguments, terminals, signals and failing output."""
+
+import os
+import pty
+import re
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SUBCOMMANDS = ["fit", "score", "predict", "sample", "show", "devices"]
+MANUAL = Path(__file__).resolve().parents[2] / "docs/command.md"
+
+
+@pytest.mark.parametrize("name", SUBCOMMANDS)
+def test_help_has_examples_and_the_manual_has_every_option(bellmix, name):
+    text = bellmix(name, "--help")
+    assert f"\n  {name} " in bellmix("--help")
+    assert f"Examples:\n  bellmix {name}" in text
+    assert text == bellmix("help", name)
+    assert set(re.findall(r"--[a-z-]+", text)) <= set(re.findall(r"--[a-z-]+", MANUAL.read_text()))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fitt", 'no command "fitt"'),
+        ("fit -k 2", "fit needs DATA"),
+        ("fit a.csv", "with -k"),
+        ("fit a.csv b.csv -k 2", '"b.csv" is one argument too many'),
+        ("fit a.csv -k", "-k needs a value"),
+        ("fit a.csv -k 0", "at least 1"),
+        ("fit a.csv -k -1", "a whole number"),
+        ("fit a.csv -k 99999999999999999999", "a whole number"),
+        ("fit a.csv -k 2 --tol nan", "--tol must be a number"),
+        ("fit a.csv -k 2 --covariance round", "full|diag|tied|spherical"),
+        ("fit a.csv -k 2 --freeze means,all", "weights,means,covariances"),
+        ("fit a.csv -k 2 --colour", "unknown option --colour"),
+        ("score m.bmx a.csv --proba", "unknown option --proba"),
+    ],
+)
+def test_a_mistake_in_the_arguments_has_status_2(bellmix, arguments, message):
+    assert message in bellmix.error(*arguments.split(), status=2)
+
+
+def test_the_cpu_is_the_first_device(bellmix):
+    assert list(bellmix.csv("devices").iloc[0, :2]) == ["cpu", "yes"]
+
+
+def test_a_full_disk_is_reported_and_leaves_the_model_whole(bellmix, model, penguins):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    before = model.read_bytes()
+    fit = "fit", penguins, "-k", 2, "--missing", "drop", "-o", model
+    assert "File too large" in bellmix.error(*fit, preexec_fn=limit_files)
+    with Path("/dev/full").open("wb") as full:
+        for arguments in fit, ("show", model), ("score", model, penguins, "--missing", "drop"):
+            assert "No space left" in bellmix.error(*arguments, stdout=full)
+    assert model.read_bytes() == before
+    assert list(bellmix.folder.iterdir()) == [model]
+
+
+def test_a_closed_pipe_is_reported_and_stops_the_work(bellmix, model):
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert "Broken pipe" in bellmix.error("sample", model, "-n", 10**15, stdout=writing)
+    os.close(writing)
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [("data.csv", "overwrite the data"), ("no/m.bmx", "No such file"), (".", "not an ordinary")],
+)
+def test_a_bad_place_for_the_model_is_refused(bellmix, output, message):
+    data = bellmix.write("x\n1\n2\n")
+    assert message in bellmix.error("fit", data, "-k", 1, "-o", output)
+    assert data.read_text() == "x\n1\n2\n"
+
+
+def read_until(terminal, pattern):
+    text = b""
+    while not re.search(pattern, text):
+        text += os.read(terminal, 4096)
+    return text
+
+
+def with_default_interrupt():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell ignores it for a job in the background
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_model_whole(bellmix, model, penguins):
+    before = model.read_bytes()
+    endless = "--tol", 0, "--max-iter", 10**12, "--threads", 1
+    line = bellmix.line("fit", penguins, "-k", 3, "--missing", "drop", *endless, "-o", model)
+    terminal, its_end = pty.openpty()
+    with subprocess.Popen(line, stderr=its_end, preexec_fn=with_default_interrupt) as process:
+        os.close(its_end)
+        read_until(terminal, rb"\r\[[= ]{20}\] iteration \d+")
+        process.send_signal(signal.SIGINT)
+        assert read_until(terminal, b"\n").endswith(b"\r\x1b[Kbellmix: interrupted\r\n")
+    os.close(terminal)
+    assert process.returncode == -signal.SIGINT
+    assert model.read_bytes() == before
+
+
+def test_a_terminal_gets_the_model_laid_out_to_be_read(bellmix):
+    data = bellmix.write("é,north\n1,4877455.25\n2,4877456.25\n")
+    terminal, its_end = pty.openpty()
+    bellmix.attempt("fit", data, "-k", 1, stdout=its_end)
+    os.close(its_end)
+    lines = read_until(terminal, b"north.*\n").decode().splitlines()
+    os.close(terminal)
+    assert lines == [
+        "component 0, weight 1",
+        "  é                 1.5 ± 0.5",
+        "  north      4877455.75 ± 0.5",
+    ]

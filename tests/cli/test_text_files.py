@@ -1,0 +1,217 @@
+"""Tables as people and programs save them: the same result as a clean one, or the cause."""
+
+import csv
+import gzip
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+CLEAN = "a,b\n1.5,-2000\n3.25,4\n0.5,1234.5\n"
+NAMED = {
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "BOM": "\ufeff" + CLEAN,
+    "no last line end": CLEAN.strip(),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n  \n\n"),
+    "empty rows": CLEAN.replace("\n", "\n,\n"),
+    "padded": CLEAN.replace(",", " , "),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the header": CLEAN.replace("\n", ",\n").replace("b,", "b"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned by spaces": "   a      b\n 1.5  -2000\n3.25      4 \n 0.5 1234.5\n",
+    "aligned by tabs": "a\t\tb\n1.5\t\t-2000\n3.25\t4\n0.5\t\t1234.5\n",
+    "title": "Survey of lakes, 2020\n\n" + CLEAN,
+    "title with quotes": '"Lakes" of 2020\n' + CLEAN,
+    "padded title": "Lakes,\n,\n" + CLEAN,
+    "details": "Source:,NOAA\nYear:,2020\n" + CLEAN,
+    "comments": '# made by "x\n' + CLEAN.replace("4\n", "4\n# checked, 2020\n#end\n"),
+    "sep line": "sep=:\n" + CLEAN.replace(",", ":"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "units": CLEAN.replace("b\n", "b\nmm,kg\n"),
+    "totals": CLEAN.replace("\n", "\nx,").replace("a,", "id,a,")[:-2] + "Total,5.25,-761.5\n",
+    "numpy's header": "# a b\n1.5e+00 -2.0e+03\n3.25 4\n.5 1.2345D+03\n",
+    "R's table": '"a" "b"\n"1" 1.5  -2000\n"2" 3.25 4\n"3" 0.5 1234.5\n',
+    "pandas' index": ",a,b\n0,1.5,-2000\n1,3.25,4\n2,0.5,1234.5\n",
+    "thousands commas": 'a,b\n1.5,"-2,000"\n3.25,4\n0.5,"1,234.5"\n',
+    "thousands points": "a;b\n1,5;-2.000\n3,25;4\n0,5;1.234,5\n",
+    "thousands spaces": "a;b\n1,5;\u22122\u202f000\n3,25;4\u00a0\n0,5;1 234,5\n",
+    "thousands apostrophes": "a;b\n1.5;2'000-\n3.25;+4\n0.5;1'234.5\n",
+    "money and per cent": 'a,b\n150%,"($2,000.00)"\n325 %,$4\n50%,1234.5 €\n',
+    "text with separators": 'a,c,b\n1.5,"x,\n""y""",-2000\n3.25,5" pipe;1;2,4\n0.5,1 2 3,1234.5\n',
+    "text like comments": "id,a,b\n#f00,1.5,-2000\n# 2,3.25,4\n#0f0,0.5,1234.5\n",
+    "text in another encoding": b"a,b,c\n1.5,-2000,\xe9\n3.25,4,\0\n0.5,1234.5,x\n",
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+BODY = CLEAN.removeprefix("a,b\n")
+UNNAMED = {
+    "plain": BODY,
+    "title": "Lakes of the north\n" + BODY.replace(",", " "),
+    "decimal commas and spaces": BODY.replace(",", " ").replace(".", ","),
+    "decimal commas and semicolons": BODY.replace(",", ";").replace(".", ","),
+    "comment": "# from the survey\n" + BODY,
+}
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_another_spelling_gives_the_same_fit(bellmix, name):
+    assert bellmix.summary(bellmix.write(NAMED[name])) == bellmix.summary(bellmix.write(CLEAN))
+
+
+@pytest.mark.parametrize("name", UNNAMED)
+def test_without_a_header_the_first_row_counts(bellmix, name):
+    expected = bellmix.summary(bellmix.write(CLEAN)) | {"columns": ["x1", "x2"]}
+    assert bellmix.summary(bellmix.write(UNNAMED[name])) == expected
+
+
+def test_every_public_table_reads_as_in_pandas(bellmix, data_dir):
+    paths = sorted([*data_dir.glob("tables/*.csv"), *data_dir.glob("points/*")])
+    assert len(paths) == 14
+    for path in paths:
+        layout = {"sep": " ", "header": None} if path.suffix == ".xyz" else {}
+        numbers = pd.read_csv(path, **layout).select_dtypes("number").dropna()
+        fit = bellmix.summary(path, "--missing", "drop", "--covariance", "diag")
+        assert fit["n_rows"] == len(numbers)
+        assert_allclose(fit["means"], [numbers.mean()], rtol=1e-12)
+
+
+def test_random_tables_in_every_dialect(bellmix):
+    random = np.random.default_rng(0)
+    quotings = csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL
+    for separator, mark, quoting, header in itertools.product(
+        ",;\t ", ".,", quotings, (True, False)
+    ):
+        shape = random.integers(2, 30), random.integers(2, 5)
+        numbers = pd.DataFrame(random.normal(0, 10.0 ** random.integers(0, 5), shape).round(4))
+        frame = numbers.add_prefix("c")
+        words = ["red", "New York", "a,b", "c; d", 'say "no"', "é"]
+        frame.insert(random.integers(shape[1] + 1), "label", random.choice(words, shape[0]))
+        style = {"sep": separator, "decimal": mark, "quoting": quoting, "header": header}
+        text = frame.to_csv(index=False, lineterminator=random.choice(["\n", "\r\n"]), **style)
+        fit = bellmix.summary(bellmix.write(text), "--covariance", "diag")
+        assert_allclose(fit["means"], [numbers.mean()], rtol=1e-10, err_msg=text)
+
+
+def test_numbers_are_correctly_rounded(bellmix):
+    """A fit to one row has that row for its mean."""
+    random = np.random.default_rng(0)
+    texts = ["9007199254740993", "9007199254740992.5", "0.30000000000000004", "1e23", "5e-324"]
+    texts += ["4503599627370497.5", "9007199254740993.00000000000000000001", "0.0e99999999999"]
+    for _ in range(20_000):
+        digits = "".join(map(str, random.integers(0, 10, random.integers(1, 23))))
+        point = random.integers(len(digits) + 1)
+        exponent = random.choice(["", f"e{random.integers(-40, 40)}"])
+        texts.append(f"{random.choice(['', '-'])}{digits[:point]}.{digits[point:]}{exponent}")
+    fit = bellmix.summary(bellmix.write(",".join(texts)), "--covariance", "diag")
+    assert fit["means"] == [[float(text) for text in texts]]
+
+
+@pytest.mark.parametrize("cell", ["", '""', "NA", "n/a", "NaN", "NULL", "#N/A", "-", ".", "?"])
+def test_spellings_of_missing(bellmix, cell):
+    data = bellmix.write(f"id,x\np,{cell}\nq,1\nr,4\n")
+    assert "line 2, column 2 (x): the value is missing" in bellmix.error("fit", data, "-k", 1)
+    assert bellmix.summary(data, "--missing", "drop")["means"] == [[2.5]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "windows-1252", "utf-16be"])
+def test_another_encoding_needs_its_name(bellmix, encoding):
+    data = bellmix.write(("größe\tb\r\n" + "1\t2\r\n3\t5\r\n" * 40_000).encode(encoding))
+    assert "--encoding" in bellmix.error("fit", data, "-k", 1)
+    fit = bellmix.summary(data, "--encoding", encoding)
+    assert (fit["columns"], fit["n_rows"]) == (["größe", "b"], 80_000)
+
+
+FRACTIONS = "1.5,2.5\n" * 12
+DOUBTFUL = [
+    ("a;b\n1.250;7\n3.750;9\n", "line 2, column 1", "--decimal", "point", [2.5, 8]),
+    ("a;b\n1.250;7\n3.750;9\n", "between thousands", "--decimal", "comma", [2500, 8]),
+    ('a,b\n7,"1,250"\n9,"3,750"\n', "line 2, column 2", "--decimal", "point", [8, 2500]),
+    ("a;b\n" + "1;2\n" * 1999 + "1;2,5\n", "line 2001", "--decimal", "comma", [1, 2.00025]),
+    ("0,1\n" + FRACTIONS, "data or the columns' names", "--header", "1", [1.5, 2.5]),
+    ("2019,2020\n" + FRACTIONS, "line 1", "--header", "1", [1.5, 2.5]),
+    ("id,400\n1,2\n3,4\n", 'line 1, column 1: "id"', "--header", "1", [2, 3]),
+    ("Lakes\nacidity\n1\n2\n", 'line 2, column 1 (Lakes): "acidity"', "--header", "2", [1.5]),
+    ("Lakes\npH\n1,5\n2,5\n", 'line 2, column 1 (Lakes): "pH"', "--header", "2", [2]),
+    ("Lakes, north, south\n1,2\n3,4\n", "the header has 3", "--header", "none", [2, 3]),
+    ("1,5\n2,5\n5\n", "line 3", "--separator", "none", [3]),
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "option", "value", "means"), DOUBTFUL, ids=range(len(DOUBTFUL))
+)
+def test_a_doubtful_file_names_the_option_that_settles_it(
+    bellmix, text, cause, option, value, means
+):
+    message = bellmix.error("fit", bellmix.write(text), "-k", 1)
+    assert cause in message
+    assert option in message
+    assert_allclose(bellmix.summary("data.csv", option, value)["means"], [means], rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "note"),
+    [
+        ("pH\n2,5\n3\n4,25\n", ["pH"], "one column with decimal commas"),
+        ("2,5\n3,05\n", ["x1"], "one column with decimal commas"),
+        ("Results of run 3\n1 5\n", ["x1", "x2"], "skipped line 1"),
+        ("a,a,b\n1,2,3\n4,6,5\n", ["a", "a_2", "b"], "repeats column names"),
+        ("a,b\n1,\n2,NA\n", ["a"], "left out what is empty: b"),
+        ("when,x\n2020-01-05 10:00,1\n2020-01-06 11:30,2\n", ["x"], "left out text: when"),
+        (",0,1\n0,5,7\n1,3,4\n", ["0", "1"], "as an index"),
+        ("n,x\n" + "".join(f"{i},{i * i}\n" for i in range(12)), ["n", "x"], "count the rows"),
+        ("Lakes\n\nNa,K\n1,2\n4,3\n", ["Na", "K"], "skipped line 1"),
+    ],
+)
+def test_what_the_reader_decided_is_noted(bellmix, text, columns, note):
+    assert bellmix.summary(bellmix.write(text))["columns"] == columns
+    assert note in bellmix.notes
+
+
+BROKEN = [
+    ("", "is empty"),
+    ("a,b\n", "no rows of numbers"),
+    ("a,b\n1,2\n3,oops\n5,6\n", 'line 3, column 2 (b): "oops" is not a number'),
+    ("a,b\n1,oops\n3,4\n5,6\n", 'line 2, column 2 (b): "oops"'),
+    ("id,b\np,oops\nq,4\nr,6\n", 'line 2, column 2 (b): "oops"'),
+    ("1,oops\n3,4\n5,6\n", 'line 1, column 2: "oops"'),
+    ("a,b\n#DIV/0!,#DIV/0!\n3,4\n5,6\n", 'line 2, column 1 (a): "#DIV/0!"'),
+    ('a,b\n"x\ny",1\n\nz,2\r\nw,1.2.3\n', 'line 6, column 2 (b): "1.2.3"'),
+    ("a,b\n1,2\n3,0x10\n", '"0x10" is not a number'),
+    ("a,b\n1,2\n3,-inf\n", "line 3, column 2 (b): the value is infinite"),
+    ("a,b\n1,2\n3,1e999\n", "line 3, column 2 (b): the value is infinite"),
+    ("a,b\n1,2\n3,4\n5\n", "line 4: the row has 1 cell, but the header has 2"),
+    ("a,b\n1,2\n1,234,5\n3,4\n", "line 3: the row has 3 cells"),
+    ("a,b\n1,5,2,5\n3,5,4,5\n", "line 2: the row has 4 cells, but the header has 2"),
+    ("1,2\n3,4,5\n6,7,8\n", "line 1: the row has 2 cells"),
+    ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "line 3: a quotation mark is never closed"),
+    ('a,b\n1,x\n2,"y\n3,"z"\n4,w\n', "line 3: a quotation mark is out of place"),
+    (gzip.compress(CLEAN.encode())[:-5], "the gzip data are cut short"),
+]
+
+
+@pytest.mark.parametrize(("text", "message"), BROKEN, ids=range(len(BROKEN)))
+def test_a_broken_file_is_refused_with_the_place_and_the_cause(bellmix, text, message):
+    assert message in bellmix.error("fit", bellmix.write(text), "-k", 1)
+
+
+def test_limits_are_enforced(bellmix):
+    endless = gzip.compress(b"1" * (33 << 20), compresslevel=1)
+    assert "the limit of 32 MiB" in bellmix.error("fit", "-", "-k", 1, stdin=endless)
+    wide = b"1," * (1 << 20) + b"1\n"
+    assert "more columns" in bellmix.error("fit", "-", "-k", 1, stdin=wide)
+
+
+def test_a_file_that_cannot_be_read_is_named(bellmix):
+    assert "absent.csv: No such file" in bellmix.error("fit", "absent.csv", "-k", 1)
+    assert "Is a directory" in bellmix.error("fit", ".", "-k", 1)
+
+
+def test_scrambled_text_never_crashes(bellmix):
+    random = np.random.default_rng(0)
+    pieces = [*'0123,,;;\t  \n\n\n\r"".#-e%a\0é', "NA", "1,000", "Total", "# "]
+    for _ in range(150):
+        text = "".join(random.choice(pieces, random.integers(40))).encode()
+        assert bellmix.attempt("fit", "-", "-k", 1, stdin=text).returncode in (0, 1)
