@@ -1,0 +1,65 @@
+# Short cuts over CMake. `make demo`, `test`, `bench` and `lint` first install what they lack.
+
+JOBS ?= $(shell nproc)
+VENV := .venv/bin
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all demo test test-c test-sanitized test-neon test-python bench lint clean \
+        checked-build cross-build test-tools test-venv
+
+# $(call build,FOLDER,CMAKE OPTIONS) and $(call install-python,EXTRAS)
+build = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS=-s cmake --build $(1) -j $(JOBS)
+install-python = $(VENV)/python -m pip install --quiet --disable-pip-version-check '.[$(1)]'
+CHECKED := -DBELLMIX_TESTS=ON -DBELLMIX_WERROR=ON
+CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS)
+
+all:
+	$(call build,build,-DBELLMIX_TESTS=OFF -DBELLMIX_WERROR=OFF)
+
+demo:
+	scripts/setup.sh build
+	$(MAKE) all
+	@scripts/demo.sh
+
+test: test-c test-sanitized test-neon test-python
+
+test-c: checked-build
+	cd build && $(CTEST)
+
+test-sanitized: test-venv
+	$(call build,build-sanitize,$(CHECKED) -DBELLMIX_SANITIZE=ON)
+	cd build-sanitize && $(CTEST)
+	BELLMIX_COMMAND=build-sanitize/bellmix $(VENV)/python -m pytest -q tests/cli
+
+test-neon: cross-build
+	cd build-aarch64 && $(CTEST)
+
+test-python: checked-build test-venv
+	$(VENV)/python -m pytest -q
+
+bench:
+	scripts/setup.sh build python
+	$(call install-python,bench)
+	$(VENV)/python bench/run.py $(BENCH_OPTIONS)
+
+lint: checked-build cross-build test-venv
+	scripts/setup.sh lint
+	$(VENV)/python scripts/lint_c.py build build-aarch64
+	$(VENV)/ruff check .
+	$(VENV)/ruff format --check .
+	$(VENV)/mypy python
+
+clean:
+	rm -rf build build-sanitize build-aarch64
+
+test-tools:
+	scripts/setup.sh build python test
+
+test-venv: test-tools
+	$(call install-python,test)
+
+checked-build: test-tools
+	$(call build,build,$(CHECKED))
+
+cross-build: test-tools
+	$(call build,build-aarch64,$(CHECKED) -DBELLMIX_CLI=OFF -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake)
