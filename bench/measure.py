@@ -1,0 +1,89 @@
+"""What the sections share: settings, timing, new processes and tables."""
+
+import multiprocessing
+import os
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from unittest import mock
+
+from bellmix import GaussianMixture, _capi
+
+Record = dict[str, Any]
+Result = TypeVar("Result")
+
+DTYPES = ("float32", "float64")
+
+
+@dataclass
+class Settings:
+    models: dict[str, GaussianMixture]  # by workload: where every contender starts
+    rows: int
+    fit_rows: int
+    seeds: int
+    peers: list[str]
+
+
+def processor() -> str:
+    """The library's description of the CPU, which names the instruction set in use."""
+    device = _capi.Device()
+    _capi.lib.bmx_device_info(0, device)
+    return device.description.decode()
+
+
+def instruction_sets() -> list[str]:
+    """The instruction set in use, and then AVX2 if that is narrower."""
+    words = processor().lower().replace("-", "")
+    isa = next(name for name in ("avx512", "avx2", "neon", "scalar") if name in words)
+    return [isa, "avx2"] if isa == "avx512" else [isa]
+
+
+def seconds(call: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    call()
+    return time.perf_counter() - began
+
+
+def best_seconds(call: Callable[[], object], budget: float = 1.0, least: int = 3) -> float:
+    """The shortest of `least` calls, or of as many as begin within `budget` seconds."""
+    times: list[float] = []
+    deadline = time.perf_counter() + budget
+    while len(times) < least or time.perf_counter() < deadline:
+        times.append(seconds(call))
+    return min(times)
+
+
+def in_new_process(function: Callable[..., Result], *arguments: Any, **environment: str) -> Result:
+    """Run a function apart from other libraries' threads and memory, with these variables set."""
+    context = multiprocessing.get_context("spawn")
+    with (
+        mock.patch.dict(os.environ, environment),
+        ProcessPoolExecutor(1, context, warnings.simplefilter, ("ignore",)) as pool,
+    ):
+        return pool.submit(function, *arguments).result()
+
+
+def verdict(value: float, target: float) -> str:
+    return f"{value:.1f}x (target {target:g}x: {'met' if value >= target else 'MISSED'})"
+
+
+def print_table(records: Sequence[Record]) -> None:
+    """Print records as a Markdown table."""
+
+    def cell(key: str, value: object) -> str:
+        if not isinstance(value, float):
+            return "-" if value is None else str(value)
+        if "likelihood" in key:
+            return f"{value:.3f}"
+        return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+    keys = list(records[0])
+    lines = [keys, *([cell(key, record[key]) for key in keys] for record in records)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        print("|", " | ".join(map(str.rjust, line, widths)), "|")
+    print()
