@@ -54,7 +54,10 @@ class Command:
         return self.notes.splitlines()[-1]
 
     def csv(self, *arguments, **options):
-        return pd.read_csv(io.StringIO(self(*arguments, **options)), float_precision="round_trip")
+        """The output as a frame. Python parses the floats, since some pandas round them badly."""
+        text = self(*arguments, **options)
+        frame, cells = (pd.read_csv(io.StringIO(text), dtype=dtype) for dtype in (None, object))
+        return frame.assign(**cells[frame.select_dtypes(float).columns].astype(float))
 
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options))

@@ -59,7 +59,7 @@ def test_em_from_a_saved_start_is_scikit_learns(bellmix, faithful, form):
     [("points/autzen-utm.csv", ["X", "Y", "Z"]), ("tables/usgs-earthquakes.csv", ["time"])],
 )
 def test_data_far_from_the_origin_fit_as_they_do_centred(bellmix, data_dir, name, columns, form):
-    rows = pd.read_csv(data_dir / name, float_precision="round_trip")[columns]
+    rows = pd.read_csv(data_dir / name)[columns]
     centre = rows.mean().round()
     centred = bellmix.write((rows - centre).to_csv(index=False))
     options = "-k", 3, "--covariance", form, "--columns", ",".join(columns)
