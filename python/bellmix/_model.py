@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from ctypes import POINTER, Array, c_char_p, c_double
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -59,15 +61,15 @@ class Model:
 
     def __init__(self, handle: Handle) -> None:
         self.handle = handle
-        self._free = lib.bmx_model_free  # at exit, the module's names may go before the model
+        self._free = partial(lib.bmx_model_free, handle)
         self._view = _capi.Parameters()
         lib.bmx_model_parameters(handle, self._view)
         self.covariance_type: str = COVARIANCE_TYPES[self._view.covariance]
         self.n_components: int = self._view.n_components
         self.n_columns: int = self._view.n_columns
 
-    def __del__(self) -> None:
-        self._free(self.handle)
+    # No Python code may run here: a Ctrl-C that arrived during it would be ignored.
+    __del__ = property(attrgetter("_free"))
 
     @classmethod
     def create(cls, parameters: Parameters) -> Model:

@@ -97,6 +97,23 @@ def test_ctrl_c_ends_a_fit_or_a_long_pass_and_keeps_the_earlier_fit():
     assert run(script) == ["stopped"] * 3 + ["True"]
 
 
+def test_no_interrupt_is_lost_among_tiny_fits():
+    """Each lands at a random place in the package. A lost one would leave its loop running."""
+    script = """
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        rows, stopped = X[:20], 0
+        for delay in np.random.default_rng(0).uniform(1e-4, 1e-3, 500):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                for _ in range(2000):
+                    GaussianMixture(random_state=0).fit(rows).predict(rows)
+            except KeyboardInterrupt:
+                stopped += 1
+        print(stopped)
+    """
+    assert run(script) == ["500"]
+
+
 def test_other_threads_run_during_a_fit():
     """With forced switches off, this thread can only see the worker where it let go of the GIL."""
     X = random_case(0, 100_000, 16, 16, "full")[1]
