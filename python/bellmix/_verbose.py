@@ -4,8 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tqdm.auto import tqdm
-
 from bellmix._capi import Event, Progress
 from bellmix._compute import Listener
 
@@ -13,6 +11,8 @@ from bellmix._compute import Listener
 @contextmanager
 def show_progress(verbose: int, interval: int, max_iter: int) -> Iterator[Listener]:
     """Keep a bar on standard error, and print every `interval`th iteration on standard output."""
+    from tqdm.auto import tqdm  # not sooner: in a notebook without widgets, the import warns
+
     began = time.perf_counter()
 
     def say(line: str, progress: Progress) -> None:
