@@ -8,6 +8,7 @@ add_library(bellmix_objects OBJECT ${sources})
 target_link_libraries(bellmix_objects PRIVATE bellmix_internal)
 target_compile_definitions(bellmix_objects PRIVATE BMX_VERSION="${PROJECT_VERSION}")
 set(objects $<TARGET_OBJECTS:bellmix_objects>)
+add_subdirectory(backend/cpu)
 
 add_library(bellmix SHARED ${objects})
 add_library(bellmix_static STATIC ${objects})

@@ -24,8 +24,8 @@ static void describe(size_t index, bmx_device *device)
     snprintf(device->name, sizeof device->name, "cpu");
     device->available = bmx_cpu_choose(&setup) == BMX_OK;
     if (device->available)
-        snprintf(device->description, sizeof device->description, "%s%s kernels, %d thread%s",
-                 setup.isa->name, setup.isa->variant, threads, threads == 1 ? "" : "s");
+        snprintf(device->description, sizeof device->description, "%s kernels, %d thread%s",
+                 setup.isa->name, threads, threads == 1 ? "" : "s");
     else
         snprintf(device->description, sizeof device->description, "%s", bmx_last_error());
 }
@@ -83,7 +83,7 @@ static void close_session(bmx_session *session)
 bmx_status bmx_cpu_open(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_compute *compute,
                         bmx_session **session)
 {
-    bmx_session *made = bmx_alloc(1, sizeof *made);
+    bmx_session *made = bmx_alloc(1, bmx_add(sizeof *made, rows->n_columns * sizeof(double)));
     if (!made)
         return bmx_fail_memory("the rows");
     *made = (bmx_session){.setup = setup, .rows = rows, .compute = compute};

@@ -12,10 +12,45 @@ static bool always(void)
     return true;
 }
 
+#if defined(__x86_64__)
+extern const bmx_kernels bmx_kernels_avx2_32, bmx_kernels_avx2_64;
+extern const bmx_kernels bmx_kernels_avx512_32, bmx_kernels_avx512_64;
+
+static bool has_avx2(void)
+{
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+
+static bool has_avx512(void)
+{
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
+#elif defined(__aarch64__)
+extern const bmx_kernels bmx_kernels_neon_32, bmx_kernels_neon_64;
+#endif
+
 const bmx_isa bmx_isas[] = {
-    {"scalar", "", always, NULL, &bmx_reference_kernels},
+    {"scalar", always, NULL, &bmx_reference_kernels},
+#if defined(__x86_64__)
+    {"avx2", has_avx2, &bmx_kernels_avx2_32, &bmx_kernels_avx2_64},
+    {"avx512", has_avx512, &bmx_kernels_avx512_32, &bmx_kernels_avx512_64},
+#elif defined(__aarch64__)
+    {"neon", always, &bmx_kernels_neon_32, &bmx_kernels_neon_64},
+#endif
     {0},
 };
+
+/* The table that the vector kernels compact lanes with. */
+uint8_t bmx_set_bits[256][8];
+
+__attribute__((constructor(101))) static void fill_set_bits(void)
+{
+    for (unsigned byte = 0; byte < 256; byte++)
+        for (unsigned bit = 0, count = 0; bit < 8; bit++)
+            if (byte >> bit & 1)
+                bmx_set_bits[byte][count++] = (uint8_t)bit;
+}
 
 static bool is_known(const char *name)
 {

@@ -22,6 +22,7 @@ typedef struct {
     bmx_sums *sums;             /* zeroed */
     bool wants_likelihood;
     bmx_screening screening;
+    double *origin;       /* [d] scratch */
     size_t chunk_rows;    /* set by plan() */
     size_t n_turns;       /* set by plan(): parts of the totals that take turns separately */
     atomic_size_t *turns; /* [n_turns] the chunk that each part is waiting for */
@@ -42,6 +43,8 @@ typedef struct {
     void (*calibrate)(void *plan, void *worker);
     /* Does one chunk, and returns its log-likelihood. */
     double (*run)(const void *plan, void *worker, size_t chunk);
+    /* Runs once, after every chunk. May be null. */
+    void (*finish)(const void *plan, const void *worker);
 
     /* Whether `count` values of this precision are all finite. */
     bool (*all_finite)(const void *values, size_t count);
@@ -57,8 +60,7 @@ typedef struct {
 enum { BMX_SEED_BLOCK = 64 };
 
 typedef struct {
-    const char *name;    /* as BELLMIX_ISA gives it */
-    const char *variant; /* extensions used beyond that, or "" */
+    const char *name; /* as BELLMIX_ISA gives it */
     bool (*supported)(void);
     const bmx_kernels *narrow; /* float32; null if the set computes in float64 alone */
     const bmx_kernels *wide;   /* float64 */

@@ -1,9 +1,9 @@
 /* Sharing a task's chunks among threads. */
-#include <math.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/cpu/frame.h"
 #include "backend/cpu/session.h"
 #include "core/error.h"
 #include "core/system.h"
@@ -23,26 +23,10 @@ void bmx_end_turn(const bmx_task *task, size_t part, size_t chunk)
     atomic_store_explicit(&task->turns[part], chunk + 1, memory_order_release);
 }
 
-/* Whether float32 can hold the model's means, the squares of its widths and their inverses, with
- * room to spare for outliers and tiny responsibilities. */
-static bool is_in_float_range(const bmx_mixture *m)
-{
-    const size_t step = bmx_diagonal_step(m->covariance, m->d);
-    int outside = 0;
-    for (size_t j = 0; j < m->k; j++) {
-        const double *variances = m->covariances + bmx_spread_offset(m->covariance, m->d, j);
-        for (size_t a = 0; a < m->d; a++)
-            outside |= (variances[a * step] < 1e-20) | (variances[a * step] > 1e24) |
-                       (fabs(m->means[j * m->d + a]) > 1e15);
-    }
-    return !outside;
-}
-
 static const bmx_kernels *choose_kernels(const bmx_isa *isa, const bmx_task *task)
 {
     const bool narrow = isa->narrow && task->rows->dtype != BMX_FLOAT64 && !task->pass->wide &&
-                        bmx_largest_gain(task->mixture) <= BMX_MAX_NARROW_GAIN &&
-                        is_in_float_range(task->mixture);
+                        bmx_suits_float32(task->mixture, task->origin);
     return narrow ? isa->narrow : isa->wide;
 }
 
@@ -100,6 +84,7 @@ static double cost_of(const bmx_task *task)
 bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelihood)
 {
     task->rows = session->rows;
+    task->origin = session->origin;
     task->screening = session->setup.screening;
     task->wants_likelihood = log_likelihood != NULL;
     const bmx_kernels *kernels = choose_kernels(session->setup.isa, task);
@@ -123,6 +108,8 @@ bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelih
 #pragma omp parallel num_threads(threads)
             work(&q, omp_get_thread_num());
         }
+        if (kernels->finish)
+            kernels->finish(plan, session->rooms[0].worker);
     } else {
         q.status = bmx_fail_memory("the threads' scratch");
     }

@@ -18,6 +18,7 @@ struct bmx_session {
     bmx_thread_room *rooms;
     size_t n_rooms;
     double last_pulse;
+    double origin[]; /* [d] */
 };
 
 /* Runs a task whose mixture, outputs, pass and sums are set. */

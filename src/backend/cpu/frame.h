@@ -1,0 +1,23 @@
+/* Whether a model can be scored about one origin for all its components, and in float32.
+ *
+ * About a shared origin, scoring needs no subtraction for each component. The rounding error then
+ * grows with a component's reach: how many of its own widths its mean lies from the origin. */
+#ifndef BMX_CPU_FRAME_H
+#define BMX_CPU_FRAME_H
+
+#include "backend/backend.h"
+
+/* Up to here, the direct form is the quickest for any covariance type. */
+enum { BMX_FEW_COLUMNS = 4 };
+
+/* The mixture's mean, rounded to float if `narrow`. */
+void bmx_find_origin(const bmx_mixture *m, bool narrow, double *origin);
+
+/* Whether components [begin, end) are near enough to the origin for that precision. */
+bool bmx_within_reach(const bmx_mixture *m, size_t begin, size_t end, const double *origin,
+                      bool narrow);
+
+/* Whether float32 kernels can score the model exactly and quickly. `origin` is [d] scratch. */
+bool bmx_suits_float32(const bmx_mixture *m, double *origin);
+
+#endif

@@ -1,0 +1,114 @@
+/* AVX2 with FMA. */
+#include <immintrin.h>
+
+#define SIMD_REGISTERS 16
+
+typedef real vec __attribute__((vector_size(32)));
+typedef float fvec __attribute__((vector_size(32)));
+typedef __m256i pair_vec;
+
+#define OP(name) BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
+
+INLINE vec v_fma(vec a, vec b, vec c)
+{
+    return OP(fmadd)(a, b, c);
+}
+
+INLINE vec v_max(vec a, vec b)
+{
+    return OP(max)(a, b);
+}
+
+INLINE vec v_min(vec a, vec b)
+{
+    return OP(min)(a, b);
+}
+
+INLINE vec v_sqrt(vec a)
+{
+    return OP(sqrt)(a);
+}
+
+INLINE unsigned v_not_below(vec a, vec b)
+{
+    return (unsigned)OP(movemask)(OP(cmp)(a, b, _CMP_NLT_UQ));
+}
+
+INLINE unsigned f_not_below(fvec a, fvec b)
+{
+    return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_NLT_UQ));
+}
+
+INLINE vec v_load_part(const real *from, size_t count)
+{
+    const __m256i words = _mm256_set1_epi32((int)(count * (sizeof(real) / 4)));
+    return OP(maskload)(from, _mm256_cmpgt_epi32(words, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)));
+}
+
+INLINE vec v_compress(vec v, unsigned bits)
+{
+    const __m128i places = _mm_loadl_epi64((const __m128i *)bmx_set_bits[bits]);
+#if BMX_BITS == 32
+    return _mm256_permutevar8x32_ps(v, _mm256_cvtepu8_epi32(places));
+#else
+    const __m256i low = _mm256_slli_epi64(_mm256_cvtepu8_epi64(places), 1);
+    const __m256i words = low | _mm256_slli_epi64(low | _mm256_set1_epi64x(1), 32);
+    return (vec)_mm256_permutevar8x32_ps((__m256)v, words);
+#endif
+}
+
+INLINE vec v_fold(vec v, int width)
+{
+    const __m256 words = (__m256)v;
+    const size_t bytes = (size_t)width * sizeof(real);
+    return (vec)(bytes == 16  ? _mm256_permute2f128_ps(words, words, 1)
+                 : bytes == 8 ? _mm256_permute_ps(words, 0x4e)
+                              : _mm256_permute_ps(words, 0xb1));
+}
+
+INLINE void v_transpose(vec rows[])
+{
+    enum { HALF = 16 / sizeof(real) };
+    vec t[2 * HALF];
+    UNROLL
+    for (int i = 0; i < 2 * HALF; i += 2) {
+        t[i] = OP(unpacklo)(rows[i], rows[i + 1]);
+        t[i + 1] = OP(unpackhi)(rows[i], rows[i + 1]);
+    }
+#if BMX_BITS == 32
+    UNROLL
+    for (int i = 0; i < 8; i += 4) {
+        const vec a = t[i], b = t[i + 1], c = t[i + 2], d = t[i + 3];
+        t[i] = _mm256_shuffle_ps(a, c, 0x44);
+        t[i + 1] = _mm256_shuffle_ps(a, c, 0xee);
+        t[i + 2] = _mm256_shuffle_ps(b, d, 0x44);
+        t[i + 3] = _mm256_shuffle_ps(b, d, 0xee);
+    }
+#endif
+    UNROLL
+    for (int i = 0; i < HALF; i++) {
+        rows[i] = OP(permute2f128)(t[i], t[i + HALF], 0x20);
+        rows[i + HALF] = OP(permute2f128)(t[i], t[i + HALF], 0x31);
+    }
+}
+
+INLINE bool p_has_fused_dot(void)
+{
+    return false;
+}
+
+INLINE double p_dot_cost(void)
+{
+    return 1.2;
+}
+
+INLINE pair_vec p_dot(pair_vec sum, pair_vec a, pair_vec b, bool fused)
+{
+    (void)fused;
+    sum = _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
+    /* Keeps the compiler from regrouping the sums, which spills them. */
+    __asm__("" : "+x"(sum));
+    return sum;
+}
+
+#undef OP

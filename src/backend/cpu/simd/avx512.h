@@ -1,0 +1,99 @@
+/* AVX-512 F, BW, DQ and VL, with VNNI where the processor has it. */
+#include <immintrin.h>
+
+#define SIMD_REGISTERS 32
+#define SIMD_HAS_ZIP
+
+typedef real vec __attribute__((vector_size(64)));
+typedef float fvec __attribute__((vector_size(64)));
+typedef __m512i pair_vec;
+typedef BY_PRECISION(__mmask16, __mmask8) lane_mask;
+
+#define OP(name) BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
+
+INLINE vec v_fma(vec a, vec b, vec c)
+{
+    return OP(fmadd)(a, b, c);
+}
+
+INLINE vec v_max(vec a, vec b)
+{
+    return OP(max)(a, b);
+}
+
+INLINE vec v_min(vec a, vec b)
+{
+    return OP(min)(a, b);
+}
+
+INLINE vec v_sqrt(vec a)
+{
+    return OP(sqrt)(a);
+}
+
+INLINE unsigned v_not_below(vec a, vec b)
+{
+    return BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(a, b, _CMP_NLT_UQ);
+}
+
+INLINE unsigned f_not_below(fvec a, fvec b)
+{
+    return _mm512_cmp_ps_mask(a, b, _CMP_NLT_UQ);
+}
+
+INLINE vec v_load_part(const real *from, size_t count)
+{
+    return OP(maskz_loadu)((lane_mask)((1u << count) - 1), from);
+}
+
+INLINE vec v_compress(vec v, unsigned bits)
+{
+    return OP(mask_compress)(v, (lane_mask)bits, v);
+}
+
+INLINE vec v_fold(vec v, int width)
+{
+    const __m512 words = (__m512)v;
+    const size_t bytes = (size_t)width * sizeof(real);
+    return (vec)(bytes == 32   ? _mm512_shuffle_f32x4(words, words, 0x4e)
+                 : bytes == 16 ? _mm512_shuffle_f32x4(words, words, 0xb1)
+                 : bytes == 8  ? _mm512_shuffle_ps(words, words, 0x4e)
+                               : _mm512_shuffle_ps(words, words, 0xb1));
+}
+
+INLINE void v_zip(vec a, vec b, vec out[2])
+{
+#if BMX_BITS == 32
+    const __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const __m512i high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+#else
+    const __m512i low = _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11);
+    const __m512i high = _mm512_add_epi64(low, _mm512_set1_epi64(4));
+#endif
+    out[0] = OP(permutex2var)(a, low, b);
+    out[1] = OP(permutex2var)(a, high, b);
+}
+
+INLINE bool p_has_fused_dot(void)
+{
+    return __builtin_cpu_supports("avx512vnni");
+}
+
+INLINE double p_dot_cost(void)
+{
+    return p_has_fused_dot() ? 1 : 2;
+}
+
+/* In assembly, so that the rest of the kernels need not be compiled again for VNNI. */
+INLINE pair_vec p_dot(pair_vec sum, pair_vec a, pair_vec b, bool fused)
+{
+    if (fused) {
+        __asm__ volatile("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+        return sum;
+    }
+    sum = _mm512_add_epi32(sum, _mm512_madd_epi16(a, b));
+    __asm__("" : "+v"(sum));
+    return sum;
+}
+
+#undef OP

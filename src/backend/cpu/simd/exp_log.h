@@ -1,0 +1,58 @@
+/* Exponentials and logarithms of vectors, within a few units in the last place. */
+#ifndef BMX_SIMD_EXP_LOG_H
+#define BMX_SIMD_EXP_LOG_H
+
+#include "backend/cpu/simd/simd.h"
+
+enum { MANTISSA_BITS = BY_PRECISION(23, 52) };
+
+/* Adding this to a small number leaves it, rounded to a whole number, in the lowest bits. */
+static const real ROUNDER = BY_PRECISION(0x1.8p23f, 0x1.8p52);
+
+/* log 2 in two parts; the first times a whole exponent is exact. */
+static const real LN2_HIGH = BY_PRECISION(0x1.62ep-1f, 0x1.62e42feep-1);
+static const real LN2_LOW = BY_PRECISION(0x1.0bfbe8p-15f, 0x1.a39ef35793c76p-33);
+
+/* For x <= 0. A result too small to be a normal number is 0, and so is that of NaN. */
+INLINE vec v_exp(vec x)
+{
+    static const double inverse_factorials[] = {1.0,
+                                                1.0,
+                                                1.0 / 2,
+                                                1.0 / 6,
+                                                1.0 / 24,
+                                                1.0 / 120,
+                                                1.0 / 720,
+                                                1.0 / 5040,
+                                                1.0 / 40320,
+                                                1.0 / 362880,
+                                                1.0 / 3628800,
+                                                1.0 / 39916800,
+                                                1.0 / 479001600};
+    enum { DEGREE = BY_PRECISION(6, 12) };
+    const vec rounded = v_fma(x, v_set((real)M_LOG2E), v_set(ROUNDER)), n = rounded - ROUNDER;
+    const vec r = v_fma(n, v_set(-LN2_LOW), v_fma(n, v_set(-LN2_HIGH), x));
+    vec sum = v_set((real)inverse_factorials[DEGREE]);
+    UNROLL
+    for (int power = DEGREE - 1; power >= 0; power--)
+        sum = v_fma(sum, r, v_set((real)inverse_factorials[power]));
+    const bvec scaled = (bvec)sum + ((bvec)rounded << MANTISSA_BITS);
+    return (vec)(scaled & (bvec)(x > BY_PRECISION(-86.9f, -708.0)));
+}
+
+/* For finite x >= 1. With x = 2^n m and s = (m - 1) / (m + 1), log m = 2 atanh s. */
+INLINE vec v_log(vec x)
+{
+    enum { TERMS = BY_PRECISION(5, 11) };
+    const bvec n = ((bvec)x - (bvec)v_set((real)M_SQRT1_2)) >> MANTISSA_BITS;
+    const vec m = (vec)((bvec)x - (n << MANTISSA_BITS));
+    const vec exponent = (vec)(n + (bvec)v_set(ROUNDER)) - ROUNDER;
+    const vec s = (m - 1) / (m + 1), square = s * s;
+    vec sum = {0};
+    UNROLL
+    for (int term = TERMS - 1; term >= 0; term--)
+        sum = v_fma(sum, square, v_set((real)(2.0 / (2 * term + 1))));
+    return v_fma(exponent, v_set((real)M_LN2), s * sum);
+}
+
+#endif

@@ -1,0 +1,96 @@
+/* AArch64 NEON. */
+#include <arm_neon.h>
+
+#define SIMD_REGISTERS 32
+#define SIMD_HAS_ZIP
+
+typedef BY_PRECISION(float32x4_t, float64x2_t) vec;
+typedef float32x4_t fvec;
+typedef int32x4_t pair_vec;
+
+#define OP(name) BY_PRECISION(name##_f32, name##_f64)
+
+INLINE vec v_fma(vec a, vec b, vec c)
+{
+    return OP(vfmaq)(c, a, b);
+}
+
+INLINE vec v_max(vec a, vec b)
+{
+    return OP(vmaxq)(a, b);
+}
+
+INLINE vec v_min(vec a, vec b)
+{
+    return OP(vminq)(a, b);
+}
+
+INLINE vec v_sqrt(vec a)
+{
+    return OP(vsqrtq)(a);
+}
+
+INLINE unsigned f_not_below(fvec a, fvec b)
+{
+    return vaddvq_u32(vbicq_u32((uint32x4_t){1, 2, 4, 8}, vcltq_f32(a, b)));
+}
+
+INLINE unsigned v_not_below(vec a, vec b)
+{
+#if BMX_BITS == 32
+    return f_not_below(a, b);
+#else
+    return (unsigned)vaddvq_u64(vbicq_u64((uint64x2_t){1, 2}, vcltq_f64(a, b)));
+#endif
+}
+
+INLINE vec v_load_part(const real *from, size_t count)
+{
+    vec v = {0};
+    UNROLL
+    for (size_t i = 0; i < sizeof v / sizeof *from - 1; i++)
+        v[i] = i < count ? from[i] : 0;
+    return v;
+}
+
+INLINE vec v_compress(vec v, unsigned bits)
+{
+#if BMX_BITS == 32
+    const uint32x4_t places = vmovl_u16(vget_low_u16(vmovl_u8(vld1_u8(bmx_set_bits[bits]))));
+    return (vec)vqtbl1q_u8((uint8x16_t)v, (uint8x16_t)(places * 0x04040404 + 0x03020100));
+#else
+    return bits & 1 ? v : vextq_f64(v, v, 1);
+#endif
+}
+
+INLINE vec v_fold(vec v, int width)
+{
+    const fvec words = (fvec)v;
+    return (vec)((size_t)width * sizeof(real) == 8 ? vextq_f32(words, words, 2)
+                                                   : vrev64q_f32(words));
+}
+
+INLINE void v_zip(vec a, vec b, vec out[2])
+{
+    out[0] = OP(vzip1q)(a, b);
+    out[1] = OP(vzip2q)(a, b);
+}
+
+INLINE bool p_has_fused_dot(void)
+{
+    return false;
+}
+
+INLINE double p_dot_cost(void)
+{
+    return 4;
+}
+
+INLINE pair_vec p_dot(pair_vec sum, pair_vec a, pair_vec b, bool fused)
+{
+    (void)fused;
+    const int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
+    return sum + vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
+}
+
+#undef OP

@@ -1,0 +1,291 @@
+/* Cheap upper bounds on a tile's log joint densities.
+ *
+ * With a factor for each component, the first whitened columns give part of the squared distance.
+ *
+ * Otherwise the squared distance is expanded into a dot product of a row's features (u and u^2 / 2,
+ * for u the standardised row) with a component's coefficients. Both vectors are scaled to a length
+ * of SCREEN_LENGTH and rounded to 16 bits, so their product fits 32 bits and is exact. Rounding
+ * moves each entry by a half at most, and the product by half the sum of both vectors' magnitudes.
+ */
+#ifndef BMX_VECTOR_BOUNDS_H
+#define BMX_VECTOR_BOUNDS_H
+
+#include "backend/cpu/vector/score.h"
+
+static const double SCREEN_LENGTH = 32000;
+
+/* A half, and the floating-point error of an entry of that length. */
+static const double SCREEN_ROUNDING = 0.52;
+
+/* A component is bounded as if no narrower than this, in standardised precision. A wider one is
+ * still an upper bound, and a few thin columns then do not take all of the 16 bits. */
+static const double SCREEN_MAX_PRECISION = 1024;
+
+/* Keeps a bound finite for a component of weight 0. */
+static float screen_base(const plan *p, size_t j, double less)
+{
+    const double constant = fmax(p->constants[j], -1e30);
+    return (float)(constant - less - p->log_floors[j] + 1e-6 * (fabs(constant) + less + 100));
+}
+
+INLINE double packed_scale(const plan *p, size_t j, size_t a)
+{
+    return packed_array(p, j, PACKED_SCALE)[a];
+}
+
+/* Component j's mean in the coordinates of worker.shifted. */
+INLINE double shifted_mean(const plan *p, size_t j, size_t a)
+{
+    return p->whitener ? packed_array(p, j, PACKED_MEAN)[a]
+                       : p->task->mixture->means[j * p->d + a] - p->wide_origin[a];
+}
+
+/* Standardises by the mixture's own spread; FORM_BALL needs one scale for all columns. */
+static void find_feature_scales(const plan *p)
+{
+    const size_t d = p->d;
+    real *scales = p->feature_scales;
+    double total = 0, heaviest = -INFINITY, all = 0;
+    for (size_t j = 0; j < p->k; j++)
+        heaviest = fmax(heaviest, p->task->mixture->log_weights[j]);
+    memset(scales, 0, d * sizeof *scales);
+    for (size_t j = 0; j < p->k; j++) {
+        const real weight = (real)exp(p->task->mixture->log_weights[j] - heaviest);
+        total += weight;
+        for (size_t a = 0; a < d; a++) {
+            const real mean = (real)shifted_mean(p, j, a), width = 1 / (real)packed_scale(p, j, a);
+            scales[a] += weight * (mean * mean + width * width);
+        }
+    }
+    for (size_t a = 0; a < d; a++)
+        all += scales[a] / (double)d;
+    for (size_t a = 0; a < d; a++)
+        scales[a] = (real)sqrt(total / (p->form == FORM_BALL ? all : scales[a]));
+}
+
+typedef struct {
+    double precision, mean; /* standardised */
+    double excess;          /* how many times the true precision is larger */
+} screen_column;
+
+INLINE screen_column standardise(const plan *p, size_t j, size_t a)
+{
+    const double scale = packed_scale(p, j, a) / p->feature_scales[a];
+    const double precision = scale * scale * (1 - 1e-6); /* the scale was rounded */
+    const double capped = precision < SCREEN_MAX_PRECISION ? precision : SCREEN_MAX_PRECISION;
+    return (screen_column){capped, shifted_mean(p, j, a) * p->feature_scales[a],
+                           precision / capped};
+}
+
+static void pack_screen_terms(const plan *p, size_t j)
+{
+    if (p->form == FORM_MATRIX) {
+        p->terms[j] = (screen_terms){.base = screen_base(p, j, 0) + 0.01f,
+                                     .discount = -(float)p->log_floors[j]};
+        return;
+    }
+    const bool ball = p->form == FORM_BALL;
+    double length = 0, at_origin = 0, log_excess = 0, magnitudes = 0;
+    for (size_t a = 0; a < p->d; a++) {
+        const screen_column c = standardise(p, j, a);
+        length += c.precision * c.precision * (c.mean * c.mean + !ball);
+        at_origin += c.precision * c.mean * c.mean / 2;
+        if (c.excess > 1)
+            log_excess += log(c.excess) / 2;
+    }
+    const double unit = fmax(sqrt(length) / SCREEN_LENGTH, 1e-30), inverse = 1 / unit;
+    int32_t *pairs = p->coefficients + (j - j % SCREEN_BLOCK) * p->screen_pairs + j % SCREEN_BLOCK;
+    for (size_t pair = 0; pair < p->screen_pairs; pair++) {
+        const screen_column c = standardise(p, j, ball ? 2 * pair : pair);
+        double other = ball ? 0 : -c.precision;
+        if (ball && 2 * pair + 1 < p->d)
+            other = c.precision * standardise(p, j, 2 * pair + 1).mean;
+        const long low = lrint(c.precision * c.mean * inverse), high = lrint(other * inverse);
+        pairs[pair * SCREEN_BLOCK] = (int32_t)((uint32_t)high << 16 | (uint16_t)low);
+        magnitudes += fabs((double)low) + fabs((double)high);
+    }
+    /* The last term covers float32's rounding of a product near 2^30. */
+    const double slack = SCREEN_ROUNDING * (magnitudes + (double)p->screen_pairs) + 1024;
+    const double shrunk = 1 - (double)(p->d + 16) * FLT_EPSILON; /* the length is a float sum */
+    p->terms[j] =
+        (screen_terms){.base = screen_base(p, j, at_origin),
+                       .scale = (float)unit,
+                       .square = ball ? (float)(-standardise(p, j, 0).precision / 2 * shrunk) : 0,
+                       .discount = (float)(log_excess - p->log_floors[j] +
+                                           2 * slack * unit * sqrt((double)p->d) / SCREEN_LENGTH),
+                       .slack = (int32_t)fmin(slack, 1e9)};
+}
+
+/* What each row of a tile brings to its bounds. */
+typedef struct {
+    float unit[TILE];   /* of its integer features; NaN if they overflowed */
+    float square[TILE]; /* its squared length */
+    int32_t slack[TILE];
+} row_terms;
+
+/* The two features of one pair. */
+INLINE void pair_features(const plan *p, const real *tile, size_t pair, bool ball, vec features[2])
+{
+    const size_t a = ball ? 2 * pair : pair;
+    features[0] = v_load(tile + a * TILE) * p->feature_scales[a];
+    if (!ball)
+        features[1] = features[0] * features[0] * (real)0.5;
+    else
+        features[1] =
+            a + 1 < p->d ? v_load(tile + (a + 1) * TILE) * p->feature_scales[a] : v_set(0);
+}
+
+INLINE void quantise_rows(const plan *p, const worker *w, bool ball, row_terms *rows)
+{
+    for (size_t i = 0; i < TILE; i += LANES) {
+        vec f[2], squares[2] = {0}, magnitudes = v_set(0);
+        for (size_t pair = 0; pair < p->screen_pairs; pair++) {
+            pair_features(p, w->shifted + i, pair, ball, f);
+            squares[0] = v_fma(f[0], f[0], squares[0]);
+            squares[1] = v_fma(f[1], f[1], squares[1]);
+            magnitudes += v_max(f[0], -f[0]) + v_max(f[1], -f[1]);
+        }
+        const vec square = squares[0] + squares[1];
+        const vec unit = v_max(v_sqrt(square) * (real)(1 / SCREEN_LENGTH), v_set((real)1e-7));
+        const vec inverse = 1 / unit;
+        for (size_t pair = 0; pair < p->screen_pairs; pair++) {
+            pair_features(p, w->shifted + i, pair, ball, f);
+            const bvec low = (bvec)v_fma(f[0], inverse, v_set(ROUNDER)) & 0xffff;
+            const bvec high = (bvec)v_fma(f[1], inverse, v_set(ROUNDER)) << 16;
+            v_store_ints(w->features + pair * TILE + i, low | high);
+        }
+        const vec half =
+            v_fma(magnitudes * inverse, v_set((real)SCREEN_ROUNDING / 16), v_set(ROUNDER));
+        v_store_ints(rows->slack + i, ((bvec)half & 0x3fffff) << 4);
+        v_store_floats(rows->unit + i, v_select(square < (real)1e30, unit, v_set(NAN)));
+        v_store_floats(rows->square + i, square);
+    }
+}
+
+/* The best estimate so far for each of a vector's rows, and whose it is. */
+typedef struct {
+    fvec estimate;
+    ivec component;
+} guess;
+
+INLINE void improve_guess(guess *g, fvec estimate, size_t j)
+{
+    const ivec better = (ivec)(estimate > g->estimate);
+    g->estimate = (fvec)((better & (ivec)estimate) | (~better & (ivec)g->estimate));
+    g->component = (better & (int32_t)j) | (~better & g->component);
+}
+
+/* Components from j, for two vectors of rows from the tile's row i. */
+INLINE void bound_block(const plan *p, const worker *w, const row_terms *rows, size_t j, size_t i,
+                        bool fused, float *bounds)
+{
+    const int32_t *coefficients = p->coefficients + j * p->screen_pairs;
+    const int32_t *features = w->features + i, *end = features + p->screen_pairs * TILE;
+    pair_vec sums[SCREEN_BLOCK][2];
+    UNROLL
+    for (size_t c = 0; c < SCREEN_BLOCK; c++) {
+        UNROLL
+        for (size_t v = 0; v < 2; v++)
+            sums[c][v] =
+                (pair_vec)(i_load(rows->slack + i + v * FLOAT_LANES) + p->terms[j + c].slack);
+    }
+    do {
+        const pair_vec x[2] = {(pair_vec)i_load(features),
+                               (pair_vec)i_load(features + FLOAT_LANES)};
+        UNROLL
+        for (size_t c = 0; c < SCREEN_BLOCK; c++) {
+            const pair_vec coefficient = (pair_vec)(coefficients[c] + (ivec){0});
+            sums[c][0] = p_dot(sums[c][0], x[0], coefficient, fused);
+            sums[c][1] = p_dot(sums[c][1], x[1], coefficient, fused);
+        }
+        coefficients += SCREEN_BLOCK;
+        features += TILE;
+    } while (features < end);
+    UNROLL
+    for (size_t c = 0; c < SCREEN_BLOCK; c++) {
+        UNROLL
+        for (size_t v = 0; v < 2; v++)
+            i_store(bounds + (j + c) * TILE + i + v * FLOAT_LANES, (ivec)sums[c][v]);
+    }
+}
+
+/* Turns the integer products of the block from j into bounds, in place. */
+INLINE void scale_block(const plan *p, const row_terms *rows, size_t j, float *bounds,
+                        guess *guesses)
+{
+    for (size_t end = bmx_min(j + SCREEN_BLOCK, p->k); j < end; j++) {
+        const screen_terms terms = p->terms[j];
+        UNROLL
+        for (size_t i = 0; i < TILE; i += FLOAT_LANES) {
+            float *place = bounds + j * TILE + i;
+            const fvec product = __builtin_convertvector(i_load(place), fvec);
+            const fvec bound = product * f_load(rows->unit + i) * terms.scale +
+                               (f_load(rows->square + i) * terms.square + terms.base);
+            i_store(place, (ivec)bound);
+            improve_guess(&guesses[i / FLOAT_LANES], bound - terms.discount, j);
+        }
+    }
+}
+
+static __attribute__((noinline)) void multiply_block(const plan *p, const worker *w,
+                                                     const row_terms *rows, size_t j, bool fused,
+                                                     float *bounds)
+{
+    for (size_t i = 0; i < TILE; i += 2 * FLOAT_LANES) {
+        if (fused)
+            bound_block(p, w, rows, j, i, true, bounds);
+        else
+            bound_block(p, w, rows, j, i, false, bounds);
+    }
+}
+
+static void bound_by_products(const plan *p, const worker *w, float *bounds, guess *guesses)
+{
+    row_terms rows;
+    if (p->form == FORM_BALL)
+        quantise_rows(p, w, true, &rows);
+    else
+        quantise_rows(p, w, false, &rows);
+    const bool fused = p_has_fused_dot();
+    for (size_t j = 0; j < p->k; j += SCREEN_BLOCK) {
+        multiply_block(p, w, &rows, j, fused, bounds);
+        scale_block(p, &rows, j, bounds, guesses);
+    }
+}
+
+/* The estimate takes the columns left out to add as much, each, as those seen. */
+static void bound_by_columns(const plan *p, const worker *w, float *bounds, guess *guesses)
+{
+    const float unseen = (float)(p->d - p->screen_columns) / (float)p->screen_columns / 2;
+    for (size_t j = 0; j < p->k; j++) {
+        real partial[TILE];
+        float floats[TILE];
+        score_matrix(p, w, j, p->screen_columns, partial);
+        EACH_VECTOR (v)
+            v_store_floats(floats + v * LANES, v_load(partial + v * LANES));
+        UNROLL
+        for (size_t i = 0; i < TILE; i += FLOAT_LANES) {
+            const fvec distance = f_load(floats + i);
+            const fvec bound = p->terms[j].base - distance * 0.4995f;
+            i_store(bounds + j * TILE + i, (ivec)bound);
+            improve_guess(&guesses[i / FLOAT_LANES],
+                          bound - distance * unseen - p->terms[j].discount, j);
+        }
+    }
+}
+
+/* Fills [k][TILE] bounds, with room after them for a block, and each row's likeliest component. */
+static void bound_tile(const plan *p, const worker *w, float *bounds, int32_t *likeliest)
+{
+    guess guesses[TILE / FLOAT_LANES];
+    for (size_t v = 0; v < TILE / FLOAT_LANES; v++)
+        guesses[v] = (guess){.estimate = -INFINITY - (fvec){0}};
+    if (p->form == FORM_MATRIX)
+        bound_by_columns(p, w, bounds, guesses);
+    else
+        bound_by_products(p, w, bounds, guesses);
+    for (size_t v = 0; v < TILE / FLOAT_LANES; v++)
+        i_store(likeliest + v * FLOAT_LANES, guesses[v].component);
+}
+
+#endif

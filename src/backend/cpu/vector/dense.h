@@ -1,0 +1,170 @@
+/* The dense route: every component is scored, and the tile is finished while it is in cache. */
+#ifndef BMX_VECTOR_DENSE_H
+#define BMX_VECTOR_DENSE_H
+
+#include "backend/cpu/vector/lists.h"
+#include "backend/cpu/vector/outputs.h"
+#include "backend/cpu/vector/rows.h"
+#include "backend/cpu/vector/score.h"
+#include "backend/cpu/vector/sum_lanes.h"
+
+typedef struct {
+    size_t at, n; /* rows of the chunk */
+    real best[TILE], labels[TILE], totals[TILE];
+    uint64_t doubtful; /* a bit for each row that the reference must do */
+    size_t n_active;
+} tile_state;
+
+/* Also marks rows with a distance that overflowed. */
+INLINE void find_best(const plan *p, const worker *w, bool with_labels, tile_state *t)
+{
+    vec best[TILE_VECTORS], labels[TILE_VECTORS] = {0}, probe[TILE_VECTORS] = {0};
+    EACH_VECTOR (v)
+        best[v] = v_set(-INFINITY);
+    for (size_t j = 0; j < p->k; j++) {
+        EACH_VECTOR (v) {
+            const vec score = log_joint(p, w, j, v);
+            probe[v] += v_load(w->distances + j * TILE + v * LANES);
+            if (with_labels)
+                labels[v] = v_select(score > best[v], v_set((real)(int32_t)j), labels[v]);
+            best[v] = v_max(score, best[v]);
+        }
+    }
+    EACH_VECTOR (v) {
+        v_store(t->best + v * LANES, best[v]);
+        v_store(t->labels + v * LANES, labels[v]);
+        t->doubtful |= (uint64_t)v_not_below(probe[v], v_set(INFINITY)) << v * LANES;
+    }
+}
+
+static void mark_risky_rows(const plan *p, const worker *w, tile_state *t)
+{
+    for (size_t i = 0; i < p->n_risky; i++) {
+        const size_t j = p->risky[i];
+        EACH_VECTOR (v) {
+            const vec far = v_load(w->distances + j * TILE + v * LANES) - p->trusted[j];
+            const vec rival = log_joint(p, w, j, v) - v_load(t->best + v * LANES) + RIVAL_GAP;
+            t->doubtful |= (uint64_t)v_not_below(v_min(far, rival), v_set(0)) << v * LANES;
+        }
+    }
+}
+
+/* Sets shares to exp(score - best) for the components that reach their floor on some row. */
+static void exponentiate(const plan *p, const worker *w, tile_state *t)
+{
+    size_t n_active = 0;
+    for (size_t j = 0; j < p->k; j++) {
+        vec nearest = v_set(-INFINITY);
+        EACH_VECTOR (v)
+            nearest = v_max(nearest, log_joint(p, w, j, v) - v_load(t->best + v * LANES));
+        w->active[n_active] = (uint32_t)j;
+        n_active += t->doubtful || v_not_below(nearest, v_set(p->log_floors[j]));
+    }
+    vec totals[TILE_VECTORS] = {0};
+    for (size_t i = 0; i < n_active; i++) {
+        const size_t j = w->active[i];
+        EACH_VECTOR (v) {
+            const vec gap = log_joint(p, w, j, v) - v_load(t->best + v * LANES);
+            /* Dropping shares below the floor keeps later products out of the subnormal range. */
+            const vec share = v_select(gap >= p->log_floors[j], v_exp(gap), v_set(0));
+            v_store(w->shares + j * TILE + v * LANES, share);
+            totals[v] += share;
+        }
+    }
+    EACH_VECTOR (v)
+        v_store(t->totals + v * LANES, totals[v]);
+    t->n_active = n_active;
+}
+
+static void list_shares(const plan *p, const worker *w, const tile_state *t, const vec *factors)
+{
+    vec least[TILE_VECTORS];
+    EACH_VECTOR (v)
+        least[v] = v_load(t->totals + v * LANES) / v_select(factors[v] > 0, v_set(1), v_set(0));
+    for (size_t i = 0; i < t->n_active; i++) {
+        const size_t j = w->active[i], at = t->at;
+        const real *shares = w->shares + j * TILE, floor = p->floors[j];
+        uint16_t *rows = list_rows(p, w, j);
+        real *values = list_values(p, w, j);
+        size_t size = w->list_sizes[j];
+        EACH_VECTOR (v) {
+            const vec share = v_load(shares + v * LANES);
+            const unsigned bits = v_not_below(share, least[v] * floor);
+            v_store(values + size, v_compress(share * factors[v], bits));
+            size += write_places(rows + size, at + v * LANES, bits, LANES);
+        }
+        w->list_sizes[j] = (uint32_t)size;
+    }
+}
+
+static void sum_tile(const plan *p, const worker *w, const tile_state *t)
+{
+    if (p->task->pass->hard) {
+        for (size_t i = 0; i < t->n; i++)
+            list_add(p, w, (size_t)(int32_t)t->labels[i], t->at + i, w->weights[t->at + i]);
+        return;
+    }
+    vec factors[TILE_VECTORS];
+    EACH_VECTOR (v)
+        factors[v] = v_load(w->weights + t->at + v * LANES) / v_load(t->totals + v * LANES);
+    if (p->sums_in_lanes)
+        add_tile(p, w, t->n_active, factors);
+    else
+        list_shares(p, w, t, factors);
+}
+
+static void write_tile(const plan *p, worker *w, tile_state *t)
+{
+    const bmx_outputs *out = p->task->outputs;
+    for (uint64_t bits = t->doubtful; bits; bits &= bits - 1) {
+        t->best[__builtin_ctzll(bits)] = 0; /* so that the row adds nothing to the likelihood */
+        t->totals[__builtin_ctzll(bits)] = 1;
+    }
+    finish_densities(p, w, t->at, t->n, t->best, t->totals);
+    for (size_t i = 0; out->labels && i < t->n; i++)
+        out->labels[w->begin + t->at + i] = (int32_t)t->labels[i];
+    if (p->every_score)
+        write_scores(p, w, t->at, t->n, t->best, t->totals);
+}
+
+static void rescue_doubtful(const plan *p, worker *w, tile_state *t)
+{
+    for (uint64_t bits = t->doubtful; bits; bits &= bits - 1) {
+        const size_t i = (size_t)__builtin_ctzll(bits);
+        if (i >= t->n)
+            break;
+        rescue_row(p, w, t->at + i);
+        t->labels[i] = (real)w->exact.label;
+        for (size_t j = 0; j < p->k; j++)
+            w->shares[j * TILE + i] = exact_share(p, w, j);
+    }
+}
+
+static void run_dense(const plan *p, worker *w)
+{
+    const bmx_task *task = p->task;
+    const bmx_outputs *out = task->outputs;
+    const bool soft = task->wants_likelihood || out->log_density || out->responsibilities ||
+                      out->log_responsibilities;
+    for (size_t at = 0; at < w->n; at += TILE) {
+        tile_state t;
+        t.at = at;
+        t.n = bmx_min(TILE, w->n - at);
+        t.doubtful = t.n_active = 0;
+        load_tile(p, w, at);
+        score_tile(p, w);
+        if (out->labels || task->pass->hard)
+            find_best(p, w, true, &t);
+        else
+            find_best(p, w, false, &t);
+        mark_risky_rows(p, w, &t);
+        if (soft)
+            exponentiate(p, w, &t);
+        write_tile(p, w, &t);
+        rescue_doubtful(p, w, &t);
+        if (task->sums)
+            sum_tile(p, w, &t);
+    }
+}
+
+#endif

@@ -1,0 +1,134 @@
+/* What the vector kernels share: the packed model (a plan), and one thread's scratch (a worker).
+ *
+ * A tile is TILE rows laid out as [d][TILE], so that each lane of a vector holds one row. */
+#ifndef BMX_VECTOR_PLAN_H
+#define BMX_VECTOR_PLAN_H
+
+#include "backend/cpu/frame.h"
+#include "backend/cpu/reference.h"
+#include "backend/cpu/simd/exp_log.h"
+
+#define NARROW (BMX_BITS == 32)
+
+/* Block sizes, each filling the registers. */
+enum {
+    TILE_VECTORS = 4,
+    TILE = TILE_VECTORS * LANES,
+    AXES_BLOCK = SIMD_REGISTERS / 8,              /* components scored at once */
+    WHITEN_BLOCK = SIMD_REGISTERS == 16 ? 3 : 6,  /* rows of a factor applied at once */
+    SCREEN_BLOCK = SIMD_REGISTERS == 16 ? 6 : 12, /* components screened at once */
+    OUTER_BLOCK = SIMD_REGISTERS / 4,             /* rows of an outer product summed at once */
+    COLUMN_UNIT = LANES > OUTER_BLOCK ? LANES : OUTER_BLOCK,
+    BATCH = 64, /* listed rows that are centred together */
+};
+
+#define EACH_VECTOR(v)                                                                             \
+    UNROLL                                                                                         \
+    for (size_t v = 0; v < TILE_VECTORS; v++)
+
+/* How a tile's squared distances are found. The first two work about the shared origin. */
+typedef enum {
+    FORM_BALL,    /* (x - m)^2 for each column, scaled at the end: spherical, and tied whitened */
+    FORM_AXES,    /* (x s - m)^2 */
+    FORM_CAREFUL, /* ((x - mean) s - remainder)^2, for diag and spherical out of reach */
+    FORM_MATRIX,  /* a triangular factor for each component */
+} score_form;
+
+/* A component's arrays of `width` values in plan.packed. In FORM_MATRIX, the lower triangle of its
+ * factor follows the first two, row by row. */
+enum {
+    PACKED_MEAN,    /* rounded; for tied whitened, the whitened mean about the origin */
+    PACKED_BIAS,    /* what is added to factor (x - rounded mean) to make up for the rounding */
+    PACKED_SCALE,   /* the factor's diagonal */
+    PACKED_SHIFTED, /* -m of the two forms about the origin */
+    PACKED_ARRAYS,
+    PACKED_TRIANGLE = PACKED_SCALE,
+};
+
+/* A screen gives each component's log joint density an upper bound, raised by -log floor. */
+typedef struct {
+    float base;     /* what does not depend on the row */
+    float scale;    /* of the integer dot product */
+    float square;   /* FORM_BALL: multiplies the row's squared length */
+    float discount; /* from the bound to an estimate, for guessing a row's best component */
+    int32_t slack;  /* for the rounding of the row's features */
+} screen_terms;
+
+typedef struct {
+    const bmx_task *task;
+    size_t k, d;
+    size_t width; /* d rounded up to COLUMN_UNIT: the stride of rows and packed arrays */
+    size_t chunk_rows;
+
+    score_form form;
+    size_t packed_size; /* for each component */
+    real *packed;
+    real *whitener; /* a tied factor in FORM_MATRIX's layout, if rows are whitened once */
+    real *origin;
+    double *wide_origin;
+    bool *centred;    /* [k] FORM_MATRIX: the component is out of the origin's reach */
+    real *constants;  /* [k] log joint density at the mean */
+    real *precisions; /* [k] FORM_BALL */
+    real *floors;     /* [k] */
+    real *log_floors; /* [k] */
+    real *trusted;    /* [k] the squared distance up to which float32 is exact enough */
+    size_t *risky;    /* components for which that is finite */
+    size_t n_risky;
+    bool every_score; /* an output needs every component's score */
+
+    bool screens;
+    size_t screen_columns; /* FORM_MATRIX: whitened columns that the bound uses */
+    size_t screen_pairs;   /* otherwise: pairs of 16-bit features */
+    real *feature_scales;  /* [d] */
+    int32_t *coefficients; /* [k / SCREEN_BLOCK][screen_pairs][SCREEN_BLOCK] */
+    screen_terms *terms;   /* [k] */
+
+    bool sums_in_lanes; /* sums are taken from tiles, not from lists */
+    bool keeps_rows;    /* the whole chunk's rows and lists are kept */
+    size_t list_capacity;
+    real *centres;       /* [k][width] */
+    size_t n_moments;    /* in lanes: vectors for each component */
+    size_t partial_size; /* from lists: values for each component */
+    size_t part_components;
+} plan;
+
+typedef struct {
+    size_t begin, n; /* the chunk */
+    double likelihood;
+    bmx_row_result exact;
+
+    real *rows;                  /* [chunk_rows or TILE][width] as given, padded with zeros */
+    real *whitened;              /* [chunk_rows][width] tied and screened */
+    real *weights;               /* [chunk_rows] 0 past the chunk's end */
+    real *raw, *shifted, *spare; /* tiles: as given, about the origin, and scratch */
+
+    real *distances;  /* [k][TILE] squared */
+    real *shares;     /* [k][TILE] */
+    uint32_t *active; /* components with a share in the tile */
+    real *staging;    /* [TILE][k] on its way out */
+    uint32_t *ranked; /* [TILE][n_top] */
+
+    /* For each component, rows of the chunk and a value for each. */
+    uint16_t *list_rows;
+    real *list_values;
+    uint32_t *list_sizes, *list_scored;
+
+    float *bounds; /* [chunk_rows / TILE][k][TILE] */
+    int32_t *features;
+    uint64_t *masks;     /* for each active component, its candidate rows in a tile */
+    float *thresholds;   /* [chunk_rows] */
+    real *best, *totals; /* [chunk_rows] */
+    int32_t *labels;     /* [chunk_rows] */
+
+    real *partials;
+    real *pooled;           /* [width][width] tied second moments */
+    real *residuals;        /* [chunk_rows][width] tied whitened: sums of r (x - centre) */
+    real *batch, *weighted; /* [BATCH][width] */
+} worker;
+
+INLINE const real *packed_array(const plan *p, size_t j, size_t array)
+{
+    return p->packed + j * p->packed_size + array * p->width;
+}
+
+#endif

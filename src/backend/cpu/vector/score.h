@@ -1,0 +1,182 @@
+/* Squared Mahalanobis distances from a tile's rows. */
+#ifndef BMX_VECTOR_SCORE_H
+#define BMX_VECTOR_SCORE_H
+
+#include "backend/cpu/vector/tile.h"
+
+/* `count` components from j, in a form other than FORM_MATRIX. */
+INLINE void score_axes_block(const plan *p, const real *tile, size_t j, size_t count,
+                             score_form form, real *out)
+{
+    const size_t d = p->d, width = p->width, size = p->packed_size;
+    const real *packed = packed_array(p, j, 0);
+    vec sums[AXES_BLOCK][TILE_VECTORS] = {0};
+    for (size_t a = 0; a < d; a++, tile += TILE) {
+        UNROLL
+        for (size_t c = 0; c < count; c++) {
+            const real *own = packed + c * size + a;
+            const vec scale = v_set(own[PACKED_SCALE * width]);
+            const vec bias =
+                v_set(own[(form == FORM_CAREFUL ? PACKED_BIAS : PACKED_SHIFTED) * width]);
+            EACH_VECTOR (v) {
+                const vec x = v_load(tile + v * LANES);
+                const vec z = form == FORM_BALL ? x + bias
+                              : form == FORM_AXES
+                                  ? v_fma(x, scale, bias)
+                                  : v_fma(x - own[PACKED_MEAN * width], scale, bias);
+                sums[c][v] = v_fma(z, z, sums[c][v]);
+            }
+        }
+    }
+    UNROLL
+    for (size_t c = 0; c < count; c++)
+        EACH_VECTOR (v)
+            v_store(out + (j + c) * TILE + v * LANES,
+                    form == FORM_BALL ? sums[c][v] * p->precisions[j + c] : sums[c][v]);
+}
+
+INLINE void score_axes(const plan *p, const real *tile, score_form form, real *out)
+{
+    size_t j = 0;
+    for (; j + AXES_BLOCK <= p->k; j += AXES_BLOCK)
+        score_axes_block(p, tile, j, AXES_BLOCK, form, out);
+    for (; j < p->k; j++)
+        score_axes_block(p, tile, j, 1, form, out);
+}
+
+/* Whitened columns [top, top + count) of a tile. Stores them, or adds their squares to `out`. */
+INLINE void whiten_block(const real *packed, size_t width, const real *tile, size_t top,
+                         size_t count, bool store, real *out)
+{
+    const real *factor[WHITEN_BLOCK];
+    vec z[WHITEN_BLOCK][TILE_VECTORS];
+    UNROLL
+    for (size_t r = 0; r < count; r++) {
+        factor[r] = packed + PACKED_TRIANGLE * width + (top + r) * (top + r + 1) / 2;
+        EACH_VECTOR (v)
+            z[r][v] = v_set(packed[PACKED_BIAS * width + top + r]);
+    }
+    for (size_t b = 0; b < top; b++) {
+        EACH_VECTOR (v) {
+            const vec x = v_load(tile + b * TILE + v * LANES);
+            UNROLL
+            for (size_t r = 0; r < count; r++)
+                z[r][v] = v_fma(x, v_set(factor[r][b]), z[r][v]);
+        }
+    }
+    UNROLL
+    for (size_t c = 0; c < count; c++) {
+        EACH_VECTOR (v) {
+            const vec x = v_load(tile + (top + c) * TILE + v * LANES);
+            UNROLL
+            for (size_t r = c; r < count; r++)
+                z[r][v] = v_fma(x, v_set(factor[r][top + c]), z[r][v]);
+        }
+    }
+    EACH_VECTOR (v) {
+        vec sum = store ? v_set(0) : v_load(out + v * LANES);
+        UNROLL
+        for (size_t r = 0; r < count; r++) {
+            sum = v_fma(z[r][v], z[r][v], sum);
+            if (store)
+                v_store(out + (top + r) * TILE + v * LANES, z[r][v]);
+        }
+        if (!store)
+            v_store(out + v * LANES, sum);
+    }
+}
+
+/* The short rows at the triangle's tip take the remainder. */
+INLINE void whiten(const real *packed, size_t width, const real *tile, size_t columns, bool store,
+                   real *out)
+{
+    size_t top = 0;
+    for (; top < columns % WHITEN_BLOCK; top++)
+        whiten_block(packed, width, tile, top, 1, store, out);
+    for (; top < columns; top += WHITEN_BLOCK)
+        whiten_block(packed, width, tile, top, WHITEN_BLOCK, store, out);
+}
+
+/* The squared length of the first whitened columns of a tile that is centred for component j. */
+static void score_centred(const plan *p, size_t j, const real *tile, size_t columns, real *out)
+{
+    EACH_VECTOR (v)
+        v_store(out + v * LANES, v_set(0));
+    whiten(packed_array(p, j, 0), p->width, tile, columns, false, out);
+}
+
+static void score_matrix(const plan *p, const worker *w, size_t j, size_t columns, real *out)
+{
+    if (p->centred[j])
+        subtract_from_tile(w->raw, packed_array(p, j, PACKED_MEAN), columns, w->spare);
+    score_centred(p, j, p->centred[j] ? w->spare : w->shifted, columns, out);
+}
+
+/* With d a small constant, a row never leaves the registers. */
+INLINE void score_small_matrices(const plan *p, const real *tile, size_t d, real *restrict out)
+{
+    for (size_t j = 0; j < p->k; j++) {
+        const real *mean = packed_array(p, j, PACKED_MEAN), *bias = packed_array(p, j, PACKED_BIAS);
+        const real *triangle = packed_array(p, j, PACKED_TRIANGLE);
+        EACH_VECTOR (v) {
+            vec e[BMX_FEW_COLUMNS], sum;
+            UNROLL
+            for (size_t a = 0; a < d; a++) {
+                e[a] = v_load(tile + a * TILE + v * LANES) - mean[a];
+                vec z = v_set(bias[a]);
+                UNROLL
+                for (size_t b = 0; b <= a; b++)
+                    z = v_fma(e[b], v_set(triangle[a * (a + 1) / 2 + b]), z);
+                sum = a ? v_fma(z, z, sum) : z * z;
+            }
+            v_store(out + j * TILE + v * LANES, sum);
+        }
+    }
+}
+
+static void score_matrices(const plan *p, const worker *w)
+{
+    switch (p->d) {
+    case 1:
+        score_small_matrices(p, w->raw, 1, w->distances);
+        break;
+    case 2:
+        score_small_matrices(p, w->raw, 2, w->distances);
+        break;
+    case 3:
+        score_small_matrices(p, w->raw, 3, w->distances);
+        break;
+    case 4:
+        score_small_matrices(p, w->raw, 4, w->distances);
+        break;
+    default:
+        for (size_t j = 0; j < p->k; j++)
+            score_matrix(p, w, j, p->d, w->distances + j * TILE);
+    }
+}
+
+/* Fills the worker's tiles from the chunk's row `at`. */
+static void load_tile(const plan *p, const worker *w, size_t at)
+{
+    real *rows = w->rows + (p->keeps_rows ? at * p->width : 0);
+    stage_rows(p, w, at, rows);
+    rows_to_tile(p, rows, NULL, NULL, w->raw);
+    subtract_from_tile(w->raw, p->origin, p->d, p->whitener ? w->spare : w->shifted);
+    if (p->whitener)
+        whiten(p->whitener, p->width, w->spare, p->d, true, w->shifted);
+}
+
+/* Fills worker.distances. */
+static void score_tile(const plan *p, const worker *w)
+{
+    if (p->form == FORM_MATRIX)
+        score_matrices(p, w);
+    else if (p->form == FORM_BALL)
+        score_axes(p, w->shifted, FORM_BALL, w->distances);
+    else if (p->form == FORM_AXES)
+        score_axes(p, w->shifted, FORM_AXES, w->distances);
+    else
+        score_axes(p, w->raw, FORM_CAREFUL, w->distances);
+}
+
+#endif

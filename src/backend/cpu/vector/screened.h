@@ -1,0 +1,242 @@
+/* The screened route: bound every component, score each row's likeliest exactly, and then score
+ * only the components whose bounds come within their floors of it. */
+#ifndef BMX_VECTOR_SCREENED_H
+#define BMX_VECTOR_SCREENED_H
+
+#include "backend/cpu/vector/bounds.h"
+#include "backend/cpu/vector/lists.h"
+#include "backend/cpu/vector/rows.h"
+
+enum { LISTED_BLOCK = 4 };
+
+/* Squared distances of `count` listed rows from a component that is not FORM_MATRIX. */
+INLINE void score_listed_block(const plan *p, const real *points, const real *packed,
+                               const uint16_t *rows, size_t count, real *out)
+{
+    const size_t width = p->width;
+    const real *x[LISTED_BLOCK];
+    vec sums[LISTED_BLOCK] = {0};
+    UNROLL
+    for (size_t r = 0; r < count; r++)
+        x[r] = points + rows[r] * width;
+    for (size_t a = 0; a < p->d; a += LANES) {
+        const vec mean = v_load(packed + PACKED_MEAN * width + a);
+        const vec scale = v_load(packed + PACKED_SCALE * width + a);
+        const vec bias = v_load(packed + PACKED_BIAS * width + a);
+        UNROLL
+        for (size_t r = 0; r < count; r++) {
+            const vec z = v_fma(v_load(x[r] + a) - mean, scale, bias);
+            sums[r] = v_fma(z, z, sums[r]);
+        }
+    }
+    UNROLL
+    for (size_t r = 0; r < count; r++)
+        out[r] = v_sum(sums[r]);
+}
+
+/* Gives the entries of list j that are new their log joint densities. */
+static void score_list(const plan *p, const worker *w, size_t j)
+{
+    const size_t begin = w->list_scored[j], end = w->list_sizes[j];
+    uint16_t *rows = list_rows(p, w, j);
+    real *values = list_values(p, w, j);
+    const real *packed = packed_array(p, j, 0), *points = w->whitened ? w->whitened : w->rows;
+    size_t i = begin;
+    if (p->form == FORM_MATRIX) {
+        memset(rows + end, 0, TILE * sizeof *rows);
+        for (; i < end; i += TILE) {
+            rows_to_tile(p, points, rows + i, packed + PACKED_MEAN * p->width, w->spare);
+            score_centred(p, j, w->spare, p->d, values + i);
+        }
+    }
+    for (; i + LISTED_BLOCK <= end; i += LISTED_BLOCK)
+        score_listed_block(p, points, packed, rows + i, LISTED_BLOCK, values + i);
+    for (; i < end; i++)
+        score_listed_block(p, points, packed, rows + i, 1, values + i);
+    const real constant = p->constants[j];
+    for (i = begin; i < end; i++)
+        values[i] = constant - values[i] / 2;
+    w->list_scored[j] = (uint32_t)end;
+}
+
+static void score_lists(const plan *p, const worker *w)
+{
+    for (size_t j = 0; j < p->k; j++)
+        if (w->list_scored[j] < w->list_sizes[j])
+            score_list(p, w, j);
+}
+
+/* Lists and scores each row's likeliest component, whose score becomes the row's threshold. */
+static void score_guesses(const plan *p, const worker *w)
+{
+    memset(w->list_scored, 0, p->k * sizeof *w->list_scored);
+    for (size_t at = 0; at < w->n; at += TILE) {
+        float *bounds = w->bounds + at * p->k;
+        load_tile(p, w, at);
+        if (w->whitened)
+            tile_to_rows(w->shifted, p->d, p->width, w->whitened + at * p->width);
+        bound_tile(p, w, bounds, w->labels + at);
+        for (size_t i = 0; i < bmx_min(TILE, w->n - at); i++) {
+            const size_t j = (size_t)w->labels[at + i];
+            list_add(p, w, j, at + i, 0);
+            bounds[j * TILE + i] = -INFINITY;
+        }
+    }
+    score_lists(p, w);
+    for (size_t j = 0; j < p->k; j++) {
+        for (size_t i = 0; i < w->list_sizes[j]; i++) {
+            const real score = list_values(p, w, j)[i];
+            /* A finite threshold keeps the guess from being listed twice. */
+            w->thresholds[list_rows(p, w, j)[i]] =
+                score > (real)-1e37 ? (float)(score - fabs(score) * 1e-5) : -FLT_MAX;
+        }
+    }
+}
+
+static void list_candidates(const plan *p, const worker *w)
+{
+    enum { VECTORS = TILE / FLOAT_LANES };
+    const size_t k = p->k;
+    for (size_t at = 0; at < w->n; at += TILE) {
+        const float *bounds = w->bounds + at * k;
+        const uint64_t present = UINT64_MAX >> (64 - bmx_min(TILE, w->n - at));
+        fvec thresholds[VECTORS];
+        for (size_t i = w->n; i < at + TILE; i++)
+            w->thresholds[i] = INFINITY;
+        UNROLL
+        for (size_t v = 0; v < VECTORS; v++)
+            thresholds[v] = f_load(w->thresholds + at + v * FLOAT_LANES);
+        size_t n_active = 0;
+        for (size_t j = 0; j < k; j++, bounds += TILE) {
+            uint64_t bits = 0;
+            UNROLL
+            for (size_t v = 0; v < VECTORS; v++)
+                bits |= (uint64_t)f_not_below(f_load(bounds + v * FLOAT_LANES), thresholds[v])
+                        << v * FLOAT_LANES;
+            w->active[n_active] = (uint32_t)j;
+            w->masks[n_active] = bits & present;
+            n_active += (bits & present) != 0;
+        }
+        for (size_t i = 0; i < n_active; i++) {
+            const size_t j = w->active[i];
+            w->list_sizes[j] += (uint32_t)write_places(list_rows(p, w, j) + w->list_sizes[j], at,
+                                                       w->masks[i], TILE);
+        }
+    }
+}
+
+/* Sets best and labels. A row that the reference must do gets the label -1. */
+static void find_listed_best(const plan *p, const worker *w)
+{
+    real *best = w->best;
+    int32_t *labels = w->labels;
+    for (size_t row = 0; row < bmx_round_up(w->n, TILE); row++)
+        best[row] = -INFINITY;
+    for (size_t j = 0; j < p->k; j++) {
+        const uint16_t *rows = list_rows(p, w, j);
+        const real *values = list_values(p, w, j);
+        for (size_t i = 0, size = w->list_sizes[j]; i < size; i++)
+            best[rows[i]] = values[i] > best[rows[i]] ? values[i] : best[rows[i]];
+    }
+    const bool with_labels = p->task->pass->hard || p->task->outputs->labels;
+    for (size_t j = p->k; with_labels && j-- > 0;)
+        for (size_t i = 0; i < w->list_sizes[j]; i++)
+            if (list_values(p, w, j)[i] == best[list_rows(p, w, j)[i]])
+                labels[list_rows(p, w, j)[i]] = (int32_t)j;
+    for (size_t row = 0; row < w->n; row++)
+        labels[row] = best[row] > (real)-1e36 ? labels[row] : -1;
+    for (size_t r = 0; r < p->n_risky; r++) {
+        const size_t j = p->risky[r];
+        const real lowest = p->constants[j] - p->trusted[j] / 2, *values = list_values(p, w, j);
+        const uint16_t *rows = list_rows(p, w, j);
+        for (size_t i = 0; i < w->list_sizes[j]; i++)
+            if (values[i] < lowest && values[i] > best[rows[i]] - RIVAL_GAP)
+                labels[rows[i]] = -1;
+    }
+}
+
+/* Turns the listed scores into exp(score - best), and sums those for each row. */
+static void exponentiate_lists(const plan *p, const worker *w)
+{
+    const real *best = w->best;
+    real *totals = w->totals;
+    for (size_t row = 0; row < bmx_round_up(w->n, TILE); row++)
+        totals[row] = row >= w->n;
+    for (size_t j = 0; j < p->k; j++) {
+        const uint16_t *rows = list_rows(p, w, j);
+        real *values = list_values(p, w, j);
+        const size_t size = w->list_sizes[j];
+        if (size == 0)
+            continue;
+        for (size_t i = 0; i < size; i++)
+            values[i] -= best[rows[i]];
+        v_store(values + size, v_set(0));
+        for (size_t i = 0; i < size; i += LANES)
+            v_store(values + i, v_exp(v_load(values + i)));
+        for (size_t i = 0; i < size; i++)
+            totals[rows[i]] += values[i];
+    }
+}
+
+/* Turns the listed values into shares, and drops those below their floors and of doubtful rows. */
+static void share_lists(const plan *p, const worker *w)
+{
+    real *inverses = w->totals;
+    const real *weights = w->weights;
+    for (size_t row = 0; row < w->n; row++)
+        inverses[row] = w->labels[row] < 0 ? 0 : 1 / inverses[row];
+    for (size_t j = 0; j < p->k; j++) {
+        uint16_t *rows = list_rows(p, w, j);
+        real *values = list_values(p, w, j);
+        const real floor = p->floors[j];
+        size_t kept = 0;
+        for (size_t i = 0, size = w->list_sizes[j]; i < size; i++) {
+            const uint16_t row = rows[i];
+            const real share = values[i] * inverses[row];
+            rows[kept] = row;
+            values[kept] = share * weights[row];
+            kept += share >= floor;
+        }
+        w->list_sizes[j] = (uint32_t)kept;
+    }
+}
+
+static void list_labels(const plan *p, const worker *w)
+{
+    memset(w->list_sizes, 0, p->k * sizeof *w->list_sizes);
+    for (size_t row = 0; row < w->n; row++)
+        if (w->labels[row] >= 0)
+            list_add(p, w, (size_t)w->labels[row], row, w->weights[row]);
+}
+
+static void run_screened(const plan *p, worker *w)
+{
+    const bmx_task *task = p->task;
+    score_guesses(p, w);
+    list_candidates(p, w);
+    score_lists(p, w);
+    find_listed_best(p, w);
+    if (task->wants_likelihood || task->outputs->log_density) {
+        exponentiate_lists(p, w);
+        for (size_t row = 0; row < w->n; row++) {
+            w->best[row] = w->labels[row] < 0 ? 0 : w->best[row];
+            w->totals[row] = w->labels[row] < 0 ? 1 : w->totals[row];
+        }
+        for (size_t at = 0; at < w->n; at += TILE)
+            finish_densities(p, w, at, bmx_min(TILE, w->n - at), w->best + at, w->totals + at);
+    }
+    if (task->sums)
+        (task->pass->hard ? list_labels : share_lists)(p, w);
+    for (size_t row = 0; row < w->n; row++) {
+        if (task->outputs->labels)
+            task->outputs->labels[w->begin + row] = w->labels[row];
+        if (w->labels[row] >= 0)
+            continue;
+        rescue_row(p, w, row);
+        for (size_t j = 0; task->sums && j < p->k; j++)
+            if (exact_share(p, w, j) > 0)
+                list_add(p, w, j, row, exact_share(p, w, j) * w->weights[row]);
+    }
+}
+
+#endif

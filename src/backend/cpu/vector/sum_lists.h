@@ -1,0 +1,220 @@
+/* Sums over each component's list of rows and shares, with columns in the lanes.
+ *
+ * A component's partial sums are its count (padded to `width`), its first moments, and then its
+ * second moments, unless those are pooled. */
+#ifndef BMX_VECTOR_SUM_LISTS_H
+#define BMX_VECTOR_SUM_LISTS_H
+
+#include "backend/cpu/vector/lists.h"
+
+enum { MOMENT_VECTORS = SIMD_REGISTERS / 4, OUTER_VECTORS = 3 };
+
+/* What is made beside the first moments of the centred rows e. */
+typedef enum {
+    WITH_SQUARES,  /* the diagonal second moments */
+    WITH_BATCH,    /* e and r e, for outer products */
+    WITH_RESIDUALS /* each row's sum of r e over its components */
+} moment_extra;
+
+typedef struct {
+    const uint16_t *rows;
+    const real *shares;
+    size_t n;
+    const real *centre;
+    real *first; /* followed by the second moments */
+} listed_batch;
+
+/* Columns from `a`, in `count` vectors. */
+INLINE void add_columns(const plan *p, const worker *w, const listed_batch *batch, size_t a,
+                        size_t count, moment_extra extra)
+{
+    const size_t width = p->width, n = batch->n;
+    const real *rows = w->rows + a;
+    real *centred = w->batch + a, *weighted = w->weighted + a, *residuals = w->residuals;
+    vec centre[MOMENT_VECTORS], first[MOMENT_VECTORS] = {0}, second[MOMENT_VECTORS] = {0};
+    UNROLL
+    for (size_t v = 0; v < count; v++)
+        centre[v] = v_load(batch->centre + a + v * LANES);
+    for (size_t i = 0; i < n; i++) {
+        const size_t at = batch->rows[i] * width;
+        const vec share = v_set(batch->shares[i]);
+        UNROLL
+        for (size_t v = 0; v < count; v++) {
+            const vec e = v_load(rows + at + v * LANES) - centre[v], re = share * e;
+            first[v] += re;
+            if (extra == WITH_SQUARES) {
+                second[v] = v_fma(re, e, second[v]);
+            } else if (extra == WITH_BATCH) {
+                v_store(centred + i * width + v * LANES, e);
+                v_store(weighted + i * width + v * LANES, re);
+            } else {
+                real *residual = residuals + at + a + v * LANES;
+                v_store(residual, v_load(residual) + re);
+            }
+        }
+    }
+    UNROLL
+    for (size_t v = 0; v < count; v++) {
+        real *sum = batch->first + a + v * LANES;
+        v_store(sum, v_load(sum) + first[v]);
+        if (extra == WITH_SQUARES)
+            v_store(sum + width, v_load(sum + width) + second[v]);
+    }
+}
+
+INLINE void add_batch(const plan *p, const worker *w, listed_batch batch, moment_extra extra)
+{
+    size_t a = 0;
+    UNROLL
+    for (size_t count = MOMENT_VECTORS; count > 0; count /= 2)
+        for (; a + count * LANES < p->d + LANES; a += count * LANES)
+            add_columns(p, w, &batch, a, count, extra);
+}
+
+/* OUTER_BLOCK rows, and `count` vectors of columns, of the sum of left[i] right[i]'. */
+INLINE void add_outer_block(const real *left, const real *right, size_t n, size_t width,
+                            size_t count, real *out)
+{
+    vec sums[OUTER_BLOCK][OUTER_VECTORS] = {0};
+    for (size_t i = 0; i < n; i++, left += width, right += width) {
+        UNROLL
+        for (size_t r = 0; r < OUTER_BLOCK; r++) {
+            UNROLL
+            for (size_t v = 0; v < count; v++)
+                sums[r][v] = v_fma(v_set(left[r]), v_load(right + v * LANES), sums[r][v]);
+        }
+    }
+    UNROLL
+    for (size_t r = 0; r < OUTER_BLOCK; r++) {
+        UNROLL
+        for (size_t v = 0; v < count; v++)
+            v_store(out + r * width + v * LANES, v_load(out + r * width + v * LANES) + sums[r][v]);
+    }
+}
+
+/* Adds the lower triangle, and a little above it, of the sum of left[i] right[i]'. */
+static void add_outer_products(const plan *p, const real *left, const real *right, size_t n,
+                               real *out)
+{
+    const size_t width = p->width;
+    for (size_t a = 0; a < p->d; a += OUTER_BLOCK) {
+        size_t b = 0, rest = bmx_ceil_div(bmx_min(a + OUTER_BLOCK, p->d), LANES);
+        for (; rest > 4 || rest == 3; rest -= 3, b += 3 * LANES)
+            add_outer_block(left + a, right + b, n, width, 3, out + a * width + b);
+        for (; rest >= 2; rest -= 2, b += 2 * LANES)
+            add_outer_block(left + a, right + b, n, width, 2, out + a * width + b);
+        if (rest)
+            add_outer_block(left + a, right + b, n, width, 1, out + a * width + b);
+    }
+}
+
+static void sum_list(const plan *p, const worker *w, size_t j, real *partial)
+{
+    const bmx_covariance shape = p->task->sums->covariance;
+    const size_t size = w->list_sizes[j];
+    const size_t step = bmx_is_matrix(shape) ? BATCH : 2 * BATCH;
+    memset(partial, 0, p->partial_size * sizeof *partial);
+    for (size_t at = 0; at < size; at += step) {
+        const listed_batch batch = {list_rows(p, w, j) + at, list_values(p, w, j) + at,
+                                    bmx_min(step, size - at), p->centres + j * p->width,
+                                    partial + p->width};
+        vec count = v_set(0);
+        size_t i = 0;
+        for (; i + LANES <= batch.n; i += LANES)
+            count += v_load(batch.shares + i);
+        partial[0] += v_sum(count + v_load_part(batch.shares + i, batch.n - i));
+        if (!bmx_is_matrix(shape)) {
+            add_batch(p, w, batch, WITH_SQUARES);
+        } else if (w->residuals) {
+            add_batch(p, w, batch, WITH_RESIDUALS);
+        } else {
+            add_batch(p, w, batch, WITH_BATCH);
+            add_outer_products(p, w->weighted, w->batch, batch.n,
+                               w->pooled ? w->pooled : partial + 2 * p->width);
+        }
+    }
+}
+
+INLINE void add_widened(double *restrict total, const real *partial, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        total[i] += partial[i];
+}
+
+static void deposit_triangle(const plan *p, double *total, const real *partial)
+{
+    for (size_t a = 0; a < p->d; a++)
+        add_widened(total + a * p->d, partial + a * p->width, a + 1);
+}
+
+static void deposit_component(const plan *p, size_t j, const real *partial)
+{
+    const bmx_sums *sums = p->task->sums;
+    sums->counts[j] += partial[0];
+    add_widened(sums->first + j * p->d, partial + p->width, p->d);
+    if (sums->covariance == BMX_FULL)
+        deposit_triangle(p, bmx_second(sums, j), partial + 2 * p->width);
+    else if (sums->covariance != BMX_TIED)
+        add_widened(bmx_second(sums, j), partial + 2 * p->width, p->d);
+}
+
+/* Pooled second moments need one outer product for each row, not for each of its components:
+ *
+ *     sum r e e' = sum over rows of (sum r e) (x - origin)' - sum over components of
+ *                  (sum r e) (centre - origin)'
+ *
+ * This adds the first term, and subtract_centres() the second. Both are sums of residuals, so
+ * little cancels. */
+static void add_residuals(const plan *p, const worker *w)
+{
+    const size_t width = p->width;
+    for (size_t at = 0; at < w->n; at += BATCH) {
+        const size_t n = bmx_min(BATCH, w->n - at);
+        for (size_t i = 0; i < n; i++)
+            for (size_t a = 0; a < width; a += LANES)
+                v_store(w->batch + i * width + a,
+                        v_load(w->rows + (at + i) * width + a) - v_load(p->origin + a));
+        add_outer_products(p, w->residuals + at * width, w->batch, n, w->pooled);
+    }
+}
+
+static void subtract_centres(const plan *p)
+{
+    const bmx_sums *sums = p->task->sums;
+    const size_t d = p->d;
+    for (size_t j = 0; j < p->k; j++)
+        for (size_t a = 0; a < d; a++)
+            for (size_t b = 0; b <= a; b++)
+                sums->second[a * d + b] -=
+                    sums->first[j * d + a] * (sums->centres[j * d + b] - p->wide_origin[b]);
+}
+
+/* Goes through the components in parts small enough for the cache, each with its own turn. */
+static void sum_lists(const plan *p, const worker *w, size_t chunk)
+{
+    if (w->pooled)
+        memset(w->pooled, 0, p->width * p->width * sizeof(real));
+    if (w->residuals)
+        memset(w->residuals, 0, w->n * p->width * sizeof(real));
+    size_t part = 0;
+    for (size_t begin = 0; begin < p->k; begin += p->part_components, part++) {
+        const size_t end = bmx_min(begin + p->part_components, p->k);
+        for (size_t j = begin; j < end; j++)
+            if (w->list_sizes[j])
+                sum_list(p, w, j, w->partials + (j - begin) * p->partial_size);
+        bmx_await_turn(p->task, part, chunk);
+        for (size_t j = begin; j < end; j++)
+            if (w->list_sizes[j])
+                deposit_component(p, j, w->partials + (j - begin) * p->partial_size);
+        bmx_end_turn(p->task, part, chunk);
+    }
+    if (!w->pooled)
+        return;
+    if (w->residuals)
+        add_residuals(p, w);
+    bmx_await_turn(p->task, part, chunk);
+    deposit_triangle(p, p->task->sums->second, w->pooled);
+    bmx_end_turn(p->task, part, chunk);
+}
+
+#endif
