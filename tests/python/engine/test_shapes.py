@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from measure import instruction_sets
 from reference import check_evaluation, check_exact, random_case
 
 
@@ -63,13 +64,11 @@ def test_rows_with_a_stride(covariance_type, dtype, device):
     check_exact(model.set_params(device=device), padded[:, 3:8])
 
 
-@pytest.mark.parametrize(
-    "isa", ["scalar", "avx2"] if os.uname().machine == "x86_64" else ["scalar"]
-)
+@pytest.mark.parametrize("isa", sorted({"scalar", *instruction_sets()} - {instruction_sets()[0]}))
 def test_narrower_instruction_sets(isa, request):
     """The cap is read once in a process, so a new one runs the tests."""
     files = [request.path, request.path.with_name("test_hard_cases.py")]
-    chosen = "cpu and not many and not 2048 and not 100"
+    chosen = "cpu and not many_ and not 2048 and not 1001 and not million"
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *files]
     environment = {**os.environ, "BELLMIX_ISA": isa}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
