@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,27 +22,17 @@ def sources(*suffixes: str) -> list[Path]:
     return sorted(path for path in paths if path.suffix in suffixes)
 
 
-def variant(entry: dict[str, str]) -> tuple[str, ...]:
-    compiler, *flags = shlex.split(entry["command"])
-    return (compiler, *(flag for flag in flags if flag.startswith(("-D", "-m"))))
-
-
-def one_command_each(builds: list[str]) -> list[dict[str, str]]:
-    """A kernel is compiled once for each instruction set and precision, too often to analyse each.
-
-    Such files take turns among their variants, which reaches every instruction set's header.
-    """
-    known = defaultdict(list)
+def compile_commands(builds: list[str]) -> list[dict[str, str]]:
+    """One for each file, but one for each instruction set and precision of a kernel source."""
+    known: dict[Path, dict[frozenset[str], dict[str, str]]] = defaultdict(dict)
     for build in builds:
         for entry in json.loads(Path(build, "compile_commands.json").read_text()):
-            known[Path(entry["file"]).resolve()].append(entry)
-    uses: Counter[tuple[str, ...]] = Counter()
+            variant = frozenset(re.findall(r"-DBMX_(?:SIMD|BITS)=\S+", entry["command"]))
+            known[Path(entry["file"]).resolve()].setdefault(variant, entry)
     chosen = []
     for path in sources(".c"):
         if path in known:
-            entry = min(known[path], key=lambda entry: uses[variant(entry)])
-            uses[variant(entry)] += 1
-            chosen.append(entry)
+            chosen += known[path].values()
         elif path.is_relative_to(ROOT / "src"):
             print(f"not analysed, since this machine does not build it: {path.relative_to(ROOT)}")
         else:
@@ -50,9 +41,11 @@ def one_command_each(builds: list[str]) -> list[dict[str, str]]:
     return chosen
 
 
-def tidy(database: str, file: str) -> bool:
-    command = ["clang-tidy", "--quiet", "-p", database, file]
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+def tidy(entry: dict[str, str]) -> bool:
+    with tempfile.TemporaryDirectory() as database:
+        Path(database, "compile_commands.json").write_text(json.dumps([entry]))
+        command = ["clang-tidy", "--quiet", "-p", database, entry["file"]]
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if done.returncode != 0:
         print(done.stdout, flush=True)
     return done.returncode == 0
@@ -61,13 +54,8 @@ def tidy(database: str, file: str) -> bool:
 def main() -> int:
     files = sources(".c", ".h", ".cl", ".cu", ".cuh")
     formatted = subprocess.run(["clang-format", "--dry-run", "--Werror", *files]).returncode == 0
-    entries = one_command_each(sys.argv[1:])
-    with (
-        tempfile.TemporaryDirectory() as database,
-        ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
-    ):
-        Path(database, "compile_commands.json").write_text(json.dumps(entries))
-        passed = list(pool.map(lambda entry: tidy(database, entry["file"]), entries))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(tidy, compile_commands(sys.argv[1:])))
     print(f"clang-format: {len(files)} files; clang-tidy: {sum(passed)} of {len(passed)} passed")
     return 0 if formatted and all(passed) else 1
 
