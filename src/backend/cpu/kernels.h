@@ -44,7 +44,7 @@ typedef struct {
     /* Does one chunk, and returns its log-likelihood. */
     double (*run)(const void *plan, void *worker, size_t chunk);
     /* Runs once, after every chunk. May be null. */
-    void (*finish)(const void *plan, const void *worker);
+    void (*finish)(const void *plan);
 
     /* Whether `count` values of this precision are all finite. */
     bool (*all_finite)(const void *values, size_t count);

@@ -109,7 +109,7 @@ bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelih
             work(&q, omp_get_thread_num());
         }
         if (kernels->finish)
-            kernels->finish(plan, session->rooms[0].worker);
+            kernels->finish(plan);
     } else {
         q.status = bmx_fail_memory("the threads' scratch");
     }

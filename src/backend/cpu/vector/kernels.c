@@ -53,10 +53,11 @@ static double run(const void *plan_, void *worker_, size_t chunk)
     return w->likelihood;
 }
 
-static void finish(const void *plan_, const void *worker_)
+static void finish(const void *plan_)
 {
-    if (((const worker *)worker_)->residuals)
-        subtract_centres(plan_);
+    const plan *p = plan_;
+    if (p->sums_residuals)
+        subtract_centres(p);
 }
 
 /* x * 0 is NaN unless x is finite. */

@@ -46,14 +46,12 @@ static bool screen_pays(const plan *p, double listed_share)
 static void choose_form(plan *p, bool *whitens)
 {
     const bmx_mixture *m = p->task->mixture;
-    const bool direct = m->covariance == BMX_FULL ||
-                        (m->covariance == BMX_TIED && (p->d <= BMX_FEW_COLUMNS || p->k == 1));
-    const bool near = !direct && bmx_within_reach(m, 0, p->k, p->wide_origin, NARROW);
-    *whitens = near && m->covariance == BMX_TIED;
-    if (near)
-        p->form = m->covariance == BMX_DIAG ? FORM_AXES : FORM_BALL;
+    *whitens = m->covariance == BMX_TIED && p->d > BMX_FEW_COLUMNS && p->k > 1 &&
+               bmx_within_reach(m, 0, p->k, p->wide_origin, NARROW);
+    if (*whitens || m->covariance == BMX_SPHERICAL)
+        p->form = FORM_BALL;
     else
-        p->form = bmx_is_matrix(m->covariance) ? FORM_MATRIX : FORM_CAREFUL;
+        p->form = m->covariance == BMX_DIAG ? FORM_AXES : FORM_MATRIX;
 }
 
 static void choose_route(plan *p)
@@ -147,12 +145,16 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
               .k = m->k,
               .d = m->d,
               .width = bmx_round_up(m->d, COLUMN_UNIT),
+              .level = find_level(m),
               .wide_origin = task->origin};
     bool whitens;
     bmx_find_origin(m, NARROW, task->origin);
     choose_form(&p, &whitens);
     choose_route(&p);
     size_chunks(&p, task);
+    /* Centres that have left the means say that the rows lie far from the origin. */
+    p.sums_residuals = whitens && task->sums && task->sums->covariance == BMX_TIED &&
+                       memcmp(task->sums->centres, m->means, p.k * p.d * sizeof(double)) == 0;
     bmx_arena arena = {0};
     place_plan(&p, whitens, &arena);
     if (!bmx_arena_reserve(&arena, memory))
@@ -191,7 +193,7 @@ static void place_sums(const plan *p, worker *w, bmx_arena *arena)
     w->weighted = bmx_take(arena, BATCH * p->width, sizeof(real));
     if (shape == BMX_TIED)
         w->pooled = bmx_take(arena, p->width * p->width, sizeof(real));
-    if (shape == BMX_TIED && p->whitener)
+    if (p->sums_residuals)
         w->residuals = bmx_take(arena, p->chunk_rows * p->width, sizeof(real));
 }
 

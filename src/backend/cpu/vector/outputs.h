@@ -41,6 +41,8 @@ static void write_top(const plan *p, const worker *w, size_t at, size_t n)
             }
         }
     }
+    for (size_t i = 0; i < n * top; i++)
+        w->staging[i] += p->level;
     if (out->top_log_joint)
         write_output(p, out->top_log_joint, (w->begin + at) * top, w->staging, n * top);
     for (size_t i = 0; out->top_components && i < n * top; i++)

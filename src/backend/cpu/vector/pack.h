@@ -62,13 +62,28 @@ static void pack_whitened(const plan *p, size_t j, real *packed)
     p->precisions[j] = 1;
 }
 
+/* About the score of a typical row. */
+static real find_level(const bmx_mixture *m)
+{
+    size_t heaviest = 0;
+    for (size_t j = 1; j < m->k; j++)
+        heaviest = m->log_weights[j] > m->log_weights[heaviest] ? j : heaviest;
+    double sum = 0, total = 0;
+    for (size_t j = 0; j < m->k; j++) {
+        const double weight = exp(m->log_weights[j] - m->log_weights[heaviest]);
+        sum += weight * m->log_norms[j];
+        total += weight;
+    }
+    return (real)(sum / total - (double)m->d / 2);
+}
+
 static void pack_component(const plan *p, size_t j)
 {
     const bmx_mixture *m = p->task->mixture;
     real *packed = p->packed + j * p->packed_size;
+    p->centred[j] = !p->whitener && ((p->form == FORM_MATRIX && p->d <= BMX_FEW_COLUMNS) ||
+                                     !bmx_within_reach(m, j, j + 1, p->wide_origin, NARROW));
     if (p->form == FORM_MATRIX) {
-        p->centred[j] =
-            p->d <= BMX_FEW_COLUMNS || !bmx_within_reach(m, j, j + 1, p->wide_origin, NARROW);
         pack_matrix(p, m->factors + bmx_spread_offset(m->covariance, p->d, j), m->means + j * p->d,
                     p->centred[j], packed);
     } else if (p->whitener) {
@@ -76,7 +91,7 @@ static void pack_component(const plan *p, size_t j)
     } else {
         pack_axes(p, j, packed);
     }
-    p->constants[j] = (real)(m->log_weights[j] + m->log_norms[j]);
+    p->constants[j] = (real)(m->log_weights[j] + m->log_norms[j] - p->level);
 }
 
 /* The sums are taken about rounded centres, and say so. */

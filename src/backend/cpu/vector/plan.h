@@ -26,11 +26,11 @@ enum {
     UNROLL                                                                                         \
     for (size_t v = 0; v < TILE_VECTORS; v++)
 
-/* How a tile's squared distances are found. The first two work about the shared origin. */
+/* How a tile's squared distances are found. */
 typedef enum {
     FORM_BALL,    /* (x - m)^2 for each column, scaled at the end: spherical, and tied whitened */
     FORM_AXES,    /* (x s - m)^2 */
-    FORM_CAREFUL, /* ((x - mean) s - remainder)^2, for diag and spherical out of reach */
+    FORM_CAREFUL, /* ((x - mean) s - remainder)^2: those two, for components out of reach */
     FORM_MATRIX,  /* a triangular factor for each component */
 } score_form;
 
@@ -66,8 +66,9 @@ typedef struct {
     real *whitener; /* a tied factor in FORM_MATRIX's layout, if rows are whitened once */
     real *origin;
     double *wide_origin;
-    bool *centred;    /* [k] FORM_MATRIX: the component is out of the origin's reach */
-    real *constants;  /* [k] log joint density at the mean */
+    bool *centred; /* [k] the component is out of the origin's reach */
+    real level; /* taken off every score, so that float32 keeps the digits of their differences */
+    real *constants;  /* [k] log joint density at the mean, less the level */
     real *precisions; /* [k] FORM_BALL */
     real *floors;     /* [k] */
     real *log_floors; /* [k] */
@@ -83,8 +84,9 @@ typedef struct {
     int32_t *coefficients; /* [k / SCREEN_BLOCK][screen_pairs][SCREEN_BLOCK] */
     screen_terms *terms;   /* [k] */
 
-    bool sums_in_lanes; /* sums are taken from tiles, not from lists */
-    bool keeps_rows;    /* the whole chunk's rows and lists are kept */
+    bool sums_in_lanes;  /* sums are taken from tiles, not from lists */
+    bool keeps_rows;     /* the whole chunk's rows and lists are kept */
+    bool sums_residuals; /* tied second moments take one outer product a row */
     size_t list_capacity;
     real *centres;       /* [k][width] */
     size_t n_moments;    /* in lanes: vectors for each component */

@@ -34,7 +34,7 @@ static void finish_densities(const plan *p, worker *w, size_t at, size_t count, 
     real densities[TILE];
     EACH_VECTOR (v)
         v_store(densities + v * LANES,
-                v_load(best + v * LANES) + v_log(v_load(totals + v * LANES)));
+                v_load(best + v * LANES) + v_log(v_load(totals + v * LANES)) + p->level);
     if (p->task->outputs->log_density)
         write_output(p, p->task->outputs->log_density, w->begin + at, densities, count);
     const double *weights = p->task->rows->weights;

@@ -35,13 +35,25 @@ INLINE void score_axes_block(const plan *p, const real *tile, size_t j, size_t c
                     form == FORM_BALL ? sums[c][v] * p->precisions[j + c] : sums[c][v]);
 }
 
-INLINE void score_axes(const plan *p, const real *tile, score_form form, real *out)
+INLINE void score_axes(const plan *p, const worker *w, score_form form)
 {
     size_t j = 0;
-    for (; j + AXES_BLOCK <= p->k; j += AXES_BLOCK)
-        score_axes_block(p, tile, j, AXES_BLOCK, form, out);
-    for (; j < p->k; j++)
-        score_axes_block(p, tile, j, 1, form, out);
+    for (; j + AXES_BLOCK <= p->k; j += AXES_BLOCK) {
+        bool centred = false;
+        UNROLL
+        for (size_t c = 0; c < AXES_BLOCK; c++)
+            centred |= p->centred[j + c];
+        if (centred)
+            score_axes_block(p, w->raw, j, AXES_BLOCK, FORM_CAREFUL, w->distances);
+        else
+            score_axes_block(p, w->shifted, j, AXES_BLOCK, form, w->distances);
+    }
+    for (; j < p->k; j++) {
+        if (p->centred[j])
+            score_axes_block(p, w->raw, j, 1, FORM_CAREFUL, w->distances);
+        else
+            score_axes_block(p, w->shifted, j, 1, form, w->distances);
+    }
 }
 
 /* Whitened columns [top, top + count) of a tile. Stores them, or adds their squares to `out`. */
@@ -172,11 +184,9 @@ static void score_tile(const plan *p, const worker *w)
     if (p->form == FORM_MATRIX)
         score_matrices(p, w);
     else if (p->form == FORM_BALL)
-        score_axes(p, w->shifted, FORM_BALL, w->distances);
-    else if (p->form == FORM_AXES)
-        score_axes(p, w->shifted, FORM_AXES, w->distances);
+        score_axes(p, w, FORM_BALL);
     else
-        score_axes(p, w->raw, FORM_CAREFUL, w->distances);
+        score_axes(p, w, FORM_AXES);
 }
 
 #endif

@@ -59,11 +59,43 @@ static void score_list(const plan *p, const worker *w, size_t j)
     w->list_scored[j] = (uint32_t)end;
 }
 
-static void score_lists(const plan *p, const worker *w)
+/* Drops the new entries of list j that a threshold has passed since they were listed. */
+static void prune_list(const plan *p, const worker *w, size_t j)
 {
-    for (size_t j = 0; j < p->k; j++)
-        if (w->list_scored[j] < w->list_sizes[j])
-            score_list(p, w, j);
+    uint16_t *rows = list_rows(p, w, j);
+    const float *bounds = w->bounds + j * TILE;
+    size_t kept = w->list_scored[j];
+    for (size_t i = kept, size = w->list_sizes[j]; i < size; i++) {
+        const size_t row = rows[kept] = rows[i];
+        kept += !(bounds[(row - row % TILE) * p->k + row % TILE] < w->thresholds[row]);
+    }
+    w->list_sizes[j] = (uint32_t)kept;
+}
+
+static void raise_thresholds(const plan *p, const worker *w, size_t j, size_t begin)
+{
+    const uint16_t *rows = list_rows(p, w, j);
+    const real *scores = list_values(p, w, j);
+    for (size_t i = begin, size = w->list_sizes[j]; i < size; i++) {
+        const float score = (float)scores[i], lowered = score - fabsf(score) * 1e-5f;
+        float *threshold = w->thresholds + rows[i];
+        *threshold = lowered > *threshold ? lowered : *threshold;
+    }
+}
+
+/* Triangular factors cost enough to make it worth pruning by each better score that turns up. */
+static void score_candidates(const plan *p, const worker *w)
+{
+    for (size_t j = 0; j < p->k; j++) {
+        const size_t begin = w->list_scored[j];
+        if (begin == w->list_sizes[j])
+            continue;
+        if (p->form == FORM_MATRIX)
+            prune_list(p, w, j);
+        score_list(p, w, j);
+        if (p->form == FORM_MATRIX)
+            raise_thresholds(p, w, j, begin);
+    }
 }
 
 /* Lists and scores each row's likeliest component, whose score becomes the row's threshold. */
@@ -79,16 +111,14 @@ static void score_guesses(const plan *p, const worker *w)
         for (size_t i = 0; i < bmx_min(TILE, w->n - at); i++) {
             const size_t j = (size_t)w->labels[at + i];
             list_add(p, w, j, at + i, 0);
-            bounds[j * TILE + i] = -INFINITY;
+            bounds[j * TILE + i] = -INFINITY; /* below any threshold, so not listed again */
+            w->thresholds[at + i] = -FLT_MAX;
         }
     }
-    score_lists(p, w);
     for (size_t j = 0; j < p->k; j++) {
-        for (size_t i = 0; i < w->list_sizes[j]; i++) {
-            const real score = list_values(p, w, j)[i];
-            /* A finite threshold keeps the guess from being listed twice. */
-            w->thresholds[list_rows(p, w, j)[i]] =
-                score > (real)-1e37 ? (float)(score - fabs(score) * 1e-5) : -FLT_MAX;
+        if (w->list_sizes[j]) {
+            score_list(p, w, j);
+            raise_thresholds(p, w, j, 0);
         }
     }
 }
@@ -214,12 +244,12 @@ static void run_screened(const plan *p, worker *w)
     const bmx_task *task = p->task;
     score_guesses(p, w);
     list_candidates(p, w);
-    score_lists(p, w);
+    score_candidates(p, w);
     find_listed_best(p, w);
     if (task->wants_likelihood || task->outputs->log_density) {
         exponentiate_lists(p, w);
         for (size_t row = 0; row < w->n; row++) {
-            w->best[row] = w->labels[row] < 0 ? 0 : w->best[row];
+            w->best[row] = w->labels[row] < 0 ? -p->level : w->best[row];
             w->totals[row] = w->labels[row] < 0 ? 1 : w->totals[row];
         }
         for (size_t at = 0; at < w->n; at += TILE)
