@@ -5,7 +5,7 @@
 
 typedef real vec __attribute__((vector_size(32)));
 typedef float fvec __attribute__((vector_size(32)));
-typedef __m256i pair_vec;
+typedef int32_t ivec __attribute__((vector_size(32)));
 
 #define OP(name) BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
 
@@ -17,6 +17,16 @@ INLINE vec v_fma(vec a, vec b, vec c)
 INLINE vec v_max(vec a, vec b)
 {
     return OP(max)(a, b);
+}
+
+INLINE fvec f_max(fvec a, fvec b)
+{
+    return _mm256_max_ps(a, b);
+}
+
+INLINE ivec i_max(ivec a, ivec b)
+{
+    return (ivec)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
 
 INLINE vec v_min(vec a, vec b)
@@ -102,10 +112,10 @@ INLINE double p_dot_cost(void)
     return 1.2;
 }
 
-INLINE pair_vec p_dot(pair_vec sum, pair_vec a, pair_vec b, bool fused)
+INLINE ivec p_dot(ivec sum, ivec a, ivec b, bool fused)
 {
     (void)fused;
-    sum = _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
+    sum += (ivec)_mm256_madd_epi16((__m256i)a, (__m256i)b);
     /* Keeps the compiler from regrouping the sums, which spills them. */
     __asm__("" : "+x"(sum));
     return sum;

@@ -6,7 +6,7 @@
 
 typedef real vec __attribute__((vector_size(64)));
 typedef float fvec __attribute__((vector_size(64)));
-typedef __m512i pair_vec;
+typedef int32_t ivec __attribute__((vector_size(64)));
 typedef BY_PRECISION(__mmask16, __mmask8) lane_mask;
 
 #define OP(name) BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
@@ -19,6 +19,16 @@ INLINE vec v_fma(vec a, vec b, vec c)
 INLINE vec v_max(vec a, vec b)
 {
     return OP(max)(a, b);
+}
+
+INLINE fvec f_max(fvec a, fvec b)
+{
+    return _mm512_max_ps(a, b);
+}
+
+INLINE ivec i_max(ivec a, ivec b)
+{
+    return (ivec)_mm512_max_epi32((__m512i)a, (__m512i)b);
 }
 
 INLINE vec v_min(vec a, vec b)
@@ -85,13 +95,13 @@ INLINE double p_dot_cost(void)
 }
 
 /* In assembly, so that the rest of the kernels need not be compiled again for VNNI. */
-INLINE pair_vec p_dot(pair_vec sum, pair_vec a, pair_vec b, bool fused)
+INLINE ivec p_dot(ivec sum, ivec a, ivec b, bool fused)
 {
     if (fused) {
         __asm__ volatile("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
         return sum;
     }
-    sum = _mm512_add_epi32(sum, _mm512_madd_epi16(a, b));
+    sum += (ivec)_mm512_madd_epi16((__m512i)a, (__m512i)b);
     __asm__("" : "+v"(sum));
     return sum;
 }

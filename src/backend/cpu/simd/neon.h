@@ -6,7 +6,7 @@
 
 typedef BY_PRECISION(float32x4_t, float64x2_t) vec;
 typedef float32x4_t fvec;
-typedef int32x4_t pair_vec;
+typedef int32x4_t ivec;
 
 #define OP(name) BY_PRECISION(name##_f32, name##_f64)
 
@@ -18,6 +18,16 @@ INLINE vec v_fma(vec a, vec b, vec c)
 INLINE vec v_max(vec a, vec b)
 {
     return OP(vmaxq)(a, b);
+}
+
+INLINE fvec f_max(fvec a, fvec b)
+{
+    return vmaxq_f32(a, b);
+}
+
+INLINE ivec i_max(ivec a, ivec b)
+{
+    return vmaxq_s32(a, b);
 }
 
 INLINE vec v_min(vec a, vec b)
@@ -86,7 +96,7 @@ INLINE double p_dot_cost(void)
     return 4;
 }
 
-INLINE pair_vec p_dot(pair_vec sum, pair_vec a, pair_vec b, bool fused)
+INLINE ivec p_dot(ivec sum, ivec a, ivec b, bool fused)
 {
     (void)fused;
     const int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;

@@ -33,7 +33,6 @@ extern uint8_t bmx_set_bits[256][8];
 enum { LANES = sizeof(vec) / sizeof(real), FLOAT_LANES = sizeof(fvec) / sizeof(float) };
 
 typedef real_bits bvec __attribute__((vector_size(sizeof(vec)))); /* a vec's bits */
-typedef int32_t ivec __attribute__((vector_size(sizeof(vec))));   /* beside an fvec */
 
 /* Vectors at any address. Floats and 32-bit integers may take turns in one array. */
 typedef real loose_vec __attribute__((vector_size(sizeof(vec)), aligned(4)));

@@ -171,8 +171,8 @@ typedef struct {
 INLINE void improve_guess(guess *g, fvec estimate, size_t j)
 {
     const ivec better = (ivec)(estimate > g->estimate);
-    g->estimate = (fvec)((better & (ivec)estimate) | (~better & (ivec)g->estimate));
-    g->component = (better & (int32_t)j) | (~better & g->component);
+    g->estimate = f_max(estimate, g->estimate);
+    g->component = i_max(better & (int32_t)j, g->component); /* j only rises */
 }
 
 /* Components from j, for two vectors of rows from the tile's row i. */
@@ -181,20 +181,18 @@ INLINE void bound_block(const plan *p, const worker *w, const row_terms *rows, s
 {
     const int32_t *coefficients = p->coefficients + j * p->screen_pairs;
     const int32_t *features = w->features + i, *end = features + p->screen_pairs * TILE;
-    pair_vec sums[SCREEN_BLOCK][2];
+    ivec sums[SCREEN_BLOCK][2];
     UNROLL
     for (size_t c = 0; c < SCREEN_BLOCK; c++) {
         UNROLL
         for (size_t v = 0; v < 2; v++)
-            sums[c][v] =
-                (pair_vec)(i_load(rows->slack + i + v * FLOAT_LANES) + p->terms[j + c].slack);
+            sums[c][v] = (i_load(rows->slack + i + v * FLOAT_LANES) + p->terms[j + c].slack);
     }
     do {
-        const pair_vec x[2] = {(pair_vec)i_load(features),
-                               (pair_vec)i_load(features + FLOAT_LANES)};
+        const ivec x[2] = {i_load(features), i_load(features + FLOAT_LANES)};
         UNROLL
         for (size_t c = 0; c < SCREEN_BLOCK; c++) {
-            const pair_vec coefficient = (pair_vec)(coefficients[c] + (ivec){0});
+            const ivec coefficient = (coefficients[c] + (ivec){0});
             sums[c][0] = p_dot(sums[c][0], x[0], coefficient, fused);
             sums[c][1] = p_dot(sums[c][1], x[1], coefficient, fused);
         }
@@ -210,20 +208,24 @@ INLINE void bound_block(const plan *p, const worker *w, const row_terms *rows, s
 }
 
 /* Turns the integer products of the block from j into bounds, in place. */
-INLINE void scale_block(const plan *p, const row_terms *rows, size_t j, float *bounds,
+INLINE void scale_block(const plan *p, const row_terms *rows, size_t j, bool ball, float *bounds,
                         guess *guesses)
 {
-    for (size_t end = bmx_min(j + SCREEN_BLOCK, p->k); j < end; j++) {
-        const screen_terms terms = p->terms[j];
-        UNROLL
-        for (size_t i = 0; i < TILE; i += FLOAT_LANES) {
-            float *place = bounds + j * TILE + i;
-            const fvec product = __builtin_convertvector(i_load(place), fvec);
-            const fvec bound = product * f_load(rows->unit + i) * terms.scale +
-                               (f_load(rows->square + i) * terms.square + terms.base);
+    const screen_terms *terms = p->terms + j;
+    const size_t count = bmx_min(SCREEN_BLOCK, p->k - j);
+    for (size_t i = 0; i < TILE; i += FLOAT_LANES) {
+        const fvec unit = f_load(rows->unit + i), square = f_load(rows->square + i);
+        guess best = guesses[i / FLOAT_LANES];
+        float *place = bounds + j * TILE + i;
+        for (size_t c = 0; c < count; c++, place += TILE) {
+            const fvec product = __builtin_convertvector(i_load(place), fvec) * unit;
+            const fvec bound =
+                ball ? product * terms[c].scale + (square * terms[c].square + terms[c].base)
+                     : product * terms[c].scale + terms[c].base;
             i_store(place, (ivec)bound);
-            improve_guess(&guesses[i / FLOAT_LANES], bound - terms.discount, j);
+            improve_guess(&best, bound - terms[c].discount, j + c);
         }
+        guesses[i / FLOAT_LANES] = best;
     }
 }
 
@@ -249,7 +251,10 @@ static void bound_by_products(const plan *p, const worker *w, float *bounds, gue
     const bool fused = p_has_fused_dot();
     for (size_t j = 0; j < p->k; j += SCREEN_BLOCK) {
         multiply_block(p, w, &rows, j, fused, bounds);
-        scale_block(p, &rows, j, bounds, guesses);
+        if (p->form == FORM_BALL)
+            scale_block(p, &rows, j, true, bounds, guesses);
+        else
+            scale_block(p, &rows, j, false, bounds, guesses);
     }
 }
 

@@ -83,9 +83,11 @@ static void size_chunks(plan *p, bmx_task *task)
     const double row_cost = (double)p->k * dense_cost(p) + 100;
     size_t rows = bmx_min(MAX_CHUNK_ROWS, (size_t)(2e9 / row_cost));
     rows = bmx_min(rows, bmx_max(task->rows->n_rows / 32, (size_t)(1e6 / row_cost)));
+    /* Matrices take so long over each row that long lists matter more than the cache. */
+    const size_t cached =
+        bmx_max(CHUNK_BYTES / sizeof(real) / p->width, p->form == FORM_MATRIX ? 1536 : 256);
     if (p->keeps_rows)
-        rows = bmx_min(rows, bmx_min(bmx_max(CHUNK_BYTES / sizeof(real) / p->width, 256),
-                                     CHUNK_SCORES / p->k));
+        rows = bmx_min(rows, bmx_min(cached, CHUNK_SCORES / p->k));
     rows = bmx_min(rows, task->rows->n_rows);
     task->chunk_rows = p->chunk_rows = bmx_round_up(bmx_max(rows, 1), TILE);
     /* Room to write past the end; and an odd number of cache lines, to spread over the cache. */

@@ -53,7 +53,9 @@ INLINE void add_tile_in(const plan *p, const worker *w, size_t n_active, const v
 /* The shares are worker.shares of the active components, times the rows' factors. */
 static void add_tile(const plan *p, const worker *w, size_t n_active, const vec *factors)
 {
-    if (!bmx_is_matrix(p->task->sums->covariance))
+    if (p->d == 1)
+        add_tile_in(p, w, n_active, factors, 1, false);
+    else if (!bmx_is_matrix(p->task->sums->covariance))
         add_tile_in(p, w, n_active, factors, p->d, false);
     else if (p->d == 2)
         add_tile_in(p, w, n_active, factors, 2, true);
