@@ -4,7 +4,8 @@
 
 #include "bellmix/compute.h"
 
-/* Threads worth starting for `items` independent items of `cost` arithmetic operations in all. */
+/* Threads worth starting for `items` independent items that take, in all, as long as `cost`
+ * multiply-adds in the lanes of vectors. A plain scalar operation counts for about ten. */
 int bmx_thread_count(const bmx_compute *compute, size_t items, double cost);
 
 /* Calls the progress callback, if there is one. BMX_ERR_CANCELLED if it asks to stop. */

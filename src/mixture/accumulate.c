@@ -4,11 +4,13 @@
 #include "mixture/accumulate.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/threads.h"
 
 enum { MAX_PASSES = 4 };
 
@@ -23,66 +25,80 @@ typedef struct {
     double total;    /* weight, in the back end's units */
     double empty;    /* likewise */
     double *floors;  /* null for a hard pass */
-    double *variances;
+    int threads;
+    size_t room;     /* for each thread's variances */
+    double *scratch; /* [threads][room] */
 } review;
 
-static void find_variances(const review *r, const bmx_stats *stats, size_t j)
+static void find_variances(const review *r, const bmx_stats *stats, size_t j, double *variances)
 {
     const size_t d = stats->sums.d;
-    bmx_stats_variances(stats, j, r->variances);
+    bmx_stats_variances(stats, j, variances);
     for (size_t a = 0; a < d; a++)
-        r->variances[a] += r->reg[a];
+        variances[a] += r->reg[a];
     if (stats->sums.covariance != BMX_SPHERICAL)
         return;
     double sum = 0;
     for (size_t a = 0; a < d; a++)
-        sum += r->variances[a];
+        sum += variances[a];
     for (size_t a = 0; a < d; a++)
-        r->variances[a] = sum / (double)d;
+        variances[a] = sum / (double)d;
 }
 
-static bool has_jumped(const review *r, const bmx_sums *sums, size_t j)
+static bool has_jumped(const review *r, const bmx_sums *sums, size_t j, const double *variances)
 {
-    const double inverse = 1 / sums->counts[j];
+    const double inverse = 1 / sums->counts[j], limit = r->max_jump;
+    const double *centre = sums->centres + j * sums->d, *first = sums->first + j * sums->d;
     for (size_t a = 0; a < sums->d; a++) {
-        const double centre = sums->centres[j * sums->d + a];
-        const double shift = sums->first[j * sums->d + a] * inverse;
-        if (shift * shift > r->max_jump * r->variances[a] && centre + shift != centre)
+        const double shift = first[a] * inverse;
+        if (shift * shift > limit * variances[a] && centre[a] + shift != centre[a])
             return true;
     }
     return false;
 }
 
-/* The most that one of component j's variances has been divided by; at least 1. */
-static double narrowing(const review *r, size_t j)
+/* The most that one of component j's variances has been divided by; at least 2. */
+static double narrowing(const bmx_mixture *m, size_t j, const double *variances)
 {
-    const bmx_mixture *m = r->mixture;
     const double *old = m->covariances + bmx_spread_offset(m->covariance, m->d, j);
     const size_t step = bmx_diagonal_step(m->covariance, m->d);
-    double most = 1;
+    double most = 2;
     for (size_t a = 0; a < m->d; a++)
-        if (old[a * step] > most * r->variances[a])
-            most = old[a * step] / r->variances[a];
+        if (old[a * step] > most * variances[a])
+            most = old[a * step] / variances[a];
     return most;
 }
 
-/* Lowers the floors that were too high, and says whether another pass is needed. At most
- * floor * total was left out of a component. */
+/* Lowers component j's floor to suit its sums, and says whether the old one was too high. At most
+ * floor * total was left out. */
+static bool lower_floor(const review *r, const bmx_sums *sums, size_t j, const double *variances)
+{
+    const double count = sums->counts[j] < r->empty
+                             ? r->empty
+                             : sums->counts[j] / narrowing(r->mixture, j, variances);
+    const double old = r->floors[j];
+    const double floor = fmax(r->negligible * count / r->total, BMX_LOWEST_FLOOR);
+    r->floors[j] = fmin(old, floor);
+    return old > MAX_SHRINKING * floor;
+}
+
 static bool needs_another_pass(const review *r, const bmx_stats *stats)
 {
     const bmx_sums *sums = &stats->sums;
-    bool again = false;
+    const bool tied = sums->covariance == BMX_TIED;
+    if (tied)
+        find_variances(r, stats, 0, r->scratch);
+    int again = 0;
+#pragma omp parallel for num_threads(r->threads) schedule(static) reduction(| : again)
     for (size_t j = 0; j < sums->k; j++) {
-        const bool empty = sums->counts[j] < r->empty;
-        if (sums->covariance == BMX_TIED ? j == 0 : !empty)
-            find_variances(r, stats, j);
-        again = again || (!empty && has_jumped(r, sums, j));
-        if (!r->floors || r->mixture->log_weights[j] == -INFINITY)
-            continue;
-        const double count = empty ? r->empty : sums->counts[j] / narrowing(r, j);
-        const double floor = fmax(r->negligible * count / r->total, BMX_LOWEST_FLOOR);
-        again = again || r->floors[j] > MAX_SHRINKING * floor;
-        r->floors[j] = fmin(r->floors[j], floor);
+        double *variances = r->scratch + (tied ? 0 : r->room * (size_t)omp_get_thread_num());
+        if (sums->counts[j] >= r->empty) {
+            if (!tied)
+                find_variances(r, stats, j, variances);
+            again |= has_jumped(r, sums, j, variances);
+        }
+        if (r->floors && r->mixture->log_weights[j] > -INFINITY)
+            again |= lower_floor(r, sums, j, variances);
     }
     return again;
 }
@@ -104,11 +120,13 @@ static void scale_sums(bmx_sums *sums, double scale)
 }
 
 /* A row whose square overflows shows on a diagonal. */
-static bool is_finite(const bmx_sums *sums)
+static bool is_finite(const review *r, const bmx_sums *sums)
 {
     const size_t step = bmx_is_matrix(sums->covariance) ? sums->d + 1 : 1;
     int finite = 1;
-    for (size_t j = 0; j < (sums->covariance == BMX_TIED ? 1 : sums->k); j++) {
+    const size_t count = sums->covariance == BMX_TIED ? 1 : sums->k;
+#pragma omp parallel for num_threads(r->threads) schedule(static) reduction(& : finite)
+    for (size_t j = 0; j < count; j++) {
         const double *second = bmx_second(sums, j);
         for (size_t a = 0; a < sums->d; a++)
             finite &= fabs(second[a * step]) <= DBL_MAX;
@@ -116,12 +134,11 @@ static bool is_finite(const bmx_sums *sums)
     return finite;
 }
 
-static bmx_status one_pass(const bmx_job *job, const bmx_mixture *mixture, bmx_pass *pass,
-                           bmx_sums *sums)
+static bmx_status one_pass(const bmx_job *job, const review *r, bmx_pass *pass, bmx_sums *sums)
 {
     for (;;) {
-        const bmx_status status = job->backend->accumulate(job->session, mixture, pass, sums);
-        if (status != BMX_OK || is_finite(sums))
+        const bmx_status status = job->backend->accumulate(job->session, r->mixture, pass, sums);
+        if (status != BMX_OK || is_finite(r, sums))
             return status;
         if (pass->wide || job->rows.dtype == BMX_FLOAT64)
             return bmx_fail(BMX_ERR_DATA,
@@ -134,7 +151,9 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
                               bmx_accumulate_mode mode, bmx_stats *stats)
 {
     bmx_sums *sums = &stats->sums;
-    double *scratch = bmx_alloc(sums->k + sums->d, sizeof *scratch);
+    const int threads = bmx_thread_count(&job->compute, sums->k, 150 * (double)(sums->k * sums->d));
+    const size_t room = sums->d + 16; /* apart by more than a cache line */
+    double *scratch = bmx_alloc(sums->k + room * (size_t)threads, sizeof *scratch);
     if (!scratch)
         return bmx_fail_memory("a pass over the rows");
     stats->total_weight = job->total_weight;
@@ -146,18 +165,20 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
                       .total = job->total_weight / job->weight_scale,
                       .empty = fmax(bmx_empty_count(stats) / job->weight_scale, DBL_MIN),
                       .floors = mode.hard ? NULL : scratch,
-                      .variances = scratch + sums->k};
+                      .threads = threads,
+                      .room = room,
+                      .scratch = scratch + sums->k};
     for (size_t j = 0; r.floors && j < sums->k; j++)
         r.floors[j] = fmax(r.negligible * exp(fmin(mixture->log_weights[j], 0)), BMX_LOWEST_FLOOR);
     memcpy(sums->centres, mixture->means, sums->k * sums->d * sizeof(double));
 
     bmx_pass pass = {.floors = r.floors, .hard = mode.hard, .wide = mode.wide};
-    bmx_status status = one_pass(job, mixture, &pass, sums);
+    bmx_status status = one_pass(job, &r, &pass, sums);
     for (int made = 1; status == BMX_OK && r.reg && made < MAX_PASSES; made++) {
         if (!needs_another_pass(&r, stats))
             break;
         move_centres(&r, sums);
-        status = one_pass(job, mixture, &pass, sums);
+        status = one_pass(job, &r, &pass, sums);
     }
     if (status == BMX_OK && job->weight_scale != 1)
         scale_sums(sums, job->weight_scale);

@@ -59,6 +59,9 @@ static bmx_status take_weights(bmx_job *job)
     }
     if (!isfinite(total))
         return bmx_fail(BMX_ERR_DATA, "the sum of the row weights overflows");
+    if (largest > 0 && largest < 1e-280)
+        return bmx_fail(BMX_ERR_DATA, "the largest row weight, %g, is too small to sum with",
+                        largest);
     double *scaled = bmx_alloc(n, sizeof *scaled);
     if (!scaled)
         return bmx_fail_memory("the row weights");

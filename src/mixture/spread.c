@@ -21,13 +21,22 @@ static size_t span(const bmx_model *model)
 
 static double gain_of(const double *covariance, const double *factor, size_t d)
 {
+    enum { STRIP = 16 };
     double sum = 0;
-    for (size_t c = 0; c < d; c++) {
-        const double deviation = sqrt(covariance[c * d + c]);
-        double column = 0;
-        for (size_t i = c; i < d; i++)
-            column += (factor[i * d + c] * deviation) * (factor[i * d + c] * deviation);
-        sum += column;
+    for (size_t top = 0; top < d; top += STRIP) {
+        const size_t count = bmx_min(STRIP, d - top);
+        double deviations[STRIP], squares[STRIP];
+        for (size_t c = 0; c < count; c++) {
+            deviations[c] = sqrt(covariance[(top + c) * (d + 1)]);
+            squares[c] = 0;
+        }
+        for (size_t i = top; i < d; i++) {
+            const double *row = factor + i * d + top;
+            for (size_t c = 0; c < count; c++)
+                squares[c] += (row[c] * deviations[c]) * (row[c] * deviations[c]);
+        }
+        for (size_t c = 0; c < count; c++)
+            sum += squares[c];
     }
     return sqrt(sum / (double)d);
 }

@@ -152,7 +152,7 @@ bmx_status bmx_update_into(const bmx_model *model, const bmx_stats *stats, bmx_r
                       .empty = fmax(bmx_empty_count(stats), DBL_MIN),
                       .conditions = conditions};
     const size_t room = bmx_round_up(bmx_max(bmx_spread_scratch(model), 3 * d), 8) + 8;
-    const size_t cost_each = bmx_is_matrix(model->covariance) ? 2 * d * d * (d + 40) : 200 * d;
+    const size_t cost_each = bmx_is_matrix(model->covariance) ? 4 * d * d * (d + 60) : 400 * d;
     const int threads = bmx_thread_count(compute, n_spreads, (double)n_spreads * (double)cost_each);
     double *scratch = bmx_alloc(room * (size_t)threads, sizeof *scratch);
     if (!scratch)
