@@ -6,10 +6,13 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/random.h"
 
 enum {
     MIN_SAMPLE = 32768,
     SAMPLE_PER_CENTRE = 64,
+    CHEAP_KMEANS = 1 << 18, /* rows times centres times (columns + 8) */
+    CHEAP_TRIES = 3,
     MAX_LLOYD_STEPS = 100,
     MAX_REPAIRS = 10, /* further steps that only refill empty groups */
 };
@@ -233,7 +236,18 @@ static bool refill_empty_groups(bmx_sums *sums, double *centres)
     return refilled;
 }
 
-static bmx_status lloyd(const sample *s, size_t k, size_t steps, double variance, double *centres)
+/* The weighted sum of squared distances from rows to their groups' means. */
+static double inertia_of(const bmx_sums *sums)
+{
+    double sum = 0;
+    for (size_t j = 0; j < sums->k; j++)
+        for (size_t i = j * sums->d; sums->counts[j] > 0 && i < (j + 1) * sums->d; i++)
+            sum += sums->second[i] - sums->first[i] / sums->counts[j] * sums->first[i];
+    return sum;
+}
+
+static bmx_status lloyd(const sample *s, size_t k, size_t steps, double variance, double *centres,
+                        double *inertia)
 {
     bmx_stats *stats = NULL;
     bmx_status status = bmx_stats_alloc(BMX_DIAG, k, s->job.rows.n_columns, &stats);
@@ -241,6 +255,7 @@ static bmx_status lloyd(const sample *s, size_t k, size_t steps, double variance
         status = bmx_group_rows(&s->job, centres, variance, (bmx_accumulate_mode){0}, stats);
         if (status != BMX_OK)
             break;
+        *inertia = inertia_of(&stats->sums);
         const double moved = step < steps ? move_to_means(&stats->sums, centres) : 0;
         if (!refill_empty_groups(&stats->sums, centres) && moved <= LLOYD_TOLERANCE * variance)
             break;
@@ -249,22 +264,56 @@ static bmx_status lloyd(const sample *s, size_t k, size_t steps, double variance
     return status;
 }
 
-bmx_status bmx_pick_centres(const bmx_job *job, bmx_start start, size_t k, double variance,
-                            bmx_random *random, double *centres)
+/* `inertia` is set by the starts that group the rows. */
+static bmx_status pick_once(const sample *s, bmx_start start, size_t k, double variance,
+                            bmx_random *random, double *centres, double *inertia)
 {
     const bool greedy = start == BMX_START_KMEANS || start == BMX_START_KMEANS_PP;
-    sample s = {0};
     size_t *chosen = bmx_alloc(k, sizeof *chosen);
-    bmx_status status = chosen ? open_sample(job, k, random, &s) : bmx_fail_memory("the start");
+    bmx_status status = chosen ? (greedy ? seed_greedily : seed_at_random)(s, k, random, chosen)
+                               : bmx_fail_memory("the start");
     if (status == BMX_OK)
-        status = (greedy ? seed_greedily : seed_at_random)(&s, k, random, chosen);
-    if (status == BMX_OK)
-        status = bmx_job_fetch(&s.job, chosen, k, centres);
-    if (status == BMX_OK && start == BMX_START_RANDOM)
-        status = average_partition(&s, k, random, centres);
-    if (status == BMX_OK && start != BMX_START_KMEANS_PP)
-        status = lloyd(&s, k, start == BMX_START_KMEANS ? MAX_LLOYD_STEPS : 0, variance, centres);
-    close_sample(&s);
+        status = bmx_job_fetch(&s->job, chosen, k, centres);
     free(chosen);
+    if (status == BMX_OK && start == BMX_START_RANDOM)
+        status = average_partition(s, k, random, centres);
+    if (status != BMX_OK || start == BMX_START_KMEANS_PP)
+        return status;
+    return lloyd(s, k, start == BMX_START_KMEANS ? MAX_LLOYD_STEPS : 0, variance, centres, inertia);
+}
+
+/* Runs k-means again, and keeps the tightest result. */
+static bmx_status try_again(const sample *s, size_t k, double variance, bmx_random *random,
+                            double *centres, double least)
+{
+    const size_t count = k * s->job.rows.n_columns;
+    double *other = bmx_alloc(count, sizeof *other), inertia = INFINITY;
+    bmx_status status = other ? BMX_OK : bmx_fail_memory("the start");
+    for (int tries = 1; status == BMX_OK && tries < CHEAP_TRIES; tries++) {
+        status = pick_once(s, BMX_START_KMEANS, k, variance, random, other, &inertia);
+        if (status == BMX_OK && inertia < least * (1 - 1e-5)) {
+            memcpy(centres, other, count * sizeof *centres);
+            least = inertia;
+        }
+    }
+    free(other);
+    return status;
+}
+
+bmx_status bmx_pick_centres(const bmx_job *job, const bmx_fit_options *options, size_t restart,
+                            double variance, double *centres)
+{
+    const size_t k = options->n_components;
+    bmx_random random = bmx_random_stream(options->seed, restart);
+    sample s = {0};
+    double inertia = INFINITY;
+    bmx_status status = open_sample(job, k, &random, &s);
+    if (status == BMX_OK)
+        status = pick_once(&s, options->start, k, variance, &random, centres, &inertia);
+    /* Later restarts are there for variety, so they take k-means as it comes. */
+    if (status == BMX_OK && options->start == BMX_START_KMEANS && restart == 0 &&
+        bmx_mul(s.n * k, job->rows.n_columns + 8) <= CHEAP_KMEANS)
+        status = try_again(&s, k, variance, &random, centres, inertia);
+    close_sample(&s);
     return status;
 }

@@ -3,7 +3,6 @@
 #define BMX_MIXTURE_CENTRES_H
 
 #include "bellmix/fit.h"
-#include "core/random.h"
 #include "mixture/accumulate.h"
 
 /* Overwrites `stats` with those of the rows nearest to each centre. `variance` is the data's, on
@@ -11,8 +10,8 @@
 bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double variance,
                           bmx_accumulate_mode mode, bmx_stats *stats);
 
-/* Fills [k][d] `centres`, working on a sample if the rows are many. */
-bmx_status bmx_pick_centres(const bmx_job *job, bmx_start start, size_t k, double variance,
-                            bmx_random *random, double *centres);
+/* Fills [k][d] `centres` for one restart, working on a sample if the rows are many. */
+bmx_status bmx_pick_centres(const bmx_job *job, const bmx_fit_options *options, size_t restart,
+                            double variance, double *centres);
 
 #endif

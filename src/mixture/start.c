@@ -106,13 +106,12 @@ static bmx_status make_outline(bmx_fitter *fitter, size_t restart, bmx_model **m
         parameters.determinants = parameters.log_determinants = NULL;
     }
     if (!parameters.means) {
-        bmx_random random = bmx_random_stream(options->seed, restart);
         parameters.means = centres;
         if (k == 1)
             memcpy(centres, fitter->column_means, d * sizeof *centres);
         else
-            status = bmx_pick_centres(&fitter->job, options->start, k, bmx_typical_variance(fitter),
-                                      &random, centres);
+            status = bmx_pick_centres(&fitter->job, options, restart, bmx_typical_variance(fitter),
+                                      centres);
     }
     if (status == BMX_OK)
         status = bmx_model_create(&parameters, model);
