@@ -8,7 +8,7 @@ typedef REAL vector __attribute__((vector_size(BYTES)));
 /* Enough independent chains to cover the latency, and few enough to stay in registers. */
 enum { CHAINS = BYTES == 32 ? 12 : 24, STEPS = 1000000, TRIES = 300 };
 
-static volatile REAL half = 0.5; /* volatile, so that the compiler cannot fold the loop */
+static volatile REAL half = 0.5f; /* volatile, so that the compiler cannot fold the loop */
 
 static REAL spin(void)
 {

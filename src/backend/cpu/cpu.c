@@ -47,6 +47,12 @@ static size_t find_bad_value(const bmx_kernels *kernels, const bmx_rows *rows, s
     return SIZE_MAX;
 }
 
+static int scan_threads(const bmx_session *session, size_t n, size_t piece)
+{
+    return bmx_thread_count(session->compute, bmx_ceil_div(n, piece),
+                            8 * (double)(n * session->rows->n_columns));
+}
+
 static bmx_status check_finite(bmx_session *session)
 {
     const bmx_rows *rows = session->rows;
@@ -56,10 +62,10 @@ static bmx_status check_finite(bmx_session *session)
     bmx_status status = BMX_OK;
     for (size_t from = 0; status == BMX_OK && from < rows->n_rows; from += stretch) {
         const size_t n = bmx_min(stretch, rows->n_rows - from);
-        const int threads = bmx_thread_count(session->compute, bmx_ceil_div(n, piece),
-                                             8 * (double)(n * rows->n_columns));
         size_t bad = SIZE_MAX;
-#pragma omp parallel for num_threads(threads) schedule(static) reduction(min : bad)
+#pragma omp parallel for num_threads(scan_threads(session, n, piece)) schedule(static)             \
+    reduction(min                                                                                  \
+              : bad)
         for (size_t i = from; i < from + n; i += piece)
             bad = bmx_min(bad, find_bad_value(kernels, rows, i, bmx_min(i + piece, from + n)));
         if (bad != SIZE_MAX)

@@ -176,7 +176,8 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
             pack_centre(&p, j);
     }
     pack_floors(&p);
-    find_risky(&p);
+    if (NARROW)
+        find_risky(&p);
     if (p.screens)
         pack_screen(&p, threads);
     *home = p;

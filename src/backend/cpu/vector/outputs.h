@@ -6,7 +6,8 @@
 
 INLINE vec log_joint(const plan *p, const worker *w, size_t j, size_t v)
 {
-    return v_fma(v_load(w->distances + j * TILE + v * LANES), v_set(-0.5), v_set(p->constants[j]));
+    return v_fma(v_load(w->distances + j * TILE + v * LANES), v_set((real)-0.5),
+                 v_set(p->constants[j]));
 }
 
 /* Writes worker.shares as rows of an [n][k] output. */

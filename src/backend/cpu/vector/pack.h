@@ -124,7 +124,7 @@ static void pack_floors(const plan *p)
 static void find_risky(plan *p)
 {
     const double reach = 8000 * sqrt((double)p->d);
-    for (size_t j = 0; NARROW && j < p->k; j++) {
+    for (size_t j = 0; j < p->k; j++) {
         p->trusted[j] = (real)(reach / p->task->mixture->gains[j]);
         if (p->trusted[j] < 1000)
             p->risky[p->n_risky++] = j;

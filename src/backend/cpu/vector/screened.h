@@ -191,7 +191,7 @@ static void exponentiate_lists(const plan *p, const worker *w)
     const real *best = w->best;
     real *totals = w->totals;
     for (size_t row = 0; row < bmx_round_up(w->n, TILE); row++)
-        totals[row] = row >= w->n;
+        totals[row] = row < w->n ? 0 : 1;
     for (size_t j = 0; j < p->k; j++) {
         const uint16_t *rows = list_rows(p, w, j);
         real *values = list_values(p, w, j);

@@ -33,8 +33,9 @@ static void stage_rows(const plan *p, const worker *w, size_t at, real *to)
             continue;
         }
         const real *from = row;
-        for (size_t a = whole; (int)COLUMN_UNIT > LANES && a < width; a += LANES)
-            v_store(to + a, v_set(0));
+        if ((int)COLUMN_UNIT > LANES)
+            for (size_t a = width - COLUMN_UNIT; a < width; a += LANES)
+                v_store(to + a, v_set(0));
         for (size_t a = 0; a < whole; a += LANES) {
             v_store(to + a, v_load(from + a));
             __asm__(""); /* a call to memcpy would cost more than these few copies */

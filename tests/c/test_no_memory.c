@@ -1,0 +1,90 @@
+/* Fails each allocation of the library in turn. The sanitised build also sees any leak. */
+#include <unistd.h>
+
+#include "support.h"
+
+/* The linker sends the library's allocations here. */
+void *__real_malloc(size_t size), *__wrap_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, size_t size);
+void *__real_realloc(void *old, size_t size), *__wrap_realloc(void *old, size_t size);
+
+static long countdown = -1;
+
+void *__wrap_malloc(size_t size)
+{
+    return countdown-- == 0 ? NULL : __real_malloc(size);
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return countdown-- == 0 ? NULL : __real_calloc(count, size);
+}
+
+void *__wrap_realloc(void *old, size_t size)
+{
+    return countdown-- == 0 ? NULL : __real_realloc(old, size);
+}
+
+static bmx_status use_everything(const bmx_rows *rows, const bmx_fit_options *options,
+                                 const char *path)
+{
+    bmx_model *fitted = NULL, *loaded = NULL, *next = NULL;
+    bmx_fit_report *report = NULL;
+    bmx_stats *stats = NULL;
+    double values[64];
+    const bmx_outputs out = {.size = sizeof out, .log_density = values, .ignore_weights = true};
+    bmx_status status = bmx_fit(rows, options, NULL, &fitted, &report);
+    status = status ? status : bmx_model_save(fitted, path);
+    status = status ? status : bmx_model_load(path, &loaded);
+    status = status ? status : bmx_evaluate(loaded, rows, NULL, &out);
+    status = status ? status : bmx_sample(loaded, 0, 0, 4, values, NULL);
+    status = status ? status : bmx_stats_create(loaded, &stats);
+    status = status ? status : bmx_accumulate(loaded, rows, NULL, stats);
+    status = status ? status : bmx_update(loaded, stats, NULL, NULL, &next, NULL);
+    bmx_model_free(fitted);
+    bmx_model_free(loaded);
+    bmx_model_free(next);
+    bmx_fit_report_free(report);
+    bmx_stats_free(stats);
+    return status;
+}
+
+static void every_failure_is_reported(void **state)
+{
+    (void)state;
+    enum { N = 40 };
+    char path[] = "/tmp/bellmix-test-XXXXXX";
+    close(mkstemp(path));
+    double *data = known_rows(N), weights[N];
+    for (size_t i = 0; i < N; i++)
+        weights[i] = (double)(i % 3);
+    bmx_rows rows = rows_of(data, N, 2);
+    rows.weights = weights;
+    for (int kind = 0; kind < 4; kind++) {
+        bmx_fit_options options = options_for(2, (bmx_covariance)kind);
+        options.start = (bmx_start)kind;
+        options.restarts = options.max_iter = 2;
+        options.column_names = (const char *[]){"a", "b"};
+        long attempt = 0;
+        for (;; attempt++) {
+            countdown = attempt;
+            const bmx_status status = use_everything(&rows, &options, path);
+            const bool reached = countdown < 0;
+            countdown = -1;
+            if (!reached) {
+                assert_ok(status);
+                break;
+            }
+            assert_refused(status, BMX_ERR_MEMORY, "out of memory");
+        }
+        assert_true(attempt > 50);
+    }
+    unlink(path);
+    free(data);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_failure_is_reported)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
