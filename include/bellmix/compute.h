@@ -5,7 +5,7 @@
 #include "bellmix/status.h"
 
 typedef enum {
-    BMX_EVENT_WORKING = 0,   /* about ten times a second in a long pass over the rows */
+    BMX_EVENT_WORKING = 0,   /* about ten times a second during long work */
     BMX_EVENT_STARTED = 1,   /* a fit has the starting model of one restart */
     BMX_EVENT_ITERATION = 2, /* it has finished an EM iteration */
     BMX_EVENT_FINISHED = 3   /* it has finished a restart */

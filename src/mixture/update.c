@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <omp.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -161,13 +162,27 @@ bmx_status bmx_update_into(const bmx_model *model, const bmx_stats *stats, bmx_r
     memset(conditions, 0, k);
     update_weights(&u);
     size_t failed = SIZE_MAX;
+    bmx_status status = BMX_OK; /* thread 0's */
+    atomic_bool cancelled = false;
+    double last_pulse = 0;
 #pragma omp parallel for num_threads(threads) schedule(static) reduction(min : failed)
     for (size_t j = 0; j < k; j++) {
+        if (atomic_load_explicit(&cancelled, memory_order_relaxed))
+            continue;
+        const size_t thread = (size_t)omp_get_thread_num();
         update_mean(&u, j);
-        if (j < n_spreads && !update_spread(&u, j, scratch + room * (size_t)omp_get_thread_num()))
+        if (j < n_spreads && !update_spread(&u, j, scratch + room * thread))
             failed = bmx_min(failed, j);
+        /* Large factorisations can take seconds in all. */
+        if (thread == 0 && bmx_is_matrix(model->covariance)) {
+            status = bmx_pulse(compute, &last_pulse);
+            if (status != BMX_OK)
+                cancelled = true;
+        }
     }
     free(scratch);
+    if (status != BMX_OK)
+        return status;
     if (failed != SIZE_MAX)
         return bmx_fail(
             BMX_ERR_NOT_POSITIVE_DEFINITE,

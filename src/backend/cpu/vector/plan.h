@@ -22,10 +22,9 @@ enum {
     BATCH = 64, /* listed rows that are centred together */
 };
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): v is declared here */
 #define EACH_VECTOR(v)                                                                             \
     UNROLL                                                                                         \
-    for (size_t v = 0; v < TILE_VECTORS; v++)
+    for (size_t v = 0; (v) < TILE_VECTORS; (v)++)
 
 /* How a tile's squared distances are found. */
 typedef enum {
