@@ -18,3 +18,8 @@ if(NOT CMAKE_CROSSCOMPILING)
   endforeach()
   target_link_options(test_no_memory PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)
 endif()
+
+add_executable(example_fit ${PROJECT_SOURCE_DIR}/examples/fit.c)
+target_link_libraries(example_fit PRIVATE bellmix)
+add_test(NAME example_fit COMMAND example_fit)
+set_tests_properties(example_fit PROPERTIES PASS_REGULAR_EXPRESSION "log density 0.757")
