@@ -87,14 +87,30 @@ static bool find_decimal(const char *name, const preview *view, size_t body, cha
     return true;
 }
 
-/* A first row of 0, 1, 2 or of years is taken as data, but not above rows of fractions. */
+/* Whether a row's numbers are three or more whole ones at even steps, as wavelengths are. */
+static bool is_evenly_spaced(const preview_row *row)
+{
+    if (row->n_numbers < 3)
+        return false;
+    const size_t first = row->record.filled - row->n_numbers;
+    const double step = whole_value(row, first + 1) - whole_value(row, first);
+    for (size_t c = first + 1; c < row->record.filled; c++)
+        if (whole_value(row, c) - whole_value(row, c - 1) != step)
+            return false;
+    return step != 0;
+}
+
+/* A first row of numbers that look like names is taken as data, but not above rows of fractions. */
 static bool check_first_row(const char *name, const preview *view, size_t body)
 {
-    if (body + ENOUGH_ROWS > view->count || !could_be_names(&view->rows[body]))
+    if (body + 1 >= view->count)
         return true;
-    const size_t line = view->rows[body].record.line;
+    const preview_row *row = &view->rows[body];
+    if (!could_be_names(row) && !is_evenly_spaced(row))
+        return true;
+    const size_t line = row->record.line;
     const cell_counts below = count_numbers(view, body + 1);
-    if (below.of[CELL_WHOLE] * 20 < below.numbers)
+    if (body + ENOUGH_ROWS <= view->count && below.of[CELL_WHOLE] * 20 < below.numbers)
         return fail("%s, line %zu: these numbers could be data or the columns' names; give "
                     "--header none or --header %zu",
                     name, line, line);
