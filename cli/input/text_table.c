@@ -26,12 +26,25 @@ static bool fits(const table *source, const text_reader *reader, const record *r
            row->width <= reader->layout.max_width;
 }
 
-/* A row that fits is data if it starts like "#5" or, in a column of text, like "# 5". */
+/* Whether a cell after the first holds a number. */
+static bool has_later_number(const record *row)
+{
+    for (size_t c = 1; c < row->filled; c++)
+        if (is_number(row->cells[c].text, row->cells[c].size))
+            return true;
+    return false;
+}
+
+/* A row that fits is data if it starts like "#5" or, in a column of text, like "# 5". One that does
+ * not is a broken row, and no comment, if it starts like "#5" in a column of text and has numbers.
+ */
 static bool is_comment(const table *source, const text_reader *reader, const record *row)
 {
-    if (!fits(source, reader, row))
-        return row->comment || (row->cells[0].size > 0 && row->cells[0].text[0] == '#');
-    return row->comment && (source->kinds[0] != COLUMN_TEXT || reader->layout.separator == ' ');
+    const bool labelled = source->kinds[0] == COLUMN_TEXT && reader->layout.separator != ' ';
+    if (fits(source, reader, row))
+        return row->comment && !labelled;
+    const bool has_hash = row->cells[0].size > 0 && row->cells[0].text[0] == '#';
+    return row->comment || (has_hash && !(labelled && has_later_number(row)));
 }
 
 static bool is_totals_row(const table *source, const text_reader *reader, const record *row)

@@ -185,6 +185,7 @@ BROKEN = [
     ("a,b\n1,2\n3,-inf\n", "line 3, column 2 (b): the value is infinite"),
     ("a,b\n1,2\n3,1e999\n", "line 3, column 2 (b): the value is infinite"),
     ("a,b\n1,2\n3,4\n5\n", "line 4: the row has 1 cell, but the header has 2"),
+    ("id,a,b\n#1,1,2\n#2,3\n#3,4,4\n", "line 3: the row has 2 cells"),
     ("a,b\n1,2\n1,234,5\n3,4\n", "line 3: the row has 3 cells"),
     ("a,b\n1,5,2,5\n3,5,4,5\n", "line 2: the row has 4 cells, but the header has 2"),
     ("1,2\n3,4,5\n6,7,8\n", "line 1: the row has 2 cells"),
