@@ -81,6 +81,8 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
         """Draw rows under `random_state`; return them and their components, sorted by component."""
         model = self._model(Spread.COVARIANCES)
         check_arguments(self, "random_state")
+        if isinstance(n_samples, (float, np.floating)) and float(n_samples).is_integer():
+            n_samples = int(n_samples)  # scikit-learn takes sample(1e4)
         n_samples = check_count(n_samples, "n_samples")
         rows, labels = model.sample(n_samples, draw_seed(self.random_state))
         order = np.argsort(labels, kind="stable")

@@ -144,3 +144,10 @@ def test_grid_search_over_a_pipeline_in_other_processes(blobs):
     grid = {"gaussianmixture__n_components": [1, 2, 3]}
     search = GridSearchCV(pipeline, grid, n_jobs=2, cv=KFold(3, shuffle=True, random_state=0))
     assert len(set(search.fit(blobs).predict(blobs))) == 3
+
+
+def test_sample_takes_a_whole_float():
+    model = GaussianMixture.from_parameters([1], [[0]], [[[1]]])
+    assert model.sample(1e3)[0].shape == model.to_sklearn().sample(1e3)[0].shape
+    with pytest.raises(ValueError, match="n_samples"):
+        model.sample(2.5)
