@@ -155,7 +155,8 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     choose_route(&p);
     size_chunks(&p, task);
     /* Centres that have left the means say that the rows lie far from the origin. */
-    p.sums_residuals = whitens && task->sums && task->sums->covariance == BMX_TIED &&
+    p.sums_residuals = whitens && task->sums && !p.sums_in_lanes &&
+                       task->sums->covariance == BMX_TIED &&
                        memcmp(task->sums->centres, m->means, p.k * p.d * sizeof(double)) == 0;
     bmx_arena arena = {0};
     place_plan(&p, whitens, &arena);
