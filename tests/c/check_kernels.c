@@ -72,8 +72,10 @@ static bmx_model *make_model(const problem *p, bmx_random *random)
     double *weights = guarded(k * sizeof(double)), *means = guarded(k * d * sizeof(double));
     double *factors = guarded(count * sizeof(double));
     bmx_normals(random, k * d, means);
+    /* Sums are centred on the means as floats. Without an offset, those are the means themselves,
+     * as in a first pass; with one, they differ, as in a repeated pass. */
     for (size_t i = 0; i < k * d; i++)
-        means[i] = p->offset + means[i] * p->separation / sqrt((double)d);
+        means[i] = p->offset + (float)(means[i] * p->separation / sqrt((double)d));
     bmx_normals(random, count, factors);
     for (size_t i = 0; i < count; i++)
         factors[i] *= i % d > i / d % d ? 0.3 / sqrt((double)d) : 0;
