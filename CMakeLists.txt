@@ -31,6 +31,10 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:${flags}>")
 add_compile_definitions(_GNU_SOURCE)
 
 include(GNUInstallDirs)
+# dlopen() finds the GPU modules beside the library, or in the library folder of a program.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${bin_to_lib})
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 

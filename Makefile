@@ -11,6 +11,7 @@ MAKEFLAGS += --no-print-directory
 build = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS=-s cmake --build $(1) -j $(JOBS)
 install-python = $(VENV)/python -m pip install --quiet --disable-pip-version-check '.[$(1)]'
 CHECKED := -DBELLMIX_TESTS=ON -DBELLMIX_WERROR=ON
+NO_GPU := -DBELLMIX_CUDA=OFF -DBELLMIX_OPENCL=OFF
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS)
 
 all:
@@ -27,7 +28,7 @@ test-c: checked-build
 	cd build && $(CTEST)
 
 test-sanitized: test-venv
-	$(call build,build-sanitize,$(CHECKED) -DBELLMIX_SANITIZE=ON)
+	$(call build,build-sanitize,$(CHECKED) $(NO_GPU) -DBELLMIX_SANITIZE=ON)
 	cd build-sanitize && $(CTEST)
 	BELLMIX_COMMAND=build-sanitize/bellmix $(VENV)/python -m pytest -q tests/cli
 
@@ -62,4 +63,4 @@ checked-build: test-tools
 	$(call build,build,$(CHECKED))
 
 cross-build: test-tools
-	$(call build,build-aarch64,$(CHECKED) -DBELLMIX_CLI=OFF -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake)
+	$(call build,build-aarch64,$(CHECKED) $(NO_GPU) -DBELLMIX_CLI=OFF -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake)

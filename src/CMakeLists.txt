@@ -1,7 +1,7 @@
 # What every part of the library is compiled with.
 add_library(bellmix_internal INTERFACE)
 target_include_directories(bellmix_internal INTERFACE . ../include)
-target_link_libraries(bellmix_internal INTERFACE OpenMP::OpenMP_C Threads::Threads m)
+target_link_libraries(bellmix_internal INTERFACE OpenMP::OpenMP_C Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.c mixture/*.c formats/*.c backend/*.c backend/cpu/*.c)
 add_library(bellmix_objects OBJECT ${sources})
@@ -17,5 +17,7 @@ set_target_properties(bellmix_static PROPERTIES OUTPUT_NAME bellmix)
 foreach(library bellmix bellmix_static)
   target_include_directories(${library} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${library} PRIVATE OpenMP::OpenMP_C Threads::Threads m)
+  target_link_libraries(${library} PRIVATE OpenMP::OpenMP_C Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()
+
+add_subdirectory(backend/gpu)

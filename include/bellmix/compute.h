@@ -27,10 +27,13 @@ typedef int (*bmx_progress_fn)(const bmx_progress *progress, void *context);
 /* Wherever a call takes this struct, null means the defaults, which are all zero. */
 typedef struct {
     size_t size;
-    const char *device; /* a name that bmx_device_info() gives; null means "cpu" */
+    const char *device; /* "cpu", which null means too, "cuda[:N]" or "opencl[:N]" */
     size_t n_threads;   /* at most this many CPU threads; 0 means OpenMP's current limit */
     bmx_progress_fn progress;
     void *context; /* handed to progress */
+    /* A cudaStream_t or an in-order cl_command_queue to work in. With it and rows on the device,
+     * bmx_evaluate() only enqueues its work, and so does not look for NaN or infinity. */
+    void *queue;
 } bmx_compute;
 
 /* Fills in the defaults. Pass sizeof *compute. */

@@ -19,6 +19,9 @@ typedef struct {
     size_t n_columns;
     size_t stride;         /* elements from one row to the next; 0 means n_columns */
     const double *weights; /* [n] frequencies, finite and not negative; null means all 1 */
+    /* `data` and the per-row results are in the device's memory: CUDA pointers, or cl_mem handles.
+     * Weights are on the host all the same. */
+    bool on_device;
 } bmx_rows;
 
 #endif

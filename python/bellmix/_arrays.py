@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from sklearn.utils import check_array
 
 from bellmix import _capi
+from bellmix._dlpack import GpuMatrix, gpu_address, is_on_gpu, to_host
 
 Float64Array = NDArray[np.float64]
 FloatArray = NDArray[np.floating[Any]]
@@ -18,7 +19,9 @@ _DTYPE_CODES = {np.dtype(np.float64): 0, np.dtype(np.float32): 1}
 
 def address(array: NDArray[Any] | None) -> int | None:
     """Where an array's data starts. The caller keeps the array alive."""
-    return None if array is None else array.ctypes.data
+    if array is None:
+        return None
+    return array.ctypes.data if isinstance(array, np.ndarray) else gpu_address(array)
 
 
 def copy_from(pointer: int, shape: tuple[int, ...]) -> Float64Array:
@@ -31,7 +34,7 @@ def copy_from(pointer: int, shape: tuple[int, ...]) -> Float64Array:
 def as_doubles(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Float64Array:
     """Convert to C-ordered float64, naming the argument in any error."""
     try:
-        array = np.asarray(values)
+        array = np.asarray(to_host(values) if is_on_gpu(values) else values)
         if array.dtype.kind == "c":
             raise ValueError("it is complex")
         array = np.asarray(array, dtype=np.float64, order="C")
@@ -79,18 +82,26 @@ class Rows:
     def __init__(
         self, X: ArrayLike, sample_weight: ArrayLike | None = None, min_rows: int = 1
     ) -> None:
-        matrix = _as_matrix(X, min_rows)
-        stride = _row_stride(matrix)
-        self._matrix = matrix if stride else matrix.copy()
-        self.n_rows, self.n_columns = matrix.shape
+        self._matrix: FloatArray | GpuMatrix
+        self.device: str | None = None  # the GPU that holds the rows
+        if not is_bare(X) and is_on_gpu(X):
+            self._matrix = on_gpu = GpuMatrix(X, min_rows)
+            self.device, data, stride = on_gpu.device, on_gpu.address, on_gpu.stride
+        else:
+            matrix = _as_matrix(X, min_rows)
+            stride = _row_stride(matrix) or 0
+            self._matrix = matrix if stride else matrix.copy()
+            data = address(self._matrix)
+        self.n_rows, self.n_columns = self._matrix.shape
         self._weights = None if sample_weight is None else self._as_weights(sample_weight)
         self.struct = _capi.Rows(
-            data=address(self._matrix),
-            dtype=_DTYPE_CODES[matrix.dtype],
+            data=data,
+            dtype=_DTYPE_CODES[self._matrix.dtype],
             n_rows=self.n_rows,
             n_columns=self.n_columns,
-            stride=stride or 0,
+            stride=stride,
             weights=address(self._weights),
+            on_device=self.device is not None,
         )
 
     def _as_weights(self, sample_weight: ArrayLike) -> Float64Array:
@@ -100,4 +111,5 @@ class Rows:
 
     def new_result(self, *columns: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
         """An array with an entry for each row, by default of the rows' float type."""
-        return np.empty((self.n_rows, *columns), dtype or self._matrix.dtype)
+        new = self._matrix.new_array if isinstance(self._matrix, GpuMatrix) else np.empty
+        return new((self.n_rows, *columns), np.dtype(dtype or self._matrix.dtype))

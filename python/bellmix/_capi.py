@@ -54,6 +54,7 @@ class Rows(Sized):
         ("n_columns", c_size_t),
         ("stride", c_size_t),
         ("weights", c_void_p),
+        ("on_device", c_bool),
     )
 
 
@@ -79,6 +80,7 @@ class Compute(Sized):
         ("n_threads", c_size_t),
         ("progress", ProgressFunction),
         ("context", c_void_p),
+        ("queue", c_void_p),
     )
 
 

@@ -214,7 +214,7 @@ class GaussianMixture(Mixture):
         display = show_progress(self.verbose, self.verbose_interval, self.max_iter)
         with (
             display if self.verbose else nullcontext() as listener,
-            self._computation(listener) as compute,
+            self._computation(rows, listener) as compute,
         ):
             model, report = run_fit(rows, options, compute)
         warn_about(report, options, names)

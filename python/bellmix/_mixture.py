@@ -53,7 +53,7 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
         model, rows = self._prepare(X)
         n = check_count(n, "n", model.n_components)
         indices, log_joint = rows.new_result(n, dtype=np.int64), rows.new_result(n)
-        with self._computation() as compute:
+        with self._computation(rows) as compute:
             model.evaluate(rows, compute, n, top_components=indices, top_log_joint=log_joint)
         return indices, log_joint
 
@@ -95,9 +95,11 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
         """
         self._model().save(path)
 
-    def _computation(self, listener: Listener | None = None) -> Computation:
+    def _computation(self, rows: Rows, listener: Listener | None = None) -> Computation:
         check_arguments(self, "device", "n_threads")
-        return Computation(self.device, self.n_threads, listener)
+        if rows.device and self.device not in (None, "cuda", rows.device):
+            raise ValueError(f"X is on {rows.device}, but device={self.device!r}")
+        return Computation(rows.device or self.device, self.n_threads, listener)
 
     def _prepare(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> tuple[Model, Rows]:
         model = self._model()
@@ -107,7 +109,7 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
         return model, rows
 
     def _fill(self, model: Model, rows: Rows, output: str, result: NDArray[Any]) -> NDArray[Any]:
-        with self._computation() as compute:
+        with self._computation(rows) as compute:
             model.evaluate(rows, compute, 0, **{output: result})
         return result
 
@@ -120,7 +122,7 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
 
     def _totals(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Model, float, float]:
         model, rows = self._prepare(X, sample_weight)
-        with self._computation() as compute:
+        with self._computation(rows) as compute:
             log_likelihood, total_weight = model.log_likelihood(rows, compute)
         if total_weight == 0:
             raise ValueError("every sample_weight is zero")

@@ -117,7 +117,13 @@ static bmx_rows make_rows(const problem *p, const bmx_model *model, bmx_random *
     /* Its square overflows; with no weight, it leaves the sums comparable. */
     if (p->outlier && p->dtype != BMX_UINT8 && n > 3 && p->weighted)
         bmx_set_element(data, p->dtype, 3 * stride, p->dtype == BMX_FLOAT64 ? 1e160 : 1e25);
-    return (bmx_rows){sizeof(bmx_rows), data, p->dtype, n, d, stride, p->weighted ? weights : NULL};
+    return (bmx_rows){.size = sizeof(bmx_rows),
+                      .data = data,
+                      .dtype = p->dtype,
+                      .n_rows = n,
+                      .n_columns = d,
+                      .stride = stride,
+                      .weights = p->weighted ? weights : NULL};
 }
 
 static bmx_stats *accumulate(bmx_session *session, const bmx_model *model, bmx_pass pass)

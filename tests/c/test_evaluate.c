@@ -34,7 +34,8 @@ static void inverses_and_determinants_make_a_model(void **state)
     const double inverses[] = {2. / 3, -1. / 3, -1. / 3, 2. / 3, 0.25, 0, 0, 4};
     const double determinants[] = {3, 1}, logs[] = {log(3), 0}, want[] = {-2.001440, -.145188};
     const float point[] = {1, 1};
-    const bmx_rows rows = {sizeof rows, point, BMX_FLOAT32, 1, 2, 0, NULL};
+    const bmx_rows rows = {
+        .size = sizeof rows, .data = point, .dtype = BMX_FLOAT32, .n_rows = 1, .n_columns = 2};
     for (int logged = 0; logged < 2; logged++) {
         bmx_parameters given = known_parameters();
         given.covariance = BMX_FULL;
@@ -62,7 +63,12 @@ static void bytes_with_a_stride_score_as_their_values(void **state)
     (void)state;
     bmx_model *model = known_model();
     const uint8_t bytes[] = {1, 1, 99, 3, 2};
-    const bmx_rows rows = {sizeof rows, bytes, BMX_UINT8, 2, 2, 3, NULL};
+    const bmx_rows rows = {.size = sizeof rows,
+                           .data = bytes,
+                           .dtype = BMX_UINT8,
+                           .n_rows = 2,
+                           .n_columns = 2,
+                           .stride = 3};
     float distances[4], joint[2];
     int64_t top[2];
     const bmx_outputs out = {.size = sizeof out,

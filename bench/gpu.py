@@ -1,0 +1,138 @@
+"""The GPU figures of docs/gpu.md. It needs an NVIDIA card and PyTorch.
+
+An iteration's time is that between two progress reports of one fit, so it covers the pass over the
+rows, the copies and the update on the host. Each figure is a median.
+"""
+
+import argparse
+import math
+import time
+import warnings
+from collections.abc import Callable
+from statistics import geometric_mean, median
+
+import numpy as np
+import torch
+
+import workloads
+from bellmix import GaussianMixture
+from bellmix._arrays import Rows
+from bellmix._capi import Event, Progress
+from bellmix._compute import Computation
+from bellmix._fit import run_fit
+from measure import Record, print_table, seconds
+
+TARGET_MS = {"sift128": 4.0, "sift64": 1.5, "patch64": 6.0, "sift16": 0.9, "rgb3": 0.2}
+TORCH_BATCH = 1 << 17
+
+
+def iteration_ms(model: GaussianMixture, X: np.ndarray, device: str, count: int = 21) -> float:
+    fresh = GaussianMixture(**model.get_params()).set_params(
+        weights_init=model.weights_,
+        means_init=model.means_,
+        precisions_init=model.precisions_,
+        max_iter=count + 1,
+    )
+    times = []
+
+    def note(progress: Progress) -> None:
+        if progress.event == Event.ITERATION:
+            times.append(time.perf_counter())
+
+    with Computation(device, None, note) as compute:
+        run_fit(Rows(X), fresh._options(X.shape[1], None), compute)
+    return float(np.median(np.diff(times))) * 1e3
+
+
+def torch_step(model: GaussianMixture, X: torch.Tensor) -> Callable[[], float]:
+    """One iteration as scikit-learn does it, in float32 and in batches."""
+    weights, means, factors = (
+        torch.as_tensor(values, dtype=torch.float32, device=X.device)
+        for values in (model.weights_, model.means_, model.precisions_cholesky_)
+    )
+    full = model.covariance_type == "full"
+    log_scales = (factors.diagonal(dim1=1, dim2=2) if full else factors).log().sum(1)
+    constants = weights.log() + log_scales - X.shape[1] * math.log(2 * math.pi) / 2
+
+    def sums(x: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        if full:
+            centred = x - means[:, None]
+            distances = (centred @ factors).square().sum(2).T
+        else:
+            precisions = factors.square()
+            distances = x.square() @ precisions.T - 2 * x @ (means * precisions).T
+            distances += (means.square() * precisions).sum(1)
+        joint = constants - distances / 2
+        density = joint.logsumexp(1, keepdim=True)
+        shares = (joint - density).exp().T
+        second = (centred * shares[:, :, None]).mT @ centred if full else shares @ x.square()
+        return density.sum(), shares.sum(1), shares @ x, second
+
+    def step() -> float:
+        total, counts, first, second = map(sum, zip(*map(sums, X.split(TORCH_BATCH)), strict=True))
+        new_means = first / counts[:, None]
+        if full:
+            shift = new_means - means
+            spread = second / counts[:, None, None] - shift[:, :, None] * shift[:, None]
+            torch.linalg.cholesky_ex(spread)
+        else:
+            (second / counts[:, None] - new_means.square()).rsqrt()
+        return float(total)
+
+    return step
+
+
+def measure_iteration(name: str, rows: int, devices: list[str]) -> Record:
+    X, model = workloads.load(name, rows), workloads.fit_model(name, rows)
+    step = torch_step(model, torch.from_numpy(X).cuda())
+    return {
+        "workload": name,
+        "target ms": TARGET_MS[name],
+        **{f"{device} ms": iteration_ms(model, X, device) for device in devices},
+        "PyTorch ms": median(seconds(step) for _ in range(7)) * 1e3,
+    }
+
+
+def measure_fit(name: str, X: np.ndarray, devices: list[str], **arguments: object) -> Record:
+    record: Record = {"workload": name, "rows": len(X)}
+    for device in devices:
+        model = GaussianMixture(random_state=0, device=device, **arguments)
+        record[f"{device} ms"] = median(seconds(lambda m=model: m.fit(X)) for _ in range(3)) * 1e3
+        record[f"{device} iterations"] = model.n_iter_
+    return record
+
+
+def fit_arguments(name: str, rows: int) -> dict[str, object]:
+    return {**workloads.WORKLOADS[name]._asdict(), "reg_covar": workloads.reg_covar(name, rows)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("section", choices=["iteration", "fit", "large"], nargs="+")
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--workloads", nargs="+", default=list(workloads.WORKLOADS))
+    parser.add_argument("--devices", nargs="+", default=["cuda", "opencl"])
+    options = parser.parse_args()
+    rows, devices = options.rows, options.devices
+    warnings.simplefilter("ignore")
+    print(torch.cuda.get_device_name(), end="\n\n")
+    if "iteration" in options.section:
+        records = [measure_iteration(name, rows, devices) for name in options.workloads]
+        print_table(records)
+        for device in devices:
+            lead = geometric_mean(r["PyTorch ms"] / r[f"{device} ms"] for r in records)
+            print(f"{device}: {lead:.1f}x PyTorch in geometric mean\n")
+    if "fit" in options.section:
+        print_table(
+            [
+                measure_fit(name, workloads.load(name, rows), devices, **fit_arguments(name, rows))
+                for name in options.workloads
+            ]
+        )
+    if "large" in options.section:
+        X = np.tile(workloads.load("sift16", rows), (100_000_000 // rows, 1))
+        print_table([measure_fit("sift16", X, devices[:1], **fit_arguments("sift16", rows))])
+
+
+if __name__ == "__main__":
+    main()

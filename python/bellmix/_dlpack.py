@@ -1,0 +1,94 @@
+"""PyTorch and CuPy arrays in CUDA memory, read and written in place through DLPack."""
+
+import ctypes
+import sys
+from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
+from typing import Any
+
+import numpy as np
+
+_CUDA_MEMORY = (2, 13)  # kDLCUDA and kDLCUDAManaged
+# The library works in this stream, and has finished when it returns. Exporting an array makes this
+# stream wait for the one that the array's own library is using.
+_LEGACY_DEFAULT_STREAM = 1
+
+
+class _Tensor(ctypes.Structure):
+    """A DLTensor, which a DLManagedTensor starts with."""
+
+    _fields_ = (
+        ("data", c_void_p),
+        ("device_type", c_int32),
+        ("device_id", c_int32),
+        ("ndim", c_int32),
+        ("type_code", c_uint8),
+        ("type_bits", c_uint8),
+        ("type_lanes", c_uint16),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", c_uint64),
+    )
+
+
+_open_capsule = ctypes.PYFUNCTYPE(POINTER(_Tensor), ctypes.py_object, c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def is_on_gpu(array: Any) -> bool:
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in _CUDA_MEMORY
+
+
+def _library(array: Any) -> Any:
+    for name, class_name in (("torch", "Tensor"), ("cupy", "ndarray")):
+        if name in sys.modules and isinstance(array, getattr(sys.modules[name], class_name)):
+            return sys.modules[name]
+    raise TypeError(f"an array on a GPU must be PyTorch's or CuPy's, not {type(array).__name__}")
+
+
+def _is_torch(array: Any) -> bool:
+    return bool(_library(array).__name__ == "torch")
+
+
+def to_host(array: Any) -> Any:
+    return array.detach().cpu().numpy() if _is_torch(array) else array.get()
+
+
+def gpu_address(array: Any) -> int | None:
+    """Where an array's data starts. The caller keeps the array alive."""
+    capsule = array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+    tensor = _open_capsule(capsule, b"dltensor").contents
+    return int(tensor.data + tensor.byte_offset) if tensor.data else None
+
+
+class GpuMatrix:
+    """Rows of float32 or float64 that the library can read. Others are converted on the GPU."""
+
+    def __init__(self, X: Any, min_rows: int) -> None:
+        library, self._torch = _library(X), _is_torch(X)
+        if X.ndim != 2 or X.shape[0] < min_rows or X.shape[1] < 1:
+            raise ValueError(
+                f"X must be a 2D array of at least {min_rows} row(s) and 1 column, "
+                f"but its shape is {tuple(X.shape)}"
+            )
+        kind = str(X.dtype).removeprefix("torch.")
+        if "complex" in kind:
+            raise ValueError("Complex data not supported")
+        self.dtype = np.dtype(np.float32 if "float" in kind and kind != "float64" else np.float64)
+        self.shape: tuple[int, int] = (X.shape[0], X.shape[1])
+        wanted = getattr(library, self.dtype.name)
+        X = X.detach().to(wanted) if self._torch else X.astype(wanted, copy=False)
+        strides = X.stride() if self._torch else [step // X.itemsize for step in X.strides]
+        in_place = strides[1] == 1 and strides[0] >= X.shape[1]
+        self.stride: int = strides[0] if in_place else X.shape[1]
+        self._array = X if in_place else X.contiguous() if self._torch else X.copy(order="C")
+        self.address = gpu_address(self._array)
+        self.device = f"cuda:{self._array.__dlpack_device__()[1]}"
+
+    def new_array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+        """An empty array of the rows' library, on their device."""
+        library = _library(self._array)
+        if self._torch:
+            return self._array.new_empty(shape, dtype=getattr(library, dtype.name))
+        with self._array.device:
+            return library.empty(shape, dtype)

@@ -1,0 +1,105 @@
+/* Scoring full covariances on Hopper's float64 tensor cores. They match its float32 units' peak,
+ * and come far nearer to it, as one instruction does the work of 32. For float32 rows x - mean is
+ * still taken in float32, and everything after it is more exact than score.cl's version. */
+#ifndef BMX_CUDA_HOPPER_CUH
+#define BMX_CUDA_HOPPER_CUH
+
+constexpr uint32_t STRIPS = BMX_THREADS / 16; /* of 16 rows, of which a thread has two neighbours */
+
+struct alignas(2 * sizeof(real)) real2 {
+    real x, y;
+};
+
+/* A float's bits, moved into a double without adding to the exponent, are its value over ENLARGED.
+ * That takes three integer instructions, which are much faster than one conversion. */
+constexpr double ENLARGED = sizeof(real) == 4 ? 0x1p896 : 1;
+
+FUNCTION double shrunk(real value)
+{
+    const int bits = __float_as_int(value);
+    return sizeof(real) == 4 ? __hiloint2double(bits >> 3 & 0x8fffffff, bits << 29) : value;
+}
+
+/* c (16 x 8) += a (16 x 8) b (8 x 8), in the layout of mma.m16n8k8. */
+FUNCTION void multiply_tile(double c[4], const double a[4], const double b[2])
+{
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+        "{%0,%1,%2,%3};"
+        : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+}
+
+/* Adds eight columns of a square, times x - mean, to the halves of z from FIRST_HALF on. */
+template <uint32_t FIRST_HALF>
+FUNCTION void multiply_half(double z[STRIPS][2][4], const real4 *panel, const real *square,
+                            uint32_t half)
+{
+    const uint32_t line = LANE / 4, column = 8 * half + LANE % 4 * 2;
+    const real2 mean = *(const real2 *)(square + BMX_SQUARE_MEANS + column);
+    const real *x = (const real *)(panel + 2 * line * PANEL_PITCH) + column;
+    double factor[2][2];
+    UNROLL
+    for (uint32_t i = 2 * FIRST_HALF; i < 4; i++)
+        factor[i / 2][i % 2] = ENLARGED * square[(column + i % 2) * BMX_PANEL + i / 2 * 8 + line];
+    UNROLL
+    for (uint32_t strip = 0; strip < STRIPS; strip++) {
+        const real2 even = *(const real2 *)(x + 16 * strip * 4 * PANEL_PITCH);
+        const real2 odd = *(const real2 *)(x + (16 * strip + 1) * 4 * PANEL_PITCH);
+        const double e[4] = {shrunk(even.x - mean.x), shrunk(odd.x - mean.x),
+                             shrunk(even.y - mean.y), shrunk(odd.y - mean.y)};
+        UNROLL
+        for (uint32_t h = FIRST_HALF; h < 2; h++)
+            multiply_tile(z[strip][h], e, factor[h]);
+    }
+}
+
+FUNCTION void score_squares_on_tensors(CONTEXT, real4 *panel, real4 *square, uint32_t first,
+                                       uint32_t j)
+{
+    const real4 *next = squares_of(PASS, j);
+    const real *values = (const real *)square;
+    /* Of each four rows' sums, a quad of lanes ends with one each. */
+    real q[STRIPS / 2] = {0};
+    double z[STRIPS][2][4];
+    for (uint32_t down = 0; down < t.padded / BMX_PANEL; down++) {
+        for (uint32_t across = 0;; across++) {
+            load_square(PASS, panel, square, next, first, across, false);
+            next += SQUARE_QUADS;
+            if (across == 0) {
+                UNROLL
+                for (uint32_t i = 0; i < 8 * STRIPS; i++)
+                    z[i / 8][i / 4 % 2][i % 4] =
+                        values[BMX_SQUARE_BIAS + i / 4 % 2 * 8 + LANE % 4 * 2 + i % 2];
+            }
+            multiply_half<0>(z, panel, values, 0);
+            if (across == down)
+                break;
+            multiply_half<0>(z, panel, values, 1);
+        }
+        multiply_half<1>(z, panel, values, 1);
+        UNROLL
+        for (uint32_t pair = 0; pair < STRIPS / 2; pair++) {
+            real sums[4];
+            UNROLL
+            for (uint32_t r = 0; r < 4; r++) {
+                const double *low = z[2 * pair + r / 2][0] + r % 2 * 2;
+                const double *high = z[2 * pair + r / 2][1] + r % 2 * 2;
+                sums[r] = fma(low[0], low[0],
+                              fma(low[1], low[1], fma(high[0], high[0], high[1] * high[1])));
+            }
+            const bool odd = LANE & 1, later = LANE & 2;
+            const real near =
+                (odd ? sums[1] : sums[0]) + __shfl_xor_sync(~0u, odd ? sums[0] : sums[1], 1);
+            const real far =
+                (odd ? sums[3] : sums[2]) + __shfl_xor_sync(~0u, odd ? sums[2] : sums[3], 1);
+            q[pair] += (later ? far : near) + __shfl_xor_sync(~0u, later ? near : far, 2);
+        }
+    }
+    const real constant_term = constant_of(PASS, j);
+    const uint32_t row = first + LANE % 4 / 2 * 16 + LANE / 4 * 2 + LANE % 2;
+    UNROLL
+    for (uint32_t pair = 0; pair < STRIPS / 2; pair++)
+        put_score(PASS, j, row + 32 * pair, constant_term, q[pair]);
+}
+
+#endif

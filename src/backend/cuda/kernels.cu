@@ -1,0 +1,28 @@
+/* The shared kernels, compiled once with WIDE=0 and once with WIDE=1. */
+#include "backend/cuda/dialect.cuh"
+#include "backend/cuda/runtime.h"
+
+#if WIDE
+typedef double real;
+#define TABLE bmx_cuda_wide_kernels
+#else
+typedef float real;
+#define TABLE bmx_cuda_narrow_kernels
+#endif
+typedef quad_of<real> real4;
+
+#include "backend/gpu/kernels/common.cl"
+#include "backend/gpu/kernels/panel.cl"
+
+#if __CUDA_ARCH__ == 900
+#include "backend/cuda/hopper.cuh"
+#endif
+
+#include "backend/gpu/kernels/finish.cl"
+#include "backend/gpu/kernels/rows.cl"
+#include "backend/gpu/kernels/score.cl"
+#include "backend/gpu/kernels/seed.cl"
+#include "backend/gpu/kernels/sum.cl"
+
+#define ADDRESS(name) (const void *)name,
+const void *const TABLE[BMX_KERNEL_COUNT] = {BMX_KERNELS(ADDRESS)};

@@ -1,0 +1,58 @@
+# One loadable module for each kind of GPU whose toolkit is found. They share this folder's sources.
+option(BELLMIX_CUDA "Build the CUDA back end, if nvcc is found" ON)
+option(BELLMIX_OPENCL "Build the OpenCL back end, if its headers and loader are found" ON)
+
+file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
+set(kernels common.cl rows.cl panel.cl score.cl finish.cl sum.cl seed.cl)
+list(TRANSFORM kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/)
+
+function(add_back_end name)
+  add_library(bellmix-${name} MODULE ${ARGN} ${shared_sources}
+    ../../core/memory.c ../../core/system.c ../../core/threads.c)
+  target_link_libraries(bellmix-${name} PRIVATE bellmix_internal)
+  target_compile_definitions(bellmix-${name} PRIVATE
+    BMX_VERSION="${PROJECT_VERSION}" BMX_MODULE_NAME="${name}")
+  target_link_options(bellmix-${name} PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+  install(TARGETS bellmix-${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  if(SKBUILD)
+    install(TARGETS bellmix-${name} DESTINATION bellmix COMPONENT python)
+  endif()
+endfunction()
+
+if(BELLMIX_OPENCL)
+  find_package(OpenCL 1.2)
+endif()
+if(BELLMIX_OPENCL AND OpenCL_FOUND)
+  set(parts ${CMAKE_CURRENT_SOURCE_DIR}/kernels/task.h
+    ${CMAKE_CURRENT_SOURCE_DIR}/../opencl/dialect.cl ${kernels})
+  add_custom_command(OUTPUT opencl_source.c
+    COMMAND ${CMAKE_COMMAND} "-DPARTS=${parts}" -DOUTPUT=opencl_source.c
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/../opencl/embed.cmake
+    DEPENDS ${parts} ../opencl/embed.cmake VERBATIM)
+  add_back_end(opencl ../opencl/device.c ../opencl/platform.c opencl_source.c)
+  target_link_libraries(bellmix-opencl PRIVATE OpenCL::OpenCL)
+endif()
+
+if(BELLMIX_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(BELLMIX_CUDA AND CMAKE_CUDA_COMPILER)
+  # Machine code for Hopper. For other cards the driver compiles the PTX once, and keeps the result.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90)
+  endif()
+  enable_language(CUDA)
+  set(CMAKE_CUDA_STANDARD 17)
+  set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+  # Sums must round the same way in every kernel, so only fma() fuses.
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+  add_back_end(cuda ../cuda/device.c ../cuda/pinned.c ../cuda/screen.cu)
+  target_include_directories(bellmix-cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  foreach(wide 0 1)
+    add_library(bellmix_cuda_kernels_${wide} OBJECT ../cuda/kernels.cu)
+    target_link_libraries(bellmix_cuda_kernels_${wide} PRIVATE bellmix_internal)
+    target_compile_definitions(bellmix_cuda_kernels_${wide} PRIVATE WIDE=${wide})
+    target_link_libraries(bellmix-cuda PRIVATE bellmix_cuda_kernels_${wide})
+  endforeach()
+endif()

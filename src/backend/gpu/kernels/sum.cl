@@ -1,0 +1,291 @@
+/* Statistics from a batch's scores.
+ *
+ * A block takes one component and one segment of rows. It lists the rows that the component has a
+ * share in, and deals them out to crews of threads; each thread of a crew sums one tile. The sums
+ * are short, and add_partials totals them in higher precision. */
+
+#define ROWS_IN_FLIGHT 4
+#define LISTED_EACH 16
+#define LISTED (LISTED_EACH * BMX_THREADS)
+#define ROOM_PITCH (BMX_THREADS + 3) /* odd, so that values fall in different banks */
+
+typedef struct {
+    uint32_t j, first, end; /* the component, and the segment's rows */
+    uint32_t first_tile, crew_size, crews;
+    uint32_t tile, crew; /* this thread's; an idle thread's crew is past any list */
+} assignment;
+
+FUNCTION assignment assign(CONTEXT)
+{
+    const uint32_t parts = ceil_div(t.tiles, BMX_THREADS);
+    assignment a;
+    a.j = BLOCK % t.k;
+    a.first = BLOCK / t.k / parts * t.segment;
+    a.end = min(a.first + t.segment, t.n);
+    a.first_tile = BLOCK / t.k % parts * BMX_THREADS;
+    a.crew_size = min(t.tiles - a.first_tile, (uint32_t)BMX_THREADS);
+    a.crews = BMX_THREADS / a.crew_size;
+    a.tile = a.first_tile + THREAD % a.crew_size;
+    a.crew = THREAD / a.crew_size < a.crews ? THREAD / a.crew_size : LISTED;
+    return a;
+}
+
+FUNCTION GLOBAL real *record_of(CONTEXT, uint32_t segment, uint32_t j)
+{
+    return AREA(real, partials) + ((uint64_t)segment * t.k + j) * t.record;
+}
+
+/* A row's weight times its responsibility, given how far its score is below its peak. */
+FUNCTION real share_of(CONTEXT, uint32_t j, uint32_t row, real gap, real norm)
+{
+    return t.hard && AREA(int64_t, labels)[row] != j ? 0 : exp(gap) * norm;
+}
+
+/* Lists the component's rows among the LISTED from `first`, with their weighted responsibilities.
+ * `counts` holds 2 * BMX_THREADS. Returns the list's length. */
+FUNCTION uint32_t list_rows(CONTEXT, uint32_t j, uint32_t first, LOCAL uint16_t *places,
+                            LOCAL real *shares, LOCAL uint32_t *counts)
+{
+    const real cut = AREA(real, cuts)[j];
+    real gaps[LISTED_EACH];
+    uint32_t chosen = 0;
+    UNROLL
+    for (uint32_t i = 0; i < LISTED_EACH; i += 4) {
+        const uint32_t row = first + i * BMX_THREADS + 4 * THREAD, safe = min(row, t.pitch - 4);
+        real score[4], peak[4];
+        split(score, QUAD(AREA(real, scores) + (uint64_t)j * t.pitch + safe));
+        split(peak, QUAD(AREA(real, peaks) + safe));
+        UNROLL
+        for (uint32_t c = 0; c < 4; c++) {
+            gaps[i + c] = score[c] - peak[c];
+            chosen |= (uint32_t)((row + c < t.n) & (gaps[i + c] >= -cut)) << (i + c);
+        }
+    }
+    const uint32_t count = POPCOUNT(chosen);
+
+    BARRIER();
+    counts[THREAD] = count;
+    BARRIER();
+    uint32_t place = 0, length = 0;
+    for (uint32_t i = THREAD / 16 * 16; i < THREAD; i++)
+        place += counts[i];
+    counts[BMX_THREADS + THREAD] = place + count;
+    BARRIER();
+    UNROLL
+    for (uint32_t last = 15; last < BMX_THREADS; last += 16) {
+        length += counts[BMX_THREADS + last];
+        place += last < THREAD ? counts[BMX_THREADS + last] : 0;
+    }
+    UNROLL
+    for (uint32_t i = 0; i < LISTED_EACH; i++) {
+        if (chosen >> i & 1) {
+            places[place] = (uint16_t)(i / 4 * 4 * BMX_THREADS + 4 * THREAD + i % 4);
+            shares[place++] = gaps[i];
+        }
+    }
+    BARRIER();
+    for (uint32_t i = THREAD; t.width > BMX_PANEL && i < length; i += BMX_THREADS)
+        prefetch_row(PASS, first + places[i]);
+    UNROLL_BY(4)
+    for (uint32_t i = THREAD; i < length; i += BMX_THREADS)
+        shares[i] =
+            share_of(PASS, j, first + places[i], shares[i], AREA(real, norms)[first + places[i]]);
+    BARRIER();
+    return length;
+}
+
+/* Adds up the crews' values from `from` on, LISTED_EACH at most, and writes them to the record. */
+FUNCTION void put_sums(CONTEXT, assignment a, LOCAL real *room, const real *sums, uint32_t from,
+                       uint32_t count)
+{
+    BARRIER();
+    UNROLL
+    for (uint32_t v = 0; v < LISTED_EACH; v++)
+        if (v < count)
+            room[v * ROOM_PITCH + THREAD] = sums[from + v];
+    BARRIER();
+    for (uint32_t i = THREAD; i < count * a.crew_size; i += BMX_THREADS) {
+        const uint32_t v = i / a.crew_size, tile = i % a.crew_size;
+        const uint32_t place = (from + v) * t.tiles + a.first_tile + tile;
+        LOCAL const real *part = room + v * ROOM_PITCH + tile;
+        real sum = 0;
+        UNROLL_BY(8)
+        for (uint32_t crew = 0; crew < a.crews; crew++, part += a.crew_size)
+            sum += *part;
+        if (place < t.record)
+            record_of(PASS, a.first / t.segment, a.j)[place] = sum;
+    }
+}
+
+/* The four quads that a tile multiplies: two for its rows, two for its columns. */
+FUNCTION void read_tile(real *to, GLOBAL const real *from, const uint32_t *columns)
+{
+    UNROLL
+    for (uint32_t i = 0; i < 4; i++)
+        split(to + 4 * i, QUAD(from + columns[i]));
+}
+
+/* With four columns at most, a list costs more than it saves. Each warp takes a component and all
+ * the segment's rows, and writes the one tile that its record has. */
+KERNEL sum_small(ARGUMENTS)
+{
+    SHARED real room[LISTED_EACH * ROOM_PITCH];
+    const uint32_t groups = ceil_div(t.k, BMX_WARPS), segment = BLOCK / groups;
+    const uint32_t j = min(BLOCK % groups * BMX_WARPS + WARP, t.k - 1);
+    GLOBAL const real *x = plain_rows(PASS), *scores = AREA(real, scores) + (uint64_t)j * t.pitch;
+    const uint64_t stride = plain_stride(PASS);
+    const uint32_t end = min((segment + 1) * t.segment, t.n);
+    real centre[4], e[5] = {0, 0, 0, 0, 1}, sums[15] = {0}; /* the lower triangle of e e' */
+    split(centre, QUAD(AREA(real, centres) + (uint64_t)j * t.padded));
+    for (uint32_t first = segment * t.segment; first < end; first += ROWS_IN_FLIGHT * 32) {
+        real4 loaded[ROWS_IN_FLIGHT];
+        real gaps[ROWS_IN_FLIGHT], norms[ROWS_IN_FLIGHT];
+        UNROLL
+        for (uint32_t i = 0; i < ROWS_IN_FLIGHT; i++) {
+            const uint32_t row = min(first + 32 * i + LANE, end - 1);
+            loaded[i] = QUAD(x + row * stride);
+            gaps[i] = scores[row] - AREA(real, peaks)[row];
+            norms[i] = AREA(real, norms)[row];
+        }
+        UNROLL
+        for (uint32_t i = 0; i < ROWS_IN_FLIGHT; i++) {
+            const uint32_t row = first + 32 * i + LANE;
+            const real share = row < end ? share_of(PASS, j, row, gaps[i], norms[i]) : 0;
+            split(e, loaded[i]);
+            UNROLL
+            for (uint32_t c = 0; c < 4; c++)
+                e[c] -= centre[c];
+            UNROLL
+            for (uint32_t v = 0; v < 25; v++) {
+                const uint32_t r = v / 5, c = v % 5, place = r * (r + 1) / 2 + c;
+                if (c <= r)
+                    sums[place] = fma(share * e[r], e[c], sums[place]);
+            }
+        }
+    }
+    UNROLL
+    for (uint32_t v = 0; v < 15; v++)
+        room[v * ROOM_PITCH + THREAD] = sums[v];
+    BARRIER();
+    for (uint32_t place = LANE; place < t.record && BLOCK % groups * BMX_WARPS + WARP < t.k;
+         place += 32) {
+        const bool counts = place == BMX_MATRIX_COUNT;
+        const uint32_t r = place < BMX_MATRIX_FIRST ? min(place / BMX_MATRIX_TILE, 3u) : 4;
+        const uint32_t c = counts ? 4 : min(place % BMX_MATRIX_TILE, r);
+        real sum = 0;
+        for (uint32_t lane = 0; lane < 32; lane++)
+            sum += room[(r * (r + 1) / 2 + c) * ROOM_PITCH + 32 * WARP + lane];
+        record_of(PASS, segment, j)[place] = sum;
+    }
+}
+
+KERNEL_FITTING(3) sum_matrix(ARGUMENTS)
+{
+    SHARED uint16_t places[LISTED];
+    SHARED real shares[LISTED_EACH * ROOM_PITCH];
+    SHARED uint32_t counts[2 * BMX_THREADS];
+    const assignment a = assign(PASS);
+    uint32_t down = 0, across = a.tile, columns[4];
+    while (across > down)
+        across -= ++down;
+    /* Sums of columns past the width are never read. */
+    UNROLL
+    for (uint32_t i = 0; i < 4; i++)
+        columns[i] = min((i < 2 ? down : across) * BMX_MATRIX_TILE + i % 2 * 4, t.width - 4);
+    const uint64_t stride = plain_stride(PASS);
+    real sums[BMX_MATRIX_COUNT + 1] = {0};
+
+    for (uint32_t first = a.first; first < a.end; first += LISTED) {
+        const uint32_t length = list_rows(PASS, a.j, first, places, shares, counts);
+        GLOBAL const real *x = plain_rows(PASS) + first * stride;
+        real centre[16], next[16], e[16];
+        read_tile(centre, AREA(real, centres) + (uint64_t)a.j * t.padded, columns);
+        read_tile(next, x + (a.crew < length ? places[a.crew] : 0) * stride, columns);
+        for (uint32_t i = a.crew; i < length; i += a.crews) {
+            const real share = shares[i];
+            UNROLL
+            for (uint32_t c = 0; c < 16; c++)
+                e[c] = next[c] - centre[c];
+            read_tile(next, x + places[min(i + a.crews, length - 1)] * stride, columns);
+            UNROLL
+            for (uint32_t r = 0; r < 8; r++) {
+                const real part = share * e[r];
+                sums[BMX_MATRIX_FIRST + r] += part;
+                UNROLL
+                for (uint32_t c = 0; c < 8; c++)
+                    sums[8 * r + c] = fma(part, e[8 + c], sums[8 * r + c]);
+            }
+            sums[BMX_MATRIX_COUNT] += share;
+        }
+    }
+    UNROLL
+    for (uint32_t from = 0; from < BMX_MATRIX_FIRST; from += LISTED_EACH)
+        put_sums(PASS, a, shares, sums, from, LISTED_EACH);
+    put_sums(PASS, a, shares, sums, BMX_MATRIX_FIRST, BMX_MATRIX_TILE + 1);
+}
+
+KERNEL sum_diagonal(ARGUMENTS)
+{
+    SHARED uint16_t places[LISTED];
+    SHARED real shares[LISTED_EACH * ROOM_PITCH];
+    SHARED uint32_t counts[2 * BMX_THREADS];
+    const assignment a = assign(PASS);
+    const uint64_t stride = plain_stride(PASS);
+    real sums[BMX_DIAGONAL_COUNT + 1] = {0}, centre[4], e[4];
+    split(centre, QUAD(AREA(real, centres) + (uint64_t)a.j * t.padded + 4 * a.tile));
+
+    for (uint32_t first = a.first; first < a.end; first += LISTED) {
+        const uint32_t length = list_rows(PASS, a.j, first, places, shares, counts);
+        GLOBAL const real *x = plain_rows(PASS) + first * stride + 4 * a.tile;
+        UNROLL_BY(4)
+        for (uint32_t i = a.crew; i < length; i += a.crews) {
+            split(e, QUAD(x + places[i] * stride));
+            UNROLL
+            for (uint32_t c = 0; c < 4; c++) {
+                const real part = shares[i] * (e[c] - centre[c]);
+                sums[BMX_DIAGONAL_FIRST + c] += part;
+                sums[c] = fma(part, e[c] - centre[c], sums[c]);
+            }
+            sums[BMX_DIAGONAL_COUNT] += shares[i];
+        }
+    }
+    put_sums(PASS, a, shares, sums, 0, BMX_DIAGONAL_COUNT + 1);
+}
+
+#define IN_FLIGHT 16
+
+/* Adds a batch to the totals. Block 0 takes the log-likelihood, and the others the records. */
+KERNEL add_partials(ARGUMENTS)
+{
+    SHARED precise room[BMX_THREADS];
+    const uint32_t spread = BLOCK ? BMX_ADDED : 1, step = BMX_THREADS / spread;
+    const uint64_t size = (uint64_t)t.k * t.record;
+    const uint64_t place = BLOCK ? 1 + (uint64_t)(BLOCK - 1) * BMX_ADDED + THREAD % BMX_ADDED : 0;
+    const uint32_t count = place > size ? 0 : ceil_div(t.n, BLOCK ? t.segment : BMX_THREADS);
+    precise sum = widen(0);
+    for (uint32_t first = THREAD / spread; first < count; first += IN_FLIGHT * step) {
+        precise terms[IN_FLIGHT];
+        if (BLOCK == 0) {
+            UNROLL
+            for (uint32_t i = 0; i < IN_FLIGHT; i++)
+                terms[i] = AREA(precise, likelihoods)[min(first + i * step, count - 1)];
+        } else {
+            GLOBAL const real *column = AREA(real, partials) + (place - 1);
+            UNROLL
+            for (uint32_t i = 0; i < IN_FLIGHT; i++)
+                terms[i] = widen(column[min(first + i * step, count - 1) * size]);
+        }
+        UNROLL
+        for (uint32_t i = 0; i < IN_FLIGHT; i++)
+            sum = first + i * step < count ? plus(sum, terms[i]) : sum;
+    }
+    room[THREAD] = sum;
+    BARRIER();
+    if (THREAD < spread && place <= size) {
+        sum = t.first_batch ? widen(0) : AREA(precise, totals)[place];
+        UNROLL_BY(8)
+        for (uint32_t i = THREAD; i < BMX_THREADS; i += spread)
+            sum = plus(sum, room[i]);
+        AREA(precise, totals)[place] = sum;
+    }
+}

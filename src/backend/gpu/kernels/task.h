@@ -1,0 +1,119 @@
+/* What the host tells a kernel. This file is compiled as C, as CUDA and as OpenCL C. */
+#ifndef BMX_TASK_H
+#define BMX_TASK_H
+
+#ifdef __OPENCL_VERSION__
+typedef uchar uint8_t;
+typedef ushort uint16_t;
+typedef uint uint32_t;
+typedef ulong uint64_t;
+typedef long int64_t;
+#else
+#include <stdint.h>
+#endif
+
+/* The kernels that every device has, each in a float32 and a float64 build. */
+#define BMX_KERNELS(X)                                                                             \
+    X(find_nonfinite)                                                                              \
+    X(gather_rows)                                                                                 \
+    X(convert_rows)                                                                                \
+    X(whiten_rows)                                                                                 \
+    X(score_four)                                                                                  \
+    X(score_eight)                                                                                 \
+    X(score_matrix)                                                                                \
+    X(score_diagonal)                                                                              \
+    X(finish_rows)                                                                                 \
+    X(emit_table)                                                                                  \
+    X(emit_top)                                                                                    \
+    X(sum_small)                                                                                   \
+    X(sum_matrix)                                                                                  \
+    X(sum_diagonal)                                                                                \
+    X(add_partials)                                                                                \
+    X(seed_measure)                                                                                \
+    X(seed_choose)
+
+enum {
+    BMX_THREADS = 128, /* in a block; also the rows that most blocks take */
+    BMX_WARPS = 4,
+    BMX_CHAIN = 2048,    /* terms in one float32 sum: if all round the same way, it errs by 4e-5 */
+    BMX_PANEL = 16,      /* columns that a block holds at a time */
+    BMX_SMALL = 8,       /* score_eight takes up to this many columns */
+    BMX_SMALL_ROWS = 4,  /* and this many rows a thread */
+    BMX_PER_WARP = 8,    /* components that a warp of score_diagonal takes */
+    BMX_SCANNED = 8192,  /* values that a block of find_nonfinite takes, in whole rows */
+    BMX_SEED_TRIALS = 8, /* candidates that a block of seed_measure takes */
+
+    /* A factor is cut into squares of BMX_PANEL; those on and below the diagonal are stored in row
+     * order. Each holds its columns, then the means of those columns, then what the rounding of
+     * all the means takes from its rows. */
+    BMX_SQUARE_MEANS = BMX_PANEL * BMX_PANEL,
+    BMX_SQUARE_BIAS = BMX_SQUARE_MEANS + BMX_PANEL,
+    BMX_SQUARE = BMX_SQUARE_BIAS + BMX_PANEL,
+
+    /* A component's sums are a record of [value][tile], which ends after the count of tile 0.
+     * A matrix tile is 8 x 8 second moments, the first moments of its 8 rows, and the count.
+     * A diagonal tile is 4 second moments, 4 first moments, and the count. */
+    BMX_MATRIX_TILE = 8,
+    BMX_MATRIX_FIRST = 64,
+    BMX_MATRIX_COUNT = 72,
+    BMX_DIAGONAL_TILE = 4,
+    BMX_DIAGONAL_FIRST = 4,
+    BMX_DIAGONAL_COUNT = 8,
+    BMX_ADDED = 16 /* totals that a block of add_partials takes */
+};
+
+enum { BMX_EMIT_RESPONSIBILITIES, BMX_EMIT_LOGS, BMX_EMIT_DISTANCES };
+
+typedef struct {
+    /* The batch: where it starts in the rows (bytes) and weights (items), and in `out` (items). */
+    uint64_t source, stride, first_weight, first_out;
+
+    /* Byte offsets into the work buffer; 0 means that there is no such array. `real` is the type
+     * that the kernel computes in, and `precise` has about twice float32's digits or more. */
+    uint64_t constants;  /* real [k] log joint densities at the means, less `offset` */
+    uint64_t cuts;       /* real [k] how far behind a row's best a component still counts */
+    uint64_t limits;     /* real [k] scores below these are too rough */
+    uint64_t parameters; /* real [k][squares][BMX_SQUARE], or [k][3][padded]: see whitened() */
+    uint64_t whitening;  /* real [width] an origin, then [width][width] a factor, by columns */
+    uint64_t centres;    /* real [k][padded] */
+    uint64_t exact;      /* precise [k][d] means, then the factors in the mixture's shape */
+    uint64_t alarm;      /* uint32: the first bad row, or 1 if a row could not be rescored */
+    uint64_t totals;     /* precise: the log-likelihood, then [k][record] */
+
+    uint64_t converted;   /* real [n][width], unless the rows are already like that */
+    uint64_t whitened;    /* real [n][width] */
+    uint64_t scores;      /* real [k][pitch] log joint densities, less the row's base */
+    uint64_t peaks;       /* real [n] each row's highest score */
+    uint64_t norms;       /* real [n] weight / sum(exp(score - peak)) for sums, else log(sum) */
+    uint64_t bases;       /* real [n] */
+    uint64_t labels;      /* int64 [n] */
+    uint64_t densities;   /* result [n] */
+    uint64_t top_indices; /* int64 [n][n_top] */
+    uint64_t top_values;  /* result [n][n_top] */
+    uint64_t likelihoods; /* precise [blocks] */
+    uint64_t partials;    /* real [segments][k][record] */
+
+    uint64_t frame, coefficients, words, members; /* the screen's: see cuda/screen.cuh */
+
+    uint64_t indices;    /* uint64: rows to gather, or the [k] chosen seeds */
+    uint64_t uniforms;   /* real [k][trials] */
+    uint64_t candidates; /* uint64 [2][trials + 1]: rows on trial, and the last step's winner */
+    uint64_t distances;  /* real [2][trials][pitch] weighted, to the nearest seed or candidate */
+    uint64_t masses;     /* real [trials][blocks] their sums */
+
+    uint32_t n, k, d;
+    uint32_t width;     /* d, rounded up to 4 */
+    uint32_t padded;    /* d, rounded up to BMX_PANEL or further */
+    uint32_t pitch;     /* at least n, and a multiple of BMX_THREADS */
+    uint32_t item_size; /* of the rows' values, which tells their type */
+    uint32_t weighted, hard, first_batch;
+    uint32_t carry;                                  /* the means' remainders matter */
+    uint32_t triangular, factor_step, diagonal_step; /* the shape of the exact factors */
+    uint32_t segment, tiles, record;                 /* rows that a record sums, and its shape */
+    uint32_t together; /* components that a block of score_matrix or score_diagonal takes */
+    uint32_t emit, n_top;
+    uint32_t step, trials;
+    float offset;
+} bmx_task;
+
+#endif

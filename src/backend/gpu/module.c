@@ -1,0 +1,44 @@
+/* The entry point of a loadable back end. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "backend/gpu/plan.h"
+#include "backend/module.h"
+#include "core/error.h"
+
+static bmx_error_fn library_error;
+
+/* The message belongs to the library, where bmx_last_error() reads it. */
+void bmx_set_error(const char *format, ...)
+{
+    char text[1024] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    library_error("%s", text);
+}
+
+static bmx_status open_session(int index, const bmx_rows *rows, const bmx_compute *compute,
+                               bmx_session **session)
+{
+    return bmx_session_open(index, rows, compute, false, session);
+}
+
+BMX_API const bmx_backend *bmx_module(const char *version, bmx_error_fn set_error);
+
+const bmx_backend *bmx_module(const char *version, bmx_error_fn set_error)
+{
+    static const bmx_backend backend = {.name = BMX_MODULE_NAME,
+                                        .count = bmx_gpu_count,
+                                        .describe = bmx_gpu_describe,
+                                        .open = open_session,
+                                        .close = bmx_session_close,
+                                        .evaluate = bmx_session_evaluate,
+                                        .accumulate = bmx_session_accumulate,
+                                        .seed = bmx_session_seed,
+                                        .gather = bmx_session_gather};
+    library_error = set_error;
+    return strcmp(version, BMX_VERSION) == 0 ? &backend : NULL;
+}

@@ -1,0 +1,248 @@
+/* Between the host's float64 arrays and the layouts of kernels/task.h. */
+#include <math.h>
+#include <string.h>
+
+#include "backend/gpu/plan.h"
+#include "core/memory.h"
+#include "core/threads.h"
+
+/* What packing a component found. */
+enum { CARRIES = 1, OUT_OF_RANGE = 2, FAR_FROM_ORIGIN = 4 };
+
+/* In float32, scales must leave room for their squares, and a mean must be held to within a
+ * fraction of a deviation by itself and its remainder. */
+static const double MAX_SCALE = 1e15, MAX_SHIFT = 1e9;
+
+/* For float32 and float64, in deviations: how far dropping its remainders may move a mean, and how
+ * far from the origin a tied mean may lie. Each costs under a third of a score's tolerance. */
+static const double DROPPED[2] = {1e-5, 1e-11}, MAX_WHITENED[2] = {128, 3e4};
+
+static double to_real(bool wide, double value)
+{
+    return wide ? value : (double)(float)value;
+}
+
+static int check_scale(double scale, double mean)
+{
+    const bool fits = scale < MAX_SCALE && scale > 1 / MAX_SCALE && fabs(mean) * scale < MAX_SHIFT;
+    return fits ? 0 : OUT_OF_RANGE;
+}
+
+/* Writes [3][padded], from scales that lie `step` apart. Inlined so that `wide` is a constant. */
+static inline __attribute__((always_inline)) int pack_diagonal(bool wide, const bmx_task *t,
+                                                               const double *mean,
+                                                               const double *scales, size_t step,
+                                                               void *to)
+{
+    const size_t d = t->d, padded = t->padded;
+    double dropped = 0;
+    int found = 0;
+    for (size_t a = 0; a < d; a++) {
+        const double scale = to_real(wide, scales[a * step]),
+                     shift = to_real(wide, mean[a] * scale);
+        const double remainder = wide ? fma(mean[a], scale, -shift) : mean[a] * scale - shift;
+        found |= check_scale(scale, mean[a]);
+        dropped += remainder * remainder;
+        bmx_put_real(wide, to, a, scale);
+        bmx_put_real(wide, to, padded + a, shift);
+        bmx_put_real(wide, to, 2 * padded + a, remainder);
+    }
+    for (size_t a = d; a < padded; a++)
+        for (size_t array = 0; array < 3; array++)
+            bmx_put_real(wide, to, array * padded + a, 0);
+    return found | (dropped > DROPPED[wide] * DROPPED[wide] ? CARRIES : 0);
+}
+
+static int pack_matrix(bool wide, const bmx_task *t, const double *mean, const double *factor,
+                       void *to)
+{
+    const size_t d = t->d, side = t->padded / BMX_PANEL;
+    int found = 0;
+    memset(to, 0, side * (side + 1) / 2 * BMX_SQUARE * (wide ? sizeof(double) : sizeof(float)));
+    for (size_t o = 0; o < d; o++) {
+        const size_t down = o / BMX_PANEL, start = down * (down + 1) / 2 * BMX_SQUARE;
+        double bias = 0;
+        for (size_t c = 0; c <= o; c++) {
+            const size_t square = start + c / BMX_PANEL * BMX_SQUARE;
+            bias += factor[o * d + c] * (to_real(wide, mean[c]) - mean[c]);
+            bmx_put_real(wide, to, square + c % BMX_PANEL * BMX_PANEL + o % BMX_PANEL,
+                         factor[o * d + c]);
+        }
+        bmx_put_real(wide, to, start + BMX_SQUARE_BIAS + o % BMX_PANEL, bias);
+        for (size_t below = down; below < side; below++)
+            bmx_put_real(wide, to,
+                         (below * (below + 1) / 2 + down) * BMX_SQUARE + BMX_SQUARE_MEANS +
+                             o % BMX_PANEL,
+                         mean[o]);
+        found |= check_scale(factor[o * d + o], mean[o]);
+    }
+    return found;
+}
+
+/* The origin is the mean of the means. */
+static void pack_whitening(const bmx_plan *p, void *to)
+{
+    const bmx_mixture *m = p->mixture;
+    const size_t width = p->task.width;
+    memset(to, 0, (width + 1) * width * p->real);
+    for (size_t c = 0; c < m->d; c++) {
+        double origin = 0;
+        for (size_t j = 0; j < m->k; j++)
+            origin += m->means[j * m->d + c] / (double)m->k;
+        bmx_put_real(p->wide, to, c, origin);
+        for (size_t o = c; o < m->d; o++)
+            bmx_put_real(p->wide, to, (1 + c) * width + o, m->factors[o * m->d + c]);
+    }
+}
+
+/* Among whitened rows, a tied component is a unit ball about its whitened mean. */
+static int pack_whitened(const bmx_plan *p, const double *mean, const void *origin, void *to)
+{
+    const size_t d = p->task.d, padded = p->task.padded;
+    const double *factor = p->mixture->factors;
+    const bmx_dtype type = p->wide ? BMX_FLOAT64 : BMX_FLOAT32;
+    int found = 0;
+    memset(to, 0, 3 * padded * p->real);
+    for (size_t o = 0; o < d; o++) {
+        double sum = 0, squares = 0;
+        for (size_t c = 0; c <= o; c++) {
+            const double term = factor[o * d + c] * (mean[c] - bmx_element(origin, type, c));
+            sum += term;
+            squares += term * term;
+        }
+        found |= check_scale(factor[o * d + o], mean[o]);
+        found |= fmax(fabs(sum), sqrt(squares)) < MAX_WHITENED[p->wide] ? 0 : FAR_FROM_ORIGIN;
+        bmx_put_real(p->wide, to, o, 1);
+        bmx_put_real(p->wide, to, padded + o, sum);
+    }
+    return found;
+}
+
+static int pack_parameters(const bmx_plan *p, size_t j, char *staged)
+{
+    const bmx_mixture *m = p->mixture;
+    const bmx_task *t = &p->task;
+    const double *mean = m->means + j * m->d, *factor = m->factors + j * t->factor_step;
+    char *to = staged + t->parameters + j * p->parameter_bytes;
+    if (t->whitening)
+        return pack_whitened(p, mean, staged + t->whitening, to);
+    if (t->triangular)
+        return pack_matrix(p->wide, t, mean, factor, to);
+    return p->wide ? pack_diagonal(true, t, mean, factor, t->diagonal_step, to)
+                   : pack_diagonal(false, t, mean, factor, t->diagonal_step, to);
+}
+
+static void pack_precise(const bmx_gpu *gpu, void *to, size_t at, const double *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        bmx_put_precise(gpu, to, at + i, from[i]);
+}
+
+static int pack_component(const bmx_plan *p, size_t j, char *staged)
+{
+    const bmx_mixture *m = p->mixture;
+    const bmx_task *t = &p->task;
+    const size_t d = m->d;
+    const bool wide = p->wide;
+    const double constant = m->log_weights[j] + m->log_norms[j] - t->offset;
+    const double negligible = bmx_negligible(p->session->rows->dtype) / (double)m->k;
+    const double floor = p->pass->floors ? fmin(p->pass->floors[j], negligible) : negligible;
+    bmx_put_real(wide, staged + t->constants, j, constant);
+    bmx_put_real(wide, staged + t->cuts, j, t->hard ? 0 : -log(floor));
+    if (t->limits)
+        bmx_put_real(wide, staged + t->limits, j, constant - bmx_rough_distance(m, j) / 2);
+    if (t->centres) {
+        char *to = staged + t->centres + j * t->padded * p->real;
+        const double *centre = p->sums->centres + j * d;
+        for (size_t a = 0; a < d; a++)
+            bmx_put_real(wide, to, a, centre[a]);
+        memset(to + d * p->real, 0, (t->padded - d) * p->real);
+    }
+    if (t->exact) {
+        const size_t step = t->factor_step, count = step ? step : j == 0 ? d * d : 0;
+        pack_precise(p->session->gpu, staged + t->exact, j * d, m->means + j * d, d);
+        pack_precise(p->session->gpu, staged + t->exact, m->k * d + j * step, m->factors + j * step,
+                     count);
+    }
+    /* float32 must hold the constant about as well as it does a typical squared distance. */
+    const bool fits = constant == -INFINITY || fabs(constant) < 1024 + 4 * (double)d;
+    return pack_parameters(p, j, staged) | (fits ? 0 : OUT_OF_RANGE);
+}
+
+/* What the components' constants are measured from, so that float32 spends no digits on the units
+ * of the data. */
+static float common_offset(const bmx_mixture *m)
+{
+    double sum = 0;
+    for (size_t j = 0; j < m->k; j++)
+        sum += m->log_norms[j];
+    return (float)(sum / (double)m->k);
+}
+
+bool bmx_pack_model(bmx_plan *p, char *staged)
+{
+    const bmx_mixture *m = p->mixture;
+    bmx_task *t = &p->task;
+    t->offset = common_offset(m);
+    memset(staged + t->alarm, 0, sizeof(uint32_t));
+    if (t->whitening)
+        pack_whitening(p, staged + t->whitening);
+    const double cost = 128.0 * (double)(m->k * m->d) * (t->triangular ? (double)m->d / 2 : 1);
+    int found = 0;
+#pragma omp parallel for num_threads(bmx_thread_count(p->session->compute, m->k, cost))            \
+    schedule(static) reduction(|                                                                   \
+                               : found)
+    for (size_t j = 0; j < m->k; j++)
+        found |= pack_component(p, j, staged);
+    t->carry = (found & CARRIES) || p->outputs->mahalanobis;
+    if (found & OUT_OF_RANGE && !p->wide)
+        p->wide = true;
+    else if (found & FAR_FROM_ORIGIN)
+        p->direct = true;
+    else
+        return true;
+    return false;
+}
+
+static void unpack_component(const bmx_plan *p, const void *record, size_t j)
+{
+    const bmx_gpu *gpu = p->session->gpu;
+    bmx_sums *sums = p->sums;
+    const size_t d = sums->d, tiles = p->task.tiles;
+    double *first = sums->first + j * d, *second = bmx_second(sums, j);
+    sums->counts[j] = bmx_get_precise(gpu, record, p->task.record - 1);
+    for (size_t a = 0; a < d; a++)
+        sums->centres[j * d + a] = to_real(p->wide, sums->centres[j * d + a]);
+    if (!bmx_is_matrix(sums->covariance)) {
+        for (size_t a = 0; a < d; a++) {
+            const size_t place = a % BMX_DIAGONAL_TILE * tiles + a / BMX_DIAGONAL_TILE;
+            second[a] = bmx_get_precise(gpu, record, place);
+            first[a] = bmx_get_precise(gpu, record, BMX_DIAGONAL_FIRST * tiles + place);
+        }
+        return;
+    }
+    const bool adds = sums->covariance == BMX_TIED && j > 0;
+    for (size_t a = 0; a < d; a++) {
+        const size_t down = a / BMX_MATRIX_TILE, line = a % BMX_MATRIX_TILE;
+        const size_t tile = down * (down + 1) / 2;
+        first[a] = bmx_get_precise(gpu, record, (BMX_MATRIX_FIRST + line) * tiles + tile);
+        for (size_t b = 0; b <= a; b++) {
+            const size_t value = line * BMX_MATRIX_TILE + b % BMX_MATRIX_TILE;
+            second[a * d + b] =
+                (adds ? second[a * d + b] : 0) +
+                bmx_get_precise(gpu, record, value * tiles + tile + b / BMX_MATRIX_TILE);
+        }
+    }
+}
+
+void bmx_unpack_sums(const bmx_plan *p, const void *records, size_t first, size_t end)
+{
+    const size_t record = p->task.record;
+    /* Tied components add to one matrix, in order. */
+    const size_t items = p->sums->covariance == BMX_TIED ? 1 : end - first;
+    const double cost = 64.0 * (double)((end - first) * record);
+#pragma omp parallel for num_threads(bmx_thread_count(p->session->compute, items, cost))           \
+    schedule(static)
+    for (size_t j = first; j < end; j++)
+        unpack_component(p, (const double *)records + (j - first) * record, j);
+}

@@ -1,0 +1,197 @@
+/* One pass over the rows: evaluation, statistics, or just the log-likelihood. */
+#include "backend/gpu/plan.h"
+#include "core/error.h"
+#include "core/memory.h"
+
+enum { MAX_FETCH = 8 << 20 };
+
+static void launch(const bmx_plan *p, const bmx_task *t, bmx_kernel kernel, size_t blocks)
+{
+    bmx_gpu_launch(p->session->gpu, kernel, p->wide, blocks, t, &p->session->buffers);
+}
+
+static size_t row_blocks(const bmx_task *t)
+{
+    return bmx_ceil_div(t->n, BMX_THREADS);
+}
+
+static size_t result_size(const bmx_task *t)
+{
+    return bmx_max(t->item_size, sizeof(float));
+}
+
+static void prepare_rows(const bmx_plan *p, const bmx_task *t)
+{
+    const size_t quads = t->width / 4;
+    if (t->converted)
+        launch(p, t, bmx_kernel_convert_rows, bmx_ceil_div(t->n * quads, BMX_THREADS));
+    if (t->whitened)
+        launch(p, t, bmx_kernel_whiten_rows,
+               bmx_ceil_div(bmx_ceil_div(t->n, 4) * quads, BMX_THREADS));
+}
+
+static void score(const bmx_plan *p, const bmx_task *t)
+{
+    if (p->screen)
+        p->screen->score(p->session->gpu, t, &p->session->buffers);
+    else if (p->scorer == bmx_kernel_score_four || p->scorer == bmx_kernel_score_eight)
+        launch(p, t, p->scorer, bmx_ceil_div(row_blocks(t), BMX_SMALL_ROWS));
+    else
+        launch(p, t, p->scorer, row_blocks(t) * bmx_ceil_div(t->k, t->together));
+}
+
+static void sum(const bmx_plan *p, const bmx_task *t)
+{
+    const size_t segments = bmx_ceil_div(t->n, t->segment);
+    if (p->screen)
+        p->screen->sum(p->session->gpu, t, &p->session->buffers);
+    else if (p->summer == bmx_kernel_sum_small)
+        launch(p, t, p->summer, segments * bmx_ceil_div(t->k, BMX_WARPS));
+    else
+        launch(p, t, p->summer, segments * bmx_ceil_div(t->tiles, BMX_THREADS) * t->k);
+}
+
+/* Copies a batch's results, of `size` bytes a row, to the caller's array if there is one. */
+static void deliver(const bmx_plan *p, const bmx_walk *w, size_t offset, size_t size, void *to)
+{
+    bmx_session *s = p->session;
+    if (to && s->rows->on_device)
+        bmx_gpu_copy(s->gpu, to, w->first * size, s->buffers.work, offset, w->n * size);
+    else if (to)
+        bmx_session_read(s, offset, w->n * size, (char *)to + w->first * size);
+}
+
+static void emit_table(const bmx_plan *p, const bmx_walk *w, uint32_t what, void *to)
+{
+    if (!to)
+        return;
+    bmx_task t = p->task;
+    bmx_buffers buffers = p->session->buffers;
+    t.emit = what;
+    t.first_out = p->table ? p->table / result_size(&t) : w->first * t.k;
+    buffers.out = p->table ? buffers.work : to;
+    bmx_gpu_launch(p->session->gpu, bmx_kernel_emit_table, p->wide,
+                   row_blocks(&t) * bmx_ceil_div(t.k, BMX_PANEL), &t, &buffers);
+    if (p->table)
+        deliver(p, w, p->table, t.k * result_size(&t), to);
+}
+
+static void run_batch(const bmx_plan *p, const bmx_walk *w)
+{
+    const bmx_task *t = &p->task;
+    const bmx_outputs *o = p->outputs;
+    prepare_rows(p, t);
+    if (o->mahalanobis) {
+        bmx_task bare = *t;
+        bare.constants = 0;
+        score(p, &bare);
+        emit_table(p, w, BMX_EMIT_DISTANCES, o->mahalanobis);
+    }
+    score(p, t);
+    launch(p, t, bmx_kernel_finish_rows, row_blocks(t));
+    if (p->sums)
+        sum(p, t);
+    launch(p, t, bmx_kernel_add_partials, 1 + bmx_ceil_div((size_t)t->k * t->record, BMX_ADDED));
+    if (t->n_top)
+        launch(p, t, bmx_kernel_emit_top, row_blocks(t));
+    emit_table(p, w, BMX_EMIT_RESPONSIBILITIES, o->responsibilities);
+    emit_table(p, w, BMX_EMIT_LOGS, o->log_responsibilities);
+    deliver(p, w, t->densities, result_size(t), o->log_density);
+    deliver(p, w, t->labels, sizeof(int64_t), o->labels);
+    deliver(p, w, t->top_indices, t->n_top * sizeof(int64_t), o->top_components);
+    deliver(p, w, t->top_values, t->n_top * result_size(t), o->top_log_joint);
+}
+
+static bmx_status enqueue(bmx_plan *p)
+{
+    const bmx_status status = bmx_plan_pass(p);
+    if (status != BMX_OK)
+        return status;
+    if (p->screen)
+        p->screen->prepare(p->session->gpu, &p->task, &p->session->buffers);
+    bmx_walk walk = {.most = p->task.pitch};
+    while (bmx_session_next(p->session, &walk, &p->task))
+        run_batch(p, &walk);
+    return p->session->gpu->status;
+}
+
+/* Waits for the totals. Returns false if a row overflowed, or the device failed. One copy brings
+ * the alarm, the log-likelihood and, unless they are very many, all the records. */
+static bool collect(const bmx_plan *p, double *log_likelihood)
+{
+    bmx_gpu *gpu = p->session->gpu;
+    const bmx_task *t = &p->task;
+    const size_t size = t->record * sizeof(double), head = t->totals - t->alarm + sizeof(double);
+    const size_t together = size ? bmx_max(1, MAX_FETCH / size) : t->k;
+    for (size_t j = 0; j < t->k; j += together) {
+        const size_t end = bmx_min(j + together, t->k), before = j ? 0 : head;
+        const char *fetched =
+            bmx_gpu_fetch(gpu, p->session->buffers.work, t->alarm + head + j * size - before,
+                          before + (end - j) * size);
+        if (!fetched || (j == 0 && *(const uint32_t *)fetched))
+            return false;
+        if (j == 0 && log_likelihood)
+            *log_likelihood = bmx_get_precise(gpu, fetched + (t->totals - t->alarm), 0);
+        if (p->sums)
+            bmx_unpack_sums(p, fetched + before, j, end);
+    }
+    return true;
+}
+
+static bmx_status run(bmx_plan *p, bool waits, double *log_likelihood)
+{
+    bmx_gpu *gpu = p->session->gpu;
+    p->wide = p->pass->wide || p->session->rows->dtype == BMX_FLOAT64 ||
+              bmx_largest_gain(p->mixture) > BMX_MAX_NARROW_GAIN;
+    /* A call that may not wait gets no second attempt. */
+    p->exact = !waits;
+    bmx_status status = waits ? bmx_session_check(p->session) : BMX_OK;
+    for (; status == BMX_OK; p->exact = true) {
+        status = enqueue(p);
+        if (status != BMX_OK || !waits || collect(p, log_likelihood))
+            break;
+        status = gpu->status;
+        if (status == BMX_OK && !gpu->float64)
+            status =
+                bmx_fail(BMX_ERR_DEVICE,
+                         "%s has no float64, which a row this far from the model needs", gpu->name);
+    }
+    return status;
+}
+
+static void check_outputs(const bmx_session *s, const bmx_outputs *o, size_t k)
+{
+    const size_t result = s->rows->dtype == BMX_FLOAT64 ? sizeof(double) : sizeof(float);
+    const struct {
+        const void *array;
+        size_t row_bytes;
+        const char *name;
+    } arrays[] = {{o->log_density, result, "log_density"},
+                  {o->labels, sizeof(int64_t), "labels"},
+                  {o->responsibilities, k * result, "responsibilities"},
+                  {o->log_responsibilities, k * result, "log_responsibilities"},
+                  {o->mahalanobis, k * result, "mahalanobis"},
+                  {o->top_components, o->n_top * sizeof(int64_t), "top_components"},
+                  {o->top_log_joint, o->n_top * result, "top_log_joint"}};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
+        if (arrays[i].array)
+            bmx_gpu_check(s->gpu, arrays[i].array, s->rows->n_rows * arrays[i].row_bytes,
+                          arrays[i].name);
+}
+
+bmx_status bmx_session_evaluate(bmx_session *s, const bmx_mixture *mixture,
+                                const bmx_outputs *outputs, double *log_likelihood)
+{
+    if (s->rows->on_device)
+        check_outputs(s, outputs, mixture->k);
+    bmx_plan plan = {.session = s, .mixture = mixture, .outputs = outputs, .pass = &(bmx_pass){0}};
+    return run(&plan, log_likelihood || !bmx_session_defers(s), log_likelihood);
+}
+
+bmx_status bmx_session_accumulate(bmx_session *s, const bmx_mixture *mixture, const bmx_pass *pass,
+                                  bmx_sums *sums)
+{
+    bmx_plan plan = {
+        .session = s, .mixture = mixture, .outputs = &(bmx_outputs){0}, .pass = pass, .sums = sums};
+    return run(&plan, true, &sums->log_likelihood);
+}

@@ -1,0 +1,185 @@
+#include "backend/gpu/plan.h"
+
+#include <math.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+
+enum {
+    MANY_PAIRS = 1 << 24, /* of row and component: enough to fill a device with long segments */
+    MAX_HARMLESS_GAIN = 12,
+    MAX_BATCH = 1 << 24,
+    MIN_WHITENED = 4, /* components that make whitening a tied mixture's rows worth a kernel */
+};
+
+/* float32 errs by about 6e-8 gain q / sqrt(d) at squared distance q, and at worst as if d were
+ * small. Scores may err by 5e-4, which this meets with a factor of 3 in hand, or by 2e-6 q, which
+ * a low gain meets at any distance. */
+double bmx_rough_distance(const bmx_mixture *m, size_t j)
+{
+    const double distance = 2800 * fmin(sqrt((double)m->d), 8) / m->gains[j];
+    return distance < 1000 || m->gains[j] > MAX_HARMLESS_GAIN ? distance : INFINITY;
+}
+
+static bool has_rough_component(const bmx_mixture *m)
+{
+    for (size_t j = 0; bmx_is_matrix(m->covariance) && j < m->k; j++)
+        if (isfinite(bmx_rough_distance(m, j)))
+            return true;
+    return false;
+}
+
+static bool wants_table(const bmx_outputs *o)
+{
+    return o->responsibilities || o->log_responsibilities || o->mahalanobis;
+}
+
+static bool is_whitened(const bmx_plan *p)
+{
+    const bmx_mixture *m = p->mixture;
+    return m->covariance == BMX_TIED && !p->direct && m->d > BMX_SMALL && m->k >= MIN_WHITENED;
+}
+
+/* Whether kernels can read the rows where they lie, as aligned quads. */
+static bool is_plain(const bmx_plan *p)
+{
+    const bmx_task *t = &p->task;
+    return t->item_size == p->real && t->d % 4 == 0 && t->stride % 4 == 0 &&
+           bmx_gpu_is_aligned(p->session->buffers.rows);
+}
+
+static void shape_records(bmx_plan *p)
+{
+    bmx_task *t = &p->task;
+    const bool matrix = p->summer != bmx_kernel_sum_diagonal;
+    const uint32_t side = (uint32_t)bmx_ceil_div(t->d, BMX_MATRIX_TILE);
+    t->tiles = matrix ? side * (side + 1) / 2 : t->width / BMX_DIAGONAL_TILE;
+    if (p->sums)
+        t->record = t->tiles * (matrix ? BMX_MATRIX_COUNT : BMX_DIAGONAL_COUNT) + 1;
+    /* Crews share a segment's rows. Longer segments spend less on adding up their sums. */
+    const bool is_large = p->session->rows->n_rows * t->k >= MANY_PAIRS;
+    const size_t crews = BMX_THREADS / t->tiles;
+    t->segment = BMX_CHAIN * (crews >= 8 && is_large ? 4 : crews >= 2 ? 2 : 1);
+    if (p->summer == bmx_kernel_sum_small)
+        t->segment = BMX_CHAIN / 2; /* one warp goes through it all */
+}
+
+static void choose_kernels(bmx_plan *p)
+{
+    const bmx_mixture *m = p->mixture;
+    const bmx_gpu *gpu = p->session->gpu;
+    const bool matrix = bmx_is_matrix(m->covariance);
+    const bool matrix_sums = p->sums && bmx_is_matrix(p->sums->covariance);
+    bmx_task *t = &p->task;
+    *t = bmx_session_task(p->session);
+    t->k = (uint32_t)m->k;
+    t->padded = (uint32_t)bmx_round_up(m->d, BMX_PANEL);
+    t->hard = p->pass->hard;
+    t->n_top = (uint32_t)p->outputs->n_top;
+    t->triangular = matrix;
+    t->factor_step = (uint32_t)bmx_spread_offset(m->covariance, m->d, 1);
+    t->diagonal_step = (uint32_t)bmx_diagonal_step(m->covariance, m->d);
+    p->real = p->wide ? sizeof(double) : sizeof(float);
+    p->scorer = !matrix || is_whitened(p) ? bmx_kernel_score_diagonal
+                : t->width == 4           ? bmx_kernel_score_four
+                : t->width == BMX_SMALL   ? bmx_kernel_score_eight
+                                          : bmx_kernel_score_matrix;
+    p->summer = !matrix_sums    ? bmx_kernel_sum_diagonal
+                : t->width == 4 ? bmx_kernel_sum_small
+                                : bmx_kernel_sum_matrix;
+    /* Rows that fit in one panel are loaded once for many components. */
+    t->together =
+        BMX_WARPS * (p->scorer == bmx_kernel_score_matrix && m->d > BMX_PANEL ? 1 : BMX_PER_WARP);
+    shape_records(p);
+
+    /* A rescued row's statistics need its whole line of scores. */
+    const bool sparse = !p->wide && !matrix && !matrix_sums && !(p->sums && p->exact) &&
+                        !wants_table(p->outputs) && !t->n_top;
+    p->screen = sparse && gpu->screen && gpu->screen->accepts(gpu, t) ? gpu->screen : NULL;
+}
+
+static uint64_t place_if(bool needed, size_t *used, size_t bytes)
+{
+    return needed ? bmx_gpu_place(used, bytes) : 0;
+}
+
+/* Returns where the arrays of a batch may start. */
+static size_t lay_out_model(bmx_plan *p)
+{
+    const bmx_mixture *m = p->mixture;
+    bmx_task *t = &p->task;
+    const size_t k = m->k, side = t->padded / BMX_PANEL;
+    const size_t each = p->scorer == bmx_kernel_score_diagonal ? 3 * (size_t)t->padded
+                                                               : side * (side + 1) / 2 * BMX_SQUARE;
+    const bool rough = !p->wide && has_rough_component(m);
+    const size_t factors = k * t->factor_step + (m->covariance == BMX_TIED ? m->d * m->d : 0);
+    size_t used = 0;
+    bmx_gpu_place(&used, 1); /* so that no array is at 0 */
+    t->constants = bmx_gpu_place(&used, k * p->real);
+    t->cuts = bmx_gpu_place(&used, k * p->real);
+    t->limits = place_if(rough, &used, k * p->real);
+    p->parameter_bytes = each * p->real;
+    t->parameters = bmx_gpu_place(&used, k * p->parameter_bytes);
+    t->whitening = place_if(is_whitened(p), &used, (t->width + (size_t)1) * t->width * p->real);
+    t->centres = place_if(p->sums, &used, k * t->padded * p->real);
+    t->exact = place_if(p->exact || rough, &used, (k * m->d + factors) * sizeof(double));
+    t->alarm = bmx_gpu_place(&used, sizeof(uint32_t));
+    p->model_bytes = used;
+    t->totals = bmx_gpu_place(&used, (1 + k * t->record) * sizeof(double));
+    return used;
+}
+
+/* Returns the size of the work buffer. */
+static size_t lay_out_batch(bmx_plan *p, size_t used, size_t n)
+{
+    const bmx_outputs *o = p->outputs;
+    bmx_task *t = &p->task;
+    const size_t k = t->k, result = bmx_max(t->item_size, sizeof(float));
+    t->pitch = (uint32_t)n;
+    t->converted = place_if(!is_plain(p), &used, n * t->width * p->real);
+    t->whitened = place_if(is_whitened(p), &used, n * t->width * p->real);
+    t->scores = place_if(!p->screen, &used, n * k * p->real);
+    t->peaks = bmx_gpu_place(&used, n * p->real);
+    t->norms = bmx_gpu_place(&used, n * p->real);
+    t->bases = place_if(t->n_top, &used, n * p->real);
+    t->labels = place_if(o->labels || t->hard || p->screen, &used, n * sizeof(int64_t));
+    t->densities = place_if(o->log_density, &used, n * result);
+    t->top_indices = place_if(t->n_top, &used, n * t->n_top * sizeof(int64_t));
+    t->top_values = place_if(t->n_top, &used, n * t->n_top * result);
+    t->likelihoods = bmx_gpu_place(&used, n / BMX_THREADS * sizeof(double));
+    t->partials = place_if(p->sums, &used, bmx_ceil_div(n, t->segment) * k * t->record * p->real);
+    p->table = place_if(wants_table(o) && !p->session->rows->on_device, &used, n * k * result);
+    if (p->screen)
+        p->screen->lay_out(t, &used);
+    return used;
+}
+
+/* Makes batches of equal size that keep within the budget, and returns the work buffer's size. */
+static size_t lay_out(bmx_plan *p)
+{
+    const size_t start = lay_out_model(p), n = p->session->rows->n_rows, segment = p->task.segment;
+    const size_t one = lay_out_batch(p, start, segment);
+    const size_t per_row = bmx_ceil_div(lay_out_batch(p, start, 2 * segment) - one, segment);
+    const size_t most = bmx_max(1, bmx_min(p->session->budget / per_row, MAX_BATCH));
+    const size_t batch = bmx_ceil_div(n, bmx_ceil_div(n, most));
+    return lay_out_batch(p, start, bmx_round_up(batch, batch > segment ? segment : BMX_THREADS));
+}
+
+bmx_status bmx_plan_pass(bmx_plan *p)
+{
+    bmx_session *s = p->session;
+    for (;;) {
+        if (p->wide && !s->gpu->float64)
+            return bmx_fail(BMX_ERR_DEVICE,
+                            "%s has no float64, which this model needs: a covariance is too thin "
+                            "for float32, or a scale is out of its range",
+                            s->gpu->name);
+        choose_kernels(p);
+        bmx_session_reserve(s, lay_out(p));
+        char *staged = bmx_gpu_stage(s->gpu, p->model_bytes);
+        if (!staged || bmx_pack_model(p, staged))
+            break;
+    }
+    bmx_gpu_send(s->gpu, BMX_MAIN_LANE, s->buffers.work, 0, p->model_bytes);
+    return s->gpu->status;
+}

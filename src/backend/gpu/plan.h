@@ -1,0 +1,48 @@
+/* How one pass over the rows is made: its precision, its kernels and its memory. */
+#ifndef BMX_GPU_PLAN_H
+#define BMX_GPU_PLAN_H
+
+#include "backend/gpu/session.h"
+
+typedef struct {
+    /* What is asked for. `sums` is null for an evaluation. */
+    bmx_session *session;
+    const bmx_mixture *mixture;
+    const bmx_outputs *outputs;
+    const bmx_pass *pass;
+    bmx_sums *sums;
+
+    /* What a first attempt may show to be needed. */
+    bool wide;   /* float64 arithmetic */
+    bool direct; /* a tied mixture is scored as a full one */
+    bool exact;  /* the device has the float64 parameters, to rescore single rows */
+
+    /* Set by bmx_plan_pass(). */
+    const bmx_screen *screen; /* null for a dense pass */
+    bmx_kernel scorer, summer;
+    size_t real;            /* bytes in the type that kernels compute in */
+    size_t parameter_bytes; /* of one component */
+    size_t model_bytes;     /* the start of the work buffer, which the host fills */
+    size_t table;           /* where an [n][k] result waits for its copy to the host */
+    bmx_task task;
+} bmx_plan;
+
+/* Chooses the kernels, lays out the work buffer and sends the model. */
+bmx_status bmx_plan_pass(bmx_plan *plan);
+
+/* Writes the model as kernels read it. Returns false, having set `wide` or `direct`, if its values
+ * do not suit the plan. */
+bool bmx_pack_model(bmx_plan *plan, char *staged);
+
+/* Fills the sums from the device's records of components [first, end). */
+void bmx_unpack_sums(const bmx_plan *plan, const void *records, size_t first, size_t end);
+
+/* The squared distance beyond which float32 scores this component too roughly; may be infinite. */
+double bmx_rough_distance(const bmx_mixture *mixture, size_t j);
+
+bmx_status bmx_session_evaluate(bmx_session *session, const bmx_mixture *mixture,
+                                const bmx_outputs *outputs, double *log_likelihood);
+bmx_status bmx_session_accumulate(bmx_session *session, const bmx_mixture *mixture,
+                                  const bmx_pass *pass, bmx_sums *sums);
+
+#endif

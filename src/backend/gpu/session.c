@@ -1,0 +1,283 @@
+#include "backend/gpu/session.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/threads.h"
+
+enum {
+    PIECE = 8 << 20, /* bytes in one copy between host and device */
+    MAX_SLOT = 128 << 20,
+    MAX_BUDGET = 256 << 20,
+    PULSE_BATCHES = 8, /* the host runs this far ahead of the device before it reports progress */
+};
+
+static size_t row_bytes(const bmx_rows *rows)
+{
+    return rows->n_columns * bmx_dtype_size(rows->dtype);
+}
+
+/* Packs `count` runs of `size` bytes that lie `step` apart. One core cannot keep a bus busy. */
+static void copy_runs(const bmx_compute *compute, char *to, const char *from, size_t count,
+                      size_t size, size_t step)
+{
+    const size_t threads = (size_t)bmx_thread_count(compute, count, 2 * (double)(count * size));
+#pragma omp parallel for num_threads(threads) schedule(static)
+    for (size_t thread = 0; thread < threads; thread++) {
+        const size_t begin = count * thread / threads, end = count * (thread + 1) / threads;
+        const size_t together = step == size ? end - begin : 1;
+        for (size_t i = begin; i < end; i += together)
+            memcpy(to + i * size, from + i * step, together * size);
+    }
+}
+
+/* Sends rows [first, first + n) and their weights to place `at` on the device. */
+static void send_rows(bmx_session *s, bmx_lane lane, size_t first, size_t n, size_t at)
+{
+    const size_t size = row_bytes(s->rows), step = s->rows->stride * bmx_dtype_size(s->rows->dtype);
+    const size_t piece = bmx_max(1, PIECE / bmx_max(size, sizeof(double)));
+    for (size_t done = 0; done < n && s->gpu->status == BMX_OK; done += piece) {
+        const size_t count = bmx_min(piece, n - done);
+        void *staged = s->own_rows ? bmx_gpu_stage(s->gpu, count * size) : NULL;
+        if (staged) {
+            copy_runs(s->compute, staged, (const char *)s->rows->data + (first + done) * step,
+                      count, size, step);
+            bmx_gpu_send(s->gpu, lane, s->own_rows, (at + done) * size, count * size);
+        }
+        staged = s->own_weights ? bmx_gpu_stage(s->gpu, count * sizeof(double)) : NULL;
+        if (staged) {
+            for (size_t i = 0; i < count; i++)
+                bmx_put_precise(s->gpu, staged, i, s->rows->weights[first + done + i]);
+            bmx_gpu_send(s->gpu, lane, s->own_weights, (at + done) * sizeof(double),
+                         count * sizeof(double));
+        }
+        if (s->gpu->status == BMX_OK && lane == BMX_MAIN_LANE)
+            s->gpu->status = bmx_pulse(s->compute, &s->last_pulse);
+    }
+}
+
+static bmx_status read_limit(size_t *limit)
+{
+    const char *text = getenv("BELLMIX_DEVICE_MEMORY");
+    if (!text || !*text)
+        return BMX_OK;
+    char *end = NULL;
+    const double mebibytes = strtod(text, &end);
+    if (*end || !(mebibytes > 0))
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "BELLMIX_DEVICE_MEMORY is \"%s\"; it must be a positive number of MiB",
+                        text);
+    *limit = (size_t)fmin(mebibytes * (1 << 20), (double)*limit);
+    return BMX_OK;
+}
+
+/* Decides how many rows stay on the device, and returns how many its buffers must hold. */
+static size_t share_memory(bmx_session *s, size_t limit, bool whole)
+{
+    const size_t n = s->rows->n_rows;
+    const size_t size = row_bytes(s->rows) + (s->rows->weights ? sizeof(double) : 0);
+    s->budget = bmx_min(MAX_BUDGET, limit / 8);
+    s->resident = n;
+    /* Asking what is free takes longer than a small call does. */
+    if (whole || s->rows->on_device || n * size <= s->budget / 8)
+        return n;
+    const size_t room = bmx_min(limit, bmx_gpu_room(s->gpu));
+    s->budget = bmx_min(s->budget, room / 8);
+    const size_t fitting = (room - room / 16 - 2 * s->budget) / size;
+    if (n <= fitting)
+        return n;
+    s->slot_rows = bmx_max(1, bmx_min(MAX_SLOT / size, fitting / 4));
+    s->resident = fitting - bmx_min(fitting, 2 * s->slot_rows);
+    return s->resident + 2 * s->slot_rows;
+}
+
+static bmx_status take_rows(bmx_session *s, bool whole)
+{
+    const bmx_rows *rows = s->rows;
+    size_t limit = s->gpu->memory;
+    const bmx_status status = read_limit(&limit);
+    if (status != BMX_OK)
+        return status;
+    if (rows->dtype == BMX_FLOAT64 && !s->gpu->float64)
+        return bmx_fail(BMX_ERR_DEVICE, "%s has no float64, which float64 rows need", s->gpu->name);
+    const size_t held = share_memory(s, limit, whole);
+    if (rows->on_device) {
+        const size_t values = (rows->n_rows - 1) * rows->stride + rows->n_columns;
+        bmx_gpu_check(s->gpu, rows->data, values * bmx_dtype_size(rows->dtype), "the rows");
+    } else {
+        s->own_rows = bmx_gpu_alloc(s->gpu, held * row_bytes(rows), "the rows");
+    }
+    if (rows->weights)
+        s->own_weights = bmx_gpu_alloc(s->gpu, held * sizeof(double), "the row weights");
+    s->stride = rows->on_device ? rows->stride : rows->n_columns;
+    s->buffers.rows = rows->on_device ? rows->data : s->own_rows;
+    s->buffers.weights = s->own_weights;
+    send_rows(s, BMX_MAIN_LANE, 0, s->resident, 0);
+    return bmx_session_defers(s) ? s->gpu->status : bmx_session_check(s);
+}
+
+bmx_status bmx_session_open(int index, const bmx_rows *rows, const bmx_compute *compute, bool whole,
+                            bmx_session **session)
+{
+    bmx_session *s = bmx_alloc(1, sizeof *s);
+    if (!s)
+        return bmx_fail_memory("a device");
+    *s = (bmx_session){.rows = rows, .compute = compute, .checked = rows->dtype == BMX_UINT8};
+    bmx_status status =
+        bmx_gpu_open(index, compute->queue, rows->on_device ? rows->data : NULL, &s->gpu);
+    if (status == BMX_OK)
+        status = take_rows(s, whole);
+    if (status == BMX_OK)
+        *session = s;
+    else
+        bmx_session_close(s);
+    return status;
+}
+
+void bmx_session_close(bmx_session *s)
+{
+    if (s->gpu) {
+        bmx_gpu_free(s->gpu, s->buffers.work);
+        bmx_gpu_free(s->gpu, s->own_rows);
+        bmx_gpu_free(s->gpu, s->own_weights);
+        bmx_gpu_close(s->gpu);
+    }
+    free(s);
+}
+
+bool bmx_session_defers(const bmx_session *s)
+{
+    return s->rows->on_device && s->compute->queue;
+}
+
+bmx_task bmx_session_task(const bmx_session *s)
+{
+    return (bmx_task){.stride = s->stride,
+                      .d = (uint32_t)s->rows->n_columns,
+                      .width = (uint32_t)bmx_round_up(s->rows->n_columns, 4),
+                      .item_size = (uint32_t)bmx_dtype_size(s->rows->dtype),
+                      .weighted = s->rows->weights != NULL};
+}
+
+void bmx_session_reserve(bmx_session *s, size_t bytes)
+{
+    if (bytes <= s->work_size)
+        return;
+    bmx_gpu_free(s->gpu, s->buffers.work);
+    s->buffers.work = bmx_gpu_alloc(s->gpu, bytes, "the model and a batch of results");
+    s->work_size = s->buffers.work ? bytes : 0;
+}
+
+void bmx_session_pulse(bmx_session *s)
+{
+    if (s->compute->progress && !bmx_session_defers(s) &&
+        bmx_gpu_fetch(s->gpu, s->buffers.work, 0, 1))
+        s->gpu->status = bmx_pulse(s->compute, &s->last_pulse);
+}
+
+/* While one slot is filled, the kernels already enqueued work on the other. */
+static void stream_in(bmx_session *s, bmx_walk *w)
+{
+    const size_t turn = (w->first - s->resident) / s->slot_rows;
+    w->held_first = w->first;
+    w->held_end = bmx_min(w->first + s->slot_rows, s->rows->n_rows);
+    w->held_at = s->resident + turn % 2 * s->slot_rows;
+    send_rows(s, BMX_COPY_LANE, w->first, w->held_end - w->first, w->held_at);
+    bmx_gpu_follow(s->gpu, BMX_COPY_LANE);
+    bmx_gpu_follow(s->gpu, BMX_MAIN_LANE);
+}
+
+bool bmx_session_next(bmx_session *s, bmx_walk *w, bmx_task *task)
+{
+    w->first += w->n;
+    if (w->first == s->rows->n_rows)
+        return false;
+    if (w->count == 0) {
+        w->held_end = s->resident;
+        if (s->slot_rows)
+            bmx_gpu_follow(s->gpu, BMX_COPY_LANE);
+    }
+    if (w->first == w->held_end)
+        stream_in(s, w);
+    if (++w->count % PULSE_BATCHES == 0)
+        bmx_session_pulse(s);
+    w->n = bmx_min(w->most, w->held_end - w->first);
+    task->first_weight = w->held_at + w->first - w->held_first;
+    task->source = task->first_weight * s->stride * task->item_size;
+    task->n = (uint32_t)w->n;
+    task->first_batch = w->first == 0;
+    return s->gpu->status == BMX_OK;
+}
+
+void bmx_session_read(bmx_session *s, size_t offset, size_t bytes, void *to)
+{
+    for (size_t done = 0; done < bytes; done += PIECE) {
+        const size_t count = bmx_min(PIECE, bytes - done);
+        const void *fetched = bmx_gpu_fetch(s->gpu, s->buffers.work, offset + done, count);
+        if (fetched)
+            copy_runs(s->compute, (char *)to + done, fetched, count, 1, 1);
+    }
+}
+
+bmx_status bmx_session_gather(bmx_session *s, const size_t *indices, size_t count, void *out)
+{
+    const size_t size = row_bytes(s->rows);
+    bmx_task task = bmx_session_task(s);
+    if (!s->rows->on_device) {
+#pragma omp parallel for num_threads(bmx_thread_count(s->compute, count, 8.0 * count * size))
+        for (size_t i = 0; i < count; i++)
+            memcpy((char *)out + i * size,
+                   (const char *)s->rows->data + indices[i] * s->rows->stride * task.item_size,
+                   size);
+        return BMX_OK;
+    }
+    size_t used = 0;
+    task.indices = bmx_gpu_place(&used, count * sizeof(uint64_t));
+    task.converted = bmx_gpu_place(&used, count * size);
+    bmx_session_reserve(s, used);
+    uint64_t *staged = bmx_gpu_stage(s->gpu, count * sizeof *staged);
+    for (size_t i = 0; staged && i < count; i++)
+        staged[i] = indices[i];
+    bmx_gpu_send(s->gpu, BMX_MAIN_LANE, s->buffers.work, task.indices, count * sizeof *staged);
+    bmx_gpu_launch(s->gpu, bmx_kernel_gather_rows, s->rows->dtype == BMX_FLOAT64, count, &task,
+                   &s->buffers);
+    bmx_session_read(s, task.converted, count * size, out);
+    return s->gpu->status;
+}
+
+static bmx_status report_nonfinite(bmx_session *s, size_t row)
+{
+    void *values = bmx_alloc_zero(1, row_bytes(s->rows));
+    bmx_status status = values ? bmx_session_gather(s, &row, 1, values) : bmx_fail_memory("a row");
+    for (size_t a = 0; status == BMX_OK && a < s->rows->n_columns; a++) {
+        const double value = bmx_element(values, s->rows->dtype, a);
+        if (!isfinite(value))
+            status = bmx_fail(BMX_ERR_DATA, "the data holds %s at row %zu, column %zu",
+                              isnan(value) ? "NaN" : "infinity", row, a);
+    }
+    free(values);
+    return status;
+}
+
+bmx_status bmx_session_check(bmx_session *s)
+{
+    bmx_task task = bmx_session_task(s);
+    bmx_walk walk = {.most = 1 << 30};
+    bmx_session_reserve(s, sizeof(uint32_t));
+    while (!s->checked && bmx_session_next(s, &walk, &task)) {
+        uint32_t *staged = bmx_gpu_stage(s->gpu, sizeof *staged), bad = UINT32_MAX;
+        if (staged)
+            *staged = bad;
+        bmx_gpu_send(s->gpu, BMX_MAIN_LANE, s->buffers.work, task.alarm, sizeof bad);
+        bmx_gpu_launch(s->gpu, bmx_kernel_find_nonfinite, s->rows->dtype == BMX_FLOAT64,
+                       bmx_ceil_div(walk.n, bmx_ceil_div(BMX_SCANNED, task.d)), &task, &s->buffers);
+        bmx_session_read(s, task.alarm, sizeof bad, &bad);
+        if (bad != UINT32_MAX)
+            return report_nonfinite(s, walk.first + bad);
+    }
+    s->checked = true;
+    return s->gpu->status;
+}

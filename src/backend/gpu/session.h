@@ -1,0 +1,88 @@
+/* Rows on a device, and the batches that kernels take them in. */
+#ifndef BMX_GPU_SESSION_H
+#define BMX_GPU_SESSION_H
+
+#include "backend/backend.h"
+#include "backend/gpu/device.h"
+
+/* The device holds the first `resident` rows, then two slots that the others stream through. */
+struct bmx_session {
+    bmx_gpu *gpu;
+    const bmx_rows *rows;
+    const bmx_compute *compute;
+    bmx_buffers buffers;
+    void *own_rows, *own_weights;
+    size_t stride; /* on the device */
+    size_t resident, slot_rows;
+    size_t work_size;
+    size_t budget; /* bytes that a batch's intermediate results may take */
+    bool checked;  /* the rows are known to be finite */
+    double last_pulse;
+};
+
+/* Where a walk over the rows has got to. Start with all but `most` zero. */
+typedef struct {
+    size_t most; /* rows in a batch */
+    size_t first, n;
+    size_t held_first, held_end, held_at; /* the rows within reach, and where they start */
+    size_t count;
+} bmx_walk;
+
+/* `whole` keeps every row on the device, or fails. */
+bmx_status bmx_session_open(int index, const bmx_rows *rows, const bmx_compute *compute, bool whole,
+                            bmx_session **session);
+void bmx_session_close(bmx_session *session);
+
+/* Fails if a value is not finite. Opening does this, unless the call may only enqueue. */
+bmx_status bmx_session_check(bmx_session *session);
+
+/* Whether the caller gave its own memory and queue, so that evaluation must not wait. */
+bool bmx_session_defers(const bmx_session *session);
+
+/* A task that describes the rows, and nothing else yet. */
+bmx_task bmx_session_task(const bmx_session *session);
+
+/* Makes the work buffer hold this much. What it held is lost. */
+void bmx_session_reserve(bmx_session *session, size_t bytes);
+
+/* If the caller wants progress, lets the device catch up and reports. */
+void bmx_session_pulse(bmx_session *session);
+
+/* Brings the next batch within reach and points the task at it. False at the end or on failure. */
+bool bmx_session_next(bmx_session *session, bmx_walk *walk, bmx_task *task);
+
+/* Copies bytes of the work buffer to the host, and waits. */
+void bmx_session_read(bmx_session *session, size_t offset, size_t bytes, void *to);
+
+bmx_status bmx_session_gather(bmx_session *session, const size_t *indices, size_t count, void *out);
+
+bmx_status bmx_session_seed(bmx_session *session, size_t k, size_t trials, const double *uniforms,
+                            size_t *chosen);
+
+/* The kernels' `precise` type takes 8 bytes: a double, or else two floats. */
+static inline void bmx_put_precise(const bmx_gpu *gpu, void *array, size_t index, double value)
+{
+    if (gpu->float64) {
+        ((double *)array)[index] = value;
+    } else {
+        ((float *)array)[2 * index] = (float)value;
+        ((float *)array)[2 * index + 1] = (float)(value - (float)value);
+    }
+}
+
+static inline double bmx_get_precise(const bmx_gpu *gpu, const void *array, size_t index)
+{
+    const float *pairs = array;
+    return gpu->float64 ? ((const double *)array)[index]
+                        : (double)pairs[2 * index] + pairs[2 * index + 1];
+}
+
+static inline void bmx_put_real(bool wide, void *array, size_t index, double value)
+{
+    if (wide)
+        ((double *)array)[index] = value;
+    else
+        ((float *)array)[index] = (float)value;
+}
+
+#endif

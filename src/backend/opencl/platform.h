@@ -1,0 +1,25 @@
+/* The OpenCL devices, and what is kept for them between calls. */
+#ifndef BMX_OPENCL_PLATFORM_H
+#define BMX_OPENCL_PLATFORM_H
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include "backend/gpu/device.h"
+
+/* Sets the message for a failed OpenCL call, and gives the status that it amounts to. */
+bmx_status bmx_opencl_fail(cl_int code, const char *doing);
+
+/* The device of that index, and a context of ours for it, which lasts as long as the process. */
+bmx_status bmx_opencl_device(size_t index, cl_device_id *device, cl_context *context);
+
+/* A device's place in the list, or -1. */
+int bmx_opencl_index(cl_device_id device);
+
+bool bmx_opencl_has_float64(cl_device_id device);
+
+/* The kernels, built on first use and then kept. The caller releases the program. */
+bmx_status bmx_opencl_program(cl_context context, cl_device_id device, bool wide, bool float64,
+                              cl_program *program);
+
+#endif

@@ -1,0 +1,114 @@
+"""What is particular to GPUs: little memory, no float64, and the screen's bounds."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from bellmix import GaussianMixture
+from reference import assert_same_fit, check_exact, moved, normal, random_case
+
+
+@pytest.fixture
+def gpu(device):
+    if device == "cpu":
+        pytest.skip("not a GPU back end")
+    return device
+
+
+@pytest.fixture
+def without_float64(gpu, monkeypatch):
+    if not gpu.startswith("opencl"):
+        pytest.skip("CUDA always has float64")
+    monkeypatch.setenv("BELLMIX_OPENCL_FLOAT64", "0")
+    return gpu
+
+
+@pytest.mark.parametrize(
+    ("d", "k", "covariance_type"), [(21, 5, "full"), (21, 5, "tied"), (70, 70, "diag")]
+)
+def test_rows_stream_through_a_small_memory(d, k, covariance_type, dtype, gpu, monkeypatch):
+    model, X = random_case(0, 3001, d, k, covariance_type)
+    monkeypatch.setenv("BELLMIX_DEVICE_MEMORY", str(X.size * 2 / 2**20))
+    check_exact(model.set_params(device=gpu), X.astype(dtype), sample_weight=np.arange(3001.0) % 4)
+
+
+def test_a_streamed_fit_is_the_resident_one(gpu, mixture, monkeypatch):
+    X = random_case(0, 4000, 6, 3, "full", separation=8)[1]
+    want = mixture(3).fit(X)
+    monkeypatch.setenv("BELLMIX_DEVICE_MEMORY", "0.1")
+    got = mixture(3).fit(X)
+    assert_same_fit(got, want, rtol=1e-9)
+    assert_same_fit(mixture(3).fit(X), got)
+    X[3999, 5] = np.inf
+    with pytest.raises(ValueError, match="infinity at row 3999, column 5"):
+        got.fit(X)
+
+
+def test_a_bad_memory_limit_is_named(gpu, mixture, blobs, monkeypatch):
+    monkeypatch.setenv("BELLMIX_DEVICE_MEMORY", "lots")
+    with pytest.raises(ValueError, match='BELLMIX_DEVICE_MEMORY is "lots"'):
+        mixture().fit(blobs)
+
+
+@pytest.mark.parametrize("shift", [0, 1e4])
+def test_exactness_without_float64(shift, covariance_type, without_float64):
+    model, X = random_case(0, 1500, 19, 6, covariance_type)
+    model = moved(model, shift=shift).set_params(device=without_float64)
+    check_exact(model, (X + shift).astype("float32"), sample_weight=np.arange(1500.0) % 4)
+
+
+def test_a_whole_fit_without_float64(without_float64, mixture, blobs):
+    X = blobs.astype("float32")
+    want = GaussianMixture(3, random_state=0, tol=1e-6).fit(X).score(X)
+    assert mixture(3, tol=1e-6).fit(X).score(X) == pytest.approx(want, abs=1e-4)
+
+
+def test_what_needs_float64_is_refused_by_name(without_float64, given):
+    round_one = given([1.0], [[0, 0]], [np.eye(2)])
+    with pytest.raises(RuntimeError, match="no float64, which float64 rows need"):
+        round_one.score_samples(np.zeros((1, 2)))
+    with pytest.raises(RuntimeError, match="no float64, which a row this far"):
+        round_one.score_samples(np.full((1, 2), 1e30, "float32"))
+    thin = given([1.0], [[0, 0]], [np.ones((2, 2)) + 1e-8 * np.eye(2)])
+    with pytest.raises(RuntimeError, match="no float64, which this model needs"):
+        thin.score_samples(np.zeros((1, 2), "float32"))
+
+
+@pytest.mark.parametrize(("d", "k"), [(5, 300), (30, 129), (64, 100), (100, 1100), (256, 33)])
+@pytest.mark.parametrize("spread", [1, 30, 3000])
+def test_the_screen_loses_no_component(d, k, spread, gpu):
+    """Close pairs of components, of any width and distance from the middle, and stray rows."""
+    rng = np.random.default_rng(d)
+    deviations = np.repeat(np.exp(rng.uniform(-3, 1, (k, 1))), 2, axis=0)[:k] * np.ones(d)
+    means = np.repeat(spread * normal(1, (k, d)), 2, axis=0)[:k]
+    means += deviations * normal(2, (k, d)) * 3 / d**0.5
+    weights = np.r_[0, np.full(k - 1, 1 / (k - 1))]
+    model = GaussianMixture.from_parameters(weights, means, deviations**2, "diag")
+    owners = 1 + np.arange(k + 300) % (k - 1)
+    X = means[owners] + deviations[owners] * normal(3, (k + 300, d))
+    X[:2] *= [[100], [1e4]]
+    check_exact(model.set_params(device=gpu), X.astype("float32"), reg_covar=1e-2)
+
+
+@pytest.mark.parametrize(("d", "k", "covariance_type"), [(90, 1, "full"), (256, 32, "diag")])
+def test_long_sums_of_equal_terms(d, k, covariance_type, gpu):
+    """Their rounding errors all lean the same way."""
+    model, _ = random_case(0, 1, d, k, covariance_type, separation=40)
+    X = model.means_[0] + np.tile([[1], [-1]], (4500, 1)) * np.linspace(0.5, 1.5, d)
+    check_exact(model.set_params(device=gpu), X.astype("float32"), reg_covar=1e-2)
+
+
+@pytest.mark.parametrize("name", ["cuda:99", "opencl:99", "cuda:", "opencl:x", "gpu"])
+def test_a_missing_device_is_an_error(name, blobs):
+    with pytest.raises(RuntimeError, match=r"there is no device|cannot use"):
+        GaussianMixture(device=name).fit(blobs)
+
+
+def test_the_cpu_loads_no_module():
+    script = (
+        "import bellmix, pathlib; bellmix.GaussianMixture().fit([[0], [1]]);"
+        "assert 'libbellmix-' not in pathlib.Path('/proc/self/maps').read_text()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
