@@ -37,16 +37,28 @@ INLINE void find_best(const plan *p, const worker *w, bool with_labels, tile_sta
     }
 }
 
-static void mark_risky_rows(const plan *p, const worker *w, tile_state *t)
+/* Finds again the distances that are too long to trust and short enough to matter. Says whether
+ * there were any. */
+static bool refine_tile(const plan *p, const worker *w, const tile_state *t)
 {
-    for (size_t i = 0; i < p->n_risky; i++) {
-        const size_t j = p->risky[i];
+    const real *rows = staged_rows(p, w, t->at);
+    bool refined = false;
+    for (size_t r = 0; r < p->n_risky; r++) {
+        const size_t j = p->risky[r];
+        real *distances = w->distances + j * TILE;
+        uint64_t bits = 0;
         EACH_VECTOR (v) {
-            const vec far = v_load(w->distances + j * TILE + v * LANES) - p->trusted[j];
+            const vec far = v_load(distances + v * LANES) - p->trusted[j];
             const vec rival = log_joint(p, w, j, v) - v_load(t->best + v * LANES) + RIVAL_GAP;
-            t->doubtful |= (uint64_t)v_not_below(v_min(far, rival), v_set(0)) << v * LANES;
+            bits |= (uint64_t)v_not_below(v_min(far, rival), v_set(0)) << v * LANES;
+        }
+        for (bits &= ~t->doubtful; bits; bits &= bits - 1) {
+            const size_t i = (size_t)__builtin_ctzll(bits);
+            distances[i] = refine_distance(p, w, j, rows + i * p->width);
+            refined = true;
         }
     }
+    return refined;
 }
 
 /* Sets shares to exp(score - best) for the components that reach their floor on some row. */
@@ -158,7 +170,8 @@ static void run_dense(const plan *p, worker *w)
             find_best(p, w, true, &t);
         else
             find_best(p, w, false, &t);
-        mark_risky_rows(p, w, &t);
+        if (refine_tile(p, w, &t))
+            find_best(p, w, true, &t);
         if (soft)
             exponentiate(p, w, &t);
         write_tile(p, w, &t);

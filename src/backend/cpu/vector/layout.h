@@ -147,7 +147,8 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
               .k = m->k,
               .d = m->d,
               .width = bmx_round_up(m->d, COLUMN_UNIT),
-              .level = find_level(m),
+              .level = task->pass->hard ? 0 : find_level(m), /* only order matters then */
+
               .wide_origin = task->origin};
     bool whitens;
     bmx_find_origin(m, NARROW, task->origin);
@@ -177,7 +178,7 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
             pack_centre(&p, j);
     }
     pack_floors(&p);
-    if (NARROW)
+    if (NARROW && bmx_is_matrix(m->covariance) && !task->pass->hard)
         find_risky(&p);
     if (p.screens)
         pack_screen(&p, threads);

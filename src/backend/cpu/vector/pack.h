@@ -119,14 +119,13 @@ static void pack_floors(const plan *p)
     }
 }
 
-/* Whitening errs by about epsilon * gain * (squared distance) / sqrt(d). For a high gain, that
- * passes what is allowed before the squared distance reaches 1000. */
+/* Whitening in float32 errs by up to about 1e-7 * gain * (squared distance). Where the relative
+ * error that is allowed does not cover that, only the absolute error does. */
 static void find_risky(plan *p)
 {
-    const double reach = 8000 * sqrt((double)p->d);
     for (size_t j = 0; j < p->k; j++) {
-        p->trusted[j] = (real)(reach / p->task->mixture->gains[j]);
-        if (p->trusted[j] < 1000)
+        p->trusted[j] = (real)(7000 / p->task->mixture->gains[j]);
+        if (p->trusted[j] < (real)bmx_max(1000, 4 * p->d))
             p->risky[p->n_risky++] = j;
     }
 }

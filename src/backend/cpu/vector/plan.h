@@ -73,7 +73,7 @@ typedef struct {
     real *floors;     /* [k] */
     real *log_floors; /* [k] */
     real *trusted;    /* [k] the squared distance up to which float32 is exact enough */
-    size_t *risky;    /* components for which that is finite */
+    size_t *risky;    /* components for which that can be passed too soon */
     size_t n_risky;
     bool every_score; /* an output needs every component's score */
 

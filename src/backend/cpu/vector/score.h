@@ -4,14 +4,18 @@
 
 #include "backend/cpu/vector/tile.h"
 
-/* `count` components from j, in a form other than FORM_MATRIX. */
-INLINE void score_axes_block(const plan *p, const real *tile, size_t j, size_t count,
-                             score_form form, real *out)
+/* Squares are summed this many at a time, or the rounding of a long sum would show. */
+enum { STRIP = 64 };
+
+/* `count` components from j, over the strip of columns from `top`. */
+INLINE void score_strip(const plan *p, const real *tile, size_t j, size_t count, score_form form,
+                        size_t top, real *out)
 {
-    const size_t d = p->d, width = p->width, size = p->packed_size;
+    const size_t end = bmx_min(p->d, top + STRIP), width = p->width, size = p->packed_size;
     const real *packed = packed_array(p, j, 0);
     vec sums[AXES_BLOCK][TILE_VECTORS] = {0};
-    for (size_t a = 0; a < d; a++, tile += TILE) {
+    tile += top * TILE;
+    for (size_t a = top; a < end; a++, tile += TILE) {
         UNROLL
         for (size_t c = 0; c < count; c++) {
             const real *own = packed + c * size + a;
@@ -29,10 +33,20 @@ INLINE void score_axes_block(const plan *p, const real *tile, size_t j, size_t c
         }
     }
     UNROLL
-    for (size_t c = 0; c < count; c++)
-        EACH_VECTOR (v)
-            v_store(out + (j + c) * TILE + v * LANES,
-                    form == FORM_BALL ? sums[c][v] * p->precisions[j + c] : sums[c][v]);
+    for (size_t c = 0; c < count; c++) {
+        EACH_VECTOR (v) {
+            real *place = out + (j + c) * TILE + v * LANES;
+            const vec sum = form == FORM_BALL ? sums[c][v] * p->precisions[j + c] : sums[c][v];
+            v_store(place, top ? v_load(place) + sum : sum);
+        }
+    }
+}
+
+INLINE void score_axes_block(const plan *p, const real *tile, size_t j, size_t count,
+                             score_form form, real *out)
+{
+    for (size_t top = 0; top < p->d; top += STRIP)
+        score_strip(p, tile, j, count, form, top, out);
 }
 
 INLINE void score_axes(const plan *p, const worker *w, score_form form)
@@ -170,7 +184,7 @@ static void score_matrices(const plan *p, const worker *w)
 /* Fills the worker's tiles from the chunk's row `at`. */
 static void load_tile(const plan *p, const worker *w, size_t at)
 {
-    real *rows = w->rows + (p->keeps_rows ? at * p->width : 0);
+    real *rows = staged_rows(p, w, at);
     stage_rows(p, w, at, rows);
     rows_to_tile(p, rows, NULL, NULL, w->raw);
     subtract_from_tile(w->raw, p->origin, p->d, p->whitener ? w->spare : w->shifted);

@@ -155,11 +155,9 @@ static void list_candidates(const plan *p, const worker *w)
     }
 }
 
-/* Sets best and labels. A row that the reference must do gets the label -1. */
 static void find_listed_best(const plan *p, const worker *w)
 {
     real *best = w->best;
-    int32_t *labels = w->labels;
     for (size_t row = 0; row < bmx_round_up(w->n, TILE); row++)
         best[row] = -INFINITY;
     for (size_t j = 0; j < p->k; j++) {
@@ -168,21 +166,38 @@ static void find_listed_best(const plan *p, const worker *w)
         for (size_t i = 0, size = w->list_sizes[j]; i < size; i++)
             best[rows[i]] = values[i] > best[rows[i]] ? values[i] : best[rows[i]];
     }
-    const bool with_labels = p->task->pass->hard || p->task->outputs->labels;
-    for (size_t j = p->k; with_labels && j-- > 0;)
-        for (size_t i = 0; i < w->list_sizes[j]; i++)
-            if (list_values(p, w, j)[i] == best[list_rows(p, w, j)[i]])
-                labels[list_rows(p, w, j)[i]] = (int32_t)j;
-    for (size_t row = 0; row < w->n; row++)
-        labels[row] = best[row] > (real)-1e36 ? labels[row] : -1;
+}
+
+/* As refine_tile(), for the lists. */
+static bool refine_lists(const plan *p, const worker *w)
+{
+    bool refined = false;
     for (size_t r = 0; r < p->n_risky; r++) {
         const size_t j = p->risky[r];
-        const real lowest = p->constants[j] - p->trusted[j] / 2, *values = list_values(p, w, j);
         const uint16_t *rows = list_rows(p, w, j);
-        for (size_t i = 0; i < w->list_sizes[j]; i++)
-            if (values[i] < lowest && values[i] > best[rows[i]] - RIVAL_GAP)
-                labels[rows[i]] = -1;
+        const real lowest = p->constants[j] - p->trusted[j] / 2;
+        real *values = list_values(p, w, j);
+        for (size_t i = 0; i < w->list_sizes[j]; i++) {
+            if (values[i] > w->best[rows[i]] - RIVAL_GAP && values[i] < lowest) {
+                values[i] =
+                    p->constants[j] - refine_distance(p, w, j, w->rows + rows[i] * p->width) / 2;
+                refined = true;
+            }
+        }
     }
+    return refined;
+}
+
+/* A row that the reference must do gets the label -1, even if labels are not wanted. */
+static void label_rows(const plan *p, const worker *w)
+{
+    const bool wanted = p->task->pass->hard || p->task->outputs->labels;
+    for (size_t j = p->k; wanted && j-- > 0;)
+        for (size_t i = 0; i < w->list_sizes[j]; i++)
+            if (list_values(p, w, j)[i] == w->best[list_rows(p, w, j)[i]])
+                w->labels[list_rows(p, w, j)[i]] = (int32_t)j;
+    for (size_t row = 0; row < w->n; row++)
+        w->labels[row] = w->best[row] > (real)-1e36 ? w->labels[row] : -1;
 }
 
 /* Turns the listed scores into exp(score - best), and sums those for each row. */
@@ -246,6 +261,9 @@ static void run_screened(const plan *p, worker *w)
     list_candidates(p, w);
     score_candidates(p, w);
     find_listed_best(p, w);
+    if (refine_lists(p, w))
+        find_listed_best(p, w);
+    label_rows(p, w);
     if (task->wants_likelihood || task->outputs->log_density) {
         exponentiate_lists(p, w);
         for (size_t row = 0; row < w->n; row++) {

@@ -4,6 +4,12 @@
 
 #include "backend/cpu/vector/plan.h"
 
+/* Where the tile from the chunk's row `at` is staged. */
+INLINE real *staged_rows(const plan *p, const worker *w, size_t at)
+{
+    return w->rows + (p->keeps_rows ? at * p->width : 0);
+}
+
 static void widen_row(const void *from, bmx_dtype dtype, size_t d, size_t width, real *restrict to)
 {
     for (size_t a = width - COLUMN_UNIT; a < width; a += LANES)
