@@ -6,7 +6,6 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "core/random.h"
 
 enum {
     MIN_SAMPLE = 32768,
@@ -20,14 +19,19 @@ enum {
 /* Lloyd's iterations end when the centres' squared moves sum to less, in mean variances. */
 static const double LLOYD_TOLERANCE = 1e-4;
 
-/* Rows of positive weight, copied to the host. */
-typedef struct {
-    bmx_job job;
-    void *data;
-    double *weights;    /* null if equal */
-    double *cumulative; /* running sums of the weights */
-    size_t n;
-} sample;
+/* Kernels keep the digits that a model's variance calls for. To tell centres apart that is their
+ * spacing, which one far row can leave much smaller than the data's variance. */
+static double resolution(const double *centres, size_t k, size_t d, double variance)
+{
+    for (size_t j = 1; j < k; j++) {
+        double sum = 0;
+        for (size_t i = j * d; i < (j + 1) * d; i++)
+            sum += (centres[i] - centres[i - d]) * (centres[i] - centres[i - d]);
+        if (sum > 1e-200)
+            variance = fmin(variance, sum / (double)d);
+    }
+    return variance;
+}
 
 bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double variance,
                           bmx_accumulate_mode mode, bmx_stats *stats)
@@ -36,6 +40,7 @@ bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double vari
     double *values = bmx_alloc(4 * k, sizeof *values);
     if (!values)
         return bmx_fail_memory("the start");
+    variance = resolution(centres, k, stats->sums.d, variance);
     for (size_t j = 0; j < k; j++) {
         values[j] = 0;
         values[k + j] = variance;
@@ -57,86 +62,7 @@ bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double vari
     return status;
 }
 
-/* One row from each of n stretches of equal weight, so that sorted rows are covered evenly. */
-static void stratify(const bmx_job *job, bmx_random *random, size_t n, size_t *indices)
-{
-    const double *weights = job->rows.weights;
-    const double stretch = job->total_weight / job->weight_scale / (double)n;
-    size_t row = 0, latest = 0;
-    double passed = 0;
-    for (size_t i = 0; i < n; i++) {
-        const double target = ((double)i + bmx_uniform(random)) * stretch;
-        if (!weights)
-            latest = bmx_min((size_t)target, job->rows.n_rows - 1);
-        for (; weights && row < job->rows.n_rows && passed <= target; row++) {
-            passed += weights[row];
-            latest = weights[row] > 0 ? row : latest;
-        }
-        indices[i] = latest;
-    }
-}
-
-static void choose_sample(const bmx_job *job, bmx_random *random, sample *s, size_t *indices)
-{
-    const double *weights = job->rows.weights;
-    if (s->n < job->n_positive) {
-        stratify(job, random, s->n, indices);
-    } else {
-        s->n = 0;
-        for (size_t row = 0; row < job->rows.n_rows; row++)
-            if (!weights || weights[row] > 0)
-                indices[s->n++] = row;
-    }
-    double total = 0;
-    for (size_t i = 0; i < s->n; i++) {
-        if (s->weights && weights)
-            s->weights[i] = weights[indices[i]];
-        s->cumulative[i] = total += s->weights && weights ? s->weights[i] : 1;
-    }
-}
-
-static bmx_status open_sample(const bmx_job *job, size_t k, bmx_random *random, sample *s)
-{
-    const size_t d = job->rows.n_columns;
-    s->n = bmx_min(job->n_positive, bmx_max(MIN_SAMPLE, SAMPLE_PER_CENTRE * k));
-    const bool weighted = job->rows.weights && s->n == job->n_positive;
-    size_t *indices = bmx_alloc(s->n, sizeof *indices);
-    s->data = bmx_alloc(s->n * d, bmx_dtype_size(job->rows.dtype));
-    s->cumulative = bmx_alloc(s->n, sizeof(double));
-    s->weights = weighted ? bmx_alloc(s->n, sizeof(double)) : NULL;
-    bmx_status status = BMX_OK;
-    if (!indices || !s->data || !s->cumulative || (weighted && !s->weights))
-        status = bmx_fail_memory("the start's sample");
-    if (status == BMX_OK) {
-        choose_sample(job, random, s, indices);
-        status = job->backend->gather(job->session, indices, s->n, s->data);
-    }
-    free(indices);
-    const bmx_rows rows = {.size = sizeof rows,
-                           .data = s->data,
-                           .dtype = job->rows.dtype,
-                           .n_rows = s->n,
-                           .n_columns = d,
-                           .weights = s->weights};
-    if (status == BMX_OK)
-        status = bmx_job_init(&s->job, &rows, &job->compute, d);
-    return status == BMX_OK ? bmx_job_open(&s->job, true) : status;
-}
-
-static void close_sample(sample *s)
-{
-    bmx_job_close(&s->job);
-    free(s->data);
-    free(s->weights);
-    free(s->cumulative);
-}
-
-static size_t draw_row(const sample *s, bmx_random *random)
-{
-    return bmx_pick(s->cumulative, s->n, bmx_uniform(random));
-}
-
-static bmx_status seed_greedily(const sample *s, size_t k, bmx_random *random, size_t *chosen)
+static bmx_status seed_greedily(const bmx_subset *s, size_t k, bmx_random *random, size_t *chosen)
 {
     const size_t trials = 2 + (size_t)log((double)k);
     double *uniforms = bmx_alloc(k * trials, sizeof *uniforms);
@@ -144,21 +70,21 @@ static bmx_status seed_greedily(const sample *s, size_t k, bmx_random *random, s
         return bmx_fail_memory("k-means++");
     for (size_t i = 0; i < k * trials; i++)
         uniforms[i] = bmx_uniform(random);
-    chosen[0] = draw_row(s, random);
+    chosen[0] = bmx_subset_draw(s, random);
     const bmx_status status = s->job.backend->seed(s->job.session, k, trials, uniforms, chosen);
     free(uniforms);
     return status;
 }
 
-static bmx_status seed_at_random(const sample *s, size_t k, bmx_random *random, size_t *chosen)
+static bmx_status seed_at_random(const bmx_subset *s, size_t k, bmx_random *random, size_t *chosen)
 {
     bool *taken = bmx_alloc_zero(s->n, sizeof *taken);
     if (!taken)
         return bmx_fail_memory("the start");
     for (size_t j = 0; j < k; j++) {
-        size_t row = draw_row(s, random);
+        size_t row = bmx_subset_draw(s, random);
         for (int attempt = 0; taken[row] && attempt < 32; attempt++)
-            row = draw_row(s, random);
+            row = bmx_subset_draw(s, random);
         for (size_t left = s->n; taken[row] && left; left--)
             row = (row + 1) % s->n;
         taken[row] = true;
@@ -169,14 +95,16 @@ static bmx_status seed_at_random(const sample *s, size_t k, bmx_random *random, 
 }
 
 /* Each centre, a row so far, becomes the mean of that row and a random share of the sample. */
-static bmx_status average_partition(const sample *s, size_t k, bmx_random *random, double *centres)
+static bmx_status average_partition(const bmx_subset *s, size_t k, bmx_random *random,
+                                    double *centres)
 {
     const size_t d = s->job.rows.n_columns;
     double *sizes = bmx_alloc_zero(k, sizeof *sizes);
     if (!sizes)
         return bmx_fail_memory("the start");
     for (size_t i = 0; i < s->n; i++) {
-        const size_t j = (size_t)(bmx_uniform(random) * (double)k), row = draw_row(s, random);
+        const size_t j = (size_t)(bmx_uniform(random) * (double)k),
+                     row = bmx_subset_draw(s, random);
         const double share = 1 / (++sizes[j] + 1);
         for (size_t a = 0; a < d; a++)
             centres[j * d + a] +=
@@ -246,8 +174,8 @@ static double inertia_of(const bmx_sums *sums)
     return sum;
 }
 
-static bmx_status lloyd(const sample *s, size_t k, size_t steps, double variance, double *centres,
-                        double *inertia)
+static bmx_status lloyd(const bmx_subset *s, size_t k, size_t steps, double variance,
+                        double *centres, double *inertia)
 {
     bmx_stats *stats = NULL;
     bmx_status status = bmx_stats_alloc(BMX_DIAG, k, s->job.rows.n_columns, &stats);
@@ -265,7 +193,7 @@ static bmx_status lloyd(const sample *s, size_t k, size_t steps, double variance
 }
 
 /* `inertia` is set by the starts that group the rows. */
-static bmx_status pick_once(const sample *s, bmx_start start, size_t k, double variance,
+static bmx_status pick_once(const bmx_subset *s, bmx_start start, size_t k, double variance,
                             bmx_random *random, double *centres, double *inertia)
 {
     const bool greedy = start == BMX_START_KMEANS || start == BMX_START_KMEANS_PP;
@@ -283,7 +211,7 @@ static bmx_status pick_once(const sample *s, bmx_start start, size_t k, double v
 }
 
 /* Runs k-means again, and keeps the tightest result. */
-static bmx_status try_again(const sample *s, size_t k, double variance, bmx_random *random,
+static bmx_status try_again(const bmx_subset *s, size_t k, double variance, bmx_random *random,
                             double *centres, double least)
 {
     const size_t count = k * s->job.rows.n_columns;
@@ -301,19 +229,20 @@ static bmx_status try_again(const sample *s, size_t k, double variance, bmx_rand
 }
 
 bmx_status bmx_pick_centres(const bmx_job *job, const bmx_fit_options *options, size_t restart,
-                            double variance, double *centres)
+                            bmx_extent extent, double *centres)
 {
     const size_t k = options->n_components;
     bmx_random random = bmx_random_stream(options->seed, restart);
-    sample s = {0};
+    bmx_subset s = {0};
     double inertia = INFINITY;
-    bmx_status status = open_sample(job, k, &random, &s);
+    bmx_status status =
+        bmx_subset_open(&s, job, bmx_max(MIN_SAMPLE, SAMPLE_PER_CENTRE * k), extent, &random);
     if (status == BMX_OK)
-        status = pick_once(&s, options->start, k, variance, &random, centres, &inertia);
+        status = pick_once(&s, options->start, k, extent.variance, &random, centres, &inertia);
     /* Later restarts are there for variety, so they take k-means as it comes. */
     if (status == BMX_OK && options->start == BMX_START_KMEANS && restart == 0 &&
         bmx_mul(s.n * k, job->rows.n_columns + 8) <= CHEAP_KMEANS)
-        status = try_again(&s, k, variance, &random, centres, inertia);
-    close_sample(&s);
+        status = try_again(&s, k, extent.variance, &random, centres, inertia);
+    bmx_subset_close(&s);
     return status;
 }

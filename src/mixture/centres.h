@@ -4,6 +4,7 @@
 
 #include "bellmix/fit.h"
 #include "mixture/accumulate.h"
+#include "mixture/subset.h"
 
 /* Overwrites `stats` with those of the rows nearest to each centre. `variance` is the data's, on
  * average over the columns; it only sets the kernels' scale. */
@@ -12,6 +13,6 @@ bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double vari
 
 /* Fills [k][d] `centres` for one restart, working on a sample if the rows are many. */
 bmx_status bmx_pick_centres(const bmx_job *job, const bmx_fit_options *options, size_t restart,
-                            double variance, double *centres);
+                            bmx_extent extent, double *centres);
 
 #endif

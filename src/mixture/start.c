@@ -110,8 +110,9 @@ static bmx_status make_outline(bmx_fitter *fitter, size_t restart, bmx_model **m
         if (k == 1)
             memcpy(centres, fitter->column_means, d * sizeof *centres);
         else
-            status = bmx_pick_centres(&fitter->job, options, restart, bmx_typical_variance(fitter),
-                                      centres);
+            status = bmx_pick_centres(
+                &fitter->job, options, restart,
+                (bmx_extent){fitter->column_means, bmx_typical_variance(fitter)}, centres);
     }
     if (status == BMX_OK)
         status = bmx_model_create(&parameters, model);

@@ -190,3 +190,31 @@ def test_frozen_means_give_the_spread_about_them(dtype, given):
     X = X.astype("float64")
     rtol = 1e-4 if dtype == "float32" else 1e-9
     np.testing.assert_allclose(stepped.covariances_[0], X.T @ X / 500, rtol=rtol)
+
+
+@pytest.mark.parametrize("distance", [3, 10])
+def test_far_rows_along_a_shared_factor(distance, given):
+    loadings = 45 * normal(0, 128)
+    model = given([1], np.zeros((1, 128)), [np.eye(128) + np.outer(loadings, loadings)])
+    X = distance * (normal(1, (1500, 128)) + normal(2, (1500, 1)) * loadings)
+    check_evaluation(model, X.astype("float32"))
+
+
+@pytest.mark.parametrize("d", WIDTHS)
+def test_a_fill_value_does_not_blur_the_start(d, mixture):
+    X = (normal(0, (1200, d)) + np.tile(8 * normal(1, (6, d)), (200, 1))).astype("float32")
+    X[0] = 1e7
+    narrow, wide = (
+        mixture(7, covariance_type="diag").fit(rows).score(rows[1:])
+        for rows in (X, X.astype("float64"))
+    )
+    assert narrow == pytest.approx(wide, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sampled_start_finds_a_few_far_rows(seed, mixture):
+    X = normal(0, (300_000, 2)).astype("float32")
+    X[::2] += 10
+    X[1000:300_000:100_000] += 1000
+    start = mixture(3, max_iter=0, random_state=seed).fit(X)
+    assert np.sort(start.means_[:, 0]) == pytest.approx([0, 10, 1010], abs=2)
