@@ -6,7 +6,6 @@ rows, the copies and the update on the host. Each figure is a median.
 
 import argparse
 import math
-import time
 import warnings
 from collections.abc import Callable
 from statistics import geometric_mean, median
@@ -16,32 +15,10 @@ import torch
 
 import workloads
 from bellmix import GaussianMixture
-from bellmix._arrays import Rows
-from bellmix._capi import Event, Progress
-from bellmix._compute import Computation
-from bellmix._fit import run_fit
-from measure import Record, print_table, seconds
+from measure import Record, iteration_ms, print_table, seconds
 
 TARGET_MS = {"sift128": 4.0, "sift64": 1.5, "patch64": 6.0, "sift16": 0.9, "rgb3": 0.2}
 TORCH_BATCH = 1 << 17
-
-
-def iteration_ms(model: GaussianMixture, X: np.ndarray, device: str, count: int = 21) -> float:
-    fresh = GaussianMixture(**model.get_params()).set_params(
-        weights_init=model.weights_,
-        means_init=model.means_,
-        precisions_init=model.precisions_,
-        max_iter=count + 1,
-    )
-    times = []
-
-    def note(progress: Progress) -> None:
-        if progress.event == Event.ITERATION:
-            times.append(time.perf_counter())
-
-    with Computation(device, None, note) as compute:
-        run_fit(Rows(X), fresh._options(X.shape[1], None), compute)
-    return float(np.median(np.diff(times))) * 1e3
 
 
 def torch_step(model: GaussianMixture, X: torch.Tensor) -> Callable[[], float]:

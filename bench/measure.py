@@ -10,7 +10,13 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from unittest import mock
 
+import numpy as np
+
 from bellmix import GaussianMixture, _capi
+from bellmix._arrays import Rows
+from bellmix._capi import Event, Progress
+from bellmix._compute import Computation
+from bellmix._fit import run_fit
 
 Record = dict[str, Any]
 Result = TypeVar("Result")
@@ -54,6 +60,27 @@ def best_seconds(call: Callable[[], object], budget: float = 1.0, least: int = 3
     while len(times) < least or time.perf_counter() < deadline:
         times.append(seconds(call))
     return min(times)
+
+
+def iteration_ms(
+    model: GaussianMixture, X: np.ndarray, device: str, threads: int | None = None, count: int = 21
+) -> float:
+    """The median time from one iteration's end to the next's, in a fit that starts at the model."""
+    fresh = GaussianMixture(**model.get_params()).set_params(
+        weights_init=model.weights_,
+        means_init=model.means_,
+        precisions_init=model.precisions_,
+        max_iter=count + 1,
+    )
+    times = []
+
+    def note(progress: Progress) -> None:
+        if progress.event == Event.ITERATION:
+            times.append(time.perf_counter())
+
+    with Computation(device, threads, note) as compute:
+        run_fit(Rows(X), fresh._options(X.shape[1], None), compute)
+    return float(np.median(np.diff(times))) * 1e3
 
 
 def in_new_process(function: Callable[..., Result], *arguments: Any, **environment: str) -> Result:

@@ -45,8 +45,8 @@ KERNEL find_frame(ARGUMENTS)
             squares += mean * mean + deviation * deviation;
         }
     }
-    const double mean = block_total(room, sum) / t.k;
-    const double variance = block_total(room, squares) / t.k - mean * mean;
+    const double mean = fold(room, sum, 1) / t.k;
+    const double variance = fold(room, squares, 1) / t.k - mean * mean;
     if (THREAD == 0) {
         AREA(float, frame)[BLOCK] = (float)(first + mean);
         AREA(float, frame)[t.padded + BLOCK] = BLOCK < t.d ? FEATURE_GAIN / sqrt(variance) : 0;

@@ -4,6 +4,8 @@
 #ifndef BMX_CUDA_HOPPER_CUH
 #define BMX_CUDA_HOPPER_CUH
 
+#include <cuda_pipeline_primitives.h>
+
 constexpr uint32_t STRIPS = BMX_THREADS / 16; /* of 16 rows, of which a thread has two neighbours */
 
 struct alignas(2 * sizeof(real)) real2 {
@@ -53,18 +55,62 @@ FUNCTION void multiply_half(double z[STRIPS][2][4], const real4 *panel, const re
     }
 }
 
-FUNCTION void score_squares_on_tensors(CONTEXT, real4 *panel, real4 *square, uint32_t first,
+FUNCTION void start_quad(real4 *to, const void *from)
+{
+    UNROLL
+    for (uint32_t i = 0; i < sizeof(real4); i += 16)
+        __pipeline_memcpy_async((char *)to + i, (const char *)from + i, 16);
+}
+
+/* What load_square() does, but in the background. */
+FUNCTION void start_square(CONTEXT, real4 *panel, real4 *square, const real4 *from, uint32_t first,
+                           uint32_t across)
+{
+    const uint32_t quad = THREAD % PANEL_QUADS;
+    const real *x = plain_rows(PASS) + min(across * BMX_PANEL + 4 * quad, t.width - 4);
+    UNROLL
+    for (uint32_t i = 0; i < PANEL_QUADS; i++) {
+        const uint32_t row = THREAD / PANEL_QUADS + 32 * i;
+        start_quad(panel + row * PANEL_PITCH + quad,
+                   x + min(first + row, t.n - 1) * plain_stride(PASS));
+        if (32 * i + LANE < SQUARE_QUADS)
+            start_quad(square + 32 * i + LANE, from + 32 * i + LANE);
+    }
+    __pipeline_commit();
+}
+
+FUNCTION void score_squares_on_tensors(CONTEXT, real4 *own_panel, real4 *own_square, uint32_t first,
                                        uint32_t j)
 {
-    const real4 *next = squares_of(PASS, j);
-    const real *values = (const real *)square;
+    /* In float32 there is room to load one square while multiplying another. */
+    constexpr bool OVERLAPS = sizeof(real) == 4;
+    SHARED real4 spare[OVERLAPS ? BMX_THREADS * PANEL_PITCH + BMX_WARPS * SQUARE_QUADS : 1];
+    const uint32_t side = t.padded / BMX_PANEL;
+    real4 *spare_square = spare + (OVERLAPS ? BMX_THREADS * PANEL_PITCH + WARP * SQUARE_QUADS : 0);
+    const real4 *next = squares_of(PASS, j), *panel;
+    const real *values;
+    bool swapped = false;
+    if (OVERLAPS)
+        start_square(PASS, own_panel, own_square, next, first, 0);
     /* Of each four rows' sums, a quad of lanes ends with one each. */
     real q[STRIPS / 2] = {0};
     double z[STRIPS][2][4];
-    for (uint32_t down = 0; down < t.padded / BMX_PANEL; down++) {
+    for (uint32_t down = 0; down < side; down++) {
         for (uint32_t across = 0;; across++) {
-            load_square(PASS, panel, square, next, first, across, false);
+            if (!OVERLAPS)
+                load_square(PASS, own_panel, own_square, next, first, across, false);
             next += SQUARE_QUADS;
+            panel = swapped ? spare : own_panel;
+            values = (const real *)(swapped ? spare_square : own_square);
+            if (OVERLAPS) {
+                __pipeline_wait_prior(0);
+                BARRIER();
+                swapped = !swapped;
+                if (across + 1 < side)
+                    start_square(PASS, swapped ? spare : own_panel,
+                                 swapped ? spare_square : own_square, next, first,
+                                 across < down ? across + 1 : 0);
+            }
             if (across == 0) {
                 UNROLL
                 for (uint32_t i = 0; i < 8 * STRIPS; i++)

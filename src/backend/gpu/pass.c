@@ -91,7 +91,7 @@ static void run_batch(const bmx_plan *p, const bmx_walk *w)
     launch(p, t, bmx_kernel_finish_rows, row_blocks(t));
     if (p->sums)
         sum(p, t);
-    launch(p, t, bmx_kernel_add_partials, 1 + bmx_ceil_div((size_t)t->k * t->record, BMX_ADDED));
+    launch(p, t, bmx_kernel_add_partials, 1 + bmx_ceil_div((size_t)t->k * t->record, t->added));
     if (t->n_top)
         launch(p, t, bmx_kernel_emit_top, row_blocks(t));
     emit_table(p, w, BMX_EMIT_RESPONSIBILITIES, o->responsibilities);

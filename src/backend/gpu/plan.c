@@ -8,6 +8,7 @@
 enum {
     MANY_PAIRS = 1 << 24, /* of row and component: enough to fill a device with long segments */
     MAX_HARMLESS_GAIN = 12,
+    FEW_TOTALS = 8192, /* so few that add_partials needs more threads on each */
     MAX_BATCH = 1 << 24,
     MIN_WHITENED = 4, /* components that make whitening a tied mixture's rows worth a kernel */
 };
@@ -56,6 +57,7 @@ static void shape_records(bmx_plan *p)
     t->tiles = matrix ? side * (side + 1) / 2 : t->width / BMX_DIAGONAL_TILE;
     if (p->sums)
         t->record = t->tiles * (matrix ? BMX_MATRIX_COUNT : BMX_DIAGONAL_COUNT) + 1;
+    t->added = (size_t)t->k * t->record < FEW_TOTALS ? 4 : 16;
     /* Crews share a segment's rows. Longer segments spend less on adding up their sums. */
     const bool is_large = p->session->rows->n_rows * t->k >= MANY_PAIRS;
     const size_t crews = BMX_THREADS / t->tiles;

@@ -24,12 +24,28 @@ def devices():
         device = _capi.Device()
         _capi.lib.bmx_device_info(index, device)
         if device.available:
-            yield device.name.decode()
+            yield device.name.decode(), device.description.decode()
 
 
-@pytest.fixture(scope="session", params=list(devices()))
+DEVICES = dict(devices())
+POCL = ("pthread-", "cpu-")  # how its descriptions start
+
+
+@pytest.fixture(scope="session", params=list(DEVICES))
 def device(request):
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def _spare_pocl(request):
+    """PoCL imitates a GPU slowly, so of the largest cases it runs only the plain float32 ones."""
+    name = request.node.name
+    large = "2048" in name or "sift128" in name
+    plain = "float32" in name and not any(
+        move in name for move in ("shifted", "shrunk", "enlarged")
+    )
+    if large and not plain and DEVICES[request.getfixturevalue("device")].startswith(POCL):
+        pytest.skip("too slow on PoCL")
 
 
 @pytest.fixture(scope="session")

@@ -102,7 +102,7 @@ def test_a_full_device_is_an_error_and_no_more(library):
         library.cuda.mem_get_info()[0] - (1 << 29), dtype=library.uint8, device="cuda"
     )
     with pytest.raises(MemoryError, match="cuda:0 is out of memory for the model"):
-        wide.score(wide.means_[:2])
+        wide.score(wide.means_[:2].astype(np.float32))
     assert model.score(np.tile(X, (16_000, 1))) == pytest.approx(want, abs=1e-9)
     del ballast
     library.cuda.empty_cache()

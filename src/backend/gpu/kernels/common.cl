@@ -138,16 +138,17 @@ FUNCTION void put_result(const bmx_task t, GLOBAL char *array, uint64_t index, r
         ((GLOBAL float *)array)[index] = (float)value;
 }
 
-/* The sum of the block's values, for every thread. `room` holds BMX_THREADS. */
-FUNCTION precise block_total(LOCAL precise *room, precise value)
+/* The sum of the values of the threads that are a multiple of `spread`, a power of two, away from
+ * this one. `room` holds BMX_THREADS. */
+FUNCTION precise fold(LOCAL precise *room, precise value, uint32_t spread)
 {
     BARRIER();
     room[THREAD] = value;
     BARRIER();
-    for (uint32_t reach = BMX_THREADS / 2; reach > 0; reach /= 2) {
+    for (uint32_t reach = BMX_THREADS / 2; reach >= spread; reach /= 2) {
         if (THREAD < reach)
             room[THREAD] = plus(room[THREAD], room[THREAD + reach]);
         BARRIER();
     }
-    return room[0];
+    return room[THREAD % spread];
 }

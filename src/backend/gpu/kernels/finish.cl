@@ -145,7 +145,7 @@ KERNEL finish_rows(ARGUMENTS)
     precise share = widen(0);
     if (row < t.n)
         share = finish_row(PASS, row, t.weighted ? weights[t.first_weight + row] : widen(1));
-    share = block_total(room, share);
+    share = fold(room, share, 1);
     if (THREAD == 0)
         AREA(precise, likelihoods)[block] = share;
 }

@@ -258,9 +258,9 @@ KERNEL sum_diagonal(ARGUMENTS)
 KERNEL add_partials(ARGUMENTS)
 {
     SHARED precise room[BMX_THREADS];
-    const uint32_t spread = BLOCK ? BMX_ADDED : 1, step = BMX_THREADS / spread;
+    const uint32_t spread = BLOCK ? t.added : 1, step = BMX_THREADS / spread;
     const uint64_t size = (uint64_t)t.k * t.record;
-    const uint64_t place = BLOCK ? 1 + (uint64_t)(BLOCK - 1) * BMX_ADDED + THREAD % BMX_ADDED : 0;
+    const uint64_t place = BLOCK ? 1 + (uint64_t)(BLOCK - 1) * spread + THREAD % spread : 0;
     const uint32_t count = place > size ? 0 : ceil_div(t.n, BLOCK ? t.segment : BMX_THREADS);
     precise sum = widen(0);
     for (uint32_t first = THREAD / spread; first < count; first += IN_FLIGHT * step) {
@@ -279,13 +279,8 @@ KERNEL add_partials(ARGUMENTS)
         for (uint32_t i = 0; i < IN_FLIGHT; i++)
             sum = first + i * step < count ? plus(sum, terms[i]) : sum;
     }
-    room[THREAD] = sum;
-    BARRIER();
-    if (THREAD < spread && place <= size) {
-        sum = t.first_batch ? widen(0) : AREA(precise, totals)[place];
-        UNROLL_BY(8)
-        for (uint32_t i = THREAD; i < BMX_THREADS; i += spread)
-            sum = plus(sum, room[i]);
-        AREA(precise, totals)[place] = sum;
-    }
+    sum = fold(room, sum, spread);
+    if (THREAD < spread && place <= size)
+        AREA(precise, totals)
+        [place] = t.first_batch ? sum : plus(AREA(precise, totals)[place], sum);
 }

@@ -59,7 +59,6 @@ enum {
     BMX_DIAGONAL_TILE = 4,
     BMX_DIAGONAL_FIRST = 4,
     BMX_DIAGONAL_COUNT = 8,
-    BMX_ADDED = 16 /* totals that a block of add_partials takes */
 };
 
 enum { BMX_EMIT_RESPONSIBILITIES, BMX_EMIT_LOGS, BMX_EMIT_DISTANCES };
@@ -111,6 +110,7 @@ typedef struct {
     uint32_t triangular, factor_step, diagonal_step; /* the shape of the exact factors */
     uint32_t segment, tiles, record;                 /* rows that a record sums, and its shape */
     uint32_t together; /* components that a block of score_matrix or score_diagonal takes */
+    uint32_t added;    /* totals that a block of add_partials takes */
     uint32_t emit, n_top;
     uint32_t step, trials;
     float offset;
