@@ -16,8 +16,8 @@ enum {
     MAX_REPAIRS = 10, /* further steps that only refill empty groups */
 };
 
-/* Lloyd's iterations end when the centres' squared moves sum to less, in mean variances. */
-static const double LLOYD_TOLERANCE = 1e-4;
+/* Lloyd's iterations end when a step would take a smaller share than this off the inertia. */
+static const double LLOYD_TOLERANCE = 3e-5;
 
 /* Kernels keep the digits that a model's variance calls for. To tell centres apart that is their
  * spacing, which one far row can leave much smaller than the data's variance. */
@@ -114,18 +114,18 @@ static bmx_status average_partition(const bmx_subset *s, size_t k, bmx_random *r
     return BMX_OK;
 }
 
-/* Returns the sum of the squared moves. */
+/* Returns how much that takes off the inertia. */
 static double move_to_means(const bmx_sums *sums, double *centres)
 {
-    double moved = 0;
+    double gained = 0;
     for (size_t j = 0; j < sums->k; j++) {
         for (size_t i = j * sums->d; sums->counts[j] > 0 && i < (j + 1) * sums->d; i++) {
             const double mean = sums->centres[i] + sums->first[i] / sums->counts[j];
-            moved += (mean - centres[i]) * (mean - centres[i]);
+            gained += sums->counts[j] * (mean - centres[i]) * (mean - centres[i]);
             centres[i] = mean;
         }
     }
-    return moved;
+    return gained;
 }
 
 /* Gives each empty group half of the group with the most scatter in one column, cut across that
@@ -184,8 +184,8 @@ static bmx_status lloyd(const bmx_subset *s, size_t k, size_t steps, double vari
         if (status != BMX_OK)
             break;
         *inertia = inertia_of(&stats->sums);
-        const double moved = step < steps ? move_to_means(&stats->sums, centres) : 0;
-        if (!refill_empty_groups(&stats->sums, centres) && moved <= LLOYD_TOLERANCE * variance)
+        const double gained = step < steps ? move_to_means(&stats->sums, centres) : 0;
+        if (!refill_empty_groups(&stats->sums, centres) && gained <= LLOYD_TOLERANCE * *inertia)
             break;
     }
     bmx_stats_free(stats);
