@@ -17,6 +17,11 @@ static const double MAX_SCALE = 1e15, MAX_SHIFT = 1e9;
  * far from the origin a tied mean may lie. Each costs under a third of a score's tolerance. */
 static const double DROPPED[2] = {1e-5, 1e-11}, MAX_WHITENED[2] = {128, 3e4};
 
+static int threads_for(const bmx_plan *p, size_t items, size_t cost)
+{
+    return bmx_thread_count(p->session->compute, items, (double)cost);
+}
+
 static double to_real(bool wide, double value)
 {
     return wide ? value : (double)(float)value;
@@ -146,11 +151,12 @@ static int pack_component(const bmx_plan *p, size_t j, char *staged)
     const bool wide = p->wide;
     const double constant = m->log_weights[j] + m->log_norms[j] - t->offset;
     const double negligible = bmx_negligible(p->session->rows->dtype) / (double)m->k;
-    const double floor = p->pass->floors ? fmin(p->pass->floors[j], negligible) : negligible;
+    /* What the screen leaves out of the sums, it leaves out of the density too. */
+    const double floor = fmin(p->pass->floors ? p->pass->floors[j] : 1, p->screen ? negligible : 1);
     bmx_put_real(wide, staged + t->constants, j, constant);
     bmx_put_real(wide, staged + t->cuts, j, t->hard ? 0 : -log(floor));
     if (t->limits)
-        bmx_put_real(wide, staged + t->limits, j, constant - bmx_rough_distance(m, j) / 2);
+        bmx_put_real(wide, staged + t->limits, j, bmx_rough_distance(m, j) / 2);
     if (t->centres) {
         char *to = staged + t->centres + j * t->padded * p->real;
         const double *centre = p->sums->centres + j * d;
@@ -187,11 +193,10 @@ bool bmx_pack_model(bmx_plan *p, char *staged)
     memset(staged + t->alarm, 0, sizeof(uint32_t));
     if (t->whitening)
         pack_whitening(p, staged + t->whitening);
-    const double cost = 128.0 * (double)(m->k * m->d) * (t->triangular ? (double)m->d / 2 : 1);
     int found = 0;
-#pragma omp parallel for num_threads(bmx_thread_count(p->session->compute, m->k, cost))            \
-    schedule(static) reduction(|                                                                   \
-                               : found)
+#pragma omp parallel for num_threads(threads_for(                                                  \
+    p, m->k, 48 * m->k * p->parameter_bytes / p->real)) schedule(static) reduction(|               \
+                                                                                   : found)
     for (size_t j = 0; j < m->k; j++)
         found |= pack_component(p, j, staged);
     t->carry = (found & CARRIES) || p->outputs->mahalanobis;
@@ -239,9 +244,8 @@ void bmx_unpack_sums(const bmx_plan *p, const void *records, size_t first, size_
 {
     const size_t record = p->task.record;
     /* Tied components add to one matrix, in order. */
-    const size_t items = p->sums->covariance == BMX_TIED ? 1 : end - first;
-    const double cost = 64.0 * (double)((end - first) * record);
-#pragma omp parallel for num_threads(bmx_thread_count(p->session->compute, items, cost))           \
+#pragma omp parallel for num_threads(threads_for(                                                  \
+    p, p->sums->covariance == BMX_TIED ? 1 : end - first, 64 * (end - first) * record))            \
     schedule(static)
     for (size_t j = first; j < end; j++)
         unpack_component(p, (const double *)records + (j - first) * record, j);

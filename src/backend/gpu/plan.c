@@ -13,12 +13,11 @@ enum {
     MIN_WHITENED = 4, /* components that make whitening a tied mixture's rows worth a kernel */
 };
 
-/* float32 errs by about 6e-8 gain q / sqrt(d) at squared distance q, and at worst as if d were
- * small. Scores may err by 5e-4, which this meets with a factor of 3 in hand, or by 2e-6 q, which
- * a low gain meets at any distance. */
+/* At squared distance q, float32 errs in a score by up to 5e-8 gain q, and a small d keeps a
+ * further margin. Scores may err by 1e-3, or by 2e-6 q, which a low gain meets at any distance. */
 double bmx_rough_distance(const bmx_mixture *m, size_t j)
 {
-    const double distance = 2800 * fmin(sqrt((double)m->d), 8) / m->gains[j];
+    const double distance = 2800 * fmin(sqrt((double)m->d), 5) / m->gains[j];
     return distance < 1000 || m->gains[j] > MAX_HARMLESS_GAIN ? distance : INFINITY;
 }
 
@@ -78,6 +77,7 @@ static void choose_kernels(bmx_plan *p)
     t->padded = (uint32_t)bmx_round_up(m->d, BMX_PANEL);
     t->hard = p->pass->hard;
     t->n_top = (uint32_t)p->outputs->n_top;
+    t->refines_all = p->outputs->log_responsibilities || t->n_top;
     t->triangular = matrix;
     t->factor_step = (uint32_t)bmx_spread_offset(m->covariance, m->d, 1);
     t->diagonal_step = (uint32_t)bmx_diagonal_step(m->covariance, m->d);

@@ -181,10 +181,9 @@ void bmx_session_pulse(bmx_session *s)
 /* While one slot is filled, the kernels already enqueued work on the other. */
 static void stream_in(bmx_session *s, bmx_walk *w)
 {
-    const size_t turn = (w->first - s->resident) / s->slot_rows;
     w->held_first = w->first;
     w->held_end = bmx_min(w->first + s->slot_rows, s->rows->n_rows);
-    w->held_at = s->resident + turn % 2 * s->slot_rows;
+    w->held_at = s->resident + w->turn++ % 2 * s->slot_rows;
     send_rows(s, BMX_COPY_LANE, w->first, w->held_end - w->first, w->held_at);
     bmx_gpu_follow(s->gpu, BMX_COPY_LANE);
     bmx_gpu_follow(s->gpu, BMX_MAIN_LANE);
@@ -227,7 +226,8 @@ bmx_status bmx_session_gather(bmx_session *s, const size_t *indices, size_t coun
     const size_t size = row_bytes(s->rows);
     bmx_task task = bmx_session_task(s);
     if (!s->rows->on_device) {
-#pragma omp parallel for num_threads(bmx_thread_count(s->compute, count, 8.0 * count * size))
+#pragma omp parallel for num_threads(                                                              \
+    bmx_thread_count(s->compute, count, (double)(8 * count * size)))
         for (size_t i = 0; i < count; i++)
             memcpy((char *)out + i * size,
                    (const char *)s->rows->data + indices[i] * s->rows->stride * task.item_size,

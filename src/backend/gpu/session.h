@@ -25,7 +25,7 @@ typedef struct {
     size_t most; /* rows in a batch */
     size_t first, n;
     size_t held_first, held_end, held_at; /* the rows within reach, and where they start */
-    size_t count;
+    size_t count, turn;                   /* batches and streamed slots so far */
 } bmx_walk;
 
 /* `whole` keeps every row on the device, or fails. */

@@ -66,7 +66,12 @@ FUNCTION precise rescue(CONTEXT, uint32_t row, uint32_t *label)
     return best;
 }
 
-/* Returns a row's highest score, and sets `rough` to the highest that is below its limit. */
+FUNCTION bool is_rough(CONTEXT, uint32_t j, real score)
+{
+    return score < constant_of(PASS, j) - AREA(real, limits)[j];
+}
+
+/* Returns a row's highest score, and sets `rough` to the highest that is rough. */
 FUNCTION real find_peak(CONTEXT, uint32_t row, uint32_t *label, real *rough)
 {
     real peak = -INFINITY;
@@ -75,7 +80,7 @@ FUNCTION real find_peak(CONTEXT, uint32_t row, uint32_t *label, real *rough)
         const real score = SCORE(j);
         *label = score > peak ? j : *label;
         peak = fmax(peak, score);
-        if (t.limits && score < AREA(real, limits)[j])
+        if (t.limits && is_rough(PASS, j, score))
             *rough = fmax(*rough, score);
     }
     return peak;
@@ -85,11 +90,12 @@ FUNCTION real find_peak(CONTEXT, uint32_t row, uint32_t *label, real *rough)
 FUNCTION real settle_peak(CONTEXT, uint32_t row, uint32_t *label)
 {
     real rough = -INFINITY;
-    const real peak = find_peak(PASS, row, label, &rough), near = peak - 8 - fabs(peak) / 1024;
+    const real peak = find_peak(PASS, row, label, &rough),
+               near = t.refines_all ? (real)-INFINITY : peak - 8 - fabs(peak) / 1024;
     if (!(rough > near))
         return peak;
     for (uint32_t j = 0; j < t.k; j++)
-        if (SCORE(j) > near && SCORE(j) < AREA(real, limits)[j])
+        if (SCORE(j) > near && is_rough(PASS, j, SCORE(j)))
             SCORE(j) = fmax(rounded(exact_score(PASS, row, j, 1)), (real)-INFINITY);
     return find_peak(PASS, row, label, &rough);
 }
@@ -159,6 +165,8 @@ FUNCTION real table_entry(CONTEXT, uint32_t row, uint32_t j)
     }
     if (score == -INFINITY && can_rescue(PASS))
         return rounded(sqrt(exact_distance(PASS, row, j, rescue_shrink()))) / rescue_shrink();
+    if (t.limits && is_rough(PASS, j, score))
+        return sqrt(rounded(exact_distance(PASS, row, j, 1)));
     return sqrt(fabs(2 * score));
 }
 

@@ -282,5 +282,5 @@ KERNEL add_partials(ARGUMENTS)
     sum = fold(room, sum, spread);
     if (THREAD < spread && place <= size)
         AREA(precise, totals)
-        [place] = t.first_batch ? sum : plus(AREA(precise, totals)[place], sum);
+    [place] = t.first_batch ? sum : plus(AREA(precise, totals)[place], sum);
 }

@@ -71,7 +71,7 @@ typedef struct {
      * that the kernel computes in, and `precise` has about twice float32's digits or more. */
     uint64_t constants;  /* real [k] log joint densities at the means, less `offset` */
     uint64_t cuts;       /* real [k] how far behind a row's best a component still counts */
-    uint64_t limits;     /* real [k] scores below these are too rough */
+    uint64_t limits;     /* real [k] how far below its constant a score is too rough */
     uint64_t parameters; /* real [k][squares][BMX_SQUARE], or [k][3][padded]: see whitened() */
     uint64_t whitening;  /* real [width] an origin, then [width][width] a factor, by columns */
     uint64_t centres;    /* real [k][padded] */
@@ -109,8 +109,9 @@ typedef struct {
     uint32_t carry;                                  /* the means' remainders matter */
     uint32_t triangular, factor_step, diagonal_step; /* the shape of the exact factors */
     uint32_t segment, tiles, record;                 /* rows that a record sums, and its shape */
-    uint32_t together; /* components that a block of score_matrix or score_diagonal takes */
-    uint32_t added;    /* totals that a block of add_partials takes */
+    uint32_t together;    /* components that a block of score_matrix or score_diagonal takes */
+    uint32_t added;       /* totals that a block of add_partials takes */
+    uint32_t refines_all; /* even scores far from the best are reported */
     uint32_t emit, n_top;
     uint32_t step, trials;
     float offset;
