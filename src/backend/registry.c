@@ -27,7 +27,7 @@ static void load_module(size_t b)
     snprintf(file, sizeof file, "libbellmix-%s.so", backends[b].name);
     void *module = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     const bmx_module_fn enter = module ? (bmx_module_fn)dlsym(module, "bmx_module") : NULL;
-    backends[b].table = enter ? enter(BMX_VERSION, bmx_set_error) : NULL;
+    backends[b].table = enter ? enter(BMX_VERSION, bmx_vset_error) : NULL;
     snprintf(backends[b].why_missing, sizeof backends[b].why_missing,
              "its module was not built, or does not load (%s)",
              module ? "it is from another version of bellmix" : dlerror());

@@ -7,16 +7,21 @@
 
 static _Thread_local char message[1024];
 
-void bmx_set_error(const char *format, ...)
+void bmx_vset_error(const char *format, va_list arguments)
 {
     const int saved = errno;
     char text[sizeof message] = "";
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
     memcpy(message, text, sizeof message);
     errno = saved;
+}
+
+void bmx_set_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    bmx_vset_error(format, arguments);
+    va_end(arguments);
 }
 
 const char *bmx_last_error(void)

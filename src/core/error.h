@@ -2,10 +2,13 @@
 #ifndef BMX_ERROR_H
 #define BMX_ERROR_H
 
+#include <stdarg.h>
+
 #include "bellmix/status.h"
 
 /* Sets this thread's message. The arguments may include bmx_last_error(). Keeps errno. */
 void bmx_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void bmx_vset_error(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 
 /* Sets the message and yields the status. A macro, so that analysers see which status. */
 #define bmx_fail(status, ...) (bmx_set_error(__VA_ARGS__), (status))

@@ -1,6 +1,4 @@
 /* The entry point of a loadable back end. */
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "backend/gpu/plan.h"
@@ -12,12 +10,10 @@ static bmx_error_fn library_error;
 /* The message belongs to the library, where bmx_last_error() reads it. */
 void bmx_set_error(const char *format, ...)
 {
-    char text[1024] = "";
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    library_error(format, arguments);
     va_end(arguments);
-    library_error("%s", text);
 }
 
 static bmx_status open_session(int index, const bmx_rows *rows, const bmx_compute *compute,

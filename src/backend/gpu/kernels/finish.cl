@@ -2,6 +2,13 @@
 
 #define SCORE(j) AREA(real, scores)[(uint64_t)(j)*t.pitch + row]
 #define TOP_AT_ONCE 8
+#define LINES_AT_ONCE 4
+
+FUNCTION precise exact_gap(CONTEXT, uint32_t row, uint32_t c, GLOBAL const precise *mean,
+                           real shrink)
+{
+    return plus(widen(shrink * element(PASS, row, c)), -shrink * mean[c]);
+}
 
 /* A row's squared distance to a component, from the parameters as the host has them, after
  * multiplying the row and the mean by `shrink`. */
@@ -11,16 +18,26 @@ FUNCTION precise exact_distance(CONTEXT, uint32_t row, uint32_t j, real shrink)
     GLOBAL const precise *factor =
         AREA(precise, exact) + (uint64_t)t.k * t.d + (uint64_t)j * t.factor_step;
     precise q = widen(0);
-    for (uint32_t o = 0; o < t.d; o++) {
-        const uint32_t start = t.triangular ? 0 : o;
-        GLOBAL const precise *line = factor + (o * t.diagonal_step - (o - start));
-        precise z = widen(0);
-        UNROLL_BY(4)
-        for (uint32_t c = start; c <= o; c++) {
-            const precise e = plus(widen(shrink * element(PASS, row, c)), -shrink * mean[c]);
-            z = plus(z, times(line[c - start], e));
-        }
+    for (uint32_t c = 0; !t.triangular && c < t.d; c++) {
+        const precise z = times(factor[c * t.diagonal_step], exact_gap(PASS, row, c, mean, shrink));
         q = plus(q, times(z, z));
+    }
+    /* One thread does it all, so it takes several lines of the factor at once. */
+    for (uint32_t first = 0; t.triangular && first < t.d; first += LINES_AT_ONCE) {
+        precise z[LINES_AT_ONCE];
+        UNROLL
+        for (uint32_t i = 0; i < LINES_AT_ONCE; i++)
+            z[i] = widen(0);
+        UNROLL_BY(2)
+        for (uint32_t c = 0; c < min(first + LINES_AT_ONCE, t.d); c++) {
+            const precise e = exact_gap(PASS, row, c, mean, shrink);
+            UNROLL
+            for (uint32_t i = 0; i < LINES_AT_ONCE; i++)
+                z[i] = plus(z[i], times(factor[min(first + i, t.d - 1) * t.d + c], e));
+        }
+        UNROLL
+        for (uint32_t i = 0; i < LINES_AT_ONCE; i++)
+            q = first + i < t.d ? plus(q, times(z[i], z[i])) : q;
     }
     return q;
 }
@@ -142,7 +159,7 @@ FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
     return t.weighted && rounded(weight) == 0 ? widen(0) : times(weight, density);
 }
 
-KERNEL finish_rows(ARGUMENTS)
+KERNEL_FITTING(12) finish_rows(ARGUMENTS)
 {
     SHARED precise room[BMX_THREADS];
     /* Backwards, since the scores written last are the ones still in cache. */
@@ -151,6 +168,8 @@ KERNEL finish_rows(ARGUMENTS)
     precise share = widen(0);
     if (row < t.n)
         share = finish_row(PASS, row, t.weighted ? weights[t.first_weight + row] : widen(1));
+    else
+        AREA(real, peaks)[row] = 0; /* sums read whole quads */
     share = fold(room, share, 1);
     if (THREAD == 0)
         AREA(precise, likelihoods)[block] = share;

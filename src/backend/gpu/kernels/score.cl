@@ -118,7 +118,7 @@ FUNCTION void score_in_registers(CONTEXT, uint32_t size)
                 if (o < size)
                     q = fma(z, z, q);
             }
-            if (first + r * BMX_THREADS < t.n)
+            if (first + r * BMX_THREADS < t.pitch)
                 put_score(PASS, j, first + r * BMX_THREADS, constant_term, q);
         }
     }

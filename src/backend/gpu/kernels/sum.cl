@@ -51,7 +51,8 @@ FUNCTION uint32_t list_rows(CONTEXT, uint32_t j, uint32_t first, LOCAL uint16_t 
     uint32_t chosen = 0;
     UNROLL
     for (uint32_t i = 0; i < LISTED_EACH; i += 4) {
-        const uint32_t row = first + i * BMX_THREADS + 4 * THREAD, safe = min(row, t.pitch - 4);
+        const uint32_t row = first + i * BMX_THREADS + 4 * THREAD,
+                       safe = min(row, (t.n - 1) / 4 * 4);
         real score[4], peak[4];
         split(score, QUAD(AREA(real, scores) + (uint64_t)j * t.pitch + safe));
         split(peak, QUAD(AREA(real, peaks) + safe));
