@@ -17,9 +17,14 @@ static const double MAX_SCALE = 1e15, MAX_SHIFT = 1e9;
  * far from the origin a tied mean may lie. Each costs under a third of a score's tolerance. */
 static const double DROPPED[2] = {1e-5, 1e-11}, MAX_WHITENED[2] = {128, 3e4};
 
+/* One thread or all: libgomp ends those that a smaller team leaves out, and the update that follows
+ * would have to start them again. */
 static int threads_for(const bmx_plan *p, size_t items, size_t cost)
 {
-    return bmx_thread_count(p->session->compute, items, (double)cost);
+    const bmx_compute *compute = p->session->compute;
+    return bmx_thread_count(compute, items, (double)cost) < 4
+               ? 1
+               : bmx_thread_count(compute, items, INFINITY);
 }
 
 static double to_real(bool wide, double value)
