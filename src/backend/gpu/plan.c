@@ -56,7 +56,8 @@ static void shape_records(bmx_plan *p)
     t->tiles = matrix ? side * (side + 1) / 2 : t->width / BMX_DIAGONAL_TILE;
     if (p->sums)
         t->record = t->tiles * (matrix ? BMX_MATRIX_COUNT : BMX_DIAGONAL_COUNT) + 1;
-    t->added = (size_t)t->k * t->record < FEW_TOTALS ? 4 : 16;
+    const size_t totals = (size_t)t->k * t->record;
+    t->added = totals < FEW_TOTALS ? 4 : totals < 16 * FEW_TOTALS ? 16 : 64;
     /* Crews share a segment's rows. Longer segments spend less on adding up their sums. */
     const bool is_large = p->session->rows->n_rows * t->k >= MANY_PAIRS;
     const size_t crews = BMX_THREADS / t->tiles;
