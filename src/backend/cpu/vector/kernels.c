@@ -32,8 +32,7 @@ static void calibrate(void *plan_, void *worker_)
     if (!p->screens || p->task->screening == BMX_SCREEN_ALWAYS)
         return;
     begin_chunk(p, w, 0, bmx_min(64, p->chunk_rows));
-    score_guesses(p, w);
-    list_candidates(p, w);
+    screen_chunk(p, w);
     double listed = 0;
     for (size_t j = 0; j < p->k; j++)
         listed += w->list_sizes[j];

@@ -205,7 +205,8 @@ static void place_sums(const plan *p, worker *w, bmx_arena *arena)
 static void place_screen(const plan *p, worker *w, bmx_arena *arena)
 {
     const size_t rows = p->chunk_rows;
-    w->bounds = bmx_take(arena, rows * p->k + SCREEN_BLOCK * TILE, sizeof(float));
+    w->bounds = bmx_take(arena, (p->form == FORM_MATRIX ? rows : TILE) * p->k + SCREEN_BLOCK * TILE,
+                         sizeof(float));
     w->features = bmx_take(arena, p->screen_pairs * TILE, sizeof(int32_t));
     w->masks = bmx_take(arena, p->k, sizeof(uint64_t));
     w->list_scored = bmx_take(arena, p->k, sizeof(uint32_t));

@@ -115,7 +115,7 @@ typedef struct {
     real *list_values;
     uint32_t *list_sizes, *list_scored;
 
-    float *bounds; /* [chunk_rows / TILE][k][TILE] */
+    float *bounds; /* [k][TILE]; in FORM_MATRIX, for each tile of the chunk */
     int32_t *features;
     uint64_t *masks;     /* for each active component, its candidate rows in a tile */
     float *thresholds;   /* [chunk_rows] */

@@ -72,87 +72,110 @@ static void prune_list(const plan *p, const worker *w, size_t j)
     w->list_sizes[j] = (uint32_t)kept;
 }
 
-static void raise_thresholds(const plan *p, const worker *w, size_t j, size_t begin)
+/* What a bound must reach on a row that has this score. The lowest is above -INFINITY, which marks
+ * a component as listed already. */
+INLINE float raise_threshold(float threshold, real score)
 {
+    const float lowered = (float)score - fabsf((float)score) * 1e-5f;
+    return lowered > threshold ? lowered : threshold;
+}
+
+static void score_and_raise(const plan *p, const worker *w, size_t j)
+{
+    const size_t begin = w->list_scored[j], end = w->list_sizes[j];
     const uint16_t *rows = list_rows(p, w, j);
-    const real *scores = list_values(p, w, j);
-    for (size_t i = begin, size = w->list_sizes[j]; i < size; i++) {
-        const float score = (float)scores[i], lowered = score - fabsf(score) * 1e-5f;
-        float *threshold = w->thresholds + rows[i];
-        *threshold = lowered > *threshold ? lowered : *threshold;
-    }
-}
-
-/* Triangular factors cost enough to make it worth pruning by each better score that turns up. */
-static void score_candidates(const plan *p, const worker *w)
-{
-    for (size_t j = 0; j < p->k; j++) {
-        const size_t begin = w->list_scored[j];
-        if (begin == w->list_sizes[j])
-            continue;
-        if (p->form == FORM_MATRIX)
-            prune_list(p, w, j);
+    if (begin < end)
         score_list(p, w, j);
-        if (p->form == FORM_MATRIX)
-            raise_thresholds(p, w, j, begin);
-    }
+    for (size_t i = begin; i < end; i++)
+        w->thresholds[rows[i]] = raise_threshold(w->thresholds[rows[i]], list_values(p, w, j)[i]);
 }
 
-/* Lists and scores each row's likeliest component, whose score becomes the row's threshold. */
-static void score_guesses(const plan *p, const worker *w)
+/* Bounds the tile from the chunk's row `at`, and leaves each row's guess in worker.labels. */
+static void guess_tile(const plan *p, const worker *w, size_t at, float *bounds)
 {
-    memset(w->list_scored, 0, p->k * sizeof *w->list_scored);
-    for (size_t at = 0; at < w->n; at += TILE) {
-        float *bounds = w->bounds + at * p->k;
-        load_tile(p, w, at);
-        if (w->whitened)
-            tile_to_rows(w->shifted, p->d, p->width, w->whitened + at * p->width);
-        bound_tile(p, w, bounds, w->labels + at);
-        for (size_t i = 0; i < bmx_min(TILE, w->n - at); i++) {
-            const size_t j = (size_t)w->labels[at + i];
-            list_add(p, w, j, at + i, 0);
-            bounds[j * TILE + i] = -INFINITY; /* below any threshold, so not listed again */
-            w->thresholds[at + i] = -FLT_MAX;
-        }
-    }
-    for (size_t j = 0; j < p->k; j++) {
-        if (w->list_sizes[j]) {
-            score_list(p, w, j);
-            raise_thresholds(p, w, j, 0);
-        }
+    load_tile(p, w, at);
+    if (w->whitened)
+        tile_to_rows(w->shifted, p->d, p->width, w->whitened + at * p->width);
+    bound_tile(p, w, bounds, w->labels + at);
+    for (size_t i = 0; i < TILE; i++) {
+        bounds[(size_t)w->labels[at + i] * TILE + i] = -INFINITY;
+        w->thresholds[at + i] = -FLT_MAX;
     }
 }
 
-static void list_candidates(const plan *p, const worker *w)
+static void list_candidates(const plan *p, const worker *w, size_t at, const float *bounds)
 {
     enum { VECTORS = TILE / FLOAT_LANES };
-    const size_t k = p->k;
-    for (size_t at = 0; at < w->n; at += TILE) {
-        const float *bounds = w->bounds + at * k;
-        const uint64_t present = UINT64_MAX >> (64 - bmx_min(TILE, w->n - at));
-        fvec thresholds[VECTORS];
-        for (size_t i = w->n; i < at + TILE; i++)
-            w->thresholds[i] = INFINITY;
+    const uint64_t present = UINT64_MAX >> (64 - bmx_min(TILE, w->n - at));
+    uint32_t *active = w->active;
+    uint64_t *masks = w->masks;
+    fvec thresholds[VECTORS];
+    UNROLL
+    for (size_t v = 0; v < VECTORS; v++)
+        thresholds[v] = f_load(w->thresholds + at + v * FLOAT_LANES);
+    size_t n_active = 0;
+    for (size_t j = 0, k = p->k; j < k; j++, bounds += TILE) {
+        uint64_t bits = 0;
         UNROLL
         for (size_t v = 0; v < VECTORS; v++)
-            thresholds[v] = f_load(w->thresholds + at + v * FLOAT_LANES);
-        size_t n_active = 0;
-        for (size_t j = 0; j < k; j++, bounds += TILE) {
-            uint64_t bits = 0;
-            UNROLL
-            for (size_t v = 0; v < VECTORS; v++)
-                bits |= (uint64_t)f_not_below(f_load(bounds + v * FLOAT_LANES), thresholds[v])
-                        << v * FLOAT_LANES;
-            w->active[n_active] = (uint32_t)j;
-            w->masks[n_active] = bits & present;
-            n_active += (bits & present) != 0;
-        }
-        for (size_t i = 0; i < n_active; i++) {
-            const size_t j = w->active[i];
-            w->list_sizes[j] += (uint32_t)write_places(list_rows(p, w, j) + w->list_sizes[j], at,
-                                                       w->masks[i], TILE);
-        }
+            bits |= (uint64_t)f_not_below(f_load(bounds + v * FLOAT_LANES), thresholds[v])
+                    << v * FLOAT_LANES;
+        active[n_active] = (uint32_t)j;
+        masks[n_active] = bits & present;
+        n_active += (bits & present) != 0;
     }
+    for (size_t i = 0; i < n_active; i++) {
+        const size_t j = active[i];
+        w->list_sizes[j] +=
+            (uint32_t)write_places(list_rows(p, w, j) + w->list_sizes[j], at, masks[i], TILE);
+    }
+}
+
+/* A triangular factor is applied to whole tiles, so the chunk's guesses are scored together. It
+ * costs enough to make it worth pruning by each better score that turns up. */
+static void screen_matrices(const plan *p, const worker *w)
+{
+    for (size_t at = 0; at < w->n; at += TILE)
+        guess_tile(p, w, at, w->bounds + at * p->k);
+    for (size_t row = 0; row < w->n; row++)
+        list_add(p, w, (size_t)w->labels[row], row, 0);
+    for (size_t j = 0; j < p->k; j++)
+        score_and_raise(p, w, j);
+    for (size_t at = 0; at < w->n; at += TILE)
+        list_candidates(p, w, at, w->bounds + at * p->k);
+    for (size_t j = 0; j < p->k; j++) {
+        prune_list(p, w, j);
+        score_and_raise(p, w, j);
+    }
+}
+
+/* Here a guess is scored by itself, so a tile's bounds are done with while they are in cache. */
+static void screen_axes(const plan *p, const worker *w)
+{
+    for (size_t at = 0; at < w->n; at += TILE) {
+        guess_tile(p, w, at, w->bounds);
+        for (size_t row = at; row < bmx_min(at + TILE, w->n); row++) {
+            const size_t j = (size_t)w->labels[row];
+            real distance;
+            score_listed_block(p, w->whitened ? w->whitened : w->rows, packed_array(p, j, 0),
+                               &(uint16_t){(uint16_t)row}, 1, &distance);
+            w->best[row] = p->constants[j] - distance / 2;
+            w->thresholds[row] = raise_threshold(w->thresholds[row], w->best[row]);
+        }
+        list_candidates(p, w, at, w->bounds);
+    }
+    for (size_t j = 0; j < p->k; j++)
+        if (w->list_sizes[j])
+            score_list(p, w, j);
+    for (size_t row = 0; row < w->n; row++)
+        list_add(p, w, (size_t)w->labels[row], row, w->best[row]);
+}
+
+/* Lists, with their scores, the components that could matter to each row. */
+static void screen_chunk(const plan *p, const worker *w)
+{
+    memset(w->list_scored, 0, p->k * sizeof *w->list_scored);
+    (p->form == FORM_MATRIX ? screen_matrices : screen_axes)(p, w);
 }
 
 static void find_listed_best(const plan *p, const worker *w)
@@ -257,9 +280,7 @@ static void list_labels(const plan *p, const worker *w)
 static void run_screened(const plan *p, worker *w)
 {
     const bmx_task *task = p->task;
-    score_guesses(p, w);
-    list_candidates(p, w);
-    score_candidates(p, w);
+    screen_chunk(p, w);
     find_listed_best(p, w);
     if (refine_lists(p, w))
         find_listed_best(p, w);
