@@ -10,7 +10,9 @@
 /* Less work than this for each thread is done before another thread could be woken. */
 static const double COST_PER_THREAD = 1e6;
 
-enum { MAX_THREADS = 1024 };
+/* libgomp ends the threads that a smaller team leaves out, and must start them again for the next
+ * larger one. So work that is worth sharing at all takes at least SMALLEST_TEAM, if allowed. */
+enum { SMALLEST_TEAM = 16, MAX_THREADS = 1024 };
 
 #ifndef KMP_VERSION_MAJOR
 /* libgomp's pool does not survive fork(), and the child would wait for it for ever. LLVM's
@@ -30,7 +32,9 @@ int bmx_thread_count(const bmx_compute *compute, size_t items, double cost)
 {
     const size_t allowed = compute->n_threads ? compute->n_threads : (size_t)omp_get_max_threads();
     const size_t useful = (size_t)fmin(cost / COST_PER_THREAD, MAX_THREADS);
-    return (int)bmx_max(1, bmx_min(allowed, bmx_min(items, useful)));
+    if (useful < 2 || items < 2)
+        return 1;
+    return (int)bmx_min(allowed, bmx_min(items, bmx_max(useful, SMALLEST_TEAM)));
 }
 
 bmx_status bmx_report(const bmx_compute *compute, const bmx_progress *progress)
