@@ -6,6 +6,14 @@
 
 typedef enum { BMX_FLOAT64 = 0, BMX_FLOAT32 = 1, BMX_UINT8 = 2 } bmx_dtype;
 
+/* What a NaN among the rows means. docs/missing-values.md gives the details. */
+typedef enum {
+    BMX_MISSING_ERROR = 0, /* a mistake: the call fails with BMX_ERR_DATA */
+    /* A value missing at random. The row is scored by its other columns, and its statistics are
+     * those expected given them. With nothing observed, its log density is 0. */
+    BMX_MISSING_MARGINALIZE = 1
+} bmx_missing;
+
 /* Members left zero take their defaults:
  *
  *     bmx_rows rows = {.size = sizeof rows, .data = x, .n_rows = n, .n_columns = d};
@@ -13,7 +21,7 @@ typedef enum { BMX_FLOAT64 = 0, BMX_FLOAT32 = 1, BMX_UINT8 = 2 } bmx_dtype;
  * Rows are read in place. Per-row results are double for float64 rows, otherwise float. */
 typedef struct {
     size_t size;
-    const void *data; /* may be null if n_rows is 0; every value must be finite */
+    const void *data; /* may be null if n_rows is 0; values are finite, or see `missing` */
     bmx_dtype dtype;
     size_t n_rows;
     size_t n_columns;
@@ -22,6 +30,7 @@ typedef struct {
     /* `data` and the per-row results are in the device's memory: CUDA pointers, or cl_mem handles.
      * Weights are on the host all the same. */
     bool on_device;
+    bmx_missing missing;
 } bmx_rows;
 
 #endif
