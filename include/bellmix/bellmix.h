@@ -18,5 +18,6 @@
 #include "bellmix/rows.h"
 #include "bellmix/stats.h"
 #include "bellmix/status.h"
+#include "bellmix/tensor.h"
 
 #endif

@@ -4,7 +4,19 @@
 
 #include "bellmix/status.h"
 
-typedef enum { BMX_FLOAT64 = 0, BMX_FLOAT32 = 1, BMX_UINT8 = 2 } bmx_dtype;
+/* Rows have one of the first three types. Tensors may have any. */
+typedef enum {
+    BMX_FLOAT64 = 0,
+    BMX_FLOAT32 = 1,
+    BMX_UINT8 = 2,
+    BMX_FLOAT16 = 3,
+    BMX_BFLOAT16 = 4,
+    BMX_INT8 = 5,
+    BMX_INT16 = 6,
+    BMX_UINT16 = 7,
+    BMX_INT32 = 8,
+    BMX_UINT32 = 9
+} bmx_dtype;
 
 /* What a NaN among the rows means. docs/missing-values.md gives the details. */
 typedef enum {

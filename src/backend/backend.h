@@ -102,6 +102,9 @@ static inline double bmx_negligible(bmx_dtype dtype)
 /* Rows made ready for many calls: on a device, resident in its memory. */
 typedef struct bmx_session bmx_session;
 
+/* In backend/tensor.h. */
+typedef struct bmx_tensor_ops bmx_tensor_ops;
+
 /* Arguments arrive checked, with n > 0 and a stride that is not 0. Row weights are on the host,
  * scaled to a largest of about 1. Results must meet docs/exactness.md, and repeat bit for bit. */
 typedef struct {
@@ -136,6 +139,8 @@ typedef struct {
 
     /* Copies the listed rows, in their own type, to [count][d] on the host. */
     bmx_status (*gather)(bmx_session *session, const size_t *indices, size_t count, void *out);
+
+    const bmx_tensor_ops *tensors;
 } bmx_backend;
 
 /* Finds the back end and index that a name such as "cpu" means. */

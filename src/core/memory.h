@@ -39,10 +39,13 @@ static inline size_t bmx_round_up(size_t a, size_t b)
 
 static inline size_t bmx_dtype_size(bmx_dtype dtype)
 {
-    return dtype == BMX_FLOAT64 ? 8 : dtype == BMX_FLOAT32 ? 4 : 1;
+    return dtype == BMX_FLOAT64                                                ? 8
+           : dtype == BMX_FLOAT32 || dtype == BMX_INT32 || dtype == BMX_UINT32 ? 4
+           : dtype == BMX_UINT8 || dtype == BMX_INT8                           ? 1
+                                                                               : 2;
 }
 
-/* Element `index` of an array of that type. */
+/* Element `index` of an array of a type that rows may have. */
 static inline double bmx_element(const void *data, bmx_dtype dtype, size_t index)
 {
     return dtype == BMX_FLOAT64   ? ((const double *)data)[index]

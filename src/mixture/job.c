@@ -10,7 +10,9 @@
 static bmx_status check_rows(bmx_rows *rows, size_t d)
 {
     if ((unsigned)rows->dtype > BMX_UINT8)
-        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_dtype", (int)rows->dtype);
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "the rows' bmx_dtype is %d; it must be float64, float32 or uint8",
+                        (int)rows->dtype);
     if (rows->n_columns == 0)
         return bmx_fail(BMX_ERR_ARGUMENT, "the rows have no columns");
     if (d && rows->n_columns != d)
