@@ -1,19 +1,13 @@
-#include <errno.h>
-#include <libgen.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "bellmix/evaluate.h"
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "commands/fitting.h"
 #include "input/dataset.h"
 #include "output/csv.h"
+#include "output/file.h"
 #include "output/model.h"
 #include "support/compute.h"
 #include "support/interrupt.h"
-#include "support/memory.h"
 #include "support/message.h"
 
 typedef struct {
@@ -40,23 +34,6 @@ static const option_spec options[] = {
      "print the model and the fit as one JSON object"},
     {0},
 };
-
-/* Finds before the fit, not after it, that the model could not or should not be saved. */
-static bool check_output(const char *path, const char *data_path)
-{
-    struct stat target, data;
-    const bool exists = stat(path, &target) == 0;
-    if (exists && !S_ISREG(target.st_mode))
-        return fail("cannot save the model as %s, which is not an ordinary file", path);
-    const int found = strcmp(data_path, "-") ? stat(data_path, &data) : fstat(STDIN_FILENO, &data);
-    if (exists && found == 0 && target.st_dev == data.st_dev && target.st_ino == data.st_ino)
-        return fail("saving the model as %s would overwrite the data", path);
-    char *copy = format_text("%s", path);
-    const bool ok = access(dirname(copy), W_OK | X_OK) == 0 ||
-                    fail("cannot save the model as %s: %s", path, strerror(errno));
-    free(copy);
-    return ok;
-}
 
 /* Takes the number of components and their form from the options, or else the starting model. */
 static bool choose_shape(fit_settings *settings, const bmx_parameters *init)
@@ -128,7 +105,7 @@ static bool run(int argc, char **argv)
     const char *path = parse_arguments(&fit_command, groups, argc, argv)[0];
     if (settings.n_components == 0 && !settings.init)
         usage_error(&fit_command, "give the number of components with -k");
-    if (settings.output && !check_output(settings.output, path))
+    if (settings.output && !check_output("the model", settings.output, path))
         return false;
 
     bmx_model *start = NULL;

@@ -1,0 +1,44 @@
+#include "output/file.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "../../src/core/system.h"
+#include "output/csv.h"
+#include "support/interrupt.h"
+#include "support/memory.h"
+#include "support/message.h"
+
+static bool is_data(const struct stat *target, const char *data_path)
+{
+    struct stat data;
+    const int found = strcmp(data_path, "-") ? stat(data_path, &data) : fstat(STDIN_FILENO, &data);
+    return found == 0 && target->st_dev == data.st_dev && target->st_ino == data.st_ino;
+}
+
+bool check_output(const char *what, const char *path, const char *data_path)
+{
+    struct stat target;
+    const bool exists = stat(path, &target) == 0;
+    if (exists && !S_ISREG(target.st_mode))
+        return fail("cannot save %s as %s, which is not an ordinary file", what, path);
+    if (exists && data_path && is_data(&target, data_path))
+        return fail("saving %s as %s would overwrite the data", what, path);
+    char *copy = format_text("%s", path);
+    const bool ok = access(dirname(copy), W_OK | X_OK) == 0 ||
+                    fail("cannot save %s as %s: %s", what, path, strerror(errno));
+    free(copy);
+    return ok;
+}
+
+bool save_bytes(const char *path, const void *bytes, size_t size)
+{
+    if (path)
+        return !interrupted() && succeeded(bmx_replace_file(path, bytes, size), NULL);
+    fwrite(bytes, 1, size, stdout);
+    return flush_output();
+}
