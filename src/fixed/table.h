@@ -1,0 +1,19 @@
+/* Making tables. */
+#ifndef BMX_FIXED_TABLE_H
+#define BMX_FIXED_TABLE_H
+
+#include "backend/pwl.h"
+
+/* Fills a table from valid segments. */
+void bmx_pwl_fill(bmx_pwl *table, const bmx_segment *segments, size_t count);
+
+bmx_status bmx_check_scales(double scale_in, double scale_out);
+
+/* A slope, in output steps for each input, that is rounded by `to_whole` at the largest shift where
+ * it fits. One that fits none becomes the steepest of its sign. */
+bmx_segment bmx_make_segment(int64_t start, int y_base, double slope, double (*to_whole)(double));
+
+/* In output steps for each input. */
+double bmx_segment_slope(const bmx_segment *segment);
+
+#endif
