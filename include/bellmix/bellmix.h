@@ -16,6 +16,7 @@
 #include "bellmix/model_file.h"
 #include "bellmix/reader.h"
 #include "bellmix/rows.h"
+#include "bellmix/source.h"
 #include "bellmix/stats.h"
 #include "bellmix/status.h"
 #include "bellmix/tensor.h"

@@ -30,6 +30,8 @@ typedef struct {
     double reg_covar;                /* as in bmx_update_options; default BMX_REG_AUTO */
     unsigned freeze;                 /* parameters that keep their starting values */
     const char *const *column_names; /* [d] names for the model; null keeps init's, if any */
+    /* Once there is a model, cancelling gives the best so far, with BMX_OK. Default false. */
+    bool keep_if_cancelled;
 } bmx_fit_options;
 
 /* Fills in the defaults. Pass sizeof *options. */
@@ -46,6 +48,7 @@ typedef struct {
     const double *lower_bounds;     /* [n_iter] */
     const uint8_t *conditions;      /* [k] BMX_STARVED, BMX_COLLAPSED, BMX_REGULARIZED */
     const double *column_variances; /* [d] of the rows; null if no pass over them was needed */
+    bool cancelled;                 /* see keep_if_cancelled */
 } bmx_fit_report;
 
 /* Fits a model. `report` may be null. There must be at least k rows of positive weight.

@@ -43,6 +43,8 @@ typedef struct {
      * Weights are on the host all the same. */
     bool on_device;
     bmx_missing missing;
+    /* Gives the rows block by block: see source.h. Only dtype, n_columns and missing go with it. */
+    const struct bmx_source *source;
 } bmx_rows;
 
 #endif

@@ -17,10 +17,16 @@ enum { MAX_PASSES = 4 };
 /* How far a component's count, times its variance, may shrink before what was left out matters. */
 static const double MAX_SHRINKING = 64;
 
+/* Blending with a count this many times smaller adds a share of a mean's squared jump to the
+ * variance that keeps it from cancelling. */
+static const double MAX_ADDED = 8;
+
 typedef struct {
     const bmx_mixture *mixture;
     const double *reg;
+    const double *held;
     double negligible;
+    double weight_scale;
     double max_jump; /* a mean's squared move, in new variances, that cancellation allows */
     double total;    /* weight, in the back end's units */
     double empty;    /* likewise */
@@ -82,6 +88,15 @@ static bool lower_floor(const review *r, const bmx_sums *sums, size_t j, const d
     return old > MAX_SHRINKING * floor;
 }
 
+/* Whether so much of component j is held already that this pass's errors are lost in it. */
+static bool is_anchored(const review *r, const bmx_sums *sums, size_t j)
+{
+    if (!r->held)
+        return false;
+    const double expected = exp(r->mixture->log_weights[j]) * r->total;
+    return fmax(sums->counts[j], expected) * r->weight_scale <= MAX_ADDED * r->held[j];
+}
+
 static bool needs_another_pass(const review *r, const bmx_stats *stats)
 {
     const bmx_sums *sums = &stats->sums;
@@ -91,6 +106,8 @@ static bool needs_another_pass(const review *r, const bmx_stats *stats)
     int again = 0;
 #pragma omp parallel for num_threads(r->threads) schedule(static) reduction(| : again)
     for (size_t j = 0; j < sums->k; j++) {
+        if (is_anchored(r, sums, j))
+            continue;
         double *variances = r->scratch + (tied ? 0 : r->room * (size_t)omp_get_thread_num());
         if (sums->counts[j] >= r->empty) {
             if (!tied)
@@ -109,14 +126,6 @@ static void move_centres(const review *r, bmx_sums *sums)
         if (sums->counts[j] >= r->empty)
             for (size_t i = j * sums->d; i < (j + 1) * sums->d; i++)
                 sums->centres[i] += sums->first[i] / sums->counts[j];
-}
-
-static void scale_sums(bmx_sums *sums, double scale)
-{
-    const size_t count = bmx_stats_count(sums->covariance, sums->k, sums->d) - sums->k * sums->d;
-    for (size_t i = 0; i < count; i++)
-        sums->counts[i] *= scale;
-    sums->log_likelihood *= scale;
 }
 
 /* A row whose square overflows shows on a diagonal. */
@@ -160,6 +169,8 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
     stats->n_rows = (double)job->n_positive;
     const review r = {.mixture = mixture,
                       .reg = mode.reg,
+                      .held = mode.held,
+                      .weight_scale = job->weight_scale,
                       .negligible = bmx_negligible(job->rows.dtype),
                       .max_jump = job->rows.dtype == BMX_FLOAT64 ? 1e4 : 16,
                       .total = job->total_weight / job->weight_scale,
@@ -181,7 +192,7 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
         status = one_pass(job, &r, &pass, sums);
     }
     if (status == BMX_OK && job->weight_scale != 1)
-        scale_sums(sums, job->weight_scale);
+        bmx_sums_scale(sums, job->weight_scale);
     free(scratch);
     return status;
 }
@@ -193,7 +204,7 @@ bmx_status bmx_accumulate(const bmx_model *model, const bmx_rows *rows, const bm
         return bmx_fail(BMX_ERR_ARGUMENT, "model and stats must not be null");
     bmx_job job;
     bmx_stats *batch = NULL;
-    bmx_status status = bmx_job_init(&job, rows, compute, model->d);
+    bmx_status status = bmx_job_init_summing(&job, rows, compute, model->d);
     if (status == BMX_OK)
         status = bmx_stats_check_shape(stats, model->covariance, model->k, model->d);
     if (status == BMX_OK)

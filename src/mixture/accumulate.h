@@ -10,6 +10,7 @@ typedef struct {
     /* [d] what the update will add to each variance, so that errors far below it can be let be.
      * Null asks for a single pass, however rough its result. */
     const double *reg;
+    const double *held; /* [k] counts of statistics that these will be merged with, or null */
 } bmx_accumulate_mode;
 
 /* Overwrites `stats` with those of the job's rows, of which there must be some. */

@@ -58,7 +58,7 @@ bmx_status bmx_log_likelihood(const bmx_model *model, const bmx_rows *rows,
     const bmx_mixture mixture = bmx_model_view(model);
     const bmx_outputs none = {.size = sizeof none};
     double sum = 0;
-    bmx_status status = bmx_job_init(&job, rows, compute, model->d);
+    bmx_status status = bmx_job_init_summing(&job, rows, compute, model->d);
     if (status == BMX_OK)
         status = bmx_job_open(&job, true);
     if (status == BMX_OK && job.session)

@@ -9,15 +9,6 @@
 #include "mixture/centres.h"
 #include "mixture/fitter.h"
 
-/* A report with the arrays that it points to. */
-typedef struct {
-    bmx_fit_report report;
-    double *lower_bounds;
-    size_t capacity;
-    double *column_variances;
-    uint8_t *conditions;
-} record;
-
 void bmx_fit_options_init(bmx_fit_options *options, size_t size)
 {
     const bmx_fit_options defaults = {.n_components = 1,
@@ -27,41 +18,6 @@ void bmx_fit_options_init(bmx_fit_options *options, size_t size)
                                       .previous_lower_bound = -INFINITY,
                                       .reg_covar = BMX_REG_AUTO};
     bmx_fill_defaults(options, size, &defaults, sizeof defaults);
-}
-
-void bmx_fit_report_free(bmx_fit_report *report)
-{
-    record *whole = (record *)report;
-    if (!whole)
-        return;
-    free(whole->lower_bounds);
-    free(whole);
-}
-
-static record *new_record(size_t k, size_t d, size_t restart)
-{
-    record *made = bmx_alloc_zero(sizeof *made + d * sizeof(double) + k, 1);
-    if (!made)
-        return NULL;
-    made->column_variances = (double *)(made + 1);
-    made->conditions = (uint8_t *)(made->column_variances + d);
-    made->report = (bmx_fit_report){
-        .restart = restart, .lower_bound = -INFINITY, .conditions = made->conditions};
-    return made;
-}
-
-static bmx_status add_iteration(record *r, double lower_bound)
-{
-    if (r->report.n_iter == r->capacity) {
-        const size_t capacity = 2 * r->capacity + 64;
-        double *grown = realloc(r->lower_bounds, capacity * sizeof *grown);
-        if (!grown)
-            return bmx_fail_memory("the fit's report");
-        r->report.lower_bounds = r->lower_bounds = grown;
-        r->capacity = capacity;
-    }
-    r->report.lower_bound = r->lower_bounds[r->report.n_iter++] = lower_bound;
-    return BMX_OK;
 }
 
 /* Whether float32 sums are too coarse for what the update made of them: a covariance so thin in
@@ -81,11 +37,14 @@ bmx_status bmx_step(bmx_fitter *f, bool hard, unsigned freeze)
 {
     const bmx_mixture mixture = bmx_model_view(f->model);
     bmx_accumulate_mode mode = {.reg = f->reg.added,
+                                .held = f->history ? f->history->sums.counts : NULL,
                                 .wide = bmx_largest_gain(&mixture) > BMX_MAX_NARROW_GAIN};
     for (;; mode.wide = true) {
         bmx_status status =
             hard ? bmx_group_rows(&f->job, mixture.means, bmx_typical_variance(f), mode, f->stats)
                  : bmx_job_accumulate(&f->job, &mixture, mode, f->stats);
+        if (status == BMX_OK && f->history)
+            status = bmx_merge(f->stats, f->history);
         if (status == BMX_OK)
             status = bmx_update_into(f->model, f->stats, f->reg, freeze, &f->job.compute, f->spare,
                                      f->conditions);
@@ -101,71 +60,93 @@ bmx_status bmx_step(bmx_fitter *f, bool hard, unsigned freeze)
     }
 }
 
-static bmx_status iterate(bmx_fitter *f, record *r)
+/* Brings the record's account of the components up to date. */
+static void describe(bmx_fitter *f)
 {
-    const bmx_compute *compute = &f->job.compute;
-    bmx_progress progress = {.event = BMX_EVENT_STARTED,
-                             .restart = r->report.restart,
-                             .lower_bound = f->options.previous_lower_bound,
-                             .change = INFINITY};
-    bmx_status status = bmx_report(compute, &progress);
-    progress.event = BMX_EVENT_ITERATION;
-    while (status == BMX_OK && progress.n_iter < f->options.max_iter && !progress.converged) {
-        status = bmx_step(f, false, f->options.freeze);
-        if (status != BMX_OK)
-            return status;
-        const double lower_bound = f->stats->sums.log_likelihood / f->stats->total_weight;
-        progress.n_iter++;
-        progress.change = lower_bound - progress.lower_bound;
-        progress.lower_bound = lower_bound;
-        r->report.converged = progress.converged = fabs(progress.change) < f->options.tol;
-        status = add_iteration(r, lower_bound);
-        if (status == BMX_OK)
-            status = bmx_report(compute, &progress);
-    }
-    progress.event = BMX_EVENT_FINISHED;
-    return status == BMX_OK ? bmx_report(compute, &progress) : status;
-}
-
-static bmx_status run_restart(bmx_fitter *f, bool measured, record *r)
-{
-    bmx_status status = bmx_start_fit(f, r->report.restart);
-    if (status == BMX_OK)
-        status = iterate(f, r);
-    if (status != BMX_OK || !f->has_stats)
-        return status;
-    if (!measured)
+    bmx_record *r = f->record;
+    if (!f->has_stats)
+        return;
+    if (!f->measured)
         bmx_stats_columns(f->stats, f->column_means, f->column_variances);
     memcpy(r->column_variances, f->column_variances, f->model->d * sizeof(double));
     r->report.column_variances = r->column_variances;
     memcpy(r->conditions, f->conditions, f->model->k);
     bmx_diagnose(f->model, f->stats, f->column_variances, f->options.freeze, r->conditions);
-    return BMX_OK;
 }
 
-static bmx_status run_restarts(bmx_fitter *f, bool measured, bmx_model **best,
-                               bmx_fit_report **best_report)
+/* Settles whether the restart has converged, has it kept, and tells the caller. */
+static bmx_status announce(bmx_fitter *f, bmx_event event)
 {
-    /* Only the choice of centres is random. */
-    const size_t restarts = f->init.means || f->options.n_components == 1 ? 1 : f->options.restarts;
+    bmx_fit_report *r = &f->record->report;
+    const double given = f->options.previous_lower_bound;
+    const double before = r->n_iter > 1 ? r->lower_bounds[r->n_iter - 2] : given;
+    const double change = r->n_iter ? r->lower_bound - before : INFINITY;
+    r->converged = fabs(change) < f->options.tol;
     bmx_status status = BMX_OK;
-    for (size_t restart = 0; status == BMX_OK && restart < restarts; restart++) {
-        record *r = new_record(f->options.n_components, f->job.rows.n_columns, restart);
-        if (!r)
-            return bmx_fail_memory("the fit's report");
-        status = run_restart(f, measured, r);
-        bmx_fit_report *loser = &r->report;
-        if (status == BMX_OK &&
-            (!*best_report || r->report.lower_bound > (*best_report)->lower_bound)) {
-            bmx_model_free(*best);
-            *best = f->model;
-            f->model = NULL;
-            loser = *best_report;
-            *best_report = &r->report;
-        }
-        bmx_fit_report_free(loser);
+    if (f->keeper || event == BMX_EVENT_FINISHED)
+        describe(f);
+    if (f->keeper && event != BMX_EVENT_FINISHED)
+        status = f->keeper->save(f, f->keeper->path);
+    const bmx_progress progress = {.event = event,
+                                   .restart = r->restart,
+                                   .n_iter = r->n_iter,
+                                   .lower_bound = r->n_iter ? r->lower_bound : given,
+                                   .change = change,
+                                   .converged = r->converged};
+    return status == BMX_OK ? bmx_report(&f->job.compute, &progress) : status;
+}
+
+static bmx_status iterate(bmx_fitter *f)
+{
+    const bmx_fit_report *r = &f->record->report;
+    bmx_status status = announce(f, BMX_EVENT_STARTED);
+    while (status == BMX_OK && r->n_iter < f->options.max_iter && !r->converged) {
+        status = bmx_step(f, false, f->options.freeze);
+        if (status == BMX_OK)
+            status = bmx_record_iteration(f->record,
+                                          f->stats->sums.log_likelihood / f->stats->total_weight);
+        if (status == BMX_OK)
+            status = announce(f, BMX_EVENT_ITERATION);
     }
-    return status;
+    return status == BMX_OK ? announce(f, BMX_EVENT_FINISHED) : status;
+}
+
+/* Ends the restart under way, and keeps it if it is the best. */
+static void settle(bmx_fitter *f)
+{
+    bmx_record *loser = f->record;
+    if (!f->best || f->record->report.lower_bound > f->best->report.lower_bound) {
+        bmx_model_free(f->best_model);
+        f->best_model = f->model;
+        f->model = NULL;
+        loser = f->best;
+        f->best = f->record;
+    }
+    bmx_fit_report_free((bmx_fit_report *)loser);
+    f->record = NULL;
+}
+
+static bmx_status run_restarts(bmx_fitter *f)
+{
+    const size_t k = f->options.n_components;
+    /* Only the choice of centres is random. */
+    const size_t restarts = f->init.means || k == 1 ? 1 : f->options.restarts;
+    bmx_status status = BMX_OK;
+    for (size_t restart = f->record ? f->record->report.restart : 0;
+         status == BMX_OK && restart < restarts; restart++) {
+        if (!f->record)
+            status = bmx_start_fit(f, restart);
+        if (!f->record && status == BMX_OK)
+            status = bmx_record_alloc(k, f->job.rows.n_columns, restart, &f->record);
+        if (status == BMX_OK)
+            status = iterate(f);
+        if (f->record)
+            settle(f);
+    }
+    if (status != BMX_ERR_CANCELLED || !f->options.keep_if_cancelled || !f->best)
+        return status;
+    f->best->report.cancelled = true;
+    return BMX_OK;
 }
 
 static bmx_status check_options(bmx_fitter *f)
@@ -203,7 +184,7 @@ static bmx_status check_row_count(const bmx_fitter *f)
                     n < f->job.rows.n_rows ? " whose weight is not zero" : "");
 }
 
-static bmx_status fit_open_job(bmx_fitter *f, bmx_model **model, bmx_fit_report **report)
+static bmx_status fit_open_job(bmx_fitter *f)
 {
     const bmx_fit_options *o = &f->options;
     const size_t k = o->n_components, d = f->job.rows.n_columns;
@@ -213,33 +194,36 @@ static bmx_status fit_open_job(bmx_fitter *f, bmx_model **model, bmx_fit_report 
         return bmx_fail_memory("the fit");
     f->column_variances = f->column_means + d;
 
-    const bool measured = bmx_given_parameters(f) != BMX_ALL_PARAMETERS ||
-                          (o->reg_covar == BMX_REG_AUTO && !f->init.reg_covar);
+    f->measured = bmx_given_parameters(f) != BMX_ALL_PARAMETERS ||
+                  (o->reg_covar == BMX_REG_AUTO && !f->init.reg_covar);
     bmx_status status = bmx_model_alloc(o->covariance, k, d, &f->spare);
     if (status == BMX_OK)
         status = bmx_stats_alloc(o->covariance, k, d, &f->stats);
-    if (status == BMX_OK && measured)
+    if (status == BMX_OK && f->keeper)
+        status = f->keeper->resume(f, f->keeper->path);
+    if (status == BMX_OK && f->measured)
         status = bmx_measure_columns(f);
     if (status != BMX_OK)
         return status;
     f->reg = bmx_resolve_reg(o->reg_covar, f->init.reg_covar, f->column_variances, d,
                              f->column_means + 2 * d);
-    status = run_restarts(f, measured, model, report);
+    status = run_restarts(f);
     if (status != BMX_OK)
         return status;
-    return bmx_model_set_names(*model, o->column_names ? o->column_names : f->init.column_names);
+    return bmx_model_set_names(f->best_model,
+                               o->column_names ? o->column_names : f->init.column_names);
 }
 
-bmx_status bmx_fit(const bmx_rows *rows, const bmx_fit_options *options, const bmx_compute *compute,
-                   bmx_model **model, bmx_fit_report **report)
+bmx_status bmx_fit_kept(const bmx_rows *rows, const bmx_fit_options *options,
+                        const bmx_compute *compute, const bmx_keeper *keeper, bmx_model **model,
+                        bmx_fit_report **report)
 {
     if (!model)
         return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
-    bmx_fitter f = {0};
-    bmx_model *best = NULL;
-    bmx_fit_report *best_report = NULL;
+    bmx_fitter f = {.keeper = keeper};
     bmx_fit_options_init(&f.options, sizeof f.options);
-    bmx_status status = bmx_job_init(&f.job, rows, compute, 0);
+    bmx_status status = bmx_job_init_summing(&f.job, rows, compute, 0);
+    f.job.wants_digest = keeper != NULL;
     if (status == BMX_OK)
         status = bmx_import(&f.options, sizeof f.options, options, "bmx_fit_options");
     if (status == BMX_OK)
@@ -249,16 +233,17 @@ bmx_status bmx_fit(const bmx_rows *rows, const bmx_fit_options *options, const b
     if (status == BMX_OK)
         status = check_row_count(&f);
     if (status == BMX_OK)
-        status = fit_open_job(&f, &best, &best_report);
+        status = fit_open_job(&f);
 
     if (status == BMX_OK)
-        *model = best;
+        *model = f.best_model;
     else
-        bmx_model_free(best);
+        bmx_model_free(f.best_model);
     if (status == BMX_OK && report)
-        *report = best_report;
+        *report = &f.best->report;
     else
-        bmx_fit_report_free(best_report);
+        bmx_fit_report_free((bmx_fit_report *)f.best);
+    bmx_fit_report_free((bmx_fit_report *)f.record);
     bmx_job_close(&f.job);
     bmx_model_free(f.model);
     bmx_model_free(f.spare);
@@ -266,4 +251,10 @@ bmx_status bmx_fit(const bmx_rows *rows, const bmx_fit_options *options, const b
     free(f.column_means);
     free(f.conditions);
     return status;
+}
+
+bmx_status bmx_fit(const bmx_rows *rows, const bmx_fit_options *options, const bmx_compute *compute,
+                   bmx_model **model, bmx_fit_report **report)
+{
+    return bmx_fit_kept(rows, options, compute, NULL, model, report);
 }

@@ -2,21 +2,43 @@
 #ifndef BMX_MIXTURE_FITTER_H
 #define BMX_MIXTURE_FITTER_H
 
-#include "bellmix/fit.h"
 #include "mixture/accumulate.h"
+#include "mixture/record.h"
 #include "mixture/update.h"
 
+typedef struct bmx_fitter bmx_fitter;
+
+/* What keeps a fit's state, so that it can carry on after being killed. */
 typedef struct {
+    /* Runs once the rows are open, with their digest. It may set `record` with `model`, and `best`
+     * with `best_model`. */
+    bmx_status (*resume)(bmx_fitter *fitter, const char *path);
+    bmx_status (*save)(const bmx_fitter *fitter, const char *path);
+    const char *path;
+} bmx_keeper;
+
+struct bmx_fitter {
     bmx_fit_options options;
     bmx_parameters init; /* all null if none was given */
     bmx_job job;
+    bool measured;                           /* the next two come from a pass of their own */
     double *column_means, *column_variances; /* [d] */
     bmx_reg reg;
     bmx_model *model, *spare;
-    bmx_stats *stats;    /* those that `model` came from */
-    bool has_stats;      /* false while the model is as it was given */
-    uint8_t *conditions; /* [k] */
-} bmx_fitter;
+    bmx_stats *stats;         /* those that `model` came from */
+    bool has_stats;           /* false while the model is as it was given */
+    uint8_t *conditions;      /* [k] */
+    const bmx_stats *history; /* merged into every pass's statistics; may be null */
+    bmx_record *record;       /* of the restart under way */
+    bmx_record *best;         /* of those that have finished */
+    bmx_model *best_model;
+    const bmx_keeper *keeper; /* may be null */
+};
+
+/* bmx_fit(), with a keeper. */
+bmx_status bmx_fit_kept(const bmx_rows *rows, const bmx_fit_options *options,
+                        const bmx_compute *compute, const bmx_keeper *keeper, bmx_model **model,
+                        bmx_fit_report **report);
 
 /* The BMX_FREEZE_ bits of the parameters that were given. */
 unsigned bmx_given_parameters(const bmx_fitter *fitter);

@@ -6,6 +6,8 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "mixture/digest.h"
+#include "mixture/source.h"
 
 static bmx_status check_rows(bmx_rows *rows, size_t d)
 {
@@ -26,12 +28,15 @@ static bmx_status check_rows(bmx_rows *rows, size_t d)
     if (bmx_mul(bmx_mul(rows->n_rows, rows->stride), sizeof(double)) > PTRDIFF_MAX)
         return bmx_fail(BMX_ERR_LIMIT, "the size of %zu rows of stride %zu overflows", rows->n_rows,
                         rows->stride);
-    if (rows->n_rows && !rows->data)
+    if (rows->source && (rows->data || rows->weights || rows->on_device))
+        return bmx_fail(BMX_ERR_ARGUMENT, "rows with a source take data and weights from it alone");
+    if (rows->n_rows && !rows->data && !rows->source)
         return bmx_fail(BMX_ERR_ARGUMENT, "the rows' data is null");
     return BMX_OK;
 }
 
-bmx_status bmx_job_init(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute, size_t d)
+bmx_status bmx_job_init_summing(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute,
+                                size_t d)
 {
     *job = (bmx_job){.weight_scale = 1};
     if (!rows)
@@ -48,6 +53,14 @@ bmx_status bmx_job_init(bmx_job *job, const bmx_rows *rows, const bmx_compute *c
         status =
             bmx_fail(BMX_ERR_ARGUMENT, "the device is \"cpu\", but %s",
                      job->rows.on_device ? "the rows are in a GPU's memory" : "a queue is set");
+    return status;
+}
+
+bmx_status bmx_job_init(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute, size_t d)
+{
+    const bmx_status status = bmx_job_init_summing(job, rows, compute, d);
+    if (status == BMX_OK && job->rows.source)
+        return bmx_fail(BMX_ERR_ARGUMENT, "this call takes no source; give it a block at a time");
     return status;
 }
 
@@ -86,11 +99,15 @@ static bmx_status take_weights(bmx_job *job)
 
 bmx_status bmx_job_open(bmx_job *job, bool weighted)
 {
+    if (job->rows.source)
+        return bmx_source_open(job);
     job->total_weight = (double)job->rows.n_rows;
     job->n_positive = job->rows.n_rows;
     if (!weighted)
         job->rows.weights = NULL;
-    const bmx_status status = job->rows.weights ? take_weights(job) : BMX_OK;
+    bmx_status status = job->wants_digest ? bmx_digest_rows(&job->rows, &job->digest) : BMX_OK;
+    if (status == BMX_OK && job->rows.weights)
+        status = take_weights(job);
     if (status != BMX_OK || job->rows.n_rows == 0)
         return status;
     return job->backend->open(job->device_index, &job->rows, &job->compute, &job->session);

@@ -14,11 +14,17 @@ typedef struct {
     size_t n_positive;   /* rows whose weight is not 0 */
     double *scaled_weights;
     int device_index;
+    bool wants_digest; /* set it before opening */
+    uint64_t digest;   /* the rows' checksum, if wanted */
 } bmx_job;
 
 /* Checks the arguments, but reads no row. `d` is the number of columns required, or 0 for any.
  * Close the job whatever this returns. */
 bmx_status bmx_job_init(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute, size_t d);
+
+/* The same, for work that needs only sums over the rows, so that they may have a source. */
+bmx_status bmx_job_init_summing(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute,
+                                size_t d);
 
 /* Checks the row weights, or drops them, and opens the session. The job must not move after it. */
 bmx_status bmx_job_open(bmx_job *job, bool weighted);

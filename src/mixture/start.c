@@ -37,15 +37,12 @@ static bool may_have_underflowed(const bmx_sums *sums)
 bmx_status bmx_measure_columns(bmx_fitter *fitter)
 {
     const bmx_job *job = &fitter->job;
-    size_t row = 0;
-    while (job->rows.weights && job->rows.weights[row] == 0)
-        row++;
     bmx_stats *stats = NULL;
     memset(fitter->column_variances, 0, job->rows.n_columns * sizeof(double));
     bmx_accumulate_mode mode = {.reg = fitter->column_variances};
     bmx_status status = bmx_stats_alloc(BMX_DIAG, 1, job->rows.n_columns, &stats);
     if (status == BMX_OK)
-        status = bmx_job_fetch(job, &row, 1, fitter->column_means);
+        status = bmx_first_row(job, fitter->column_means);
     if (status == BMX_OK)
         status = bmx_group_rows(job, fitter->column_means, 1, mode, stats);
     if (status == BMX_OK && job->rows.dtype == BMX_FLOAT32 && may_have_underflowed(&stats->sums)) {

@@ -6,6 +6,30 @@
 #include "core/error.h"
 #include "core/memory.h"
 
+bmx_sums bmx_sums_over(bmx_covariance covariance, size_t k, size_t d, double *values)
+{
+    return (bmx_sums){.covariance = covariance,
+                      .k = k,
+                      .d = d,
+                      .centres = values,
+                      .counts = values + k * d,
+                      .first = values + k * d + k,
+                      .second = values + 2 * k * d + k};
+}
+
+/* The number of values that follow the centres. */
+static size_t moment_count(const bmx_sums *sums)
+{
+    return bmx_stats_count(sums->covariance, sums->k, sums->d) - sums->k * sums->d;
+}
+
+void bmx_sums_scale(bmx_sums *sums, double scale)
+{
+    for (size_t i = 0, count = moment_count(sums); i < count; i++)
+        sums->counts[i] *= scale;
+    sums->log_likelihood *= scale;
+}
+
 bmx_status bmx_stats_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_stats **stats)
 {
     bmx_stats *made = bmx_alloc(1, sizeof *made);
@@ -15,13 +39,7 @@ bmx_status bmx_stats_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_st
         free(values);
         return bmx_fail_memory("the statistics");
     }
-    *made = (bmx_stats){.sums = {.covariance = covariance,
-                                 .k = k,
-                                 .d = d,
-                                 .centres = values,
-                                 .counts = values + k * d,
-                                 .first = values + k * d + k,
-                                 .second = values + 2 * k * d + k}};
+    *made = (bmx_stats){.sums = bmx_sums_over(covariance, k, d, values)};
     *stats = made;
     return BMX_OK;
 }
@@ -85,6 +103,22 @@ static void add_move(bmx_sums *into, const bmx_sums *from, size_t j, const doubl
     }
     for (size_t a = 0; a < d; a++)
         into->first[j * d + a] -= count * shift[a];
+}
+
+bmx_status bmx_sums_add(bmx_sums *into, const bmx_sums *from)
+{
+    const size_t d = into->d;
+    double *shift = bmx_alloc(d, sizeof *shift);
+    if (!shift)
+        return bmx_fail_memory("merging");
+    for (size_t j = 0; j < into->k; j++)
+        if (memcmp(into->centres + j * d, from->centres + j * d, d * sizeof(double)) != 0)
+            add_move(into, from, j, into->centres + j * d, shift);
+    free(shift);
+    for (size_t i = 0, count = moment_count(into); i < count; i++)
+        into->counts[i] += from->counts[i];
+    into->log_likelihood += from->log_likelihood;
+    return BMX_OK;
 }
 
 /* Both sides move to their joint mean, about which nothing cancels. */

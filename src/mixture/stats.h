@@ -22,6 +22,15 @@ static inline size_t bmx_stats_count(bmx_covariance covariance, size_t k, size_t
     return 2 * k * d + k + bmx_second_count(covariance, k, d);
 }
 
+/* A view of that many values as the arrays of sums. */
+bmx_sums bmx_sums_over(bmx_covariance covariance, size_t k, size_t d, double *values);
+
+/* Multiplies the weight of every row behind sums whose arrays follow one another. */
+void bmx_sums_scale(bmx_sums *sums, double scale);
+
+/* Adds sums of the same shape. Unlike bmx_merge(), it keeps the centres of `into`. */
+bmx_status bmx_sums_add(bmx_sums *into, const bmx_sums *from);
+
 bmx_status bmx_stats_check_shape(const bmx_stats *stats, bmx_covariance covariance, size_t k,
                                  size_t d);
 

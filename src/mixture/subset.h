@@ -3,13 +3,7 @@
 #define BMX_MIXTURE_SUBSET_H
 
 #include "core/random.h"
-#include "mixture/job.h"
-
-/* The rows' mean, and their variance on average over the columns. */
-typedef struct {
-    const double *mean;
-    double variance;
-} bmx_extent;
+#include "mixture/draw.h"
 
 typedef struct {
     bmx_job job;
@@ -24,6 +18,9 @@ bmx_status bmx_subset_open(bmx_subset *s, const bmx_job *job, size_t most, bmx_e
                            bmx_random *random);
 
 void bmx_subset_close(bmx_subset *s);
+
+/* The job's first row of positive weight, as float64. */
+bmx_status bmx_first_row(const bmx_job *job, double *out);
 
 /* One of its rows, by weight. */
 size_t bmx_subset_draw(const bmx_subset *s, bmx_random *random);

@@ -1,0 +1,38 @@
+/* Drawing from the rows of one job, which may be one block of many. Each row takes up a stretch of
+ * a line, as long as its chance, and a draw is a point on that line. */
+#ifndef BMX_MIXTURE_DRAW_H
+#define BMX_MIXTURE_DRAW_H
+
+#include "mixture/job.h"
+
+/* The rows' mean, and their variance on average over the columns. */
+typedef struct {
+    const double *mean;
+    double variance;
+} bmx_extent;
+
+typedef struct {
+    const bmx_job *job;
+    void *distances; /* [n] in the results' type, or null; release with free() */
+} bmx_chances;
+
+/* A row's chance is its weight. With an extent that has a mean, and rows on the host, it is as much
+ * again times the squared distance from that mean, whose average is made 1. */
+bmx_status bmx_find_chances(const bmx_job *job, bmx_extent extent, bmx_chances *chances);
+
+/* The length of the line. */
+double bmx_total_chance(const bmx_chances *chances);
+
+/* The i-th of n points on a line, one in each of n equal stretches, so that sorted rows are covered
+ * evenly. */
+static inline double bmx_stratified_point(size_t i, size_t n, double uniform, double length)
+{
+    return ((double)i + uniform) * (length / (double)n);
+}
+
+/* Copies the rows at `count` ascending points to `data`, in their own type, with weights that undo
+ * the preference for far rows. Null `points` takes all the rows of positive weight, as they are. */
+bmx_status bmx_draw_rows(const bmx_chances *chances, const double *points, size_t count, void *data,
+                         double *weights);
+
+#endif

@@ -1,0 +1,16 @@
+/* A source of rows, made to look like a back end's session. */
+#ifndef BMX_MIXTURE_SOURCE_H
+#define BMX_MIXTURE_SOURCE_H
+
+#include "mixture/draw.h"
+
+/* bmx_job_open() for rows that have a source. It counts them. The job's back end then gives sums
+ * and the log-likelihood, in the caller's units of weight, but no outputs and no rows. */
+bmx_status bmx_source_open(bmx_job *job);
+
+/* Draws n rows of all the blocks as bmx_draw_rows() would, at the stratified points of [n]
+ * `uniforms`. If that is null, n is the number of rows of positive weight. */
+bmx_status bmx_source_sample(const bmx_job *job, bmx_extent extent, const double *uniforms,
+                             size_t n, void *data, double *weights);
+
+#endif
