@@ -9,6 +9,7 @@
 #ifndef BELLMIX_H
 #define BELLMIX_H
 
+#include "bellmix/archive.h"
 #include "bellmix/compute.h"
 #include "bellmix/evaluate.h"
 #include "bellmix/fit.h"

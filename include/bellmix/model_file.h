@@ -1,14 +1,33 @@
-/* The .bmx model file. docs/model-file.md gives its layout. */
+/* Models in files: our own .bmx, and other systems'. docs/model-file.md gives the formats. */
 #ifndef BELLMIX_MODEL_FILE_H
 #define BELLMIX_MODEL_FILE_H
 
 #include "bellmix/model.h"
 
-/* Writes a temporary file beside `path` and renames it, so `path` is never half written. */
+typedef enum {
+    /* By the end of the file's name: .json; .dubm or .ubm for Kaldi; .txt for Kaldi's text; .gmm or
+     * .yael for Yael; and .bmx for any other. */
+    BMX_MODEL_AUTO = 0,
+    BMX_MODEL_BMX = 1,
+    BMX_MODEL_JSON = 2,
+    /* DiagGMM for diag and spherical, FullGMM for full and tied. In float32, unless that would
+     * move a mean by 1e-4 standard deviations. */
+    BMX_MODEL_KALDI = 3,
+    BMX_MODEL_KALDI_TEXT = 4,
+    /* Diag and spherical only. Always float32: if that would move a mean by 0.01 standard
+     * deviations, saving fails with BMX_ERR_LIMIT. */
+    BMX_MODEL_YAEL = 5
+} bmx_model_format;
+
+/* Writes a .bmx file. It is made beside `path` and renamed, so `path` is never half written. */
 BMX_API bmx_status bmx_model_save(const bmx_model *model, const char *path);
 
-/* Reads a model that evaluates to the same bits as the one saved.
- * A cut or corrupt file is BMX_ERR_FORMAT. */
+/* The same in any format. Kaldi's and Yael's have no place for column names or reg_covar. */
+BMX_API bmx_status bmx_model_save_as(const bmx_model *model, const char *path,
+                                     bmx_model_format format);
+
+/* Reads a model in any of the formats, which the file's contents tell apart. From a .bmx file, it
+ * evaluates to the same bits as the one saved. A cut or corrupt file is BMX_ERR_FORMAT. */
 BMX_API bmx_status bmx_model_load(const char *path, bmx_model **model);
 
 #endif

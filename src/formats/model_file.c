@@ -1,183 +1,173 @@
+/* Picking a model's format, from a file's contents or from its name. */
 #include "bellmix/model_file.h"
 
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "core/error.h"
-#include "core/memory.h"
 #include "core/system.h"
-#include "formats/envelope.h"
-#include "mixture/spread.h"
+#include "formats/model_formats.h"
 
-static const bmx_envelope KIND = {
-    {'\x89', 'B', 'M', 'X', '\r', '\n', '\x1a', '\n'}, 1, "a bellmix model file"};
+/* How far float32 may move a model, as drift() measures it. */
+static const double KALDI_DRIFT = 1e-4, YAEL_DRIFT = 1e-2;
 
-enum { HAS_REG = 1, HAS_NAMES = 2 };
-
-enum { N_ARRAYS = 6 };
-
-typedef struct {
-    double *values[N_ARRAYS];
-    size_t sizes[N_ARRAYS];
-    size_t total; /* bytes of the payload before the names */
-} layout;
-
-static layout layout_of(const bmx_model *m)
+static bool starts_with(const bmx_scanner *s, const char *signature, size_t size)
 {
-    const size_t spread = bmx_spread_count(m->covariance, m->k, m->d);
-    layout arrays = {{m->weights, m->means, m->covariances, m->factors, m->log_dets, m->reg},
-                     {m->k, m->k * m->d, spread, spread, m->k, m->d},
-                     sizeof(uint64_t)};
-    for (size_t i = 0; i < N_ARRAYS; i++)
-        arrays.total += arrays.sizes[i] *= sizeof(double);
-    return arrays;
+    return s->held >= size && memcmp(s->window, signature, size) == 0;
 }
 
-bmx_status bmx_model_save(const bmx_model *model, const char *path)
+/* Yael's is tried first: its sizes can start like any other format, but none of those can start
+ * with two such sizes. */
+static bmx_status read_any(bmx_scanner *s, bmx_model **model)
 {
-    if (!model || !path)
-        return bmx_fail(BMX_ERR_ARGUMENT, "model and path must not be null");
-    const layout arrays = layout_of(model);
-    size_t size = bmx_envelope_size(arrays.total);
-    for (size_t i = 0; model->names && i < model->d; i++)
-        size += strlen(model->names[i]) + 1;
-    char *bytes = bmx_alloc(size, 1);
-    if (!bytes)
-        return bmx_fail_memory("the model file");
-
-    const uint64_t flags = (model->has_reg ? HAS_REG : 0) | (model->names ? HAS_NAMES : 0);
-    char *cursor = bytes + sizeof(bmx_header);
-    bmx_put(&cursor, &flags, sizeof flags);
-    for (size_t i = 0; i < N_ARRAYS; i++)
-        bmx_put(&cursor, arrays.values[i], arrays.sizes[i]);
-    for (size_t i = 0; model->names && i < model->d; i++)
-        bmx_put(&cursor, model->names[i], strlen(model->names[i]) + 1);
-    bmx_envelope_seal(&KIND, model->covariance, model->k, model->d, bytes, size);
-    const bmx_status status = bmx_replace_file(path, bytes, size);
-    free(bytes);
-    return status;
+    const size_t held = bmx_scan_ahead(s, 8);
+    if (held >= 8 && bmx_suits_yael(s->window))
+        return bmx_read_yael_model(s, model);
+    if (held == 0 || s->window[0] == 0x89)
+        return bmx_read_own_model(s, model);
+    if (starts_with(s, "\0B<", 3))
+        return bmx_read_kaldi_model(s, model);
+    if (starts_with(s, "\x1f\x8b", 2))
+        return bmx_fail(BMX_ERR_FORMAT, "it is compressed; unpack it with gunzip");
+    const bmx_status status = bmx_scan_text_start(s);
+    if (status != BMX_OK)
+        return status;
+    const int first = bmx_skip_space(s);
+    if (first == '<')
+        return bmx_read_kaldi_model(s, model);
+    if (first == '{')
+        return bmx_read_json_model(s, model);
+    return bmx_fail(BMX_ERR_FORMAT, "%snot a bellmix model file, nor a Kaldi, Yael or JSON one",
+                    held < 8 || first == EOF ? "cut short, or " : "");
 }
 
-static bmx_status decode_names(bmx_model *model, const char *cursor, const char *end)
+/* Parameters that make no model are the file's fault here, not the caller's. */
+static bmx_status read_and_close(FILE *file, bmx_model **model)
 {
-    const char **names = bmx_alloc(model->d, sizeof *names);
-    if (!names)
-        return bmx_fail_memory("the column names");
-    size_t found = 0;
-    while (found < model->d) {
-        const char *stop = memchr(cursor, 0, (size_t)(end - cursor));
-        if (!stop)
-            break;
-        names[found++] = cursor;
-        cursor = stop + 1;
-    }
-    const bmx_status status =
-        found == model->d && cursor == end
-            ? bmx_model_set_names(model, names)
-            : bmx_fail(BMX_ERR_FORMAT, "corrupt: there is not one name for each column");
-    free(names);
-    return status;
-}
-
-static bool has_sound_spread(const bmx_model *model)
-{
-    const size_t d = model->d, count = bmx_spread_count(model->covariance, model->k, d);
-    const bool matrix = bmx_is_matrix(model->covariance);
-    for (size_t i = 0; i < count; i++) {
-        const size_t row = matrix ? i / d % d : 0, column = matrix ? i % d : 0;
-        if (!isfinite(model->covariances[i]) || !isfinite(model->factors[i]) ||
-            (column == row && !(model->covariances[i] > 0 && model->factors[i] > 0)) ||
-            (column > row && model->factors[i] != 0))
-            return false;
-    }
-    return true;
-}
-
-/* `payload` is known to be long enough for the arrays. */
-static bmx_status decode(bmx_model *model, const char *payload, size_t size)
-{
-    const layout arrays = layout_of(model);
-    const char *cursor = payload;
-    uint64_t flags;
-    bmx_get(&cursor, &flags, sizeof flags);
-    if (flags > (HAS_REG | HAS_NAMES) || (!(flags & HAS_NAMES) && size != arrays.total))
-        return bmx_fail(BMX_ERR_FORMAT, "corrupt: its flags do not suit its size");
-    model->has_reg = flags & HAS_REG;
-    for (size_t i = 0; i < N_ARRAYS; i++)
-        bmx_get(&cursor, arrays.values[i], arrays.sizes[i]);
-    if (bmx_model_check(model, true) != BMX_OK)
-        return bmx_fail(BMX_ERR_FORMAT, "corrupt: %s", bmx_last_error());
-    bmx_model_derive(model);
-    bool sound = has_sound_spread(model);
-    for (size_t j = 0; sound && j < bmx_n_spreads(model); j++)
-        sound = bmx_spread_set_gain(model, j);
-    if (!sound)
-        return bmx_fail(BMX_ERR_FORMAT, "corrupt: a covariance is not positive definite");
-    return flags & HAS_NAMES ? decode_names(model, cursor, payload + size) : BMX_OK;
-}
-
-/* Reads up to one byte past what the header claims. Memory grows only with what is there. */
-static bmx_status read_whole(FILE *file, bmx_header *header, char **bytes, size_t *size)
-{
-    size_t wanted = sizeof *header, limit = 0;
-    for (;;) {
-        char *grown = realloc(*bytes, wanted);
-        if (!grown)
-            return bmx_fail_memory("the model file");
-        *bytes = grown;
-        *size += fread(grown + *size, 1, wanted - *size, file);
-        if (ferror(file))
-            return bmx_fail(BMX_ERR_IO, "%s", strerror(errno));
-        if (limit == 0) {
-            const bmx_status status = bmx_envelope_header(&KIND, grown, *size, header);
-            if (status != BMX_OK)
-                return status;
-            limit = bmx_add(bmx_envelope_size(header->payload_size), 1);
-        }
-        if (*size < wanted || wanted == limit)
-            return bmx_envelope_verify(header, grown, *size);
-        wanted = bmx_min(limit, 2 * wanted + 65536);
-    }
-}
-
-static bmx_status read_model(FILE *file, bmx_model **model)
-{
-    bmx_header header = {0};
-    char *bytes = NULL;
-    size_t size = 0;
-    bmx_status status = read_whole(file, &header, &bytes, &size);
-    const bmx_model shape = {
-        .covariance = (bmx_covariance)header.covariance, .k = header.k, .d = header.d};
-    if (status == BMX_OK && header.payload_size < layout_of(&shape).total)
-        status = bmx_fail(BMX_ERR_FORMAT, "corrupt: it is too small for its shape");
-    if (status == BMX_OK)
-        status = bmx_model_alloc(shape.covariance, shape.k, shape.d, model);
-    if (status == BMX_OK)
-        status = decode(*model, bytes + sizeof header, header.payload_size);
-    free(bytes);
-    return status;
+    if (!file)
+        return bmx_fail(errno == ENOMEM ? BMX_ERR_MEMORY : BMX_ERR_IO, "%s", strerror(errno));
+    bmx_scanner s = {.read = bmx_read_stdio, .context = file, .line = 1};
+    bmx_model *made = NULL;
+    bmx_status status = read_any(&s, &made);
+    fclose(file);
+    if (status == BMX_OK && !s.error)
+        *model = made;
+    else
+        bmx_model_free(made);
+    if (status != BMX_OK && status != BMX_ERR_MEMORY)
+        status = BMX_ERR_FORMAT;
+    return bmx_scan_outcome(&s, status);
 }
 
 bmx_status bmx_model_load(const char *path, bmx_model **model)
 {
     if (!path || !model)
         return bmx_fail(BMX_ERR_ARGUMENT, "path and model must not be null");
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return bmx_fail(errno == ENOMEM ? BMX_ERR_MEMORY : BMX_ERR_IO, "cannot read %s: %s", path,
-                        strerror(errno));
-    bmx_model *made = NULL;
-    const bmx_status status = read_model(file, &made);
-    const int cause = errno;
-    fclose(file);
-    if (status == BMX_OK) {
-        *model = made;
-        return BMX_OK;
+    const bmx_status status = read_and_close(fopen(path, "rbe"), model);
+    if (status != BMX_OK)
+        bmx_set_error("cannot read %s: %s", path, bmx_last_error());
+    return status;
+}
+
+/* The most that `copy` moves a mean, in standard deviations along a whitened axis, or changes a
+ * log determinant for each column. */
+static double drift(const bmx_model *model, const bmx_model *copy)
+{
+    const size_t d = model->d, step = bmx_diagonal_step(model->covariance, d);
+    double most = 0;
+    for (size_t j = 0; j < model->k; j++) {
+        const double *factor = model->factors + bmx_spread_offset(model->covariance, d, j);
+        const double *mean = model->means + j * d, *moved = copy->means + j * d;
+        most = fmax(most, fabs(copy->log_dets[j] - model->log_dets[j]) / (double)d);
+        for (size_t a = 0; a < d; a++) {
+            double z = factor[a * step] * (moved[a] - mean[a]);
+            for (size_t b = 0; bmx_is_matrix(model->covariance) && b < a; b++)
+                z += factor[a * d + b] * (moved[b] - mean[b]);
+            most = fmax(most, fabs(z));
+        }
     }
-    bmx_model_free(made);
-    errno = cause;
-    return bmx_fail(status, "cannot read %s: %s", path, bmx_last_error());
+    return most;
+}
+
+/* Reads back what was written in float32. BMX_ERR_LIMIT if that is not the model any more. */
+static bmx_status check_copy(const bmx_model *model, const bmx_buffer *written, double allowed)
+{
+    if (written->failed)
+        return bmx_fail_memory("the model file");
+    bmx_model *copy = NULL;
+    bmx_status status = read_and_close(fmemopen(written->bytes, written->size, "rb"), &copy);
+    if (status == BMX_ERR_FORMAT)
+        status = bmx_fail(BMX_ERR_LIMIT, "the format cannot hold this model: %s", bmx_last_error());
+    else if (status == BMX_OK && drift(model, copy) > allowed)
+        status = bmx_fail(BMX_ERR_LIMIT,
+                          "the format's float32 would move the model by %.2g standard deviations; "
+                          "centre the data, or use another format",
+                          drift(model, copy));
+    bmx_model_free(copy);
+    return status;
+}
+
+static bmx_status write_kaldi(const bmx_model *model, bool text, bmx_buffer *out)
+{
+    bmx_write_kaldi_model(model, text, false, out);
+    const bmx_status status = check_copy(model, out, KALDI_DRIFT);
+    if (status != BMX_ERR_LIMIT)
+        return status;
+    out->size = 0;
+    bmx_write_kaldi_model(model, text, true, out);
+    return check_copy(model, out, INFINITY);
+}
+
+static bmx_status write_any(const bmx_model *model, bmx_model_format format, bmx_buffer *out)
+{
+    if (format == BMX_MODEL_KALDI || format == BMX_MODEL_KALDI_TEXT)
+        return write_kaldi(model, format == BMX_MODEL_KALDI_TEXT, out);
+    if (format == BMX_MODEL_YAEL && bmx_is_matrix(model->covariance))
+        return bmx_fail(BMX_ERR_ARGUMENT, "Yael's format holds diagonal covariances, not %s ones",
+                        bmx_covariance_name(model->covariance));
+    if (format == BMX_MODEL_YAEL) {
+        bmx_write_yael_model(model, out);
+        return check_copy(model, out, YAEL_DRIFT);
+    }
+    (format == BMX_MODEL_JSON ? bmx_write_json_model : bmx_write_own_model)(model, out);
+    return out->failed ? bmx_fail_memory("the model file") : BMX_OK;
+}
+
+static bmx_model_format format_for(const char *path)
+{
+    static const struct {
+        const char *ending;
+        bmx_model_format format;
+    } endings[] = {{".json", BMX_MODEL_JSON}, {".dubm", BMX_MODEL_KALDI},
+                   {".ubm", BMX_MODEL_KALDI}, {".txt", BMX_MODEL_KALDI_TEXT},
+                   {".gmm", BMX_MODEL_YAEL},  {".yael", BMX_MODEL_YAEL}};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
+        if (strcasecmp(ending, endings[i].ending) == 0)
+            return endings[i].format;
+    return BMX_MODEL_BMX;
+}
+
+bmx_status bmx_model_save_as(const bmx_model *model, const char *path, bmx_model_format format)
+{
+    if (!model || !path)
+        return bmx_fail(BMX_ERR_ARGUMENT, "model and path must not be null");
+    if ((unsigned)format > BMX_MODEL_YAEL)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_model_format", (int)format);
+    bmx_buffer out = {0};
+    bmx_status status = write_any(model, format ? format : format_for(path), &out);
+    if (status == BMX_OK)
+        status = bmx_replace_file(path, out.bytes, out.size);
+    else
+        bmx_set_error("cannot write %s: %s", path, bmx_last_error());
+    free(out.bytes);
+    return status;
+}
+
+bmx_status bmx_model_save(const bmx_model *model, const char *path)
+{
+    return bmx_model_save_as(model, path, BMX_MODEL_BMX);
 }

@@ -1,0 +1,175 @@
+/* Models as JSON, with the members that `bellmix show --json` prints. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "formats/json.h"
+#include "formats/model_formats.h"
+
+enum { WEIGHTS, MEANS, COVARIANCES, REG_COVAR, N_ARRAYS };
+enum { COVARIANCE_TYPE = N_ARRAYS, COLUMNS, STAND_INS, UNNORMALIZED, N_MEMBERS };
+
+static const char *const MEMBERS[N_MEMBERS] = {"weights",          "means",           "covariances",
+                                               "reg_covar",        "covariance_type", "columns",
+                                               "stand_in_columns", "unnormalized"};
+
+typedef struct {
+    size_t lengths[BMX_JSON_MAX_RANK + 1]; /* ends with a 0 */
+} shape;
+
+static shape shape_of(size_t member, bmx_covariance covariance, size_t k, size_t d)
+{
+    const shape spreads[] = {[BMX_FULL] = {{k, d, d}},
+                             [BMX_DIAG] = {{k, d}},
+                             [BMX_TIED] = {{d, d}},
+                             [BMX_SPHERICAL] = {{k}}};
+    const shape shapes[] = {{{k}}, {{k, d}}, spreads[covariance], {{d}}};
+    return shapes[member];
+}
+
+typedef struct {
+    bool seen[N_MEMBERS], flags[N_MEMBERS];
+    bmx_json_numbers arrays[N_ARRAYS];
+    bmx_buffer type, names; /* strings, one after another */
+    size_t n_names;
+} reading;
+
+static bmx_status read_name(bmx_scanner *s, const char *name, void *context)
+{
+    (void)name;
+    reading *r = context;
+    r->n_names++;
+    return bmx_json_read_string(s, &r->names);
+}
+
+static bmx_status read_value(bmx_scanner *s, reading *r, size_t member)
+{
+    if (member < N_ARRAYS)
+        return bmx_json_read_numbers(s, &r->arrays[member]);
+    if (member == COVARIANCE_TYPE)
+        return bmx_json_read_string(s, &r->type);
+    if (member == COLUMNS)
+        return bmx_json_each(s, '[', read_name, r);
+    r->flags[member] = bmx_json_take(s, "true");
+    return r->flags[member] || bmx_json_take(s, "false") ? BMX_OK
+                                                         : bmx_scan_expected(s, "true or false");
+}
+
+static bmx_status read_member(bmx_scanner *s, const char *name, void *context)
+{
+    reading *r = context;
+    size_t member = 0;
+    while (member < N_MEMBERS && strcmp(name, MEMBERS[member]) != 0)
+        member++;
+    if (member == N_MEMBERS || bmx_skip_space(s) == 'n') /* null stands for a member left out */
+        return bmx_json_skip(s);
+    if (r->seen[member])
+        return bmx_scan_fail(s, "\"%s\" is given twice", name);
+    r->seen[member] = true;
+    const bmx_status status = read_value(s, r, member);
+    return status == BMX_OK ? status : bmx_fail(status, "in \"%s\", %s", name, bmx_last_error());
+}
+
+static const char *describe(const size_t *lengths, char text[static 80])
+{
+    for (char *end = text; *lengths; lengths++)
+        end += sprintf(end, "[%zu]", *lengths);
+    return text;
+}
+
+/* Sets the covariance type and the shape, which every array must agree with. */
+static bmx_status find_shape(const reading *r, bmx_parameters *p)
+{
+    for (size_t member = 0; member <= COVARIANCE_TYPE; member++)
+        if (!r->seen[member] && member != REG_COVAR)
+            return bmx_fail(BMX_ERR_FORMAT, "the JSON object has no \"%s\"", MEMBERS[member]);
+    while (strcmp(r->type.bytes, bmx_covariance_name(p->covariance)) != 0)
+        if (p->covariance++ == BMX_SPHERICAL)
+            return bmx_fail(BMX_ERR_FORMAT,
+                            "\"covariance_type\" is \"%.40s\", not full, diag, tied or spherical",
+                            r->type.bytes);
+    p->n_components = r->arrays[WEIGHTS].shape[0];
+    p->n_columns = bmx_max(r->arrays[MEANS].shape[1], 1);
+    for (size_t member = 0; member < N_ARRAYS; member++) {
+        const shape wanted = shape_of(member, p->covariance, p->n_components, p->n_columns);
+        char texts[2][80] = {"", ""};
+        if (r->seen[member] && memcmp(&wanted, r->arrays[member].shape, sizeof wanted) != 0)
+            return bmx_fail(BMX_ERR_FORMAT, "\"%s\" has the shape %s, but this %s model needs %s",
+                            MEMBERS[member], describe(r->arrays[member].shape, texts[0]),
+                            r->type.bytes, describe(wanted.lengths, texts[1]));
+    }
+    if (r->seen[COLUMNS] && r->n_names != p->n_columns)
+        return bmx_fail(BMX_ERR_FORMAT, "\"columns\" has %zu names, but the means have %zu columns",
+                        r->n_names, p->n_columns);
+    return BMX_OK;
+}
+
+static bmx_status make_model(const reading *r, bmx_model **model)
+{
+    bmx_parameters p = {.size = sizeof p,
+                        .weights = (const void *)r->arrays[WEIGHTS].values.bytes,
+                        .means = (const void *)r->arrays[MEANS].values.bytes,
+                        .spread = (const void *)r->arrays[COVARIANCES].values.bytes,
+                        .reg_covar = (const void *)r->arrays[REG_COVAR].values.bytes,
+                        .unnormalized = r->flags[UNNORMALIZED]};
+    bmx_status status = find_shape(r, &p);
+    if (status != BMX_OK)
+        return status;
+    const char **names = bmx_alloc(p.n_columns, sizeof *names);
+    if (!names)
+        return bmx_fail_memory("the column names");
+    for (size_t c = 0; c < r->n_names; c++)
+        names[c] = c == 0 ? r->names.bytes : strchr(names[c - 1], '\0') + 1;
+    p.column_names = r->seen[COLUMNS] && !r->flags[STAND_INS] ? names : NULL;
+    status = bmx_model_create(&p, model);
+    free(names);
+    return status;
+}
+
+bmx_status bmx_read_json_model(bmx_scanner *s, bmx_model **model)
+{
+    reading r = {0};
+    bmx_status status = bmx_json_each(s, '{', read_member, &r);
+    if (status == BMX_OK)
+        status = bmx_scan_end(s);
+    if (status == BMX_OK)
+        status = make_model(&r, model);
+    for (size_t member = 0; member < N_ARRAYS; member++)
+        free(r.arrays[member].values.bytes);
+    free(r.type.bytes);
+    free(r.names.bytes);
+    return status;
+}
+
+static void put_name(bmx_buffer *out, size_t member)
+{
+    bmx_append_text(out, member == COVARIANCE_TYPE ? "{\n  " : ",\n  ");
+    bmx_json_put_string(out, MEMBERS[member]);
+    bmx_append_text(out, ": ");
+}
+
+void bmx_write_json_model(const bmx_model *model, bmx_buffer *out)
+{
+    bmx_parameters p = {.size = sizeof p};
+    bmx_model_parameters(model, &p);
+    put_name(out, COVARIANCE_TYPE);
+    bmx_json_put_string(out, bmx_covariance_name(p.covariance));
+    put_name(out, COLUMNS);
+    for (size_t c = 0; p.column_names && c < p.n_columns; c++) {
+        bmx_append_text(out, c == 0 ? "[" : ", ");
+        bmx_json_put_string(out, p.column_names[c]);
+    }
+    bmx_append_text(out, p.column_names ? "]" : "null");
+    if (p.unnormalized) {
+        put_name(out, UNNORMALIZED);
+        bmx_append_text(out, "true");
+    }
+    const double *arrays[N_ARRAYS] = {p.weights, p.means, p.spread, p.reg_covar};
+    for (size_t member = 0; member < N_ARRAYS && arrays[member]; member++) {
+        const shape whole = shape_of(member, p.covariance, p.n_components, p.n_columns);
+        put_name(out, member);
+        bmx_json_put_numbers(out, arrays[member], whole.lengths);
+    }
+    bmx_append_text(out, "\n}\n");
+}

@@ -1,0 +1,142 @@
+/* The .bmx file. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "formats/envelope.h"
+#include "formats/model_formats.h"
+#include "mixture/spread.h"
+
+static const bmx_envelope KIND = {
+    {'\x89', 'B', 'M', 'X', '\r', '\n', '\x1a', '\n'}, 1, "a bellmix model file"};
+
+enum { HAS_REG = 1, HAS_NAMES = 2 };
+
+enum { N_ARRAYS = 6 };
+
+typedef struct {
+    double *values[N_ARRAYS];
+    size_t sizes[N_ARRAYS];
+    size_t total; /* bytes of the payload before the names */
+} layout;
+
+static layout layout_of(const bmx_model *m)
+{
+    const size_t spread = bmx_spread_count(m->covariance, m->k, m->d);
+    layout arrays = {{m->weights, m->means, m->covariances, m->factors, m->log_dets, m->reg},
+                     {m->k, m->k * m->d, spread, spread, m->k, m->d},
+                     sizeof(uint64_t)};
+    for (size_t i = 0; i < N_ARRAYS; i++)
+        arrays.total += arrays.sizes[i] *= sizeof(double);
+    return arrays;
+}
+
+void bmx_write_own_model(const bmx_model *model, bmx_buffer *out)
+{
+    const layout arrays = layout_of(model);
+    size_t size = bmx_envelope_size(arrays.total);
+    for (size_t i = 0; model->names && i < model->d; i++)
+        size += strlen(model->names[i]) + 1;
+    char *bytes = bmx_extend(out, size);
+    if (!bytes)
+        return;
+
+    const uint64_t flags = (model->has_reg ? HAS_REG : 0) | (model->names ? HAS_NAMES : 0);
+    char *cursor = bytes + sizeof(bmx_header);
+    bmx_put(&cursor, &flags, sizeof flags);
+    for (size_t i = 0; i < N_ARRAYS; i++)
+        bmx_put(&cursor, arrays.values[i], arrays.sizes[i]);
+    for (size_t i = 0; model->names && i < model->d; i++)
+        bmx_put(&cursor, model->names[i], strlen(model->names[i]) + 1);
+    bmx_envelope_seal(&KIND, model->covariance, model->k, model->d, bytes, size);
+}
+
+static bmx_status decode_names(bmx_model *model, const char *cursor, const char *end)
+{
+    const char **names = bmx_alloc(model->d, sizeof *names);
+    if (!names)
+        return bmx_fail_memory("the column names");
+    size_t found = 0;
+    while (found < model->d) {
+        const char *stop = memchr(cursor, 0, (size_t)(end - cursor));
+        if (!stop)
+            break;
+        names[found++] = cursor;
+        cursor = stop + 1;
+    }
+    const bmx_status status =
+        found == model->d && cursor == end
+            ? bmx_model_set_names(model, names)
+            : bmx_fail(BMX_ERR_FORMAT, "corrupt: there is not one name for each column");
+    free(names);
+    return status;
+}
+
+static bool has_sound_spread(const bmx_model *model)
+{
+    const size_t d = model->d, count = bmx_spread_count(model->covariance, model->k, d);
+    const bool matrix = bmx_is_matrix(model->covariance);
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = matrix ? i / d % d : 0, column = matrix ? i % d : 0;
+        if (!isfinite(model->covariances[i]) || !isfinite(model->factors[i]) ||
+            (column == row && !(model->covariances[i] > 0 && model->factors[i] > 0)) ||
+            (column > row && model->factors[i] != 0))
+            return false;
+    }
+    return true;
+}
+
+/* `payload` is known to be long enough for the arrays. */
+static bmx_status decode(bmx_model *model, const char *payload, size_t size)
+{
+    const layout arrays = layout_of(model);
+    const char *cursor = payload;
+    uint64_t flags;
+    bmx_get(&cursor, &flags, sizeof flags);
+    if (flags > (HAS_REG | HAS_NAMES) || (!(flags & HAS_NAMES) && size != arrays.total))
+        return bmx_fail(BMX_ERR_FORMAT, "corrupt: its flags do not suit its size");
+    model->has_reg = flags & HAS_REG;
+    for (size_t i = 0; i < N_ARRAYS; i++)
+        bmx_get(&cursor, arrays.values[i], arrays.sizes[i]);
+    if (bmx_model_check(model, true) != BMX_OK)
+        return bmx_fail(BMX_ERR_FORMAT, "corrupt: %s", bmx_last_error());
+    bmx_model_derive(model);
+    bool sound = has_sound_spread(model);
+    for (size_t j = 0; sound && j < bmx_n_spreads(model); j++)
+        sound = bmx_spread_set_gain(model, j);
+    if (!sound)
+        return bmx_fail(BMX_ERR_FORMAT, "corrupt: a covariance is not positive definite");
+    return flags & HAS_NAMES ? decode_names(model, cursor, payload + size) : BMX_OK;
+}
+
+bmx_status bmx_decode_own_model(const char *bytes, size_t size, bmx_model **model)
+{
+    bmx_header header = {0};
+    bmx_status status = bmx_envelope_header(&KIND, bytes, size, &header);
+    if (status == BMX_OK)
+        status = bmx_envelope_verify(&header, bytes, size);
+    const bmx_model shape = {
+        .covariance = (bmx_covariance)header.covariance, .k = header.k, .d = header.d};
+    if (status == BMX_OK && header.payload_size < layout_of(&shape).total)
+        status = bmx_fail(BMX_ERR_FORMAT, "corrupt: it is too small for its shape");
+    if (status == BMX_OK)
+        status = bmx_model_alloc(shape.covariance, shape.k, shape.d, model);
+    return status == BMX_OK ? decode(*model, bytes + sizeof header, header.payload_size) : status;
+}
+
+/* Reads up to one byte past what the header claims. */
+bmx_status bmx_read_own_model(bmx_scanner *s, bmx_model **model)
+{
+    bmx_header header;
+    bmx_buffer file = {0};
+    const size_t held = bmx_scan_ahead(s, sizeof header);
+    bmx_status status = bmx_envelope_header(&KIND, s->window + s->at, held, &header);
+    if (status == BMX_OK)
+        status = bmx_scan_some(s, bmx_add(bmx_envelope_size(header.payload_size), 1), &file);
+    if (status == BMX_OK)
+        status = bmx_decode_own_model(file.bytes, file.size, model);
+    free(file.bytes);
+    return status;
+}
