@@ -11,7 +11,7 @@ typedef enum {
     BMX_EVENT_FINISHED = 3   /* it has finished a restart */
 } bmx_event;
 
-/* With BMX_EVENT_WORKING, only `event` is set. */
+/* With BMX_EVENT_WORKING, only `event` and `done` are set. */
 typedef struct {
     bmx_event event;
     size_t restart;     /* from 0 */
@@ -19,6 +19,7 @@ typedef struct {
     double lower_bound; /* mean log density that the latest iteration started from */
     double change;      /* its rise since the iteration before; infinite at the first */
     bool converged;
+    double done; /* in bmx_select(), about what share of the work is done; otherwise 0 */
 } bmx_progress;
 
 /* Runs on the calling thread. A nonzero result ends the call with BMX_ERR_CANCELLED. */

@@ -1,0 +1,92 @@
+#include "mixture/select/draft.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "mixture/spread.h"
+
+bmx_status bmx_draft_begin(bmx_draft *draft, bmx_covariance covariance, size_t k, size_t d)
+{
+    *draft = (bmx_draft){0};
+    const bmx_status status = bmx_model_alloc(covariance, k, d, &draft->model);
+    if (status == BMX_OK)
+        memset(draft->model->covariances, 0, bmx_spread_count(covariance, k, d) * sizeof(double));
+    return status;
+}
+
+static double entry(const bmx_part *part, size_t a, size_t b)
+{
+    const bmx_model *m = part->model;
+    const double *covariance = m->covariances + bmx_spread_offset(m->covariance, m->d, part->index);
+    const double scale =
+        part->source ? part->source->deviations[a] * part->source->deviations[b] : 1;
+    if (bmx_is_matrix(m->covariance))
+        return part->widening * scale * covariance[a * m->d + b];
+    return a == b ? part->widening * scale * covariance[a * bmx_diagonal_step(m->covariance, m->d)]
+                  : 0;
+}
+
+void bmx_draft_add(bmx_draft *draft, bmx_part part)
+{
+    bmx_model *m = draft->model;
+    const size_t j = draft->count++, d = m->d;
+    const double *mean = part.model->means + part.index * d;
+    double *covariance = m->covariances + bmx_spread_offset(m->covariance, d, j);
+    m->weights[j] = part.weight;
+    for (size_t a = 0; a < d; a++) {
+        m->means[j * d + a] =
+            part.source ? part.source->means[a] + part.source->deviations[a] * mean[a] : mean[a];
+        if (m->covariance == BMX_DIAG)
+            covariance[a] = entry(&part, a, a);
+        else if (m->covariance == BMX_SPHERICAL)
+            *covariance += entry(&part, a, a) / (double)d;
+        else
+            for (size_t b = 0; b < d; b++)
+                covariance[a * d + b] +=
+                    (m->covariance == BMX_TIED ? part.weight : 1) * entry(&part, a, b);
+    }
+}
+
+void bmx_draft_add_all(bmx_draft *draft, const bmx_model *model, size_t except, double share,
+                       const bmx_sample_rows *source)
+{
+    for (size_t j = 0; j < model->k; j++)
+        if (j != except)
+            bmx_draft_add(draft, (bmx_part){model, j, share * model->weights[j], 1, source});
+}
+
+bmx_status bmx_draft_finish(bmx_draft *draft, bmx_model **model)
+{
+    bmx_model *m = draft->model;
+    double total = 0, *scratch = bmx_alloc(bmx_spread_scratch(m), sizeof *scratch);
+    const bmx_status status = scratch ? BMX_OK : bmx_fail_memory("the start");
+    for (size_t j = 0; j < m->k; j++)
+        total += m->weights[j];
+    for (size_t j = 0; j < m->k; j++)
+        m->weights[j] /= total;
+    for (size_t i = 0; m->covariance == BMX_TIED && i < m->d * m->d; i++)
+        m->covariances[i] /= total;
+    bool sound = scratch && total > 0;
+    for (size_t j = 0; sound && j < bmx_n_spreads(m); j++)
+        sound = bmx_spread_factor(m, j, scratch);
+    free(scratch);
+    if (sound)
+        bmx_model_derive(m);
+    else
+        bmx_model_free(m);
+    *model = sound ? m : NULL;
+    return status;
+}
+
+bmx_status bmx_recast(const bmx_model *from, bmx_covariance covariance,
+                      const bmx_sample_rows *source, bmx_model **model)
+{
+    bmx_draft draft;
+    const bmx_status status = bmx_draft_begin(&draft, covariance, from->k, from->d);
+    if (status != BMX_OK)
+        return status;
+    bmx_draft_add_all(&draft, from, SIZE_MAX, 1, source);
+    return bmx_draft_finish(&draft, model);
+}

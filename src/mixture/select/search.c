@@ -1,0 +1,225 @@
+/* The search goes in rounds. In the first, every cell races fresh starts. In each later one, it
+ * races starts made from those of its neighbours that improved in the round before: the next k
+ * down, the next k up, and the other types. A round reads only what the last one left, so its cells
+ * run side by side, and the result does not depend on their order. */
+#include "mixture/select/search.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/threads.h"
+#include "mixture/select/starts.h"
+
+enum {
+    SMALLEST_SAMPLE = 2048,
+    LARGEST_SAMPLE = 16384,
+    MAX_ROUNDS = 12,
+    OPEN_ROUNDS = 3, /* after these, only the leaders go on */
+    LEADERS = 6,
+    FRESH_STARTS = 4, /* at least */
+    MAX_EFFORT = 4,
+};
+
+/* A table that takes fewer multiply-adds than this for each component gets more starts. */
+static const double CHEAP = 8e4;
+
+/* A sample's optimum is not the whole's, so there is no point in finding it closely. */
+static const double SAMPLE_TOL = 2e-5;
+
+typedef struct {
+    const bmx_grid *grid;
+    const bmx_sample_rows *sample;
+    bmx_course course; /* without a fitter */
+    size_t effort, round;
+    bmx_cell **due; /* the cells of this round, the dearest first */
+} search;
+
+static bmx_course course_for(const search *s, bmx_fitter *fitter)
+{
+    bmx_course course = s->course;
+    course.fitter = fitter;
+    return course;
+}
+
+static bool has_news(const bmx_cell *cell)
+{
+    return cell->is_new && !cell->best.flaw;
+}
+
+static const bmx_cell *original(const bmx_cell *cell)
+{
+    return cell->twin ? cell->twin : cell;
+}
+
+static bmx_status start_from_neighbours(const search *s, const bmx_cell *cell, bmx_starts *starts)
+{
+    const size_t at = (size_t)(cell - s->grid->cells), width = s->grid->n_types;
+    const size_t most = 6 * s->effort;
+    bmx_status status = BMX_OK;
+    if (at >= width && has_news(original(cell - width)))
+        status = bmx_start_from(starts, original(cell - width)->best.model, most);
+    if (status == BMX_OK && at + width < s->grid->n_cells && has_news(cell + width))
+        status = bmx_start_from(starts, cell[width].best.model, most);
+    for (const bmx_cell *other = cell - at % width; other < cell - at % width + width; other++)
+        if (status == BMX_OK && other != cell && has_news(other))
+            status = bmx_start_from(starts, other->best.model, 1);
+    return status;
+}
+
+static bmx_status play(void *context, size_t index, bmx_fitter *fitter)
+{
+    const search *s = context;
+    const bmx_select_options *options = s->grid->options;
+    bmx_cell *cell = s->due[index];
+    const uint64_t stream = (uint64_t)s->round << 32 | cell->k << 2 | cell->covariance;
+    bmx_starts starts = {cell->covariance, cell->k, s->sample, fitter->job.compute,
+                         .random = bmx_random_stream(options->seed, stream)};
+    starts.compute.device = NULL;
+    starts.compute.queue = NULL;
+    const size_t fresh = cell->k == 1 ? 1 : bmx_mul(FRESH_STARTS * s->effort, options->restarts);
+    bmx_status status = s->round == 0 ? bmx_start_afresh(&starts, options->start, fresh)
+                                      : start_from_neighbours(s, cell, &starts);
+    const bmx_course course = course_for(s, fitter);
+    cell->next = cell->best;
+    if (status == BMX_OK)
+        status = bmx_race(&course, starts.trials, starts.count, &cell->next);
+    for (size_t i = 0; i < starts.count; i++)
+        if (starts.trials[i].model == cell->best.model)
+            starts.trials[i].model = NULL; /* other cells may still be reading it */
+    bmx_starts_free(&starts);
+    return status;
+}
+
+/* Carries a fit from the sample over to all the rows. */
+static bmx_status lift(void *context, size_t index, bmx_fitter *fitter)
+{
+    const search *s = context;
+    const bmx_course course = course_for(s, fitter);
+    bmx_trial *best = &s->due[index]->best;
+    *best = bmx_trial_from(best->model);
+    return best->model ? bmx_finish(&course, NULL, best) : BMX_OK;
+}
+
+static double bic_of(const search *s, const bmx_cell *cell)
+{
+    const double n = s->course.rule->n_rows;
+    return cell->best.model && !cell->best.flaw ? bmx_bic(cell->best.model, n * cell->best.bound, n)
+                                                : INFINITY;
+}
+
+/* Whether fewer than `places` cells have a lower BIC. One that has collapsed may yet do well. */
+static bool is_leading(const search *s, const bmx_cell *cell, size_t places)
+{
+    size_t ahead = 0;
+    for (size_t i = 0; i < s->grid->n_cells && ahead < places; i++)
+        ahead += bic_of(s, s->grid->cells + i) < bic_of(s, cell);
+    return ahead < places;
+}
+
+static size_t list_due(const search *s, size_t places, size_t least_k)
+{
+    size_t count = 0;
+    for (size_t i = s->grid->n_cells; i-- > 0;) {
+        bmx_cell *cell = s->grid->cells + i;
+        if (!cell->twin && cell->k >= least_k && cell->k <= s->sample->rows.n_rows &&
+            (places == SIZE_MAX || cell->best.flaw || is_leading(s, cell, places)))
+            s->due[count++] = cell;
+    }
+    return count;
+}
+
+/* `news` says whether any cell has improved. */
+static bmx_status play_round(search *s, const bmx_crew *crew, size_t places, double until,
+                             bool *news)
+{
+    const size_t count = list_due(s, places, s->round ? 2 : 1);
+    const bmx_status status = bmx_crew_run(crew, play, s, count, until);
+    *news = false;
+    for (bmx_cell *cell = s->grid->cells; cell < s->grid->cells + s->grid->n_cells; cell++) {
+        cell->is_new = cell->next.model && cell->next.model != cell->best.model;
+        if (cell->is_new) {
+            bmx_model_free(cell->best.model);
+            cell->best = cell->next;
+        }
+        cell->next.model = NULL;
+        *news |= has_news(cell);
+    }
+    s->round++;
+    return status;
+}
+
+static bmx_status explore(search *s, const bmx_crew *crew, double until)
+{
+    bmx_status status = BMX_OK;
+    bool news = true;
+    while (status == BMX_OK && news && s->round < MAX_ROUNDS) {
+        const size_t places =
+            s->round < OPEN_ROUNDS + s->effort - 1 ? SIZE_MAX : LEADERS * s->effort;
+        status = play_round(s, crew, places, (2 * crew->watch->done + until) / 3, &news);
+    }
+    return status;
+}
+
+static bmx_status conclude(search *s, const bmx_crew *all, double until)
+{
+    return bmx_crew_run(all, lift, s, list_due(s, SIZE_MAX, 1), until);
+}
+
+/* Enough rows for the largest model's covariances, and a share of a table that is not huge. */
+static size_t sample_size(const bmx_grid *grid, const bmx_job *job)
+{
+    const size_t k = grid->cells[grid->n_cells - 1].k, n = job->n_positive;
+    const bool full = grid->options->covariances & 1U << BMX_FULL;
+    const size_t needed = 8 * (full ? k * (job->rows.n_columns + 1) : 8 * k);
+    const size_t size = bmx_max(bmx_max(SMALLEST_SAMPLE, needed), bmx_min(n / 8, LARGEST_SAMPLE));
+    return size > n / 2 ? n : size;
+}
+
+static bmx_status search_sample(search *s, const bmx_crew *all)
+{
+    const bmx_job *job = &bmx_crew_fitter(all)->job;
+    const bmx_rows *rows = &s->sample->rows;
+    const double d = (double)rows->n_columns,
+                 cost = (double)rows->n_rows * (d * d / 2 + 4 * d + 30);
+    const bool whole = rows->n_rows == job->n_positive;
+    s->effort = (size_t)fmin(1 + floor(2 * CHEAP / cost), MAX_EFFORT);
+    s->course.tol = whole ? s->grid->options->tol : fmax(s->grid->options->tol, SAMPLE_TOL);
+    s->course.margin = (whole ? 0.02 : 1) / (double)rows->n_rows;
+
+    const bmx_compute cpu = {.size = sizeof cpu, .n_threads = all->watch->compute.n_threads};
+    bmx_crew crew;
+    bmx_status status = bmx_crew_open(
+        &crew, rows, &cpu, bmx_thread_count(&cpu, s->grid->n_cells, 1e3 * cost), all->watch);
+    if (status == BMX_OK)
+        status = explore(s, &crew,
+                         fmax(0.05, 0.9 * sqrt((double)rows->n_rows / (double)job->n_positive)));
+    bmx_crew_close(&crew);
+    s->course.tol = s->grid->options->tol;
+    return status;
+}
+
+bmx_status bmx_search(const bmx_grid *grid, const bmx_crew *all)
+{
+    bmx_fitter *first = bmx_crew_fitter(all);
+    bmx_sample_rows sample = {0};
+    bmx_rule rule = {0};
+    search s = {grid,
+                &sample,
+                {.rule = &rule, .max_iter = grid->options->max_iter},
+                .due = bmx_alloc(grid->n_cells, sizeof(bmx_cell *))};
+    bmx_status status =
+        s.due ? bmx_take_sample(first, sample_size(grid, &first->job), grid->options->seed, &sample)
+              : bmx_fail_memory("the selection");
+    if (status == BMX_OK)
+        status = bmx_make_rule(first, &sample, grid->options, &rule);
+    if (status == BMX_OK)
+        status = search_sample(&s, all);
+    if (status == BMX_OK && sample.rows.n_rows < first->job.n_positive)
+        status = conclude(&s, all, 0.98);
+    bmx_rule_free(&rule);
+    free(sample.memory);
+    free(s.due);
+    return status;
+}

@@ -1,0 +1,169 @@
+/* The public calls: checks, the grid of fits to make, and their table. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bellmix/source.h"
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/threads.h"
+#include "mixture/select/table.h"
+
+enum { N_TYPES = 4, ALL_TYPES = (1 << N_TYPES) - 1 };
+
+/* Above this many values, the threads share one fit at a time, and not the other way round. */
+enum { LARGE_TABLE = 1 << 20 };
+
+void bmx_select_options_init(bmx_select_options *options, size_t size)
+{
+    const bmx_select_options defaults = {.covariances = ALL_TYPES,
+                                         .restarts = 1,
+                                         .max_iter = 1000,
+                                         .tol = 1e-8,
+                                         .reg_covar = BMX_REG_AUTO};
+    bmx_fill_defaults(options, size, &defaults, sizeof defaults);
+}
+
+static bmx_status check_options(const bmx_select_options *o)
+{
+    if (o->n_counts == 0)
+        return bmx_fail(BMX_ERR_ARGUMENT, "there are no numbers of components to try");
+    if (o->n_counts > BMX_MAX_SELECT_COUNTS)
+        return bmx_fail(BMX_ERR_LIMIT, "%zu numbers of components are too many: the limit is %d",
+                        o->n_counts, BMX_MAX_SELECT_COUNTS);
+    if (o->covariances == 0 || o->covariances > ALL_TYPES)
+        return bmx_fail(BMX_ERR_ARGUMENT, "covariances is %u; it must be from 1 to %d",
+                        o->covariances, ALL_TYPES);
+    if ((unsigned)o->criterion > BMX_ICL)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_criterion", (int)o->criterion);
+    if ((unsigned)o->start > BMX_START_RANDOM)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_start", (int)o->start);
+    if (o->restarts == 0 || o->max_iter == 0)
+        return bmx_fail(BMX_ERR_ARGUMENT, "restarts and max_iter must be at least 1");
+    if (!(o->tol >= 0))
+        return bmx_fail(BMX_ERR_ARGUMENT, "tol is %g; it must not be negative", o->tol);
+    return bmx_check_update_options(o->reg_covar, 0);
+}
+
+static int compare_cells(const void *first, const void *second)
+{
+    const bmx_cell *a = first, *b = second;
+    return a->k != b->k ? (a->k > b->k) - (a->k < b->k) : (int)a->covariance - (int)b->covariance;
+}
+
+/* The first type that gives the same models as this one. */
+static bmx_covariance family_of(const bmx_cell *cell, size_t d)
+{
+    if (cell->covariance == BMX_TIED)
+        return cell->k == 1 ? BMX_FULL : BMX_TIED;
+    return d == 1 ? BMX_FULL : cell->covariance;
+}
+
+static bmx_status lay_out(bmx_grid *grid, size_t d)
+{
+    const bmx_select_options *o = grid->options;
+    grid->n_types = (size_t)__builtin_popcount(o->covariances);
+    grid->cells = bmx_alloc_zero(o->n_counts * grid->n_types, sizeof *grid->cells);
+    bmx_status status = grid->cells ? BMX_OK : bmx_fail_memory("the selection");
+    for (size_t i = 0; status == BMX_OK && i < o->n_counts; i++) {
+        size_t same = 0;
+        while (o->n_components[same] != o->n_components[i])
+            same++;
+        for (int type = 0; status == BMX_OK && same == i && type < N_TYPES; type++) {
+            if (!(o->covariances >> type & 1))
+                continue;
+            status = bmx_check_shape((bmx_covariance)type, o->n_components[i], d);
+            grid->cells[grid->n_cells++] =
+                (bmx_cell){.k = o->n_components[i], .covariance = (bmx_covariance)type};
+        }
+    }
+    if (status != BMX_OK)
+        return status;
+    qsort(grid->cells, grid->n_cells, sizeof *grid->cells, compare_cells);
+    for (size_t i = 0; i < grid->n_cells; i++)
+        for (size_t other = i; other-- > i - i % grid->n_types;)
+            if (family_of(grid->cells + other, d) == family_of(grid->cells + i, d))
+                grid->cells[i].twin = grid->cells + other;
+    return BMX_OK;
+}
+
+static int count_hands(const bmx_job *job, size_t n_cells)
+{
+    const size_t values = job->rows.n_rows * job->rows.n_columns;
+    if (strcmp(job->backend->name, "cpu") != 0 || job->rows.source || values > LARGE_TABLE)
+        return 1;
+    return bmx_thread_count(&job->compute, n_cells, 1e4 * (double)values);
+}
+
+static bmx_status check_row_count(const bmx_job *job, size_t least_k)
+{
+    const size_t n = job->n_positive, needed = bmx_max(least_k, 2);
+    if (n < needed)
+        return bmx_fail(
+            BMX_ERR_DATA, "cannot choose a model for %zu row%s%s: it takes at least %zu", n,
+            n == 1 ? "" : "s", n < job->rows.n_rows ? " whose weight is not zero" : "", needed);
+    if (job->total_weight < 2)
+        return bmx_fail(BMX_ERR_DATA,
+                        "the row weights sum to %g, but the criteria take them as counts of rows; "
+                        "scale them to sum to the number of observations",
+                        job->total_weight);
+    return BMX_OK;
+}
+
+static bmx_status search_rows(const bmx_grid *grid, const bmx_crew *crew)
+{
+    bmx_fitter *first = bmx_crew_fitter(crew);
+    const size_t d = first->job.rows.n_columns;
+    bmx_status status = check_row_count(&first->job, grid->cells->k);
+    if (status != BMX_OK)
+        return status;
+    first->column_means = bmx_alloc_zero(2 * d, sizeof(double));
+    if (!first->column_means)
+        return bmx_fail_memory("the columns");
+    first->column_variances = first->column_means + d;
+    status = bmx_measure_columns(first);
+    if (status == BMX_OK)
+        status = bmx_search(grid, crew);
+    free(first->column_means);
+    return status;
+}
+
+bmx_status bmx_select(const bmx_rows *rows, const bmx_select_options *options,
+                      const bmx_compute *compute, bmx_selection **selection)
+{
+    static const size_t usual_counts[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+    if (!selection)
+        return bmx_fail(BMX_ERR_ARGUMENT, "selection must not be null");
+    bmx_select_options chosen;
+    bmx_select_options_init(&chosen, sizeof chosen);
+    bmx_job given;
+    bmx_grid grid = {.options = &chosen};
+    bmx_crew crew = {0};
+    bmx_status status = bmx_job_init_summing(&given, rows, compute, 0);
+    bmx_watch watch = {.compute = given.compute};
+    if (status == BMX_OK)
+        status = bmx_import(&chosen, sizeof chosen, options, "bmx_select_options");
+    if (!chosen.n_components) {
+        chosen.n_components = usual_counts;
+        chosen.n_counts = sizeof usual_counts / sizeof *usual_counts;
+    }
+    if (status == BMX_OK)
+        status = check_options(&chosen);
+    if (status == BMX_OK)
+        status = lay_out(&grid, given.rows.n_columns);
+    if (status == BMX_OK)
+        status =
+            bmx_crew_open(&crew, rows, &given.compute, count_hands(&given, grid.n_cells), &watch);
+    if (status == BMX_OK && given.rows.source && !given.rows.source->read)
+        status = bmx_fail(BMX_ERR_ARGUMENT, "a selection needs a source that has `read`");
+    if (status == BMX_OK)
+        status = search_rows(&grid, &crew);
+    if (status == BMX_OK)
+        status = bmx_tabulate(&grid, &crew, &given.rows, selection);
+    for (size_t i = 0; i < grid.n_cells; i++)
+        bmx_model_free(grid.cells[i].best.model);
+    free(grid.cells);
+    bmx_crew_close(&crew);
+    bmx_job_close(&given);
+    return status;
+}
