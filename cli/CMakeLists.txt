@@ -12,4 +12,5 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(bellmix_command ${sources})
 set_target_properties(bellmix_command PROPERTIES OUTPUT_NAME bellmix)
 target_include_directories(bellmix_command PRIVATE .)
-target_link_libraries(bellmix_command PRIVATE bellmix_static PkgConfig::cli_libraries ${CSV_LIBRARY} m)
+target_link_libraries(bellmix_command PRIVATE bellmix_static PkgConfig::cli_libraries ${CSV_LIBRARY}
+  OpenMP::OpenMP_C Threads::Threads m)

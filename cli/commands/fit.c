@@ -102,11 +102,12 @@ static bool run(int argc, char **argv)
         compute_options(&settings.compute),
         {0},
     };
-    const char *path = parse_arguments(&fit_command, groups, argc, argv)[0];
+    char **paths = parse_arguments(&fit_command, groups, argc, argv);
     if (settings.n_components == 0 && !settings.init)
         usage_error(&fit_command, "give the number of components with -k");
-    if (settings.output && !check_output("the model", settings.output, path))
-        return false;
+    for (char **path = paths; *path; path++)
+        if (settings.output && !check_output("the model", settings.output, *path))
+            return false;
 
     bmx_model *start = NULL;
     if (settings.init && !succeeded(bmx_model_load(settings.init, &start), NULL))
@@ -114,7 +115,7 @@ static bool run(int argc, char **argv)
     const bmx_parameters init = start ? parameters_of(start) : (bmx_parameters){0};
     dataset data = {0};
     const bool ok = choose_shape(&settings, start ? &init : NULL) &&
-                    dataset_load(&data, path, &settings.input, settings.fit.init) &&
+                    dataset_load(&data, paths, &settings.input, &settings.fit, &settings.compute) &&
                     fit_dataset(&data, &settings);
     dataset_free(&data);
     bmx_model_free(start);
@@ -124,8 +125,9 @@ static bool run(int argc, char **argv)
 const command fit_command = {
     .name = "fit",
     .summary = "fit a mixture to a table",
-    .operands = "DATA -k K",
+    .operands = "DATA... -k K",
     .n_operands = 1,
+    .more_operands = true,
     .description =
         "Fits a Gaussian mixture to the numeric columns of DATA, and prints each component's\n"
         "weight, means and standard deviations. DATA is a text table, .npy, .npz, .fvecs,\n"

@@ -2,15 +2,17 @@
 
 #include "bellmix/evaluate.h"
 #include "bellmix/model_file.h"
-#include "input/input.h"
+#include "input/block.h"
 #include "output/csv.h"
 #include "output/model.h"
+#include "support/background.h"
+#include "support/budget.h"
 #include "support/compute.h"
 #include "support/memory.h"
 #include "support/message.h"
 
-/* Caps a block's rows times its results a row. */
-enum { BLOCK_RESULTS = 1 << 22 };
+/* Caps a block's rows times its results a row: outright, and by --memory. */
+enum { BLOCK_RESULTS = 1 << 22, MEMORY_PER_RESULT = 64 };
 
 typedef struct {
     input_settings input;
@@ -27,12 +29,25 @@ static const option_spec options[] = {
     {0},
 };
 
-static void print_header(const input *in, const per_row_settings *settings, size_t n_probabilities)
+/* Scores and prints one block, on a thread of its own, while the next is being read. */
+typedef struct {
+    const per_row_settings *settings;
+    const bmx_model *model;
+    size_t n_probabilities, max_rows;
+    bmx_outputs results;
+    input_block block;
+    char **kept_names; /* the first file's; null until that is open */
+    size_t n_kept;
+    background thread;
+    bool has_header, ok;
+} scorer;
+
+static void print_header(const scorer *s)
 {
-    for (size_t c = 0; c < in->table->kept.count; c++)
-        put_text(in->table->names[in->table->kept.indices[c]]);
-    put_text(settings->log_density ? "log_density" : "component");
-    for (size_t j = 0; j < n_probabilities; j++) {
+    for (size_t c = 0; c < s->n_kept; c++)
+        put_text(s->kept_names[c]);
+    put_text(s->settings->log_density ? "log_density" : "component");
+    for (size_t j = 0; j < s->n_probabilities; j++) {
         char name[24];
         snprintf(name, sizeof name, "p%zu", j);
         put_text(name);
@@ -48,20 +63,22 @@ static void put_result(const void *results, bmx_dtype dtype, size_t index)
         put_float(((const float *)results)[index]);
 }
 
-static void print_block(const input *in, const bmx_outputs *results, size_t n_probabilities)
+static void print_block(const input_block *block, const bmx_outputs *results,
+                        size_t n_probabilities)
 {
-    for (size_t i = 0, scored = 0; i < in->table->n_rows; i++) {
-        for (size_t c = 0; c < in->table->kept.count; c++) {
-            const text_span cell = table_kept_cell(in->table, i, c);
-            put_bytes(cell.text, cell.size);
+    const bmx_dtype dtype = block->rows.dtype;
+    for (size_t i = 0, scored = 0; i < block->n_rows; i++) {
+        for (size_t c = 0; c < block->n_kept; c++) {
+            const size_t *start = block->kept_starts + i * block->n_kept + c;
+            put_bytes(block->kept_text + start[0], start[1] - start[0]);
         }
-        if (in->complete[i]) {
+        if (block->complete[i]) {
             if (results->log_density)
-                put_result(results->log_density, in->rows.dtype, scored);
+                put_result(results->log_density, dtype, scored);
             else
                 put_count((size_t)results->labels[scored]);
             for (size_t j = 0; j < n_probabilities; j++)
-                put_result(results->responsibilities, in->rows.dtype, scored * n_probabilities + j);
+                put_result(results->responsibilities, dtype, scored * n_probabilities + j);
             scored++;
         } else {
             for (size_t j = 0; j <= n_probabilities; j++)
@@ -71,32 +88,62 @@ static void print_block(const input *in, const bmx_outputs *results, size_t n_pr
     }
 }
 
-static bool print_blocks(input *in, const bmx_model *model, const per_row_settings *settings)
+static void score_block(void *context)
 {
-    const size_t n_probabilities =
-        settings->responsibilities ? parameters_of(model).n_components : 0;
-    const size_t max_rows = input_block_rows(in, BLOCK_RESULTS / (n_probabilities + 1));
-    const bmx_outputs results = {
-        .size = sizeof results,
-        .log_density = settings->log_density ? allocate(max_rows, sizeof(double)) : NULL,
-        .labels = settings->log_density ? NULL : allocate(max_rows, sizeof(int64_t)),
-        .responsibilities =
-            n_probabilities ? allocate(max_rows * n_probabilities, sizeof(double)) : NULL,
-    };
-    bool ok = true;
-    for (bool first = true; ok && (first || in->table->n_rows > 0); first = false) {
-        ok = input_next(in, max_rows) &&
-             succeeded(bmx_evaluate(model, &in->rows, &settings->compute, &results), NULL);
-        if (ok && first)
-            print_header(in, settings, n_probabilities);
+    scorer *s = context;
+    s->ok =
+        succeeded(bmx_evaluate(s->model, &s->block.rows, &s->settings->compute, &s->results), NULL);
+    if (s->ok && !s->has_header)
+        print_header(s);
+    if (s->ok)
+        print_block(&s->block, &s->results, s->n_probabilities);
+    s->has_header = true;
+    s->ok = s->ok && flush_output();
+}
+
+static void begin(scorer *s, const input *in)
+{
+    const table *source = in->table;
+    const size_t affordable = in->memory / MEMORY_PER_RESULT;
+    const size_t n_results = affordable < BLOCK_RESULTS ? affordable : BLOCK_RESULTS;
+    s->max_rows = input_block_rows(in, n_results / (s->n_probabilities + 1) + 1);
+    s->results.size = sizeof s->results;
+    if (s->settings->log_density)
+        s->results.log_density = allocate(s->max_rows, sizeof(double));
+    else
+        s->results.labels = allocate(s->max_rows, sizeof(int64_t));
+    if (s->n_probabilities)
+        s->results.responsibilities = allocate(s->max_rows * s->n_probabilities, sizeof(double));
+    s->n_kept = source->kept.count;
+    s->kept_names = allocate(s->n_kept, sizeof *s->kept_names);
+    for (size_t c = 0; c < s->n_kept; c++)
+        s->kept_names[c] = format_text("%s", source->names[source->kept.indices[c]]);
+}
+
+static bool score_file(scorer *s, const char *path)
+{
+    const bmx_parameters parameters = parameters_of(s->model);
+    input in = {0};
+    bool ok = input_open(&in, path, &s->settings->input, &parameters);
+    if (ok && !s->kept_names)
+        begin(s, &in);
+    for (bool more = ok; more; more = ok && in.table->n_rows > 0) {
+        ok = input_next(&in, s->max_rows);
+        background_wait(&s->thread);
+        ok = ok && s->ok;
         if (ok)
-            print_block(in, &results, n_probabilities);
-        ok = ok && flush_output();
+            input_copy_block(&in, &s->block);
+        if (ok && s->settings->compute.n_threads == 1)
+            score_block(s);
+        else if (ok)
+            background_run(&s->thread, score_block, s);
     }
-    free(results.log_density);
-    free(results.labels);
-    free(results.responsibilities);
-    return ok;
+    background_wait(&s->thread);
+    if (ok && s->ok && in.n_incomplete > 0)
+        note("%s: NaN stands for the result of %zu row%s with missing values", in.table->name,
+             in.n_incomplete, plural(in.n_incomplete));
+    input_close(&in);
+    return ok && s->ok;
 }
 
 bool run_per_row(const command *self, per_row_result result, int argc, char **argv)
@@ -113,14 +160,18 @@ bool run_per_row(const command *self, per_row_result result, int argc, char **ar
     bmx_model *model = NULL;
     if (!succeeded(bmx_model_load(paths[0], &model), NULL))
         return false;
-    const bmx_parameters parameters = parameters_of(model);
-    input in = {0};
-    const bool ok = input_open(&in, paths[1], &settings.input, &parameters) &&
-                    print_blocks(&in, model, &settings);
-    if (ok && in.n_incomplete > 0)
-        note("%s: NaN stands for the result of %zu row%s with missing values", in.table->name,
-             in.n_incomplete, plural(in.n_incomplete));
-    input_close(&in);
+    settings.input.memory = memory_allowed(settings.input.memory, &settings.compute);
+    scorer s = {.settings = &settings, .model = model, .ok = true};
+    s.n_probabilities = settings.responsibilities ? parameters_of(model).n_components : 0;
+    bool ok = check_readable(paths + 1);
+    for (char **path = paths + 1; ok && *path; path++)
+        ok = score_file(&s, *path);
+    background_close(&s.thread);
+    input_block_free(&s.block);
+    free_texts(s.kept_names, s.n_kept);
+    free(s.results.log_density);
+    free(s.results.labels);
+    free(s.results.responsibilities);
     bmx_model_free(model);
     return ok;
 }

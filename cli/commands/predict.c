@@ -9,8 +9,9 @@ static bool run(int argc, char **argv)
 const command predict_command = {
     .name = "predict",
     .summary = "print each row's likeliest component",
-    .operands = "MODEL DATA",
+    .operands = "MODEL DATA...",
     .n_operands = 2,
+    .more_operands = true,
     .description =
         "Prints the likeliest component, counted from 0, for each row of DATA, in order,\n"
         "as CSV. The model's columns are found by name. DATA may be - for standard input.\n",

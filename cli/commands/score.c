@@ -9,8 +9,9 @@ static bool run(int argc, char **argv)
 const command score_command = {
     .name = "score",
     .summary = "print each row's log density",
-    .operands = "MODEL DATA",
+    .operands = "MODEL DATA...",
     .n_operands = 2,
+    .more_operands = true,
     .description = "Prints the log density of each row of DATA, in order, as CSV. The model's\n"
                    "columns are found by name. DATA may be - for standard input.\n",
     .examples = "  bellmix score faithful.bmx faithful.csv > scores.csv\n"

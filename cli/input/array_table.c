@@ -76,6 +76,10 @@ bool open_array_table(table *source, bmx_format format, bool zipped, const char 
                : bmx_reader_open(format, stream_read, source->bytes, &reader->rows);
     if (!was_read(source, status) || !was_read(source, bmx_reader_next(reader->rows, 0, &shape)))
         return false;
+    if (!zipped && stream_is_plain_file(source->bytes)) {
+        bmx_reader_allow_seeking(reader->rows, stream_read_at);
+        bmx_reader_in_place(reader->rows, &source->stored_offset, &source->stored_stride);
+    }
     source->dtype = shape.dtype;
     table_add_columns(source, shape.n_columns);
     return true;

@@ -104,13 +104,19 @@ static void add_numeric(table *source, const column_set *weights)
     free(spoken_for);
 }
 
+static const char *owner(const input_settings *settings)
+{
+    return settings->columns_of ? settings->columns_of : "the model";
+}
+
 /* Finds all of the model's columns by name or, failing that, none. */
-static bool add_named(const name_index *index, const bmx_parameters *model, column_set *used)
+static bool add_named(const name_index *index, const bmx_parameters *model, const char *whose,
+                      column_set *used)
 {
     for (size_t c = 0, column; c < model->n_columns; c++) {
         if (!find_name(index, model->column_names[c], &column)) {
             if (index->source->has_header)
-                report_no_column(index->source, "the model", model->column_names[c]);
+                report_no_column(index->source, whose, model->column_names[c]);
             used->count = 0;
             return false;
         }
@@ -119,23 +125,25 @@ static bool add_named(const name_index *index, const bmx_parameters *model, colu
     return true;
 }
 
-static bool choose_features(table *source, const name_index *index, const char *listed,
+static bool choose_features(table *source, const name_index *index, const input_settings *settings,
                             const bmx_parameters *model, const column_set *weights)
 {
-    if (listed)
-        return add_listed(index, "--columns", listed, &source->used);
+    if (settings->columns)
+        return add_listed(index, "--columns", settings->columns, &source->used);
     const bool by_name = model && model->column_names;
-    if (by_name && add_named(index, model, &source->used))
+    if (by_name && add_named(index, model, owner(settings), &source->used))
         return true;
     if (by_name && source->has_header)
         return false;
     add_numeric(source, weights);
     if (by_name && source->used.count == model->n_columns)
-        note("%s does not name its columns, so they are taken in the model's order", source->name);
+        note("%s does not name its columns, so they are taken in %s's order", source->name,
+             owner(settings));
     return source->used.count > 0 || fail("%s has no rows of numbers", source->name);
 }
 
-static bool check_used(const table *source, size_t n_features, const bmx_parameters *model)
+static bool check_used(const table *source, size_t n_features, const bmx_parameters *model,
+                       const char *whose)
 {
     bool *seen = allocate(source->n_columns, sizeof *seen), ok = true;
     for (size_t c = 0; ok && c < source->used.count; c++) {
@@ -146,8 +154,8 @@ static bool check_used(const table *source, size_t n_features, const bmx_paramet
     }
     free(seen);
     if (ok && model && n_features != model->n_columns)
-        return fail("%s gives %zu column%s, but the model has %zu; pick them with --columns",
-                    source->name, n_features, plural(n_features), model->n_columns);
+        return fail("%s gives %zu column%s, but %s has %zu; pick them with --columns", source->name,
+                    n_features, plural(n_features), whose, model->n_columns);
     return ok;
 }
 
@@ -158,10 +166,10 @@ bool choose_columns(table *source, const input_settings *settings, const bmx_par
     bool ok = add_listed(&index, "--weights", settings->weights, &weights) &&
               (weights.count <= 1 || fail("--weights takes one column")) &&
               add_listed(&index, "--keep", settings->keep, &source->kept) &&
-              choose_features(source, &index, settings->columns, model, &weights);
+              choose_features(source, &index, settings, model, &weights);
     if (ok && weights.count > 0)
         add_column(&source->used, weights.indices[0]);
-    ok = ok && check_used(source, source->used.count - weights.count, model);
+    ok = ok && check_used(source, source->used.count - weights.count, model, owner(settings));
     free(weights.indices);
     name_index_free(&index);
     return ok;

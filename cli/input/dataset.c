@@ -1,36 +1,190 @@
 #include "input/dataset.h"
 
 #include <string.h>
-#include <unistd.h>
 
+#include "input/names.h"
+#include "support/budget.h"
 #include "support/memory.h"
 #include "support/message.h"
 
-static bool append(dataset *data, const input *in)
-{
-    const bmx_rows *block = &in->rows;
-    const size_t size = dtype_size(block->dtype), row_size = block->n_columns * size;
-    const size_t before = data->rows.n_rows, n = before + block->n_rows;
-    const size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    if (n * row_size > memory)
-        return fail("%s: the rows need more than this machine's %zu MiB of memory", in->table->name,
-                    memory >> 20);
+enum {
+    MIN_BLOCK = 1 << 18,
+    MAX_BLOCK = 1 << 28,
+    MIN_IN_PLACE = 1 << 22 /* smaller files are copied, so that several make up a block */
+};
 
-    data->values = grow(data->values, &data->values_capacity, n, row_size);
-    for (size_t i = 0; i < block->n_rows; i++)
-        memcpy(data->values + (before + i) * row_size,
-               (const char *)block->data + i * block->stride * size, row_size);
+/* The rows of one file. */
+typedef struct {
+    row_place place;
+    size_t n_rows;
+} part;
+
+typedef struct {
+    dataset *data;
+    size_t memory, block_size;
+    size_t limit; /* of the bytes held in memory */
+    part *parts;
+    size_t n_parts, capacity;
+} loader;
+
+static size_t row_size(const dataset *data)
+{
+    return data->rows.n_columns * dtype_size(data->rows.dtype);
+}
+
+/* Blocks depend on --memory alone, and on that only in steps, so that a fit's bits seldom do. */
+static void share_memory(loader *load, const bmx_fit_options *fit, const bmx_compute *compute)
+{
+    const bmx_rows *rows = &load->data->rows;
+    for (load->block_size = MAX_BLOCK;
+         load->block_size > MIN_BLOCK && load->block_size > load->memory / 8;)
+        load->block_size /= 2;
+    const size_t needed = memory_of_fit(fit, rows->n_columns, dtype_size(rows->dtype), compute);
+    const size_t left = load->memory > needed ? load->memory - needed : 0;
+    load->limit = left / 3 * 2;
+    if (left < 2 * load->block_size)
+        note("this fit may need %zu MiB however few rows it holds, and --memory allows %.3g MiB",
+             ((needed + 2 * load->block_size) >> 20) + 1, (double)load->memory / (1 << 20));
+}
+
+/* Puts the rows in the dataset's own arrays and type, from row `at`. */
+static void copy_rows(dataset *data, const bmx_rows *block, size_t at)
+{
+    const size_t d = block->n_columns, size = row_size(data), n = at + block->n_rows;
+    const size_t step = (block->stride ? block->stride : d) * dtype_size(block->dtype);
+    const bmx_dtype type = data->rows.dtype;
+    data->values = grow(data->values, &data->values_capacity, n, size);
+    for (size_t i = 0; i < block->n_rows; i++) {
+        const char *row = (const char *)block->data + i * step;
+        void *out = data->values + (at + i) * size;
+        if (block->dtype == type)
+            memcpy(out, row, size);
+        for (size_t c = 0; block->dtype != type && c < d; c++) {
+            if (type == BMX_FLOAT64)
+                ((double *)out)[c] = element_at(row, block->dtype, c);
+            else
+                ((float *)out)[c] = (float)element_at(row, block->dtype, c);
+        }
+    }
     if (block->weights) {
         data->weights = grow(data->weights, &data->weights_capacity, n, sizeof *data->weights);
-        memcpy(data->weights + before, block->weights, block->n_rows * sizeof *data->weights);
+        memcpy(data->weights + at, block->weights, block->n_rows * sizeof *data->weights);
     }
-    data->rows = (bmx_rows){.size = sizeof data->rows,
-                            .data = data->values,
-                            .dtype = block->dtype,
-                            .n_rows = n,
-                            .n_columns = block->n_columns,
-                            .weights = data->weights};
-    return true;
+}
+
+/* Stores n rows of a file, which follow `before` others in it and start at row `at` in memory. */
+static bool store_rows(const dataset *data, row_place place, size_t before, size_t at, size_t n)
+{
+    bmx_rows rows = {.n_rows = n};
+    place.offset += before * place.stride;
+    if (!place.path && n > 0) {
+        rows.data = data->values + at * row_size(data);
+        rows.weights = data->weights ? data->weights + at : NULL;
+    }
+    return store_add(data->disk, &place, &rows);
+}
+
+static void free_arrays(dataset *data)
+{
+    free(data->values);
+    free(data->weights);
+    data->values = NULL;
+    data->weights = NULL;
+    data->values_capacity = data->weights_capacity = 0;
+}
+
+static bool move_to_disk(const loader *load)
+{
+    dataset *data = load->data;
+    data->disk = store_open(data->rows.dtype, data->rows.n_columns, load->block_size);
+    bool ok = true;
+    for (size_t i = 0, at = 0; ok && i < load->n_parts; at += load->parts[i++].n_rows)
+        ok = store_rows(data, load->parts[i].place, 0, at, load->parts[i].n_rows);
+    free_arrays(data);
+    return ok;
+}
+
+static bool append(loader *load, const bmx_rows *block)
+{
+    dataset *data = load->data;
+    part *file = &load->parts[load->n_parts - 1];
+    const size_t n = block->n_rows, cost = row_size(data) + cost_of_row(block->weights);
+    const size_t in_file = file->place.path
+                               ? (size_t)file->place.status.st_size / file->place.stride
+                               : file->n_rows + n;
+    const size_t expected = data->rows.n_rows - file->n_rows + in_file;
+    bool ok = data->disk || expected <= load->limit / cost || move_to_disk(load);
+    if (!data->disk || !file->place.path)
+        copy_rows(data, block, data->disk ? 0 : data->rows.n_rows);
+    ok = ok && (!data->disk || store_rows(data, file->place, file->n_rows, 0, n));
+    file->n_rows += n;
+    data->rows.n_rows += n;
+    if (block->missing != BMX_MISSING_ERROR)
+        data->rows.missing = block->missing;
+    return ok;
+}
+
+static void add_part(loader *load, row_place place)
+{
+    load->parts = grow(load->parts, &load->capacity, load->n_parts + 1, sizeof *load->parts);
+    load->parts[load->n_parts++] = (part){.place = place};
+}
+
+static bool finish(dataset *data)
+{
+    if (data->disk) {
+        free_arrays(data);
+        data->rows.source = store_source(data->disk);
+    }
+    data->rows.data = data->values;
+    data->rows.weights = data->weights;
+    return !data->disk || data->rows.source;
+}
+
+/* Gives the rows so far the wider type of a later file. */
+static bool widen(loader *load, bmx_dtype dtype)
+{
+    dataset old = *load->data;
+    *load->data = (dataset){.rows = old.rows, .names = old.names};
+    load->data->rows.dtype = dtype;
+    load->data->rows.n_rows = load->n_parts = 0;
+    add_part(load, (row_place){0});
+    old.names = NULL;
+    const size_t limit = load->limit, held = old.values_capacity * row_size(&old);
+    load->limit = !old.disk && limit > held ? limit - held : 0;
+    bool ok = finish(&old);
+    const size_t piece = load->block_size / row_size(load->data) + 1;
+    for (size_t b = 0; ok && b < (old.disk ? old.rows.source->n_blocks : 1); b++) {
+        bmx_rows rows = old.rows;
+        if (old.disk)
+            old.rows.source->read(b, &rows, old.disk);
+        const size_t step = (rows.stride ? rows.stride : rows.n_columns) * dtype_size(rows.dtype);
+        for (size_t left = rows.n_rows; ok && left > 0; left -= rows.n_rows) {
+            rows.n_rows = left < piece ? left : piece;
+            ok = append(load, &rows);
+            rows.data = (const char *)rows.data + rows.n_rows * step;
+            rows.weights = rows.weights ? rows.weights + rows.n_rows : NULL;
+        }
+    }
+    load->limit = limit;
+    dataset_free(&old);
+    return ok;
+}
+
+/* Whether later passes can read the file itself: all its rows, and one run of its columns. */
+static row_place find_place(const input *in, const char *path, bmx_dtype dtype)
+{
+    const table *source = in->table;
+    const size_t *columns = source->used.indices, size = dtype_size(dtype);
+    row_place place = {.path = path,
+                       .offset = source->stored_offset + columns[0] * size,
+                       .stride = source->stored_stride * size};
+    bool usable = place.stride > 0 && source->dtype == dtype && !in->weighted &&
+                  !in->drop_missing && stat(path, &place.status) == 0 &&
+                  place.status.st_size >= MIN_IN_PLACE;
+    for (size_t c = 0; c < source->used.count; c++)
+        usable &= columns[c] == columns[0] + c;
+    return usable ? place : (row_place){0};
 }
 
 /* Stand-in names are worth saving when they record which of a file's columns were used. */
@@ -47,34 +201,84 @@ static char **copy_names(const table *source, size_t count, const bmx_parameters
     return names;
 }
 
-static bool read_all(dataset *data, input *in, const bmx_parameters *model)
+/* --columns may pick by number, and so pick different columns of different files. */
+static void note_other_names(const table *source, const dataset *data)
 {
+    name_index index = index_names(source);
+    for (size_t c = 0, column; source->has_header && c < data->rows.n_columns; c++) {
+        if (find_name(&index, data->names[c], &column) && column == source->used.indices[c])
+            continue;
+        note("%s: column %s is taken for the first file's %s", source->name,
+             source->names[source->used.indices[c]], data->names[c]);
+        break;
+    }
+    name_index_free(&index);
+}
+
+static bool read_all(loader *load, input *in, const char *path)
+{
+    const dataset *data = load->data;
+    if (dtype_size(in->rows.dtype) > dtype_size(data->rows.dtype) && !widen(load, in->rows.dtype))
+        return false;
+    add_part(load, find_place(in, path, data->rows.dtype));
     do {
-        if (!input_next(in, input_block_rows(in, SIZE_MAX)) || !append(data, in))
+        if (!input_next(in, input_block_rows(in, SIZE_MAX)) || !append(load, &in->rows))
             return false;
     } while (in->table->n_rows > 0);
+    return true;
+}
 
-    if (data->rows.n_rows == 0)
+static bool report_file(const input *in, bool is_only_file)
+{
+    if (is_only_file && in->n_incomplete == in->n_read)
         return fail("%s has no %srows", in->table->name, in->n_incomplete ? "complete " : "");
     if (in->n_incomplete > 0)
         note("%s: dropped %zu of %zu rows for missing values", in->table->name, in->n_incomplete,
              in->n_read);
-    data->names = copy_names(in->table, data->rows.n_columns, model);
     return true;
 }
 
-bool dataset_load(dataset *data, const char *path, const input_settings *settings,
-                  const bmx_parameters *model)
+bool dataset_load(dataset *data, char **paths, const input_settings *settings,
+                  const bmx_fit_options *fit, const bmx_compute *compute)
 {
-    input in = {0};
-    const bool ok = input_open(&in, path, settings, model) && read_all(data, &in, model);
-    input_close(&in);
+    input_settings chosen = *settings;
+    chosen.memory = memory_allowed(settings->memory, compute);
+    loader load = {.data = data, .memory = chosen.memory};
+    const bmx_parameters *columns = fit->init;
+    bmx_parameters first = {0};
+    bool ok = check_readable(paths);
+    for (char **path = paths; ok && *path; path++) {
+        input in = {0};
+        ok = input_open(&in, *path, &chosen, columns);
+        if (ok && path == paths) {
+            data->rows = (bmx_rows){
+                .size = sizeof data->rows, .dtype = in.rows.dtype, .n_columns = in.rows.n_columns};
+            data->names = copy_names(in.table, in.rows.n_columns, fit->init);
+            first.n_columns = in.rows.n_columns;
+            first.column_names = (const char *const *)data->names;
+            share_memory(&load, fit, compute);
+        }
+        if (ok && path != paths && data->names)
+            note_other_names(in.table, data);
+        ok = ok && read_all(&load, &in, *path) && report_file(&in, !paths[1]);
+        input_close(&in);
+        if (!columns) {
+            columns = &first;
+            chosen.columns_of = "the first file";
+        }
+    }
+    free(load.parts);
+    ok = ok && (data->rows.n_rows > 0 || fail("the files have no rows")) && finish(data);
+    if (ok && data->disk)
+        note("the rows exceed --memory (%zu MiB), so each pass reads them from disk%s%s",
+             load.memory >> 20, store_folder(data->disk) ? ", with a temporary copy in " : "",
+             store_folder(data->disk) ? store_folder(data->disk) : "");
     return ok;
 }
 
 void dataset_free(dataset *data)
 {
     free_texts(data->names, data->rows.n_columns);
-    free(data->values);
-    free(data->weights);
+    free_arrays(data);
+    store_close(data->disk);
 }

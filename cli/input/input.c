@@ -1,14 +1,29 @@
 #include "input/input.h"
 
+#include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "input/columns.h"
 #include "support/interrupt.h"
 #include "support/memory.h"
+#include "support/message.h"
 #include "support/progress.h"
 
 enum { BLOCK_VALUES = 1 << 20, BLOCK_ROWS = 1 << 16 };
+
+/* A block is held in several forms on its way in, and should take a small share of --memory. */
+enum { MEMORY_PER_VALUE = 512 };
+
+bool check_readable(char **paths)
+{
+    for (char **path = paths + 1; *path; path++)
+        if (strcmp(*path, "-") != 0 && access(*path, R_OK) != 0)
+            return fail("cannot open %s: %s", *path, strerror(errno));
+    return true;
+}
 
 bool input_open(input *in, const char *path, const input_settings *settings,
                 const bmx_parameters *model)
@@ -17,6 +32,7 @@ bool input_open(input *in, const char *path, const input_settings *settings,
     if (!source || !choose_columns(source, settings, model))
         return false;
     in->drop_missing = settings->missing == MISSING_DROP;
+    in->memory = settings->memory ? settings->memory : SIZE_MAX;
     in->weighted = settings->weights != NULL;
     in->rows = (bmx_rows){.size = sizeof in->rows,
                           .dtype = source->dtype,
@@ -34,9 +50,25 @@ void input_close(input *in)
 
 size_t input_block_rows(const input *in, size_t limit)
 {
-    size_t rows = BLOCK_VALUES / in->table->used.count + 1;
+    const size_t affordable = in->memory / MEMORY_PER_VALUE;
+    size_t rows =
+        (affordable < BLOCK_VALUES ? affordable : BLOCK_VALUES) / in->table->used.count + 1;
     rows = rows < BLOCK_ROWS ? rows : BLOCK_ROWS;
     return rows < limit ? rows : limit;
+}
+
+/* A quick look, which spares most blocks the one below. */
+static bool are_finite(const table *source)
+{
+    const size_t count = source->n_rows * source->used.count;
+    const float *floats = source->values;
+    const double *doubles = source->values;
+    int found = 0;
+    for (size_t i = 0; source->dtype == BMX_FLOAT32 && i < count; i++)
+        found |= !(fabsf(floats[i]) <= FLT_MAX);
+    for (size_t i = 0; source->dtype == BMX_FLOAT64 && i < count; i++)
+        found |= !(fabs(doubles[i]) <= DBL_MAX);
+    return !found;
 }
 
 /* The library would refuse the same values, but could not say where they are in the file. */
@@ -44,7 +76,6 @@ static bool check_row(input *in, size_t row)
 {
     const table *source = in->table;
     const size_t width = source->used.count;
-    in->complete[row] = true;
     for (size_t c = 0; c < width && source->dtype != BMX_UINT8; c++) {
         const double value = element_at(source->values, source->dtype, row * width + c);
         const char *fault = NULL;
@@ -76,9 +107,11 @@ bool input_next(input *in, size_t max_rows)
 
     const size_t row_size = source->used.count * dtype_size(source->dtype);
     char *values = source->values;
+    const bool plain = !in->weighted && are_finite(source);
     size_t n = 0;
     for (size_t i = 0; i < source->n_rows; i++) {
-        if (!check_row(in, i))
+        in->complete[i] = true;
+        if (!plain && !check_row(in, i))
             return false;
         if (!in->complete[i])
             continue;

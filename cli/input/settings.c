@@ -25,6 +25,8 @@ option_group input_options(input_settings *settings)
          "which array of an .npz file"},
         {"format", "auto|fvecs|bvecs|ivecs", 0, OPTION_CHOICE, offsetof(input_settings, format),
          "for vectors whose file name does not say"},
+        {"memory", "SIZE", 0, OPTION_SIZE, offsetof(input_settings, memory),
+         "such as 500M or 8G (default: half of what is free)"},
         {0},
     };
     return (option_group){"Reading DATA", options, settings};

@@ -14,6 +14,8 @@ typedef struct {
     int format;
     const char *array;
     const char *encoding, *separator, *decimal, *header;
+    size_t memory;
+    const char *columns_of; /* what to call the model that names the columns; not an option */
 } input_settings;
 
 /* All but --weights and --keep, which only some subcommands take. */

@@ -16,6 +16,7 @@ enum { BUFFER_SIZE = 1 << 16, MAX_READ = 1 << 24 };
 struct stream {
     const char *name;
     gzFile file;
+    int descriptor;
     bool is_named_file;
     off_t size;   /* on disk, or 0 */
     char head[8]; /* the first bytes, read ahead */
@@ -49,7 +50,7 @@ stream *stream_open(const char *path)
     struct stat status;
     const bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
     stream *source = allocate(1, sizeof *source);
-    *source = (stream){name, allocated(gzdopen(descriptor, "rb")), regular && !is_stdin,
+    *source = (stream){name, allocated(gzdopen(descriptor, "rb")), descriptor, regular && !is_stdin,
                        .size = regular ? status.st_size : 0};
     gzbuffer(source->file, BUFFER_SIZE);
     const ptrdiff_t got = read_file(source, source->head, sizeof source->head);
@@ -87,6 +88,15 @@ bool stream_is_plain_file(const stream *source)
 double stream_fraction(const stream *source)
 {
     return source->size > 0 ? (double)gzoffset(source->file) / (double)source->size : -1;
+}
+
+ptrdiff_t stream_read_at(void *buffer, size_t size, uint64_t offset, void *context)
+{
+    const stream *source = context;
+    const ptrdiff_t got = pread(source->descriptor, buffer, size, (off_t)offset);
+    if (got < 0)
+        print_message("error", "%s: %s", source->name, strerror(errno));
+    return got;
 }
 
 ptrdiff_t stream_read(void *buffer, size_t size, void *context)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct stream stream;
 
@@ -25,5 +26,8 @@ double stream_fraction(const stream *source);
 
 /* A bmx_read_fn, whose context is the stream. It reports its own failures. */
 ptrdiff_t stream_read(void *buffer, size_t size, void *context);
+
+/* Likewise a bmx_read_at_fn, for a plain file. */
+ptrdiff_t stream_read_at(void *buffer, size_t size, uint64_t offset, void *context);
 
 #endif

@@ -30,7 +30,8 @@ struct table {
     column_kind *kinds;
     size_t n_previewed; /* the rows that the kinds were judged by, or 0 for all */
     bmx_dtype dtype;
-    const char *place_word; /* what `places` count: "line" or "row" */
+    const char *place_word;              /* what `places` count: "line" or "row" */
+    size_t stored_offset, stored_stride; /* as bmx_reader_in_place() sets them, or 0 */
 
     /* Fill these before the first block. */
     column_set used; /* to read as numbers */

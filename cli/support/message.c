@@ -11,7 +11,7 @@ enum { MAX_NAMES = 8 };
 
 void print_message(const char *label, const char *format, ...)
 {
-    if (interrupted()) /* whatever failed, failed because of that */
+    if (label && interrupted()) /* whatever failed, failed because of that */
         return;
     char text[8192] = "";
     va_list arguments;
@@ -23,7 +23,7 @@ void print_message(const char *label, const char *format, ...)
         if ((unsigned char)*c < ' ')
             *c = '?';
     progress_clear();
-    fprintf(stderr, "bellmix: %s: %s\n", label, text);
+    fprintf(stderr, "bellmix: %s: %s\n", label ? label : "note", text);
 }
 
 bool succeeded(bmx_status status, const char *subject)

@@ -12,6 +12,9 @@ void print_message(const char *label, const char *format, ...)
 
 #define note(...) print_message("note", __VA_ARGS__)
 
+/* A note that is printed even after Ctrl-C, which silences the others. */
+#define last_note(...) print_message(NULL, __VA_ARGS__)
+
 /* Reports a library call that failed, after `subject` unless that is null. */
 bool succeeded(bmx_status status, const char *subject);
 

@@ -85,6 +85,22 @@ static bool parse_real(const char *text, double *value)
     return end > text && !*end && isfinite(*value) && *value >= 0;
 }
 
+static bool parse_size(const char *text, size_t *size)
+{
+    static const char units[] = "KMGT";
+    char *end = NULL;
+    double value = strtod(text, &end);
+    end += strspn(end, " ");
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        value = ldexp(value, 10 * (int)(unit - units + 1));
+        end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
+    }
+    const bool sound = value >= 1 && value < 0x1p63 && (!*end || strcasecmp(end, "B") == 0);
+    *size = sound ? (size_t)value : 0;
+    return sound;
+}
+
 /* Stores the value. If it will not do, returns what would. */
 static const char *store(const option_spec *option, const char *text, void *target)
 {
@@ -103,6 +119,8 @@ static const char *store(const option_spec *option, const char *text, void *targ
         if (!isdigit((unsigned char)*text) || *end || errno)
             return "a whole number";
         return option->kind == OPTION_WHOLE || *(size_t *)target > 0 ? NULL : "at least 1";
+    case OPTION_SIZE:
+        return parse_size(text, target) ? NULL : "a size such as 500M or 8G";
     case OPTION_REAL:
         return parse_real(text, target) ? NULL : "a number that is not negative";
     case OPTION_REAL_OR_AUTO:
@@ -167,7 +185,7 @@ char **parse_arguments(const command *self, const option_group *groups, int argc
     const size_t n_operands = (size_t)(argc - optind);
     if (n_operands < self->n_operands)
         usage_error(self, "%s needs %s", self->name, self->operands);
-    if (n_operands > self->n_operands)
+    if (n_operands > self->n_operands && !self->more_operands)
         usage_error(self, "\"%s\" is one argument too many", argv[optind + self->n_operands]);
     return argv + optind;
 }

@@ -12,6 +12,7 @@ typedef enum {
     OPTION_TEXT,         /* const char * */
     OPTION_WHOLE,        /* size_t */
     OPTION_POSITIVE,     /* size_t, at least 1 */
+    OPTION_SIZE,         /* size_t, at least 1: bytes, as in 500M or 1.5GB */
     OPTION_REAL,         /* double, finite and not negative */
     OPTION_REAL_OR_AUTO, /* the same, or "auto" for BMX_REG_AUTO */
     OPTION_CHOICE,       /* int: the word's place in `value`, which is "a|b|c" */
@@ -38,12 +39,14 @@ typedef struct {
     const char *summary;
     const char *operands; /* such as "MODEL DATA" */
     size_t n_operands;
+    bool more_operands; /* the last may be repeated */
     const char *description;
     const char *examples;
     bool (*run)(int argc, char **argv);
 } command;
 
-/* Fills the groups' structs and returns the operands. Exits after --help or a mistake. */
+/* Fills the groups' structs and returns the operands, ending with null. Exits after --help or a
+ * mistake. */
 char **parse_arguments(const command *self, const option_group *groups, int argc, char **argv);
 
 /* Reports a mistake in the arguments, and exits. */

@@ -27,10 +27,22 @@ BMX_API bmx_status bmx_reader_open(bmx_format format, bmx_read_fn read, void *co
  * number of columns alone.
  *
  * uint8 and bool come as BMX_UINT8, float32 and float16 as BMX_FLOAT32, and the rest as
- * BMX_FLOAT64. NaN and infinity are passed on. An array in Fortran order is held whole.
+ * BMX_FLOAT64. NaN and infinity are passed on. An array in Fortran order is held whole, unless
+ * the reader may seek.
  * A cut or corrupt file is BMX_ERR_FORMAT, and a failure of `read` is BMX_ERR_IO; after either,
  * the reader can only be freed. */
 BMX_API bmx_status bmx_reader_next(bmx_reader *reader, size_t max_rows, bmx_rows *rows);
+
+/* Supplies bytes from anywhere in the file, as pread(2) does. */
+typedef ptrdiff_t (*bmx_read_at_fn)(void *buffer, size_t size, uint64_t offset, void *context);
+
+/* Lets the reader take an array in Fortran order a block at a time. Call it before reading rows. */
+BMX_API bmx_status bmx_reader_allow_seeking(bmx_reader *reader, bmx_read_at_fn read_at);
+
+/* Whether the file holds the rows just as they are handed out, and aligned, so that it can be
+ * mapped into memory. If so, sets the first row's offset in bytes, and the stride as in bmx_rows.
+ */
+BMX_API bool bmx_reader_in_place(const bmx_reader *reader, size_t *offset, size_t *stride);
 
 /* Null is allowed. */
 BMX_API void bmx_reader_free(bmx_reader *reader);

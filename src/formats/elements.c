@@ -26,6 +26,13 @@ bmx_dtype bmx_element_dtype(bmx_element_type type)
     return type.kind != 'i' && type.size == 1 ? BMX_UINT8 : BMX_FLOAT64;
 }
 
+bool bmx_element_is_native(bmx_element_type type)
+{
+    if (type.kind == 'f')
+        return (type.size == 4 || type.size == 8) && type.big_endian == host_big_endian;
+    return type.kind == 'u' && type.size == 1;
+}
+
 uint64_t bmx_unpack_unsigned(const unsigned char *bytes, size_t size, bool big_endian)
 {
     uint64_t value = 0;
@@ -74,10 +81,7 @@ void bmx_unpack_elements(bmx_element_type type, const unsigned char *bytes, size
                          size_t count, void *out)
 {
     const bmx_dtype dtype = bmx_element_dtype(type);
-    const bool native =
-        type.kind == 'f' ? (type.size == 4 || type.size == 8) && type.big_endian == host_big_endian
-                         : type.kind == 'u' && type.size == 1;
-    if (native && step == type.size) {
+    if (bmx_element_is_native(type) && step == type.size) {
         memcpy(out, bytes, count * type.size);
         return;
     }

@@ -15,6 +15,9 @@ bool bmx_element_type_known(bmx_element_type type);
 /* The type that rows of such elements are given as. */
 bmx_dtype bmx_element_dtype(bmx_element_type type);
 
+/* Whether its bytes are already those of that dtype. */
+bool bmx_element_is_native(bmx_element_type type);
+
 /* The unsigned integer in `size` bytes, at most 8. */
 uint64_t bmx_unpack_unsigned(const unsigned char *bytes, size_t size, bool big_endian);
 

@@ -1,4 +1,6 @@
 /* NumPy's .npy files, versions 1 to 3: a signature, a header, then the elements. */
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -6,6 +8,12 @@
 #include "formats/reader.h"
 
 enum { SIGNATURE_SIZE = 6, VERSION_END = 8, MAX_HEADER_SIZE = 1 << 20 };
+
+static bmx_status refuse_excess(const bmx_reader *reader)
+{
+    return bmx_fail(BMX_ERR_FORMAT, "the file goes on after its array of %zu x %zu values",
+                    reader->n_rows, reader->n_columns);
+}
 
 /* Holds `count` elements, which follow `before` others. */
 static bmx_status hold_elements(bmx_reader *reader, size_t before, size_t count)
@@ -16,8 +24,7 @@ static bmx_status hold_elements(bmx_reader *reader, size_t before, size_t count)
     if (status != BMX_OK || reader->n_bytes == size)
         return status;
     if (reader->n_bytes > size)
-        return bmx_fail(BMX_ERR_FORMAT, "the file goes on after its array of %zu x %zu values",
-                        reader->n_rows, reader->n_columns);
+        return refuse_excess(reader);
     return bmx_fail(BMX_ERR_FORMAT, "the file is cut short: it has %zu of %zu x %zu values",
                     before + reader->n_bytes / reader->type.size, reader->n_rows,
                     reader->n_columns);
@@ -33,10 +40,57 @@ static bmx_status next_in_c_order(bmx_reader *reader, size_t max_rows, bmx_store
     return status;
 }
 
+/* Reads `size` bytes from `at` in the array, or as many as there are. */
+static bmx_status read_at(const bmx_reader *reader, size_t at, unsigned char *bytes, size_t *size)
+{
+    size_t done = 0;
+    for (ptrdiff_t got = 1; got > 0 && done < *size; done += (size_t)got) {
+        got = reader->read_at(bytes + done, *size - done, reader->offset + at + done,
+                              reader->context);
+        if (got < 0)
+            return bmx_fail(BMX_ERR_IO, "cannot read the file: %s", strerror(errno));
+    }
+    *size = done;
+    return BMX_OK;
+}
+
+/* Holds a stretch of each column. The file's end is checked before anything is allocated. */
+static bmx_status seek_columns(bmx_reader *reader, size_t n)
+{
+    const size_t d = reader->n_columns, size = reader->type.size;
+    unsigned char last[2];
+    size_t got = sizeof last;
+    bmx_status status = read_at(reader, reader->n_rows * d * size - 1, last, &got);
+    if (status == BMX_OK && got == sizeof last)
+        return refuse_excess(reader);
+    bool whole = got == 1;
+    if (status == BMX_OK && whole && reader->capacity < n * d * size) {
+        free(reader->bytes);
+        reader->bytes = bmx_alloc(n * d, size);
+        reader->capacity = reader->bytes ? n * d * size : 0;
+        status = reader->bytes ? BMX_OK : bmx_fail_memory("the file's rows");
+    }
+    for (size_t c = 0; status == BMX_OK && whole && c < d; c++) {
+        got = n * size;
+        status = read_at(reader, (c * reader->n_rows + reader->n_given) * size,
+                         reader->bytes + c * n * size, &got);
+        whole = got == n * size;
+    }
+    if (status == BMX_OK && !whole)
+        return bmx_fail(BMX_ERR_FORMAT, "the file is cut short: it has fewer than %zu x %zu values",
+                        reader->n_rows, d);
+    return status;
+}
+
 static bmx_status next_in_fortran_order(bmx_reader *reader, size_t max_rows,
                                         bmx_stored_rows *stored)
 {
     const size_t n = bmx_min(max_rows, reader->n_rows - reader->n_given), size = reader->type.size;
+    if (reader->read_at && reader->n_rows > 0) {
+        const bmx_status status = seek_columns(reader, n);
+        *stored = (bmx_stored_rows){reader->bytes, n, size, n * size};
+        return status;
+    }
     const bmx_status status = hold_elements(reader, 0, reader->n_rows * reader->n_columns);
     *stored =
         (bmx_stored_rows){reader->bytes + reader->n_given * size, n, size, reader->n_rows * size};
@@ -79,6 +133,8 @@ bmx_status bmx_open_npy(bmx_reader *reader)
     reader->type = header.type;
     reader->n_rows = header.n_rows;
     reader->n_columns = header.n_columns;
+    reader->offset = start + size;
+    reader->stride = header.fortran_order ? 0 : header.n_columns;
     reader->next = header.fortran_order ? next_in_fortran_order : next_in_c_order;
     return BMX_OK;
 }

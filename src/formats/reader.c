@@ -96,6 +96,24 @@ bmx_status bmx_reader_next(bmx_reader *reader, size_t max_rows, bmx_rows *rows)
     return status == BMX_OK ? bmx_export(rows, &block, sizeof block, "bmx_rows") : status;
 }
 
+bmx_status bmx_reader_allow_seeking(bmx_reader *reader, bmx_read_at_fn read_at)
+{
+    if (!reader || !read_at || reader->n_given > 0)
+        return bmx_fail(BMX_ERR_ARGUMENT, "seeking needs read_at, and a reader that is unused");
+    reader->read_at = read_at;
+    return BMX_OK;
+}
+
+bool bmx_reader_in_place(const bmx_reader *reader, size_t *offset, size_t *stride)
+{
+    if (!reader || !offset || !stride || reader->stride == 0 ||
+        !bmx_element_is_native(reader->type) || reader->offset % reader->type.size != 0)
+        return false;
+    *offset = reader->offset;
+    *stride = reader->stride;
+    return true;
+}
+
 void bmx_reader_free(bmx_reader *reader)
 {
     if (!reader)

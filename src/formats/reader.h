@@ -15,6 +15,7 @@ typedef struct {
 
 struct bmx_reader {
     bmx_read_fn read;
+    bmx_read_at_fn read_at; /* may be null */
     void *context;
     unsigned char *bytes; /* the part of the file that is held */
     size_t n_bytes, capacity;
@@ -26,6 +27,8 @@ struct bmx_reader {
     bmx_element_type type;
     size_t n_columns;
     size_t n_rows; /* in the file, where its header says */
+    size_t offset; /* of the first element in the file */
+    size_t stride; /* elements from one row to the next, or 0 in Fortran order */
     size_t n_given;
 };
 

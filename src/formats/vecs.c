@@ -49,6 +49,8 @@ bmx_status bmx_open_vecs(bmx_reader *reader, bmx_format format)
         return bmx_fail(BMX_ERR_FORMAT, "row 1 claims %d values", (int)length);
     reader->type = types[format];
     reader->n_columns = (size_t)length;
+    reader->offset = LENGTH_SIZE;
+    reader->stride = reader->n_columns + LENGTH_SIZE / reader->type.size;
     reader->next = next_vectors;
     return BMX_OK;
 }

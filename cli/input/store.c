@@ -1,0 +1,239 @@
+#include "input/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "input/table.h"
+#include "support/background.h"
+#include "support/memory.h"
+#include "support/message.h"
+
+/* Rows that follow one another in a data file or, if the path is null, in the temporary one. */
+typedef struct {
+    row_place place;
+    size_t n_rows;
+} block;
+
+typedef struct {
+    void *memory;
+    size_t size;
+} mapping;
+
+/* A block in memory. */
+typedef struct {
+    size_t index;
+    mapping values, weights;
+    bmx_rows rows;
+    const char *fault;
+} window;
+
+struct store {
+    bmx_source source;
+    bmx_dtype dtype;
+    size_t n_columns, block_size;
+    block *blocks;
+    size_t capacity;
+    const char *folder;
+    FILE *values, *weights; /* temporary */
+    size_t n_copied;
+    window current, ahead;
+    background reader;
+};
+
+static size_t row_size(const store *disk)
+{
+    return disk->n_columns * dtype_size(disk->dtype);
+}
+
+static bool refuse_copy(const store *disk)
+{
+    return fail("cannot keep a copy of the rows in %s: %s; set TMPDIR to another folder, or raise "
+                "--memory",
+                disk->folder, strerror(errno));
+}
+
+/* The file has no name, so it is gone however the process ends. /tmp is often in memory itself. */
+static bool write_temporary(store *disk, FILE **file, const void *items, size_t size, size_t count)
+{
+    if (!*file) {
+        const char *chosen = getenv("TMPDIR");
+        disk->folder = chosen && *chosen ? chosen : "/var/tmp";
+        char *path = format_text("%s/bellmix-XXXXXX", disk->folder);
+        const int descriptor = mkstemp(path);
+        if (descriptor >= 0 && unlink(path) == 0)
+            *file = fdopen(descriptor, "w+");
+        free(path);
+    }
+    return (*file && fwrite(items, size, count, *file) == count) || refuse_copy(disk);
+}
+
+/* Lengthens the last block where the rows follow on from it, and starts others as needed. */
+static void add_blocks(store *disk, row_place place, size_t n_rows, bool weighted)
+{
+    const size_t most = disk->block_size / (place.stride + cost_of_row(weighted)) + 1;
+    for (size_t *count = &disk->source.n_blocks; n_rows > 0;) {
+        block *last = *count ? &disk->blocks[*count - 1] : NULL;
+        if (!last || last->n_rows == most || last->place.path != place.path ||
+            last->place.offset + last->n_rows * place.stride != place.offset) {
+            disk->blocks = grow(disk->blocks, &disk->capacity, ++*count, sizeof *disk->blocks);
+            last = &disk->blocks[*count - 1];
+            *last = (block){.place = place};
+        }
+        const size_t taken = n_rows < most - last->n_rows ? n_rows : most - last->n_rows;
+        last->n_rows += taken;
+        place.offset += taken * place.stride;
+        n_rows -= taken;
+    }
+}
+
+bool store_add(store *disk, const row_place *place, const bmx_rows *rows)
+{
+    const size_t size = row_size(disk), n = rows->n_rows;
+    if (place->path) {
+        add_blocks(disk, *place, n, false);
+        return true;
+    }
+    add_blocks(disk, (row_place){.offset = disk->n_copied * size, .stride = size}, n,
+               rows->weights);
+    disk->n_copied += n;
+    return n == 0 || (write_temporary(disk, &disk->values, rows->data, size, n) &&
+                      (!rows->weights ||
+                       write_temporary(disk, &disk->weights, rows->weights, sizeof(double), n)));
+}
+
+/* Returns once the bytes have been read. */
+static const void *map(int file, size_t offset, size_t size, mapping *made, const char **fault)
+{
+    const size_t before = offset % (size_t)sysconf(_SC_PAGESIZE);
+    char *memory = mmap(NULL, before + size, PROT_READ, MAP_SHARED | MAP_POPULATE, file,
+                        (off_t)(offset - before));
+    if (memory == MAP_FAILED) {
+        *fault = strerror(errno);
+        return NULL;
+    }
+    *made = (mapping){memory, before + size};
+    return memory + before;
+}
+
+static void clear_window(window *w)
+{
+    if (w->values.memory)
+        munmap(w->values.memory, w->values.size);
+    if (w->weights.memory)
+        munmap(w->weights.memory, w->weights.size);
+    *w = (window){.index = w->index};
+}
+
+static bool is_unchanged(int file, const struct stat *before)
+{
+    struct stat now;
+    return fstat(file, &now) == 0 && now.st_ino == before->st_ino &&
+           now.st_size == before->st_size && now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == before->st_mtim.tv_nsec;
+}
+
+/* Data files are opened for each block, since there may be more than can be open at once. */
+static void fill_ahead(void *context)
+{
+    store *disk = context;
+    window *w = &disk->ahead;
+    const row_place *place = &disk->blocks[w->index].place;
+    const size_t n = disk->blocks[w->index].n_rows;
+    clear_window(w);
+    w->rows = (bmx_rows){.size = sizeof w->rows,
+                         .dtype = disk->dtype,
+                         .n_rows = n,
+                         .n_columns = disk->n_columns,
+                         .stride = place->stride / dtype_size(disk->dtype)};
+    const int file = place->path ? open(place->path, O_RDONLY) : fileno(disk->values);
+    if (file < 0)
+        w->fault = strerror(errno);
+    else if (place->path && !is_unchanged(file, &place->status))
+        w->fault = "it has changed since it was first read";
+    else
+        w->rows.data = map(file, place->offset, (n - 1) * place->stride + row_size(disk),
+                           &w->values, &w->fault);
+    if (place->path && file >= 0)
+        close(file);
+    if (disk->weights)
+        w->rows.weights = map(fileno(disk->weights), place->offset / place->stride * sizeof(double),
+                              n * sizeof(double), &w->weights, &w->fault);
+}
+
+static bmx_status read_block(size_t index, bmx_rows *rows, void *context)
+{
+    store *disk = context;
+    background_wait(&disk->reader);
+    if (disk->ahead.index != index || !disk->ahead.rows.data) {
+        disk->ahead.index = index;
+        fill_ahead(disk);
+    }
+    const window ready = disk->ahead;
+    if (ready.fault) {
+        const char *path = disk->blocks[index].place.path;
+        print_message("error", "cannot read %s again: %s", path ? path : "the copy of the rows",
+                      ready.fault);
+        _exit(EXIT_FAILURE);
+    }
+    disk->ahead = disk->current;
+    disk->current = ready;
+    disk->ahead.index = (index + 1) % disk->source.n_blocks;
+    background_run(&disk->reader, fill_ahead, disk);
+    *rows = ready.rows;
+    return BMX_OK;
+}
+
+/* The signal that touching a mapped page brings, if the page cannot be had. */
+static void report_lost_page(int number)
+{
+    static const char text[] = "bellmix: error: a data file was cut short, or its disk failed\n";
+    (void)number;
+    (void)!write(STDERR_FILENO, text, sizeof text - 1);
+    _exit(EXIT_FAILURE);
+}
+
+const bmx_source *store_source(store *disk)
+{
+    if ((disk->values && fflush(disk->values) != 0) ||
+        (disk->weights && fflush(disk->weights) != 0)) {
+        refuse_copy(disk);
+        return NULL;
+    }
+    signal(SIGBUS, report_lost_page);
+    return &disk->source;
+}
+
+const char *store_folder(const store *disk)
+{
+    return disk->folder;
+}
+
+store *store_open(bmx_dtype dtype, size_t n_columns, size_t block_size)
+{
+    store *disk = allocate(1, sizeof *disk);
+    disk->source = (bmx_source){.size = sizeof disk->source, .read = read_block, .context = disk};
+    disk->dtype = dtype;
+    disk->n_columns = n_columns;
+    disk->block_size = block_size;
+    return disk;
+}
+
+void store_close(store *disk)
+{
+    if (!disk)
+        return;
+    background_close(&disk->reader);
+    clear_window(&disk->current);
+    clear_window(&disk->ahead);
+    if (disk->values)
+        fclose(disk->values);
+    if (disk->weights)
+        fclose(disk->weights);
+    free(disk->blocks);
+    free(disk);
+}

@@ -1,0 +1,40 @@
+/* Rows on disk, which a fit goes through many times. Blocks are mapped into memory one at a time,
+ * while another thread reads the next. */
+#ifndef CLI_STORE_H
+#define CLI_STORE_H
+
+#include <sys/stat.h>
+
+#include "bellmix/source.h"
+
+/* Where a file holds some rows just as the library takes them. */
+typedef struct {
+    const char *path; /* null if it does not; otherwise it must outlive the store */
+    struct stat status;
+    size_t offset, stride; /* in bytes */
+} row_place;
+
+/* The bytes that a row takes during a fit, beside its values. */
+static inline size_t cost_of_row(bool weighted)
+{
+    return (weighted ? 3 : 1) * sizeof(double);
+}
+
+typedef struct store store;
+
+/* For rows of this type and width. A block takes about `block_size` bytes. */
+store *store_open(bmx_dtype dtype, size_t n_columns, size_t block_size);
+void store_close(store *disk);
+
+/* Adds rows. Unless they have a place, they are copied to a temporary file, and must have no gaps
+ * between them. */
+bool store_add(store *disk, const row_place *place, const bmx_rows *rows);
+
+/* The folder of the temporary file, or null if none was needed. */
+const char *store_folder(const store *disk);
+
+/* Ends the adding. Null on failure. If a file later changes or cannot be read, the source says so
+ * and ends the process. */
+const bmx_source *store_source(store *disk);
+
+#endif

@@ -1,0 +1,15 @@
+/* How much memory the command may use, and what a fit needs of that beside its rows. */
+#ifndef CLI_BUDGET_H
+#define CLI_BUDGET_H
+
+#include "bellmix/fit.h"
+
+/* --memory or, if that is 0, half of what is available; never more than ulimit leaves. */
+size_t memory_allowed(size_t requested, const bmx_compute *compute);
+
+/* An estimate, from above: the program, its models and statistics, the start's sample and the
+ * threads' scratch. */
+size_t memory_of_fit(const bmx_fit_options *fit, size_t n_columns, size_t value_size,
+                     const bmx_compute *compute);
+
+#endif
