@@ -9,10 +9,15 @@
 
 enum { SIGNATURE_SIZE = 6, VERSION_END = 8, MAX_HEADER_SIZE = 1 << 20 };
 
-static bmx_status refuse_excess(const bmx_reader *reader)
+/* For a file that has this many bytes of elements, which is not as many as its header says. */
+static bmx_status refuse_length(const bmx_reader *reader, size_t length)
 {
-    return bmx_fail(BMX_ERR_FORMAT, "the file goes on after its array of %zu x %zu values",
-                    reader->n_rows, reader->n_columns);
+    const size_t n = reader->n_rows, d = reader->n_columns, size = reader->type.size;
+    if (length > n * d * size)
+        return bmx_fail(BMX_ERR_FORMAT, "the file goes on after its array of %zu x %zu values", n,
+                        d);
+    return bmx_fail(BMX_ERR_FORMAT, "the file is cut short: it has %zu of %zu x %zu values",
+                    length / size, n, d);
 }
 
 /* Holds `count` elements, which follow `before` others. */
@@ -23,11 +28,7 @@ static bmx_status hold_elements(bmx_reader *reader, size_t before, size_t count)
     const bmx_status status = bmx_reader_hold(reader, size + (before + count == total));
     if (status != BMX_OK || reader->n_bytes == size)
         return status;
-    if (reader->n_bytes > size)
-        return refuse_excess(reader);
-    return bmx_fail(BMX_ERR_FORMAT, "the file is cut short: it has %zu of %zu x %zu values",
-                    before + reader->n_bytes / reader->type.size, reader->n_rows,
-                    reader->n_columns);
+    return refuse_length(reader, before * reader->type.size + reader->n_bytes);
 }
 
 static bmx_status next_in_c_order(bmx_reader *reader, size_t max_rows, bmx_stored_rows *stored)
@@ -54,31 +55,41 @@ static bmx_status read_at(const bmx_reader *reader, size_t at, unsigned char *by
     return BMX_OK;
 }
 
-/* Holds a stretch of each column. The file's end is checked before anything is allocated. */
+/* Finds by bisection where the file ends, or that it goes on after the array. */
+static bmx_status check_length(const bmx_reader *reader)
+{
+    const size_t wanted = reader->n_rows * reader->n_columns * reader->type.size;
+    size_t low = 0;
+    for (size_t high = wanted + 1; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        size_t got = 1;
+        const bmx_status status = read_at(reader, middle, &(unsigned char){0}, &got);
+        if (status != BMX_OK)
+            return status;
+        low = got ? middle + 1 : low;
+        high = got ? high : middle;
+    }
+    return low == wanted ? BMX_OK : refuse_length(reader, low);
+}
+
+/* Holds n elements of each column. */
 static bmx_status seek_columns(bmx_reader *reader, size_t n)
 {
     const size_t d = reader->n_columns, size = reader->type.size;
-    unsigned char last[2];
-    size_t got = sizeof last;
-    bmx_status status = read_at(reader, reader->n_rows * d * size - 1, last, &got);
-    if (status == BMX_OK && got == sizeof last)
-        return refuse_excess(reader);
-    bool whole = got == 1;
-    if (status == BMX_OK && whole && reader->capacity < n * d * size) {
+    bmx_status status = reader->n_given == 0 ? check_length(reader) : BMX_OK;
+    if (status == BMX_OK && reader->capacity < n * d * size) {
         free(reader->bytes);
         reader->bytes = bmx_alloc(n * d, size);
         reader->capacity = reader->bytes ? n * d * size : 0;
         status = reader->bytes ? BMX_OK : bmx_fail_memory("the file's rows");
     }
-    for (size_t c = 0; status == BMX_OK && whole && c < d; c++) {
-        got = n * size;
-        status = read_at(reader, (c * reader->n_rows + reader->n_given) * size,
-                         reader->bytes + c * n * size, &got);
-        whole = got == n * size;
+    for (size_t c = 0; status == BMX_OK && c < d; c++) {
+        const size_t at = (c * reader->n_rows + reader->n_given) * size;
+        size_t got = n * size;
+        status = read_at(reader, at, reader->bytes + c * n * size, &got);
+        if (status == BMX_OK && got < n * size)
+            status = refuse_length(reader, at + got);
     }
-    if (status == BMX_OK && !whole)
-        return bmx_fail(BMX_ERR_FORMAT, "the file is cut short: it has fewer than %zu x %zu values",
-                        reader->n_rows, d);
     return status;
 }
 
