@@ -147,4 +147,5 @@ const bmx_backend bmx_cpu_backend = {.name = "cpu",
                                      .evaluate = evaluate,
                                      .accumulate = accumulate,
                                      .seed = bmx_cpu_seed,
-                                     .gather = gather};
+                                     .gather = gather,
+                                     .tensors = &bmx_cpu_tensor_ops};

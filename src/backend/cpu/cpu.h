@@ -5,5 +5,6 @@
 #include "backend/backend.h"
 
 extern const bmx_backend bmx_cpu_backend;
+extern const bmx_tensor_ops bmx_cpu_tensor_ops;
 
 #endif

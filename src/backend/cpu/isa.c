@@ -5,7 +5,16 @@
 
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/reference.h"
+#include "backend/cpu/tensor/kernels.h"
 #include "core/error.h"
+
+#define DECLARE_KERNELS(isa)                                                                       \
+    extern const bmx_kernels bmx_kernels_##isa##_32, bmx_kernels_##isa##_64;                       \
+    extern const bmx_tensor_kernels bmx_kernels_##isa##_32_tensors, bmx_kernels_##isa##_64_tensors
+
+#define KERNELS(isa)                                                                               \
+    &bmx_kernels_##isa##_32, &bmx_kernels_##isa##_64, &bmx_kernels_##isa##_32_tensors,             \
+        &bmx_kernels_##isa##_64_tensors
 
 static bool always(void)
 {
@@ -13,9 +22,10 @@ static bool always(void)
 }
 
 #if defined(__x86_64__)
-extern const bmx_kernels bmx_kernels_avx2_32, bmx_kernels_avx2_64;
-extern const bmx_kernels bmx_kernels_avx512_32, bmx_kernels_avx512_64;
+DECLARE_KERNELS(avx2);
+DECLARE_KERNELS(avx512);
 
+/* Every such processor has F16C too. */
 static bool has_avx2(void)
 {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
@@ -27,16 +37,16 @@ static bool has_avx512(void)
            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
 }
 #elif defined(__aarch64__)
-extern const bmx_kernels bmx_kernels_neon_32, bmx_kernels_neon_64;
+DECLARE_KERNELS(neon);
 #endif
 
 const bmx_isa bmx_isas[] = {
-    {"scalar", always, NULL, &bmx_reference_kernels},
+    {"scalar", always, NULL, &bmx_reference_kernels, NULL, NULL},
 #if defined(__x86_64__)
-    {"avx2", has_avx2, &bmx_kernels_avx2_32, &bmx_kernels_avx2_64},
-    {"avx512", has_avx512, &bmx_kernels_avx512_32, &bmx_kernels_avx512_64},
+    {"avx2", has_avx2, KERNELS(avx2)},
+    {"avx512", has_avx512, KERNELS(avx512)},
 #elif defined(__aarch64__)
-    {"neon", always, &bmx_kernels_neon_32, &bmx_kernels_neon_64},
+    {"neon", always, KERNELS(neon)},
 #endif
     {0},
 };

@@ -20,7 +20,8 @@ typedef struct {
     const bmx_outputs *outputs; /* never null */
     const bmx_pass *pass;       /* never null */
     bmx_sums *sums;             /* zeroed */
-    bool wants_likelihood;
+    bool wants_likelihood, wants_log_joint;
+    void *log_joint; /* [n][k] one more output, which may change after plan() */
     bmx_screening screening;
     double *origin;       /* [d] scratch */
     size_t chunk_rows;    /* set by plan() */
@@ -59,11 +60,15 @@ typedef struct {
 
 enum { BMX_SEED_BLOCK = 64 };
 
+/* In backend/cpu/tensor/kernels.h. */
+typedef struct bmx_tensor_kernels bmx_tensor_kernels;
+
 typedef struct {
     const char *name; /* as BELLMIX_ISA gives it */
     bool (*supported)(void);
     const bmx_kernels *narrow; /* float32; null if the set computes in float64 alone */
     const bmx_kernels *wide;   /* float64 */
+    const bmx_tensor_kernels *narrow_tensors, *wide_tensors; /* null for the scalar reference */
 } bmx_isa;
 
 /* Those built in, slowest first, ending with a null name. The first is the scalar reference. */

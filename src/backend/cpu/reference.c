@@ -93,6 +93,9 @@ static void write_outputs(const bmx_task *task, size_t row, const bmx_row_result
             bmx_set_element(out->responsibilities, type, row * k + j, exp(r->gaps[j] - r->log_sum));
         if (out->log_responsibilities)
             bmx_set_element(out->log_responsibilities, type, row * k + j, r->gaps[j] - r->log_sum);
+        if (task->log_joint)
+            bmx_set_element(task->log_joint, type, row * k + j,
+                            (double)log_joint(task->mixture, j, r));
         if (out->mahalanobis)
             bmx_set_element(out->mahalanobis, type, row * k + j, (double)sqrtl(r->distances[j]));
     }

@@ -50,11 +50,8 @@ static bool furnish_rooms(bmx_session *session, const bmx_kernels *kernels, cons
 }
 
 typedef struct {
-    bmx_session *session;
-    const bmx_kernels *kernels;
-    const void *plan;
-    size_t n_chunks;
-    double *likelihoods; /* [n_chunks] */
+    const bmx_cpu_pass *pass;
+    double *likelihoods;
     atomic_size_t next;
     bmx_status status; /* thread 0's */
 } queue;
@@ -62,13 +59,16 @@ typedef struct {
 /* A chunk that is taken is finished, so that none waits for a turn that never comes. */
 static void work(queue *q, int thread)
 {
-    for (size_t chunk; (chunk = atomic_fetch_add(&q->next, 1)) < q->n_chunks;) {
-        q->likelihoods[chunk] = q->kernels->run(q->plan, q->session->rooms[thread].worker, chunk);
+    const bmx_cpu_pass *p = q->pass;
+    for (size_t chunk; (chunk = atomic_fetch_add(&q->next, 1)) < p->n_chunks;) {
+        const double likelihood = p->kernels->run(p->plan, p->session->rooms[thread].worker, chunk);
+        if (q->likelihoods)
+            q->likelihoods[chunk] = likelihood;
         if (thread != 0)
             continue;
-        q->status = bmx_pulse(q->session->compute, &q->session->last_pulse);
+        q->status = bmx_pulse(p->session->compute, &p->session->last_pulse);
         if (q->status != BMX_OK)
-            atomic_store(&q->next, q->n_chunks);
+            atomic_store(&q->next, p->n_chunks);
     }
 }
 
@@ -81,44 +81,55 @@ static double cost_of(const bmx_task *task)
     return (double)task->rows->n_rows * (double)(m->k * (each + 40) + once);
 }
 
-bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelihood)
+bmx_status bmx_cpu_prepare(bmx_session *session, bmx_task *task, bmx_cpu_pass *pass)
 {
     task->rows = session->rows;
     task->origin = session->origin;
     task->screening = session->setup.screening;
-    task->wants_likelihood = log_likelihood != NULL;
-    const bmx_kernels *kernels = choose_kernels(session->setup.isa, task);
-    void *plan = kernels->plan(task, session->compute, &session->plan);
-    if (!plan)
+    *pass = (bmx_cpu_pass){.session = session, .kernels = choose_kernels(session->setup.isa, task)};
+    pass->plan = pass->kernels->plan(task, session->compute, &session->plan);
+    if (!pass->plan)
         return bmx_fail_memory("the packed model");
+    pass->n_chunks = bmx_ceil_div(task->rows->n_rows, task->chunk_rows);
+    pass->threads = bmx_thread_count(session->compute, pass->n_chunks, cost_of(task));
+    return furnish_rooms(session, pass->kernels, pass->plan, (size_t)pass->threads)
+               ? BMX_OK
+               : bmx_fail_memory("the threads' scratch");
+}
 
-    queue q = {.session = session,
-               .kernels = kernels,
-               .plan = plan,
-               .n_chunks = bmx_ceil_div(task->rows->n_rows, task->chunk_rows)};
-    const int threads = bmx_thread_count(session->compute, q.n_chunks, cost_of(task));
-    q.likelihoods = bmx_alloc_zero(q.n_chunks, sizeof *q.likelihoods);
-    task->turns = bmx_alloc_zero(task->n_turns, sizeof *task->turns);
-    if (q.likelihoods && task->turns && furnish_rooms(session, kernels, plan, (size_t)threads)) {
-        if (kernels->calibrate)
-            kernels->calibrate(plan, session->rooms[0].worker);
-        if (threads == 1) {
-            work(&q, 0);
-        } else {
-#pragma omp parallel num_threads(threads)
-            work(&q, omp_get_thread_num());
-        }
-        if (kernels->finish)
-            kernels->finish(plan);
+bmx_status bmx_cpu_execute(const bmx_cpu_pass *pass, double *likelihoods)
+{
+    queue q = {.pass = pass, .likelihoods = likelihoods};
+    if (pass->kernels->calibrate)
+        pass->kernels->calibrate(pass->plan, pass->session->rooms[0].worker);
+    if (pass->threads == 1) {
+        work(&q, 0);
     } else {
-        q.status = bmx_fail_memory("the threads' scratch");
+#pragma omp parallel num_threads(pass->threads)
+        work(&q, omp_get_thread_num());
     }
-    if (q.status == BMX_OK && log_likelihood) {
-        *log_likelihood = 0;
-        for (size_t chunk = 0; chunk < q.n_chunks; chunk++)
-            *log_likelihood += q.likelihoods[chunk];
-    }
-    free(q.likelihoods);
-    free(task->turns);
+    if (pass->kernels->finish)
+        pass->kernels->finish(pass->plan);
     return q.status;
+}
+
+bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelihood)
+{
+    bmx_cpu_pass pass;
+    task->wants_likelihood = log_likelihood != NULL;
+    bmx_status status = bmx_cpu_prepare(session, task, &pass);
+    if (status != BMX_OK)
+        return status;
+    double *likelihoods = bmx_alloc_zero(pass.n_chunks, sizeof *likelihoods);
+    task->turns = bmx_alloc_zero(task->n_turns, sizeof *task->turns);
+    status = likelihoods && task->turns ? bmx_cpu_execute(&pass, likelihoods)
+                                        : bmx_fail_memory("the threads' scratch");
+    if (status == BMX_OK && log_likelihood) {
+        *log_likelihood = 0;
+        for (size_t chunk = 0; chunk < pass.n_chunks; chunk++)
+            *log_likelihood += likelihoods[chunk];
+    }
+    free(likelihoods);
+    free(task->turns);
+    return status;
 }

@@ -21,7 +21,22 @@ struct bmx_session {
     double origin[]; /* [d] */
 };
 
-/* Runs a task whose mixture, outputs, pass and sums are set. */
+/* A task with its model packed and its threads' scratch in place, until the session's next one. */
+typedef struct {
+    bmx_session *session;
+    const bmx_kernels *kernels;
+    void *plan;
+    size_t n_chunks;
+    int threads;
+} bmx_cpu_pass;
+
+/* Takes a task whose mixture, outputs, pass and sums are set. Reads no row. */
+bmx_status bmx_cpu_prepare(bmx_session *session, bmx_task *task, bmx_cpu_pass *pass);
+
+/* Allocates nothing. `likelihoods`, which may be null, gets one for each chunk. */
+bmx_status bmx_cpu_execute(const bmx_cpu_pass *pass, double *likelihoods);
+
+/* Does both. */
 bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelihood);
 
 bmx_status bmx_cpu_seed(bmx_session *session, size_t k, size_t trials, const double *uniforms,

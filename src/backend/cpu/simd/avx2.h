@@ -1,4 +1,4 @@
-/* AVX2 with FMA. */
+/* AVX2 with FMA and F16C. */
 #include <immintrin.h>
 
 #define SIMD_REGISTERS 16
@@ -53,6 +53,33 @@ INLINE vec v_load_part(const real *from, size_t count)
 {
     const __m256i words = _mm256_set1_epi32((int)(count * (sizeof(real) / 4)));
     return OP(maskload)(from, _mm256_cmpgt_epi32(words, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)));
+}
+
+INLINE void v_store_part(real *to, vec v, size_t count)
+{
+    const __m256i words = _mm256_set1_epi32((int)(count * (sizeof(real) / 4)));
+    OP(maskstore)(to, _mm256_cmpgt_epi32(words, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)), v);
+}
+
+INLINE fvec f_load_halves(const void *from)
+{
+    return _mm256_cvtph_ps(_mm_loadu_si128(from));
+}
+
+INLINE void f_store_halves(void *to, fvec v)
+{
+    _mm_storeu_si128(to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}
+
+INLINE ivec i_load_shorts(const void *from)
+{
+    return (ivec)_mm256_cvtepu16_epi32(_mm_loadu_si128(from));
+}
+
+INLINE void i_store_shorts(void *to, ivec v)
+{
+    _mm_storeu_si128(to, _mm_packus_epi32(_mm256_castsi256_si128((__m256i)v),
+                                          _mm256_extracti128_si256((__m256i)v, 1)));
 }
 
 INLINE vec v_compress(vec v, unsigned bits)

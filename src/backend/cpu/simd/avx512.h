@@ -56,6 +56,31 @@ INLINE vec v_load_part(const real *from, size_t count)
     return OP(maskz_loadu)((lane_mask)((1u << count) - 1), from);
 }
 
+INLINE void v_store_part(real *to, vec v, size_t count)
+{
+    OP(mask_storeu)(to, (lane_mask)((1u << count) - 1), v);
+}
+
+INLINE fvec f_load_halves(const void *from)
+{
+    return _mm512_cvtph_ps(_mm256_loadu_si256(from));
+}
+
+INLINE void f_store_halves(void *to, fvec v)
+{
+    _mm256_storeu_si256(to, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}
+
+INLINE ivec i_load_shorts(const void *from)
+{
+    return (ivec)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from));
+}
+
+INLINE void i_store_shorts(void *to, ivec v)
+{
+    _mm256_storeu_si256(to, _mm512_cvtepi32_epi16((__m512i)v));
+}
+
 INLINE vec v_compress(vec v, unsigned bits)
 {
     return OP(mask_compress)(v, (lane_mask)bits, v);

@@ -13,29 +13,48 @@ static const real ROUNDER = BY_PRECISION(0x1.8p23f, 0x1.8p52);
 static const real LN2_HIGH = BY_PRECISION(0x1.62ep-1f, 0x1.62e42feep-1);
 static const real LN2_LOW = BY_PRECISION(0x1.0bfbe8p-15f, 0x1.a39ef35793c76p-33);
 
+/* exp(x) / 2^n, where n is the whole number nearest to x / log 2. */
+INLINE vec v_exp_reduced(vec x, vec n)
+{
+#if BMX_BITS == 32
+    /* Taylor's series, adjusted to the least relative error, 4e-9, over that range. */
+    static const real series[] = {
+        1, 1, 0x1.fffffcp-2f, 0x1.555492p-3f, 0x1.5558f2p-5f, 0x1.123a0ap-7f, 0x1.6a23f2p-10f};
+#else
+    static const real series[] = {1.0,
+                                  1.0,
+                                  1.0 / 2,
+                                  1.0 / 6,
+                                  1.0 / 24,
+                                  1.0 / 120,
+                                  1.0 / 720,
+                                  1.0 / 5040,
+                                  1.0 / 40320,
+                                  1.0 / 362880,
+                                  1.0 / 3628800,
+                                  1.0 / 39916800,
+                                  1.0 / 479001600};
+#endif
+    enum { DEGREE = sizeof series / sizeof *series - 1 };
+    const vec r = v_fma(n, v_set(-LN2_LOW), v_fma(n, v_set(-LN2_HIGH), x));
+    vec sum = v_set(series[DEGREE]);
+    UNROLL
+    for (int power = DEGREE - 1; power >= 0; power--)
+        sum = v_fma(sum, r, v_set(series[power]));
+    return sum;
+}
+
+/* Small whole numbers as reals. */
+INLINE vec v_from_small(bvec n)
+{
+    return (vec)(n + (bvec)v_set(ROUNDER)) - ROUNDER;
+}
+
 /* For x <= 0. A result too small to be a normal number is 0, and so is that of NaN. */
 INLINE vec v_exp(vec x)
 {
-    static const double inverse_factorials[] = {1.0,
-                                                1.0,
-                                                1.0 / 2,
-                                                1.0 / 6,
-                                                1.0 / 24,
-                                                1.0 / 120,
-                                                1.0 / 720,
-                                                1.0 / 5040,
-                                                1.0 / 40320,
-                                                1.0 / 362880,
-                                                1.0 / 3628800,
-                                                1.0 / 39916800,
-                                                1.0 / 479001600};
-    enum { DEGREE = BY_PRECISION(6, 12) };
-    const vec rounded = v_fma(x, v_set((real)M_LOG2E), v_set(ROUNDER)), n = rounded - ROUNDER;
-    const vec r = v_fma(n, v_set(-LN2_LOW), v_fma(n, v_set(-LN2_HIGH), x));
-    vec sum = v_set((real)inverse_factorials[DEGREE]);
-    UNROLL
-    for (int power = DEGREE - 1; power >= 0; power--)
-        sum = v_fma(sum, r, v_set((real)inverse_factorials[power]));
+    const vec rounded = v_fma(x, v_set((real)M_LOG2E), v_set(ROUNDER));
+    const vec sum = v_exp_reduced(x, rounded - ROUNDER);
     const bvec scaled = (bvec)sum + ((bvec)rounded << MANTISSA_BITS);
     return (vec)(scaled & (bvec)(x > BY_PRECISION(-86.9f, -708.0)));
 }
@@ -46,13 +65,12 @@ INLINE vec v_log(vec x)
     enum { TERMS = BY_PRECISION(5, 11) };
     const bvec n = ((bvec)x - (bvec)v_set((real)M_SQRT1_2)) >> MANTISSA_BITS;
     const vec m = (vec)((bvec)x - (n << MANTISSA_BITS));
-    const vec exponent = (vec)(n + (bvec)v_set(ROUNDER)) - ROUNDER;
     const vec s = (m - 1) / (m + 1), square = s * s;
     vec sum = {0};
     UNROLL
     for (int term = TERMS - 1; term >= 0; term--)
         sum = v_fma(sum, square, v_set((real)(2.0 / (2 * term + 1))));
-    return v_fma(exponent, v_set((real)M_LN2), s * sum);
+    return v_fma(v_from_small(n), v_set((real)M_LN2), s * sum);
 }
 
 #endif

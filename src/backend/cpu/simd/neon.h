@@ -63,6 +63,34 @@ INLINE vec v_load_part(const real *from, size_t count)
     return v;
 }
 
+INLINE void v_store_part(real *to, vec v, size_t count)
+{
+    UNROLL
+    for (size_t i = 0; i < sizeof v / sizeof *to - 1; i++)
+        if (i < count)
+            to[i] = v[i];
+}
+
+INLINE fvec f_load_halves(const void *from)
+{
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+}
+
+INLINE void f_store_halves(void *to, fvec v)
+{
+    vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(v)));
+}
+
+INLINE ivec i_load_shorts(const void *from)
+{
+    return (ivec)vmovl_u16(vld1_u16(from));
+}
+
+INLINE void i_store_shorts(void *to, ivec v)
+{
+    vst1_u16(to, vmovn_u32((uint32x4_t)v));
+}
+
 INLINE vec v_compress(vec v, unsigned bits)
 {
 #if BMX_BITS == 32

@@ -59,8 +59,8 @@ static void choose_route(plan *p)
     const bmx_task *task = p->task;
     const bmx_outputs *out = task->outputs;
     const size_t d = p->d;
-    p->every_score =
-        out->responsibilities || out->log_responsibilities || out->mahalanobis || out->n_top;
+    p->every_score = out->responsibilities || out->log_responsibilities || out->mahalanobis ||
+                     out->n_top || task->wants_log_joint;
     p->screen_columns = bmx_min(d, bmx_round_up(bmx_ceil_div(d, 4), WHITEN_BLOCK));
     p->screen_pairs = p->form == FORM_BALL ? bmx_ceil_div(d, 2) : d;
     if (task->screening == BMX_SCREEN_AUTO)

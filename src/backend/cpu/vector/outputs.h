@@ -74,6 +74,12 @@ static void write_scores(const plan *p, const worker *w, size_t at, size_t n, co
                         (log_joint(p, w, j, v) - v_load(best + v * LANES)) - factors[v]);
         write_matrix(p, w, at, n, out->log_responsibilities);
     }
+    if (p->task->log_joint) {
+        for (size_t j = 0; j < p->k; j++)
+            EACH_VECTOR (v)
+                v_store(w->shares + j * TILE + v * LANES, log_joint(p, w, j, v) + p->level);
+        write_matrix(p, w, at, n, p->task->log_joint);
+    }
     if (out->mahalanobis) {
         for (size_t i = 0; i < p->k * TILE; i += LANES)
             v_store(w->shares + i, v_sqrt(v_load(w->distances + i)));

@@ -1,0 +1,119 @@
+#include "backend/cpu/tensor/context.h"
+
+#include <omp.h>
+#include <stdlib.h>
+
+#include "backend/cpu/cpu.h"
+#include "core/error.h"
+#include "core/threads.h"
+
+const bmx_tensor_kernels *bmx_tensor_kernels_for(const bmx_context *context, bmx_dtype dtype)
+{
+    const bmx_isa *isa = context->setup.isa;
+    return dtype == BMX_FLOAT64 ? isa->wide_tensors : isa->narrow_tensors;
+}
+
+typedef struct {
+    bmx_context *context;
+    size_t tasks, run;
+    bmx_task_fn *function;
+    const void *work;
+    atomic_size_t next;
+    bmx_status status; /* thread 0's */
+} queue;
+
+static void take_tasks(queue *q, size_t thread)
+{
+    for (size_t first; (first = atomic_fetch_add(&q->next, q->run)) < q->tasks;) {
+        for (size_t task = first; task < bmx_min(first + q->run, q->tasks); task++)
+            q->function(q->work, task, thread);
+        if (thread != 0)
+            continue;
+        q->status = bmx_pulse(&q->context->compute, &q->context->last_pulse);
+        if (q->status != BMX_OK)
+            atomic_store(&q->next, q->tasks);
+    }
+}
+
+bmx_status bmx_share_tasks(bmx_context *context, int threads, size_t tasks, size_t elements_each,
+                           bmx_task_fn *function, const void *work)
+{
+    /* Long runs keep prefetching on course; several for each thread even out their speeds. */
+    enum { RUN_ELEMENTS = 1 << 20, RUNS_EACH = 8 };
+    const size_t run = bmx_min(RUN_ELEMENTS / elements_each, tasks / (RUNS_EACH * (size_t)threads));
+    queue q = {.context = context,
+               .tasks = tasks,
+               .run = bmx_max(run, 1),
+               .function = function,
+               .work = work};
+    if (threads == 1) {
+        take_tasks(&q, 0);
+    } else {
+#pragma omp parallel num_threads(threads)
+        take_tasks(&q, (size_t)omp_get_thread_num());
+    }
+    return q.status;
+}
+
+static bmx_status open_context(int index, const bmx_compute *compute, const void *memory,
+                               bmx_context **context)
+{
+    (void)memory;
+    if (index > 0)
+        return bmx_fail(BMX_ERR_DEVICE, "there is no device \"cpu:%d\"", index);
+    bmx_context made = {.compute = *compute};
+    if (!compute->n_threads)
+        made.compute.n_threads = (size_t)omp_get_max_threads();
+    const bmx_status status = bmx_cpu_choose(&made.setup);
+    if (status != BMX_OK)
+        return status;
+    *context = bmx_alloc(1, sizeof made);
+    if (!*context)
+        return bmx_fail_memory("the device");
+    **context = made;
+    return BMX_OK;
+}
+
+static void close_context(bmx_context *context)
+{
+    free(context);
+}
+
+static bmx_status wait(bmx_context *context)
+{
+    (void)context;
+    return BMX_OK;
+}
+
+static bmx_status allocate(bmx_context *context, size_t bytes, const char *what, void **memory)
+{
+    (void)context;
+    *memory = bmx_alloc(bytes, 1);
+    return *memory ? BMX_OK : bmx_fail_memory(what);
+}
+
+static void release(bmx_context *context, void *memory)
+{
+    (void)context;
+    free(memory);
+}
+
+static bmx_status prepare_difference(bmx_context *context, const bmx_difference_plan *plan)
+{
+    (void)context;
+    (void)plan;
+    return BMX_OK;
+}
+
+const bmx_tensor_ops bmx_cpu_tensor_ops = {.open = open_context,
+                                           .close = close_context,
+                                           .wait = wait,
+                                           .alloc = allocate,
+                                           .free = release,
+                                           .prepare_softmax = bmx_cpu_prepare_softmax,
+                                           .softmax = bmx_cpu_softmax,
+                                           .prepare_difference = prepare_difference,
+                                           .difference = bmx_cpu_difference,
+                                           .open_scorer = bmx_cpu_open_scorer,
+                                           .score = bmx_cpu_score,
+                                           .close_scorer = bmx_cpu_close_scorer};
