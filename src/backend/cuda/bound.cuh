@@ -179,14 +179,43 @@ FUNCTION void multiply_chunk(float upper[2][4][4], const uint32_t u[STEPS][2][4]
     }
 }
 
+/* How many chunks may wait for the final bound. Wider rows leave no registers for that. */
+static __host__ __device__ constexpr uint32_t most_held(uint32_t padded)
+{
+    return padded <= 64 ? 4 : 0;
+}
+
+/* Shifts in a bit that is set if `upper` is below `bound`. */
+FUNCTION uint32_t mark(uint32_t behind, float upper, float bound)
+{
+    return __funnelshift_l(__float_as_uint(upper - bound), behind, 1);
+}
+
+/* Writes the words of an odd chunk and the one before it. */
+FUNCTION void put_words(CONTEXT, uint32_t first, uint32_t c, const uint32_t behind[4],
+                        float highest[4])
+{
+    uint32_t *words = AREA(uint32_t, words) + c / 2 * 4 + THREAD % 4;
+    UNROLL
+    for (uint32_t r = 0; r < 4; r++) {
+        const uint32_t key = __half_as_ushort(__float2half_ru(highest[r]));
+        if (first + 8 * r < t.n)
+            words[(first + 8 * r) * (padded_components(t.k) / 16)] =
+                key << 16 | __brev(~behind[r]) >> 16;
+        highest[r] = NAN;
+    }
+}
+
 /* A component is a candidate if its upper bound, plus its cut, reaches the best lower bound so far.
  * That bound goes on rising, so each word also says how high its candidates reach; the final
- * bound is left in `peaks`. A block takes TILE_ROWS rows, and rows have 16 * STEPS columns. */
+ * bound is left in `peaks`. It is lowest for the first chunks, so t.held of those wait for the end
+ * in shared memory, as float16. A block takes TILE_ROWS rows, and rows have 16 * STEPS columns. */
 template <uint32_t STEPS>
 static __global__ __launch_bounds__(TILE_ROWS, STEPS > 8 ? 1 : 2) void bound_scores(ARGUMENTS)
 {
     DYNAMIC_SHARED(uint4, stages);
     constexpr uint32_t SIZE = chunk_size(16 * STEPS);
+    uint4 *held = stages + 2 * SIZE + THREAD;
     const uint32_t chunks = padded_components(t.k) / CHUNK;
     const uint32_t first = BLOCK * TILE_ROWS + THREAD / 32 * 32 + THREAD % 32 / 4;
     start_copy<SIZE>(stages, AREA(uint4, coefficients));
@@ -203,7 +232,7 @@ static __global__ __launch_bounds__(TILE_ROWS, STEPS > 8 ? 1 : 2) void bound_sco
         if (c + 1 < chunks)
             start_copy<SIZE>(stages + (c + 1) % 2 * SIZE,
                              AREA(uint4, coefficients) + (c + 1) * SIZE);
-        float upper[2][4][4], gaps[8];
+        float upper[2][4][4], gaps[8], mine[4][8];
         /* Given a zero that it can see through, the compiler squares once and then spills. */
         multiply_chunk<STEPS>(upper, u, chunk, c > t.k);
         const real4 *tail = (const real4 *)(chunk + STEPS * 4 * CHUNK) + THREAD % 4 * 2;
@@ -211,30 +240,42 @@ static __global__ __launch_bounds__(TILE_ROWS, STEPS > 8 ? 1 : 2) void bound_sco
         split(gaps + 4, tail[CHUNK / 4 + 1]);
         UNROLL
         for (uint32_t r = 0; r < 4; r++) {
-            float mine[8];
             UNROLL
             for (uint32_t j = 0; j < 8; j++) {
-                mine[j] = upper[r / 2][j / 2][r % 2 * 2 + j % 2];
-                bound[r] = fmaxf(bound[r], fmaf(mine[j], (float)SLOPE, -gaps[j]));
-                highest[r] = fmaxf(highest[r], mine[j]);
+                mine[r][j] = upper[r / 2][j / 2][r % 2 * 2 + j % 2];
+                bound[r] = fmaxf(bound[r], fmaf(mine[r][j], (float)SLOPE, -gaps[j]));
             }
             bound[r] = fmaxf(bound[r], __shfl_xor_sync(ALL_LANES, bound[r], 1));
             bound[r] = fmaxf(bound[r], __shfl_xor_sync(ALL_LANES, bound[r], 2));
-            UNROLL
-            for (uint32_t j = 0; j < 8; j++) /* shifts the difference's sign in */
-                behind[r] = __funnelshift_l(__float_as_uint(mine[j] - bound[r]), behind[r], 1);
         }
-        if (c % 2 == 0)
+        if (most_held(16 * STEPS) && c < t.held) {
+            UNROLL
+            for (uint32_t r = 0; r < 4; r++)
+                held[(4 * c + r) * TILE_ROWS] = {
+                    two_halves(mine[r][0], mine[r][1]), two_halves(mine[r][2], mine[r][3]),
+                    two_halves(mine[r][4], mine[r][5]), two_halves(mine[r][6], mine[r][7])};
             continue;
+        }
+        UNROLL
+        for (uint32_t i = 0; i < 32; i++) {
+            highest[i / 8] = fmaxf(highest[i / 8], mine[i / 8][i % 8]);
+            behind[i / 8] = mark(behind[i / 8], mine[i / 8][i % 8], bound[i / 8]);
+        }
+        if (c % 2)
+            put_words(PASS, first, c, behind, highest);
+    }
+    /* Rounding keeps order, so the bound is rounded as the held values were; -0 must reach 0. */
+    for (uint32_t c = 0; most_held(16 * STEPS) && c < t.held; c++) {
         UNROLL
         for (uint32_t r = 0; r < 4; r++) {
-            const uint32_t key = __half_as_ushort(__float2half_ru(highest[r]));
-            if (first + 8 * r < t.n)
-                AREA(uint32_t, words)
-            [(first + 8 * r) * 2 * chunks + c / 2 * 4 + THREAD % 4] =
-                key << 16 | __brev(~behind[r]) >> 16;
-            highest[r] = NAN;
+            const uint4 eight = held[(4 * c + r) * TILE_ROWS];
+            const float least = __half2float(__float2half_rn(bound[r])) - FLT_MIN;
+            UNROLL
+            for (uint32_t j = 0; j < 8; j++)
+                behind[r] = mark(behind[r], __half2float(((const __half *)&eight)[j]), least);
         }
+        if (c % 2)
+            put_words(PASS, first, c, behind, highest);
     }
     UNROLL
     for (uint32_t r = 0; r < 4; r++)

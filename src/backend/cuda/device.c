@@ -17,7 +17,8 @@ enum {
 /* What is found out about a device, and made for it, on first use. */
 typedef struct {
     size_t memory;
-    int shared_memory;
+    int shared_memory, multiprocessors;
+
     cudaMemPool_t pool;
 } known_device;
 
@@ -95,6 +96,7 @@ static void get_to_know(bmx_cuda *g, known_device *device)
     cudaMemPoolSetAttribute(device->pool, cudaMemPoolAttrReleaseThreshold, &kept);
     device->memory = properties.totalGlobalMem;
     device->shared_memory = (int)properties.sharedMemPerBlockOptin;
+    device->multiprocessors = properties.multiProcessorCount;
 }
 
 /* The device that holds the memory, or -1. */
@@ -138,6 +140,7 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
     }
     g->base.memory = known[index].memory;
     g->shared_memory = known[index].shared_memory;
+    g->multiprocessors = known[index].multiprocessors;
     g->pool = known[index].pool;
     *gpu = &g->base;
     return BMX_OK;

@@ -35,6 +35,7 @@ typedef struct {
     bmx_gpu base;
     int callers_device; /* current again on closing */
     int shared_memory;  /* the most that a block can have */
+    int multiprocessors;
     cudaMemPool_t pool;
     size_t held; /* bytes taken from it */
     cudaStream_t lanes[2];

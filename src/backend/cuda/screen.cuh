@@ -1,9 +1,10 @@
-/* The screen: three kernels that look only at the components that can matter to each row.
+/* The screen: kernels that look only at the components that can matter to each row.
  *
  *   bound_scores       bounds every score from above and below, on the tensor cores (bound.cuh);
  *   score_candidates   scores those that are left, in float32 and the direct form (sparse.cuh);
  *   sum_members        sums each component over the rows that it has a share in (sparse.cuh).
  *
+ * score_and_sum (tile.cuh) does the last two in one where it can.
  * No float16 number reaches a result. They pass these arrays on:
  *
  *   frame         float [2][padded]: an origin and a gain, which make x into u = (x - origin) gain

@@ -66,7 +66,8 @@ struct component {
             remainder = read_padded<LANES>(parameters + 16 * LANES);
     }
 
-    __device__ float distance(const octet &x) const
+    /* This thread's part of the squared distance. */
+    __device__ float part(const octet &x) const
     {
         float q = 0;
         UNROLL
@@ -76,7 +77,12 @@ struct component {
                 z -= remainder.v[c];
             q = fmaf(z, z, q);
         }
-        return sum_over_lanes<LANES>(q);
+        return q;
+    }
+
+    __device__ float distance(const octet &x) const
+    {
+        return sum_over_lanes<LANES>(part(x));
     }
 };
 
@@ -84,12 +90,8 @@ struct component {
  * count; or does nothing and returns more than ROUND. A few valid entries follow the last. */
 FUNCTION uint32_t list_bits(uint16_t *list, uint32_t count, uint32_t bits, uint32_t start)
 {
-    uint32_t end = __popc(bits);
-    UNROLL
-    for (uint32_t reach = 1; reach < 32; reach *= 2) {
-        const uint32_t before = __shfl_up_sync(ALL_LANES, end, reach);
-        end += LANE >= reach ? before : 0;
-    }
+    const uint32_t end = running_total(__popc(bits));
+
     const uint32_t total = count + __shfl_sync(ALL_LANES, end, 31);
     if (total > ROUND)
         return total;
@@ -109,6 +111,25 @@ FUNCTION uint32_t uniform_warp()
 {
     return __shfl_sync(ALL_LANES, WARP, 0);
 }
+
+/* A count in shared memory that whole warps add to. It has a copy for each lane, because one lane's
+ * atomic addition compiles to a dozen instructions. */
+struct warp_counter {
+    uint32_t copies[32];
+
+    /* For the whole block. */
+    __device__ void set(uint32_t value)
+    {
+        if (THREAD < 32)
+            copies[THREAD] = value;
+    }
+
+    /* Returns what it held. */
+    __device__ uint32_t add(uint32_t amount)
+    {
+        return __shfl_sync(ALL_LANES, atomicAdd(copies + LANE, amount), 0);
+    }
+};
 
 /* Floats and the integers that sort as they do. */
 FUNCTION int flip_negative(int bits)
@@ -164,6 +185,16 @@ FUNCTION uint32_t live_bits(uint32_t word, float bound)
     return __half2float(__ushort_as_half(word >> 16)) < bound ? 0 : word & 0xffff;
 }
 
+/* A bit for each of the row's candidates among the 32 components from `base` on, which may be past
+ * the last. */
+FUNCTION uint32_t live_candidates(CONTEXT, uint32_t row, uint32_t base, float bound)
+{
+    const uint32_t pairs = padded_components(t.k) / 32, left = t.k - min(base, t.k);
+    const uint2 words = AREA(uint2, words)[row * pairs + min(base / 32, pairs - 1)];
+    return (live_bits(words.x, bound) | live_bits(words.y, bound) << 16) &
+           (left < 32 ? (1u << left) - 1 : ~0u);
+}
+
 /* Entries in a warp's list of candidates. */
 static __host__ __device__ uint32_t candidate_room(uint32_t k)
 {
@@ -189,10 +220,8 @@ static __global__ __launch_bounds__(32 * SCORE_WARPS, 5) void score_candidates(A
         const float bound = AREA(float, peaks)[row];
         tally so_far = {-FLT_MAX, 0, 0};
         for (uint32_t base = 0; base < t.k; base += ROUND) {
-            const uint2 words = AREA(uint2, words)[row * pairs + min(base / 32 + lane, pairs - 1)];
-            const uint32_t left = t.k - min(base + 32 * lane, t.k);
-            const uint32_t bits = (live_bits(words.x, bound) | live_bits(words.y, bound) << 16) &
-                                  (left < 32 ? (1u << left) - 1 : ~0u);
+            const uint32_t bits = live_candidates(PASS, row, base + 32 * lane, bound);
+
             const uint32_t count = list_bits(list, 0, bits, 0);
             for (uint32_t done = 0; done < count; done += 32)
                 score_listed<LANES, CARRY>(PASS, row, x, bound, base, list + done, count - done,
@@ -202,7 +231,8 @@ static __global__ __launch_bounds__(32 * SCORE_WARPS, 5) void score_candidates(A
         if (lane == 0) {
             AREA(float, peaks)[row] = so_far.peak > -FLT_MAX ? so_far.peak : -INFINITY;
             AREA(float, norms)[row] = t.hard ? 1 : sum;
-            AREA(int64_t, labels)[row] = so_far.label;
+            if (t.labels)
+                AREA(int64_t, labels)[row] = so_far.label;
             if (t.members && t.hard)
                 add_member(PASS, row, so_far.label);
         }
@@ -292,14 +322,13 @@ template <uint32_t LANES, bool CARRY>
 static __global__ __launch_bounds__(32 * SUM_WARPS, 1) void sum_members(ARGUMENTS)
 {
     SHARED uint16_t lists[SUM_WARPS][ROUND + 32];
-    SHARED uint32_t next;
+    SHARED warp_counter next;
     const uint32_t slices = ceil_div(t.k, SUM_COMPONENTS), base = BLOCK % slices * SUM_COMPONENTS;
-    if (THREAD == 0)
-        next = base + SUM_WARPS;
+    next.set(base + SUM_WARPS);
     BARRIER();
     for (uint32_t j = base + uniform_warp(); j < min(base + SUM_COMPONENTS, t.k);) {
         sum_component<LANES, CARRY>(PASS, j, BLOCK / slices, lists[THREAD / 32]);
-        j = __shfl_sync(ALL_LANES, THREAD % 32 ? 0 : atomicAdd(&next, 1), 0);
+        j = next.add(1);
     }
 }
 

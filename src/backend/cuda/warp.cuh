@@ -66,4 +66,27 @@ FUNCTION int warp_max(int value)
 #endif
 }
 
+/* The sum of the values of this lane and those before it. */
+FUNCTION uint32_t running_total(uint32_t value)
+{
+    UNROLL
+    for (uint32_t reach = 1; reach < 32;
+         reach *= 2) /* the shuffle says whether there is such a lane */
+        asm volatile(
+            "{.reg .u32 before; .reg .pred found; shfl.sync.up.b32 before|found, %0, %1, 0, -1; "
+            "@found add.u32 %0, %0, before;}"
+            : "+r"(value)
+            : "r"(reach));
+    return value;
+}
+
+FUNCTION uint32_t warp_sum(uint32_t value)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(~0u, value);
+#else
+    return __shfl_sync(~0u, running_total(value), 31);
+#endif
+}
+
 #endif

@@ -31,15 +31,16 @@ typedef struct bmx_gpu bmx_gpu;
 /* A faster way to score and sum float32 diagonal mixtures, which looks only at the components that
  * can matter to each row. */
 typedef struct {
-    /* If the task's k and d suit it, sets `padded` and `segment` and returns true. */
-    bool (*accepts)(const bmx_gpu *gpu, bmx_task *task);
+    /* If the task's k and d suit it, sets `padded` and `segment` and returns true. `n_rows` is
+     * how many rows the device has at a time. */
+    bool (*accepts)(const bmx_gpu *gpu, size_t n_rows, bmx_task *task);
     /* Places its arrays for batches of task->pitch rows, with bmx_gpu_place(). */
     void (*lay_out)(bmx_task *task, size_t *used);
     /* Once a pass, after the model has been sent. */
     void (*prepare)(bmx_gpu *gpu, const bmx_task *task, const bmx_buffers *buffers);
-    /* Sets the batch's peaks, norms and labels, for finish_rows. */
+    /* Sets the batch's peaks, norms and any labels, for finish_rows. */
     void (*score)(bmx_gpu *gpu, const bmx_task *task, const bmx_buffers *buffers);
-    /* Does what sum_diagonal does. */
+    /* Does what sum_diagonal does, unless `score` already has. */
     void (*sum)(bmx_gpu *gpu, const bmx_task *task, const bmx_buffers *buffers);
 } bmx_screen;
 

@@ -17,16 +17,6 @@ static const double MAX_SCALE = 1e15, MAX_SHIFT = 1e9;
  * far from the origin a tied mean may lie. Each costs under a third of a score's tolerance. */
 static const double DROPPED[2] = {1e-5, 1e-11}, MAX_WHITENED[2] = {128, 3e4};
 
-/* One thread or all: libgomp ends those that a smaller team leaves out, and the update that follows
- * would have to start them again. */
-static int threads_for(const bmx_plan *p, size_t items, size_t cost)
-{
-    const bmx_compute *compute = p->session->compute;
-    return bmx_thread_count(compute, items, (double)cost) < 4
-               ? 1
-               : bmx_thread_count(compute, items, INFINITY);
-}
-
 static double to_real(bool wide, double value)
 {
     return wide ? value : (double)(float)value;
@@ -199,9 +189,9 @@ bool bmx_pack_model(bmx_plan *p, char *staged)
     if (t->whitening)
         pack_whitening(p, staged + t->whitening);
     int found = 0;
-#pragma omp parallel for num_threads(threads_for(                                                  \
-    p, m->k, 48 * m->k * p->parameter_bytes / p->real)) schedule(static) reduction(|               \
-                                                                                   : found)
+    const size_t cost = 48 * m->k * p->parameter_bytes / p->real;
+    const int threads = bmx_thread_count(p->session->compute, m->k, (double)cost);
+#pragma omp parallel for num_threads(threads) schedule(static) reduction(| : found)
     for (size_t j = 0; j < m->k; j++)
         found |= pack_component(p, j, staged);
     t->carry = (found & CARRIES) || p->outputs->mahalanobis;
@@ -249,9 +239,9 @@ void bmx_unpack_sums(const bmx_plan *p, const void *records, size_t first, size_
 {
     const size_t record = p->task.record;
     /* Tied components add to one matrix, in order. */
-#pragma omp parallel for num_threads(threads_for(                                                  \
-    p, p->sums->covariance == BMX_TIED ? 1 : end - first, 64 * (end - first) * record))            \
-    schedule(static)
+    const size_t items = p->sums->covariance == BMX_TIED ? 1 : end - first;
+    const int threads = bmx_thread_count(p->session->compute, items, 64 * (double)(items * record));
+#pragma omp parallel for num_threads(threads) schedule(static)
     for (size_t j = first; j < end; j++)
         unpack_component(p, (const double *)records + (j - first) * record, j);
 }

@@ -98,7 +98,10 @@ static void choose_kernels(bmx_plan *p)
     /* A rescued row's statistics need its whole line of scores. */
     const bool sparse = !p->wide && !matrix && !matrix_sums && !(p->sums && p->exact) &&
                         !wants_table(p->outputs) && !t->n_top;
-    p->screen = sparse && gpu->screen && gpu->screen->accepts(gpu, t) ? gpu->screen : NULL;
+    const bmx_session *s = p->session;
+    const size_t at_once = s->resident < s->rows->n_rows ? s->slot_rows : s->rows->n_rows;
+    const bool screens = sparse && gpu->screen && gpu->screen->accepts(gpu, at_once, t);
+    p->screen = screens ? gpu->screen : NULL;
 }
 
 static uint64_t place_if(bool needed, size_t *used, size_t bytes)
@@ -145,7 +148,7 @@ static size_t lay_out_batch(bmx_plan *p, size_t used, size_t n)
     t->peaks = bmx_gpu_place(&used, n * p->real);
     t->norms = bmx_gpu_place(&used, n * p->real);
     t->bases = place_if(t->n_top, &used, n * p->real);
-    t->labels = place_if(o->labels || t->hard || p->screen, &used, n * sizeof(int64_t));
+    t->labels = place_if(o->labels || t->hard, &used, n * sizeof(int64_t));
     t->densities = place_if(o->log_density, &used, n * result);
     t->top_indices = place_if(t->n_top, &used, n * t->n_top * sizeof(int64_t));
     t->top_values = place_if(t->n_top, &used, n * t->n_top * result);

@@ -134,8 +134,8 @@ FUNCTION real sum_below_peak(CONTEXT, uint32_t row, real peak)
 /* Returns the row's share of the log-likelihood. */
 FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
 {
-    /* A screened batch has no table of scores, and comes with its peaks, sums and labels. */
-    uint32_t label = t.scores ? 0 : (uint32_t)AREA(int64_t, labels)[row];
+    /* A screened batch has no table of scores, and comes with its peaks, sums and any labels. */
+    uint32_t label = t.scores || !t.labels ? 0 : (uint32_t)AREA(int64_t, labels)[row];
     real peak = t.scores ? settle_peak(PASS, row, &label) : AREA(real, peaks)[row];
     real sum = t.scores || peak == -INFINITY ? 1 : AREA(real, norms)[row];
     precise base = widen(t.offset);

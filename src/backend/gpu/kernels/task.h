@@ -109,6 +109,7 @@ typedef struct {
     uint32_t carry;                                  /* the means' remainders matter */
     uint32_t triangular, factor_step, diagonal_step; /* the shape of the exact factors */
     uint32_t segment, tiles, record;                 /* rows that a record sums, and its shape */
+    uint32_t held, tile_rows, tile_candidates;       /* the screen's: see bound.cuh and tile.cuh */
     uint32_t together;    /* components that a block of score_matrix or score_diagonal takes */
     uint32_t added;       /* totals that a block of add_partials takes */
     uint32_t refines_all; /* even scores far from the best are reported */
