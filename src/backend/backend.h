@@ -5,6 +5,8 @@
 #ifndef BMX_BACKEND_H
 #define BMX_BACKEND_H
 
+#include <string.h>
+
 #include "bellmix/evaluate.h"
 
 /* A model as back ends read it. All arrays are on the host. With z = factor (x - mean), a row's log
@@ -83,12 +85,24 @@ static inline size_t bmx_second_count(bmx_covariance covariance, size_t k, size_
     return covariance == BMX_FULL ? k * d * d : covariance == BMX_TIED ? d * d : k * d;
 }
 
+/* Zeroes all but the centres. */
+static inline void bmx_clear_sums(bmx_sums *sums)
+{
+    memset(sums->counts, 0, sums->k * sizeof(double));
+    memset(sums->first, 0, sums->k * sums->d * sizeof(double));
+    memset(sums->second, 0, bmx_second_count(sums->covariance, sums->k, sums->d) * sizeof(double));
+    sums->log_likelihood = 0;
+}
+
 typedef struct {
     /* [k] A responsibility below its component's floor may be left out of all the sums. Floors lie
      * in [BMX_LOWEST_FLOOR, 1]. Unused if `hard`. */
     const double *floors;
     bool hard; /* each row goes whole to its likeliest component; no log-likelihood is needed */
     bool wide; /* compute in float64 whatever the rows' type */
+    /* [k][d], for a hard pass over rows that may have holes. A hole is summed as if it lay at the
+     * centre, and its row's weight is added here. A row with nothing observed joins no group. */
+    double *absent;
 } bmx_pass;
 
 #define BMX_LOWEST_FLOOR 1e-30
@@ -115,7 +129,8 @@ typedef struct {
     void (*describe)(size_t index, bmx_device *device);
 
     /* Takes in the rows, which outlive the session as `compute` does. `index` is the number after
-     * the colon in the device's name, or -1. A value that is not finite is BMX_ERR_DATA. */
+     * the colon in the device's name, or -1. A value that is not finite is BMX_ERR_DATA, unless
+     * rows->missing allows NaN. Only the CPU can score such rows; others just gather them. */
     bmx_status (*open)(int index, const bmx_rows *rows, const bmx_compute *compute,
                        bmx_session **session);
     void (*close)(bmx_session *session);
@@ -139,6 +154,9 @@ typedef struct {
 
     /* Copies the listed rows, in their own type, to [count][d] on the host. */
     bmx_status (*gather)(bmx_session *session, const size_t *indices, size_t count, void *out);
+
+    /* Copies bytes from the host to an output in the device's memory, and waits. GPUs only. */
+    bmx_status (*deliver)(bmx_session *session, const void *from, size_t bytes, void *to);
 
     const bmx_tensor_ops *tensors;
 } bmx_backend;

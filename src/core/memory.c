@@ -7,6 +7,14 @@
 
 enum { CACHE_LINE = 64 };
 
+void bmx_copy_rows(const bmx_rows *rows, const size_t *indices, size_t count, void *out)
+{
+    const size_t width = bmx_dtype_size(rows->dtype), size = rows->n_columns * width;
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)out + i * size, (const char *)rows->data + indices[i] * rows->stride * width,
+               size);
+}
+
 void *bmx_alloc(size_t count, size_t size)
 {
     const size_t bytes = bmx_mul(count, size);

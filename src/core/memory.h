@@ -62,6 +62,9 @@ static inline void bmx_set_element(void *data, bmx_dtype dtype, size_t index, do
         ((float *)data)[index] = (float)value;
 }
 
+/* Copies the listed rows, which are on the host, to [count][d] of their own type. */
+void bmx_copy_rows(const bmx_rows *rows, const size_t *indices, size_t count, void *out);
+
 /* Memory for `count` items, to be released by free(). Null on overflow or when there is none. */
 void *bmx_alloc(size_t count, size_t size);
 void *bmx_alloc_zero(size_t count, size_t size);

@@ -11,6 +11,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
+#include "mixture/missing.h"
 
 enum { MAX_PASSES = 4 };
 
@@ -25,6 +26,7 @@ typedef struct {
     const bmx_mixture *mixture;
     const double *reg;
     const double *held;
+    const double *broad;
     double negligible;
     double weight_scale;
     double max_jump; /* a mean's squared move, in new variances, that cancellation allows */
@@ -146,7 +148,9 @@ static bool is_finite(const review *r, const bmx_sums *sums)
 static bmx_status one_pass(const bmx_job *job, const review *r, bmx_pass *pass, bmx_sums *sums)
 {
     for (;;) {
-        const bmx_status status = job->backend->accumulate(job->session, r->mixture, pass, sums);
+        const bmx_status status =
+            pass->absent ? bmx_group_with_holes(job, r->mixture, pass, r->broad, sums)
+                         : job->backend->accumulate(job->session, r->mixture, pass, sums);
         if (status != BMX_OK || is_finite(r, sums))
             return status;
         if (pass->wide || job->rows.dtype == BMX_FLOAT64)
@@ -162,7 +166,8 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
     bmx_sums *sums = &stats->sums;
     const int threads = bmx_thread_count(&job->compute, sums->k, 150 * (double)(sums->k * sums->d));
     const size_t room = sums->d + 16; /* apart by more than a cache line */
-    double *scratch = bmx_alloc(sums->k + room * (size_t)threads, sizeof *scratch);
+    const size_t n_absent = mode.hard && job->rows.missing ? sums->k * sums->d : 0;
+    double *scratch = bmx_alloc(sums->k + n_absent + room * (size_t)threads, sizeof *scratch);
     if (!scratch)
         return bmx_fail_memory("a pass over the rows");
     stats->total_weight = job->total_weight;
@@ -170,6 +175,7 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
     const review r = {.mixture = mixture,
                       .reg = mode.reg,
                       .held = mode.held,
+                      .broad = mode.broad,
                       .weight_scale = job->weight_scale,
                       .negligible = bmx_negligible(job->rows.dtype),
                       .max_jump = job->rows.dtype == BMX_FLOAT64 ? 1e4 : 16,
@@ -178,12 +184,15 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
                       .floors = mode.hard ? NULL : scratch,
                       .threads = threads,
                       .room = room,
-                      .scratch = scratch + sums->k};
+                      .scratch = scratch + sums->k + n_absent};
     for (size_t j = 0; r.floors && j < sums->k; j++)
         r.floors[j] = fmax(r.negligible * exp(fmin(mixture->log_weights[j], 0)), BMX_LOWEST_FLOOR);
     memcpy(sums->centres, mixture->means, sums->k * sums->d * sizeof(double));
 
-    bmx_pass pass = {.floors = r.floors, .hard = mode.hard, .wide = mode.wide};
+    bmx_pass pass = {.floors = r.floors,
+                     .hard = mode.hard,
+                     .wide = mode.wide,
+                     .absent = n_absent ? scratch + sums->k : NULL};
     bmx_status status = one_pass(job, &r, &pass, sums);
     for (int made = 1; status == BMX_OK && r.reg && made < MAX_PASSES; made++) {
         if (!needs_another_pass(&r, stats))
@@ -191,6 +200,8 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
         move_centres(&r, sums);
         status = one_pass(job, &r, &pass, sums);
     }
+    if (status == BMX_OK && mode.unobserved)
+        *mode.unobserved = pass.absent ? bmx_first_unobserved(sums, pass.absent) : sums->d;
     if (status == BMX_OK && job->weight_scale != 1)
         bmx_sums_scale(sums, job->weight_scale);
     free(scratch);

@@ -11,6 +11,10 @@ typedef struct {
      * Null asks for a single pass, however rough its result. */
     const double *reg;
     const double *held; /* [k] counts of statistics that these will be merged with, or null */
+    /* For a hard pass over rows with holes; either may be null. [d] the variances of a group that
+     * has no value in a column, and where to put the first such column of group 0, or else d. */
+    const double *broad;
+    size_t *unobserved;
 } bmx_accumulate_mode;
 
 /* Overwrites `stats` with those of the job's rows, of which there must be some. */

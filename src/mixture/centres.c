@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "mixture/missing.h"
 
 enum {
     MIN_SAMPLE = 32768,
@@ -33,29 +34,33 @@ static double resolution(const double *centres, size_t k, size_t d, double varia
     return variance;
 }
 
-bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double variance,
-                          bmx_accumulate_mode mode, bmx_stats *stats)
+bmx_mixture bmx_balls(const double *centres, size_t k, size_t d, double variance, double *values)
 {
-    const size_t k = stats->sums.k;
-    double *values = bmx_alloc(4 * k, sizeof *values);
-    if (!values)
-        return bmx_fail_memory("the start");
-    variance = resolution(centres, k, stats->sums.d, variance);
     for (size_t j = 0; j < k; j++) {
         values[j] = 0;
         values[k + j] = variance;
         values[2 * k + j] = 1 / sqrt(variance);
         values[3 * k + j] = 1;
     }
-    const bmx_mixture balls = {.covariance = BMX_SPHERICAL,
-                               .k = k,
-                               .d = stats->sums.d,
-                               .log_weights = values,
-                               .log_norms = values,
-                               .means = centres,
-                               .covariances = values + k,
-                               .factors = values + 2 * k,
-                               .gains = values + 3 * k};
+    return (bmx_mixture){.covariance = BMX_SPHERICAL,
+                         .k = k,
+                         .d = d,
+                         .log_weights = values,
+                         .log_norms = values,
+                         .means = centres,
+                         .covariances = values + k,
+                         .factors = values + 2 * k,
+                         .gains = values + 3 * k};
+}
+
+bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double variance,
+                          bmx_accumulate_mode mode, bmx_stats *stats)
+{
+    const size_t k = stats->sums.k, d = stats->sums.d;
+    double *values = bmx_alloc(4 * k, sizeof *values);
+    if (!values)
+        return bmx_fail_memory("the start");
+    const bmx_mixture balls = bmx_balls(centres, k, d, resolution(centres, k, d, variance), values);
     mode.hard = true;
     const bmx_status status = bmx_job_accumulate(job, &balls, mode, stats);
     free(values);
@@ -106,9 +111,10 @@ static bmx_status average_partition(const bmx_subset *s, size_t k, bmx_random *r
         const size_t j = (size_t)(bmx_uniform(random) * (double)k),
                      row = bmx_subset_draw(s, random);
         const double share = 1 / (++sizes[j] + 1);
-        for (size_t a = 0; a < d; a++)
-            centres[j * d + a] +=
-                share * (bmx_element(s->data, s->job.rows.dtype, row * d + a) - centres[j * d + a]);
+        for (size_t a = 0; a < d; a++) {
+            const double x = bmx_element(s->data, s->job.rows.dtype, row * d + a);
+            centres[j * d + a] += isnan(x) ? 0 : share * (x - centres[j * d + a]);
+        }
     }
     free(sizes);
     return BMX_OK;
@@ -193,7 +199,7 @@ static bmx_status lloyd(const bmx_subset *s, size_t k, size_t steps, double vari
 }
 
 /* `inertia` is set by the starts that group the rows. */
-static bmx_status pick_once(const bmx_subset *s, bmx_start start, size_t k, double variance,
+static bmx_status pick_once(const bmx_subset *s, bmx_start start, size_t k, bmx_extent extent,
                             bmx_random *random, double *centres, double *inertia)
 {
     const bool greedy = start == BMX_START_KMEANS || start == BMX_START_KMEANS_PP;
@@ -203,22 +209,25 @@ static bmx_status pick_once(const bmx_subset *s, bmx_start start, size_t k, doub
     if (status == BMX_OK)
         status = bmx_job_fetch(&s->job, chosen, k, centres);
     free(chosen);
+    if (status == BMX_OK)
+        bmx_fill_holes(centres, k, s->job.rows.n_columns, extent.mean);
     if (status == BMX_OK && start == BMX_START_RANDOM)
         status = average_partition(s, k, random, centres);
     if (status != BMX_OK || start == BMX_START_KMEANS_PP)
         return status;
-    return lloyd(s, k, start == BMX_START_KMEANS ? MAX_LLOYD_STEPS : 0, variance, centres, inertia);
+    return lloyd(s, k, start == BMX_START_KMEANS ? MAX_LLOYD_STEPS : 0, extent.variance, centres,
+                 inertia);
 }
 
 /* Runs k-means again, and keeps the tightest result. */
-static bmx_status try_again(const bmx_subset *s, size_t k, double variance, bmx_random *random,
+static bmx_status try_again(const bmx_subset *s, size_t k, bmx_extent extent, bmx_random *random,
                             double *centres, double least)
 {
     const size_t count = k * s->job.rows.n_columns;
     double *other = bmx_alloc(count, sizeof *other), inertia = INFINITY;
     bmx_status status = other ? BMX_OK : bmx_fail_memory("the start");
     for (int tries = 1; status == BMX_OK && tries < CHEAP_TRIES; tries++) {
-        status = pick_once(s, BMX_START_KMEANS, k, variance, random, other, &inertia);
+        status = pick_once(s, BMX_START_KMEANS, k, extent, random, other, &inertia);
         if (status == BMX_OK && inertia < least * (1 - 1e-5)) {
             memcpy(centres, other, count * sizeof *centres);
             least = inertia;
@@ -238,11 +247,11 @@ bmx_status bmx_pick_centres(const bmx_job *job, const bmx_fit_options *options, 
     bmx_status status =
         bmx_subset_open(&s, job, bmx_max(MIN_SAMPLE, SAMPLE_PER_CENTRE * k), extent, &random);
     if (status == BMX_OK)
-        status = pick_once(&s, options->start, k, extent.variance, &random, centres, &inertia);
+        status = pick_once(&s, options->start, k, extent, &random, centres, &inertia);
     /* Later restarts are there for variety, so they take k-means as it comes. */
     if (status == BMX_OK && options->start == BMX_START_KMEANS && restart == 0 &&
         bmx_mul(s.n * k, job->rows.n_columns + 8) <= CHEAP_KMEANS)
-        status = try_again(&s, k, extent.variance, &random, centres, inertia);
+        status = try_again(&s, k, extent, &random, centres, inertia);
     bmx_subset_close(&s);
     return status;
 }

@@ -6,6 +6,9 @@
 #include "mixture/accumulate.h"
 #include "mixture/subset.h"
 
+/* A mixture that scores rows by their distance from each centre. It keeps 4 k `values`. */
+bmx_mixture bmx_balls(const double *centres, size_t k, size_t d, double variance, double *values);
+
 /* Overwrites `stats` with those of the rows nearest to each centre. `variance` is the data's, on
  * average over the columns; it only sets the kernels' scale. */
 bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double variance,

@@ -38,6 +38,7 @@ bmx_status bmx_step(bmx_fitter *f, bool hard, unsigned freeze)
     const bmx_mixture mixture = bmx_model_view(f->model);
     bmx_accumulate_mode mode = {.reg = f->reg.added,
                                 .held = f->history ? f->history->sums.counts : NULL,
+                                .broad = f->column_variances,
                                 .wide = bmx_largest_gain(&mixture) > BMX_MAX_NARROW_GAIN};
     for (;; mode.wide = true) {
         bmx_status status =
@@ -194,7 +195,7 @@ static bmx_status fit_open_job(bmx_fitter *f)
         return bmx_fail_memory("the fit");
     f->column_variances = f->column_means + d;
 
-    f->measured = bmx_given_parameters(f) != BMX_ALL_PARAMETERS ||
+    f->measured = bmx_given_parameters(f) != BMX_ALL_PARAMETERS || f->job.rows.missing ||
                   (o->reg_covar == BMX_REG_AUTO && !f->init.reg_covar);
     bmx_status status = bmx_model_alloc(o->covariance, k, d, &f->spare);
     if (status == BMX_OK)

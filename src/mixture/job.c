@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "mixture/digest.h"
+#include "mixture/missing.h"
 #include "mixture/source.h"
 
 static bmx_status check_rows(bmx_rows *rows, size_t d)
@@ -15,6 +16,8 @@ static bmx_status check_rows(bmx_rows *rows, size_t d)
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "the rows' bmx_dtype is %d; it must be float64, float32 or uint8",
                         (int)rows->dtype);
+    if ((unsigned)rows->missing > BMX_MISSING_MARGINALIZE)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_missing", (int)rows->missing);
     if (rows->n_columns == 0)
         return bmx_fail(BMX_ERR_ARGUMENT, "the rows have no columns");
     if (d && rows->n_columns != d)
@@ -110,6 +113,8 @@ bmx_status bmx_job_open(bmx_job *job, bool weighted)
         status = take_weights(job);
     if (status != BMX_OK || job->rows.n_rows == 0)
         return status;
+    if (job->rows.missing)
+        return bmx_open_with_holes(job);
     return job->backend->open(job->device_index, &job->rows, &job->compute, &job->session);
 }
 

@@ -5,7 +5,8 @@
 #include "backend/backend.h"
 
 typedef struct {
-    bmx_rows rows; /* with its stride set, and weights divided by weight_scale */
+    bmx_rows rows;        /* with its stride set, and weights divided by weight_scale */
+    bmx_rows strict_rows; /* the same without holes allowed, for a back end to hold */
     bmx_compute compute;
     const bmx_backend *backend;
     bmx_session *session; /* null if there are no rows */

@@ -78,10 +78,16 @@ bmx_status bmx_request_view(const void *bytes, size_t size, bmx_request *request
     return BMX_OK;
 }
 
+size_t bmx_absent_count(const bmx_request_head *head)
+{
+    return head->hard && head->missing ? head->k * head->d : 0;
+}
+
 static size_t record_size(const bmx_request_head *head)
 {
     if (head->question == BMX_ASK_SUMS)
-        return bmx_stats_count((bmx_covariance)head->sums_covariance, head->k, head->d) *
+        return (bmx_stats_count((bmx_covariance)head->sums_covariance, head->k, head->d) +
+                bmx_absent_count(head)) *
                sizeof(double);
     if (head->question == BMX_ASK_ROWS)
         return sizeof(bmx_drawn_row) +
@@ -115,6 +121,12 @@ bmx_sums bmx_reply_sums(const bmx_reply_head *reply)
     const bmx_request_head *head = &reply->request;
     return bmx_sums_over((bmx_covariance)head->sums_covariance, head->k, head->d,
                          bmx_reply_record(reply, 0));
+}
+
+double *bmx_reply_absent(const bmx_reply_head *reply)
+{
+    const size_t count = bmx_absent_count(&reply->request);
+    return count ? (double *)bmx_reply_record(reply, 1) - count : NULL;
 }
 
 static bmx_status append_records(bmx_reply *reply, const bmx_reply_head *other)
@@ -152,6 +164,8 @@ bmx_status bmx_reply_add(bmx_reply *reply, const void *bytes, size_t size)
         bmx_sums into = bmx_reply_sums(head);
         const bmx_sums from = bmx_reply_sums(other);
         status = bmx_sums_add(&into, &from);
+        for (size_t i = 0; status == BMX_OK && i < bmx_absent_count(&head->request); i++)
+            bmx_reply_absent(head)[i] += bmx_reply_absent(other)[i];
     } else {
         status = append_records(reply, other);
     }

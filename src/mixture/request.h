@@ -78,4 +78,8 @@ void *bmx_reply_record(const bmx_reply_head *reply, size_t index);
 /* A view of the record of a reply to BMX_ASK_SUMS. */
 bmx_sums bmx_reply_sums(const bmx_reply_head *reply);
 
+/* That record ends with this many values of bmx_pass.absent. Without any, the view is null. */
+size_t bmx_absent_count(const bmx_request_head *request);
+double *bmx_reply_absent(const bmx_reply_head *reply);
+
 #endif

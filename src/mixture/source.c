@@ -232,6 +232,8 @@ static bmx_status accumulate(bmx_session *opaque, const bmx_mixture *mixture, co
         memcpy(sums->centres, bmx_reply_record(found, 0),
                bmx_stats_count(sums->covariance, sums->k, sums->d) * sizeof(double));
         sums->log_likelihood = found->log_likelihood;
+        if (pass->absent)
+            memcpy(pass->absent, bmx_reply_absent(found), sums->k * sums->d * sizeof(double));
     }
     bmx_reply_clear(&reply);
     return status;

@@ -58,8 +58,7 @@ bool bmx_spread_set_gain(bmx_model *model, size_t j)
     return share(model, j, gain, model->gains);
 }
 
-/* Sets log_det and gain. */
-static bool measure(bmx_model *model, size_t j)
+bool bmx_spread_measure(bmx_model *model, size_t j)
 {
     const double log_det = -2 * bmx_log_product(model->factors + offset(model, j), model->d,
                                                 bmx_diagonal_step(model->covariance, model->d));
@@ -79,7 +78,7 @@ bool bmx_spread_factor(bmx_model *model, size_t j, double *scratch)
         for (size_t i = 0; i < count; i++)
             factor[i] = 1 / sqrt(covariance[i]);
     }
-    return measure(model, j);
+    return bmx_spread_measure(model, j);
 }
 
 /* The precision waits in the covariance's place. The Cholesky factor of its flip is, flipped back,
@@ -174,7 +173,8 @@ static bmx_status import_one(bmx_model *model, bmx_spread form, const double *gi
     else if (form == BMX_PRECISIONS)
         ok = from_precision(covariance, factor, d, scratch);
 
-    ok = ok && (form == BMX_COVARIANCES ? bmx_spread_factor(model, j, scratch) : measure(model, j));
+    ok = ok && (form == BMX_COVARIANCES ? bmx_spread_factor(model, j, scratch)
+                                        : bmx_spread_measure(model, j));
     return ok ? BMX_OK : refuse(BMX_ERR_NOT_POSITIVE_DEFINITE, model, form, j, "positive definite");
 }
 

@@ -12,6 +12,9 @@ bmx_status bmx_spread_import(bmx_model *model, bmx_spread form, const double *va
  * definite. */
 bool bmx_spread_factor(bmx_model *model, size_t j, double *scratch);
 
+/* Sets the log_det and gain from covariance j and factor j. False if either is not finite. */
+bool bmx_spread_measure(bmx_model *model, size_t j);
+
 /* Sets the gain from covariance j and factor j. False if it is not finite. */
 bool bmx_spread_set_gain(bmx_model *model, size_t j);
 

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "mixture/centres.h"
 #include "mixture/fitter.h"
+#include "mixture/missing.h"
 
 unsigned bmx_given_parameters(const bmx_fitter *fitter)
 {
@@ -33,18 +34,36 @@ static bool may_have_underflowed(const bmx_sums *sums)
     return false;
 }
 
-/* The pass is centred on a row, so a constant column comes out with a variance of exactly 0. */
+static bmx_status refuse_column(const bmx_fitter *fitter, size_t column)
+{
+    const char *const *names = fitter->options.column_names;
+    const char *rows =
+        fitter->job.n_positive < fitter->job.rows.n_rows ? " of positive weight" : "";
+    if (names && names[column])
+        return bmx_fail(BMX_ERR_DATA, "column \"%.200s\" is missing in every row%s; leave it out",
+                        names[column], rows);
+    return bmx_fail(BMX_ERR_DATA, "column %zu is missing in every row%s; leave it out", column,
+                    rows);
+}
+
+/* The pass is centred on a row, so a constant column comes out with a variance of exactly 0. Where
+ * that row has a hole, repeated passes find the centre. */
 bmx_status bmx_measure_columns(bmx_fitter *fitter)
 {
     const bmx_job *job = &fitter->job;
     bmx_stats *stats = NULL;
     memset(fitter->column_variances, 0, job->rows.n_columns * sizeof(double));
-    bmx_accumulate_mode mode = {.reg = fitter->column_variances};
+    size_t unobserved = 0;
+    bmx_accumulate_mode mode = {.reg = fitter->column_variances, .unobserved = &unobserved};
     bmx_status status = bmx_stats_alloc(BMX_DIAG, 1, job->rows.n_columns, &stats);
     if (status == BMX_OK)
         status = bmx_first_row(job, fitter->column_means);
-    if (status == BMX_OK)
+    if (status == BMX_OK) {
+        bmx_fill_holes(fitter->column_means, 1, job->rows.n_columns, NULL);
         status = bmx_group_rows(job, fitter->column_means, 1, mode, stats);
+    }
+    if (status == BMX_OK && unobserved < job->rows.n_columns)
+        status = refuse_column(fitter, unobserved);
     if (status == BMX_OK && job->rows.dtype == BMX_FLOAT32 && may_have_underflowed(&stats->sums)) {
         mode.wide = true;
         status = bmx_group_rows(job, fitter->column_means, 1, mode, stats);

@@ -67,7 +67,8 @@ bmx_status bmx_subset_open(bmx_subset *s, const bmx_job *job, size_t most, bmx_e
                            .dtype = job->rows.dtype,
                            .n_rows = s->n,
                            .n_columns = d,
-                           .weights = s->weights};
+                           .weights = s->weights,
+                           .missing = job->rows.missing};
     status = bmx_job_init(&s->job, &rows, &job->compute, d);
     return status == BMX_OK ? bmx_job_open(&s->job, true) : status;
 }

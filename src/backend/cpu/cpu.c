@@ -5,7 +5,6 @@
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "backend/cpu/session.h"
 #include "core/error.h"
@@ -30,7 +29,8 @@ static void describe(size_t index, bmx_device *device)
         snprintf(device->description, sizeof device->description, "%s", bmx_last_error());
 }
 
-/* The index of the first value in rows [begin, end) that is not finite, or SIZE_MAX. */
+/* The index of the first value in rows [begin, end) that is neither finite nor a hole that is
+ * allowed, or SIZE_MAX. */
 static size_t find_bad_value(const bmx_kernels *kernels, const bmx_rows *rows, size_t begin,
                              size_t end)
 {
@@ -40,9 +40,11 @@ static size_t find_bad_value(const bmx_kernels *kernels, const bmx_rows *rows, s
         const char *values = (const char *)rows->data + i * rows->stride * width;
         if (kernels && kernels->all_finite(values, run * d))
             continue;
-        for (size_t v = 0; v < run * d; v++)
-            if (!isfinite(bmx_element(values, rows->dtype, v)))
+        for (size_t v = 0; v < run * d; v++) {
+            const double size = fabs(bmx_element(values, rows->dtype, v));
+            if (rows->missing ? size == INFINITY : !(size < INFINITY))
                 return i * rows->stride + v;
+        }
     }
     return SIZE_MAX;
 }
@@ -121,21 +123,24 @@ static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
 static bmx_status accumulate(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
                              bmx_sums *sums)
 {
-    memset(sums->counts, 0, sums->k * sizeof(double));
-    memset(sums->first, 0, sums->k * sums->d * sizeof(double));
-    memset(sums->second, 0, bmx_second_count(sums->covariance, sums->k, sums->d) * sizeof(double));
-    sums->log_likelihood = 0;
+    bmx_clear_sums(sums);
     bmx_task task = {.mixture = mixture, .outputs = &(bmx_outputs){0}, .pass = pass, .sums = sums};
     return bmx_cpu_run(session, &task, pass->hard ? NULL : &sums->log_likelihood);
 }
 
+bmx_status bmx_cpu_impute(bmx_session *session, const bmx_mixture *mixture,
+                          const bmx_imputation *imputation)
+{
+    bmx_task task = {.mixture = mixture,
+                     .outputs = &(bmx_outputs){0},
+                     .pass = &(bmx_pass){0},
+                     .imputation = imputation};
+    return bmx_cpu_run(session, &task, NULL);
+}
+
 static bmx_status gather(bmx_session *session, const size_t *indices, size_t n, void *out)
 {
-    const bmx_rows *rows = session->rows;
-    const size_t width = bmx_dtype_size(rows->dtype), size = rows->n_columns * width;
-    for (size_t i = 0; i < n; i++)
-        memcpy((char *)out + i * size, (const char *)rows->data + indices[i] * rows->stride * width,
-               size);
+    bmx_copy_rows(session->rows, indices, n, out);
     return BMX_OK;
 }
 

@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-#include "backend/backend.h"
+#include "backend/cpu/cpu.h"
 #include "core/memory.h"
 
 typedef enum { BMX_SCREEN_AUTO, BMX_SCREEN_NEVER, BMX_SCREEN_ALWAYS } bmx_screening;
@@ -21,7 +21,8 @@ typedef struct {
     const bmx_pass *pass;       /* never null */
     bmx_sums *sums;             /* zeroed */
     bool wants_likelihood, wants_log_joint;
-    void *log_joint; /* [n][k] one more output, which may change after plan() */
+    void *log_joint;                  /* [n][k] one more output, which may change after plan() */
+    const bmx_imputation *imputation; /* or null */
     bmx_screening screening;
     double *origin;       /* [d] scratch */
     size_t chunk_rows;    /* set by plan() */
@@ -69,6 +70,7 @@ typedef struct {
     const bmx_kernels *narrow; /* float32; null if the set computes in float64 alone */
     const bmx_kernels *wide;   /* float64 */
     const bmx_tensor_kernels *narrow_tensors, *wide_tensors; /* null for the scalar reference */
+    const bmx_kernels *holed; /* for rows with missing values; it has only plan, worker and run */
 } bmx_isa;
 
 /* Those built in, slowest first, ending with a null name. The first is the scalar reference. */

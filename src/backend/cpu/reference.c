@@ -48,14 +48,12 @@ static long double log_joint(const bmx_mixture *m, size_t j, const bmx_row_resul
     return m->log_weights[j] + m->log_norms[j] - r->distances[j] / 2;
 }
 
-static void score(const bmx_mixture *m, bmx_row_result *r)
+static void weigh(const bmx_mixture *m, bmx_row_result *r)
 {
     r->label = 0;
-    for (size_t j = 0; j < m->k; j++) {
-        r->distances[j] = squared_distance(m, j, r);
+    for (size_t j = 0; j < m->k; j++)
         if (log_joint(m, j, r) > log_joint(m, r->label, r))
             r->label = j;
-    }
     const long double best = log_joint(m, r->label, r);
     double sum = 0;
     for (size_t j = 0; j < m->k; j++) {
@@ -109,11 +107,18 @@ static void write_outputs(const bmx_task *task, size_t row, const bmx_row_result
     }
 }
 
+void bmx_reference_finish(const bmx_task *task, size_t row, bmx_row_result *result)
+{
+    weigh(task->mixture, result);
+    write_outputs(task, row, result);
+}
+
 void bmx_reference_row(const bmx_task *task, size_t row, bmx_row_result *result)
 {
     load_row(task->rows, row, result->x);
-    score(task->mixture, result);
-    write_outputs(task, row, result);
+    for (size_t j = 0; j < task->mixture->k; j++)
+        result->distances[j] = squared_distance(task->mixture, j, result);
+    bmx_reference_finish(task, row, result);
 }
 
 enum { CHUNK_ROWS = 64 };

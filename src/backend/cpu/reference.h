@@ -23,4 +23,7 @@ void bmx_place_row_result(bmx_row_result *result, bmx_arena *arena, size_t k, si
 /* Scores a row, and writes the outputs that the task wants of it. */
 void bmx_reference_row(const bmx_task *task, size_t row, bmx_row_result *result);
 
+/* The rest of that, once result->distances is set. */
+void bmx_reference_finish(const bmx_task *task, size_t row, bmx_row_result *result);
+
 #endif

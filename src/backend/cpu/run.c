@@ -25,6 +25,8 @@ void bmx_end_turn(const bmx_task *task, size_t part, size_t chunk)
 
 static const bmx_kernels *choose_kernels(const bmx_isa *isa, const bmx_task *task)
 {
+    if (task->rows->missing || task->imputation)
+        return isa->holed;
     const bool narrow = isa->narrow && task->rows->dtype != BMX_FLOAT64 && !task->pass->wide &&
                         bmx_suits_float32(task->mixture, task->origin);
     return narrow ? isa->narrow : isa->wide;
@@ -76,6 +78,9 @@ static double cost_of(const bmx_task *task)
 {
     const bmx_mixture *m = task->mixture;
     const bmx_covariance shape = task->sums ? task->sums->covariance : m->covariance;
+    if (task->rows->missing || task->imputation)
+        return (double)task->rows->n_rows * (double)(m->k + 8) *
+               (double)(200 + m->d * (bmx_is_matrix(m->covariance) ? 2 * m->d : 16));
     const size_t each = m->covariance == BMX_FULL ? m->d * m->d / 2 : 2 * m->d;
     const size_t once = 16 * m->d + (bmx_is_matrix(shape) ? m->d * m->d : 0);
     return (double)task->rows->n_rows * (double)(m->k * (each + 40) + once);

@@ -34,7 +34,8 @@ const bmx_backend *bmx_module(const char *version, bmx_error_fn set_error)
                                         .evaluate = bmx_session_evaluate,
                                         .accumulate = bmx_session_accumulate,
                                         .seed = bmx_session_seed,
-                                        .gather = bmx_session_gather};
+                                        .gather = bmx_session_gather,
+                                        .deliver = bmx_session_deliver};
     library_error = set_error;
     return strcmp(version, BMX_VERSION) == 0 ? &backend : NULL;
 }

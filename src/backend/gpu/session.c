@@ -125,7 +125,8 @@ bmx_status bmx_session_open(int index, const bmx_rows *rows, const bmx_compute *
     bmx_session *s = bmx_alloc(1, sizeof *s);
     if (!s)
         return bmx_fail_memory("a device");
-    *s = (bmx_session){.rows = rows, .compute = compute, .checked = rows->dtype == BMX_UINT8};
+    *s = (bmx_session){
+        .rows = rows, .compute = compute, .checked = rows->dtype == BMX_UINT8 || rows->missing};
     bmx_status status =
         bmx_gpu_open(index, compute->queue, rows->on_device ? rows->data : NULL, &s->gpu);
     if (status == BMX_OK)
@@ -245,6 +246,20 @@ bmx_status bmx_session_gather(bmx_session *s, const size_t *indices, size_t coun
     bmx_gpu_launch(s->gpu, bmx_kernel_gather_rows, s->rows->dtype == BMX_FLOAT64, count, &task,
                    &s->buffers);
     bmx_session_read(s, task.converted, count * size, out);
+    return s->gpu->status;
+}
+
+bmx_status bmx_session_deliver(bmx_session *s, const void *from, size_t bytes, void *to)
+{
+    bmx_gpu_check(s->gpu, to, bytes, "an output");
+    for (size_t done = 0; done < bytes; done += PIECE) {
+        const size_t count = bmx_min(PIECE, bytes - done);
+        void *staged = bmx_gpu_stage(s->gpu, count);
+        if (staged)
+            copy_runs(s->compute, staged, (const char *)from + done, count, 1, 1);
+        bmx_gpu_send(s->gpu, BMX_MAIN_LANE, to, done, count);
+    }
+    bmx_gpu_fetch(s->gpu, to, 0, 1);
     return s->gpu->status;
 }
 

@@ -16,7 +16,7 @@ struct bmx_session {
     size_t resident, slot_rows;
     size_t work_size;
     size_t budget; /* bytes that a batch's intermediate results may take */
-    bool checked;  /* the rows are known to be finite */
+    bool checked;  /* the rows are known to be finite, or need not be */
     double last_pulse;
 };
 
@@ -55,6 +55,7 @@ bool bmx_session_next(bmx_session *session, bmx_walk *walk, bmx_task *task);
 void bmx_session_read(bmx_session *session, size_t offset, size_t bytes, void *to);
 
 bmx_status bmx_session_gather(bmx_session *session, const size_t *indices, size_t count, void *out);
+bmx_status bmx_session_deliver(bmx_session *session, const void *from, size_t bytes, void *to);
 
 bmx_status bmx_session_seed(bmx_session *session, size_t k, size_t trials, const double *uniforms,
                             size_t *chosen);

@@ -1,0 +1,184 @@
+/* Completing a row: each component's mean and covariance for the holes, given the rest.
+ *
+ * With P the precision and M the holes, the covariance is the inverse of P[M][M], and the mean is
+ * the point of least Mahalanobis distance. That distance is the marginal's. So m holes cost about
+ * m d + m^3 / 6 operations, where factoring the observed block would cost d^3 / 6. */
+#ifndef BMX_HOLES_COMPLETE_H
+#define BMX_HOLES_COMPLETE_H
+
+#include "backend/cpu/holes/plan.h"
+
+/* A pivot this many times less than its diagonal entry has lost too many digits to cancellation. */
+static const double MAX_CANCELLING = 1e4;
+
+INLINE vec dot(const vec *a, const vec *b, size_t count)
+{
+    vec sums[4] = {0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        UNROLL
+        for (size_t s = 0; s < 4; s++)
+            sums[s] = v_fma(a[i + s], b[i + s], sums[s]);
+    }
+    for (; i < count; i++)
+        sums[0] = v_fma(a[i], b[i], sums[0]);
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+/* Takes from `v` its part along one of the orthogonal columns, and returns the multiple. */
+INLINE vec project_out(const elimination *e, size_t column, size_t d, vec *v)
+{
+    const vec *along = e->basis + column * d, multiple = dot(along, v, d) * e->inverses[column];
+    for (size_t a = 0; a < d; a++)
+        v[a] = v_fma(-multiple, along[a], v[a]);
+    return multiple;
+}
+
+/* Factors P[M][M] itself. False if the holes are too nearly collinear for that. */
+INLINE bool eliminate_quickly(const group *c, const holed_row *row, size_t d, elimination *e,
+                              vec *pivots, vec *scratch)
+{
+    const size_t m = row->n_holes;
+    unsigned sound = ALL_LANES;
+    for (size_t i = 0; i < m; i++) {
+        const vec *given = c->precision + row->holes[i] * d;
+        vec *lower = e->lower + i * m, pivot = given[row->holes[i]];
+        for (size_t j = 0; j < i; j++) {
+            vec entry = given[row->holes[j]];
+            for (size_t q = 0; q < j; q++)
+                entry = v_fma(-scratch[q], e->lower[j * m + q], entry);
+            scratch[j] = entry;
+            lower[j] = entry * e->inverses[j];
+            pivot = v_fma(-entry, lower[j], pivot);
+        }
+        sound &= ~v_not_below(given[row->holes[i]], pivot * MAX_CANCELLING);
+        pivots[i] = pivot;
+        e->inverses[i] = 1 / pivot;
+    }
+    return sound == ALL_LANES;
+}
+
+/* The same by Gram-Schmidt on the factor's columns, which does not square their condition. */
+static void eliminate_carefully(const group *c, const holed_row *row, size_t d, elimination *e,
+                                vec *pivots)
+{
+    const size_t m = row->n_holes;
+    for (size_t i = 0; i < m; i++) {
+        vec *column = e->basis + i * d;
+        for (size_t a = 0; a < d; a++)
+            column[a] = c->factor[a * d + row->holes[i]];
+        for (size_t j = 0; j < i; j++)
+            e->lower[i * m + j] = project_out(e, j, d, column);
+        pivots[i] = dot(column, column, d);
+        e->inverses[i] = 1 / pivots[i];
+    }
+}
+
+/* Pivots of a standardised precision are at least 1. */
+INLINE vec log_product(const vec *pivots, size_t count)
+{
+    vec sum = {0}, product = v_set(1);
+    for (size_t i = 0; i < count; i++) {
+        if (v_not_below(product, v_set(1e100))) {
+            sum += v_log(product);
+            product = v_set(1);
+        }
+        product *= pivots[i];
+    }
+    return sum + v_log(product);
+}
+
+/* Makes worker.block that of this group and row, unless it is already. */
+INLINE void eliminate(const plan *p, worker *w, const group *c, const holed_row *row)
+{
+    elimination *e = &w->block;
+    if (e->of == c && e->run == row->run)
+        return;
+    e->of = c;
+    e->run = row->run;
+    vec gain = {0}, *pivots = w->scratch;
+    for (size_t i = 0; i < row->n_holes; i++)
+        gain += c->log_widths[row->holes[i]];
+    if (p->matrix) {
+        e->careful = !eliminate_quickly(c, row, p->d, e, pivots, w->scratch + p->d);
+        if (e->careful)
+            eliminate_carefully(c, row, p->d, e, pivots);
+        gain -= 0.5 * log_product(pivots, row->n_holes);
+    }
+    e->log_gain = gain;
+}
+
+/* Sets `steps` to the inverse of L D, times the holes' part of P u. */
+INLINE void solve_forward(const plan *p, worker *w, const holed_row *row, const vec *u, vec *steps)
+{
+    const elimination *e = &w->block;
+    const size_t d = p->d, m = row->n_holes;
+    vec *rest = w->scratch + d;
+    if (e->careful) {
+        for (size_t a = 0; a < d; a++)
+            rest[a] = dot(e->of->factor + a * d, u, a + 1);
+        for (size_t i = 0; i < m; i++)
+            steps[i] = project_out(e, i, d, rest);
+        return;
+    }
+    for (size_t i = 0; i < m; i++) {
+        vec sum = dot(e->of->precision + row->holes[i] * d, u, d);
+        for (size_t j = 0; j < i; j++)
+            sum = v_fma(-e->lower[i * m + j], rest[j], sum);
+        rest[i] = sum;
+        steps[i] = sum * e->inverses[i];
+    }
+}
+
+/* Sets [d] `u` to the standardised row times `shrink`, with conditional means in its holes. */
+INLINE void complete(const plan *p, worker *w, const group *c, const holed_row *row, double shrink,
+                     vec *restrict u)
+{
+    const size_t d = p->d, m = row->n_holes;
+    const vec *means = c->means, *scales = c->scales;
+    const double *x = row->x;
+    eliminate(p, w, c, row);
+    for (size_t a = 0; a < d; a++)
+        u[a] = (x[a] * shrink - means[a] * shrink) * scales[a];
+    for (size_t i = 0; i < m; i++)
+        u[row->holes[i]] = v_set(0);
+    if (!p->matrix)
+        return;
+    vec *steps = w->scratch;
+    solve_forward(p, w, row, u, steps);
+    for (size_t i = m; i-- > 0;) {
+        for (size_t j = 0; j < i; j++)
+            steps[j] = v_fma(-w->block.lower[i * m + j], steps[i], steps[j]);
+        u[row->holes[i]] = -steps[i];
+    }
+}
+
+/* After complete() with matrices, prepares for hole_covariance(): row i of worker.inverse becomes
+ * column i of the inverse of L, from its diagonal on. */
+INLINE void invert_block(const worker *w, size_t m)
+{
+    const elimination *e = &w->block;
+    for (size_t i = 0; i < m; i++) {
+        vec *column = w->inverse + i * m;
+        column[i] = v_set(1);
+        for (size_t q = i + 1; q < m; q++) {
+            vec sum = {0};
+            for (size_t j = i; j < q; j++)
+                sum = v_fma(e->lower[q * m + j], column[j], sum);
+            column[q] = -sum;
+        }
+    }
+}
+
+/* The conditional covariance of holes i and j <= i, in the columns' own units. */
+INLINE vec hole_covariance(const worker *w, const holed_row *row, size_t i, size_t j)
+{
+    const elimination *e = &w->block;
+    const size_t m = row->n_holes;
+    vec sum = {0};
+    for (size_t q = i; q < m; q++)
+        sum = v_fma(w->inverse[i * m + q] * e->inverses[q], w->inverse[j * m + q], sum);
+    return sum * e->of->deviations[row->holes[i]] * e->of->deviations[row->holes[j]];
+}
+
+#endif

@@ -1,0 +1,71 @@
+/* The kernels for rows with missing values, in float64 whatever the rows' type. This file is
+ * compiled once for each instruction set, and BMX_KERNELS names the table that results. */
+#include "backend/cpu/holes/impute.h"
+#include "backend/cpu/holes/sum.h"
+
+/* Reads one of the task's rows as the model's columns. */
+static void read_row(const plan *p, size_t row, double *restrict x)
+{
+    const bmx_rows *rows = p->task->rows;
+    const size_t d = p->d, start = row * rows->stride;
+    const size_t *sources = p->task->imputation ? p->task->imputation->sources : NULL;
+    if (sources)
+        for (size_t a = 0; a < d; a++)
+            x[a] = sources[a] == BMX_NO_COLUMN
+                       ? NAN
+                       : bmx_element(rows->data, rows->dtype, start + sources[a]);
+    else
+        for (size_t a = 0; a < d; a++)
+            x[a] = bmx_element(rows->data, rows->dtype, start + a);
+}
+
+/* An imputation has nothing to do for a complete row, and leaves it out. */
+static void load_chunk(const plan *p, worker *w, size_t begin, size_t end)
+{
+    const size_t d = p->d;
+    uint32_t *holes = w->holes;
+    w->n = 0;
+    w->block.of = NULL;
+    for (size_t row = begin; row < end; row++) {
+        double *x = w->values + w->n * d;
+        size_t m = 0;
+        read_row(p, row, x);
+        if (p->task->imputation && !p->task->imputation->targets)
+            echo_row(p, row, x);
+        for (size_t a = 0; a < d; a++) {
+            holes[m] = (uint32_t)a;
+            m += isnan(x[a]) != 0;
+        }
+        for (size_t i = 0; i < m; i++)
+            x[holes[i]] = 0;
+        if (m == 0 && p->task->imputation)
+            continue;
+        const holed_row *last = w->n ? &w->rows[w->n - 1] : NULL;
+        const bool same =
+            last && last->n_holes == m && memcmp(last->holes, holes, m * sizeof *holes) == 0;
+        w->rows[w->n++] = (holed_row){
+            .row = row, .x = x, .holes = holes, .n_holes = m, .run = same ? last->run : row};
+        holes += m;
+    }
+}
+
+static double run(const void *plan_, void *worker_, size_t chunk)
+{
+    const plan *p = plan_;
+    const bmx_task *task = p->task;
+    worker *w = worker_;
+    const size_t begin = chunk * task->chunk_rows;
+    load_chunk(p, w, begin, bmx_min(begin + task->chunk_rows, task->rows->n_rows));
+    for (size_t g = 0; g < p->n_groups; g++)
+        score_group(p, w, g);
+    double likelihood = 0;
+    for (size_t i = 0; i < w->n; i++)
+        likelihood += finish_row(p, w, i);
+    if (task->sums)
+        sum_chunk(p, w, chunk);
+    if (task->imputation)
+        impute_chunk(p, w);
+    return likelihood;
+}
+
+const bmx_kernels BMX_KERNELS = {.plan = make_plan, .worker = make_worker, .run = run};
