@@ -5,8 +5,8 @@
 #include "bellmix/model.h"
 
 typedef enum {
-    /* By the end of the file's name: .json; .dubm or .ubm for Kaldi; .txt for Kaldi's text; .gmm or
-     * .yael for Yael; and .bmx for any other. */
+    /* By the end of the file's name: .json; .dubm, .ubm, .mdl or .kaldi for Kaldi; .txt for
+     * Kaldi's text; .gmm or .yael for Yael; and .bmx for any other. */
     BMX_MODEL_AUTO = 0,
     BMX_MODEL_BMX = 1,
     BMX_MODEL_JSON = 2,

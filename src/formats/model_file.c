@@ -141,9 +141,10 @@ static bmx_model_format format_for(const char *path)
     static const struct {
         const char *ending;
         bmx_model_format format;
-    } endings[] = {{".json", BMX_MODEL_JSON}, {".dubm", BMX_MODEL_KALDI},
-                   {".ubm", BMX_MODEL_KALDI}, {".txt", BMX_MODEL_KALDI_TEXT},
-                   {".gmm", BMX_MODEL_YAEL},  {".yael", BMX_MODEL_YAEL}};
+    } endings[] = {{".json", BMX_MODEL_JSON},   {".dubm", BMX_MODEL_KALDI},
+                   {".ubm", BMX_MODEL_KALDI},   {".mdl", BMX_MODEL_KALDI},
+                   {".kaldi", BMX_MODEL_KALDI}, {".txt", BMX_MODEL_KALDI_TEXT},
+                   {".gmm", BMX_MODEL_YAEL},    {".yael", BMX_MODEL_YAEL}};
     const char *ending = strrchr(path, '.');
     for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
         if (strcasecmp(ending, endings[i].ending) == 0)
