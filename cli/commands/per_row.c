@@ -127,6 +127,8 @@ static bool score_file(scorer *s, const char *path)
     bool ok = input_open(&in, path, &s->settings->input, &parameters);
     if (ok && !s->kept_names)
         begin(s, &in);
+    if (ok && in.table->kept.count != s->n_kept)
+        ok = fail("%s: either all the files must have keys, or none", in.table->name);
     for (bool more = ok; more; more = ok && in.table->n_rows > 0) {
         ok = input_next(&in, s->max_rows);
         background_wait(&s->thread);
@@ -148,7 +150,8 @@ static bool score_file(scorer *s, const char *path)
 
 bool run_per_row(const command *self, per_row_result result, int argc, char **argv)
 {
-    per_row_settings settings = {.log_density = result == PER_ROW_LOG_DENSITY};
+    per_row_settings settings = {.log_density = result == PER_ROW_LOG_DENSITY,
+                                 .input.keep_keys = true};
     const option_group groups[] = {
         {"Output", settings.log_density ? options + 1 : options, &settings}, /* --proba is first */
         input_options(&settings.input),

@@ -1,7 +1,4 @@
 /* The binary formats, through the library's readers. */
-#include <stdio.h>
-#include <string.h>
-
 #include "input/npz.h"
 #include "input/table.h"
 #include "support/memory.h"
@@ -19,16 +16,6 @@ static bool was_read(const table *source, bmx_status status)
     return status != BMX_ERR_IO && succeeded(status, source->name);
 }
 
-static void copy_used(const table *source, const char *row, char *out)
-{
-    const size_t size = dtype_size(source->dtype), *columns = source->used.indices;
-    for (size_t first = 0, end; first < source->used.count; first = end) {
-        for (end = first + 1; end < source->used.count && columns[end] == columns[end - 1] + 1;)
-            end++;
-        memcpy(out + first * size, row + columns[first] * size, (end - first) * size);
-    }
-}
-
 static bool read_block(table *source, size_t max_rows)
 {
     array_reader *reader = source->reader;
@@ -38,14 +25,10 @@ static bool read_block(table *source, size_t max_rows)
     const size_t size = dtype_size(rows.dtype);
     for (size_t i = 0; i < rows.n_rows; i++) {
         const char *row = (const char *)rows.data + i * rows.n_columns * size;
-        copy_used(source, row, (char *)source->values + i * source->used.count * size);
+        table_copy_used(source, row, (char *)source->values + i * source->used.count * size);
         source->places[i] = ++reader->n_read;
-        for (size_t c = 0; c < source->kept.count; c++) {
-            char text[32];
-            snprintf(text, sizeof text, "%.*g", rows.dtype == BMX_FLOAT32 ? 9 : 17,
-                     element_at(row, rows.dtype, source->kept.indices[c]));
-            table_keep_cell(source, span_of(text));
-        }
+        for (size_t c = 0; c < source->kept.count; c++)
+            table_keep_number(source, row, rows.dtype, source->kept.indices[c]);
     }
     source->n_rows = rows.n_rows;
     return true;

@@ -81,9 +81,11 @@ static void note_left_out(const table *source, const bool *spoken_for, column_ki
         note("%s: left out %s: %s", source->name, why, names.text);
 }
 
-static void add_numeric(table *source, const column_set *weights)
+static void add_numeric(table *source, const column_set *weights, bool grouped)
 {
     bool *spoken_for = allocate(source->n_columns, sizeof *spoken_for);
+    for (size_t c = 0; grouped && c < source->kept.count; c++)
+        spoken_for[source->kept.indices[c]] = true;
     if (weights->count > 0)
         spoken_for[weights->indices[0]] = true;
     for (size_t c = 0; c < source->n_columns; c++) {
@@ -135,7 +137,7 @@ static bool choose_features(table *source, const name_index *index, const input_
         return true;
     if (by_name && source->has_header)
         return false;
-    add_numeric(source, weights);
+    add_numeric(source, weights, settings->keep_groups);
     if (by_name && source->used.count == model->n_columns)
         note("%s does not name its columns, so they are taken in %s's order", source->name,
              owner(settings));
@@ -150,6 +152,8 @@ static bool check_used(const table *source, size_t n_features, const bmx_paramet
         const size_t column = source->used.indices[c];
         if (seen[column])
             ok = fail("%s: column %s is chosen twice", source->name, source->names[column]);
+        else if (source->kinds[column] == COLUMN_KEY)
+            ok = fail("%s: the keys are not numbers", source->name);
         seen[column] = true;
     }
     free(seen);
@@ -159,14 +163,29 @@ static bool check_used(const table *source, size_t n_features, const bmx_paramet
     return ok;
 }
 
+static void keep_keys(table *source)
+{
+    column_set *kept = &source->kept;
+    const size_t keys = source->n_columns - 1;
+    for (size_t c = 0; c < kept->count; c++)
+        if (kept->indices[c] == keys)
+            return;
+    add_column(kept, keys);
+    memmove(kept->indices + 1, kept->indices, (kept->count - 1) * sizeof *kept->indices);
+    kept->indices[0] = keys;
+}
+
 bool choose_columns(table *source, const input_settings *settings, const bmx_parameters *model)
 {
     name_index index = index_names(source);
     column_set weights = {0};
+    const char *keep = settings->keep_groups ? "--by" : "--keep";
     bool ok = add_listed(&index, "--weights", settings->weights, &weights) &&
               (weights.count <= 1 || fail("--weights takes one column")) &&
-              add_listed(&index, "--keep", settings->keep, &source->kept) &&
+              add_listed(&index, keep, settings->keep, &source->kept) &&
               choose_features(source, &index, settings, model, &weights);
+    if (ok && source->keyed && settings->keep_keys)
+        keep_keys(source);
     if (ok && weights.count > 0)
         add_column(&source->used, weights.indices[0]);
     ok = ok && check_used(source, source->used.count - weights.count, model, owner(settings));

@@ -190,7 +190,7 @@ static row_place find_place(const input *in, const char *path, bmx_dtype dtype)
 /* Stand-in names are worth saving when they record which of a file's columns were used. */
 static char **copy_names(const table *source, size_t count, const bmx_parameters *model)
 {
-    bool worth_saving = source->has_header || count < source->n_columns;
+    bool worth_saving = source->has_header || count < source->n_columns - source->keyed;
     for (size_t c = 0; c < count; c++)
         worth_saving |= source->used.indices[c] != c;
     if (!worth_saving || (!source->has_header && model && model->column_names))

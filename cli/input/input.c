@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "input/archive_table.h"
 #include "input/columns.h"
 #include "support/interrupt.h"
 #include "support/memory.h"
@@ -19,9 +20,11 @@ enum { MEMORY_PER_VALUE = 512 };
 
 bool check_readable(char **paths)
 {
-    for (char **path = paths + 1; *path; path++)
-        if (strcmp(*path, "-") != 0 && access(*path, R_OK) != 0)
-            return fail("cannot open %s: %s", *path, strerror(errno));
+    while (*++paths) {
+        const char *path = without_specifier(*paths, NULL);
+        if (strcmp(path, "-") != 0 && access(path, R_OK) != 0)
+            return fail("cannot open %s: %s", path, strerror(errno));
+    }
     return true;
 }
 

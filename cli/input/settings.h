@@ -6,7 +6,7 @@
 
 /* Each enum is in the order of its option's words. */
 enum { MISSING_ERROR, MISSING_DROP };
-enum { FORMAT_AUTO, FORMAT_FVECS, FORMAT_BVECS, FORMAT_IVECS };
+enum { FORMAT_AUTO, FORMAT_FVECS, FORMAT_BVECS, FORMAT_IVECS, FORMAT_ARK, FORMAT_SCP };
 
 typedef struct {
     const char *columns, *weights, *keep;
@@ -16,6 +16,8 @@ typedef struct {
     const char *encoding, *separator, *decimal, *header;
     size_t memory;
     const char *columns_of; /* what to call the model that names the columns; not an option */
+    bool keep_groups;       /* nor this: `keep` is --by, whose column is no feature */
+    bool keep_keys;         /* nor this: keep an archive's keys in front of those columns */
 } input_settings;
 
 /* All but --weights and --keep, which only some subcommands take. */

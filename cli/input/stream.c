@@ -18,8 +18,8 @@ struct stream {
     gzFile file;
     int descriptor;
     bool is_named_file;
-    off_t size;   /* on disk, or 0 */
-    char head[8]; /* the first bytes, read ahead */
+    off_t size;     /* on disk, or 0 */
+    char head[256]; /* the first bytes, read ahead */
     size_t head_size, head_given;
 };
 
@@ -72,6 +72,11 @@ void stream_close(stream *source)
 const char *stream_name(const stream *source)
 {
     return source->name;
+}
+
+text_span stream_head(const stream *source)
+{
+    return (text_span){source->head, source->head_size};
 }
 
 bool stream_starts_with(const stream *source, const char *signature)

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "input/span.h"
+
 typedef struct stream stream;
 
 /* "-" is standard input. Null on failure. */
@@ -15,7 +17,10 @@ void stream_close(stream *source);
 /* What to call it in a message. */
 const char *stream_name(const stream *source);
 
-/* Whether it starts with these bytes, at most 8. */
+/* Its first bytes, up to 256. */
+text_span stream_head(const stream *source);
+
+/* Whether those start with these. */
 bool stream_starts_with(const stream *source, const char *signature);
 
 /* Whether its bytes are those of an ordinary file of its name. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "input/archive_table.h"
 #include "input/names.h"
 #include "support/memory.h"
 #include "support/message.h"
@@ -21,18 +22,30 @@ static bool has_ending(const char *path, const char *ending)
            strncasecmp(path + size - strlen(ending), ending, strlen(ending)) == 0;
 }
 
-/* Vector files have no signature, so only their names can tell. */
-static bool open_format(table *source, const char *path, const input_settings *settings)
+/* Vector files and scp files have no signature, so only their names can tell. */
+static int find_format(const table *source, const char *path)
 {
-    const int format = settings->format != FORMAT_AUTO ? settings->format
-                       : has_ending(path, ".fvecs")    ? FORMAT_FVECS
-                       : has_ending(path, ".bvecs")    ? FORMAT_BVECS
-                       : has_ending(path, ".ivecs")    ? FORMAT_IVECS
-                                                       : FORMAT_AUTO;
+    static const char *const endings[] = {[FORMAT_FVECS] = ".fvecs",
+                                          [FORMAT_BVECS] = ".bvecs",
+                                          [FORMAT_IVECS] = ".ivecs",
+                                          [FORMAT_ARK] = ".ark",
+                                          [FORMAT_SCP] = ".scp"};
+    for (int format = FORMAT_FVECS; format <= FORMAT_SCP; format++)
+        if (has_ending(path, endings[format]))
+            return format;
+    return starts_as_archive(stream_head(source->bytes)) ? FORMAT_ARK : FORMAT_AUTO;
+}
+
+static bool open_format(table *source, const char *path, int format, const input_settings *settings)
+{
+    if (format == FORMAT_AUTO)
+        format = find_format(source, path);
     const bool zipped = format == FORMAT_AUTO && (stream_starts_with(source->bytes, "PK\3\4") ||
                                                   stream_starts_with(source->bytes, "PK\5\6"));
     if (settings->array && !zipped)
         return fail("%s is not an .npz file, so --array does not apply", source->name);
+    if (format == FORMAT_ARK || format == FORMAT_SCP)
+        return open_archive_table(source, format == FORMAT_ARK ? BMX_ARCHIVE_ARK : BMX_ARCHIVE_SCP);
     if (format != FORMAT_AUTO)
         return open_array_table(source, vector_formats[format], false, NULL);
     if (zipped || stream_starts_with(source->bytes, "\x93NUMPY") || has_ending(path, ".npy"))
@@ -42,13 +55,20 @@ static bool open_format(table *source, const char *path, const input_settings *s
 
 table *table_open(const char *path, const input_settings *settings)
 {
+    int format = settings->format;
+    path = without_specifier(path, &format);
+    if (format >= FORMAT_ARK && has_ending(path, "|")) {
+        print_message("error", "\"%s\" is a shell command; pipe it to bellmix, and give ark:-",
+                      path);
+        return NULL;
+    }
     stream *bytes = stream_open(path);
     if (!bytes)
         return NULL;
     table *source = allocate(1, sizeof *source);
     source->bytes = bytes;
     source->name = stream_name(bytes);
-    if (open_format(source, path, settings))
+    if (open_format(source, path, format, settings))
         return source;
     table_close(source);
     return NULL;
@@ -62,6 +82,9 @@ void table_close(table *source)
         source->close_reader(source->reader);
     stream_close(source->bytes);
     free_texts(source->names, source->n_columns);
+    for (size_t e = 0; e < source->n_entries; e++)
+        free(source->entries[e].key);
+    free(source->entries);
     free(source->kinds);
     free(source->used.indices);
     free(source->kept.indices);
@@ -102,6 +125,24 @@ void table_keep_cell(table *source, text_span cell)
     source->kept_starts[index + 1] = source->n_kept_bytes;
 }
 
+void table_keep_number(table *source, const void *row, bmx_dtype dtype, size_t column)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.*g", dtype == BMX_FLOAT32 ? 9 : 17,
+             element_at(row, dtype, column));
+    table_keep_cell(source, span_of(text));
+}
+
+void table_copy_used(const table *source, const char *row, char *out)
+{
+    const size_t size = dtype_size(source->dtype), *columns = source->used.indices;
+    for (size_t first = 0, end; first < source->used.count; first = end) {
+        for (end = first + 1; end < source->used.count && columns[end] == columns[end - 1] + 1;)
+            end++;
+        memcpy(out + first * size, row + columns[first] * size, (end - first) * size);
+    }
+}
+
 text_span table_kept_cell(const table *source, size_t row, size_t kept_column)
 {
     const size_t *start = source->kept_starts + row * source->kept.count + kept_column;
@@ -115,7 +156,14 @@ void report_cell(const table *source, size_t place, size_t column, const char *f
     va_start(arguments, format);
     vsnprintf(fault, sizeof fault, format, arguments);
     va_end(arguments);
-    if (source->has_header)
+    const table_entry *entry = source->entries;
+    while (source->keyed && entry + 1 < source->entries + source->n_entries &&
+           entry[1].first_row < place)
+        entry++;
+    if (source->keyed)
+        print_message("error", "%s: key %s, row %zu, column %zu: %s", source->name, entry->key,
+                      place - entry->first_row, column + 1, fault);
+    else if (source->has_header)
         print_message("error", "%s, %s %zu, column %zu (%.200s): %s", source->name,
                       source->place_word, place, column + 1, source->names[column], fault);
     else

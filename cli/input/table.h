@@ -12,7 +12,8 @@ typedef enum {
     COLUMN_COUNTER, /* numbers that only count the rows */
     COLUMN_INDEX,   /* a first column with no name, as R and pandas write */
     COLUMN_TEXT,
-    COLUMN_EMPTY
+    COLUMN_EMPTY,
+    COLUMN_KEY /* an archive's last column */
 } column_kind;
 
 typedef struct {
@@ -20,13 +21,19 @@ typedef struct {
     size_t count, capacity;
 } column_set;
 
+/* One matrix of an archive. It may have no rows. */
+typedef struct {
+    char *key;
+    size_t first_row; /* in the file, from 0 */
+} table_entry;
+
 typedef struct table table;
 struct table {
     const char *name;
     stream *bytes;
     size_t n_columns;
     char **names; /* distinct; stand-ins where the file has none */
-    bool has_header;
+    bool has_header, keyed;
     column_kind *kinds;
     size_t n_previewed; /* the rows that the kinds were judged by, or 0 for all */
     bmx_dtype dtype;
@@ -44,6 +51,8 @@ struct table {
     char *kept_text;
     size_t *kept_starts; /* [n_rows * kept.count + 1] */
     size_t n_kept_cells, n_kept_bytes;
+    table_entry *entries; /* if keyed: the old ones began before this block, and the rest in it */
+    size_t n_entries, n_old_entries, entries_capacity;
     size_t values_capacity, places_capacity, text_capacity, starts_capacity;
 
     /* What a format provides. */
@@ -80,6 +89,8 @@ static inline double element_at(const void *values, bmx_dtype dtype, size_t inde
 /* For the formats. */
 void table_add_columns(table *source, size_t count);
 void table_keep_cell(table *source, text_span cell);
+void table_keep_number(table *source, const void *row, bmx_dtype dtype, size_t column);
+void table_copy_used(const table *source, const char *row, char *out);
 bool open_text_table(table *source, const input_settings *settings);
 bool open_array_table(table *source, bmx_format format, bool zipped, const char *array);
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "../../src/core/system.h"
+#include "input/archive_table.h"
 #include "output/csv.h"
 #include "support/interrupt.h"
 #include "support/memory.h"
@@ -26,7 +27,7 @@ bool check_output(const char *what, const char *path, const char *data_path)
     const bool exists = stat(path, &target) == 0;
     if (exists && !S_ISREG(target.st_mode))
         return fail("cannot save %s as %s, which is not an ordinary file", what, path);
-    if (exists && data_path && is_data(&target, data_path))
+    if (exists && data_path && is_data(&target, without_specifier(data_path, NULL)))
         return fail("saving %s as %s would overwrite the data", what, path);
     char *copy = format_text("%s", path);
     const bool ok = access(dirname(copy), W_OK | X_OK) == 0 ||

@@ -150,6 +150,10 @@ void print_model_json(const bmx_parameters *model, json_t *extra)
 
     json_t *object = json_pack("{ss sI so}", "covariance_type", covariance_name(model->covariance),
                                "n_components", (json_int_t)k, "columns", columns);
+    if (!model->column_names)
+        json_object_set_new(object, "stand_in_columns", json_true());
+    if (model->unnormalized)
+        json_object_set_new(object, "unnormalized", json_true());
     add_numbers(object, "weights", model->weights, (size_t[]){k, 0});
     add_numbers(object, "means", model->means, (size_t[]){k, d, 0});
     add_numbers(object, "covariances", model->spread, shapes[model->covariance]);

@@ -6,6 +6,9 @@
 
 #include "bellmix/model.h"
 
+/* The words for bmx_model_format, in its order. */
+#define MODEL_FORMATS "auto|bmx|json|kaldi|kaldi-text|yael"
+
 bmx_parameters parameters_of(const bmx_model *model);
 
 /* The model's column names, or the usual stand-ins. Release them with free_texts(). */

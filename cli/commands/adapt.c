@@ -1,0 +1,120 @@
+#include "bellmix/adapt.h"
+#include "bellmix/model_file.h"
+#include "commands/commands.h"
+#include "input/dataset.h"
+#include "output/csv.h"
+#include "output/file.h"
+#include "output/model.h"
+#include "support/compute.h"
+#include "support/interrupt.h"
+#include "support/message.h"
+
+typedef struct {
+    unsigned update; /* 0 until given */
+    const char *output;
+    int format;
+    bool json;
+    bmx_adapt_options adapt;
+    input_settings input;
+    bmx_compute compute;
+} adapt_settings;
+
+static const option_spec options[] = {
+    {"update", "weights,means,covariances", 0, OPTION_CHOICES, offsetof(adapt_settings, update),
+     "the parameters that move (default: weights,means)"},
+    {"tau-weights", "X", 0, OPTION_REAL, offsetof(adapt_settings, adapt.tau_weights),
+     "MODEL's weights count for X rows in all (default: 10)"},
+    {"tau-means", "X", 0, OPTION_REAL, offsetof(adapt_settings, adapt.tau_means),
+     "each of its means counts for X rows (default: 10)"},
+    {"tau-covariances", "X", 0, OPTION_REAL, offsetof(adapt_settings, adapt.tau_covariances),
+     "and each of its covariances (default: 50)"},
+    {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(adapt_settings, input.weights),
+     "count each row as many times as this column says"},
+    {"output", "FILE", 'o', OPTION_TEXT, offsetof(adapt_settings, output),
+     "save the adapted model in this file"},
+    {"to", MODEL_FORMATS, 0, OPTION_CHOICE, offsetof(adapt_settings, format),
+     "its format (default: by its name, as for convert)"},
+    {"json", NULL, 0, OPTION_FLAG, offsetof(adapt_settings, json),
+     "print the adapted model as one JSON object"},
+    {0},
+};
+
+static bool report_and_save(const bmx_model *adapted, size_t n_rows, const adapt_settings *settings)
+{
+    const bmx_parameters parameters = parameters_of(adapted);
+    if (settings->json)
+        print_model_json(&parameters, NULL);
+    else if (!settings->output)
+        print_model(&parameters);
+    const bool ok =
+        flush_output() && !interrupted() &&
+        (!settings->output ||
+         succeeded(bmx_model_save_as(adapted, settings->output, settings->format), NULL));
+    if (ok)
+        note("adapted %zu component%s to %zu row%s", parameters.n_components,
+             plural(parameters.n_components), n_rows, plural(n_rows));
+    return ok;
+}
+
+static bool adapt(const bmx_model *model, char **paths, const adapt_settings *settings)
+{
+    const bmx_parameters parameters = parameters_of(model);
+    bmx_fit_options as_fit;
+    bmx_fit_options_init(&as_fit, sizeof as_fit);
+    as_fit.n_components = parameters.n_components;
+    as_fit.covariance = parameters.covariance;
+    as_fit.init = &parameters;
+    dataset data = {0};
+    bmx_model *adapted = NULL;
+    const bool ok =
+        dataset_load(&data, paths, &settings->input, &as_fit, &settings->compute) &&
+        succeeded(bmx_adapt(model, &data.rows, &settings->adapt, &settings->compute, &adapted),
+                  NULL) &&
+        report_and_save(adapted, data.rows.n_rows, settings);
+    bmx_model_free(adapted);
+    dataset_free(&data);
+    return ok;
+}
+
+static bool run(int argc, char **argv)
+{
+    adapt_settings settings = {0};
+    bmx_adapt_options_init(&settings.adapt, sizeof settings.adapt);
+    const double usual_tau = settings.adapt.tau_covariances;
+    const option_group groups[] = {
+        {"Adapting", options, &settings},
+        input_options(&settings.input),
+        compute_options(&settings.compute),
+        {0},
+    };
+    char **paths = parse_arguments(&adapt_command, groups, argc, argv);
+    if (settings.update)
+        settings.adapt.update = settings.update;
+    if (settings.adapt.tau_covariances != usual_tau && !(settings.update & BMX_ADAPT_COVARIANCES))
+        note("--tau-covariances does nothing unless --update has covariances");
+    if (settings.format != BMX_MODEL_AUTO && !settings.output)
+        usage_error(&adapt_command, "--to needs -o");
+    for (char **path = paths + 1; *path; path++)
+        if (settings.output && !check_output("the model", settings.output, *path))
+            return false;
+
+    bmx_model *model = NULL;
+    const bool ok =
+        succeeded(bmx_model_load(paths[0], &model), NULL) && adapt(model, paths + 1, &settings);
+    bmx_model_free(model);
+    return ok;
+}
+
+const command adapt_command = {
+    .name = "adapt",
+    .summary = "move a background model towards some rows",
+    .operands = "MODEL DATA...",
+    .n_operands = 2,
+    .more_operands = true,
+    .description =
+        "Adapts MODEL to the rows of DATA by one MAP step, with Kaldi's formulas and defaults,\n"
+        "and saves or prints the result.\n",
+    .examples = "  bellmix adapt final.dubm speaker.scp -o speaker.dubm\n"
+                "  bellmix adapt ubm.bmx speaker.npy --update means --tau-means 16 --json\n",
+    .run = run,
+};

@@ -1,0 +1,49 @@
+#include "bellmix/model_file.h"
+#include "commands/commands.h"
+#include "output/model.h"
+#include "support/message.h"
+
+typedef struct {
+    const char *output;
+    int format;
+} convert_settings;
+
+static const option_spec options[] = {
+    {"to", MODEL_FORMATS, 0, OPTION_CHOICE, offsetof(convert_settings, format),
+     "the format to write (default: by the name of FILE)"},
+    {"output", "FILE", 'o', OPTION_TEXT, offsetof(convert_settings, output),
+     "another way to give FILE"},
+    {0},
+};
+
+static bool run(int argc, char **argv)
+{
+    convert_settings settings = {0};
+    const option_group groups[] = {{"Options", options, &settings}, {0}};
+    char **paths = parse_arguments(&convert_command, groups, argc, argv);
+    if (!paths[1] == !settings.output || (paths[1] && paths[2]))
+        usage_error(&convert_command, "convert needs one MODEL to read and one FILE to write");
+
+    bmx_model *model = NULL;
+    const char *output = paths[1] ? paths[1] : settings.output;
+    const bool ok = succeeded(bmx_model_load(paths[0], &model), NULL) &&
+                    succeeded(bmx_model_save_as(model, output, settings.format), NULL);
+    bmx_model_free(model);
+    return ok;
+}
+
+const command convert_command = {
+    .name = "convert",
+    .summary = "write a model in another format",
+    .operands = "MODEL FILE",
+    .n_operands = 1,
+    .more_operands = true,
+    .description =
+        "Reads a bellmix, JSON, Kaldi or Yael model, and writes it to FILE. Without --to, the end\n"
+        "of the name decides: .json; .dubm, .ubm, .mdl or .kaldi for Kaldi; .txt for Kaldi's\n"
+        "text; .gmm or .yael for Yael; and bellmix's own for any other. Kaldi's and Yael's files\n"
+        "have no place for column names.\n",
+    .examples = "  bellmix convert final.dubm final.bmx\n"
+                "  bellmix convert sift.bmx vocabulary --to yael\n",
+    .run = run,
+};
