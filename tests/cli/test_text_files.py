@@ -62,7 +62,8 @@ def test_another_spelling_gives_the_same_fit(bellmix, name):
 
 @pytest.mark.parametrize("name", UNNAMED)
 def test_without_a_header_the_first_row_counts(bellmix, name):
-    expected = bellmix.summary(bellmix.write(CLEAN)) | {"columns": ["x1", "x2"]}
+    stand_ins = {"columns": ["x1", "x2"], "stand_in_columns": True}
+    expected = bellmix.summary(bellmix.write(CLEAN)) | stand_ins
     assert bellmix.summary(bellmix.write(UNNAMED[name])) == expected
 
 
