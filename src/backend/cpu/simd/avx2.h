@@ -29,6 +29,32 @@ INLINE ivec i_max(ivec a, ivec b)
     return (ivec)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
 
+INLINE ivec i_min(ivec a, ivec b)
+{
+    return (ivec)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+INLINE ivec i_lookup(const int32_t *table, int size, ivec index)
+{
+    if (size == 1)
+        return (ivec)_mm256_set1_epi32(*table);
+    if (size > 32)
+        return (ivec)_mm256_i32gather_epi32(table, (__m256i)index, 4);
+    __m256 parts[4];
+    UNROLL
+    for (int i = 0; 8 * i < size; i++)
+        parts[i] = _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)table + 8 * i),
+                                            (__m256i)index);
+    UNROLL
+    for (int bit = 3; 1 << bit < size; bit++) {
+        const __m256 upper = (__m256)_mm256_slli_epi32((__m256i)index, 31 - bit);
+        UNROLL
+        for (int i = 0; i < size >> (bit + 1); i++)
+            parts[i] = _mm256_blendv_ps(parts[2 * i], parts[2 * i + 1], upper);
+    }
+    return (ivec)parts[0];
+}
+
 INLINE vec v_min(vec a, vec b)
 {
     return OP(min)(a, b);

@@ -31,6 +31,30 @@ INLINE ivec i_max(ivec a, ivec b)
     return (ivec)_mm512_max_epi32((__m512i)a, (__m512i)b);
 }
 
+INLINE ivec i_min(ivec a, ivec b)
+{
+    return (ivec)_mm512_min_epi32((__m512i)a, (__m512i)b);
+}
+
+INLINE ivec i_lookup(const int32_t *table, int size, ivec index)
+{
+    if (size <= 16)
+        return (ivec)_mm512_permutexvar_epi32((__m512i)index, _mm512_loadu_si512(table));
+    __m512i parts[4];
+    UNROLL
+    for (int i = 0; 32 * i < size; i++)
+        parts[i] = _mm512_permutex2var_epi32(_mm512_loadu_si512(table + 32 * i), (__m512i)index,
+                                             _mm512_loadu_si512(table + 32 * i + 16));
+    UNROLL
+    for (int bit = 5; 1 << bit < size; bit++) {
+        const __mmask16 upper = _mm512_test_epi32_mask((__m512i)index, _mm512_set1_epi32(1 << bit));
+        UNROLL
+        for (int i = 0; i < size >> (bit + 1); i++)
+            parts[i] = _mm512_mask_blend_epi32(upper, parts[2 * i], parts[2 * i + 1]);
+    }
+    return (ivec)parts[0];
+}
+
 INLINE vec v_min(vec a, vec b)
 {
     return OP(min)(a, b);

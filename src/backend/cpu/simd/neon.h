@@ -30,6 +30,25 @@ INLINE ivec i_max(ivec a, ivec b)
     return vmaxq_s32(a, b);
 }
 
+INLINE ivec i_min(ivec a, ivec b)
+{
+    return vminq_s32(a, b);
+}
+
+INLINE ivec i_lookup(const int32_t *table, int size, ivec index)
+{
+    const uint8_t *bytes = (const uint8_t *)table;
+    if (size > 32)
+        return (ivec){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+    const uint8x16_t places = (uint8x16_t)((uint32x4_t)index * 0x04040404 + 0x03020100);
+    if (size <= 4)
+        return (ivec)vqtbl1q_u8(vld1q_u8(bytes), places);
+    if (size == 8)
+        return (ivec)vqtbl2q_u8(vld1q_u8_x2(bytes), places);
+    const uint8x16_t first = vqtbl4q_u8(vld1q_u8_x4(bytes), places);
+    return (ivec)(size == 16 ? first : vqtbx4q_u8(first, vld1q_u8_x4(bytes + 64), places - 64));
+}
+
 INLINE vec v_min(vec a, vec b)
 {
     return OP(vminq)(a, b);
