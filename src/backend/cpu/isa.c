@@ -9,13 +9,14 @@
 #include "core/error.h"
 
 #define DECLARE_KERNELS(isa)                                                                       \
+    extern const struct bmx_fixed_kernels bmx_kernels_##isa##_fixed;                               \
     extern const bmx_kernels bmx_kernels_##isa##_32, bmx_kernels_##isa##_64,                       \
         bmx_kernels_##isa##_holed;                                                                 \
     extern const bmx_tensor_kernels bmx_kernels_##isa##_32_tensors, bmx_kernels_##isa##_64_tensors
 
 #define KERNELS(isa)                                                                               \
     &bmx_kernels_##isa##_32, &bmx_kernels_##isa##_64, &bmx_kernels_##isa##_32_tensors,             \
-        &bmx_kernels_##isa##_64_tensors, &bmx_kernels_##isa##_holed
+        &bmx_kernels_##isa##_64_tensors, &bmx_kernels_##isa##_holed, &bmx_kernels_##isa##_fixed
 
 extern const bmx_kernels bmx_kernels_one_lane_holed;
 
@@ -44,7 +45,7 @@ DECLARE_KERNELS(neon);
 #endif
 
 const bmx_isa bmx_isas[] = {
-    {"scalar", always, NULL, &bmx_reference_kernels, NULL, NULL, &bmx_kernels_one_lane_holed},
+    {"scalar", always, .wide = &bmx_reference_kernels, .holed = &bmx_kernels_one_lane_holed},
 #if defined(__x86_64__)
     {"avx2", has_avx2, KERNELS(avx2)},
     {"avx512", has_avx512, KERNELS(avx512)},

@@ -71,6 +71,7 @@ typedef struct {
     const bmx_kernels *wide;   /* float64 */
     const bmx_tensor_kernels *narrow_tensors, *wide_tensors; /* null for the scalar reference */
     const bmx_kernels *holed; /* for rows with missing values; it has only plan, worker and run */
+    const struct bmx_fixed_kernels *fixed; /* in backend/cpu/fixed.h; null for the reference */
 } bmx_isa;
 
 /* Those built in, slowest first, ending with a null name. The first is the scalar reference. */

@@ -1,0 +1,85 @@
+/* Evaluating a table on the CPU. */
+#include "backend/cpu/fixed.h"
+#include "core/memory.h"
+#include "core/threads.h"
+
+/* Cells that a thread takes at a time, and such pieces between reports of progress. */
+enum { PIECE = 1 << 15, ROUND = 1 << 9, COST_PER_CELL = 30 };
+
+static size_t apply_reference(const bmx_pwl *table, const int32_t *x, size_t n, int16_t *restrict y)
+{
+    size_t n_saturated = 0;
+    for (size_t i = 0; i < n; i++) {
+        const int64_t value = bmx_segment_value(bmx_pwl_find(table, x[i]), x[i]);
+        y[i] = bmx_clamp16(value);
+        n_saturated += y[i] != value;
+    }
+    return n_saturated;
+}
+
+static void lay_out(const bmx_pwl *table, bmx_pwl_search *search)
+{
+    *search = (bmx_pwl_search){.depth = table->depth};
+    const int size = 1 << table->depth;
+    for (int i = 0; i < size; i++) {
+        const bmx_segment *segment = &table->segments[i];
+        search->x_bases[i] = segment->x_base;
+        search->lines[i] = segment->slope * 65536 + (uint16_t)segment->y_base;
+    }
+    for (int count = 1; count < size; count *= 2)
+        for (int i = 0; i < count; i++)
+            search->pivots[count + i] = search->x_bases[(2 * i + 1) * (size / count / 2)];
+}
+
+typedef struct {
+    const bmx_fixed_kernels *kernels;
+    const bmx_pwl *table;
+    bmx_pwl_search search;
+    bmx_cells cells;
+    const int32_t *x;
+    int16_t *y;
+} task;
+
+/* Cells are counted along the rows, so a piece may hold part of a row or many. */
+static size_t apply_piece(const task *t, size_t piece)
+{
+    const size_t width = t->cells.n_columns;
+    size_t left = bmx_min(PIECE, t->cells.n_rows * width - piece * PIECE), n_saturated = 0;
+    for (size_t row = piece * PIECE / width, column = piece * PIECE % width; left; row++) {
+        const size_t at = t->cells.offset + row * t->cells.stride + column;
+        const size_t count = bmx_min(left, width - column);
+        n_saturated += t->kernels && count >= 4
+                           ? t->kernels->apply(&t->search, t->x + at, count, t->y + at)
+                           : apply_reference(t->table, t->x + at, count, t->y + at);
+        left -= count;
+        column = 0;
+    }
+    return n_saturated;
+}
+
+bmx_status bmx_cpu_apply_pwl(const bmx_fixed_kernels *kernels, const bmx_pwl *table,
+                             const int32_t *x, const bmx_cells *cells, const bmx_compute *compute,
+                             int16_t *y, size_t *n_saturated)
+{
+    task t = {kernels, table, .cells = *cells, .x = x, .y = y};
+    lay_out(table, &t.search);
+    const size_t count = cells->n_rows * cells->n_columns, n_pieces = bmx_ceil_div(count, PIECE);
+    if (cells->n_columns == cells->stride)
+        t.cells = (bmx_cells){cells->offset, 1, count, count};
+    const int threads = bmx_thread_count(compute, n_pieces, COST_PER_CELL * (double)count);
+
+    size_t total = 0;
+    double last_pulse = 0;
+    for (size_t first = 0; first < n_pieces; first += ROUND) {
+        const bmx_status status = bmx_pulse(compute, &last_pulse);
+        if (status != BMX_OK)
+            return status;
+        const size_t end = bmx_min(first + ROUND, n_pieces);
+#pragma omp parallel for num_threads(threads) if (threads > 1) reduction(+ : total)
+        for (size_t piece = first; piece < end; piece++)
+            total += apply_piece(&t, piece);
+    }
+    if (n_saturated)
+        *n_saturated = total;
+    return BMX_OK;
+}
