@@ -14,7 +14,7 @@
 
 static const command *const commands[] = {
     &fit_command,     &score_command, &predict_command, &sample_command,  &show_command,
-    &convert_command, &adapt_command, &gselect_command, &devices_command, NULL,
+    &convert_command, &adapt_command, &gselect_command, &pwl_command, &devices_command, NULL,
 };
 
 static void print_help(FILE *file)

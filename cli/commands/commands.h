@@ -5,6 +5,6 @@
 #include "support/options.h"
 
 extern const command fit_command, score_command, predict_command, sample_command, show_command,
-    convert_command, adapt_command, gselect_command, devices_command;
+    convert_command, adapt_command, gselect_command, pwl_command, devices_command;
 
 #endif
