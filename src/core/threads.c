@@ -37,6 +37,22 @@ int bmx_thread_count(const bmx_compute *compute, size_t items, double cost)
     return (int)bmx_min(allowed, bmx_min(items, bmx_max(useful, SMALLEST_TEAM)));
 }
 
+size_t bmx_visit_all(int threads, size_t count, bmx_visit_fn visit, void *context)
+{
+    size_t first = SIZE_MAX;
+    if (threads == 1) {
+        for (size_t i = 0; i < count; i++)
+            if (visit(context, i, 0))
+                first = bmx_min(first, i);
+        return first;
+    }
+#pragma omp parallel for num_threads(threads) schedule(static) reduction(min : first)
+    for (size_t i = 0; i < count; i++)
+        if (visit(context, i, (size_t)omp_get_thread_num()))
+            first = bmx_min(first, i);
+    return first;
+}
+
 bmx_status bmx_report(const bmx_compute *compute, const bmx_progress *progress)
 {
     if (compute->progress && compute->progress(progress, compute->context))

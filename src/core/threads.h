@@ -8,6 +8,13 @@
  * multiply-adds in the lanes of vectors. A plain scalar operation counts for about ten. */
 int bmx_thread_count(const bmx_compute *compute, size_t items, double cost);
 
+/* Says whether an item is one to report. `thread` counts from 0, the calling one. */
+typedef bool (*bmx_visit_fn)(void *context, size_t index, size_t thread);
+
+/* Visits every item, and returns the first that was reported, or SIZE_MAX. One thread bypasses
+ * OpenMP, whose team of one costs more than a small fit's update. */
+size_t bmx_visit_all(int threads, size_t count, bmx_visit_fn visit, void *context);
+
 /* Calls the progress callback, if there is one. BMX_ERR_CANCELLED if it asks to stop. */
 bmx_status bmx_report(const bmx_compute *compute, const bmx_progress *progress);
 

@@ -4,7 +4,6 @@
 #include "mixture/accumulate.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,27 +98,37 @@ static bool is_anchored(const review *r, const bmx_sums *sums, size_t j)
     return fmax(sums->counts[j], expected) * r->weight_scale <= MAX_ADDED * r->held[j];
 }
 
+typedef struct {
+    const review *review;
+    const bmx_stats *stats;
+} inspection;
+
+static bool calls_for_pass(void *context, size_t j, size_t thread)
+{
+    const inspection *of = context;
+    const review *r = of->review;
+    const bmx_sums *sums = &of->stats->sums;
+    const bool tied = sums->covariance == BMX_TIED;
+    if (is_anchored(r, sums, j))
+        return false;
+    double *variances = r->scratch + (tied ? 0 : r->room * thread);
+    bool again = false;
+    if (sums->counts[j] >= r->empty) {
+        if (!tied)
+            find_variances(r, of->stats, j, variances);
+        again = has_jumped(r, sums, j, variances);
+    }
+    if (r->floors && r->mixture->log_weights[j] > -INFINITY)
+        again |= lower_floor(r, sums, j, variances);
+    return again;
+}
+
 static bool needs_another_pass(const review *r, const bmx_stats *stats)
 {
-    const bmx_sums *sums = &stats->sums;
-    const bool tied = sums->covariance == BMX_TIED;
-    if (tied)
+    if (stats->sums.covariance == BMX_TIED)
         find_variances(r, stats, 0, r->scratch);
-    int again = 0;
-#pragma omp parallel for num_threads(r->threads) schedule(static) reduction(| : again)
-    for (size_t j = 0; j < sums->k; j++) {
-        if (is_anchored(r, sums, j))
-            continue;
-        double *variances = r->scratch + (tied ? 0 : r->room * (size_t)omp_get_thread_num());
-        if (sums->counts[j] >= r->empty) {
-            if (!tied)
-                find_variances(r, stats, j, variances);
-            again |= has_jumped(r, sums, j, variances);
-        }
-        if (r->floors && r->mixture->log_weights[j] > -INFINITY)
-            again |= lower_floor(r, sums, j, variances);
-    }
-    return again;
+    return bmx_visit_all(r->threads, stats->sums.k, calls_for_pass, &(inspection){r, stats}) !=
+           SIZE_MAX;
 }
 
 static void move_centres(const review *r, bmx_sums *sums)
@@ -131,18 +140,22 @@ static void move_centres(const review *r, bmx_sums *sums)
 }
 
 /* A row whose square overflows shows on a diagonal. */
-static bool is_finite(const review *r, const bmx_sums *sums)
+static bool has_overflowed(void *context, size_t j, size_t thread)
 {
+    (void)thread;
+    const bmx_sums *sums = context;
     const size_t step = bmx_is_matrix(sums->covariance) ? sums->d + 1 : 1;
+    const double *second = bmx_second(sums, j);
     int finite = 1;
+    for (size_t a = 0; a < sums->d; a++)
+        finite &= fabs(second[a * step]) <= DBL_MAX;
+    return !finite;
+}
+
+static bool is_finite(const review *r, bmx_sums *sums)
+{
     const size_t count = sums->covariance == BMX_TIED ? 1 : sums->k;
-#pragma omp parallel for num_threads(r->threads) schedule(static) reduction(& : finite)
-    for (size_t j = 0; j < count; j++) {
-        const double *second = bmx_second(sums, j);
-        for (size_t a = 0; a < sums->d; a++)
-            finite &= fabs(second[a * step]) <= DBL_MAX;
-    }
-    return finite;
+    return bmx_visit_all(r->threads, count, has_overflowed, sums) == SIZE_MAX;
 }
 
 static bmx_status one_pass(const bmx_job *job, const review *r, bmx_pass *pass, bmx_sums *sums)

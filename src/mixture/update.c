@@ -1,7 +1,6 @@
 #include "mixture/update.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -140,6 +139,33 @@ static bool update_spread(const update *u, size_t j, double *scratch)
     return u->reg.grows && grow_until_factored(u, j, scratch);
 }
 
+typedef struct {
+    const update *update;
+    const bmx_compute *compute;
+    double *scratch;
+    size_t room;       /* for each thread */
+    bmx_status status; /* thread 0's */
+    atomic_bool cancelled;
+    double last_pulse;
+} sweep;
+
+static bool fails_to_update(void *context, size_t j, size_t thread)
+{
+    sweep *s = context;
+    const bmx_model *model = s->update->old;
+    if (atomic_load_explicit(&s->cancelled, memory_order_relaxed))
+        return false;
+    update_mean(s->update, j);
+    const bool failed =
+        j < bmx_n_spreads(model) && !update_spread(s->update, j, s->scratch + s->room * thread);
+    /* Large factorisations can take seconds in all. */
+    if (thread == 0 && bmx_is_matrix(model->covariance) && model->d >= 32) {
+        s->status = bmx_pulse(s->compute, &s->last_pulse);
+        s->cancelled = s->status != BMX_OK;
+    }
+    return failed;
+}
+
 bmx_status bmx_update_into(const bmx_model *model, const bmx_stats *stats, bmx_reg reg,
                            unsigned freeze, const bmx_compute *compute, bmx_model *next,
                            uint8_t *conditions)
@@ -161,28 +187,11 @@ bmx_status bmx_update_into(const bmx_model *model, const bmx_stats *stats, bmx_r
 
     memset(conditions, 0, k);
     update_weights(&u);
-    size_t failed = SIZE_MAX;
-    bmx_status status = BMX_OK; /* thread 0's */
-    atomic_bool cancelled = false;
-    double last_pulse = 0;
-#pragma omp parallel for num_threads(threads) schedule(static) reduction(min : failed)
-    for (size_t j = 0; j < k; j++) {
-        if (atomic_load_explicit(&cancelled, memory_order_relaxed))
-            continue;
-        const size_t thread = (size_t)omp_get_thread_num();
-        update_mean(&u, j);
-        if (j < n_spreads && !update_spread(&u, j, scratch + room * thread))
-            failed = bmx_min(failed, j);
-        /* Large factorisations can take seconds in all. */
-        if (thread == 0 && bmx_is_matrix(model->covariance)) {
-            status = bmx_pulse(compute, &last_pulse);
-            if (status != BMX_OK)
-                cancelled = true;
-        }
-    }
+    sweep all = {.update = &u, .compute = compute, .scratch = scratch, .room = room};
+    const size_t failed = bmx_visit_all(threads, k, fails_to_update, &all);
     free(scratch);
-    if (status != BMX_OK)
-        return status;
+    if (all.status != BMX_OK)
+        return all.status;
     if (failed != SIZE_MAX)
         return bmx_fail(
             BMX_ERR_NOT_POSITIVE_DEFINITE,
