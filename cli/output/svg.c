@@ -97,10 +97,10 @@ bool svg_finish(svg *picture, const char *path)
 /* Okabe and Ito's palette, with a darker yellow, then four more. */
 const char *svg_colour(size_t index)
 {
-    static const char *const colours[] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
-                                          "#d55e00", "#56b4e9", "#b5a800", "#444444",
-                                          "#7b3294", "#8c510a", "#a50f15", "#7fbc41"};
-    return colours[index % (sizeof colours / sizeof *colours)];
+    static const char *const colours[SVG_COLOURS] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
+                                                     "#d55e00", "#56b4e9", "#b5a800", "#444444",
+                                                     "#7b3294", "#8c510a", "#a50f15", "#7fbc41"};
+    return colours[index % SVG_COLOURS];
 }
 
 void svg_marker(svg *picture, double x, double y, size_t shape, const char *colour, bool filled)
