@@ -36,3 +36,16 @@ add_executable(example_fit ${PROJECT_SOURCE_DIR}/examples/fit.c)
 target_link_libraries(example_fit PRIVATE bellmix)
 add_test(NAME example_fit COMMAND example_fit)
 set_tests_properties(example_fit PROPERTIES PASS_REGULAR_EXPRESSION "log density 0.757")
+
+find_package(MPI COMPONENTS C QUIET)
+if(MPI_FOUND AND NOT CMAKE_CROSSCOMPILING AND NOT BELLMIX_SANITIZE)
+  add_executable(example_mpi ${PROJECT_SOURCE_DIR}/examples/fit_mpi.c)
+  target_link_libraries(example_mpi PRIVATE bellmix MPI::MPI_C)
+  foreach(ranks 1 4)
+    add_test(NAME example_mpi_${ranks}
+      COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:example_mpi>)
+    set_tests_properties(example_mpi_${ranks} PROPERTIES TIMEOUT 120
+      ENVIRONMENT "OMP_NUM_THREADS=1;HYDRA_LAUNCHER=fork;HYDRA_IFACE=lo"
+      PASS_REGULAR_EXPRESSION "weight 0.69980257[0-9]*, mean 4.00736738")
+  endforeach()
+endif()
