@@ -1,3 +1,7 @@
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "bellmix/evaluate.h"
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
@@ -8,12 +12,13 @@
 #include "output/model.h"
 #include "support/compute.h"
 #include "support/interrupt.h"
+#include "support/memory.h"
 #include "support/message.h"
 
 typedef struct {
     size_t n_components; /* 0 until given */
     int covariance;      /* -1 until given */
-    const char *init, *output;
+    const char *init, *output, *checkpoint;
     bool json;
     input_settings input;
     bmx_fit_options fit;
@@ -30,6 +35,8 @@ static const option_spec options[] = {
     {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
     {"output", "MODEL", 'o', OPTION_TEXT, offsetof(fit_settings, output),
      "save the model in this .bmx file"},
+    {"checkpoint", "FILE", 0, OPTION_TEXT, offsetof(fit_settings, checkpoint),
+     "save each iteration here, and carry on from here"},
     {"json", NULL, 0, OPTION_FLAG, offsetof(fit_settings, json),
      "print the model and the fit as one JSON object"},
     {0},
@@ -53,8 +60,9 @@ static bool choose_shape(fit_settings *settings, const bmx_parameters *init)
 }
 
 static void print_fit(const bmx_model *model, const bmx_fit_report *report, size_t n_rows,
-                      double log_likelihood, double total_weight, bool json)
+                      double log_likelihood, bool json)
 {
+    const double total_weight = report->total_weight;
     const bmx_parameters parameters = parameters_of(model);
     const double bic = bmx_bic(model, log_likelihood, total_weight);
     if (!json) {
@@ -72,23 +80,57 @@ static void print_fit(const bmx_model *model, const bmx_fit_report *report, size
     json_decref(extra);
 }
 
+/* After Ctrl-C. An unfinished model does not take the place of an older one. */
+static void keep_unfinished(const bmx_model *model, const bmx_fit_report *report, size_t n_rows,
+                            const fit_settings *settings)
+{
+    if (settings->output) {
+        const bool taken = access(settings->output, F_OK) == 0;
+        char *path = format_text("%s%s", settings->output, taken ? ".partial" : "");
+        if (bmx_model_save(model, path) == BMX_OK)
+            last_note("saved the model after iteration %zu as %s", report->n_iter, path);
+        else
+            last_note("%s", bmx_last_error());
+        free(path);
+    }
+    print_fit(model, report, n_rows, NAN, settings->json);
+    flush_output();
+}
+
 static bool fit_dataset(const dataset *data, fit_settings *settings)
 {
     bmx_model *model = NULL;
     bmx_fit_report *report = NULL;
-    double log_likelihood = 0, total_weight = 0;
+    double log_likelihood = 0;
     settings->fit.column_names = (const char *const *)data->names;
-    bool ok = fit_and_report(&data->rows, &settings->fit, &settings->compute, &model, &report) &&
-              succeeded(bmx_log_likelihood(model, &data->rows, &settings->compute, &log_likelihood,
-                                           &total_weight),
-                        NULL);
+    settings->fit.keep_if_cancelled = true;
+    bool ok =
+        fit_and_report(&data->rows, &settings->fit, &settings->compute, settings->checkpoint,
+                       &model, &report) &&
+        !interrupted() &&
+        succeeded(bmx_log_likelihood(model, &data->rows, &settings->compute, &log_likelihood, NULL),
+                  NULL);
     if (ok)
-        print_fit(model, report, data->rows.n_rows, log_likelihood, total_weight, settings->json);
+        print_fit(model, report, data->rows.n_rows, log_likelihood, settings->json);
+    else if (model && interrupted())
+        keep_unfinished(model, report, data->rows.n_rows, settings);
     /* Saving comes last, so that a run which fails in any way leaves an older model alone. */
-    ok = ok && flush_output() && !interrupted() &&
+    ok = ok && flush_output() &&
          (!settings->output || succeeded(bmx_model_save(model, settings->output), NULL));
     bmx_fit_report_free(report);
     bmx_model_free(model);
+    return ok;
+}
+
+static bool check_outputs(const fit_settings *settings, char **paths)
+{
+    const char *output = settings->output, *checkpoint = settings->checkpoint;
+    if (output && checkpoint && strcmp(output, checkpoint) == 0)
+        usage_error(&fit_command, "--checkpoint and -o must name different files");
+    bool ok = true;
+    for (; ok && *paths; paths++)
+        ok = (!output || check_output("the model", output, *paths)) &&
+             (!checkpoint || check_output("the checkpoint", checkpoint, *paths));
     return ok;
 }
 
@@ -105,9 +147,8 @@ static bool run(int argc, char **argv)
     char **paths = parse_arguments(&fit_command, groups, argc, argv);
     if (settings.n_components == 0 && !settings.init)
         usage_error(&fit_command, "give the number of components with -k");
-    for (char **path = paths; *path; path++)
-        if (settings.output && !check_output("the model", settings.output, *path))
-            return false;
+    if (!check_outputs(&settings, paths))
+        return false;
 
     bmx_model *start = NULL;
     if (settings.init && !succeeded(bmx_model_load(settings.init, &start), NULL))
@@ -131,9 +172,11 @@ const command fit_command = {
     .description =
         "Fits a Gaussian mixture to the numeric columns of DATA, and prints each component's\n"
         "weight, means and standard deviations. DATA is a text table, .npy, .npz, .fvecs,\n"
-        ".bvecs or .ivecs, with or without gzip, or - for standard input.\n",
+        ".bvecs or .ivecs, with or without gzip, or - for standard input. Several files count\n"
+        "as one, of any size. Ctrl-C prints and saves the model so far.\n",
     .examples = "  bellmix fit faithful.csv -k 3 --covariance tied --tol 1e-10 -o faithful.bmx\n"
                 "  bellmix fit penguins.csv -k 3 --columns 3..6 --missing drop --restarts 10\n"
-                "  bellmix fit sift.bvecs -k 256 --covariance diag --json\n",
+                "  bellmix fit sift.bvecs -k 256 --covariance diag --json\n"
+                "  bellmix fit part-*.npy -k 64 --memory 2G --checkpoint fit.state -o big.bmx\n",
     .run = run,
 };

@@ -56,9 +56,11 @@ static int show_progress(const bmx_progress *progress, void *context)
     fit_progress *fit = context;
     if (progress->event == BMX_EVENT_FINISHED) {
         *fit = (fit_progress){fit->options, .latest.restart = progress->restart + 1};
-    } else if (progress->event == BMX_EVENT_ITERATION) {
+    } else if (progress->n_iter > 0) {
+        if (progress->event == BMX_EVENT_STARTED)
+            note("carrying on from the checkpoint, after iteration %zu", progress->n_iter);
         fit->latest = *progress;
-        if (progress->n_iter <= 2)
+        if (progress->n_iter <= 2 || progress->event == BMX_EVENT_STARTED)
             fit->first_change = fabs(progress->change);
         fit->share = estimate_share(fit);
     }
@@ -83,13 +85,15 @@ static void note_condition(const bmx_fit_report *report, size_t k, unsigned cond
 }
 
 bool fit_and_report(const bmx_rows *rows, const bmx_fit_options *options,
-                    const bmx_compute *compute, bmx_model **model, bmx_fit_report **report)
+                    const bmx_compute *compute, const char *checkpoint, bmx_model **model,
+                    bmx_fit_report **report)
 {
     fit_progress progress = {.options = options};
     bmx_compute watched = *compute;
     watched.progress = show_progress;
     watched.context = &progress;
-    const bmx_status status = bmx_fit(rows, options, &watched, model, report);
+    const bmx_status status =
+        bmx_fit_with_checkpoint(rows, options, &watched, checkpoint, model, report);
     progress_clear();
     if (!succeeded(status, NULL))
         return false;

@@ -8,8 +8,9 @@
 /* Gives `options` the command's defaults. */
 option_group fitting_options(bmx_fit_options *options);
 
-/* bmx_fit(), with a progress bar, and notes on whatever did not go well. */
+/* bmx_fit_with_checkpoint(), with a progress bar, and notes on whatever did not go well. */
 bool fit_and_report(const bmx_rows *rows, const bmx_fit_options *options,
-                    const bmx_compute *compute, bmx_model **model, bmx_fit_report **report);
+                    const bmx_compute *compute, const char *checkpoint, bmx_model **model,
+                    bmx_fit_report **report);
 
 #endif

@@ -65,20 +65,21 @@ static double thread_count(const bmx_compute *compute)
     return compute->n_threads ? (double)compute->n_threads : omp_get_max_threads();
 }
 
-/* These limits count address space, so threads' stacks take from them though hardly touched. */
+/* These limits count address space, of which each thread would by default reserve 72 MiB for its
+ * stack and heap. */
 static double left_by_ulimit(int resource, const char *used, const bmx_compute *compute)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
         return INFINITY;
-    mallopt(M_ARENA_MAX, 1); /* or each thread that allocates reserves 64 MiB */
+    mallopt(M_ARENA_MAX, 1);
     pthread_attr_t defaults;
-    size_t stack = 0;
     pthread_attr_init(&defaults);
-    pthread_attr_getstacksize(&defaults, &stack);
+    pthread_attr_setstacksize(&defaults, (size_t)MIB);
+    pthread_setattr_default_np(&defaults);
     pthread_attr_destroy(&defaults);
     return (double)limit.rlim_cur - KIB * number_in("/proc/self/status", used, 0) -
-           (double)stack * thread_count(compute);
+           MIB * thread_count(compute);
 }
 
 static size_t as_size(double bytes)

@@ -48,6 +48,7 @@ typedef struct {
     const double *lower_bounds;     /* [n_iter] */
     const uint8_t *conditions;      /* [k] BMX_STARVED, BMX_COLLAPSED, BMX_REGULARIZED */
     const double *column_variances; /* [d] of the rows; null if no pass over them was needed */
+    double total_weight;            /* of the rows */
     bool cancelled;                 /* see keep_if_cancelled */
 } bmx_fit_report;
 
@@ -56,7 +57,39 @@ typedef struct {
 BMX_API bmx_status bmx_fit(const bmx_rows *rows, const bmx_fit_options *options,
                            const bmx_compute *compute, bmx_model **model, bmx_fit_report **report);
 
+/* The same, saving its state in the file `path` after each start and iteration, each time in one
+ * step. If that file has a state already, the fit carries on from there to the same bits. The rows
+ * and all options but max_iter and tol must be those of before, or the call fails. The file stays
+ * afterwards. A null `path` makes this bmx_fit(). */
+BMX_API bmx_status bmx_fit_with_checkpoint(const bmx_rows *rows, const bmx_fit_options *options,
+                                           const bmx_compute *compute, const char *path,
+                                           bmx_model **model, bmx_fit_report **report);
+
 /* Null is allowed. */
 BMX_API void bmx_fit_report_free(bmx_fit_report *report);
+
+/* How far a stream has got. With the latest model, it is all that is needed to carry on. */
+typedef struct {
+    size_t size;
+    /* From 0 to 1; default 0.7. Batch t of equal ones moves the statistics t^-learning_decay of the
+     * way to its own. 1 weighs all rows alike, and lower values forget old ones sooner. */
+    double learning_decay;
+    size_t n_steps;      /* batches so far */
+    double total_weight; /* of their rows */
+    double lower_bound;  /* the latest batch's mean log density, under the model before it */
+} bmx_online;
+
+/* Fills in the defaults. Pass sizeof *online. */
+BMX_API void bmx_online_init(bmx_online *online, size_t size);
+
+/* Stepwise online EM, for rows that are seen once: makes the model that follows `model` after one
+ * more batch, and advances `online`. docs/large-data.md gives the formulas.
+ *
+ * With a null `model`, the stream begins: the batch gets a whole bmx_fit() under `options`.
+ * Otherwise only their reg_covar and freeze are read, and a batch may have any number of rows. A
+ * model that comes with no steps counts as one batch like this one, of at least 10 k rows. */
+BMX_API bmx_status bmx_partial_fit(const bmx_model *model, const bmx_rows *rows,
+                                   const bmx_fit_options *options, const bmx_compute *compute,
+                                   bmx_online *online, bmx_model **next);
 
 #endif

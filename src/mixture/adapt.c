@@ -33,24 +33,6 @@ static bmx_status check_options(const bmx_adapt_options *o)
     return BMX_OK;
 }
 
-static bmx_status copy_model(const bmx_model *model, bmx_model **copy)
-{
-    const size_t k = model->k, d = model->d, spread = bmx_spread_count(model->covariance, k, d);
-    const bmx_status status = bmx_model_alloc(model->covariance, k, d, copy);
-    if (status != BMX_OK)
-        return status;
-    bmx_model *made = *copy;
-    memcpy(made->weights, model->weights, k * sizeof(double));
-    memcpy(made->means, model->means, k * d * sizeof(double));
-    memcpy(made->covariances, model->covariances, spread * sizeof(double));
-    memcpy(made->factors, model->factors, spread * sizeof(double));
-    memcpy(made->log_dets, model->log_dets, k * sizeof(double));
-    memcpy(made->gains, model->gains, k * sizeof(double));
-    memcpy(made->reg, model->reg, d * sizeof(double));
-    made->has_reg = model->has_reg;
-    return bmx_model_set_names(made, (const char *const *)model->names);
-}
-
 /* The background model steadies every component, so few need a second pass. */
 static bmx_status gather(const bmx_job *job, const bmx_model *model, const bmx_adapt_options *o,
                          bmx_stats *stats)
@@ -158,7 +140,7 @@ bmx_status bmx_adapt(const bmx_model *model, const bmx_rows *rows, const bmx_ada
     if (status == BMX_OK)
         status = bmx_job_open(&job, true);
     if (status == BMX_OK)
-        status = copy_model(model, &made);
+        status = bmx_model_copy(model, &made);
     if (status == BMX_OK && job.n_positive) {
         status = bmx_stats_create(model, &stats);
         if (status == BMX_OK)

@@ -127,14 +127,18 @@ static void settle(bmx_fitter *f)
     f->record = NULL;
 }
 
+/* Only the choice of centres is random. */
+size_t bmx_restart_count(const bmx_fitter *f)
+{
+    return f->init.means || f->options.n_components == 1 ? 1 : f->options.restarts;
+}
+
 static bmx_status run_restarts(bmx_fitter *f)
 {
     const size_t k = f->options.n_components;
-    /* Only the choice of centres is random. */
-    const size_t restarts = f->init.means || k == 1 ? 1 : f->options.restarts;
     bmx_status status = BMX_OK;
     for (size_t restart = f->record ? f->record->report.restart : 0;
-         status == BMX_OK && restart < restarts; restart++) {
+         status == BMX_OK && restart < bmx_restart_count(f); restart++) {
         if (!f->record)
             status = bmx_start_fit(f, restart);
         if (!f->record && status == BMX_OK)
@@ -185,21 +189,38 @@ static bmx_status check_row_count(const bmx_fitter *f)
                     n < f->job.rows.n_rows ? " whose weight is not zero" : "");
 }
 
-static bmx_status fit_open_job(bmx_fitter *f)
+bmx_status bmx_fitter_furnish(bmx_fitter *f)
 {
-    const bmx_fit_options *o = &f->options;
-    const size_t k = o->n_components, d = f->job.rows.n_columns;
+    const size_t k = f->options.n_components, d = f->job.rows.n_columns;
     f->column_means = bmx_alloc_zero(3 * d, sizeof(double));
     f->conditions = bmx_alloc_zero(k, 1);
     if (!f->column_means || !f->conditions)
         return bmx_fail_memory("the fit");
     f->column_variances = f->column_means + d;
+    const bmx_status status = bmx_model_alloc(f->options.covariance, k, d, &f->spare);
+    return status == BMX_OK ? bmx_stats_alloc(f->options.covariance, k, d, &f->stats) : status;
+}
 
+void bmx_fitter_close(bmx_fitter *f)
+{
+    bmx_job_close(&f->job);
+    bmx_fit_report_free((bmx_fit_report *)f->record);
+    bmx_fit_report_free((bmx_fit_report *)f->best);
+    bmx_model_free(f->best_model);
+    bmx_model_free(f->model);
+    bmx_model_free(f->spare);
+    bmx_stats_free(f->stats);
+    free(f->column_means);
+    free(f->conditions);
+}
+
+static bmx_status fit_open_job(bmx_fitter *f)
+{
+    const bmx_fit_options *o = &f->options;
+    const size_t d = f->job.rows.n_columns;
     f->measured = bmx_given_parameters(f) != BMX_ALL_PARAMETERS || f->job.rows.missing ||
                   (o->reg_covar == BMX_REG_AUTO && !f->init.reg_covar);
-    bmx_status status = bmx_model_alloc(o->covariance, k, d, &f->spare);
-    if (status == BMX_OK)
-        status = bmx_stats_alloc(o->covariance, k, d, &f->stats);
+    bmx_status status = bmx_fitter_furnish(f);
     if (status == BMX_OK && f->keeper)
         status = f->keeper->resume(f, f->keeper->path);
     if (status == BMX_OK && f->measured)
@@ -211,6 +232,7 @@ static bmx_status fit_open_job(bmx_fitter *f)
     status = run_restarts(f);
     if (status != BMX_OK)
         return status;
+    f->best->report.total_weight = f->job.total_weight;
     return bmx_model_set_names(f->best_model,
                                o->column_names ? o->column_names : f->init.column_names);
 }
@@ -236,21 +258,15 @@ bmx_status bmx_fit_kept(const bmx_rows *rows, const bmx_fit_options *options,
     if (status == BMX_OK)
         status = fit_open_job(&f);
 
-    if (status == BMX_OK)
+    if (status == BMX_OK) {
         *model = f.best_model;
-    else
-        bmx_model_free(f.best_model);
-    if (status == BMX_OK && report)
+        f.best_model = NULL;
+    }
+    if (status == BMX_OK && report) {
         *report = &f.best->report;
-    else
-        bmx_fit_report_free((bmx_fit_report *)f.best);
-    bmx_fit_report_free((bmx_fit_report *)f.record);
-    bmx_job_close(&f.job);
-    bmx_model_free(f.model);
-    bmx_model_free(f.spare);
-    bmx_stats_free(f.stats);
-    free(f.column_means);
-    free(f.conditions);
+        f.best = NULL;
+    }
+    bmx_fitter_close(&f);
     return status;
 }
 

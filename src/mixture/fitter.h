@@ -40,6 +40,15 @@ bmx_status bmx_fit_kept(const bmx_rows *rows, const bmx_fit_options *options,
                         const bmx_compute *compute, const bmx_keeper *keeper, bmx_model **model,
                         bmx_fit_report **report);
 
+/* Allocates what a step needs, for the options' shape and the job's columns. */
+bmx_status bmx_fitter_furnish(bmx_fitter *fitter);
+
+/* Frees everything that the fitter points to, and closes its job. */
+void bmx_fitter_close(bmx_fitter *fitter);
+
+/* How many restarts the fit makes. */
+size_t bmx_restart_count(const bmx_fitter *fitter);
+
 /* The BMX_FREEZE_ bits of the parameters that were given. */
 unsigned bmx_given_parameters(const bmx_fitter *fitter);
 

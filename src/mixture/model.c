@@ -107,6 +107,18 @@ bmx_status bmx_model_set_names(bmx_model *model, const char *const *names)
     return BMX_OK;
 }
 
+bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy)
+{
+    const bmx_status status = bmx_model_alloc(model->covariance, model->k, model->d, copy);
+    if (status != BMX_OK)
+        return status;
+    /* The arrays lie in one block, from the weights to the gains. */
+    memcpy((*copy)->weights, model->weights,
+           (size_t)(model->gains + model->k - model->weights) * sizeof(double));
+    (*copy)->has_reg = model->has_reg;
+    return bmx_model_set_names(*copy, (const char *const *)model->names);
+}
+
 void bmx_model_derive(bmx_model *model)
 {
     for (size_t j = 0; j < model->k; j++) {

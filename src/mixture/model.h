@@ -34,6 +34,9 @@ static inline size_t bmx_n_spreads(const bmx_model *model)
 /* A model whose arrays are yet to be filled. */
 bmx_status bmx_model_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_model **model);
 
+/* May leave a copy to be freed even when it fails. */
+bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy);
+
 /* Copies the names, if there are any, into a model that has none. */
 bmx_status bmx_model_set_names(bmx_model *model, const char *const *names);
 

@@ -25,6 +25,32 @@ void *__wrap_realloc(void *old, size_t size)
     return countdown-- == 0 ? NULL : __real_realloc(old, size);
 }
 
+static bmx_status read_again(size_t block, bmx_rows *rows, void *context)
+{
+    (void)block;
+    *rows = *(const bmx_rows *)context;
+    return BMX_OK;
+}
+
+/* Saves a fit to two blocks, resumes it, and takes an online step. */
+static bmx_status use_a_source(const bmx_rows *block, const bmx_fit_options *options,
+                               const char *path)
+{
+    const bmx_source source = {sizeof source, 2, read_again, .context = (void *)block};
+    const bmx_rows rows = {.size = sizeof rows, .n_columns = 2, .source = &source};
+    bmx_model *fitted = NULL, *resumed = NULL, *next = NULL;
+    bmx_online online;
+    bmx_online_init(&online, sizeof online);
+    unlink(path);
+    bmx_status status = bmx_fit_with_checkpoint(&rows, options, NULL, path, &fitted, NULL);
+    status = status ? status : bmx_fit_with_checkpoint(&rows, options, NULL, path, &resumed, NULL);
+    status = status ? status : bmx_partial_fit(resumed, block, options, NULL, &online, &next);
+    bmx_model_free(fitted);
+    bmx_model_free(resumed);
+    bmx_model_free(next);
+    return status;
+}
+
 static bmx_status use_everything(const bmx_rows *rows, const bmx_fit_options *options,
                                  const char *path)
 {
@@ -46,7 +72,8 @@ static bmx_status use_everything(const bmx_rows *rows, const bmx_fit_options *op
     bmx_model_free(next);
     bmx_fit_report_free(report);
     bmx_stats_free(stats);
-    return status;
+    return status || options->start != BMX_START_KMEANS_PP ? status
+                                                           : use_a_source(rows, options, path);
 }
 
 static void every_failure_is_reported(void **state)

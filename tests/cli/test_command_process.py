@@ -101,10 +101,11 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_model_whole(bellmix, mo
         os.close(its_end)
         read_until(terminal, rb"\r\[[= ]{20}\] iteration \d+")
         process.send_signal(signal.SIGINT)
-        assert read_until(terminal, b"\n").endswith(b"\r\x1b[Kbellmix: interrupted\r\n")
+        assert b"\r\x1b[Kbellmix: note: saved" in read_until(terminal, b"interrupted\r\n")
     os.close(terminal)
     assert process.returncode == -signal.SIGINT
     assert model.read_bytes() == before
+    assert len(bellmix.csv("show", "model.bmx.partial")) == 3
 
 
 def test_a_terminal_gets_the_model_laid_out_to_be_read(bellmix):

@@ -1,0 +1,218 @@
+/* The checkpoint file. docs/model-file.md gives its layout. */
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/system.h"
+#include "formats/envelope.h"
+#include "formats/model_formats.h"
+#include "mixture/digest.h"
+#include "mixture/fitter.h"
+
+static const bmx_envelope KIND = {
+    {'\x89', 'B', 'M', 'C', '\r', '\n', '\x1a', '\n'}, 1, "a bellmix checkpoint"};
+
+/* With the header's shape, all that decides a fit's course, as opposed to where it stops. */
+typedef struct {
+    uint64_t n_rows, dtype, digest;
+    uint64_t start, seed, restarts, freeze, init;
+    double reg_covar;
+} identity;
+
+/* The lower bounds, column variances, conditions and model of a restart follow this. */
+typedef struct {
+    uint64_t restart, n_iter, flags, model_size;
+} run_head;
+
+enum { CONVERGED = 1, HAS_VARIANCES = 2 };
+
+static uint64_t digest_of_init(const bmx_parameters *init)
+{
+    if (!init->weights && !init->means && !init->spread)
+        return 0;
+    const size_t k = init->n_components, d = init->n_columns;
+    const double *arrays[] = {init->weights, init->means, init->spread, init->reg_covar};
+    const size_t counts[] = {k, k * d, bmx_spread_count(init->covariance, k, d), d};
+    uint64_t digest = init->form;
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        digest = bmx_digest_bytes(digest, arrays[i], arrays[i] ? counts[i] * sizeof(double) : 0);
+    return digest;
+}
+
+static identity identify(const bmx_fitter *f)
+{
+    const bmx_fit_options *o = &f->options;
+    return (identity){.n_rows = f->job.rows.n_rows,
+                      .dtype = f->job.rows.dtype,
+                      .digest = f->job.digest,
+                      .start = o->start,
+                      .seed = o->seed,
+                      .restarts = o->restarts,
+                      .freeze = o->freeze,
+                      .init = digest_of_init(&f->init),
+                      .reg_covar = o->reg_covar};
+}
+
+static void write_run(const bmx_record *r, const bmx_model *model, bmx_buffer *out)
+{
+    run_head head = {r->report.restart, r->report.n_iter,
+                     (r->report.converged ? CONVERGED : 0) |
+                         (r->report.column_variances ? HAS_VARIANCES : 0),
+                     0};
+    const size_t place = out->size;
+    bmx_extend(out, sizeof head);
+    if (head.n_iter > 0)
+        bmx_append(out, r->lower_bounds, head.n_iter * sizeof(double));
+    bmx_append(out, r->column_variances, model->d * sizeof(double));
+    bmx_append(out, r->conditions, model->k);
+    const size_t before = out->size;
+    bmx_write_own_model(model, out);
+    head.model_size = out->size - before;
+    if (!out->failed)
+        memcpy(out->bytes + place, &head, sizeof head);
+}
+
+static bmx_status save(const bmx_fitter *f, const char *path)
+{
+    const identity id = identify(f);
+    bmx_buffer out = {0};
+    bmx_extend(&out, sizeof(bmx_header));
+    bmx_append(&out, &id, sizeof id);
+    write_run(f->record, f->model, &out);
+    if (f->best)
+        write_run(f->best, f->best_model, &out);
+    bmx_extend(&out, bmx_envelope_size(0) - sizeof(bmx_header));
+    if (!out.failed)
+        bmx_envelope_seal(&KIND, f->model->covariance, f->model->k, f->model->d, out.bytes,
+                          out.size);
+    const bmx_status status = out.failed ? bmx_fail_memory("the checkpoint")
+                                         : bmx_replace_file(path, out.bytes, out.size);
+    free(out.bytes);
+    return status;
+}
+
+static bmx_status refuse_size(void)
+{
+    return bmx_fail(BMX_ERR_FORMAT, "corrupt: its size does not suit its contents");
+}
+
+static bmx_status read_run(const bmx_fitter *f, const char **cursor, const char *end,
+                           bmx_record **record, bmx_model **model)
+{
+    const size_t k = f->options.n_components, d = f->job.rows.n_columns;
+    run_head head;
+    if ((size_t)(end - *cursor) < sizeof head)
+        return refuse_size();
+    bmx_get(cursor, &head, sizeof head);
+    const size_t arrays = bmx_add(bmx_mul(bmx_add(head.n_iter, d), sizeof(double)), k);
+    if (bmx_add(arrays, head.model_size) > (size_t)(end - *cursor))
+        return refuse_size();
+    bmx_status status = bmx_record_alloc(k, d, head.restart, record);
+    for (size_t i = 0; status == BMX_OK && i < head.n_iter; i++) {
+        double lower_bound;
+        bmx_get(cursor, &lower_bound, sizeof lower_bound);
+        status = bmx_record_iteration(*record, lower_bound);
+    }
+    if (status != BMX_OK)
+        return status;
+    bmx_record *r = *record;
+    bmx_get(cursor, r->column_variances, d * sizeof(double));
+    bmx_get(cursor, r->conditions, k);
+    r->report.converged = head.flags & CONVERGED;
+    r->report.column_variances = head.flags & HAS_VARIANCES ? r->column_variances : NULL;
+    status = bmx_decode_own_model(*cursor, head.model_size, model);
+    *cursor += head.model_size;
+    if (status == BMX_OK &&
+        (head.restart >= bmx_restart_count(f) || (*model)->covariance != f->options.covariance ||
+         (*model)->k != k || (*model)->d != d || (*model)->names))
+        return bmx_fail(BMX_ERR_FORMAT, "corrupt: a restart does not suit its header");
+    return status;
+}
+
+static bmx_status check_identity(const bmx_fitter *f, const bmx_header *header, const identity *was)
+{
+    const identity now = identify(f);
+    const bmx_fit_options *o = &f->options;
+    if (header->k != o->n_components || header->covariance != o->covariance)
+        return bmx_fail(BMX_ERR_ARGUMENT, "it is of a fit of %zu %s components, not %zu %s ones",
+                        (size_t)header->k, bmx_covariance_name((bmx_covariance)header->covariance),
+                        o->n_components, bmx_covariance_name(o->covariance));
+    if (was->n_rows != now.n_rows || header->d != f->job.rows.n_columns)
+        return bmx_fail(BMX_ERR_DATA, "it is of a fit to other data: %zu x %zu, not %zu x %zu",
+                        (size_t)was->n_rows, (size_t)header->d, f->job.rows.n_rows,
+                        f->job.rows.n_columns);
+    if (was->dtype != now.dtype || was->digest != now.digest)
+        return bmx_fail(BMX_ERR_DATA, "it is of a fit to other data: the rows' values, weights, "
+                                      "type or order differ");
+    const char *changed = was->init != now.init             ? "starting model"
+                          : was->start != now.start         ? "kind of start"
+                          : was->seed != now.seed           ? "seed"
+                          : was->restarts != now.restarts   ? "number of restarts"
+                          : was->freeze != now.freeze       ? "set of frozen parameters"
+                          : was->reg_covar != now.reg_covar ? "reg_covar"
+                                                            : NULL;
+    return changed ? bmx_fail(BMX_ERR_ARGUMENT, "it is of a fit with another %s", changed) : BMX_OK;
+}
+
+static bmx_status decode(bmx_fitter *f, const bmx_header *header, const bmx_buffer *file)
+{
+    identity was;
+    bmx_status status = bmx_envelope_verify(header, file->bytes, file->size);
+    if (status != BMX_OK || header->payload_size < sizeof was)
+        return status == BMX_OK ? refuse_size() : status;
+    const char *cursor = file->bytes + sizeof *header, *end = cursor + header->payload_size;
+    bmx_get(&cursor, &was, sizeof was);
+    status = check_identity(f, header, &was);
+    if (status == BMX_OK)
+        status = read_run(f, &cursor, end, &f->record, &f->model);
+    if (status == BMX_OK && cursor < end)
+        status = read_run(f, &cursor, end, &f->best, &f->best_model);
+    return status == BMX_OK && cursor < end ? refuse_size() : status;
+}
+
+/* An empty file, such as mktemp makes, is as good as none. */
+static bmx_status read_file(bmx_fitter *f, FILE *file)
+{
+    bmx_scanner s = {.read = bmx_read_stdio, .context = file};
+    bmx_header header;
+    const size_t held = bmx_scan_ahead(&s, sizeof header);
+    if (held == 0)
+        return bmx_scan_outcome(&s, BMX_OK);
+    bmx_buffer whole = {0};
+    bmx_status status = bmx_envelope_header(&KIND, s.window, held, &header);
+    if (status == BMX_OK)
+        status = bmx_scan_some(&s, bmx_add(bmx_envelope_size(header.payload_size), 1), &whole);
+    if (status == BMX_OK)
+        status = decode(f, &header, &whole);
+    free(whole.bytes);
+    return bmx_scan_outcome(&s, status);
+}
+
+static bmx_status resume(bmx_fitter *f, const char *path)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file && errno == ENOENT)
+        return BMX_OK;
+    const bmx_status status =
+        file ? read_file(f, file)
+             : bmx_fail(errno == ENOMEM ? BMX_ERR_MEMORY : BMX_ERR_IO, "%s", strerror(errno));
+    const int cause = errno;
+    if (file)
+        fclose(file);
+    errno = cause;
+    if (status == BMX_OK)
+        return status;
+    return bmx_fail(status, "cannot resume from %s: %s; to start afresh, name another checkpoint",
+                    path, bmx_last_error());
+}
+
+bmx_status bmx_fit_with_checkpoint(const bmx_rows *rows, const bmx_fit_options *options,
+                                   const bmx_compute *compute, const char *path, bmx_model **model,
+                                   bmx_fit_report **report)
+{
+    const bmx_keeper keeper = {.resume = resume, .save = save, .path = path};
+    return bmx_fit_kept(rows, options, compute, path ? &keeper : NULL, model, report);
+}
