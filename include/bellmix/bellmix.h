@@ -13,6 +13,7 @@
 #include "bellmix/compute.h"
 #include "bellmix/evaluate.h"
 #include "bellmix/fit.h"
+#include "bellmix/graph.h"
 #include "bellmix/model.h"
 #include "bellmix/model_file.h"
 #include "bellmix/reader.h"

@@ -29,9 +29,10 @@ typedef struct {
     int32_t zero_point;
 } bmx_tensor;
 
-/* A set of axes, such as BMX_AXIS(0) | BMX_AXIS(2). It must not be empty. */
+/* A set of axes, such as BMX_AXIS(0) | BMX_AXIS(-1). It must not be empty. An index is from -16 to
+ * 15, and a negative one counts from the end. */
 typedef uint32_t bmx_axes;
-#define BMX_AXIS(index) ((bmx_axes)1 << (index))
+#define BMX_AXIS(index) ((bmx_axes)1 << (31 & (index)))
 #define BMX_ALL_AXES ((bmx_axes)0xffffffff)
 
 /* Orders in memory, slowest first, of batch, feature and the spatial axes. */

@@ -5,8 +5,19 @@
 
 from bellmix import _capi
 from bellmix._gaussian_mixture import GaussianMixture, load
+from bellmix._graph import Graph, Program
+from bellmix._tensors import log_softmax, logsumexp, softmax, squared_difference
 
-__all__ = ["GaussianMixture", "load"]
+__all__ = [
+    "GaussianMixture",
+    "Graph",
+    "Program",
+    "load",
+    "log_softmax",
+    "logsumexp",
+    "softmax",
+    "squared_difference",
+]
 __version__: str = _capi.lib.bmx_version().decode()
 
 # Pickles name the class by its module, and the private ones may move.

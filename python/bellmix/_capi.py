@@ -261,17 +261,18 @@ def c_string(text: str | os.PathLike[str]) -> bytes:
     return encoded
 
 
-def _load() -> ctypes.CDLL:
-    path = os.environ.get("BELLMIX_LIBRARY") or str(files("bellmix") / "libbellmix.so")
-    library = ctypes.CDLL(path, use_errno=True)
-    for name, (result, *arguments) in _SIGNATURES.items():
+def declare(library: ctypes.CDLL, signatures: dict[str, tuple[Any, ...]]) -> None:
+    """Give functions their result, then their arguments."""
+    for name, (result, *arguments) in signatures.items():
         function = getattr(library, name)
         function.argtypes = arguments
         if result is _STATUS:
             function.errcheck = check_status
         else:
             function.restype = result
-    return library
 
 
-lib = _load()
+lib = ctypes.CDLL(
+    os.environ.get("BELLMIX_LIBRARY") or str(files("bellmix") / "libbellmix.so"), use_errno=True
+)
+declare(lib, _SIGNATURES)

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-_CUDA_MEMORY = (2, 13)  # kDLCUDA and kDLCUDAManaged
+HOST_MEMORY = (1, 3)  # kDLCPU and kDLCUDAHost
+CUDA_MEMORY = (2, 13)  # kDLCUDA and kDLCUDAManaged
 # The library works in this stream, and has finished when it returns. Exporting an array makes this
 # stream wait for the one that the array's own library is using.
-_LEGACY_DEFAULT_STREAM = 1
+LEGACY_DEFAULT_STREAM = 1
+NO_STREAM = -1  # for work in the stream that the array's library is using: nothing need wait
 
 
 class _Tensor(ctypes.Structure):
@@ -36,13 +38,20 @@ _open_capsule = ctypes.PYFUNCTYPE(POINTER(_Tensor), ctypes.py_object, c_char_p)(
 
 
 def is_on_gpu(array: Any) -> bool:
-    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in _CUDA_MEMORY
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in CUDA_MEMORY
 
 
-def _library(array: Any) -> Any:
+def array_library(array: Any) -> Any:
+    """The module torch or cupy, if the array is one of theirs."""
     for name, class_name in (("torch", "Tensor"), ("cupy", "ndarray")):
         if name in sys.modules and isinstance(array, getattr(sys.modules[name], class_name)):
             return sys.modules[name]
+    return None
+
+
+def _library(array: Any) -> Any:
+    if library := array_library(array):
+        return library
     raise TypeError(f"an array on a GPU must be PyTorch's or CuPy's, not {type(array).__name__}")
 
 
@@ -54,10 +63,16 @@ def to_host(array: Any) -> Any:
     return array.detach().cpu().numpy() if _is_torch(array) else array.get()
 
 
+def export(array: Any, stream: int) -> tuple[object, _Tensor]:
+    """A capsule, and the description that lasts as long as it does."""
+    on_gpu = getattr(array, "is_cuda", True)  # only PyTorch's arrays can be anywhere else
+    capsule = array.__dlpack__(stream=stream) if on_gpu else array.__dlpack__()
+    return capsule, _open_capsule(capsule, b"dltensor").contents
+
+
 def gpu_address(array: Any) -> int | None:
     """Where an array's data starts. The caller keeps the array alive."""
-    capsule = array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
-    tensor = _open_capsule(capsule, b"dltensor").contents
+    _capsule, tensor = export(array, LEGACY_DEFAULT_STREAM)
     return int(tensor.data + tensor.byte_offset) if tensor.data else None
 
 

@@ -16,6 +16,7 @@ bmx_status bmx_device_find(bmx_tensor_device *device, const bmx_compute *compute
         status = bmx_find_backend(device->compute.device, &device->backend, &device->index);
     if (status != BMX_OK)
         return status;
+    device->compute.device = device->backend->name; /* the caller's string may not last */
     device->ops = device->backend->tensors;
     if (!device->ops)
         return bmx_fail(BMX_ERR_DEVICE, "%s has no tensor kernels", device->backend->name);

@@ -1,0 +1,76 @@
+"""The mirror of tensor.h and graph.h."""
+
+from ctypes import (
+    POINTER,
+    c_bool,
+    c_char_p,
+    c_float,
+    c_int,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint32,
+    c_void_p,
+)
+
+from bellmix._capi import _STATUS, Compute, Handle, Sized, declare, lib
+
+DTYPES = (
+    "float64",
+    "float32",
+    "uint8",
+    "float16",
+    "bfloat16",
+    "int8",
+    "int16",
+    "uint16",
+    "int32",
+    "uint32",
+)
+MAX_RANK = 8
+ALL_AXES = 0xFFFFFFFF
+BATCH = c_size_t(-1).value
+
+
+class Tensor(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("data", c_void_p),
+        ("dtype", c_int),
+        ("rank", c_size_t),
+        ("shape", c_size_t * MAX_RANK),
+        ("strided", c_bool),
+        ("strides", c_int64 * MAX_RANK),
+        ("offset", c_size_t),
+        ("on_device", c_bool),
+        ("scale", c_float),
+        ("zero_point", c_int32),
+    )
+
+
+_TENSOR = POINTER(Tensor)
+_SOFTMAX = (_STATUS, _TENSOR, c_uint32, POINTER(Compute), _TENSOR)
+_NODE = (_STATUS, Handle, c_char_p)
+
+declare(
+    lib,
+    {
+        "bmx_softmax": _SOFTMAX,
+        "bmx_log_softmax": _SOFTMAX,
+        "bmx_logsumexp": _SOFTMAX,
+        "bmx_squared_difference": (_STATUS, _TENSOR, _TENSOR, POINTER(Compute), _TENSOR),
+        "bmx_graph_create": (_STATUS, POINTER(Handle)),
+        "bmx_graph_free": (None, Handle),
+        "bmx_graph_input": (*_NODE, _TENSOR),
+        "bmx_graph_softmax": (*_NODE, c_char_p, c_uint32),
+        "bmx_graph_log_softmax": (*_NODE, c_char_p, c_uint32),
+        "bmx_graph_logsumexp": (*_NODE, c_char_p, c_uint32, c_bool),
+        "bmx_graph_squared_difference": (*_NODE, c_char_p, c_char_p, c_float, c_int32),
+        "bmx_graph_mixture": (*_NODE, c_char_p, Handle),
+        "bmx_graph_output": _NODE,
+        "bmx_graph_compile": (_STATUS, Handle, c_size_t, POINTER(Compute), POINTER(Handle)),
+        "bmx_program_free": (None, Handle),
+        "bmx_program_tensor": (*_NODE, _TENSOR),
+        "bmx_program_run": (_STATUS, Handle, c_size_t, POINTER(c_char_p), POINTER(_TENSOR)),
+    },
+)
