@@ -7,12 +7,14 @@ MAKEFLAGS += --no-print-directory
 .PHONY: all demo test test-c test-sanitized test-neon test-python bench lint clean \
         checked-build cross-build test-tools test-venv
 
-# $(call build,FOLDER,CMAKE OPTIONS) and $(call install-python,EXTRAS)
+# $(call build,FOLDER,CMAKE OPTIONS) and $(call install-python,EXTRAS,PIP OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS=-s cmake --build $(1) -j $(JOBS)
-install-python = $(VENV)/python -m pip install --quiet --disable-pip-version-check '.[$(1)]'
+install-python = $(VENV)/python -m pip install --quiet --disable-pip-version-check '.[$(1)]' $(2)
 CHECKED := -DBELLMIX_TESTS=ON -DBELLMIX_WERROR=ON
 NO_GPU := -DBELLMIX_CUDA=OFF -DBELLMIX_OPENCL=OFF
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS)
+# Test processes share the cores, so their idle threads must not spin.
+PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(VENV)/python -m pytest -q -n $(JOBS) --dist worksteal
 
 all:
 	$(call build,build,-DBELLMIX_TESTS=OFF -DBELLMIX_WERROR=OFF)
@@ -30,13 +32,13 @@ test-c: checked-build
 test-sanitized: test-venv
 	$(call build,build-sanitize,$(CHECKED) $(NO_GPU) -DBELLMIX_SANITIZE=ON)
 	cd build-sanitize && $(CTEST)
-	BELLMIX_COMMAND=build-sanitize/bellmix $(VENV)/python -m pytest -q tests/cli
+	BELLMIX_COMMAND=build-sanitize/bellmix $(PYTEST) tests/cli
 
 test-neon: cross-build
 	cd build-aarch64 && $(CTEST)
 
 test-python: checked-build test-venv
-	$(VENV)/python -m pytest -q
+	$(PYTEST)
 
 bench:
 	scripts/setup.sh build python
@@ -56,8 +58,10 @@ clean:
 test-tools:
 	scripts/setup.sh build python test
 
-test-venv: test-tools
-	$(call install-python,test)
+# The package takes the libraries that are already built. One test has pip build its own.
+test-venv: checked-build
+	$(call install-python,test,--config-settings=wheel.cmake=false)
+	cp build/libbellmix.so build/libbellmix-*.so .venv/lib/python*/site-packages/bellmix
 
 checked-build: test-tools
 	$(call build,build,$(CHECKED))

@@ -1,10 +1,11 @@
-"""The two ways to install, each into a new environment that sees a C compiler and little else."""
+"""Installing into a new environment that sees a C compiler and little else."""
 
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -44,14 +45,12 @@ def python(tmp_path):
     return run
 
 
-def test_a_wheel_installs_and_fits(python, tmp_path):
-    python("-m", "pip", "wheel", "--no-deps", ROOT)
+def test_a_wheel_builds_installs_and_fits(python, tmp_path):
+    """A git checkout gives its latest commit, as it would to `pip install git+...`."""
+    source = f"git+{ROOT.as_uri()}" if (ROOT / ".git").exists() else ROOT
+    python("-m", "pip", "wheel", "--no-deps", source)
     (wheel,) = tmp_path.glob("bellmix-*-py3-none-linux_*.whl")
     python("-m", "pip", "install", "--no-compile", wheel)
     assert python("-c", FIT).split() == ["1.0", "101.0"]
-
-
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this copy is not a git checkout")
-def test_the_latest_commit_installs_from_git_and_fits(python):
-    python("-m", "pip", "install", "--no-compile", f"git+{ROOT.as_uri()}")
-    assert python("-c", FIT).split() == ["1.0", "101.0"]
+    if (ROOT / "build/libbellmix-opencl.so").exists():
+        assert "bellmix/libbellmix-opencl.so" in ZipFile(wheel).namelist()

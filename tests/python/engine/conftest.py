@@ -1,5 +1,6 @@
 """Runs each test here on every available device. Pick one with `pytest -k cuda`."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def device(request):
 def _spare_pocl(request):
     """PoCL imitates a GPU slowly, so of the largest cases it runs only the plain float32 ones."""
     name = request.node.name
-    large = "2048" in name or "sift128" in name
+    large = re.search(r"\b(200|2048|sift128|sift64|patch64|6001|30011)\b", name)
     plain = "float32" in name and not any(
         move in name for move in ("shifted", "shrunk", "enlarged")
     )
