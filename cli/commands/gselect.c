@@ -135,9 +135,9 @@ static bool run(int argc, char **argv)
     const option_group groups[] = {
         {"Output", options, &s}, input_options(&s.input), compute_options(&s.compute), {0}};
     char **paths = parse_arguments(&gselect_command, groups, argc, argv);
-    if (s.input.missing != MISSING_ERROR)
+    if (s.input.missing == MISSING_DROP)
         usage_error(&gselect_command,
-                    "Kaldi needs a list for every frame, so --missing must be error");
+                    "Kaldi needs a list for every frame, so --missing cannot be drop");
 
     bmx_model *model = NULL;
     if (!succeeded(bmx_model_load(paths[0], &model), NULL))

@@ -55,14 +55,6 @@ static void print_header(const scorer *s)
     end_row();
 }
 
-static void put_result(const void *results, bmx_dtype dtype, size_t index)
-{
-    if (dtype == BMX_FLOAT64)
-        put_double(((const double *)results)[index]);
-    else
-        put_float(((const float *)results)[index]);
-}
-
 static void print_block(const input_block *block, const bmx_outputs *results,
                         size_t n_probabilities)
 {
@@ -141,9 +133,8 @@ static bool score_file(scorer *s, const char *path)
             background_run(&s->thread, score_block, s);
     }
     background_wait(&s->thread);
-    if (ok && s->ok && in.n_incomplete > 0)
-        note("%s: NaN stands for the result of %zu row%s with missing values", in.table->name,
-             in.n_incomplete, plural(in.n_incomplete));
+    if (ok && s->ok)
+        note_missing_results(&in);
     input_close(&in);
     return ok && s->ok;
 }
@@ -151,7 +142,8 @@ static bool score_file(scorer *s, const char *path)
 bool run_per_row(const command *self, per_row_result result, int argc, char **argv)
 {
     per_row_settings settings = {.log_density = result == PER_ROW_LOG_DENSITY,
-                                 .input.keep_keys = true};
+                                 .input.keep_keys = true,
+                                 .input.keep_empty_rows = true};
     const option_group groups[] = {
         {"Output", settings.log_density ? options + 1 : options, &settings}, /* --proba is first */
         input_options(&settings.input),

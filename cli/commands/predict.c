@@ -15,8 +15,7 @@ const command predict_command = {
     .description =
         "Prints the likeliest component, counted from 0, for each row of DATA, in order,\n"
         "as CSV. The model's columns are found by name. DATA may be - for standard input.\n",
-    .examples =
-        "  bellmix predict faithful.bmx faithful.csv --proba\n"
-        "  bellmix predict penguins.bmx penguins.csv --keep species,island --missing drop\n",
+    .examples = "  bellmix predict faithful.bmx faithful.csv --proba\n"
+                "  bellmix predict penguins.bmx penguins.csv --keep species,island\n",
     .run = run,
 };

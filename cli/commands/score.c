@@ -15,6 +15,6 @@ const command score_command = {
     .description = "Prints the log density of each row of DATA, in order, as CSV. The model's\n"
                    "columns are found by name. DATA may be - for standard input.\n",
     .examples = "  bellmix score faithful.bmx faithful.csv > scores.csv\n"
-                "  bellmix score quakes.bmx this-week.csv.gz --keep place --missing drop\n",
+                "  bellmix score quakes.bmx this-week.csv.gz --keep place\n",
     .run = run,
 };

@@ -49,9 +49,7 @@ static void add_item(void *text, size_t size, void *context)
     }
 }
 
-/* `text`, which may be null, is one name, or names, numbers and ranges as a line of CSV. */
-static bool add_listed(const name_index *index, const char *option, const char *text,
-                       column_set *set)
+bool add_listed(const name_index *index, const char *option, const char *text, column_set *set)
 {
     size_t column;
     if (!text)
@@ -81,16 +79,19 @@ static void note_left_out(const table *source, const bool *spoken_for, column_ki
         note("%s: left out %s: %s", source->name, why, names.text);
 }
 
-static void add_numeric(table *source, const column_set *weights, bool grouped)
+static void add_numeric(table *source, const column_set *weights, const input_settings *settings)
 {
     bool *spoken_for = allocate(source->n_columns, sizeof *spoken_for);
-    for (size_t c = 0; grouped && c < source->kept.count; c++)
+    for (size_t c = 0; settings->keep_groups && c < source->kept.count; c++)
         spoken_for[source->kept.indices[c]] = true;
     if (weights->count > 0)
         spoken_for[weights->indices[0]] = true;
     for (size_t c = 0; c < source->n_columns; c++) {
-        if (spoken_for[c] || source->kinds[c] > COLUMN_COUNTER)
+        const bool all_holes = source->kinds[c] == COLUMN_UNOBSERVED && source->n_previewed == 0 &&
+                               settings->missing == MISSING_MARGINALIZE;
+        if (spoken_for[c] || (source->kinds[c] > COLUMN_COUNTER && !all_holes))
             continue;
+        spoken_for[c] = true;
         add_column(&source->used, c);
         if (source->kinds[c] == COLUMN_COUNTER && source->n_columns > 1)
             note("%s: column %s seems to count the rows; --columns can leave it out", source->name,
@@ -101,6 +102,7 @@ static void add_numeric(table *source, const column_set *weights, bool grouped)
                       : format_text("what is empty");
     note_left_out(source, spoken_for, COLUMN_INDEX, "the unnamed first column, as an index");
     note_left_out(source, spoken_for, COLUMN_TEXT, "text");
+    note_left_out(source, spoken_for, COLUMN_UNOBSERVED, empty);
     note_left_out(source, spoken_for, COLUMN_EMPTY, empty);
     free(empty);
     free(spoken_for);
@@ -137,7 +139,7 @@ static bool choose_features(table *source, const name_index *index, const input_
         return true;
     if (by_name && source->has_header)
         return false;
-    add_numeric(source, weights, settings->keep_groups);
+    add_numeric(source, weights, settings);
     if (by_name && source->used.count == model->n_columns)
         note("%s does not name its columns, so they are taken in %s's order", source->name,
              owner(settings));

@@ -180,7 +180,7 @@ static row_place find_place(const input *in, const char *path, bmx_dtype dtype)
                        .offset = source->stored_offset + columns[0] * size,
                        .stride = source->stored_stride * size};
     bool usable = place.stride > 0 && source->dtype == dtype && !in->weighted &&
-                  !in->drop_missing && stat(path, &place.status) == 0 &&
+                  in->missing != MISSING_DROP && stat(path, &place.status) == 0 &&
                   place.status.st_size >= MIN_IN_PLACE;
     for (size_t c = 0; c < source->used.count; c++)
         usable &= columns[c] == columns[0] + c;
@@ -235,6 +235,7 @@ static bool report_file(const input *in, bool is_only_file)
     if (in->n_incomplete > 0)
         note("%s: dropped %zu of %zu rows for missing values", in->table->name, in->n_incomplete,
              in->n_read);
+    note_holes(in);
     return true;
 }
 

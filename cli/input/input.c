@@ -34,7 +34,7 @@ bool input_open(input *in, const char *path, const input_settings *settings,
     table *source = in->table = table_open(path, settings);
     if (!source || !choose_columns(source, settings, model))
         return false;
-    in->drop_missing = settings->missing == MISSING_DROP;
+    in->missing = settings->missing;
     in->memory = settings->memory ? settings->memory : SIZE_MAX;
     in->weighted = settings->weights != NULL;
     in->rows = (bmx_rows){.size = sizeof in->rows,
@@ -78,16 +78,20 @@ static bool are_finite(const table *source)
 static bool check_row(input *in, size_t row)
 {
     const table *source = in->table;
-    const size_t width = source->used.count;
+    const size_t width = source->used.count, holes_before = in->n_holes;
     for (size_t c = 0; c < width && source->dtype != BMX_UINT8; c++) {
         const double value = element_at(source->values, source->dtype, row * width + c);
         const char *fault = NULL;
         if (isinf(value))
             fault = "the value is infinite";
-        else if (isnan(value) && !in->drop_missing)
+        else if (isnan(value) && in->missing == MISSING_DROP)
+            in->complete[row] = false;
+        else if (isnan(value) && c == in->rows.n_columns)
+            fault = "the weight is missing; --missing drop passes over such rows";
+        else if (isnan(value) && in->missing == MISSING_ERROR)
             fault = "the value is missing; --missing drop passes over such rows";
         else if (isnan(value))
-            in->complete[row] = false;
+            in->n_holes++;
         else if (c == in->rows.n_columns && value < 0)
             fault = "the weight is negative";
         if (fault) {
@@ -95,6 +99,7 @@ static bool check_row(input *in, size_t row)
             return false;
         }
     }
+    in->n_holed += in->n_holes > holes_before;
     return true;
 }
 
@@ -111,6 +116,7 @@ bool input_next(input *in, size_t max_rows)
     const size_t row_size = source->used.count * dtype_size(source->dtype);
     char *values = source->values;
     const bool plain = !in->weighted && are_finite(source);
+    const size_t holes_before = in->n_holes;
     size_t n = 0;
     for (size_t i = 0; i < source->n_rows; i++) {
         in->complete[i] = true;
@@ -127,7 +133,24 @@ bool input_next(input *in, size_t max_rows)
     in->rows.data = values;
     in->rows.weights = in->weights;
     in->rows.n_rows = n;
+    in->rows.missing = in->n_holes > holes_before ? BMX_MISSING_MARGINALIZE : BMX_MISSING_ERROR;
     in->n_read += source->n_rows;
     in->n_incomplete += source->n_rows - n;
     return true;
+}
+
+void note_holes(const input *in)
+{
+    if (in->n_holes > 0)
+        note("%s: %zu cell%s missing, in %zu of %zu rows, and marginalized; see --missing",
+             in->table->name, in->n_holes, in->n_holes == 1 ? " is" : "s are", in->n_holed,
+             in->n_read);
+}
+
+void note_missing_results(const input *in)
+{
+    note_holes(in);
+    if (in->n_incomplete > 0)
+        note("%s: NaN stands for the result of %zu row%s with missing values", in->table->name,
+             in->n_incomplete, plural(in->n_incomplete));
 }

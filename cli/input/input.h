@@ -1,4 +1,4 @@
-/* A data file as blocks of rows that the library accepts: complete and finite. */
+/* A data file as blocks of rows that the library accepts. */
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
@@ -8,13 +8,15 @@
 /* Starts as all zero. */
 typedef struct {
     table *table;
-    bool drop_missing, weighted;
+    int missing; /* as in input_settings */
+    bool weighted;
     size_t memory;
-    size_t n_read, n_incomplete; /* rows so far */
+    size_t n_read, n_incomplete; /* rows so far, and those that were dropped */
+    size_t n_holed, n_holes;     /* rows so far that keep missing values, and those values */
 
-    /* The latest block. The table's own n_rows counts the incomplete rows too. */
+    /* The latest block. The table's own n_rows counts the dropped rows too. */
     bmx_rows rows;
-    bool *complete; /* [table->n_rows] */
+    bool *complete; /* [table->n_rows] false if dropped */
     double *weights;
     size_t complete_capacity, weights_capacity;
 } input;
@@ -32,5 +34,11 @@ size_t input_block_rows(const input *in, size_t limit);
 
 /* The file has ended when in->table->n_rows is 0. */
 bool input_next(input *in, size_t max_rows);
+
+/* Says how many missing values were marginalized, if any were. */
+void note_holes(const input *in);
+
+/* The same, for a command that prints a result for each row, dropped or not. */
+void note_missing_results(const input *in);
 
 #endif

@@ -40,7 +40,9 @@ static bool name_columns(const lines *text, const preview *view, table_top top, 
         }
         const bool is_counter =
             c == 0 && view->count >= top.body + ENOUGH_ROWS && counts_the_rows(view, top.body, c);
-        source->kinds[c] = !is_numeric(counts) ? (counts.of[CELL_WORD] ? COLUMN_TEXT : COLUMN_EMPTY)
+        const column_kind vacant =
+            name.size > 0 && view->count > top.body ? COLUMN_UNOBSERVED : COLUMN_EMPTY;
+        source->kinds[c] = !is_numeric(counts) ? (counts.of[CELL_WORD] ? COLUMN_TEXT : vacant)
                            : c == 0 && header && name.size == 0 ? COLUMN_INDEX
                            : is_counter                         ? COLUMN_COUNTER
                                                                 : COLUMN_NUMBERS;
@@ -147,10 +149,13 @@ static bool describe(const lines *text, const preview *view, const dialect *give
 
     const table_top top = find_top(view, given->header_line);
     const bool headed = top.fit != HEADER_ABSENT;
+    const record *first = top.body < view->count ? &view->rows[top.body].record : NULL;
     *found = (layout){
         .separator = view->separator,
         .decimal = given->decimal,
-        .first_line = top.body < view->count ? view->rows[top.body].record.line : SIZE_MAX,
+        .first_line = !first                        ? SIZE_MAX
+                      : headed && first->empty_from ? first->empty_from
+                                                    : first->line,
         .max_width = larger(view->width, headed ? view->rows[top.header].record.width : 0),
     };
     note_skipped(text->name, view, top);

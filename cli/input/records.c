@@ -146,11 +146,13 @@ static bool split_quoted(records *reader, text_span line)
 bool records_next(records *reader)
 {
     record *row = &reader->current;
+    size_t empty_from = 0;
     for (bool after_gap = false;; after_gap = true) {
         text_span line;
         if (!lines_next(reader->text, &line))
             return false;
-        *row = (record){line.text ? reader->text->number : 0, row->cells, .after_gap = after_gap};
+        *row = (record){line.text ? reader->text->number : 0, row->cells, .after_gap = after_gap,
+                        .empty_from = empty_from};
         if (!line.text)
             return true;
         if (line.size == 0 || strncmp(line.text, "```", 3) == 0) /* a Markdown fence */
@@ -167,9 +169,11 @@ bool records_next(records *reader)
         /* "" is how a table of one column writes a missing value. */
         const bool is_lone_empty_cell =
             line.size == 2 && plain && memcmp(line.text, "\"\"", 2) == 0;
-        if (row->filled > 0 || row->fault || is_lone_empty_cell)
+        if (row->filled > 0 || row->fault || is_lone_empty_cell ||
+            (reader->gives_empty_rows && row->width > 1))
             return true;
         reader->n_empty_rows += row->width > 1;
+        empty_from = empty_from == 0 && row->width > 1 ? row->line : empty_from;
     }
 }
 

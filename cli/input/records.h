@@ -14,13 +14,15 @@ typedef struct {
     const char *fault; /* why it could not be split, or null */
     bool comment;      /* it starts with "# ", which is not in its cells */
     bool after_gap;    /* it follows an empty line or row */
+    size_t empty_from; /* the first line of the rows of bare separators just above, or 0 */
 } record;
 
 /* Starts as all zero but for the first two members. */
 typedef struct {
     lines *text;
     char separator;
-    size_t n_empty_rows; /* how many rows of bare separators have been passed over */
+    bool gives_empty_rows; /* those of bare separators; it may be set too */
+    size_t n_empty_rows;   /* how many rows of bare separators have been passed over */
 
     record current;
     size_t cells_capacity;

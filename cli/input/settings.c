@@ -11,8 +11,8 @@ option_group input_options(input_settings *settings)
     static const option_spec options[] = {
         {"columns", "A,B", 0, OPTION_TEXT, offsetof(input_settings, columns),
          "the columns to use: names, numbers from 1, or 2..5"},
-        {"missing", "error|drop", 0, OPTION_CHOICE, offsetof(input_settings, missing),
-         "what to do about a row with a hole (default: error)"},
+        {"missing", "marginalize|drop|error", 0, OPTION_CHOICE, offsetof(input_settings, missing),
+         "for a row with a hole (default: marginalize)"},
         {"separator", "CHAR", 0, OPTION_TEXT, offsetof(input_settings, separator),
          "between cells: a character, tab, space or none"},
         {"decimal", "point|comma", 0, OPTION_TEXT, offsetof(input_settings, decimal),

@@ -5,7 +5,7 @@
 #include "support/options.h"
 
 /* Each enum is in the order of its option's words. */
-enum { MISSING_ERROR, MISSING_DROP };
+enum { MISSING_MARGINALIZE, MISSING_DROP, MISSING_ERROR };
 enum { FORMAT_AUTO, FORMAT_FVECS, FORMAT_BVECS, FORMAT_IVECS, FORMAT_ARK, FORMAT_SCP };
 
 typedef struct {
@@ -18,6 +18,7 @@ typedef struct {
     const char *columns_of; /* what to call the model that names the columns; not an option */
     bool keep_groups;       /* nor this: `keep` is --by, whose column is no feature */
     bool keep_keys;         /* nor this: keep an archive's keys in front of those columns */
+    bool keep_empty_rows;   /* nor this: each row gets a result, so bare separators are a row */
 } input_settings;
 
 /* All but --weights and --keep, which only some subcommands take. */

@@ -12,6 +12,7 @@ typedef enum {
     COLUMN_COUNTER, /* numbers that only count the rows */
     COLUMN_INDEX,   /* a first column with no name, as R and pandas write */
     COLUMN_TEXT,
+    COLUMN_UNOBSERVED, /* a name, and rows that all lack a value */
     COLUMN_EMPTY,
     COLUMN_KEY /* an archive's last column */
 } column_kind;

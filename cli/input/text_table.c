@@ -123,7 +123,7 @@ static bool read_block(table *source, size_t max_rows)
             break;
         if (row->fault)
             return fail("%s, line %zu: %s", source->name, row->line, row->fault);
-        if (is_comment(source, reader, row))
+        if (is_comment(source, reader, row) || (row->filled == 0 && !fits(source, reader, row)))
             continue;
         if (is_totals_row(source, reader, row))
             note("%s: skipped line %zu, which totals the rows above", source->name, row->line);
@@ -164,6 +164,9 @@ bool open_text_table(table *source, const input_settings *settings)
         !lines_seek(&reader->text, reader->layout.first_line))
         return false;
     reader->text.rewindable = false;
-    reader->cells = (records){.text = &reader->text, .separator = reader->layout.separator};
+    reader->cells = (records){.text = &reader->text,
+                              .separator = reader->layout.separator,
+                              .gives_empty_rows =
+                                  settings->keep_empty_rows && settings->missing != MISSING_ERROR};
     return true;
 }

@@ -75,6 +75,14 @@ void put_float(float value)
     printf("%.9g", value);
 }
 
+void put_result(const void *results, bmx_dtype dtype, size_t index)
+{
+    if (dtype == BMX_FLOAT64)
+        put_double(((const double *)results)[index]);
+    else
+        put_float(((const float *)results)[index]);
+}
+
 void put_count(size_t value)
 {
     begin_cell();

@@ -2,8 +2,7 @@
 #ifndef CLI_CSV_H
 #define CLI_CSV_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "bellmix/rows.h"
 
 /* Text is quoted as needed, and gets an apostrophe if a spreadsheet would run it as a formula. */
 void put_bytes(const char *text, size_t size);
@@ -12,6 +11,7 @@ void put_text(const char *text);
 /* Numbers get enough digits to read back to the same bits. */
 void put_double(double value);
 void put_float(float value);
+void put_result(const void *results, bmx_dtype dtype, size_t index); /* for rows of that type */
 void put_count(size_t value);
 void put_missing(void);
 

@@ -61,7 +61,9 @@ def test_every_public_numpy_file_loads_as_in_numpy_or_is_refused_by_name(bellmix
             elif array.ndim not in (1, 2):
                 assert f"shape {array.shape}" in bellmix.error("fit", *source, "-k", 1)
             elif not np.isfinite(array).all():
-                assert "row 1, column 1: the value is" in bellmix.error("fit", *source, "-k", 1)
+                assert "row 1, column 1: the value is" in bellmix.error(
+                    "fit", *source, "-k", 1, "--missing", "error"
+                )
             else:
                 assert_reads_as(bellmix, array, *source)
 
@@ -141,7 +143,7 @@ BAD_FILES = {
     "no-rows.npy": (npy(ROWS[:0]), "has no rows"),
     "objects.npy": (npy(ROWS.astype(object)), "Python objects"),
     "records.npy": (npy(np.zeros(2, "f4,f4")), "structured dtype"),
-    "nan.npy": (npy(np.where(ROWS == 49, np.nan, ROWS)), "row 3, column 2: the value is missing"),
+    "inf.npy": (npy(np.where(ROWS == 49, np.inf, ROWS)), "row 3, column 2: the value is infinite"),
     "cut.npy.gz": (gzip.compress(npy(ROWS))[:-4], "gzip data are cut short"),
     "crc.npy.gz": (gzip.compress(npy(ROWS))[:-8] + bytes(8), "gzip data are corrupt"),
     "two.npz": (npz(a=ROWS, b=ROWS), "several arrays (a, b); pick one with --array"),

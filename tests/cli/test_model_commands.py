@@ -48,8 +48,8 @@ def test_predict_gives_labels_probabilities_and_kept_columns(
     assert_allclose(out.iloc[birds.index, 3:], softmax(joint, axis=1), atol=1e-9, rtol=0)
 
 
-def test_a_missing_value_is_an_error_by_default(bellmix, model, penguins):
-    message = bellmix.error("score", model, penguins)
+def test_a_missing_value_can_be_an_error(bellmix, model, penguins):
+    message = bellmix.error("score", model, penguins, "--missing", "error")
     assert "line 5, column 3 (bill_length_mm): the value is missing; --missing drop" in message
 
 

@@ -112,7 +112,8 @@ def test_numbers_are_correctly_rounded(bellmix):
 @pytest.mark.parametrize("cell", ["", '""', "NA", "n/a", "NaN", "NULL", "#N/A", "-", ".", "?"])
 def test_spellings_of_missing(bellmix, cell):
     data = bellmix.write(f"id,x\np,{cell}\nq,1\nr,4\n")
-    assert "line 2, column 2 (x): the value is missing" in bellmix.error("fit", data, "-k", 1)
+    message = bellmix.error("fit", data, "-k", 1, "--missing", "error")
+    assert "line 2, column 2 (x): the value is missing" in message
     assert bellmix.summary(data, "--missing", "drop")["means"] == [[2.5]]
 
 
@@ -161,7 +162,7 @@ def test_a_doubtful_file_names_the_option_that_settles_it(
         ("Results of run 3\n1 5\n", ["x1", "x2"], "skipped line 1"),
         ("0,1\n1.5,2.5\n3.5,0.5\n", ["x1", "x2"], "line 1 is taken as data"),
         ("a,a,b\n1,2,3\n4,6,5\n", ["a", "a_2", "b"], "repeats column names"),
-        ("a,b\n1,\n2,NA\n", ["a"], "left out what is empty: b"),
+        ("a,,c\n1,,3\n2,NA,5\n", ["a", "c"], "left out what is empty: x2"),
         ("when,x\n2020-01-05 10:00,1\n2020-01-06 11:30,2\n", ["x"], "left out text: when"),
         (",0,1\n0,5,7\n1,3,4\n", ["0", "1"], "as an index"),
         ("n,x\n" + "".join(f"{i},{i * i}\n" for i in range(12)), ["n", "x"], "count the rows"),

@@ -1,0 +1,130 @@
+/* marginal and condition: each makes a model of some of another's columns. */
+#include "bellmix/inference.h"
+#include "bellmix/model_file.h"
+#include "commands/commands.h"
+#include "input/model_columns.h"
+#include "output/csv.h"
+#include "output/file.h"
+#include "output/model.h"
+#include "support/memory.h"
+#include "support/message.h"
+
+typedef struct {
+    const char *columns, *output;
+    bool json;
+} derive_settings;
+
+/* A copy whose columns have names, so that those left keep their stand-ins. */
+static bool load_named(const char *path, bmx_model **model)
+{
+    bmx_model *loaded = NULL;
+    if (!succeeded(bmx_model_load(path, &loaded), NULL))
+        return false;
+    bmx_parameters parameters = parameters_of(loaded);
+    if (parameters.column_names) {
+        *model = loaded;
+        return true;
+    }
+    char **names = column_names_of(&parameters);
+    parameters.column_names = (const char *const *)names;
+    const bool ok = succeeded(bmx_model_create(&parameters, model), path);
+    free_texts(names, parameters.n_columns);
+    bmx_model_free(loaded);
+    return ok;
+}
+
+static bool derive(const command *self, const char *path, const char *listed, bmx_model **derived)
+{
+    bmx_model *model = NULL;
+    if (!load_named(path, &model))
+        return false;
+    const bmx_parameters whole = parameters_of(model);
+    double *values = allocate(whole.n_columns, sizeof *values);
+    column_set set = {0};
+    const bool ok =
+        self == &marginal_command
+            ? list_model_columns(&whole, path, "--columns", listed, &set) &&
+                  succeeded(bmx_marginal(model, set.indices, set.count, derived), NULL)
+            : list_model_values(&whole, path, "--given", listed, &set, values) &&
+                  succeeded(bmx_condition(model, set.indices, values, set.count, derived), NULL);
+    free(set.indices);
+    free(values);
+    bmx_model_free(model);
+    return ok;
+}
+
+static bool run(const command *self, option_spec chooser, int argc, char **argv)
+{
+    const option_spec options[] = {
+        chooser,
+        {"output", "MODEL", 'o', OPTION_TEXT, offsetof(derive_settings, output),
+         "save the new model in this .bmx file"},
+        {"json", NULL, 0, OPTION_FLAG, offsetof(derive_settings, json),
+         "print every parameter, as one JSON object"},
+        {0},
+    };
+    derive_settings settings = {0};
+    const option_group groups[] = {{"Options", options, &settings}, {0}};
+    const char *path = parse_arguments(self, groups, argc, argv)[0];
+    if (!settings.columns)
+        usage_error(self, "give --%s %s", chooser.name, chooser.value);
+
+    bmx_model *derived = NULL;
+    if ((settings.output && !check_output("the model", settings.output, NULL)) ||
+        !derive(self, path, settings.columns, &derived))
+        return false;
+    const bmx_parameters parameters = parameters_of(derived);
+    if (settings.json)
+        print_model_json(&parameters, NULL);
+    else
+        print_model(&parameters);
+    const bool ok = flush_output() &&
+                    (!settings.output || succeeded(bmx_model_save(derived, settings.output), NULL));
+    bmx_model_free(derived);
+    return ok;
+}
+
+static bool run_marginal(int argc, char **argv)
+{
+    const option_spec columns = {"columns",
+                                 "A,B",
+                                 0,
+                                 OPTION_TEXT,
+                                 offsetof(derive_settings, columns),
+                                 "the columns to keep: names, numbers from 1, or 2..5"};
+    return run(&marginal_command, columns, argc, argv);
+}
+
+static bool run_condition(int argc, char **argv)
+{
+    const option_spec given = {"given",
+                               "A=X,B=Y",
+                               0,
+                               OPTION_TEXT,
+                               offsetof(derive_settings, columns),
+                               "the columns that are known, and their values"};
+    return run(&condition_command, given, argc, argv);
+}
+
+const command marginal_command = {
+    .name = "marginal",
+    .summary = "make the model of some columns alone",
+    .operands = "MODEL --columns A,B",
+    .n_operands = 1,
+    .description = "Prints the mixture that the listed columns follow, whatever the others are.\n"
+                   "Saved with -o, it can be scored, sampled and plotted like any model.\n",
+    .examples = "  bellmix marginal faithful.bmx --columns waiting -o waiting.bmx\n",
+    .run = run_marginal,
+};
+
+const command condition_command = {
+    .name = "condition",
+    .summary = "make the model of the other columns, given some",
+    .operands = "MODEL --given A=X,B=Y",
+    .n_operands = 1,
+    .description = "Prints the mixture that the other columns follow when some have known values.\n"
+                   "Saved with -o, it can be scored, sampled and plotted like any model.\n",
+    .examples = "  bellmix condition faithful.bmx --given eruptions=3.1 -o next.bmx\n"
+                "  bellmix sample next.bmx -n 5\n",
+    .run = run_condition,
+};

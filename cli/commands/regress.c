@@ -1,0 +1,161 @@
+#include "bellmix/inference.h"
+#include "bellmix/model_file.h"
+#include "commands/commands.h"
+#include "input/input.h"
+#include "input/model_columns.h"
+#include "output/csv.h"
+#include "output/model.h"
+#include "support/compute.h"
+#include "support/memory.h"
+#include "support/message.h"
+
+/* Caps a block's rows times its results a row. */
+enum { BLOCK_RESULTS = 1 << 21 };
+
+typedef struct {
+    input_settings input;
+    bmx_compute compute;
+    const char *targets;
+} regress_settings;
+
+typedef struct {
+    const bmx_model *model;
+    char **names;    /* [d] */
+    bool *is_target; /* [d] */
+    size_t *given;   /* the other columns */
+    const char **given_names;
+    size_t d, n_given, n_targets;
+    input in;
+    void *means, *variances;
+} regression;
+
+static bool split_columns(regression *r, const char *path, const char *targets)
+{
+    const bmx_parameters whole = parameters_of(r->model);
+    r->d = whole.n_columns;
+    r->names = column_names_of(&whole);
+    r->is_target = allocate(r->d, sizeof *r->is_target);
+    r->given = allocate(r->d, sizeof *r->given);
+    r->given_names = allocate(r->d, sizeof *r->given_names);
+    column_set set = {0};
+    const bool ok = list_model_columns(&whole, path, "--target", targets, &set);
+    for (size_t i = 0; ok && i < set.count; i++)
+        r->is_target[set.indices[i]] = true;
+    free(set.indices);
+    for (size_t c = 0; c < r->d; c++) {
+        r->given[r->n_given] = c;
+        r->given_names[r->n_given] = r->names[c];
+        r->n_given += !r->is_target[c];
+    }
+    r->n_targets = r->d - r->n_given;
+    return ok && (r->n_given > 0 || fail("--target names every column, so none is left to give"));
+}
+
+static void print_header(const regression *r)
+{
+    const table *source = r->in.table;
+    for (size_t c = 0; c < source->kept.count; c++)
+        put_text(source->names[source->kept.indices[c]]);
+    for (size_t c = 0; c < 2 * r->d; c++) {
+        if (!r->is_target[c % r->d])
+            continue;
+        char *name = format_text(c < r->d ? "mean_%s" : "variance_%s", r->names[c % r->d]);
+        put_text(name);
+        free(name);
+    }
+    end_row();
+}
+
+static void print_block(const regression *r)
+{
+    const input *in = &r->in;
+    for (size_t i = 0, at = 0; i < in->table->n_rows; i++) {
+        for (size_t c = 0; c < in->table->kept.count; c++) {
+            const text_span cell = table_kept_cell(in->table, i, c);
+            put_bytes(cell.text, cell.size);
+        }
+        for (size_t c = 0; c < 2 * r->n_targets; c++) {
+            if (in->complete[i])
+                put_result(c < r->n_targets ? r->means : r->variances, in->rows.dtype,
+                           at + c % r->n_targets);
+            else
+                put_missing();
+        }
+        at += in->complete[i] ? r->n_targets : 0;
+        end_row();
+    }
+}
+
+static bool print_blocks(regression *r, const bmx_compute *compute)
+{
+    input *in = &r->in;
+    const size_t max_rows = input_block_rows(in, BLOCK_RESULTS / r->n_targets);
+    r->means = allocate(max_rows * r->n_targets, sizeof(double));
+    r->variances = allocate(max_rows * r->n_targets, sizeof(double));
+    for (bool first = true; first || in->table->n_rows > 0; first = false) {
+        if (!input_next(in, max_rows) ||
+            !succeeded(bmx_regress(r->model, r->given, &in->rows, compute, r->means, r->variances),
+                       NULL))
+            return false;
+        if (first)
+            print_header(r);
+        print_block(r);
+        if (!flush_output())
+            return false;
+    }
+    note_missing_results(in);
+    return true;
+}
+
+static bool run(int argc, char **argv)
+{
+    static const option_spec options[] = {
+        {"target", "A,B", 0, OPTION_TEXT, offsetof(regress_settings, targets),
+         "the model's columns to predict; DATA need not have them"},
+        {"keep", "COLUMNS", 0, OPTION_TEXT, offsetof(regress_settings, input.keep),
+         "copy these columns of DATA in front of the results"},
+        {0},
+    };
+    regress_settings settings = {.input.keep_keys = true, .input.keep_empty_rows = true};
+    const option_group groups[] = {
+        {"Output", options, &settings},
+        input_options(&settings.input),
+        compute_options(&settings.compute),
+        {0},
+    };
+    char **paths = parse_arguments(&regress_command, groups, argc, argv);
+    if (!settings.targets)
+        usage_error(&regress_command, "give the columns to predict with --target");
+
+    bmx_model *model = NULL;
+    if (!succeeded(bmx_model_load(paths[0], &model), NULL))
+        return false;
+    regression r = {.model = model};
+    bool ok = split_columns(&r, paths[0], settings.targets);
+    const bmx_parameters given = {.n_columns = r.n_given,
+                                  .column_names =
+                                      parameters_of(model).column_names ? r.given_names : NULL};
+    ok = ok && input_open(&r.in, paths[1], &settings.input, &given) &&
+         print_blocks(&r, &settings.compute);
+    input_close(&r.in);
+    free_texts(r.names, r.d);
+    free(r.is_target);
+    free(r.given);
+    free(r.given_names);
+    free(r.means);
+    free(r.variances);
+    bmx_model_free(model);
+    return ok;
+}
+
+const command regress_command = {
+    .name = "regress",
+    .summary = "predict some columns from the others",
+    .operands = "MODEL DATA --target A,B",
+    .n_operands = 2,
+    .description =
+        "Prints the mean and variance of each target column, given the model's other columns,\n"
+        "for each row of DATA, in order, as CSV. DATA may be - for standard input.\n",
+    .examples = "  bellmix regress faithful.bmx faithful.csv --target waiting --keep eruptions\n",
+    .run = run,
+};

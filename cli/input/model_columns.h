@@ -1,0 +1,17 @@
+/* Options that name a model's columns, and not a data file's. */
+#ifndef CLI_MODEL_COLUMNS_H
+#define CLI_MODEL_COLUMNS_H
+
+#include "bellmix/model.h"
+#include "input/table.h"
+
+/* Adds to `set` the distinct columns that `text` lists, as --columns would. `path` and `option` are
+ * for messages. Free set->indices even on failure. */
+bool list_model_columns(const bmx_parameters *model, const char *path, const char *option,
+                        const char *text, column_set *set);
+
+/* The same for "A=1.5,B=2". Sets [d] `values`, in the set's order. */
+bool list_model_values(const bmx_parameters *model, const char *path, const char *option,
+                       const char *text, column_set *set, double *values);
+
+#endif
