@@ -14,6 +14,7 @@
 #include "bellmix/evaluate.h"
 #include "bellmix/fit.h"
 #include "bellmix/graph.h"
+#include "bellmix/inference.h"
 #include "bellmix/model.h"
 #include "bellmix/model_file.h"
 #include "bellmix/reader.h"

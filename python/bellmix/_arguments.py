@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import InvalidParameterError
 
-from bellmix._capi import COVARIANCE_TYPES, FREEZE_BITS, STARTS
+from bellmix._capi import COVARIANCE_TYPES, FREEZE_BITS, MISSING, STARTS
 
 RandomState = int | np.random.RandomState | None
 
@@ -81,12 +81,13 @@ _RULES: dict[str, _Rule] = {
         lambda value: value is None or _is_whole(value, 1),
     ),
     "freeze": (f"a collection of names from {list(FREEZE_BITS)}", _is_freeze),
+    "missing": _one_of(MISSING),
 }
 
 
 def check_arguments(estimator: object, *names: str) -> None:
     """Check the named constructor arguments, or else all of them."""
-    for name in names or _RULES:
+    for name in names or [name for name in _RULES if name in vars(estimator)]:
         allowed, test = _RULES[name]
         value = getattr(estimator, name)
         if not test(value):

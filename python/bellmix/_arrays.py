@@ -80,7 +80,11 @@ class Rows:
     """A bmx_rows, with the arrays that it points into."""
 
     def __init__(
-        self, X: ArrayLike, sample_weight: ArrayLike | None = None, min_rows: int = 1
+        self,
+        X: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        min_rows: int = 1,
+        missing: str = "error",
     ) -> None:
         self._matrix: FloatArray | GpuMatrix
         self.device: str | None = None  # the GPU that holds the rows
@@ -102,6 +106,7 @@ class Rows:
             stride=stride,
             weights=address(self._weights),
             on_device=self.device is not None,
+            missing=_capi.MISSING.index(missing),
         )
 
     def _as_weights(self, sample_weight: ArrayLike) -> Float64Array:

@@ -21,6 +21,7 @@ from typing import Any
 
 COVARIANCE_TYPES = ("full", "diag", "tied", "spherical")
 STARTS = ("kmeans", "k-means++", "random_from_data", "random")
+MISSING = ("error", "marginalize")
 FREEZE_BITS = {"weights": 1, "means": 2, "covariances": 4}
 REG_AUTO = -1.0
 
@@ -55,6 +56,8 @@ class Rows(Sized):
         ("stride", c_size_t),
         ("weights", c_void_p),
         ("on_device", c_bool),
+        ("missing", c_int),
+        ("source", c_void_p),
     )
 
 
@@ -154,6 +157,8 @@ class FitReport(ctypes.Structure):
         ("lower_bounds", POINTER(c_double)),
         ("conditions", POINTER(c_uint8)),
         ("column_variances", POINTER(c_double)),
+        ("total_weight", c_double),
+        ("cancelled", c_bool),
     )
 
 
@@ -235,6 +240,10 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "bmx_selection_free": (None, Handle),
     "bmx_selection_count": (c_size_t, Handle),
     "bmx_selection_candidate": (_STATUS, Handle, c_size_t, POINTER(Candidate)),
+    "bmx_marginal": (_STATUS, Handle, POINTER(c_size_t), c_size_t, POINTER(Handle)),
+    "bmx_condition": (_STATUS, Handle, POINTER(c_size_t), c_void_p, c_size_t, POINTER(Handle)),
+    "bmx_regress": (_STATUS, Handle, POINTER(c_size_t), *_WORK, c_void_p, c_void_p),
+    "bmx_impute": (_STATUS, Handle, *_WORK, c_void_p, c_void_p),
     "bmx_fit_report_free": (None, POINTER(FitReport)),
 }
 

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import copy
 import math
 import os
 from collections.abc import Collection
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 import sklearn.mixture
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
-from bellmix._arguments import RandomState, check_arguments, draw_seed, freeze_bits
-from bellmix._arrays import IndexArray, Rows, as_doubles
-from bellmix._capi import COVARIANCE_TYPES, REG_AUTO, STARTS, FitOptions, Spread
-from bellmix._columns import check_width, column_names
-from bellmix._fit import Report, run_fit, warn_about
-from bellmix._fitted import PARAMETER_ATTRIBUTES, whole_parameters
-from bellmix._mixture import Mixture
-from bellmix._model import Model, Parameters, c_names, spread_shape
-from bellmix._verbose import show_progress
+from bellmix._arguments import RandomState, check_arguments, freeze_bits
+from bellmix._arrays import as_doubles
+from bellmix._capi import FitOptions, Spread
+from bellmix._estimator import Estimator
+from bellmix._fit import Report
+from bellmix._fitted import whole_parameters
+from bellmix._model import Model, Parameters, spread_shape
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -29,7 +24,7 @@ if TYPE_CHECKING:
 _NO_FIT = Report(converged=False, lower_bound=-math.inf, lower_bounds=[], column_variances=[])
 
 
-class GaussianMixture(Mixture):
+class GaussianMixture(Estimator):
     """A mixture of Gaussians fitted by EM, in place of `sklearn.mixture.GaussianMixture`.
 
     Below, k is the number of components and d the number of columns.
@@ -71,6 +66,9 @@ class GaussianMixture(Mixture):
         threadpoolctl set.
     freeze : collection of {"weights", "means", "covariances"}, default=()
         Parameters that keep their starting values.
+    missing : {"error", "marginalize"}, default="error"
+        What a NaN in X means: a mistake, or a value missing at random. Rows are then fitted and
+        scored by the columns that they have.
 
     Attributes
     ----------
@@ -122,6 +120,7 @@ class GaussianMixture(Mixture):
         device: str | None = None,
         n_threads: int | None = None,
         freeze: Collection[str] = (),
+        missing: str = "error",
     ) -> None:
         self.n_components = n_components
         self.covariance_type = covariance_type
@@ -140,21 +139,20 @@ class GaussianMixture(Mixture):
         self.device = device
         self.n_threads = n_threads
         self.freeze = freeze
+        self.missing = missing
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the mixture to X, of shape (n_samples, n_features). `y` is ignored.
+    def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the Bayesian information criterion; lower is better.
 
-        `sample_weight` holds frequencies: a row of weight 3 counts as three rows. A fit that
-        fails or is interrupted leaves the estimator as it was.
+        With `sample_weight`, the number of rows is the sum of the weights.
         """
-        self._fit(X, sample_weight)
-        return self
+        model, log_likelihood, total_weight = self._totals(X, sample_weight)
+        return model.bic(log_likelihood, total_weight)
 
-    def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> IndexArray:
-        """Do `fit`, then return `predict(X)`."""
-        return self._labels(*self._fit(X, sample_weight))
+    def aic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return Akaike's information criterion; lower is better."""
+        model, log_likelihood, _ = self._totals(X, sample_weight)
+        return model.aic(log_likelihood)
 
     @classmethod
     def from_parameters(
@@ -173,25 +171,14 @@ class GaussianMixture(Mixture):
     @classmethod
     def from_sklearn(cls, fitted: sklearn.mixture.GaussianMixture) -> Self:
         """Copy the arguments and the fit of a `sklearn.mixture.GaussianMixture`."""
-        if not isinstance(fitted, sklearn.mixture.GaussianMixture):
-            raise TypeError(f"expected scikit-learn's GaussianMixture, not {type(fitted)}")
-        check_is_fitted(fitted)
-        mixture = cls(**copy.deepcopy(_sklearn_arguments(fitted)))
-        _copy_fit(fitted, mixture)
-        return mixture
+        return cls._from_sklearn(fitted, sklearn.mixture.GaussianMixture)
 
     def to_sklearn(self) -> sklearn.mixture.GaussianMixture:
         """Return a `sklearn.mixture.GaussianMixture` with copies of the arguments and the fit.
 
-        `device`, `n_threads` and `freeze` are left out, and `reg_covar="auto"` becomes 1e-6.
+        The arguments that it lacks are left out, and `reg_covar="auto"` becomes 1e-6.
         """
-        self._model()  # raises unless the attributes make a mixture
-        arguments = copy.deepcopy(_sklearn_arguments(self))
-        if self.reg_covar == "auto":
-            del arguments["reg_covar"]
-        theirs = sklearn.mixture.GaussianMixture(**arguments)
-        _copy_fit(self, theirs)
-        return theirs
+        return self._to_sklearn(sklearn.mixture.GaussianMixture)
 
     @classmethod
     def _from_model(cls, model: Model) -> Self:
@@ -199,59 +186,12 @@ class GaussianMixture(Mixture):
         mixture._record(model, _NO_FIT)
         return mixture
 
-    def _record(self, model: Model, report: Report) -> None:
-        self._adopt(model)
-        self.converged_ = report.converged
-        self.n_iter_ = len(report.lower_bounds)
-        self.lower_bound_ = report.lower_bound
-        self.lower_bounds_ = list(report.lower_bounds)
-
-    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Model, Rows]:
-        check_arguments(self)
-        names = column_names(X)
-        rows = Rows(X, sample_weight, min_rows=2)
-        options = self._options(rows.n_columns, names)
-        display = show_progress(self.verbose, self.verbose_interval, self.max_iter)
-        with (
-            display if self.verbose else nullcontext() as listener,
-            self._computation(rows, listener) as compute,
-        ):
-            model, report = run_fit(rows, options, compute)
-        warn_about(report, options, names)
-        self._record(model, report)
-        return model, rows
-
     def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
-        options = FitOptions(
-            n_components=self.n_components,
-            covariance=COVARIANCE_TYPES.index(self.covariance_type),
-            start=STARTS.index(self.init_params),
-            restarts=self.n_init,
-            seed=draw_seed(self.random_state),
-            max_iter=self.max_iter,
-            tol=self.tol,
-            previous_lower_bound=-math.inf,
-            reg_covar=REG_AUTO if self.reg_covar == "auto" else self.reg_covar,
-            freeze=freeze_bits(self.freeze),
-            column_names=c_names(names),
-        )
-        if self.warm_start and hasattr(self, "converged_"):
-            options.init = self._warm_parameters(n_columns).pointer()
-            options.restarts = 1
-            options.previous_lower_bound = getattr(self, "lower_bound_", -math.inf)
-        elif given := self._given_parameters(n_columns):
+        options = super()._options(n_columns, names)
+        options.freeze = freeze_bits(self.freeze)
+        if not options.init and (given := self._given_parameters(n_columns)):
             options.init = given.pointer()
         return options
-
-    def _warm_parameters(self, n_columns: int) -> Parameters:
-        parameters = self._parameters(self._form())
-        check_width(self, n_columns, parameters.n_columns)
-        if parameters.n_components != self.n_components:
-            raise ValueError(
-                f"warm_start cannot go from {parameters.n_components} components "
-                f"to n_components={self.n_components}"
-            )
-        return parameters
 
     def _given_parameters(self, d: int) -> Parameters | None:
         k = self.n_components
@@ -268,18 +208,6 @@ class GaussianMixture(Mixture):
         if not arrays:
             return None
         return Parameters(self.covariance_type, (k, d), Spread.PRECISIONS, **arrays)
-
-
-def _sklearn_arguments(estimator: Any) -> dict[str, Any]:
-    names = sklearn.mixture.GaussianMixture().get_params()
-    return {name: getattr(estimator, name) for name in names}
-
-
-def _copy_fit(source: Any, target: Any) -> None:
-    for name, value in vars(source).items():
-        if name.endswith("_"):
-            is_parameter = name in PARAMETER_ATTRIBUTES
-            setattr(target, name, copy.deepcopy(as_doubles(value, name) if is_parameter else value))
 
 
 def load(path: str | os.PathLike[str]) -> GaussianMixture:

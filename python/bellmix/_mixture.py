@@ -22,6 +22,12 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
     random_state: RandomState
     device: str | None
     n_threads: int | None
+    missing: str
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "marginalize"
+        return tags
 
     def score_samples(self, X: ArrayLike) -> FloatArray:
         """Return each row's log density, of shape (n_samples,)."""
@@ -64,19 +70,6 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
         _, log_likelihood, total_weight = self._totals(X, sample_weight)
         return log_likelihood / total_weight
 
-    def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the Bayesian information criterion; lower is better.
-
-        With `sample_weight`, the number of rows is the sum of the weights.
-        """
-        model, log_likelihood, total_weight = self._totals(X, sample_weight)
-        return model.bic(log_likelihood, total_weight)
-
-    def aic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return Akaike's information criterion; lower is better."""
-        model, log_likelihood, _ = self._totals(X, sample_weight)
-        return model.aic(log_likelihood)
-
     def sample(self, n_samples: int = 1) -> tuple[Float64Array, IndexArray]:
         """Draw rows under `random_state`; return them and their components, sorted by component."""
         model = self._model(Spread.COVARIANCES)
@@ -101,10 +94,19 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
             raise ValueError(f"X is on {rows.device}, but device={self.device!r}")
         return Computation(rows.device or self.device, self.n_threads, listener)
 
+    def _rows(
+        self, X: ArrayLike, sample_weight: ArrayLike | None = None, min_rows: int = 1
+    ) -> Rows:
+        check_arguments(self, "missing")
+        return Rows(X, sample_weight, min_rows, self.missing)
+
+    def _scoring_model(self) -> Model:
+        return self._model()
+
     def _prepare(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> tuple[Model, Rows]:
-        model = self._model()
+        model = self._scoring_model()
         check_names(self, X)
-        rows = Rows(X, sample_weight)
+        rows = self._rows(X, sample_weight)
         check_width(self, rows.n_columns, model.n_columns)
         return model, rows
 

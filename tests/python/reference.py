@@ -142,8 +142,14 @@ def check_update(model, X, reg_covar, sample_weight=None, want=None, least_count
     want, bounds = want or Evaluation(model, X), BOUNDS[X.dtype.name]
     weights = np.ones(len(X)) if sample_weight is None else sample_weight
     shares = want.responsibilities * weights[:, None]
-    counts, means, covariances = m_step(model.covariance_type, X, shares, reg_covar)
+    update = m_step(model.covariance_type, X, shares, reg_covar)
     got = one_step(model, X, reg_covar, sample_weight)
+    return check_updated(got, want, weights, update, bounds, least_count)
+
+
+def check_updated(got, want, weights, update, bounds, least_count=1e-6):
+    """Compare a model with the counts, means and covariances that it should have."""
+    counts, means, covariances = update
     fed = counts > least_count * weights.max()
 
     slack = bounds.density_absolute + bounds.density_relative * np.abs(want.log_density)
@@ -151,12 +157,12 @@ def check_update(model, X, reg_covar, sample_weight=None, want=None, least_count
     assert abs(error) <= np.average(slack, weights=weights)
     assert_within(got.weights_, counts / counts.sum(), bounds.responsibility, "weight")
 
-    wanted = by_component(model, covariances)[fed]
+    wanted = by_component(got, covariances)[fed]
     deviations = np.sqrt(diagonals(wanted))
     rounding = np.spacing(np.abs(means[fed]))
     assert_within(got.means_[fed], means[fed], bounds.update * deviations + rounding, "mean")
     units = wanted if wanted.ndim == 2 else deviations[:, :, None] * deviations[:, None, :]
-    spreads = by_component(model, got.covariances_)
+    spreads = by_component(got, got.covariances_)
     assert_within(spreads[fed], wanted, bounds.update * units, "covariance")
     assert np.isfinite(got.means_).all()
     assert np.isfinite(got.precisions_cholesky_).all()

@@ -1,0 +1,142 @@
+"""What a mixture says about some columns, given others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from ctypes import Array, c_size_t
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bellmix._arrays import FloatArray, Rows, address, as_doubles
+from bellmix._capi import Handle, lib
+from bellmix._columns import check_names, check_width, column_names
+from bellmix._dlpack import is_on_gpu, to_host
+from bellmix._mixture import Mixture
+from bellmix._model import Model
+
+if TYPE_CHECKING:
+    from bellmix._gaussian_mixture import GaussianMixture
+
+Columns = int | str | Iterable[int | str]
+Moments = tuple[FloatArray, FloatArray]
+
+
+def _index_of(column: Any, model: Model, names: list[str] | None) -> int:
+    d = model.n_columns
+    if isinstance(column, str):
+        if names is None:
+            raise ValueError(f"the model's columns have no names, so {column!r} is not one of them")
+        if column not in names:
+            raise ValueError(f"the model has no column {column!r}; it has {names}")
+        return names.index(column)
+    if not isinstance(column, Integral) or isinstance(column, bool):
+        raise TypeError(f"a column must be an int or a name, not {column!r}")
+    if not -d <= int(column) < d:
+        raise ValueError(f"there is no column {column}: the model has {d}")
+    return int(column) % d
+
+
+def _indices(columns: Columns, model: Model) -> Array[c_size_t]:
+    listed = [columns] if isinstance(columns, str) or not isinstance(columns, Iterable) else columns
+    names = model.column_names()
+    indices = [_index_of(column, model, names) for column in listed]
+    return (c_size_t * len(indices))(*indices)
+
+
+def _on_host(X: Any) -> Any:
+    return to_host(X) if is_on_gpu(X) else X
+
+
+class InferringMixture(Mixture):
+    """Marginals, conditionals, regression and imputation.
+
+    `columns` is one column or several, each a number from 0 or a name in `feature_names_in_`.
+    """
+
+    def marginal(self, columns: Columns) -> GaussianMixture:
+        """Return the mixture of these columns alone, in this order."""
+        model, handle = self._model(), Handle()
+        indices = _indices(columns, model)
+        lib.bmx_marginal(model.handle, indices, len(indices), handle)
+        return self._derived(Model(handle))
+
+    def condition(self, columns: Columns, values: ArrayLike) -> GaussianMixture:
+        """Return the mixture of the other columns, in their order, given a value for each of these.
+
+        Its weights are the components' responsibilities for the values.
+        """
+        model, handle = self._model(), Handle()
+        indices = _indices(columns, model)
+        given = np.atleast_1d(as_doubles(values, "values").squeeze())
+        given = as_doubles(given, "values", (len(indices),))
+        lib.bmx_condition(model.handle, indices, address(given), len(indices), handle)
+        return self._derived(Model(handle))
+
+    @overload
+    def regress(
+        self, columns: Columns, X: ArrayLike, *, return_variance: Literal[False] = False
+    ) -> FloatArray: ...
+    @overload
+    def regress(
+        self, columns: Columns, X: ArrayLike, *, return_variance: Literal[True]
+    ) -> Moments: ...
+    def regress(
+        self, columns: Columns, X: ArrayLike, *, return_variance: bool = False
+    ) -> FloatArray | Moments:
+        """Return the mean of the other columns, given each row's values for these.
+
+        X has the shape (n_samples, len(columns)), or is a frame that has those columns by name.
+        The result has a column for each of the others, in their order. With `return_variance`,
+        their variances follow, in the same shape.
+        """
+        model = self._model()
+        indices, names = _indices(columns, model), model.column_names()
+        table: Any = _on_host(X)
+        if names and (present := column_names(table)):
+            wanted = [names[index] for index in indices]
+            if absent := [name for name in wanted if name not in present]:
+                raise ValueError(f"X lacks the columns {absent}")
+            table = table[wanted]
+        if len(indices) == 1 and np.ndim(table) == 1:
+            table = np.asarray(table)[:, None]
+        rows = self._rows(table)
+        if rows.n_columns != len(indices):
+            raise ValueError(f"X has {rows.n_columns} columns, but {len(indices)} are listed")
+        width = max(model.n_columns - len(indices), 0)
+        return self._moments(rows, width, return_variance, lib.bmx_regress, model.handle, indices)
+
+    @overload
+    def impute(self, X: ArrayLike, *, return_variance: Literal[False] = False) -> FloatArray: ...
+    @overload
+    def impute(self, X: ArrayLike, *, return_variance: Literal[True]) -> Moments: ...
+    def impute(self, X: ArrayLike, *, return_variance: bool = False) -> FloatArray | Moments:
+        """Return a copy of X with each NaN replaced by its mean given the rest of its row.
+
+        This works whatever `missing` is. With `return_variance`, the variance of every value
+        follows, in the same shape: 0 where the value was observed.
+        """
+        model = self._model()
+        check_names(self, X)
+        rows = Rows(_on_host(X))
+        check_width(self, rows.n_columns, model.n_columns)
+        return self._moments(rows, rows.n_columns, return_variance, lib.bmx_impute, model.handle)
+
+    def _moments(
+        self, rows: Rows, width: int, with_variances: bool, function: Any, *arguments: Any
+    ) -> FloatArray | Moments:
+        means = rows.new_result(width)
+        variances = rows.new_result(width) if with_variances else None
+        with self._computation(rows) as compute:
+            function(*arguments, rows.struct, compute, address(means), address(variances))
+        return means if variances is None else (means, variances)
+
+    def _derived(self, model: Model) -> GaussianMixture:
+        from bellmix._gaussian_mixture import GaussianMixture  # which derives from this class
+
+        derived = GaussianMixture._from_model(model)
+        for name in ("random_state", "device", "n_threads", "missing"):
+            setattr(derived, name, getattr(self, name))
+        return derived
