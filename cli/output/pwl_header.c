@@ -79,7 +79,8 @@ bool save_pwl_header(const pwl_result *result, const char *name, const char *pat
     }
     put_named(file, BOTTOM, name);
     const bool failed = ferror(file);
-    const bool ok = save_bytes(path, allocated(fclose(file) || failed ? NULL : text), size);
+    allocated(fclose(file) || failed ? NULL : text);
+    const bool ok = save_bytes(path, text, size);
     free(text);
     return ok;
 }

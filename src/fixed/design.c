@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
+#include "fixed/centre.h"
 #include "fixed/cover.h"
 #include "fixed/measure.h"
 #include "fixed/uniform.h"
@@ -86,7 +87,9 @@ static bmx_status tighten(designer *d, double error, size_t most, design *best)
         if (status != BMX_OK)
             return status;
     }
-    return bmx_measure(&d->curve, &d->outline, &best->table, &best->error);
+    const bmx_status status = bmx_centre_segments(&d->curve, &d->corridor, &best->table);
+    return status == BMX_OK ? bmx_measure(&d->curve, &d->outline, &best->table, &best->error)
+                            : status;
 }
 
 static bmx_status least_error(designer *d, size_t most, design *best)

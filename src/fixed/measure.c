@@ -127,13 +127,12 @@ bmx_status bmx_measure(bmx_curve *curve, const bmx_outline *outline, const bmx_p
         walk_stairs(&g, table, try_between_ends);
     const extreme worst = g.highest.error >= -g.lowest.error ? g.highest : g.lowest;
     const double steps = fabs(worst.error), scale = curve->target.scale_out;
-    *error =
-        (bmx_pwl_error){.size = sizeof *error,
-                        .max_error = steps / scale,
-                        .max_error_percent = steps > 0 ? 100 * steps / outline->percent_base : 0,
-                        .worst_input = (int32_t)worst.input,
-                        .lowest = g.lowest.error / scale,
-                        .highest = g.highest.error / scale};
+    *error = (bmx_pwl_error){.size = sizeof *error,
+                             .max_error = steps / scale,
+                             .max_error_percent = 100 * steps / outline->percent_base,
+                             .worst_input = (int32_t)worst.input,
+                             .lowest = g.lowest.error / scale,
+                             .highest = g.highest.error / scale};
     return g.status;
 }
 

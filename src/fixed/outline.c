@@ -166,7 +166,8 @@ static bmx_tail find_tail(const bmx_knot *knot, size_t count, int step)
 }
 
 /* GNA holds each side of 0 to a percentage of its own range, so the narrower side sets the limit.
- * One so narrow that 1 percent is less than a step, such as ReLU's left, cannot. */
+ * One so narrow that 1 percent is less than a step, such as ReLU's left, cannot. A constant's
+ * range counts as one step. */
 static double find_percent_base(const bmx_outline *outline)
 {
     double ranges[2];
@@ -179,8 +180,8 @@ static double find_percent_base(const bmx_outline *outline)
             }
         ranges[side] = fmax(highest - lowest, 0);
     }
-    const double narrower = fmin(ranges[0], ranges[1]);
-    return narrower >= 100 ? narrower : fmax(ranges[0], ranges[1]);
+    const double narrower = fmin(ranges[0], ranges[1]), wider = fmax(ranges[0], ranges[1]);
+    return narrower >= 100 ? narrower : wider > 0 ? wider : 1;
 }
 
 bmx_status bmx_trace(bmx_curve *curve, bmx_outline *outline)
