@@ -3,7 +3,7 @@
 `from bellmix import GaussianMixture` takes the place of scikit-learn's class.
 """
 
-from bellmix import _capi
+from bellmix import _capi, integer, pwl
 from bellmix._gaussian_mixture import GaussianMixture, load
 from bellmix._graph import Graph, Program
 from bellmix._tensors import log_softmax, logsumexp, softmax, squared_difference
@@ -12,9 +12,11 @@ __all__ = [
     "GaussianMixture",
     "Graph",
     "Program",
+    "integer",
     "load",
     "log_softmax",
     "logsumexp",
+    "pwl",
     "softmax",
     "squared_difference",
 ]

@@ -9,8 +9,10 @@ from bellmix._capi import Compute, Progress, ProgressFunction, c_string
 Listener = Callable[[Progress], None]
 
 
-def _relay(listener: Listener | None, raised: list[BaseException]) -> Generator[int, Any, None]:
-    """Be the progress callback: pass events on, and cancel the call on any exception.
+def relay(
+    listener: Callable[[Any], None] | None, raised: list[BaseException]
+) -> Generator[int, Any, None]:
+    """Be a C callback: pass its struct on, and cancel the call on any exception.
 
     Python runs a pending signal handler as soon as it gets control. In a plain function that is
     before any `try`, and ctypes would drop the KeyboardInterrupt. A generator resumes inside its
@@ -42,9 +44,9 @@ class Computation:
             self._compute.device = c_string(device)
         # Other threads get no signals, so they need not stop for the GIL.
         if listener or threading.current_thread() is threading.main_thread():
-            relay = _relay(listener, self._raised)
-            next(relay)
-            self._compute.progress = ProgressFunction(relay.send)
+            callback = relay(listener, self._raised)
+            next(callback)
+            self._compute.progress = ProgressFunction(callback.send)
 
     def __enter__(self) -> Compute:
         if self._raised:
