@@ -10,6 +10,7 @@
 #define BELLMIX_H
 
 #include "bellmix/archive.h"
+#include "bellmix/bayes.h"
 #include "bellmix/compute.h"
 #include "bellmix/evaluate.h"
 #include "bellmix/fit.h"

@@ -2,6 +2,7 @@
 #ifndef BELLMIX_FIT_H
 #define BELLMIX_FIT_H
 
+#include "bellmix/bayes.h"
 #include "bellmix/stats.h"
 
 /* How a start picks k centres. Each row then joins its nearest centre, and those groups give the
@@ -32,6 +33,9 @@ typedef struct {
     const char *const *column_names; /* [d] names for the model; null keeps init's, if any */
     /* Once there is a model, cancelling gives the best so far, with BMX_OK. Default false. */
     bool keep_if_cancelled;
+    /* If not null, the fit is by variational Bayes. Lower bounds and `tol` are then those of all
+     * the rows together, up to a constant, and nothing can be frozen. */
+    const bmx_prior *prior;
 } bmx_fit_options;
 
 /* Fills in the defaults. Pass sizeof *options. */
@@ -50,6 +54,8 @@ typedef struct {
     const double *column_variances; /* [d] of the rows; null if no pass over them was needed */
     double total_weight;            /* of the rows */
     bool cancelled;                 /* see keep_if_cancelled */
+    const bmx_prior *prior;         /* with its defaults filled in; null if there was none */
+    const bmx_posterior *posterior; /* likewise */
 } bmx_fit_report;
 
 /* Fits a model. `report` may be null. There must be at least k rows of positive weight.

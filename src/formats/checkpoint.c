@@ -42,6 +42,20 @@ static uint64_t digest_of_init(const bmx_parameters *init)
     return digest;
 }
 
+/* Without a prior, it leaves the digest as it is. */
+static uint64_t digest_with_prior(uint64_t digest, const bmx_fitter *f)
+{
+    if (!f->options.prior)
+        return digest;
+    const bmx_prior *p = &f->prior;
+    const size_t d = f->job.rows.n_columns, spread = bmx_spread_count(f->options.covariance, 1, d);
+    const double numbers[] = {p->weight_prior, p->weight_concentration, p->mean_precision,
+                              p->degrees_of_freedom};
+    digest = bmx_digest_bytes(digest, numbers, sizeof numbers);
+    digest = bmx_digest_bytes(digest, p->mean, p->mean ? d * sizeof(double) : 0);
+    return bmx_digest_bytes(digest, p->covariance, p->covariance ? spread * sizeof(double) : 0);
+}
+
 static identity identify(const bmx_fitter *f)
 {
     const bmx_fit_options *o = &f->options;
@@ -52,7 +66,7 @@ static identity identify(const bmx_fitter *f)
                       .seed = o->seed,
                       .restarts = o->restarts,
                       .freeze = o->freeze,
-                      .init = digest_of_init(&f->init),
+                      .init = digest_with_prior(digest_of_init(&f->init), f),
                       .reg_covar = o->reg_covar};
 }
 
@@ -147,7 +161,7 @@ static bmx_status check_identity(const bmx_fitter *f, const bmx_header *header, 
     if (was->dtype != now.dtype || was->digest != now.digest)
         return bmx_fail(BMX_ERR_DATA, "it is of a fit to other data: the rows' values, weights, "
                                       "type or order differ");
-    const char *changed = was->init != now.init             ? "starting model"
+    const char *changed = was->init != now.init             ? "starting model or prior"
                           : was->start != now.start         ? "kind of start"
                           : was->seed != now.seed           ? "seed"
                           : was->restarts != now.restarts   ? "number of restarts"

@@ -26,6 +26,7 @@ typedef struct {
     const double *reg;
     const double *held;
     const double *broad;
+    bmx_ballast ballast;
     double negligible;
     double weight_scale;
     double max_jump; /* a mean's squared move, in new variances, that cancellation allows */
@@ -43,6 +44,9 @@ static void find_variances(const review *r, const bmx_stats *stats, size_t j, do
     bmx_stats_variances(stats, j, variances);
     for (size_t a = 0; a < d; a++)
         variances[a] += r->reg[a];
+    const double count = stats->sums.covariance == BMX_TIED ? r->total : stats->sums.counts[j];
+    for (size_t a = 0; r->ballast.scatter && a < d; a++)
+        variances[a] += r->ballast.scatter[a] / (count * r->weight_scale);
     if (stats->sums.covariance != BMX_SPHERICAL)
         return;
     double sum = 0;
@@ -76,6 +80,12 @@ static double narrowing(const bmx_mixture *m, size_t j, const double *variances)
     return most;
 }
 
+static double lowest_floor(const review *r)
+{
+    const double share = fmin(r->ballast.count / (r->total * r->weight_scale), 1);
+    return fmax(r->negligible * share, BMX_LOWEST_FLOOR);
+}
+
 /* Lowers component j's floor to suit its sums, and says whether the old one was too high. At most
  * floor * total was left out. */
 static bool lower_floor(const review *r, const bmx_sums *sums, size_t j, const double *variances)
@@ -84,7 +94,7 @@ static bool lower_floor(const review *r, const bmx_sums *sums, size_t j, const d
                              ? r->empty
                              : sums->counts[j] / narrowing(r->mixture, j, variances);
     const double old = r->floors[j];
-    const double floor = fmax(r->negligible * count / r->total, BMX_LOWEST_FLOOR);
+    const double floor = fmax(r->negligible * count / r->total, lowest_floor(r));
     r->floors[j] = fmin(old, floor);
     return old > MAX_SHRINKING * floor;
 }
@@ -189,6 +199,7 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
                       .reg = mode.reg,
                       .held = mode.held,
                       .broad = mode.broad,
+                      .ballast = mode.ballast,
                       .weight_scale = job->weight_scale,
                       .negligible = bmx_negligible(job->rows.dtype),
                       .max_jump = job->rows.dtype == BMX_FLOAT64 ? 1e4 : 16,
@@ -199,7 +210,7 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
                       .room = room,
                       .scratch = scratch + sums->k + n_absent};
     for (size_t j = 0; r.floors && j < sums->k; j++)
-        r.floors[j] = fmax(r.negligible * exp(fmin(mixture->log_weights[j], 0)), BMX_LOWEST_FLOOR);
+        r.floors[j] = fmax(r.negligible * exp(fmin(mixture->log_weights[j], 0)), lowest_floor(&r));
     memcpy(sums->centres, mixture->means, sums->k * sums->d * sizeof(double));
 
     bmx_pass pass = {.floors = r.floors,

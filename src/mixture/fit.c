@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
+#include "mixture/bayes.h"
 #include "mixture/centres.h"
 #include "mixture/fitter.h"
 
@@ -40,13 +41,17 @@ bmx_status bmx_step(bmx_fitter *f, bool hard, unsigned freeze)
                                 .held = f->history ? f->history->sums.counts : NULL,
                                 .broad = f->column_variances,
                                 .wide = bmx_largest_gain(&mixture) > BMX_MAX_NARROW_GAIN};
+    if (f->bayes)
+        mode.ballast = bmx_bayes_ballast(f->bayes);
     for (;; mode.wide = true) {
         bmx_status status =
             hard ? bmx_group_rows(&f->job, mixture.means, bmx_typical_variance(f), mode, f->stats)
                  : bmx_job_accumulate(&f->job, &mixture, mode, f->stats);
         if (status == BMX_OK && f->history)
             status = bmx_merge(f->stats, f->history);
-        if (status == BMX_OK)
+        if (status == BMX_OK && f->bayes)
+            status = bmx_bayes_update(f, hard, mode.wide || f->job.rows.dtype == BMX_FLOAT64);
+        else if (status == BMX_OK)
             status = bmx_update_into(f->model, f->stats, f->reg, freeze, &f->job.compute, f->spare,
                                      f->conditions);
         if (!mode.wide && needs_wide_sums(f, status))
@@ -82,7 +87,8 @@ static bmx_status announce(bmx_fitter *f, bmx_event event)
     const double given = f->options.previous_lower_bound;
     const double before = r->n_iter > 1 ? r->lower_bounds[r->n_iter - 2] : given;
     const double change = r->n_iter ? r->lower_bound - before : INFINITY;
-    r->converged = fabs(change) < f->options.tol;
+    const double noise = f->bayes && f->options.tol > 0 ? f->bayes->noise : 0;
+    r->converged = fabs(change) < fmax(f->options.tol, noise);
     bmx_status status = BMX_OK;
     if (f->keeper || event == BMX_EVENT_FINISHED)
         describe(f);
@@ -104,8 +110,9 @@ static bmx_status iterate(bmx_fitter *f)
     while (status == BMX_OK && r->n_iter < f->options.max_iter && !r->converged) {
         status = bmx_step(f, false, f->options.freeze);
         if (status == BMX_OK)
-            status = bmx_record_iteration(f->record,
-                                          f->stats->sums.log_likelihood / f->stats->total_weight);
+            status = bmx_record_iteration(f->record, f->bayes ? f->bayes->lower_bound
+                                                              : f->stats->sums.log_likelihood /
+                                                                    f->stats->total_weight);
         if (status == BMX_OK)
             status = announce(f, BMX_EVENT_ITERATION);
     }
@@ -163,6 +170,8 @@ static bmx_status check_options(bmx_fitter *f)
         status = bmx_check_update_options(o->reg_covar, o->freeze);
     if (status == BMX_OK)
         status = bmx_import(&f->init, sizeof f->init, o->init, "bmx_parameters");
+    if (status == BMX_OK)
+        status = bmx_import(&f->prior, sizeof f->prior, o->prior, "bmx_prior");
     if (status != BMX_OK)
         return status;
     if ((unsigned)o->start > BMX_START_RANDOM)
@@ -212,6 +221,7 @@ void bmx_fitter_close(bmx_fitter *f)
     bmx_stats_free(f->stats);
     free(f->column_means);
     free(f->conditions);
+    free(f->bayes);
 }
 
 static bmx_status fit_open_job(bmx_fitter *f)
@@ -219,7 +229,7 @@ static bmx_status fit_open_job(bmx_fitter *f)
     const bmx_fit_options *o = &f->options;
     const size_t d = f->job.rows.n_columns;
     f->measured = bmx_given_parameters(f) != BMX_ALL_PARAMETERS || f->job.rows.missing ||
-                  (o->reg_covar == BMX_REG_AUTO && !f->init.reg_covar);
+                  o->prior || (o->reg_covar == BMX_REG_AUTO && !f->init.reg_covar);
     bmx_status status = bmx_fitter_furnish(f);
     if (status == BMX_OK && f->keeper)
         status = f->keeper->resume(f, f->keeper->path);
@@ -229,9 +239,14 @@ static bmx_status fit_open_job(bmx_fitter *f)
         return status;
     f->reg = bmx_resolve_reg(o->reg_covar, f->init.reg_covar, f->column_variances, d,
                              f->column_means + 2 * d);
-    status = run_restarts(f);
+    if (o->prior)
+        status = bmx_bayes_open(f);
+    if (status == BMX_OK)
+        status = run_restarts(f);
     if (status != BMX_OK)
         return status;
+    if (f->bayes)
+        bmx_bayes_finish(f);
     f->best->report.total_weight = f->job.total_weight;
     return bmx_model_set_names(f->best_model,
                                o->column_names ? o->column_names : f->init.column_names);

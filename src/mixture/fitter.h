@@ -7,6 +7,7 @@
 #include "mixture/update.h"
 
 typedef struct bmx_fitter bmx_fitter;
+typedef struct bmx_bayes bmx_bayes;
 
 /* What keeps a fit's state, so that it can carry on after being killed. */
 typedef struct {
@@ -20,6 +21,8 @@ typedef struct {
 struct bmx_fitter {
     bmx_fit_options options;
     bmx_parameters init; /* all null if none was given */
+    bmx_prior prior;     /* as it was given; all zero if none was */
+    bmx_bayes *bayes;    /* null without a prior */
     bmx_job job;
     bool measured;                           /* the next two come from a pass of their own */
     double *column_means, *column_variances; /* [d] */

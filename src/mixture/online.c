@@ -149,6 +149,12 @@ bmx_status bmx_partial_fit(const bmx_model *model, const bmx_rows *rows,
     if (state.n_steps > 0 && !(state.total_weight > 0 && isfinite(state.total_weight)))
         return bmx_fail(BMX_ERR_ARGUMENT, "total_weight is %g; after a step it must be positive",
                         state.total_weight);
+    bmx_fit_options given = {0};
+    status = bmx_import(&given, sizeof given, options, "bmx_fit_options");
+    if (status != BMX_OK)
+        return status;
+    if (given.prior)
+        return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot go a batch at a time");
     status = model ? advance(model, rows, options, compute, &state, next)
                    : begin(rows, options, compute, &state, next);
     return status == BMX_OK ? bmx_export(online, &state, sizeof state, "bmx_online") : status;

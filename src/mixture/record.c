@@ -39,5 +39,6 @@ void bmx_fit_report_free(bmx_fit_report *report)
     if (!whole)
         return;
     free(whole->lower_bounds);
+    free(whole->bayes);
     free(whole);
 }

@@ -11,6 +11,7 @@ typedef struct {
     size_t capacity;
     double *column_variances;
     uint8_t *conditions;
+    void *bayes; /* holds the prior and the posterior, if there are any */
 } bmx_record;
 
 bmx_status bmx_record_alloc(size_t k, size_t d, size_t restart, bmx_record **record);

@@ -161,7 +161,7 @@ bmx_status bmx_start_fit(bmx_fitter *fitter, size_t restart)
     if (status != BMX_OK || given == BMX_ALL_PARAMETERS)
         return status;
     status = bmx_step(fitter, true, given);
-    if (status == BMX_OK && !(given & BMX_FREEZE_WEIGHTS))
+    if (status == BMX_OK && !fitter->bayes && !(given & BMX_FREEZE_WEIGHTS))
         endow_empty_components(fitter->model, fitter->stats);
     return status;
 }

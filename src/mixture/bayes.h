@@ -1,0 +1,40 @@
+/* Variational Bayes, as another update over the same statistics.
+ *
+ * While the fit runs, its model has each component's share of the rows as its weight, and log
+ * determinants that make up the difference to the expected log joint densities. So back ends need
+ * know nothing of the prior, and the model alone holds the whole state. */
+#ifndef BMX_MIXTURE_BAYES_H
+#define BMX_MIXTURE_BAYES_H
+
+#include "mixture/fitter.h"
+
+/* It shares one allocation with all its arrays, so free() releases it. */
+struct bmx_bayes {
+    bmx_prior prior; /* with nothing left to a default */
+    bmx_posterior posterior;
+    bool grows;                /* as in bmx_reg; the rows' own covariance can be singular */
+    double *mean, *covariance; /* the prior's */
+    double *scatter;           /* [d] that covariance's diagonal */
+    double *zeros;             /* [d] */
+    double *concentrations, *remainders, *mean_precisions, *degrees_of_freedom;
+    double *counts, *terms; /* [k] scratch */
+
+    /* Of the latest update that was not hard. */
+    double lower_bound;
+    double noise; /* how much of a change in it rounding could explain */
+};
+
+/* Sets fitter->bayes from fitter->prior. The columns must have been measured. */
+bmx_status bmx_bayes_open(bmx_fitter *fitter);
+
+/* What the prior adds to every component's statistics. */
+bmx_ballast bmx_bayes_ballast(const bmx_bayes *bayes);
+
+/* Fills fitter->spare and fitter->conditions from fitter->stats. `wide` says
+ * whether those were summed in float64. */
+bmx_status bmx_bayes_update(bmx_fitter *fitter, bool hard, bool wide);
+
+/* Makes the best model an ordinary one, and hands the prior and posterior to its report. */
+void bmx_bayes_finish(bmx_fitter *fitter);
+
+#endif
