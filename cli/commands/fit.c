@@ -6,6 +6,7 @@
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "commands/fitting.h"
+#include "commands/prior.h"
 #include "input/dataset.h"
 #include "output/csv.h"
 #include "output/file.h"
@@ -22,6 +23,7 @@ typedef struct {
     bool json;
     input_settings input;
     bmx_fit_options fit;
+    prior_settings prior;
     bmx_compute compute;
 } fit_settings;
 
@@ -76,6 +78,8 @@ static void print_fit(const bmx_model *model, const bmx_fit_report *report, size
                   json_finite(total_weight), "log_likelihood", json_finite(log_likelihood), "bic",
                   json_finite(bic), "aic", json_finite(bmx_aic(model, log_likelihood)), "n_iter",
                   (json_int_t)report->n_iter, "converged", report->converged);
+    if (report->posterior)
+        json_object_set_new(extra, "lower_bound", json_finite(report->lower_bound));
     print_model_json(&parameters, extra);
     json_decref(extra);
 }
@@ -138,15 +142,14 @@ static bool run(int argc, char **argv)
 {
     fit_settings settings = {.covariance = -1};
     const option_group groups[] = {
-        {"The model", options, &settings},
-        fitting_options(&settings.fit),
-        input_options(&settings.input),
-        compute_options(&settings.compute),
-        {0},
+        {"The model", options, &settings},  fitting_options(&settings.fit),
+        prior_options(&settings.prior),     input_options(&settings.input),
+        compute_options(&settings.compute), {0},
     };
     char **paths = parse_arguments(&fit_command, groups, argc, argv);
     if (settings.n_components == 0 && !settings.init)
         usage_error(&fit_command, "give the number of components with -k");
+    settings.fit.prior = chosen_prior(&fit_command, &settings.prior);
     if (!check_outputs(&settings, paths))
         return false;
 
@@ -175,7 +178,8 @@ const command fit_command = {
         ".bvecs or .ivecs, with or without gzip, or - for standard input. Several files count\n"
         "as one, of any size. Ctrl-C prints and saves the model so far.\n",
     .examples = "  bellmix fit faithful.csv -k 3 --covariance tied --tol 1e-10 -o faithful.bmx\n"
-                "  bellmix fit penguins.csv -k 3 --columns 3..6 --missing drop --restarts 10\n"
+                "  bellmix fit penguins.csv -k 3 --columns 3..6 --restarts 10\n"
+                "  bellmix fit faithful.csv -k 8 --weight-prior dirichlet-process\n"
                 "  bellmix fit sift.bvecs -k 256 --covariance diag --json\n"
                 "  bellmix fit part-*.npy -k 64 --memory 2G --checkpoint fit.state -o big.bmx\n",
     .run = run,

@@ -68,8 +68,9 @@ static int show_progress(const bmx_progress *progress, void *context)
     if (fit->latest.n_iter == 0)
         progress_show(done, "starting");
     else
-        progress_show(done, "iteration %zu, log density %.6g, gain %.2g", fit->latest.n_iter,
-                      fit->latest.lower_bound, fit->latest.change);
+        progress_show(done, "iteration %zu, %s %.6g, gain %.2g", fit->latest.n_iter,
+                      fit->options->prior ? "lower bound" : "log density", fit->latest.lower_bound,
+                      fit->latest.change);
     return interrupted();
 }
 
@@ -99,7 +100,9 @@ bool fit_and_report(const bmx_rows *rows, const bmx_fit_options *options,
         return false;
 
     const size_t k = options->n_components;
-    note_condition(*report, k, BMX_STARVED, "starved, with less than half a row; try a smaller -k");
+    note_condition(*report, k, BMX_STARVED,
+                   options->prior ? "went unused, with less than half a row"
+                                  : "starved, with less than half a row; try a smaller -k");
     note_condition(
         *report, k, BMX_COLLAPSED,
         "collapsed in some direction, which inflates the likelihood; look for a constant "
