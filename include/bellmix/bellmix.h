@@ -20,6 +20,7 @@
 #include "bellmix/model_file.h"
 #include "bellmix/reader.h"
 #include "bellmix/rows.h"
+#include "bellmix/select.h"
 #include "bellmix/source.h"
 #include "bellmix/stats.h"
 #include "bellmix/status.h"

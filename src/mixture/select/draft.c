@@ -35,17 +35,20 @@ void bmx_draft_add(bmx_draft *draft, bmx_part part)
     const double *mean = part.model->means + part.index * d;
     double *covariance = m->covariances + bmx_spread_offset(m->covariance, d, j);
     m->weights[j] = part.weight;
+    draft->weight += part.weight;
+    /* Running means, which leave a covariance that all the parts share exactly as it is. */
+    const double share =
+        m->covariance == BMX_TIED && draft->weight > 0 ? part.weight / draft->weight : 1;
     for (size_t a = 0; a < d; a++) {
         m->means[j * d + a] =
             part.source ? part.source->means[a] + part.source->deviations[a] * mean[a] : mean[a];
         if (m->covariance == BMX_DIAG)
             covariance[a] = entry(&part, a, a);
         else if (m->covariance == BMX_SPHERICAL)
-            *covariance += entry(&part, a, a) / (double)d;
+            *covariance += (entry(&part, a, a) - *covariance) / (double)(a + 1);
         else
             for (size_t b = 0; b < d; b++)
-                covariance[a * d + b] +=
-                    (m->covariance == BMX_TIED ? part.weight : 1) * entry(&part, a, b);
+                covariance[a * d + b] += share * (entry(&part, a, b) - covariance[a * d + b]);
     }
 }
 
@@ -60,15 +63,11 @@ void bmx_draft_add_all(bmx_draft *draft, const bmx_model *model, size_t except, 
 bmx_status bmx_draft_finish(bmx_draft *draft, bmx_model **model)
 {
     bmx_model *m = draft->model;
-    double total = 0, *scratch = bmx_alloc(bmx_spread_scratch(m), sizeof *scratch);
+    double *scratch = bmx_alloc(bmx_spread_scratch(m), sizeof *scratch);
     const bmx_status status = scratch ? BMX_OK : bmx_fail_memory("the start");
     for (size_t j = 0; j < m->k; j++)
-        total += m->weights[j];
-    for (size_t j = 0; j < m->k; j++)
-        m->weights[j] /= total;
-    for (size_t i = 0; m->covariance == BMX_TIED && i < m->d * m->d; i++)
-        m->covariances[i] /= total;
-    bool sound = scratch && total > 0;
+        m->weights[j] /= draft->weight;
+    bool sound = scratch && draft->weight > 0;
     for (size_t j = 0; sound && j < bmx_n_spreads(m); j++)
         sound = bmx_spread_factor(m, j, scratch);
     free(scratch);

@@ -7,7 +7,8 @@
 
 typedef struct {
     bmx_model *model;
-    size_t count; /* of components so far */
+    size_t count;  /* of components so far */
+    double weight; /* their sum */
 } bmx_draft;
 
 /* A component of a model of any covariance type. */

@@ -5,12 +5,12 @@
 #include "core/memory.h"
 
 enum {
-    FIRST_HEAT = 5,   /* iterations for every start */
-    SECOND_HEAT = 12, /* for the better third */
-    LAP = 15,         /* between looks at a finalist */
+    FIRST_HEAT = 3,  /* iterations for every start */
+    SECOND_HEAT = 6, /* for the better third */
+    LAP = 9,         /* between looks at a finalist */
     FINALISTS = 2,
     MOST_FINALISTS = 6, /* when they keep collapsing */
-    HOPE = 40,          /* iterations for which a trial is expected to keep its pace, at best */
+    HOPE = 20,          /* iterations for which a trial is expected to keep its pace, at best */
 };
 
 bool bmx_beats(const bmx_trial *a, const bmx_trial *b, double margin)

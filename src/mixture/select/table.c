@@ -104,10 +104,38 @@ static bmx_status find_source_totals(const bmx_model *model, const bmx_job *whol
     return status;
 }
 
+static int compare_parts(const void *first, const void *second)
+{
+    const bmx_part *a = first, *b = second;
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return a->index < b->index ? -1 : 1;
+}
+
+/* Heaviest first, so that an optimum looks the same whichever start found it. */
+static bmx_status sort_components(const bmx_model *from, bmx_covariance covariance,
+                                  bmx_model **model)
+{
+    bmx_draft draft;
+    bmx_part *parts = bmx_alloc(from->k, sizeof *parts);
+    bmx_status status = parts ? bmx_draft_begin(&draft, covariance, from->k, from->d)
+                              : bmx_fail_memory("the model");
+    if (status == BMX_OK) {
+        for (size_t j = 0; j < from->k; j++)
+            parts[j] = (bmx_part){from, j, from->weights[j], 1, NULL};
+        qsort(parts, from->k, sizeof *parts, compare_parts);
+        for (size_t j = 0; j < from->k; j++)
+            bmx_draft_add(&draft, parts[j]);
+        status = bmx_draft_finish(&draft, model);
+    }
+    free(parts);
+    return status;
+}
+
 static bmx_status copy_model(const bmx_model *from, const char *const *names, bmx_candidate *c)
 {
     bmx_model *model = NULL;
-    const bmx_status status = bmx_recast(from, c->covariance, NULL, &model);
+    const bmx_status status = sort_components(from, c->covariance, &model);
     if (status != BMX_OK)
         return status;
     if (!model)
