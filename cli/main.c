@@ -13,9 +13,23 @@
 #include "support/progress.h"
 
 static const command *const commands[] = {
-    &fit_command,     &score_command,    &predict_command,   &sample_command,  &impute_command,
-    &regress_command, &marginal_command, &condition_command, &show_command,    &convert_command,
-    &adapt_command,   &gselect_command,  &pwl_command,       &devices_command, NULL,
+    &fit_command,
+    &select_command,
+    &score_command,
+    &predict_command,
+    &sample_command,
+    &impute_command,
+    &regress_command,
+    &marginal_command,
+    &condition_command,
+    &show_command,
+    &plot_command,
+    &convert_command,
+    &adapt_command,
+    &gselect_command,
+    &pwl_command,
+    &devices_command,
+    NULL,
 };
 
 static void print_help(FILE *file)
@@ -27,6 +41,7 @@ static void print_help(FILE *file)
         fprintf(file, "  %-10s%s\n", (*c)->name, (*c)->summary);
     fputs(
         "\nExamples:\n"
+        "  bellmix select faithful.csv -o faithful.bmx\n"
         "  bellmix fit faithful.csv -k 2 -o faithful.bmx\n"
         "  bellmix predict faithful.bmx faithful.csv --proba\n\n"
         "'bellmix COMMAND --help' explains a command, and 'bellmix --version' gives the version.\n",

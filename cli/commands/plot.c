@@ -1,0 +1,116 @@
+#include <unistd.h>
+
+#include "bellmix/model_file.h"
+#include "commands/commands.h"
+#include "input/columns.h"
+#include "output/model.h"
+#include "pictures/pictures.h"
+#include "support/compute.h"
+#include "support/memory.h"
+#include "support/message.h"
+
+enum { MAX_POINTS = 1000000 };
+
+typedef struct {
+    const char *output, *show;
+    size_t points, seed;
+    input_settings input;
+    bmx_compute compute;
+} plot_settings;
+
+static const option_spec options[] = {
+    {"output", "FILE", 'o', OPTION_TEXT, offsetof(plot_settings, output),
+     "write this .svg file, and not standard output"},
+    {"show", "COLUMNS", 0, OPTION_TEXT, offsetof(plot_settings, show),
+     "which of the model's columns to draw (default: up to 6)"},
+    {"points", "N", 0, OPTION_POSITIVE, offsetof(plot_settings, points),
+     "of more rows than N, draw a sample (default: 3000)"},
+    {"seed", "N", 0, OPTION_WHOLE, offsetof(plot_settings, seed),
+     "the same seed gives the same sample (default: 0)"},
+    {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(plot_settings, input.weights),
+     "in histograms, count each row as many times as this says"},
+    {0},
+};
+
+static bool choose_shown(scene *s, const char *list, const char *model_path)
+{
+    const size_t d = s->model.n_columns;
+    if (!list) {
+        scene_choose_columns(s);
+        if (s->n_shown < d)
+            note("drew the %zu of %zu columns that best tell the components apart; --show picks "
+                 "others",
+                 s->n_shown, d);
+        return true;
+    }
+    const table model = {.name = model_path, .n_columns = d, .names = s->names, .has_header = true};
+    column_set listed = {0};
+    const bool ok =
+        list_columns(&model, "--show", list, &listed) &&
+        (listed.count <= MAX_SHOWN ||
+         fail("--show names %zu columns, but a picture holds %d", listed.count, MAX_SHOWN));
+    for (; ok && s->n_shown < listed.count; s->n_shown++)
+        s->columns[s->n_shown] = listed.indices[s->n_shown];
+    free(listed.indices);
+    return ok;
+}
+
+static bool plot(const bmx_model *model, char **paths, const plot_settings *settings)
+{
+    scene s = {.model = parameters_of(model)};
+    s.names = column_names_of(&s.model);
+    input in = {0};
+    bool ok = choose_shown(&s, settings->show, paths[0]);
+    if (ok && paths[1])
+        ok = input_open(&in, paths[1], &settings->input, &s.model) &&
+             scene_read(&s, &in, model, &settings->compute, settings->points, settings->seed);
+    if (ok)
+        scene_frame(&s);
+    ok = ok && draw_mixture(&s, settings->output);
+    input_close(&in);
+    scene_free(&s);
+    return ok;
+}
+
+static bool run(int argc, char **argv)
+{
+    plot_settings settings = {.points = 3000};
+    const option_group groups[] = {
+        {"The picture", options, &settings},
+        input_options(&settings.input),
+        compute_options(&settings.compute),
+        {0},
+    };
+    char **paths = parse_arguments(&plot_command, groups, argc, argv);
+    if (paths[1] && paths[2])
+        usage_error(&plot_command, "\"%s\" is one argument too many", paths[2]);
+    if (settings.points > MAX_POINTS)
+        usage_error(&plot_command, "--points must be at most %d", MAX_POINTS);
+    if (!settings.output && isatty(STDOUT_FILENO))
+        usage_error(&plot_command, "name the picture with -o, such as -o picture.svg");
+    for (char **path = paths; settings.output && *path; path++)
+        if (!check_picture(settings.output, *path))
+            return false;
+
+    bmx_model *model = NULL;
+    const bool ok =
+        succeeded(bmx_model_load(paths[0], &model), NULL) && plot(model, paths, &settings);
+    bmx_model_free(model);
+    return ok;
+}
+
+const command plot_command = {
+    .name = "plot",
+    .summary = "draw a model over its data, as SVG",
+    .operands = "MODEL [DATA]",
+    .n_operands = 1,
+    .more_operands = true,
+    .description =
+        "Draws the rows of DATA, coloured by their likeliest component, with an ellipse for each\n"
+        "component. One column gives a histogram with the density, and more than two a grid of\n"
+        "pairs. The model's columns are found by name. Without DATA, the model is drawn alone.\n",
+    .examples =
+        "  bellmix plot faithful.bmx faithful.csv -o faithful.svg\n"
+        "  bellmix plot penguins.bmx penguins.csv --show bill_length_mm,body_mass_g > pair.svg\n",
+    .run = run,
+};

@@ -1,0 +1,237 @@
+#include <ctype.h>
+#include <string.h>
+
+#include "bellmix/model_file.h"
+#include "commands/commands.h"
+#include "input/dataset.h"
+#include "output/csv.h"
+#include "output/file.h"
+#include "output/model.h"
+#include "pictures/pictures.h"
+#include "support/compute.h"
+#include "support/interrupt.h"
+#include "support/memory.h"
+#include "support/message.h"
+#include "support/progress.h"
+
+typedef struct {
+    const char *counts, *output, *plot;
+    unsigned covariances; /* 0 until given */
+    bool json;
+    input_settings input;
+    bmx_select_options select;
+    bmx_compute compute;
+} select_settings;
+
+static const option_spec options[] = {
+    {"components", "LIST", 'k', OPTION_TEXT, offsetof(select_settings, counts),
+     "numbers of components, as 2..6 or 2,4,8 (default: 1..9)"},
+    {"covariance", "full,diag,tied,spherical", 0, OPTION_CHOICES,
+     offsetof(select_settings, covariances), "the forms of covariance to try (default: all)"},
+    {"criterion", "bic|aic|icl", 0, OPTION_CHOICE, offsetof(select_settings, select.criterion),
+     "what to rank by; lower is better (default: bic)"},
+    {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(select_settings, input.weights),
+     "count each row as many times as this column says"},
+    {"output", "MODEL", 'o', OPTION_TEXT, offsetof(select_settings, output),
+     "save the chosen model in this .bmx file"},
+    {"plot", "FILE", 0, OPTION_TEXT, offsetof(select_settings, plot),
+     "draw the criterion against k in this .svg file"},
+    {"json", NULL, 0, OPTION_FLAG, offsetof(select_settings, json),
+     "print the chosen model and the table as one JSON object"},
+    {0},
+};
+
+static const option_spec search_options[] = {
+    {"start", "kmeans|kmeans++|random-rows|random", 0, OPTION_CHOICE,
+     offsetof(bmx_select_options, start), "the kind of start to try first (default: kmeans)"},
+    {"seed", "N", 0, OPTION_WHOLE, offsetof(bmx_select_options, seed),
+     "the same seed gives the same table (default: 0)"},
+    {"restarts", "N", 0, OPTION_POSITIVE, offsetof(bmx_select_options, restarts),
+     "try N times as many fresh starts (default: 1)"},
+    {"tol", "X", 0, OPTION_REAL, offsetof(bmx_select_options, tol),
+     "stop a fit at a gain a row under X (default: 1e-8)"},
+    {"max-iter", "N", 0, OPTION_POSITIVE, offsetof(bmx_select_options, max_iter),
+     "or after N iterations (default: 1000)"},
+    {"reg-covar", "X|auto", 0, OPTION_REAL_OR_AUTO, offsetof(bmx_select_options, reg_covar),
+     "add X to each variance (default: auto)"},
+    {0},
+};
+
+/* 0 if there is no number at `*text`, which moves past it and any spaces around it. */
+static size_t take_number(const char **text)
+{
+    char *end = (char *)*text + strspn(*text, " ");
+    const size_t number = isdigit((unsigned char)*end) ? strtoull(end, &end, 10) : 0;
+    *text = end + strspn(end, " ");
+    return number;
+}
+
+/* Fills [BMX_MAX_SELECT_COUNTS] `counts`, and returns how many there are. */
+static size_t parse_counts(const char *list, size_t *counts)
+{
+    size_t n = 0;
+    for (const char *text = list;; text++) {
+        size_t first = take_number(&text), last = first;
+        if (strncmp(text, "..", 2) == 0 || *text == '-' || *text == ':') {
+            text += *text == '.' ? 2 : 1;
+            last = take_number(&text);
+        }
+        if (first == 0 || last < first || (*text && *text != ','))
+            usage_error(
+                &select_command,
+                "-k must be numbers from 1, or rising ranges, as in 1..9 or 2,4,8, not \"%s\"",
+                list);
+        if (last - first >= BMX_MAX_SELECT_COUNTS - n || last > BMX_MAX_COMPONENTS)
+            usage_error(&select_command, "-k takes at most %d numbers, each at most %d",
+                        BMX_MAX_SELECT_COUNTS, BMX_MAX_COMPONENTS);
+        while (first <= last)
+            counts[n++] = first++;
+        if (!*text)
+            return n;
+    }
+}
+
+static int show_progress(const bmx_progress *progress, void *context)
+{
+    (void)context;
+    progress_show(progress->done, "fitting and comparing models");
+    return interrupted();
+}
+
+static void note_collapses(const ranking *r)
+{
+    const size_t d = parameters_of(r->candidates->model).n_columns;
+    bool *blamed = allocate(d, sizeof *blamed);
+    name_list columns = {0};
+    size_t repeated = 0;
+    for (const bmx_candidate *c = r->candidates; c < r->candidates + r->count; c++) {
+        if (c->flaw != BMX_FLAW_REPEATED_VALUES)
+            continue;
+        repeated++;
+        if (!blamed[c->column])
+            name_list_add(&columns, r->names[c->column]);
+        blamed[c->column] = true;
+    }
+    free(blamed);
+    const size_t few = r->n_collapsed - repeated, unfitted = r->count - r->n_sound - r->n_collapsed;
+    if (repeated > 0)
+        note("passed over %zu fit%s that collapsed on repeated values in %s; --columns can leave "
+             "out a column of few values",
+             repeated, plural(repeated), columns.text);
+    if (few > 0)
+        note("passed over %zu fit%s that collapsed on too few rows", few, plural(few));
+    if (unfitted > 0)
+        note("skipped %zu fit%s of more components than rows", unfitted, plural(unfitted));
+}
+
+static void note_outcome(const ranking *r, size_t n_rows)
+{
+    const bmx_candidate *best = r->candidates;
+    char *heading = ranking_heading(r);
+    note_collapses(r);
+    note("%s, for %zu rows: log-likelihood %.9g, %s %.9g", heading, n_rows, best->log_likelihood,
+         ranking_criterion(r), ranking_value(r, best));
+    free(heading);
+    if (r->n_counts > 1 && best->n_components == r->counts[r->n_counts - 1])
+        note("that is the most components tried; a wider -k may do better");
+    if (!best->converged)
+        note("not converged after %zu iteration%s; raise --max-iter or --tol", best->n_iter,
+             plural(best->n_iter));
+}
+
+static void print_json(const ranking *r, size_t n_rows)
+{
+    static const char *const criteria[] = {[BMX_BIC] = "bic", [BMX_AIC] = "aic", [BMX_ICL] = "icl"};
+    const bmx_parameters best = parameters_of(r->candidates->model);
+    json_t *rows = ranking_json(r), *extra = json_copy(json_array_get(rows, 0));
+    json_object_del(extra, "flaw");
+    json_object_update_new(extra, json_pack("{sI ss so}", "n_rows", (json_int_t)n_rows, "criterion",
+                                            criteria[r->criterion], "table", rows));
+    print_model_json(&best, extra);
+    json_decref(extra);
+}
+
+static bool select_for(const dataset *data, select_settings *settings)
+{
+    bmx_selection *selection = NULL;
+    settings->select.column_names = (const char *const *)data->names;
+    settings->compute.progress = show_progress;
+    const bmx_status status =
+        bmx_select(&data->rows, &settings->select, &settings->compute, &selection);
+    progress_clear();
+    if (!succeeded(status, NULL))
+        return false;
+    ranking ranks = ranking_of(selection, settings->select.criterion);
+    note_outcome(&ranks, data->rows.n_rows);
+    if (settings->json)
+        print_json(&ranks, data->rows.n_rows);
+    else
+        print_ranking(&ranks);
+    const bool ok = flush_output() && (!settings->plot || draw_ranking(&ranks, settings->plot)) &&
+                    !interrupted() &&
+                    (!settings->output ||
+                     succeeded(bmx_model_save(ranks.candidates->model, settings->output), NULL));
+    ranking_free(&ranks);
+    bmx_selection_free(selection);
+    return ok;
+}
+
+/* For the dataset to leave room for. */
+static bmx_fit_options largest_fit(const bmx_select_options *select)
+{
+    bmx_fit_options fit = {.covariance = select->covariances & 1U << BMX_FULL   ? BMX_FULL
+                                         : select->covariances & 1U << BMX_TIED ? BMX_TIED
+                                                                                : BMX_DIAG};
+    for (size_t i = 0; i < select->n_counts; i++)
+        if (select->n_components[i] > fit.n_components)
+            fit.n_components = select->n_components[i];
+    return fit;
+}
+
+static bool run(int argc, char **argv)
+{
+    select_settings settings = {.counts = "1..9"};
+    bmx_select_options_init(&settings.select, sizeof settings.select);
+    const option_group groups[] = {
+        {"The models", options, &settings},
+        {"Fitting", search_options, &settings.select},
+        input_options(&settings.input),
+        compute_options(&settings.compute),
+        {0},
+    };
+    char **paths = parse_arguments(&select_command, groups, argc, argv);
+    size_t counts[BMX_MAX_SELECT_COUNTS];
+    settings.select.n_components = counts;
+    settings.select.n_counts = parse_counts(settings.counts, counts);
+    if (settings.covariances)
+        settings.select.covariances = settings.covariances;
+    if (settings.output && settings.plot && strcmp(settings.output, settings.plot) == 0)
+        usage_error(&select_command, "-o and --plot name the same file");
+    for (char **path = paths; *path; path++)
+        if ((settings.output && !check_output("the model", settings.output, *path)) ||
+            (settings.plot && !check_picture(settings.plot, *path)))
+            return false;
+
+    const bmx_fit_options largest = largest_fit(&settings.select);
+    dataset data = {0};
+    const bool ok = dataset_load(&data, paths, &settings.input, &largest, &settings.compute) &&
+                    select_for(&data, &settings);
+    dataset_free(&data);
+    return ok;
+}
+
+const command select_command = {
+    .name = "select",
+    .summary = "choose the number of components and the covariance",
+    .operands = "DATA...",
+    .n_operands = 1,
+    .more_operands = true,
+    .description =
+        "Fits each number of components with each form of covariance, from many starts, and\n"
+        "prints the fits, best first. One that owes its likelihood to a component collapsed on\n"
+        "repeated values or too few rows is marked, and never chosen. DATA is as for fit.\n",
+    .examples = "  bellmix select faithful.csv -o faithful.bmx --plot bic.svg\n"
+                "  bellmix select penguins.csv -k 2..6 --columns 3..6 --criterion icl\n"
+                "  bellmix select sift.bvecs -k 16,32,64,128 --covariance diag --json\n",
+    .run = run,
+};

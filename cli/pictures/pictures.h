@@ -1,0 +1,18 @@
+/* The pictures that the command draws. Each is saved as save_bytes() does. */
+#ifndef CLI_PICTURES_H
+#define CLI_PICTURES_H
+
+#include "output/ranking.h"
+#include "pictures/scene.h"
+
+/* check_output() for a picture, which also refuses the ending of another image format. */
+bool check_picture(const char *path, const char *data_path);
+
+/* A histogram with the density for one column, the rows with the components' ellipses for two, and
+ * a grid of both kinds for more. */
+bool draw_mixture(const scene *s, const char *path);
+
+/* The criterion against the number of components, with a line for each covariance type. */
+bool draw_ranking(const ranking *ranks, const char *path);
+
+#endif
