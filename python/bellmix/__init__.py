@@ -6,17 +6,21 @@
 from bellmix import _capi, integer, pwl
 from bellmix._gaussian_mixture import GaussianMixture, load
 from bellmix._graph import Graph, Program
+from bellmix._select import select
+from bellmix._selection import Selection
 from bellmix._tensors import log_softmax, logsumexp, softmax, squared_difference
 
 __all__ = [
     "GaussianMixture",
     "Graph",
     "Program",
+    "Selection",
     "integer",
     "load",
     "log_softmax",
     "logsumexp",
     "pwl",
+    "select",
     "softmax",
     "squared_difference",
 ]
@@ -24,3 +28,4 @@ __version__: str = _capi.lib.bmx_version().decode()
 
 # Pickles name the class by its module, and the private ones may move.
 GaussianMixture.__module__ = __name__
+Selection.__module__ = __name__

@@ -1,0 +1,113 @@
+"""Choosing the columns and rows that a picture of a mixture shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bellmix._arguments import check_count
+from bellmix._arrays import Float64Array, as_doubles
+from bellmix._capi import Spread
+from bellmix._dlpack import is_on_gpu, to_host
+from bellmix._model import Model
+from bellmix._pictures import Scene, draw_mixture
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from bellmix._mixture import Mixture
+
+_USUAL_SHOWN, _MAX_SHOWN = 6, 12
+_HISTOGRAM_ROWS = 200_000
+
+
+def plot(
+    mixture: Mixture,
+    X: ArrayLike | None,
+    columns: int | str | Iterable[int | str] | None,
+    sample_weight: ArrayLike | None,
+    max_points: int,
+    ax: Axes | None,
+) -> Figure:
+    model = mixture._model()
+    max_points = check_count(max_points, "max_points")
+    names = model.column_names()
+    if columns is None:
+        shown = _most_telling(model, 2 if ax else _USUAL_SHOWN)
+    else:
+        listed = [columns] if isinstance(columns, (str, int, Integral)) else list(columns)
+        shown = [_find_column(column, names, model.n_columns) for column in listed]
+    if not 0 < len(shown) <= (most := 2 if ax else _MAX_SHOWN):
+        raise ValueError(f"{'ax' if ax else 'a picture'} holds from 1 to {most} columns")
+
+    rows, labels, weights = np.empty((0, len(shown))), np.empty(0, np.int64), np.empty(0)
+    n_rows = 0
+    if X is not None:
+        labels = mixture.predict(X)
+        if is_on_gpu(X):
+            X, labels = to_host(X), to_host(labels)
+        weights = _row_weights(sample_weight, len(labels))
+        n_rows = len(present := np.flatnonzero(weights))
+        size = min(n_rows, max(max_points, _HISTOGRAM_ROWS))
+        picked = np.random.default_rng(0).choice(present, size, replace=False)
+        values = X.to_numpy(float, na_value=np.nan) if hasattr(X, "iloc") else np.asarray(X)
+        rows = as_doubles(values[np.ix_(picked, shown)], "X")
+        labels, weights = labels[picked], weights[picked]
+    k = model.n_components
+    scene = Scene(
+        f"{k} component{'s' * (k > 1)}, {model.covariance_type} covariance",
+        [names[a] if names else f"column {a}" for a in shown],
+        model.weights(),
+        model.means()[:, shown],
+        _covariances(model, shown),
+        rows,
+        labels,
+        weights,
+        max_points,
+        n_rows,
+    )
+    return draw_mixture(scene, ax)
+
+
+def _find_column(column: object, names: list[str] | None, d: int) -> int:
+    if isinstance(column, str) and names and column in names:
+        return names.index(column)
+    if isinstance(column, Integral) and -d <= int(column) < d:
+        return int(column) % d
+    raise ValueError(f"the mixture has no column {column!r}; it has {names or d}")
+
+
+def _row_weights(sample_weight: ArrayLike | None, n: int) -> Float64Array:
+    if sample_weight is None:
+        return np.ones(n)
+    weights = as_doubles(sample_weight, "sample_weight", (n,))
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("sample_weight must be finite and not negative")
+    return weights
+
+
+def _variances(model: Model) -> Float64Array:
+    spread, k = model.spread(Spread.COVARIANCES), model.n_components
+    if model.covariance_type in ("full", "tied"):
+        return np.broadcast_to(spread.diagonal(axis1=-2, axis2=-1), (k, model.n_columns))
+    return np.broadcast_to(spread.reshape(k, -1), (k, model.n_columns))
+
+
+def _covariances(model: Model, shown: list[int]) -> Float64Array:
+    if model.covariance_type in ("full", "tied"):
+        matrices = model.spread(Spread.COVARIANCES)[..., shown, :][..., shown]
+        return np.broadcast_to(matrices, (model.n_components, len(shown), len(shown)))
+    return np.asarray(_variances(model)[:, shown, None] * np.equal.outer(shown, shown), np.float64)
+
+
+def _most_telling(model: Model, count: int) -> list[int]:
+    """The columns whose variance between components is largest beside that within them."""
+    weights, means = model.weights(), model.means()
+    between = weights @ (means - np.average(means, axis=0, weights=weights)) ** 2
+    order = np.argsort(-between / (weights @ _variances(model)), kind="stable")
+    return sorted(order[:count].tolist())

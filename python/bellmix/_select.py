@@ -1,0 +1,184 @@
+"""Choosing the number of components and the covariance type."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from ctypes import c_size_t
+from itertools import islice
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils._param_validation import InvalidParameterError
+
+from bellmix import _capi
+from bellmix._arguments import check_arguments, check_count, draw_seed
+from bellmix._arrays import Rows
+from bellmix._capi import COVARIANCE_TYPES, REG_AUTO, STARTS, Handle, lib
+from bellmix._columns import column_names
+from bellmix._compute import Listener
+from bellmix._fit import Report
+from bellmix._gaussian_mixture import GaussianMixture
+from bellmix._model import Model, c_names
+from bellmix._selection import Candidate, Selection
+
+_CRITERIA = ("bic", "aic", "icl")
+_MAX_COUNTS = 1024  # BMX_MAX_SELECT_COUNTS
+_DEFAULTS = {"tol": 1e-8, "max_iter": 1000, "reg_covar": "auto"}
+_FLAWS = (None, "repeated values in {}", "too few rows", "more components than rows")
+_ONE_MODEL_ARGUMENTS = ("weights_init", "means_init", "precisions_init", "warm_start", "freeze")
+
+
+def select(
+    X: ArrayLike,
+    n_components: int | Iterable[int] = range(1, 10),
+    covariance_types: str | Iterable[str] = COVARIANCE_TYPES,
+    criterion: Literal["bic", "aic", "icl"] = "bic",
+    sample_weight: ArrayLike | None = None,
+    **estimator_arguments: Any,
+) -> Selection:
+    """Fit every number of components with every covariance type, and rank the fits.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+    n_components : int or iterable of int, default=range(1, 10)
+    covariance_types : str or iterable of str, default=all four
+    criterion : {"bic", "aic", "icl"}, default="bic"
+        Lower is better. ICL is BIC with a penalty for components that overlap.
+    sample_weight : array-like of shape (n_samples,), optional
+        Frequencies: a row of weight 3 counts as three rows, in the criteria too.
+    **estimator_arguments
+        Those of `GaussianMixture`, such as `missing`, `random_state`, `n_threads` and `device`.
+        The defaults differ in `tol=1e-8`, `max_iter=1000` and `reg_covar="auto"`, and the search
+        has seed 0 unless `random_state` is given. `n_init` multiplies the number of fresh starts.
+
+    Returns
+    -------
+    Selection
+        `.best` is the chosen `GaussianMixture`, and `.table` lists every fit. One that owes its
+        likelihood to a collapsed component is marked there, and never chosen.
+
+    Examples
+    --------
+    >>> import bellmix, numpy as np
+    >>> X = np.random.default_rng(0).normal([0] * 50 + [9] * 50).reshape(-1, 1)
+    >>> bellmix.select(X).best.n_components
+    2
+    """
+    template = _template(estimator_arguments)
+    names = column_names(X)
+    options = _options(template, n_components, covariance_types, criterion)
+    options.column_names = c_names(names)
+    options.seed = draw_seed(estimator_arguments.get("random_state", 0))
+    rows = Rows(X, sample_weight, min_rows=2, missing=template.missing)
+    handle = Handle()
+    try:
+        with (
+            _show_progress() if template.verbose else nullcontext() as listener,
+            template._computation(rows, listener) as compute,
+        ):
+            lib.bmx_select(rows.struct, options, compute, handle)
+        candidates = [_capi.Candidate() for _ in range(lib.bmx_selection_count(handle))]
+        for rank, candidate in enumerate(candidates):
+            lib.bmx_selection_candidate(handle, rank, candidate)
+        mixtures = [_mixture(candidate, template) for candidate in candidates]
+    finally:
+        lib.bmx_selection_free(handle)
+    if not candidates[0].converged:
+        warnings.warn(
+            f"The chosen fit did not converge to tol={template.tol:g} in "
+            f"max_iter={template.max_iter} iterations. Raise one of them.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return Selection(criterion, [_describe(c, names) for c in candidates], mixtures)
+
+
+def _template(arguments: dict[str, Any]) -> GaussianMixture:
+    if "covariance_type" in arguments:
+        raise TypeError("select takes covariance_types, not covariance_type")
+    template = GaussianMixture(**(_DEFAULTS | arguments))
+    check_arguments(template)
+    for name in _ONE_MODEL_ARGUMENTS:
+        value = getattr(template, name)
+        if value is not None and (name.endswith("_init") or value):
+            raise TypeError(f"select makes its own starts and fits every parameter: drop {name}")
+    return template
+
+
+def _options(
+    template: GaussianMixture,
+    n_components: int | Iterable[int],
+    covariance_types: str | Iterable[str],
+    criterion: str,
+) -> _capi.SelectOptions:
+    given = n_components if isinstance(n_components, Iterable) else [n_components]
+    counts = [check_count(k, "each of n_components") for k in islice(given, _MAX_COUNTS + 1)]
+    if not 0 < len(counts) <= _MAX_COUNTS:
+        raise InvalidParameterError(f"n_components must hold from 1 to {_MAX_COUNTS} numbers.")
+    types = [covariance_types] if isinstance(covariance_types, str) else list(covariance_types)
+    if not types or any(name not in COVARIANCE_TYPES for name in types):
+        raise InvalidParameterError(
+            f"covariance_types must be some of {list(COVARIANCE_TYPES)}, not {types}."
+        )
+    if criterion not in _CRITERIA:
+        raise InvalidParameterError(
+            f"criterion must be one of {list(_CRITERIA)}, not {criterion!r}."
+        )
+    return _capi.SelectOptions(
+        n_components=(c_size_t * len(counts))(*counts),
+        n_counts=len(counts),
+        covariances=sum({1 << COVARIANCE_TYPES.index(name) for name in types}),
+        criterion=_CRITERIA.index(criterion),
+        start=STARTS.index(template.init_params),
+        restarts=template.n_init,
+        max_iter=template.max_iter,
+        tol=template.tol,
+        reg_covar=REG_AUTO if template.reg_covar == "auto" else template.reg_covar,
+    )
+
+
+@contextmanager
+def _show_progress() -> Iterator[Listener]:
+    from tqdm.auto import tqdm  # not sooner: in a notebook without widgets, the import warns
+
+    def listen(progress: _capi.Progress) -> None:
+        bar.update(int(100 * progress.done) - bar.n)
+
+    with tqdm(total=100, desc="select", unit="%", leave=False) as bar:
+        yield listen
+
+
+def _mixture(candidate: _capi.Candidate, template: GaussianMixture) -> GaussianMixture | None:
+    if not candidate.model:
+        return None
+    view, handle = _capi.Parameters(), Handle()
+    lib.bmx_model_parameters(candidate.model, view)
+    lib.bmx_model_create(view, handle)
+    model = Model(handle)
+    mixture = GaussianMixture(**vars(template))
+    mixture.n_components, mixture.covariance_type = model.n_components, model.covariance_type
+    mixture._record(model, Report(candidate.converged, candidate.lower_bound, [], []))
+    mixture.n_iter_ = candidate.n_iter
+    return mixture
+
+
+def _describe(candidate: _capi.Candidate, names: list[str] | None) -> Candidate:
+    flaw = _FLAWS[candidate.flaw]
+    column = names[candidate.column] if names else f"column {candidate.column}"
+    return Candidate(
+        n_components=candidate.n_components,
+        covariance_type=COVARIANCE_TYPES[candidate.covariance],
+        bic=candidate.bic,
+        aic=candidate.aic,
+        icl=candidate.icl,
+        log_likelihood=candidate.log_likelihood,
+        n_parameters=candidate.n_parameters,
+        n_iter=candidate.n_iter,
+        converged=candidate.converged,
+        collapsed=bool(flaw and candidate.model),
+        flaw=flaw and flaw.format(column),
+    )
