@@ -18,12 +18,16 @@ enum {
     MAX_ROUNDS = 12,
     OPEN_ROUNDS = 3, /* after these, only the leaders go on */
     LEADERS = 6,
+    FINAL_LEADERS = 2,
     FRESH_STARTS = 4, /* at least */
     MAX_EFFORT = 4,
 };
 
 /* A table that takes fewer multiply-adds than this for each component gets more starts. */
 static const double CHEAP = 8e4;
+
+/* Two fits whose log-likelihoods differ by less than this are taken for the same one. */
+static const double SAME_FIT = 0.02;
 
 /* A sample's optimum is not the whole's, so there is no point in finding it closely. */
 static const double SAMPLE_TOL = 2e-5;
@@ -162,9 +166,19 @@ static bmx_status explore(search *s, const bmx_crew *crew, double until)
     return status;
 }
 
-static bmx_status conclude(search *s, const bmx_crew *all, double until)
+/* The sample can rank two optima wrongly, or miss a small cluster, so the likely winners get one
+ * more round on all the rows. So does any fit that they make collapse. */
+static bmx_status conclude(search *s, const bmx_crew *all)
 {
-    return bmx_crew_run(all, lift, s, list_due(s, SIZE_MAX, 1), until);
+    s->course.tol = s->grid->options->tol;
+    s->course.margin = SAME_FIT / s->course.rule->n_rows;
+    const double done = all->watch->done;
+    const bmx_status status =
+        bmx_crew_run(all, lift, s, list_due(s, SIZE_MAX, 1), done + 0.7 * (1 - done));
+    for (size_t i = 0; i < s->grid->n_cells; i++)
+        s->grid->cells[i].is_new = s->grid->cells[i].best.model;
+    bool news;
+    return status == BMX_OK ? play_round(s, all, FINAL_LEADERS, 0.98, &news) : status;
 }
 
 /* Enough rows for the largest model's covariances, and a share of a table that is not huge. */
@@ -186,7 +200,7 @@ static bmx_status search_sample(search *s, const bmx_crew *all)
     const bool whole = rows->n_rows == job->n_positive;
     s->effort = (size_t)fmin(1 + floor(2 * CHEAP / cost), MAX_EFFORT);
     s->course.tol = whole ? s->grid->options->tol : fmax(s->grid->options->tol, SAMPLE_TOL);
-    s->course.margin = (whole ? 0.02 : 1) / (double)rows->n_rows;
+    s->course.margin = (whole ? SAME_FIT : 1) / (double)rows->n_rows;
 
     const bmx_compute cpu = {.size = sizeof cpu, .n_threads = all->watch->compute.n_threads};
     bmx_crew crew;
@@ -196,7 +210,6 @@ static bmx_status search_sample(search *s, const bmx_crew *all)
         status = explore(s, &crew,
                          fmax(0.05, 0.9 * sqrt((double)rows->n_rows / (double)job->n_positive)));
     bmx_crew_close(&crew);
-    s->course.tol = s->grid->options->tol;
     return status;
 }
 
@@ -217,7 +230,7 @@ bmx_status bmx_search(const bmx_grid *grid, const bmx_crew *all)
     if (status == BMX_OK)
         status = search_sample(&s, all);
     if (status == BMX_OK && sample.rows.n_rows < first->job.n_positive)
-        status = conclude(&s, all, 0.98);
+        status = conclude(&s, all);
     bmx_rule_free(&rule);
     free(sample.memory);
     free(s.due);
