@@ -82,6 +82,7 @@ _RULES: dict[str, _Rule] = {
     ),
     "freeze": (f"a collection of names from {list(FREEZE_BITS)}", _is_freeze),
     "missing": _one_of(MISSING),
+    "learning_decay": ("a number from 0 to 1", lambda value: _is_amount(value) and value <= 1),
 }
 
 

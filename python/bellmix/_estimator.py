@@ -37,6 +37,8 @@ class Estimator(InferringMixture):
     verbose: int
     verbose_interval: int
 
+    _seen = (0, 0.0)  # the number of batches behind the parameters, and their total weight
+
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the mixture to X, of shape (n_samples, n_features). `y` is ignored.
 
@@ -59,11 +61,12 @@ class Estimator(InferringMixture):
         self.n_iter_ = len(report.lower_bounds)
         self.lower_bound_ = report.lower_bound
         self.lower_bounds_ = list(report.lower_bounds)
+        self._seen = report.n_batches, report.total_weight
 
-    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None, is_final: bool = True) -> Rows:
         check_arguments(self)
         names = column_names(X)
-        rows = self._rows(X, sample_weight, min_rows=2)
+        rows = self._rows(X, sample_weight, min_rows=2 if is_final else 1)
         options = self._options(rows.n_columns, names)
         display = show_progress(self.verbose, self.verbose_interval, self.max_iter)
         with (
@@ -71,7 +74,7 @@ class Estimator(InferringMixture):
             self._computation(rows, listener) as compute,
         ):
             model, report = run_fit(rows, options, compute)
-        warn_about(report, options, names)
+        warn_about(report, options, names, is_final)
         self._record(model, report)
         return rows
 

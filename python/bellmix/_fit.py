@@ -16,12 +16,14 @@ _DROWNING_SHARE = 0.1
 
 
 class Report(NamedTuple):
-    """A copy of a bmx_fit_report."""
+    """A copy of a bmx_fit_report, and how many batches are behind the model, if that is known."""
 
     converged: bool
     lower_bound: float
     lower_bounds: list[float]
     column_variances: list[float]
+    n_batches: int = 0
+    total_weight: float = 0.0
 
 
 def run_fit(rows: Rows, options: FitOptions, compute: Compute) -> tuple[Model, Report]:
@@ -35,14 +37,18 @@ def run_fit(rows: Rows, options: FitOptions, compute: Compute) -> tuple[Model, R
             report.lower_bound,
             report.lower_bounds[: report.n_iter],
             variances[: rows.n_columns] if variances else [],
+            1,
+            report.total_weight,
         )
     finally:
         lib.bmx_fit_report_free(pointer)
 
 
-def warn_about(report: Report, options: FitOptions, names: list[str] | None) -> None:
-    """Warn at the line that called `fit` or `fit_predict`."""
-    if options.max_iter > 0 and not report.converged:
+def warn_about(
+    report: Report, options: FitOptions, names: list[str] | None, is_final: bool = True
+) -> None:
+    """Warn at the line that called the estimator's method."""
+    if is_final and options.max_iter > 0 and not report.converged:
         warnings.warn(
             f"The best start did not converge to tol={options.tol:g} in max_iter={options.max_iter}"
             " iterations. Raise one of them, or try other starts.",

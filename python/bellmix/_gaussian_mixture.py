@@ -12,11 +12,13 @@ from numpy.typing import ArrayLike
 
 from bellmix._arguments import RandomState, check_arguments, freeze_bits
 from bellmix._arrays import as_doubles
-from bellmix._capi import FitOptions, Spread
+from bellmix._capi import REG_AUTO, FitOptions, Spread
+from bellmix._columns import column_names
 from bellmix._estimator import Estimator
 from bellmix._fit import Report
 from bellmix._fitted import whole_parameters
 from bellmix._model import Model, Parameters, spread_shape
+from bellmix._online import run_step
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -69,6 +71,9 @@ class GaussianMixture(Estimator):
     missing : {"error", "marginalize"}, default="error"
         What a NaN in X means: a mistake, or a value missing at random. Rows are then fitted and
         scored by the columns that they have.
+    learning_decay : float, default=0.7
+        For `partial_fit`: batch t moves the statistics t ** -learning_decay of the way to its own.
+        1 weighs all rows alike, and lower values forget old ones sooner.
 
     Attributes
     ----------
@@ -121,6 +126,7 @@ class GaussianMixture(Estimator):
         n_threads: int | None = None,
         freeze: Collection[str] = (),
         missing: str = "error",
+        learning_decay: float = 0.7,
     ) -> None:
         self.n_components = n_components
         self.covariance_type = covariance_type
@@ -140,6 +146,37 @@ class GaussianMixture(Estimator):
         self.n_threads = n_threads
         self.freeze = freeze
         self.missing = missing
+        self.learning_decay = learning_decay
+
+    def partial_fit(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from one more batch of a stream, by stepwise online EM. `y` is ignored.
+
+        A mixture that has no parameters, nor all three starting ones, gets a whole fit to its first
+        batch. After that each batch, of any size, takes one step. The stream should be shuffled.
+        """
+        check_arguments(self)
+        inits = self.weights_init, self.means_init, self.precisions_init
+        if self.__sklearn_is_fitted__():
+            model, rows = self._prepare(X, sample_weight)
+        elif any(init is None for init in inits):
+            self._fit(X, sample_weight, is_final=False)
+            return self
+        else:
+            rows = self._rows(X, sample_weight)
+            model = Model.create(self._given_parameters(rows.n_columns, column_names(X)))
+        if model.n_components != self.n_components:
+            raise ValueError(
+                f"partial_fit cannot go from {model.n_components} components "
+                f"to n_components={self.n_components}"
+            )
+        reg_covar = REG_AUTO if self.reg_covar == "auto" else self.reg_covar
+        options = FitOptions(reg_covar=reg_covar, freeze=freeze_bits(self.freeze))
+        with self._computation(rows) as compute:
+            result = run_step(model, rows, options, compute, self.learning_decay, self._seen)
+        self._record(*result)
+        return self
 
     def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the Bayesian information criterion; lower is better.
@@ -189,11 +226,12 @@ class GaussianMixture(Estimator):
     def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
         options = super()._options(n_columns, names)
         options.freeze = freeze_bits(self.freeze)
-        if not options.init and (given := self._given_parameters(n_columns)):
+        given = None if options.init else self._given_parameters(n_columns)
+        if given and (given.weights or given.means or given.spread):
             options.init = given.pointer()
         return options
 
-    def _given_parameters(self, d: int) -> Parameters | None:
+    def _given_parameters(self, d: int, names: list[str] | None = None) -> Parameters:
         k = self.n_components
         wanted = {
             "weights": ("weights_init", (k,)),
@@ -205,9 +243,7 @@ class GaussianMixture(Estimator):
             for member, (name, shape) in wanted.items()
             if getattr(self, name) is not None
         }
-        if not arrays:
-            return None
-        return Parameters(self.covariance_type, (k, d), Spread.PRECISIONS, **arrays)
+        return Parameters(self.covariance_type, (k, d), Spread.PRECISIONS, names=names, **arrays)
 
 
 def load(path: str | os.PathLike[str]) -> GaussianMixture:
