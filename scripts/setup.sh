@@ -9,7 +9,7 @@ packages_of() {
     build) echo gcc libc6-dev make cmake pkg-config libcsv-dev libjansson-dev libzip-dev zlib1g-dev ;;
     python) echo python3-venv ca-certificates ;;
     test)
-        echo g++ git libcmocka-dev
+        echo g++ git libcmocka-dev mpich libmpich-dev
         echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
         echo opencl-headers ocl-icd-opencl-dev pocl-opencl-icd
         ;;

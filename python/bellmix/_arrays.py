@@ -114,6 +114,12 @@ class Rows:
             sample_weight = np.full(self.n_rows, sample_weight)
         return as_doubles(sample_weight, "sample_weight", (self.n_rows,))
 
+    def device_for(self, chosen: str | None) -> str | None:
+        """Where to work, given the estimator's `device`."""
+        if self.device and chosen not in (None, "cuda", self.device):
+            raise ValueError(f"X is on {self.device}, but device={chosen!r}")
+        return self.device or chosen
+
     def new_result(self, *columns: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
         """An array with an entry for each row, by default of the rows' float type."""
         new = self._matrix.new_array if isinstance(self._matrix, GpuMatrix) else np.empty

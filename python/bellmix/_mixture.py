@@ -1,6 +1,7 @@
 """What a mixture can do once it has parameters, however it got them."""
 
 import os
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.base import DensityMixin
 
 from bellmix._arguments import RandomState, check_arguments, check_count, draw_seed
 from bellmix._arrays import Float64Array, FloatArray, IndexArray, Rows
-from bellmix._capi import Spread
+from bellmix._capi import Compute, Spread
 from bellmix._columns import check_names, check_width
 from bellmix._compute import Computation, Listener
 from bellmix._fitted import FittedParameters
@@ -88,11 +89,11 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
         """
         self._model().save(path)
 
-    def _computation(self, rows: Rows, listener: Listener | None = None) -> Computation:
+    def _computation(
+        self, rows: Rows, listener: Listener | None = None
+    ) -> AbstractContextManager[Compute]:
         check_arguments(self, "device", "n_threads")
-        if rows.device and self.device not in (None, "cuda", rows.device):
-            raise ValueError(f"X is on {rows.device}, but device={self.device!r}")
-        return Computation(rows.device or self.device, self.n_threads, listener)
+        return Computation(rows.device_for(self.device), self.n_threads, listener)
 
     def _rows(
         self, X: ArrayLike, sample_weight: ArrayLike | None = None, min_rows: int = 1

@@ -1,0 +1,166 @@
+"""bellmix.dask, on worker processes and on threads."""
+
+import os
+import signal
+from collections import Counter
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, wait
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import bellmix
+import bellmix.dask
+from bellmix import _passes
+from reference import normal
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+# Sorted, and more rows than a start samples.
+X = normal(0, (40_000, 3)) + np.repeat([[0, 0, 0], [3, 0, 0], [0, 4, 1], [3, 3, 3]], 10_000, axis=0)
+UNEVEN = (0, 1, 999, 0, 9000, 2000, 3000, 5000, 15_000, 5000, 0)
+
+
+def fit_both(chunked, rows, k=4, weights=(None, None), **arguments):
+    arguments = {"random_state": 0, "max_iter": 3, **arguments}
+    spread = bellmix.dask.GaussianMixture(k, **arguments).fit(chunked, sample_weight=weights[0])
+    alone = bellmix.GaussianMixture(k, **arguments).fit(rows, sample_weight=weights[1])
+    for name in ("weights_", "means_", "covariances_", "lower_bounds_"):
+        np.testing.assert_allclose(
+            getattr(spread, name), getattr(alone, name), 0, 1e-9, err_msg=name
+        )
+    return spread, alone
+
+
+def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypatch):
+    """One test, since starting the processes takes longer than the rest."""
+    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **loopback) as cluster,
+        Client(cluster) as client,
+    ):
+        chunked = da.from_array(X, chunks=(UNEVEN, 3)).persist()
+        wait(chunked)
+        holders = client.who_has(chunked)
+        whole, alone = fit_both(chunked, X, max_iter=4, tol=0)
+        assert whole.score(chunked) == pytest.approx(alone.score(X), abs=1e-9)
+        logs = client.run(lambda dask_worker: list(dask_worker.transfer_incoming_log)).values()
+        moved = {key for log in logs for transfer in log for key in transfer["keys"]} & {*holders}
+        most_held = max(Counter(workers[0] for workers in holders.values()).values())
+        assert len(moved) <= most_held - 6  # only what one worker has past its share of 11
+        np.testing.assert_array_equal(whole.predict(chunked).compute(), alone.predict(X))
+        with pytest.raises(RuntimeError, match="cpu:7"):
+            bellmix.dask.GaussianMixture(device="cpu:7").fit(chunked)
+
+        victim = Counter(w[0] for w in client.who_has(chunked).values()).most_common(1)[0][0]
+        process = client.run(os.getpid)[victim]
+        passes, assign = [], _passes.assign
+
+        def assign_and_kill(*arguments):
+            passes.append(assign(*arguments))
+            if len(passes) == 10:  # an EM iteration, whose tasks are now tied to their workers
+                os.kill(process, signal.SIGKILL)
+            return passes[-1]
+
+        monkeypatch.setattr(_passes, "assign", assign_and_kill)
+        survived = bellmix.dask.GaussianMixture(**whole.get_params()).fit(chunked)
+        assert victim not in client.nthreads()
+        np.testing.assert_array_equal(survived.covariances_, whole.covariances_)
+
+
+def test_chunks_are_tied_to_their_workers_up_to_a_fair_share():
+    holders = [["a", "b"], ["a"], ["a"], ["a"], ["a"], [], ["gone"], ["b"]]
+    workers = _passes.assign(holders, {"a": 3, "b": 4, "new": 1})
+    assert workers == ["b", "a", "a", "a", None, None, None, "b"]
+
+
+@settings(max_examples=8, deadline=None, derandomize=True, database=None)
+@given(
+    cuts=st.lists(st.integers(0, 300), max_size=11),
+    covariance_type=st.sampled_from(["full", "diag", "tied", "spherical"]),
+    init_params=st.sampled_from(["kmeans", "k-means++", "random", "random_from_data"]),
+    holes=st.booleans(),
+)
+def test_any_chunks_give_the_same_fit(cuts, covariance_type, init_params, holes):
+    rows, weights = X[::133][:300] + 1e4, np.arange(300) % 4
+    rows[:100, 1] = np.nan if holes else rows[:100, 1]
+    chunked = da.from_array(rows, chunks=(tuple(np.diff([0, *sorted(cuts), 300]).tolist()), 2))
+    arguments = {"covariance_type": covariance_type, "init_params": init_params}
+    with dask.config.set(scheduler="synchronous"):
+        fit_both(chunked, rows, 3, (weights, weights), missing="marginalize", **arguments)
+
+
+def test_a_short_last_chunk_and_one_cluster_in_each_chunk():
+    fit_both(da.from_array(X[::4], chunks=999), X[::4], 5, init_params="k-means++")
+    apart = np.vstack([normal(0, (100, 2)), 50 + normal(1, (100, 2))])
+    model, _ = fit_both(da.from_array(apart, chunks=100), apart, 2, means_init=[[1, 1], [40, 40]])
+    np.testing.assert_allclose(model.means_, [apart[:100].mean(0), apart[100:].mean(0)])
+
+
+def test_float32_rows_far_from_zero_and_nearly_collinear():
+    rows = (X[::40] @ [[1, 1, 0], [0, 1e-3, 0], [0, 0, 1]] + 100).astype(np.float32)
+    model = bellmix.dask.GaussianMixture(reg_covar=0).fit(da.from_array(rows, chunks=300))
+    whitened = (rows - rows.mean(0, np.float64)) @ model.precisions_cholesky_[0]
+    np.testing.assert_allclose(np.cov(whitened.T, bias=True), np.eye(3), atol=1e-4)
+
+
+def test_results_for_each_row_are_lazy_arrays(dtype):
+    rows = X[::100].astype(dtype)
+    chunked = da.from_array(rows, chunks=((0, 150, 0, 250), 2))
+    model = bellmix.dask.GaussianMixture(4, random_state=0)
+    labels = model.fit_predict(chunked)
+    pairs = [(labels, model.predict(rows))]
+    pairs += zip(model.top_components(chunked, 2), model.top_components(rows, 2), strict=True)
+    for name in ("score_samples", "predict_proba", "predict_log_proba", "mahalanobis", "impute"):
+        pairs.append((getattr(model, name)(chunked), getattr(model, name)(rows)))
+    assert model.bic(chunked) == pytest.approx(model.bic(rows))
+    model.means_ += 1  # too late to matter
+    for lazy, wanted in pairs:
+        assert (type(lazy), lazy.shape, lazy.dtype) == (da.Array, wanted.shape, wanted.dtype)
+        np.testing.assert_allclose(lazy.compute(), wanted, 1e-5, 1e-6)
+
+
+def test_parquet_frames_and_zarr_arrays(tmp_path):
+    frame = pd.DataFrame(X[::50], columns=["a", "b", "c"]).assign(w=np.arange(800) % 3)
+    frame["c"] = frame.c.round().astype("Int64")
+    dd.from_pandas(frame, npartitions=4).to_parquet(tmp_path / "rows")
+    stored = dd.read_parquet(tmp_path / "rows")
+    stored, frame = stored[stored.b < 2], frame[frame.b < 2]  # leaves partitions all but empty
+    columns = ["a", "b", "c"]
+    for weights in stored.w, frame.w.to_numpy():
+        model, alone = fit_both(stored[columns], frame[columns], 2, (weights, frame.w))
+    assert list(model.feature_names_in_) == columns
+    scores = model.score_samples(stored[columns]).compute()
+    np.testing.assert_allclose(scores, alone.score_samples(frame[columns]))
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(stored[["b", "a", "c"]])
+
+    da.from_array(X[::50], chunks=(300, 2)).to_zarr(tmp_path / "rows.zarr")
+    fit_both(da.from_zarr(tmp_path / "rows.zarr"), X[::50])
+
+
+def test_a_collection_can_be_one_batch_of_a_stream():
+    spread, alone = fit_both(da.from_array(X[::50], chunks=300), X[::50])
+    spread.partial_fit(da.from_array(X[1::50], chunks=300))
+    np.testing.assert_allclose(spread.means_, alone.partial_fit(X[1::50]).means_, 0, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("rows", "weights", "message"),
+    [
+        (da.ones(5), None, "two dimensions"),
+        (da.ones((5, 2), dtype=complex), None, "real numbers"),
+        (da.ones((0, 2)), None, "to 0 rows"),
+        (da.ones((5, 2)), np.ones(4), r"shape \(5,\)"),
+        (da.ones((5, 2)), -1, "weight of row 0"),
+        (da.from_array([[0], [1], [np.nan]], chunks=2), None, "block 1: .* NaN at row 0"),
+    ],
+)
+def test_bad_input_is_refused(rows, weights, message):
+    with pytest.raises(ValueError, match=message):
+        bellmix.dask.GaussianMixture().fit(rows, sample_weight=weights)
