@@ -20,6 +20,10 @@ typedef struct bmx_archive bmx_archive;
 BMX_API bmx_status bmx_archive_open(bmx_archive_format format, bmx_read_fn read, void *context,
                                     bmx_archive **archive);
 
+/* The same for the file at `path`, which messages then name. */
+BMX_API bmx_status bmx_archive_open_file(bmx_archive_format format, const char *path,
+                                         bmx_archive **archive);
+
 /* Moves to the next entry, and points `key` at its key until this is called again. The key is null
  * after the last entry. */
 BMX_API bmx_status bmx_archive_next(bmx_archive *archive, const char **key);

@@ -9,10 +9,12 @@
 #ifndef BELLMIX_H
 #define BELLMIX_H
 
+#include "bellmix/adapt.h"
 #include "bellmix/archive.h"
 #include "bellmix/bayes.h"
 #include "bellmix/compute.h"
 #include "bellmix/evaluate.h"
+#include "bellmix/fisher.h"
 #include "bellmix/fit.h"
 #include "bellmix/graph.h"
 #include "bellmix/inference.h"

@@ -4,6 +4,8 @@
 """
 
 from bellmix import _capi, integer, pwl
+from bellmix._archive import read_archive
+from bellmix._fisher import fisher_vector
 from bellmix._gaussian_mixture import GaussianMixture, load
 from bellmix._graph import Graph, Program
 from bellmix._select import select
@@ -15,11 +17,13 @@ __all__ = [
     "Graph",
     "Program",
     "Selection",
+    "fisher_vector",
     "integer",
     "load",
     "log_softmax",
     "logsumexp",
     "pwl",
+    "read_archive",
     "select",
     "softmax",
     "squared_difference",

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -104,6 +104,28 @@ def check_count(value: Any, name: str, most: int = sys.maxsize) -> int:
         allowed = "of at least 1" if most == sys.maxsize else f"from 1 to {most}"
         raise InvalidParameterError(f"{name} must be an int {allowed}, not {value!r}.")
     return int(value)
+
+
+def check_amount(value: Any, name: str) -> float:
+    """Check a method's argument that is a finite number of at least 0."""
+    if not _is_amount(value):
+        raise InvalidParameterError(f"{name} must be a finite number of at least 0, not {value!r}.")
+    return float(value)
+
+
+def check_choice(value: Any, name: str, choices: Sequence[str]) -> int:
+    """The place of a method's argument among its choices."""
+    if not _is_one_of(value, choices):
+        raise InvalidParameterError(f"{name} must be one of {list(choices)}, not {value!r}.")
+    return choices.index(value)
+
+
+def check_choices(value: Any, name: str, choices: Sequence[str]) -> int:
+    """A bit for each choice that a method's argument names."""
+    names = _as_names(value)
+    if not (isinstance(names, Collection) and all(_is_one_of(each, choices) for each in names)):
+        raise InvalidParameterError(f"{name} must be names from {list(choices)}, not {value!r}.")
+    return sum({1 << choices.index(each) for each in names})
 
 
 def freeze_bits(freeze: str | Collection[str]) -> int:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from bellmix._adapt import AdaptingMixture
 from bellmix._arguments import check_arguments, draw_seed
 from bellmix._arrays import IndexArray, Rows, as_doubles
 from bellmix._capi import COVARIANCE_TYPES, REG_AUTO, STARTS, FitOptions
 from bellmix._columns import check_width, column_names
 from bellmix._fit import Report, run_fit, warn_about
 from bellmix._fitted import PARAMETER_ATTRIBUTES
-from bellmix._inference import InferringMixture
 from bellmix._model import Model, Parameters, c_names
 from bellmix._verbose import show_progress
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Estimator(InferringMixture):
+class Estimator(AdaptingMixture):
     """A mixture that bmx_fit fits. A subclass adds its own arguments to `_options`."""
 
     n_components: int

@@ -247,7 +247,7 @@ class GaussianMixture(Estimator):
 
 
 def load(path: str | os.PathLike[str]) -> GaussianMixture:
-    """Read a .bmx file from `GaussianMixture.save`, the `bellmix` command or the C library.
+    """Read a .bmx, JSON, Kaldi or Yael model. The file's contents say which it is.
 
     Raises OSError if the file cannot be read, and ValueError if it is cut or corrupt.
     """

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import DensityMixin
 
-from bellmix._arguments import RandomState, check_arguments, check_count, draw_seed
+from bellmix._arguments import RandomState, check_arguments, check_choice, check_count, draw_seed
 from bellmix._arrays import Float64Array, FloatArray, IndexArray, Rows
 from bellmix._capi import Compute, Spread
 from bellmix._columns import check_names, check_width
 from bellmix._compute import Computation, Listener
 from bellmix._fitted import FittedParameters
-from bellmix._model import Model
+from bellmix._model import MODEL_FORMATS, Model
 
 
 class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
@@ -82,12 +82,15 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
         order = np.argsort(labels, kind="stable")
         return rows[order], labels[order]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the parameters and column names to a .bmx file, whole or not at all.
+    def save(self, path: str | os.PathLike[str], format: str = "auto") -> None:
+        """Write the parameters and column names to a file, whole or not at all.
 
-        `bellmix.load`, the `bellmix` command and the C library all read it.
+        `format` is "bmx", "json", "kaldi", "kaldi-text" or "yael"; the last three have no place
+        for names. "auto" goes by the end of the path: .json; .dubm, .ubm, .mdl or .kaldi; .txt;
+        .gmm or .yael; and "bmx" for any other. `bellmix.load`, the `bellmix` command and the C
+        library read them all.
         """
-        self._model().save(path)
+        self._model().save(path, check_choice(format, "format", MODEL_FORMATS))
 
     def _computation(
         self, rows: Rows, listener: Listener | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from ctypes import POINTER, Array, c_char_p, c_double
+from ctypes import POINTER, Array, c_char_p, c_double, c_int
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -15,6 +15,10 @@ from numpy.typing import NDArray
 from bellmix import _capi
 from bellmix._arrays import Float64Array, IndexArray, Rows, address, copy_from
 from bellmix._capi import COVARIANCE_TYPES, Compute, Handle, Spread, c_string, lib
+
+MODEL_FORMATS = ("auto", "bmx", "json", "kaldi", "kaldi-text", "yael")
+
+_capi.declare(lib, {"bmx_model_save_as": (_capi._STATUS, Handle, c_char_p, c_int)})
 
 
 def spread_shape(covariance_type: str, k: int, d: int) -> tuple[int, ...]:
@@ -83,8 +87,8 @@ class Model:
         lib.bmx_model_load(c_string(path), handle)
         return cls(handle)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        lib.bmx_model_save(self.handle, c_string(path))
+    def save(self, path: str | os.PathLike[str], format: int) -> None:
+        lib.bmx_model_save_as(self.handle, c_string(path), format)
 
     def weights(self) -> Float64Array:
         return copy_from(self._view.weights, (self.n_components,))

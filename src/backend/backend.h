@@ -98,6 +98,8 @@ typedef struct {
     /* [k] A responsibility below its component's floor may be left out of all the sums. Floors lie
      * in [BMX_LOWEST_FLOOR, 1]. Unused if `hard`. */
     const double *floors;
+    /* On the CPU, one below this must be left out, though it still counts in its row's density. */
+    double cut;
     bool hard; /* each row goes whole to its likeliest component; no log-likelihood is needed */
     bool wide; /* compute in float64 whatever the rows' type */
     /* [k][d], for a hard pass over rows that may have holes. A hole is summed as if it lay at the
@@ -118,6 +120,9 @@ typedef struct bmx_session bmx_session;
 
 /* In backend/tensor.h. */
 typedef struct bmx_tensor_ops bmx_tensor_ops;
+
+/* In backend/sets.h. */
+typedef struct bmx_sets bmx_sets;
 
 /* Arguments arrive checked, with n > 0 and a stride that is not 0. Row weights are on the host,
  * scaled to a largest of about 1. Results must meet docs/exactness.md, and repeat bit for bit. */
@@ -144,6 +149,10 @@ typedef struct {
      * centres to its working precision, and then writes them back. */
     bmx_status (*accumulate)(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
                              bmx_sums *sums);
+
+    /* Null, or a faster way than a session for each set. It stops at a set with a value that is not
+     * finite, or whose sums are refused; `n_done` gets the number of sets before that one. */
+    bmx_status (*accumulate_sets)(int index, const bmx_sets *sets, size_t *n_done);
 
     /* Greedy k-means++, from the row chosen[0]. Step j = 1..k-1 draws `trials` rows, each the first
      * whose running sum of weight * squared distance to the nearest chosen row exceeds

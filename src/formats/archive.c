@@ -14,6 +14,8 @@ enum { MAX_KEY = 1024, MAX_ENTRY = 4096 };
 struct bmx_archive {
     bmx_archive_format format;
     bmx_scanner table;
+    FILE *own_file; /* what `table` reads, if it was opened here */
+    char name[256];
     bool begun, failed;
     char key[MAX_KEY + 1]; /* empty until there is an entry */
     bool in_entry;         /* or else the key is that of the entry before */
@@ -45,12 +47,31 @@ bmx_status bmx_archive_open(bmx_archive_format format, bmx_read_fn read, void *c
     return BMX_OK;
 }
 
+bmx_status bmx_archive_open_file(bmx_archive_format format, const char *path, bmx_archive **archive)
+{
+    if (!path)
+        return bmx_fail(BMX_ERR_ARGUMENT, "path must not be null");
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return bmx_fail(BMX_ERR_IO, "cannot read %s: %s", path, strerror(errno));
+    const bmx_status status = bmx_archive_open(format, bmx_read_stdio, file, archive);
+    if (status != BMX_OK) {
+        fclose(file);
+        return status;
+    }
+    (*archive)->own_file = file;
+    snprintf((*archive)->name, sizeof(*archive)->name, "%s", path);
+    return BMX_OK;
+}
+
 void bmx_archive_free(bmx_archive *archive)
 {
     if (!archive)
         return;
     if (archive->file)
         fclose(archive->file);
+    if (archive->own_file)
+        fclose(archive->own_file);
     bmx_kaldi_release(&archive->array);
     free(archive);
 }
@@ -66,6 +87,8 @@ static bmx_status conclude(bmx_archive *a, bmx_status status)
         bmx_scan_error(&a->table, "%s", bmx_last_error());
     if (a->failed && *a->key)
         bmx_set_error("%skey %.100s, %s", a->in_entry ? "" : "after ", a->key, bmx_last_error());
+    if (a->failed && a->own_file)
+        bmx_set_error("%s: %s", a->name, bmx_last_error());
     return status;
 }
 

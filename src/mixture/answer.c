@@ -95,8 +95,10 @@ static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply *reply)
     }
     bmx_sums sums = bmx_reply_sums(head);
     memcpy(sums.centres, r->centres, sums.k * sums.d * sizeof(double));
-    const bmx_pass pass = {r->head.hard ? NULL : r->floors, r->head.hard, r->head.wide,
-                           bmx_reply_absent(head)};
+    const bmx_pass pass = {.floors = r->head.hard ? NULL : r->floors,
+                           .hard = r->head.hard,
+                           .wide = r->head.wide,
+                           .absent = bmx_reply_absent(head)};
     status = job->backend->accumulate(job->session, &mixture, &pass, &sums);
     if (job->weight_scale != 1)
         bmx_sums_scale(&sums, job->weight_scale);

@@ -29,11 +29,9 @@ static void describe(size_t index, bmx_device *device)
         snprintf(device->description, sizeof device->description, "%s", bmx_last_error());
 }
 
-/* The index of the first value in rows [begin, end) that is neither finite nor a hole that is
- * allowed, or SIZE_MAX. */
-static size_t find_bad_value(const bmx_kernels *kernels, const bmx_rows *rows, size_t begin,
-                             size_t end)
+size_t bmx_find_bad_value(const bmx_isa *isa, const bmx_rows *rows, size_t begin, size_t end)
 {
+    const bmx_kernels *kernels = rows->dtype == BMX_FLOAT64 ? isa->wide : isa->narrow;
     const size_t d = rows->n_columns, width = bmx_dtype_size(rows->dtype);
     const size_t run = rows->stride == d ? end - begin : 1;
     for (size_t i = begin; i < end; i += run) {
@@ -59,7 +57,6 @@ static bmx_status check_finite(bmx_session *session)
 {
     const bmx_rows *rows = session->rows;
     const bmx_isa *isa = session->setup.isa;
-    const bmx_kernels *kernels = rows->dtype == BMX_FLOAT64 ? isa->wide : isa->narrow;
     const size_t piece = bmx_ceil_div(1 << 15, rows->n_columns), stretch = 1024 * piece;
     bmx_status status = BMX_OK;
     for (size_t from = 0; status == BMX_OK && from < rows->n_rows; from += stretch) {
@@ -69,7 +66,7 @@ static bmx_status check_finite(bmx_session *session)
     reduction(min                                                                                  \
               : bad)
         for (size_t i = from; i < from + n; i += piece)
-            bad = bmx_min(bad, find_bad_value(kernels, rows, i, bmx_min(i + piece, from + n)));
+            bad = bmx_min(bad, bmx_find_bad_value(isa, rows, i, bmx_min(i + piece, from + n)));
         if (bad != SIZE_MAX)
             return bmx_fail(BMX_ERR_DATA, "the data holds %s at row %zu, column %zu",
                             isnan(bmx_element(rows->data, rows->dtype, bad)) ? "NaN" : "infinity",
@@ -103,13 +100,18 @@ bmx_status bmx_cpu_open(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_com
     return status;
 }
 
-static bmx_status open_session(int index, const bmx_rows *rows, const bmx_compute *compute,
-                               bmx_session **session)
+static bmx_status set_up(int index, bmx_cpu_setup *setup)
 {
     if (index > 0)
         return bmx_fail(BMX_ERR_DEVICE, "there is no device \"cpu:%d\"", index);
+    return bmx_cpu_choose(setup);
+}
+
+static bmx_status open_session(int index, const bmx_rows *rows, const bmx_compute *compute,
+                               bmx_session **session)
+{
     bmx_cpu_setup setup;
-    const bmx_status status = bmx_cpu_choose(&setup);
+    const bmx_status status = set_up(index, &setup);
     return status == BMX_OK ? bmx_cpu_open(setup, rows, compute, session) : status;
 }
 
@@ -138,6 +140,13 @@ bmx_status bmx_cpu_impute(bmx_session *session, const bmx_mixture *mixture,
     return bmx_cpu_run(session, &task, NULL);
 }
 
+static bmx_status accumulate_sets(int index, const bmx_sets *sets, size_t *n_done)
+{
+    bmx_cpu_setup setup;
+    const bmx_status status = set_up(index, &setup);
+    return status == BMX_OK ? bmx_cpu_accumulate_sets(setup, sets, n_done) : status;
+}
+
 static bmx_status gather(bmx_session *session, const size_t *indices, size_t n, void *out)
 {
     bmx_copy_rows(session->rows, indices, n, out);
@@ -151,6 +160,7 @@ const bmx_backend bmx_cpu_backend = {.name = "cpu",
                                      .close = close_session,
                                      .evaluate = evaluate,
                                      .accumulate = accumulate,
+                                     .accumulate_sets = accumulate_sets,
                                      .seed = bmx_cpu_seed,
                                      .gather = gather,
                                      .tensors = &bmx_cpu_tensor_ops};

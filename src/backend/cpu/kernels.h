@@ -25,6 +25,7 @@ typedef struct {
     const bmx_imputation *imputation; /* or null */
     bmx_screening screening;
     double *origin;       /* [d] scratch */
+    size_t few_rows;      /* chunks are not cut shorter than this just to have more to share */
     size_t chunk_rows;    /* set by plan() */
     size_t n_turns;       /* set by plan(): parts of the totals that take turns separately */
     atomic_size_t *turns; /* [n_turns] the chunk that each part is waiting for */
@@ -39,6 +40,10 @@ void bmx_end_turn(const bmx_task *task, size_t part, size_t chunk);
 typedef struct {
     /* Lays the model out in `memory`. Null if there is not enough. */
     void *(*plan)(bmx_task *task, const bmx_compute *compute, bmx_block *memory);
+    /* A plan for `task`, which differs from this one's only in its rows, sums and turns. It is made
+     * in `copy`, of plan_size bytes, and shares the packed model. */
+    void *(*share)(const void *plan, bmx_task *task, void *copy);
+    size_t plan_size;
     /* Lays out one thread's scratch in `memory`. Null if there is not enough. */
     void *(*worker)(const void *plan, bmx_block *memory);
     /* Runs once, before any chunk. May be null. */

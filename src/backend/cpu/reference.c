@@ -137,6 +137,13 @@ static void *plan(bmx_task *task, const bmx_compute *compute, bmx_block *memory)
     return task;
 }
 
+static void *share_plan(const void *plan_, bmx_task *task, void *copy)
+{
+    (void)plan_;
+    (void)copy;
+    return task;
+}
+
 static worker *place_worker(const bmx_task *task, bmx_arena *arena)
 {
     worker *home = bmx_take(arena, 1, sizeof *home), w = {0};
@@ -182,9 +189,10 @@ static double run(const void *plan_, void *worker_, size_t chunk)
         const double weight = task->rows->weights ? task->rows->weights[begin + i] : 1;
         bmx_reference_row(task, begin + i, r);
         likelihood += weight > 0 ? weight * (r->best + r->log_sum) : 0;
-        for (size_t j = 0; task->sums && j < k; j++)
-            w->shares[i * k + j] =
-                weight * (task->pass->hard ? j == r->label : exp(r->gaps[j] - r->log_sum));
+        for (size_t j = 0; task->sums && j < k; j++) {
+            const double share = task->pass->hard ? j == r->label : exp(r->gaps[j] - r->log_sum);
+            w->shares[i * k + j] = share < task->pass->cut ? 0 : weight * share;
+        }
     }
     if (!task->sums)
         return likelihood;
@@ -228,6 +236,7 @@ static void try_centres(const void *columns, size_t n, size_t d, const void *wei
 }
 
 const bmx_kernels bmx_reference_kernels = {.plan = plan,
+                                           .share = share_plan,
                                            .worker = new_worker,
                                            .run = run,
                                            .all_finite = all_finite,

@@ -39,6 +39,12 @@ bmx_status bmx_cpu_execute(const bmx_cpu_pass *pass, double *likelihoods);
 /* Does both. */
 bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelihood);
 
+/* The index of the first value in rows [begin, end) that is neither finite nor a hole that is
+ * allowed, or SIZE_MAX. */
+size_t bmx_find_bad_value(const bmx_isa *isa, const bmx_rows *rows, size_t begin, size_t end);
+
+bmx_status bmx_cpu_accumulate_sets(bmx_cpu_setup setup, const bmx_sets *sets, size_t *n_done);
+
 bmx_status bmx_cpu_seed(bmx_session *session, size_t k, size_t trials, const double *uniforms,
                         size_t *chosen);
 

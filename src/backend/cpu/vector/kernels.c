@@ -108,6 +108,8 @@ static void try_centres(const void *columns, size_t n, size_t d, const void *wei
 }
 
 const bmx_kernels BMX_KERNELS = {.plan = make_plan,
+                                 .share = share_plan,
+                                 .plan_size = sizeof(plan),
                                  .worker = make_worker,
                                  .calibrate = calibrate,
                                  .run = run,

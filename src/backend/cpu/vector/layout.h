@@ -71,7 +71,8 @@ static void choose_route(plan *p)
 
     const bool matrix = task->sums && bmx_is_matrix(task->sums->covariance);
     p->n_moments = count_moments(d, matrix);
-    p->sums_in_lanes = task->sums && !task->pass->hard && !p->screens && d <= MAX_LANE_COLUMNS &&
+    p->sums_in_lanes = task->sums && !task->pass->hard && task->pass->cut == 0 && !p->screens &&
+                       d <= MAX_LANE_COLUMNS &&
                        (d <= BMX_FEW_COLUMNS ? p->k <= 256 : p->k * p->n_moments <= 256);
     p->keeps_rows = p->screens || (task->sums && !p->sums_in_lanes);
 }
@@ -82,7 +83,8 @@ static void size_chunks(plan *p, bmx_task *task)
 {
     const double row_cost = (double)p->k * dense_cost(p) + 100;
     size_t rows = bmx_min(MAX_CHUNK_ROWS, (size_t)(2e9 / row_cost));
-    rows = bmx_min(rows, bmx_max(task->rows->n_rows / 32, (size_t)(1e6 / row_cost)));
+    const size_t few = bmx_max(task->few_rows, (size_t)(1e6 / row_cost));
+    rows = bmx_min(rows, bmx_max(task->rows->n_rows / 32, few));
     /* Matrices take so long over each row that long lists matter more than the cache. */
     const size_t cached =
         bmx_max(CHUNK_BYTES / sizeof(real) / p->width, p->form == FORM_MATRIX ? 1536 : 256);
@@ -184,6 +186,13 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
         pack_screen(&p, threads);
     *home = p;
     return home;
+}
+
+static void *share_plan(const void *original, bmx_task *task, void *copy)
+{
+    plan *p = memcpy(copy, original, sizeof *p);
+    p->task = task;
+    return p;
 }
 
 static void place_sums(const plan *p, worker *w, bmx_arena *arena)

@@ -114,7 +114,7 @@ static void pack_floors(const plan *p)
                                              : bmx_negligible(task->rows->dtype) / (double)p->k;
     const double log_shared = log(shared);
     for (size_t j = 0; j < p->k; j++) {
-        p->floors[j] = (real)(given ? given[j] : shared);
+        p->floors[j] = (real)fmax(given ? given[j] : shared, task->pass->cut);
         p->log_floors[j] = (real)(given ? log(given[j]) : log_shared);
     }
 }

@@ -1,0 +1,67 @@
+"""Kaldi's tables of features."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from ctypes import POINTER, c_char_p, c_int, c_size_t
+
+import numpy as np
+
+from bellmix import _capi
+from bellmix._arguments import check_choice
+from bellmix._arrays import FloatArray
+from bellmix._capi import _STATUS, Handle, c_string, declare, lib
+
+declare(
+    lib,
+    {
+        "bmx_archive_open_file": (_STATUS, c_int, c_char_p, POINTER(Handle)),
+        "bmx_archive_next": (_STATUS, Handle, POINTER(c_char_p)),
+        "bmx_archive_rows": (_STATUS, Handle, c_size_t, POINTER(_capi.Rows)),
+        "bmx_archive_free": (None, Handle),
+    },
+)
+
+
+def _next_block(archive: Handle) -> FloatArray:
+    rows = _capi.Rows()
+    lib.bmx_archive_rows(archive, sys.maxsize, rows)
+    dtype = np.dtype([np.float64, np.float32][rows.dtype])
+    shape = rows.n_rows, rows.n_columns
+    if rows.n_rows == 0:
+        return np.empty(shape, dtype)
+    size = ((rows.n_rows - 1) * rows.stride + rows.n_columns) * dtype.itemsize
+    strides = rows.stride * dtype.itemsize, dtype.itemsize
+    held = (ctypes.c_char * size).from_address(rows.data)
+    block: FloatArray = np.ndarray(shape, dtype, memoryview(held), strides=strides).copy()
+    return block
+
+
+def read_archive(
+    path: str | os.PathLike[str], format: str | None = None
+) -> Iterator[tuple[str, FloatArray]]:
+    """Yield each key of a Kaldi ark or scp file, with its matrix.
+
+    `format` is "ark" or "scp"; by default, "scp" if the name ends in .scp. Double and text
+    entries are float64, and float and compressed ones float32. A vector is a matrix of one row.
+
+    Raises OSError if a file cannot be read, and ValueError if one is cut or corrupt, or an scp
+    entry is a shell command.
+    """
+    name = c_string(path)
+    if format is None:
+        format = "scp" if name.lower().endswith(b".scp") else "ark"
+    archive, key = Handle(), c_char_p()
+    try:
+        lib.bmx_archive_open_file(check_choice(format, "format", ("ark", "scp")), name, archive)
+        while True:
+            lib.bmx_archive_next(archive, key)
+            if key.value is None:
+                return
+            blocks = [_next_block(archive)]
+            while len(blocks[-1]):
+                blocks.append(_next_block(archive))
+            yield os.fsdecode(key.value), blocks[0] if len(blocks) < 3 else np.concatenate(blocks)
+    finally:
+        lib.bmx_archive_free(archive)

@@ -1,0 +1,147 @@
+"""Fisher vectors."""
+
+from collections.abc import Collection, Iterable, Iterator
+from ctypes import POINTER, c_bool, c_double, c_int, c_size_t, c_uint, c_void_p
+from typing import Any
+
+import numpy as np
+import sklearn.mixture
+from numpy.typing import ArrayLike
+
+from bellmix import _capi
+from bellmix._arguments import check_amount, check_choice, check_choices
+from bellmix._arrays import FloatArray, Rows, address
+from bellmix._capi import _STATUS, Compute, Handle, declare, lib
+from bellmix._columns import check_names, check_width
+from bellmix._gaussian_mixture import GaussianMixture
+from bellmix._mixture import Mixture
+
+_CONVENTIONS = ("vlfeat", "yael", "skimage")
+_PARTS = ("weights", "means", "variances", "pooled")
+_FLOAT64, _FLOAT32 = 0, 1
+
+
+class FisherOptions(_capi.Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("convention", c_int),
+        ("parts", c_uint),
+        ("raw", c_bool),
+        ("hard", c_bool),
+        ("signed_power", c_bool),
+        ("normalize", c_bool),
+        ("alpha", c_double),
+    )
+
+
+_SETS, _OPTIONS = (POINTER(_capi.Rows), c_size_t), POINTER(FisherOptions)
+declare(
+    lib,
+    {
+        "bmx_fisher_length": (_STATUS, Handle, _OPTIONS, POINTER(c_size_t)),
+        "bmx_fisher_vectors": (_STATUS, Handle, *_SETS, _OPTIONS, POINTER(Compute), c_void_p),
+    },
+)
+
+
+def _holds_sets(X: Any) -> bool:
+    if isinstance(X, (list, tuple)):
+        return not X or np.ndim(X[0]) == 2
+    return getattr(X, "ndim", 2) == 3
+
+
+def _as_rows(sets: list[Any], mixture: Mixture, n_columns: int) -> list[Rows]:
+    converted = []
+    for index, X in enumerate(sets):
+        try:
+            check_names(mixture, X)
+            converted.append(Rows(X, min_rows=0))
+            check_width(mixture, converted[-1].n_columns, n_columns)
+        except ValueError as error:
+            if len(sets) == 1:
+                raise
+            raise ValueError(f"set {index}: {error}") from None
+    return converted
+
+
+def fisher_vector(
+    X: ArrayLike | Iterable[ArrayLike],
+    model: Mixture | sklearn.mixture.GaussianMixture,
+    convention: str = "vlfeat",
+    *,
+    improved: bool = False,
+    signed_power: bool = False,
+    normalize: bool = False,
+    alpha: float = 0.5,
+    hard: bool = False,
+    parts: str | Collection[str] | None = None,
+    raw: bool = False,
+) -> FloatArray:
+    """Encode a set of descriptors, or each of many sets, as a Fisher vector.
+
+    Parameters
+    ----------
+    X : array of shape (n, d), or many of them as a list, an iterator or a 3-D array
+        Many small sets are much faster in one call than in one each. An empty set gives zeros.
+    model : a fitted mixture with diag or spherical covariance, bellmix's or scikit-learn's
+        Its `device` and `n_threads` say where the work runs.
+    convention : {"vlfeat", "yael", "skimage"}, default="vlfeat"
+        Whose order, signs and scaling to follow.
+    improved : bool, default=False
+        Both of the next two.
+    signed_power : bool, default=False
+        Take each value v to sign(v) * abs(v) ** alpha.
+    normalize : bool, default=False
+        Then scale the vector to length 1.
+    alpha : float, default=0.5
+        Above 0 and at most 1.
+    hard : bool, default=False
+        Give each descriptor whole to its likeliest component, as VLFeat's "fast" flag does.
+    parts : collection of {"weights", "means", "variances", "pooled"}, optional
+        The terms to give. By default, the first three, or the middle two for "vlfeat". Only
+        "yael" has "pooled".
+    raw : bool, default=False
+        For "yael": do not divide by the Fisher information.
+
+    Returns
+    -------
+    NumPy array of shape (length,) for one set, or (n_sets, length) for many
+        float32 if the descriptors are, otherwise float64.
+    """
+    mixture = model if isinstance(model, Mixture) else GaussianMixture.from_sklearn(model)
+    if parts is not None and not parts:
+        raise ValueError("parts names no terms")
+    options = FisherOptions(
+        convention=check_choice(convention, "convention", _CONVENTIONS),
+        parts=check_choices(parts or (), "parts", _PARTS),
+        raw=raw,
+        hard=hard,
+        signed_power=signed_power or improved,
+        normalize=normalize or improved,
+        alpha=check_amount(alpha, "alpha"),
+    )
+    fitted, length = mixture._model(), c_size_t()
+    lib.bmx_fisher_length(fitted.handle, options, length)
+
+    given: Any = list(X) if isinstance(X, Iterator) else X
+    many = _holds_sets(given)
+    sets = list(given) if many else [given]
+    if not sets:
+        return np.empty((0, length.value))
+    rows = _as_rows(sets, mixture, fitted.n_columns)
+    if len({each.device for each in rows}) > 1:
+        raise ValueError("the sets are not all on one device")
+    dtypes = {each.struct.dtype for each in rows if each.n_rows} or {rows[0].struct.dtype}
+    if len(dtypes) > 1:
+        rows = [Rows(np.asarray(each, np.float64), min_rows=0) for each in sets]
+    dtype = _FLOAT32 if dtypes == {_FLOAT32} else _FLOAT64
+    for each in rows:
+        each.struct.dtype = dtype  # that of an empty set does not count
+
+    structs = (_capi.Rows * len(rows))(*(each.struct for each in rows))
+    vectors = np.empty((len(rows), length.value), np.float32 if dtype == _FLOAT32 else np.float64)
+    with mixture._computation(rows[0]) as compute:
+        lib.bmx_fisher_vectors(
+            fitted.handle, structs, len(rows), options, compute, address(vectors)
+        )
+    return vectors if many else vectors[0]

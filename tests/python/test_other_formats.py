@@ -1,0 +1,140 @@
+"""Other systems' model files and archives, from Python."""
+
+import json
+import struct
+
+import hypothesis
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import strategies as st
+
+import bellmix
+from bellmix import GaussianMixture
+from reference import COVARIANCE_TYPES, moved, random_case
+
+G = [0.25, 0.75], [[0, 0], [2, 1]], [[1, 1], [4, 0.25]], "diag"
+
+
+@pytest.mark.parametrize("name", ["compressed", "cm2", "cm3"])
+def test_compressed_archives_decode_to_kaldis_bits(data_dir, name):
+    ours, theirs = (
+        [(key, rows.dtype, rows.shape, rows.tobytes()) for key, rows in bellmix.read_archive(path)]
+        for path in (data_dir / f"kaldi/ami-feats_{name}{end}.ark" for end in ("", ".decoded"))
+    )
+    assert ours == theirs
+    assert len(ours) == (10 if name == "compressed" else 2)
+
+
+def test_text_agrees_with_binary_and_both_with_the_raw_bytes(data_dir):
+    path = data_dir / "kaldi/ami-feats.ark"
+    binary = dict(bellmix.read_archive(path))
+    entries = (
+        key.encode() + b" \0BFM " + struct.pack("<bibi", 4, len(rows), 4, 13) + rows.tobytes()
+        for key, rows in binary.items()
+    )
+    assert b"".join(entries) == path.read_bytes()
+    text = dict(bellmix.read_archive(data_dir / "kaldi/ami-feats_ascii.ark"))
+    assert list(text) == list(binary)[:2]
+    for key, rows in text.items():
+        np.testing.assert_allclose(rows, binary[key], rtol=1e-6)
+
+
+def test_a_script_with_a_long_entry(tmp_path):
+    X = np.arange(1_200_000, dtype=np.float32).reshape(-1, 6)
+    (tmp_path / "bare").write_bytes(b"\0BFM " + struct.pack("<bibi", 4, len(X), 4, 6) + X.tobytes())
+    script = tmp_path / "feats.scp"
+    script.write_text(f"all {tmp_path}/bare\npart {tmp_path}/bare:0[3:199000,1:4]\nbad ls |\n")
+    entries = bellmix.read_archive(script)
+    np.testing.assert_array_equal(next(entries)[1], X)
+    np.testing.assert_array_equal(next(entries)[1], X[3:199001, 1:5])
+    with pytest.raises(ValueError, match=r"feats\.scp: key bad, line 3: .*shell command"):
+        next(entries)
+    with pytest.raises(FileNotFoundError, match="absent"):
+        next(bellmix.read_archive(tmp_path / "absent"))
+
+
+def test_the_yael_model_survives_every_format(data_dir, tmp_path):
+    path = data_dir / "yael/sift-pca32-k256.gmm"
+    model = bellmix.load(path)
+    stored = np.hstack([a.ravel() for a in (model.weights_, model.means_, model.covariances_)])
+    np.testing.assert_array_equal(stored, np.fromfile(path, np.float32)[2:])
+    for name in "copy.gmm", "copy.bmx", "copy.json":
+        model.save(tmp_path / name)
+        bellmix.load(tmp_path / name).save(tmp_path / "back", format="yael")
+        assert (tmp_path / "back").read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["vosk-en-us.dubm", "ami-diag8.dubm", "ami-full7.ubm"])
+def test_a_kaldi_model_is_written_as_kaldi_wrote_it(data_dir, tmp_path, name):
+    model = bellmix.load(data_dir / "kaldi" / name)
+    model.save(tmp_path / name)
+    ours, theirs = (folder.joinpath(name).read_bytes() for folder in (tmp_path, data_dir / "kaldi"))
+    k, start = model.n_components, theirs.index(b"FV ") + 8
+    assert ours[:start] + ours[start + 4 * k :] == theirs[:start] + theirs[start + 4 * k :]
+    constants = [np.frombuffer(each, np.float32, k, start) for each in (ours, theirs)]
+    np.testing.assert_allclose(*constants, rtol=2e-6)  # Kaldi sums these in float32
+
+
+def test_the_text_form(tmp_path):
+    GaussianMixture.from_parameters(*G).save(tmp_path / "g.txt")
+    assert (tmp_path / "g.txt").read_text() == (
+        "<DiagGMM> \n<GCONSTS>  [ -3.2241714 -4.62555933 ]\n<WEIGHTS>  [ 0.25 0.75 ]\n"
+        "<MEANS_INVVARS>  [\n  0 0 \n  0.5 4 ]\n<INV_VARS>  [\n  1 1 \n  0.25 4 ]\n</DiagGMM> \n"
+    )
+
+
+@hypothesis.settings(max_examples=60, derandomize=True, database=None, deadline=None)
+@hypothesis.given(
+    st.integers(1, 130),
+    st.integers(1, 5),
+    st.sampled_from(COVARIANCE_TYPES),
+    st.sampled_from(["json", "kaldi", "kaldi-text"]),
+    st.sampled_from([1e-30, 1, 1e30]),
+    st.sampled_from([0, 1e3, 1e7]),
+)
+def test_a_saved_model_scores_the_same(
+    tmp_path_factory, d, k, covariance_type, format, scale, offset
+):
+    path = tmp_path_factory.getbasetemp() / "model"
+    model, X = random_case(d, 5, d, k, covariance_type)
+    model, X = moved(model, scale, offset * scale), (X + offset) * scale
+    model.save(path, format)
+    bound = 0 if format == "json" else 2e-3
+    np.testing.assert_allclose(
+        bellmix.load(path).score_samples(X), model.score_samples(X), rtol=0, atol=bound
+    )
+
+
+@pytest.mark.parametrize("d", [9, 10, 32, 60, 123, 137, 0x4200, 0x8B1F, 0xFEFF])
+def test_a_yael_model_that_starts_like_another_format(tmp_path, d):
+    model = GaussianMixture.from_parameters([1], np.ones((1, d)), [4], "spherical")
+    model.save(tmp_path / "model.gmm")
+    np.testing.assert_array_equal(bellmix.load(tmp_path / "model.gmm").covariances_, [[4] * d])
+
+
+def test_json_keeps_names_as_text(tmp_path, blobs):
+    names = ['"a\\\n', "größe \U0001f427"]
+    model = GaussianMixture(2, random_state=0).fit(pd.DataFrame(blobs, columns=names))
+    path = tmp_path / "model.json"
+    model.save(path)
+    content = json.loads(path.read_bytes())
+    assert content["columns"] == names
+    assert content["covariances"] == model.covariances_.tolist()
+    path.write_text(json.dumps(content))  # with every escape
+    assert bellmix.load(path).feature_names_in_.tolist() == names
+
+
+def test_a_model_that_a_format_cannot_hold_leaves_the_old_file(tmp_path):
+    path = tmp_path / "model.gmm"
+    path.write_text("old")
+    for parameters, message in [
+        (([1], [[0]], [[[1]]], "full"), "diagonal covariances, not full"),
+        (([1], [[4878000.123]], [[1]], "diag"), "would move the model by 0.12"),
+        (([1], [[0]], [[1e60]], "diag"), "cannot hold this model"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            GaussianMixture.from_parameters(*parameters).save(path)
+    with pytest.raises(ValueError, match="format must be one of"):
+        GaussianMixture.from_parameters(*G).save(path, "htk")
+    assert path.read_text() == "old"
