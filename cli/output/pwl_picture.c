@@ -43,13 +43,13 @@ static void fill_columns(const pwl_result *result, columns *out)
     for (int c = 0; c < COLUMNS; c++) {
         const int64_t first = origin + n_inputs * c / COLUMNS;
         const int64_t last = origin + n_inputs * (c + 1) / COLUMNS - 1;
-        const int32_t middle = (int32_t)(first + (last - first) / 2);
+        const int32_t x = (int32_t)(first + (last - first) * c / (COLUMNS - 1));
         bmx_pwl_error error;
         int16_t y = 0;
         if (!error_between(result, first, last, &error) ||
-            bmx_pwl_apply(result->table, &middle, 1, NULL, &y, NULL) != BMX_OK)
+            bmx_pwl_apply(result->table, &x, 1, NULL, &y, NULL) != BMX_OK)
             continue;
-        out->x[out->count] = middle / result->target.scale_in;
+        out->x[out->count] = x / result->target.scale_in;
         out->y[out->count] = y / result->target.scale_out;
         out->lowest[out->count] = error.lowest;
         out->highest[out->count++] = error.highest;

@@ -9,9 +9,8 @@
 /* A table laid out for searching in vectors. */
 typedef struct {
     int depth;
-    /* Step s of the search compares with one of the 2^s x_base from pivots[2^s] on. */
+    /* The first x_base; then, from pivots[2^s] on, the 2^s that step s may compare with. */
     int32_t pivots[BMX_MAX_SEGMENTS];
-    int32_t x_bases[BMX_MAX_SEGMENTS];
     int32_t lines[BMX_MAX_SEGMENTS]; /* y_base in the low half, and slope in the high */
 } bmx_pwl_search;
 

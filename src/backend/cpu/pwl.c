@@ -19,16 +19,14 @@ static size_t apply_reference(const bmx_pwl *table, const int32_t *x, size_t n, 
 
 static void lay_out(const bmx_pwl *table, bmx_pwl_search *search)
 {
-    *search = (bmx_pwl_search){.depth = table->depth};
+    const bmx_segment *segments = table->segments;
     const int size = 1 << table->depth;
-    for (int i = 0; i < size; i++) {
-        const bmx_segment *segment = &table->segments[i];
-        search->x_bases[i] = segment->x_base;
-        search->lines[i] = segment->slope * 65536 + (uint16_t)segment->y_base;
-    }
+    *search = (bmx_pwl_search){.depth = table->depth, .pivots = {segments[0].x_base}};
+    for (int i = 0; i < size; i++)
+        search->lines[i] = segments[i].slope * 65536 + (uint16_t)segments[i].y_base;
     for (int count = 1; count < size; count *= 2)
         for (int i = 0; i < count; i++)
-            search->pivots[count + i] = search->x_bases[(2 * i + 1) * (size / count / 2)];
+            search->pivots[count + i] = segments[(2 * i + 1) * (size / count / 2)].x_base;
 }
 
 typedef struct {

@@ -38,13 +38,13 @@ INLINE ivec i_lookup(const int32_t *table, int size, ivec index)
 {
     if (size == 1)
         return (ivec)_mm256_set1_epi32(*table);
-    if (size > 32)
+    if (size > 64)
         return (ivec)_mm256_i32gather_epi32(table, (__m256i)index, 4);
-    __m256 parts[4];
+    __m256 parts[8];
     UNROLL
     for (int i = 0; 8 * i < size; i++)
-        parts[i] = _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)table + 8 * i),
-                                            (__m256i)index);
+        parts[i] =
+            _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)table + 8 * i), (__m256i)index);
     UNROLL
     for (int bit = 3; 1 << bit < size; bit++) {
         const __m256 upper = (__m256)_mm256_slli_epi32((__m256i)index, 31 - bit);

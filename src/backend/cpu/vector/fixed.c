@@ -7,6 +7,8 @@ typedef uint32_t uvec __attribute__((vector_size(sizeof(ivec))));
 typedef int16_t halves __attribute__((vector_size(sizeof(ivec))));
 typedef int16_t lane_shorts __attribute__((vector_size(sizeof(ivec) / 2), aligned(2)));
 
+enum { SIDE_BY_SIDE = 4 };
+
 /* `mask` comes from a comparison. */
 INLINE ivec i_select(ivec mask, ivec yes, ivec no)
 {
@@ -35,27 +37,47 @@ INLINE ivec segment_values(ivec x, ivec x_base, ivec line)
     return y_base + i_select(more_shift < 0, rise * 256 + (low >> 8 & 255), rise);
 }
 
-INLINE ivec table_values(const bmx_pwl_search *search, ivec x, int depth)
+/* Searches for `count` vectors side by side, since each step waits on the one before. Returns, in
+ * each lane, minus the number of results that were clamped. */
+INLINE ivec apply_some(const bmx_pwl_search *search, const int32_t *x, int16_t *restrict y,
+                       int count, int depth)
 {
-    const ivec key = x | 3; /* so that the shift in x_base plays no part */
-    ivec index = {0};
+    ivec index[SIDE_BY_SIDE], x_base[SIDE_BY_SIDE], clamps = {0};
     UNROLL
-    for (int step = 0; step < depth; step++)
-        index += index + 1 + (i_lookup(search->pivots + (1 << step), 1 << step, index) > key);
-    return segment_values(x, i_lookup(search->x_bases, 1 << depth, index),
-                          i_lookup(search->lines, 1 << depth, index));
+    for (int v = 0; v < count; v++) {
+        index[v] = i_set(0);
+        x_base[v] = i_set(search->pivots[0]);
+    }
+    UNROLL
+    for (int step = 0; step < depth; step++) {
+        UNROLL
+        for (int v = 0; v < count; v++) {
+            const ivec pivot = i_lookup(search->pivots + (1 << step), 1 << step, index[v]);
+            const ivec before = pivot > (i_load(x + v * LANES) | 3); /* whatever its shift */
+            index[v] += index[v] + 1 + before;
+            x_base[v] = i_select(before, x_base[v], pivot);
+        }
+    }
+    UNROLL
+    for (int v = 0; v < count; v++) {
+        const ivec line = i_lookup(search->lines, 1 << depth, index[v]);
+        const ivec values = segment_values(i_load(x + v * LANES), x_base[v], line);
+        const ivec clamped = i_clamp(values, INT16_MIN, INT16_MAX);
+        clamps += clamped != values;
+        *(lane_shorts *)(y + v * LANES) = __builtin_convertvector(clamped, lane_shorts);
+    }
+    return clamps;
 }
 
 INLINE size_t apply_whole(const bmx_pwl_search *search, const int32_t *x, size_t n,
                           int16_t *restrict y, int depth)
 {
     ivec counts = {0};
-    for (size_t i = 0; i < n; i += LANES) {
-        const ivec values = table_values(search, i_load(x + i), depth);
-        const ivec clamped = i_clamp(values, INT16_MIN, INT16_MAX);
-        counts -= clamped != values;
-        *(lane_shorts *)(y + i) = __builtin_convertvector(clamped, lane_shorts);
-    }
+    size_t i = 0;
+    for (; i + SIDE_BY_SIDE * LANES <= n; i += SIDE_BY_SIDE * LANES)
+        counts -= apply_some(search, x + i, y + i, SIDE_BY_SIDE, depth);
+    for (; i < n; i += LANES)
+        counts -= apply_some(search, x + i, y + i, 1, depth);
     size_t count = 0;
     for (int lane = 0; lane < LANES; lane++)
         count += (size_t)counts[lane];
