@@ -6,6 +6,7 @@
 #define BMX_BACKEND_TENSOR_H
 
 #include "backend/backend.h"
+#include "bellmix/pwl.h"
 #include "bellmix/tensor.h"
 
 /* Where the element whose indices are all 0 lies, aligned to its own size. */
@@ -102,6 +103,12 @@ struct bmx_tensor_ops {
     bmx_status (*prepare_difference)(bmx_context *context, const bmx_difference_plan *plan);
     bmx_status (*difference)(bmx_context *context, const bmx_difference_plan *plan,
                              const bmx_place places[]);
+
+    /* Turns n > 0 dense int32 into dense int16. `table` is on the host, and `segments` is a copy of
+     * its whole array of them in memory from alloc(). prepare_pwl() may be null. */
+    bmx_status (*prepare_pwl)(bmx_context *context);
+    bmx_status (*pwl)(bmx_context *context, const bmx_pwl *table, const void *segments, size_t n,
+                      const bmx_place places[]);
 
     /* score() turns dense [n][d] rows of float32 or float64, n > 0, into dense [n][k] log joint
      * densities of that type. A row that is not finite gets values that are not, and disturbs no
