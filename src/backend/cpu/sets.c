@@ -168,7 +168,7 @@ bmx_status bmx_cpu_accumulate_sets(bmx_cpu_setup setup, const bmx_sets *sets, si
                                       : bmx_fail_memory("the sums");
     if (status == BMX_OK) {
         for (const bmx_rows *rows = sets->rows; rows < sets->rows + sets->n_sets; rows++) {
-            all.n_rows = bmx_add(all.n_rows, rows->n_rows + SET_COST);
+            all.n_rows = bmx_add(all.n_rows, rows->n_rows + (rows > sets->rows ? SET_COST : 0));
             largest = rows->n_rows > largest->n_rows ? rows : largest;
         }
         memcpy(shape.centres, m->means, m->k * m->d * sizeof *shape.centres);
