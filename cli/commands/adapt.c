@@ -46,10 +46,8 @@ static bool report_and_save(const bmx_model *adapted, size_t n_rows, const adapt
         print_model_json(&parameters, NULL);
     else if (!settings->output)
         print_model(&parameters);
-    const bool ok =
-        flush_output() && !interrupted() &&
-        (!settings->output ||
-         succeeded(bmx_model_save_as(adapted, settings->output, settings->format), NULL));
+    const bool ok = flush_output() && !interrupted() &&
+                    (!settings->output || save_model(adapted, settings->output, settings->format));
     if (ok)
         note("adapted %zu component%s to %zu row%s", parameters.n_components,
              plural(parameters.n_components), n_rows, plural(n_rows));

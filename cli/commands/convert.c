@@ -1,5 +1,6 @@
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
+#include "output/file.h"
 #include "output/model.h"
 #include "support/message.h"
 
@@ -27,7 +28,7 @@ static bool run(int argc, char **argv)
     bmx_model *model = NULL;
     const char *output = paths[1] ? paths[1] : settings.output;
     const bool ok = succeeded(bmx_model_load(paths[0], &model), NULL) &&
-                    succeeded(bmx_model_save_as(model, output, settings.format), NULL);
+                    save_model(model, output, settings.format);
     bmx_model_free(model);
     return ok;
 }

@@ -58,7 +58,7 @@ static bool run(const command *self, option_spec chooser, int argc, char **argv)
     const option_spec options[] = {
         chooser,
         {"output", "MODEL", 'o', OPTION_TEXT, offsetof(derive_settings, output),
-         "save the new model in this .bmx file"},
+         "save the new model as .bmx, or as convert would"},
         {"json", NULL, 0, OPTION_FLAG, offsetof(derive_settings, json),
          "print every parameter, as one JSON object"},
         {0},
@@ -79,7 +79,7 @@ static bool run(const command *self, option_spec chooser, int argc, char **argv)
     else
         print_model(&parameters);
     const bool ok = flush_output() &&
-                    (!settings.output || succeeded(bmx_model_save(derived, settings.output), NULL));
+                    (!settings.output || save_model(derived, settings.output, BMX_MODEL_AUTO));
     bmx_model_free(derived);
     return ok;
 }

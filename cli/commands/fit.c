@@ -36,7 +36,7 @@ static const option_spec options[] = {
      "count each row as many times as this column says"},
     {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
     {"output", "MODEL", 'o', OPTION_TEXT, offsetof(fit_settings, output),
-     "save the model in this .bmx file"},
+     "save the model as .bmx, or as convert would"},
     {"checkpoint", "FILE", 0, OPTION_TEXT, offsetof(fit_settings, checkpoint),
      "save each iteration here, and carry on from here"},
     {"json", NULL, 0, OPTION_FLAG, offsetof(fit_settings, json),
@@ -58,6 +58,11 @@ static bool choose_shape(fit_settings *settings, const bmx_parameters *init)
         return fail("%s has %zu component%s with %s covariance, and -k and --covariance must agree",
                     settings->init, fit->n_components, plural(fit->n_components),
                     covariance_name(fit->covariance));
+    if (bmx_model_format_for(settings->output) == BMX_MODEL_YAEL &&
+        (fit->covariance == BMX_FULL || fit->covariance == BMX_TIED))
+        return fail("the name %s asks for Yael's format, which needs --covariance diag; or end it "
+                    "with .bmx",
+                    settings->output);
     return true;
 }
 
@@ -91,7 +96,7 @@ static void keep_unfinished(const bmx_model *model, const bmx_fit_report *report
     if (settings->output) {
         const bool taken = access(settings->output, F_OK) == 0;
         char *path = format_text("%s%s", settings->output, taken ? ".partial" : "");
-        if (bmx_model_save(model, path) == BMX_OK)
+        if (bmx_model_save_as(model, path, BMX_MODEL_AUTO) == BMX_OK)
             last_note("saved the model after iteration %zu as %s", report->n_iter, path);
         else
             last_note("%s", bmx_last_error());
@@ -120,7 +125,7 @@ static bool fit_dataset(const dataset *data, fit_settings *settings)
         keep_unfinished(model, report, data->rows.n_rows, settings);
     /* Saving comes last, so that a run which fails in any way leaves an older model alone. */
     ok = ok && flush_output() &&
-         (!settings->output || succeeded(bmx_model_save(model, settings->output), NULL));
+         (!settings->output || save_model(model, settings->output, BMX_MODEL_AUTO));
     bmx_fit_report_free(report);
     bmx_model_free(model);
     return ok;

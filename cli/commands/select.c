@@ -33,7 +33,7 @@ static const option_spec options[] = {
     {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(select_settings, input.weights),
      "count each row as many times as this column says"},
     {"output", "MODEL", 'o', OPTION_TEXT, offsetof(select_settings, output),
-     "save the chosen model in this .bmx file"},
+     "save the chosen model as .bmx, or as convert would"},
     {"plot", "FILE", 0, OPTION_TEXT, offsetof(select_settings, plot),
      "draw the criterion against k in this .svg file"},
     {"json", NULL, 0, OPTION_FLAG, offsetof(select_settings, json),
@@ -170,7 +170,7 @@ static bool select_for(const dataset *data, select_settings *settings)
     const bool ok = flush_output() && (!settings->plot || draw_ranking(&ranks, settings->plot)) &&
                     !interrupted() &&
                     (!settings->output ||
-                     succeeded(bmx_model_save(ranks.candidates->model, settings->output), NULL));
+                     save_model(ranks.candidates->model, settings->output, BMX_MODEL_AUTO));
     ranking_free(&ranks);
     bmx_selection_free(selection);
     return ok;

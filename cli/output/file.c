@@ -10,6 +10,7 @@
 #include "../../src/core/system.h"
 #include "input/archive_table.h"
 #include "output/csv.h"
+#include "output/model.h"
 #include "support/interrupt.h"
 #include "support/memory.h"
 #include "support/message.h"
@@ -33,6 +34,17 @@ bool check_output(const char *what, const char *path, const char *data_path)
     const bool ok = access(dirname(copy), W_OK | X_OK) == 0 ||
                     fail("cannot save %s as %s: %s", what, path, strerror(errno));
     free(copy);
+    return ok;
+}
+
+bool save_model(const bmx_model *model, const char *path, bmx_model_format format)
+{
+    if (format == BMX_MODEL_AUTO)
+        format = bmx_model_format_for(path);
+    const bool ok = succeeded(bmx_model_save_as(model, path, format), NULL);
+    if (ok && format >= BMX_MODEL_KALDI && parameters_of(model).column_names)
+        note("%s is in %s's format, which drops the column names; columns will be taken in order",
+             path, format == BMX_MODEL_YAEL ? "Yael" : "Kaldi");
     return ok;
 }
 

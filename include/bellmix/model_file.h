@@ -5,9 +5,7 @@
 #include "bellmix/model.h"
 
 typedef enum {
-    /* By the end of the file's name: .json; .dubm, .ubm, .mdl or .kaldi for Kaldi; .txt for
-     * Kaldi's text; .gmm or .yael for Yael; and .bmx for any other. */
-    BMX_MODEL_AUTO = 0,
+    BMX_MODEL_AUTO = 0, /* what bmx_model_format_for() says */
     BMX_MODEL_BMX = 1,
     BMX_MODEL_JSON = 2,
     /* DiagGMM for diag and spherical, FullGMM for full and tied. In float32, unless that would
@@ -18,6 +16,10 @@ typedef enum {
      * deviations, saving fails with BMX_ERR_LIMIT. */
     BMX_MODEL_YAEL = 5
 } bmx_model_format;
+
+/* The format that the end of a file's name stands for: .json; .dubm, .ubm, .mdl or .kaldi for
+ * Kaldi; .txt for Kaldi's text; .gmm or .yael for Yael; and BMX_MODEL_BMX for any other. */
+BMX_API bmx_model_format bmx_model_format_for(const char *path);
 
 /* Writes a .bmx file. It is made beside `path` and renamed, so `path` is never half written. */
 BMX_API bmx_status bmx_model_save(const bmx_model *model, const char *path);

@@ -1,6 +1,7 @@
 /* Models as JSON, with the members that `bellmix show --json` prints. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -84,7 +85,7 @@ static bmx_status find_shape(const reading *r, bmx_parameters *p)
     for (size_t member = 0; member <= COVARIANCE_TYPE; member++)
         if (!r->seen[member] && member != REG_COVAR)
             return bmx_fail(BMX_ERR_FORMAT, "the JSON object has no \"%s\"", MEMBERS[member]);
-    while (strcmp(r->type.bytes, bmx_covariance_name(p->covariance)) != 0)
+    while (strcasecmp(r->type.bytes, bmx_covariance_name(p->covariance)) != 0)
         if (p->covariance++ == BMX_SPHERICAL)
             return bmx_fail(BMX_ERR_FORMAT,
                             "\"covariance_type\" is \"%.40s\", not full, diag, tied or spherical",

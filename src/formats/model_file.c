@@ -40,7 +40,9 @@ static bmx_status read_any(bmx_scanner *s, bmx_model **model)
         return bmx_read_kaldi_model(s, model);
     if (first == '{')
         return bmx_read_json_model(s, model);
-    return bmx_fail(BMX_ERR_FORMAT, "%snot a bellmix model file, nor a Kaldi, Yael or JSON one",
+    return bmx_fail(BMX_ERR_FORMAT,
+                    "%snot a bellmix model file, nor Yael's, nor Kaldi's or JSON, whose text would "
+                    "start with < or {",
                     held < 8 || first == EOF ? "cut short, or " : "");
 }
 
@@ -136,7 +138,7 @@ static bmx_status write_any(const bmx_model *model, bmx_model_format format, bmx
     return out->failed ? bmx_fail_memory("the model file") : BMX_OK;
 }
 
-static bmx_model_format format_for(const char *path)
+bmx_model_format bmx_model_format_for(const char *path)
 {
     static const struct {
         const char *ending;
@@ -145,7 +147,7 @@ static bmx_model_format format_for(const char *path)
                    {".ubm", BMX_MODEL_KALDI},   {".mdl", BMX_MODEL_KALDI},
                    {".kaldi", BMX_MODEL_KALDI}, {".txt", BMX_MODEL_KALDI_TEXT},
                    {".gmm", BMX_MODEL_YAEL},    {".yael", BMX_MODEL_YAEL}};
-    const char *ending = strrchr(path, '.');
+    const char *ending = path ? strrchr(path, '.') : NULL;
     for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
         if (strcasecmp(ending, endings[i].ending) == 0)
             return endings[i].format;
@@ -159,7 +161,7 @@ bmx_status bmx_model_save_as(const bmx_model *model, const char *path, bmx_model
     if ((unsigned)format > BMX_MODEL_YAEL)
         return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_model_format", (int)format);
     bmx_buffer out = {0};
-    bmx_status status = write_any(model, format ? format : format_for(path), &out);
+    bmx_status status = write_any(model, format ? format : bmx_model_format_for(path), &out);
     if (status == BMX_OK)
         status = bmx_replace_file(path, out.bytes, out.size);
     else

@@ -74,6 +74,8 @@ bmx_status bmx_scan_number(bmx_scanner *s, const char *stops, bmx_buffer *values
         return bmx_append(values, &value, sizeof value) ? BMX_OK : bmx_fail_memory("the values");
     if (!*word || bmx_peek(s) == EOF)
         return bmx_scan_expected(s, "a number");
+    if (*word == '"')
+        return bmx_scan_fail(s, "%.*s is in quotes, so not a number", MAX_QUOTED, word);
     return bmx_scan_fail(s, "\"%.*s\" is not a number", MAX_QUOTED, word);
 }
 

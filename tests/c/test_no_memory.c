@@ -110,8 +110,50 @@ static void every_failure_is_reported(void **state)
     free(data);
 }
 
+static bmx_status use_other_systems(const bmx_model *model, const bmx_rows *rows, const char *path)
+{
+    bmx_model *loaded = NULL, *adapted = NULL;
+    bmx_adapt_options options;
+    bmx_adapt_options_init(&options, sizeof options);
+    options.update |= BMX_ADAPT_COVARIANCES;
+    bmx_status status = BMX_OK;
+    for (int format = BMX_MODEL_JSON; !status && format <= BMX_MODEL_YAEL; format++) {
+        bmx_model_free(loaded);
+        loaded = NULL;
+        status = bmx_model_save_as(model, path, (bmx_model_format)format);
+        status = status ? status : bmx_model_load(path, &loaded);
+    }
+    status = status ? status : bmx_adapt(loaded, rows, &options, NULL, &adapted);
+    status = status ? status : bmx_fisher_vectors(adapted, rows, 1, NULL, NULL, (double[8]){0});
+    bmx_model_free(loaded);
+    bmx_model_free(adapted);
+    return status;
+}
+
+static void so_is_every_failure_with_other_systems_models(void **state)
+{
+    (void)state;
+    char path[] = "/tmp/bellmix-test-XXXXXX";
+    close(mkstemp(path));
+    bmx_model *model = known_model();
+    const bmx_rows rows = rows_of((double[]){1, 1, 0, 0.5}, 2, 2);
+    long attempt = 0;
+    for (bool reached = true; reached; attempt++) {
+        countdown = attempt;
+        const bmx_status status = use_other_systems(model, &rows, path);
+        reached = countdown < 0;
+        countdown = -1;
+        assert_refused(status, reached ? BMX_ERR_MEMORY : BMX_OK, reached ? "out of memory" : NULL);
+    }
+    assert_true(attempt > 50);
+    unlink(path);
+    bmx_model_free(model);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_failure_is_reported)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_failure_is_reported),
+        cmocka_unit_test(so_is_every_failure_with_other_systems_models)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -139,6 +139,14 @@ def test_commands_take_what_convert_writes(bellmix, g, arguments, start):
     assert {name: started[name] for name in G} == G
 
 
+def test_a_fit_is_saved_as_its_name_says(bellmix):
+    table = bellmix.write("a,b\n1,1\n0,0.5\n3,2\n")
+    bellmix("fit", table, "-k", 1, "-o", "out.ubm")
+    assert "drops the column names" in bellmix.notes
+    assert (bellmix.folder / "out.ubm").read_bytes().startswith(b"\0B<FullGMM>")
+    assert "needs --covariance diag" in bellmix.error("fit", "absent", "-k", 1, "-o", "out.gmm")
+
+
 def test_printed_json_is_a_model(bellmix, g, model, penguins):
     named = bellmix.write(bellmix("show", model, "--json"), "named.json")
     scores = (bellmix("score", path, penguins, "--missing", "drop") for path in (model, named))
