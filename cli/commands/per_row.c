@@ -1,5 +1,7 @@
 #include "commands/per_row.h"
 
+#include <unistd.h>
+
 #include "bellmix/evaluate.h"
 #include "bellmix/model_file.h"
 #include "input/block.h"
@@ -39,6 +41,7 @@ typedef struct {
     char **kept_names; /* the first file's; null until that is open */
     size_t n_kept;
     background thread;
+    bool in_turn; /* without that thread */
     bool has_header, ok;
 } scorer;
 
@@ -127,7 +130,7 @@ static bool score_file(scorer *s, const char *path)
         ok = ok && s->ok;
         if (ok)
             input_copy_block(&in, &s->block);
-        if (ok && s->settings->compute.n_threads == 1)
+        if (ok && s->in_turn)
             score_block(s);
         else if (ok)
             background_run(&s->thread, score_block, s);
@@ -157,6 +160,8 @@ bool run_per_row(const command *self, per_row_result result, int argc, char **ar
         return false;
     settings.input.memory = memory_allowed(settings.input.memory, &settings.compute);
     scorer s = {.settings = &settings, .model = model, .ok = true};
+    /* On a terminal, the reader's progress bar would break into the lines. */
+    s.in_turn = settings.compute.n_threads == 1 || isatty(STDOUT_FILENO);
     s.n_probabilities = settings.responsibilities ? parameters_of(model).n_components : 0;
     bool ok = check_readable(paths + 1);
     for (char **path = paths + 1; ok && *path; path++)

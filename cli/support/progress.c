@@ -1,6 +1,7 @@
 #include "support/progress.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -10,7 +11,7 @@
 enum { BAR_WIDTH = 20, DEFAULT_WIDTH = 80 };
 
 static const double first_delay = 0.3, delay = 0.1; /* seconds */
-static bool visible;
+static atomic_bool visible; /* any thread may clear the bar, to print a message */
 
 static bool is_due(void)
 {
