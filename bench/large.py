@@ -86,11 +86,11 @@ def on_dask(rows: int, chunk: int, iterations: int, repeats: int) -> Record:
         LocalCluster(n_workers=cores, threads_per_worker=1, **loopback) as cluster,
         Client(cluster) as client,
     ):
-        chunks = da.from_array(X, chunks=(chunk, -1), name=False).persist()
+        parts = np.array_split(X, -(-rows // chunk))
+        held = zip(client.scatter(parts, hash=False, direct=True), parts, strict=True)
+        chunks = da.concatenate([da.from_delayed(f, x.shape, x.dtype) for f, x in held]).persist()
         wait(chunks)
-        client.rebalance(chunks)
-        spread.set_params(max_iter=0).fit(chunks[:1000])  # the workers import the package
-        spread.set_params(max_iter=iterations)
+        client.run(exec, "import bellmix.dask", {})
         before = bytes_received(client)
         runs = [
             (seconds(lambda: alone.fit(X)), seconds(lambda: spread.fit(chunks)))
@@ -123,7 +123,7 @@ def main() -> None:
     names = list(workloads.WORKLOADS)
     default = ["sift64", "sift16", "rgb3"]
     parser.add_argument("--workloads", nargs="*", choices=names, default=default, help="from disk")
-    parser.add_argument("--cap", type=int, default=96, help="in MiB")
+    parser.add_argument("--cap", type=int, default=64, help="in MiB")
     parser.add_argument("--dask-rows", type=int, default=2_000_000, help="0 leaves Dask out")
     parser.add_argument("--chunk", type=int, default=250_000, help="rows in each of Dask's")
     parser.add_argument("--iterations", type=int, default=10, help="in each fit")

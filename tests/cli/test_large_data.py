@@ -81,6 +81,14 @@ def test_text_with_weights_and_holes_is_parsed_once(bellmix, way):
     assert_same_fit(on_disk, bellmix.json("fit", path, *options))
 
 
+def test_holes_are_marginalized_though_some_blocks_have_none_and_some_a_whole_column(bellmix):
+    X = clusters(40_000, 3)
+    X[:15_000, 0] = X[30_000::5, 1] = X[-1] = np.nan
+    np.save(bellmix.folder / "rows.npy", X)
+    fit = "fit", "rows.npy", "-k", 2, "--max-iter", 2
+    assert_same_fit(bellmix.json(*fit, *SMALL), bellmix.json(*fit))
+
+
 @pytest.mark.parametrize(
     ("name", "columns", "copied"),
     [

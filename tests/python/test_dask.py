@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, wait
+from distributed.utils import get_mp_context
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -40,6 +41,10 @@ def fit_both(chunked, rows, k=4, weights=(None, None), **arguments):
 def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypatch):
     """One test, since starting the processes takes longer than the rest."""
     loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    monkeypatch.setitem(
+        dask.config.get("distributed.worker"), "multiprocessing-method", "forkserver"
+    )
+    get_mp_context().set_forkserver_preload(["bellmix.dask"])  # one import for all the workers
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **loopback) as cluster,
         Client(cluster) as client,

@@ -6,6 +6,7 @@ import pytest
 from reference import normal
 
 da = pytest.importorskip("dask.array")
+pytest.importorskip("distributed")
 
 
 def test_chunks_on_the_device_give_the_fit_of_the_whole(mixture, covariance_type, dtype):
