@@ -13,6 +13,8 @@ bmx_status bmx_corridor_open(bmx_corridor *corridor, const bmx_outline *outline)
     /* A tail keeps only whole groups of four inputs, since segments start at no others. */
     const int64_t from = (outline->left.edge + 1) & ~3, to = (outline->right.edge + 3) & ~3;
     *corridor = (bmx_corridor){outline, .free_from = from, .free_to = to > from ? to : from};
+    const bool clamps = outline->right.value == INT16_MIN || outline->right.value == INT16_MAX;
+    corridor->sloped_to = clamps ? BMX_PAST_INT32 : corridor->free_to;
 
     double crossings = 0;
     for (size_t i = 1; i < outline->n_knots; i++)

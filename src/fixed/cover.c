@@ -7,9 +7,6 @@
 
 #include <math.h>
 
-/* The least that slope * distance can change by. */
-static const double GRAIN = 0x1p-32;
-
 /* With this many bands, each start that is tried lies twice as far back as the one before. */
 enum { DOUBLING_BANDS = 8192 };
 
@@ -19,24 +16,13 @@ typedef struct {
     double start;
     double sign;
     double least_base, greatest_base; /* times the sign */
+    double sloped_to;
 } origin;
 
 typedef struct {
     bmx_segment segment;
     int64_t reach; /* where the next must start, at the latest */
 } choice;
-
-/* The least and greatest height at which a line is floored, or if turned over rounded up, into the
- * band. */
-static inline double bottom_of(const bmx_band *band, double sign)
-{
-    return sign > 0 ? band->low : -(double)band->high - 1 + GRAIN;
-}
-
-static inline double top_of(const bmx_band *band, double sign)
-{
-    return sign > 0 ? (double)band->high + 1 - GRAIN : -band->low;
-}
 
 static inline bool is_end(const bmx_band *band)
 {
@@ -46,7 +32,7 @@ static inline bool is_end(const bmx_band *band)
 /* The first input of the band at which a line that is too high somewhere in it is so. */
 static double first_above(const origin *from, const bmx_band *band, double base, double slope)
 {
-    const double room = top_of(band, from->sign) - base;
+    const double room = bmx_band_top(band, from->sign) - base;
     return room < 0 ? band->start : fmax(band->start, from->start + floor(room / slope) + 1);
 }
 
@@ -59,18 +45,22 @@ typedef struct {
 static cone cone_from(const origin *from, double base)
 {
     const double sign = from->sign, start = from->start;
-    double least = 0, greatest = (sign > 0 ? INT16_MAX : -INT16_MIN) / 256.0;
+    double least = 0, greatest = bmx_steepest_slope(sign);
+    const double spread = from->greatest_base - from->least_base + 2;
     for (const bmx_band *band = from->band; !is_end(band); band++) {
-        const double needed = (bottom_of(band, sign) - base) / (band->start - start);
-        const double allowed = (top_of(band, sign) - base) / (band[1].start - 1 - start);
+        const double needed = (bmx_band_bottom(band, sign) - base) / (band->start - start);
+        const double allowed = (bmx_band_top(band, sign) - base) / (band[1].start - 1 - start);
         if (band > from->band) {
             if (needed > greatest)
-                return (cone){band->start, greatest, greatest >= INT16_MAX / 256.0};
+                return (cone){band->start, greatest, greatest == bmx_steepest_slope(sign)};
             least = needed > least ? needed : least;
         }
         if (allowed < least)
             return (cone){first_above(from, band, base, least), least, least > 0};
         greatest = allowed < greatest ? allowed : greatest;
+        /* From here on, no slope but this one's two neighbours could fit, from any base. */
+        if ((band->start - start) * bmx_slope_grain(least) > spread + band->high - band->low)
+            break;
     }
     return (cone){(double)BMX_PAST_INT32, least, false};
 }
@@ -82,8 +72,8 @@ static void try_slope(const origin *from, bmx_segment segment, choice *best)
     double least = from->least_base, greatest = from->greatest_base;
     double reach = (double)BMX_PAST_INT32;
     for (const bmx_band *band = from->band; !is_end(band); band++) {
-        const double needed = bottom_of(band, sign) - slope * (band->start - from->start);
-        const double allowed = top_of(band, sign) - slope * (band[1].start - 1 - from->start);
+        const double needed = bmx_band_bottom(band, sign) - slope * (band->start - from->start);
+        const double allowed = bmx_band_top(band, sign) - slope * (band[1].start - 1 - from->start);
         if (band > from->band && needed > least) {
             if (needed > greatest) {
                 reach = band->start;
@@ -99,6 +89,7 @@ static void try_slope(const origin *from, bmx_segment segment, choice *best)
             greatest = floor(allowed);
     }
     segment.y_base = (int16_t)(sign * least);
+    reach = slope > 0 ? fmin(reach, from->sloped_to) : reach;
     if (((int64_t)reach & ~3) > best->reach)
         *best = (choice){segment, (int64_t)reach & ~3};
 }
@@ -118,8 +109,6 @@ static void try_cone(const origin *from, cone found, choice *best)
 static void try_origin(const origin *from, choice *best)
 {
     double low = from->least_base, high = from->greatest_base;
-    if (low > high)
-        return;
     cone below = cone_from(from, low);
     if (below.wants_higher && high > low) {
         cone above = cone_from(from, high);
@@ -145,14 +134,20 @@ static void try_start(const bmx_corridor *corridor, const bmx_band *band, int64_
     for (int sign = 1; sign >= -1; sign -= 2) {
         if (sign == -direction)
             continue;
-        origin from = {band, (double)start, sign, sign > 0 ? low : -high, sign > 0 ? high : -low};
+        origin from = {band,
+                       (double)start,
+                       sign,
+                       sign > 0 ? low : -high,
+                       sign > 0 ? high : -low,
+                       (double)corridor->sloped_to};
         if (direction && previous)
             from.least_base =
                 fmax(from.least_base, sign * bmx_clamp16(bmx_segment_value(previous, start - 1)));
-        if (previous || corridor->free_from == INT32_MIN)
+        if (from.least_base > from.greatest_base)
+            continue;
+        try_slope(&from, bmx_make_segment(start, 0, 0, trunc), best);
+        if (previous || corridor->free_from == INT32_MIN) /* the left tail is flat too */
             try_origin(&from, best);
-        else
-            try_slope(&from, bmx_make_segment(start, 0, 0, trunc), best);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "core/threads.h"
 #include "fixed/centre.h"
 #include "fixed/cover.h"
+#include "fixed/exhaust.h"
 #include "fixed/measure.h"
 #include "fixed/uniform.h"
 
@@ -25,6 +26,7 @@ typedef struct {
     bmx_curve curve;
     bmx_outline outline;
     bmx_corridor corridor;
+    bmx_arrival *arrivals; /* null if the corridor is too long to search */
 } designer;
 
 typedef struct {
@@ -71,16 +73,18 @@ static bmx_status check_options(bmx_pwl_options *options)
 static bool cover_within(designer *d, double error, size_t most, bmx_pwl *table)
 {
     bmx_corridor_set(&d->corridor, error);
-    return bmx_cover(&d->corridor, most, table);
+    return bmx_cover(&d->corridor, most, table) ||
+           (d->arrivals && bmx_exhaust(&d->corridor, most, d->arrivals, table));
 }
 
-/* Improves on a table that threads the corridor of `error`, and measures the result. */
+/* Improves on a table that threads the corridor of `error`, and measures the result. A large error
+ * is settled less finely, but still to an eighth of a step. */
 static bmx_status tighten(designer *d, double error, size_t most, design *best)
 {
     double missed = PRECISION / 2;
     if (cover_within(d, missed, most, &best->table))
         error = missed;
-    while (error - missed > PRECISION) {
+    while (error - missed > PRECISION * fmin(fmax(error / 16, 1), 64)) {
         const double middle = sqrt((missed + 0.5) * (error + 0.5)) - 0.5;
         *(cover_within(d, middle, most, &best->table) ? &error : &missed) = middle;
         const bmx_status status = bmx_pulse(&d->curve.compute, &d->curve.last_pulse);
@@ -175,6 +179,9 @@ static bmx_status run_design(designer *d, design *best)
     status = bmx_corridor_open(&d->corridor, &d->outline);
     if (status != BMX_OK)
         return status;
+    const size_t room = bmx_exhaust_room(&d->corridor, d->options.segments);
+    if (room && !(d->arrivals = bmx_alloc(room, sizeof *d->arrivals)))
+        return bmx_fail_memory("the design");
     return has_limit(&d->options) ? fewest_segments(d, best)
                                   : least_error(d, d->options.segments, best);
 }
@@ -203,6 +210,7 @@ bmx_status bmx_pwl_design(const bmx_pwl_target *target, const bmx_pwl_options *o
         *table = made;
     else
         bmx_pwl_free(made);
+    free(d.arrivals);
     free(d.corridor.bands);
     free(d.outline.knots);
     bmx_curve_close(&d.curve);

@@ -107,14 +107,15 @@ SMALL = {  # the function, its scales, the first of 64 inputs, and which way it 
     "log": ("log", 8, 40, 8, 1),
     "softplus": ("softplus", 7, 30, -36, 1),
     "cube": (lambda x: x**3, 32, 60, -32, 1),
+    "ripple": (lambda x: x + np.sin(3 * x) / 3.1, 13.973, 244.736, -20, 1),
     "decay": (lambda x: np.exp(-x), 20, 80, 0, -1),
     "wave": (np.sin, 7, 20, -8, 0),
 }
 
 
-@pytest.mark.parametrize("segments", [3, 4, 6, 9])
+@pytest.mark.parametrize("segments", [3, 5, 7])
 @pytest.mark.parametrize("case", SMALL)
-def test_the_error_is_within_a_step_of_an_exhaustive_search(case, segments):
+def test_the_error_is_within_a_quarter_step_of_an_exhaustive_search(case, segments):
     function, scale_in, scale_out, first, direction = SMALL[case]
     x = np.arange(first, first + 64)
     table = pwl.design(
@@ -122,7 +123,7 @@ def test_the_error_is_within_a_step_of_an_exhaustive_search(case, segments):
     )
     y, steps = curve(function, x, scale_in, scale_out), table.max_error * scale_out
     assert fewest_segments(y, steps + 1e-9, direction) <= segments
-    assert steps < 1 or fewest_segments(y, steps - 1, direction) > segments
+    assert fewest_segments(y, steps - 0.25, direction) > segments
 
 
 @pytest.mark.parametrize("function", ["sigmoid", "tanh"])
