@@ -3,6 +3,7 @@
 #define BELLMIX_GRAPH_H
 
 #include "bellmix/model.h"
+#include "bellmix/pwl.h"
 #include "bellmix/tensor.h"
 
 /* In an input's shape, an axis whose length is the batch size. */
@@ -41,6 +42,11 @@ BMX_API bmx_status bmx_graph_squared_difference(bmx_graph *graph, const char *na
  * infinity gives values that are not finite. The model must outlive the graph and its programs. */
 BMX_API bmx_status bmx_graph_mixture(bmx_graph *graph, const char *name, const char *x,
                                      const bmx_model *model);
+
+/* A table's int16 for each int32, with the bits of bmx_pwl_apply(). The table must outlive the
+ * graph and its programs. */
+BMX_API bmx_status bmx_graph_pwl(bmx_graph *graph, const char *name, const char *x,
+                                 const bmx_pwl *table);
 
 /* Makes an operation's result an output, under the node's name. Later nodes may still read it. */
 BMX_API bmx_status bmx_graph_output(bmx_graph *graph, const char *name);

@@ -67,6 +67,7 @@ declare(
         "bmx_graph_logsumexp": (*_NODE, c_char_p, c_uint32, c_bool),
         "bmx_graph_squared_difference": (*_NODE, c_char_p, c_char_p, c_float, c_int32),
         "bmx_graph_mixture": (*_NODE, c_char_p, Handle),
+        "bmx_graph_pwl": (*_NODE, c_char_p, Handle),
         "bmx_graph_output": _NODE,
         "bmx_graph_compile": (_STATUS, Handle, c_size_t, POINTER(Compute), POINTER(Handle)),
         "bmx_program_free": (None, Handle),

@@ -26,6 +26,7 @@ from bellmix._views import (
     plain_view,
     quantize,
 )
+from bellmix.pwl import Table
 
 
 def _bits(axis: Axis) -> int:
@@ -118,6 +119,13 @@ class Graph(_Native):
         fixed = model._model()
         self._borrowed.append(fixed)
         return self._add(lib.bmx_graph_mixture, (name, x), fixed.handle)
+
+    def pwl(self, name: str, x: str, table: Table) -> str:
+        """Add a piecewise-linear table's int16 results for the int32 node `x`."""
+        if not isinstance(table, Table):
+            raise TypeError(f"table must be a bellmix.pwl.Table, not {type(table).__name__}")
+        self._borrowed.append(table)
+        return self._add(lib.bmx_graph_pwl, (name, x), table._handle)
 
     def output(self, name: str) -> None:
         """Make an operation's result an output."""

@@ -1,4 +1,5 @@
 /* The operations of graphs. Their tensors are dense, so a plan starts where each does. */
+#include "backend/pwl.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "mixture/model.h"
@@ -146,4 +147,40 @@ bmx_status bmx_graph_mixture(bmx_graph *graph, const char *name, const char *x,
     if (!model)
         return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
     return bmx_graph_add(graph, name, (bmx_node){.operation = &mixture, .object = model}, &x);
+}
+
+static bmx_status shape_pwl(bmx_node *node, const bmx_node *const inputs[])
+{
+    const bmx_tensor *x = &inputs[0]->tensor;
+    if (x->dtype != BMX_INT32)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%s is %s, but must be int32", inputs[0]->name,
+                        bmx_dtype_name(x->dtype));
+    node->tensor = *x;
+    node->tensor.dtype = BMX_INT16;
+    return BMX_OK;
+}
+
+static bmx_status prepare_pwl(const bmx_tensor_device *device, bmx_node *node,
+                              const bmx_node *const inputs[])
+{
+    (void)inputs;
+    const bmx_pwl *table = node->object;
+    const bmx_status status =
+        device->ops->prepare_pwl ? device->ops->prepare_pwl(device->context) : BMX_OK;
+    return status == BMX_OK ? bmx_node_keep(device, node, table->segments, sizeof table->segments)
+                            : status;
+}
+
+static bmx_status run_pwl(const bmx_tensor_device *device, const bmx_node *node, bmx_place places[])
+{
+    return device->ops->pwl(device->context, node->object, node->constants,
+                            bmx_view_count(&node->tensor), places);
+}
+
+bmx_status bmx_graph_pwl(bmx_graph *graph, const char *name, const char *x, const bmx_pwl *table)
+{
+    static const bmx_operation pwl = {1, shape_pwl, prepare_pwl, run_pwl};
+    if (!table)
+        return bmx_fail(BMX_ERR_ARGUMENT, "table must not be null");
+    return bmx_graph_add(graph, name, (bmx_node){.operation = &pwl, .object = table}, &x);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "backend/cpu/cpu.h"
+#include "backend/cpu/fixed.h"
 #include "core/error.h"
 #include "core/threads.h"
 
@@ -105,6 +106,16 @@ static bmx_status prepare_difference(bmx_context *context, const bmx_difference_
     return BMX_OK;
 }
 
+static bmx_status pwl(bmx_context *context, const bmx_pwl *table, const void *segments, size_t n,
+                      const bmx_place places[])
+{
+    (void)segments;
+    const void *x = (const char *)places[BMX_IN].memory + places[BMX_IN].offset;
+    void *y = (char *)places[BMX_OUT].memory + places[BMX_OUT].offset;
+    return bmx_cpu_apply_pwl(context->setup.isa->fixed, table, x, &(bmx_cells){0, 1, n, n},
+                             &context->compute, y, NULL);
+}
+
 const bmx_tensor_ops bmx_cpu_tensor_ops = {.open = open_context,
                                            .close = close_context,
                                            .wait = wait,
@@ -114,6 +125,7 @@ const bmx_tensor_ops bmx_cpu_tensor_ops = {.open = open_context,
                                            .softmax = bmx_cpu_softmax,
                                            .prepare_difference = prepare_difference,
                                            .difference = bmx_cpu_difference,
+                                           .pwl = pwl,
                                            .open_scorer = bmx_cpu_open_scorer,
                                            .score = bmx_cpu_score,
                                            .close_scorer = bmx_cpu_close_scorer};
