@@ -2,20 +2,6 @@
 
 #include <string.h>
 
-bmx_run bmx_first_run(const bmx_nest *nest, size_t first, size_t count)
-{
-    bmx_run run = {.total = count};
-    for (size_t level = nest->depth; first && level-- > 0;) {
-        const bmx_loop *loop = &nest->loops[level];
-        run.indices[level] = level ? first % loop->n : first;
-        first = level ? first / loop->n : 0;
-        for (int o = 0; o < BMX_OPERANDS; o++)
-            run.offsets[o] += (int64_t)run.indices[level] * loop->steps[o];
-    }
-    run.n = bmx_min(count, bmx_innermost(nest)->n - run.indices[nest->depth - 1]);
-    return run;
-}
-
 void bmx_next_run(const bmx_nest *nest, bmx_run *run)
 {
     run->done += run->n;
@@ -31,6 +17,21 @@ void bmx_next_run(const bmx_nest *nest, bmx_run *run)
     }
 }
 
+/* A call to memcpy would cost more than a few short moves. */
+static inline void copy_bytes(char *restrict to, const char *restrict from, int64_t bytes)
+{
+    enum { MOVE = 16, FEW = 8 };
+    if (bytes < MOVE || bytes > FEW * MOVE) {
+        memcpy(to, from, (size_t)bytes);
+        return;
+    }
+    for (int64_t at = 0; at < bytes - MOVE; at += MOVE) {
+        memcpy(to + at, from + at, MOVE);
+        __asm__(""); /* or the compiler makes the loop that call */
+    }
+    memcpy(to + bytes - MOVE, from + bytes - MOVE, MOVE);
+}
+
 /* Inlined, so that each size gets loops of its own. */
 static inline __attribute__((always_inline)) void copy(int64_t size, bmx_grid to, bmx_grid from,
                                                        int64_t lines, int64_t length)
@@ -39,7 +40,7 @@ static inline __attribute__((always_inline)) void copy(int64_t size, bmx_grid to
         char *restrict out = to.start + line * to.pitch * size;
         const char *restrict in = from.start + line * from.pitch * size;
         if (to.step == 1 && from.step == 1)
-            memcpy(out, in, (size_t)(length * size));
+            copy_bytes(out, in, length * size);
         else if (to.step == 1 && from.step == 0)
             for (int64_t i = 0; i < length; i++)
                 memcpy(out + i * size, in, (size_t)size);

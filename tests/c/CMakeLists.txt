@@ -8,6 +8,7 @@ function(add_test_program source)
 endfunction()
 
 add_test_program(check_kernels.c)
+add_test_program(check_tensors.c)
 
 if(NOT CMAKE_CROSSCOMPILING)
   find_package(PkgConfig REQUIRED)
@@ -16,7 +17,9 @@ if(NOT CMAKE_CROSSCOMPILING)
   foreach(source ${programs})
     add_test_program(${source} PkgConfig::cmocka)
   endforeach()
-  target_link_options(test_no_memory PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)
+  foreach(name test_no_memory test_tensors)
+    target_link_options(${name} PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)
+  endforeach()
 endif()
 
 function(add_device_test name runtime)

@@ -76,6 +76,13 @@ def test_large(left, right, device):
     assert_same_values(squared_difference(a, b, device=device), (a - b) ** 2)
 
 
+@pytest.mark.parametrize("name", ["uint8", "float32"])
+def test_output_larger_than_the_caches(name, device):
+    a = np.resize(np.arange(13, dtype=name), (5, 5_100_001 // np.dtype(name).itemsize))
+    for b in (a[:, 1:2], a[0, ::-1].copy()):
+        assert np.array_equal(squared_difference(a, b, device=device), (a - b) ** 2)
+
+
 @pytest.mark.parametrize(
     ("name", "a", "b", "want"),
     [

@@ -87,6 +87,11 @@ INLINE void v_store_part(real *to, vec v, size_t count)
     OP(maskstore)(to, _mm256_cmpgt_epi32(words, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)), v);
 }
 
+INLINE void i_stream(void *to, ivec v)
+{
+    _mm256_stream_si256(to, (__m256i)v);
+}
+
 INLINE fvec f_load_halves(const void *from)
 {
     return _mm256_cvtph_ps(_mm_loadu_si128(from));

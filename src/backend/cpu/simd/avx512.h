@@ -85,6 +85,11 @@ INLINE void v_store_part(real *to, vec v, size_t count)
     OP(mask_storeu)(to, (lane_mask)((1u << count) - 1), v);
 }
 
+INLINE void i_stream(void *to, ivec v)
+{
+    _mm512_stream_si512(to, (__m512i)v);
+}
+
 INLINE fvec f_load_halves(const void *from)
 {
     return _mm512_cvtph_ps(_mm256_loadu_si256(from));

@@ -13,8 +13,9 @@ static const real ROUNDER = BY_PRECISION(0x1.8p23f, 0x1.8p52);
 static const real LN2_HIGH = BY_PRECISION(0x1.62ep-1f, 0x1.62e42feep-1);
 static const real LN2_LOW = BY_PRECISION(0x1.0bfbe8p-15f, 0x1.a39ef35793c76p-33);
 
-/* exp(x) / 2^n, where n is the whole number nearest to x / log 2. */
-INLINE vec v_exp_reduced(vec x, vec n)
+/* Sets out[i] to exp(x[i]) / 2^n[i], where n[i] is the whole number nearest to x[i] / log 2, and
+ * spoils x. Each step waits for the one before, so several vectors take the steps together. */
+INLINE void v_exp_reduced(size_t count, vec x[], const vec n[], vec out[])
 {
 #if BMX_BITS == 32
     /* Taylor's series, adjusted to the least relative error, 4e-9, over that range. */
@@ -36,12 +37,20 @@ INLINE vec v_exp_reduced(vec x, vec n)
                                   1.0 / 479001600};
 #endif
     enum { DEGREE = sizeof series / sizeof *series - 1 };
-    const vec r = v_fma(n, v_set(-LN2_LOW), v_fma(n, v_set(-LN2_HIGH), x));
-    vec sum = v_set(series[DEGREE]);
     UNROLL
-    for (int power = DEGREE - 1; power >= 0; power--)
-        sum = v_fma(sum, r, v_set(series[power]));
-    return sum;
+    for (size_t i = 0; i < count; i++)
+        x[i] = v_fma(n[i], v_set(-LN2_HIGH), x[i]);
+    UNROLL
+    for (size_t i = 0; i < count; i++) {
+        x[i] = v_fma(n[i], v_set(-LN2_LOW), x[i]);
+        out[i] = v_set(series[DEGREE]);
+    }
+    UNROLL
+    for (int power = DEGREE - 1; power >= 0; power--) {
+        UNROLL
+        for (size_t i = 0; i < count; i++)
+            out[i] = v_fma(out[i], x[i], v_set(series[power]));
+    }
 }
 
 /* Small whole numbers as reals. */
@@ -54,7 +63,8 @@ INLINE vec v_from_small(bvec n)
 INLINE vec v_exp(vec x)
 {
     const vec rounded = v_fma(x, v_set((real)M_LOG2E), v_set(ROUNDER));
-    const vec sum = v_exp_reduced(x, rounded - ROUNDER);
+    vec sum;
+    v_exp_reduced(1, (vec[]){x}, (vec[]){rounded - ROUNDER}, &sum);
     const bvec scaled = (bvec)sum + ((bvec)rounded << MANTISSA_BITS);
     return (vec)(scaled & (bvec)(x > BY_PRECISION(-86.9f, -708.0)));
 }

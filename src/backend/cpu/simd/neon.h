@@ -90,6 +90,11 @@ INLINE void v_store_part(real *to, vec v, size_t count)
             to[i] = v[i];
 }
 
+INLINE void i_stream(void *to, ivec v)
+{
+    vst1q_s32(to, v);
+}
+
 INLINE fvec f_load_halves(const void *from)
 {
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));

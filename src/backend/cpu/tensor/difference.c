@@ -8,19 +8,21 @@
 enum {
     BUFFER_BYTES = 8192,
     TASK_BYTES = 1 << 17,
-    LONG_LINE = 128,  /* bytes that are worth a call of the kernel */
-    SQUARE_LINE = 32, /* elements, where an operand runs the other way */
+    STREAMED_LINE_BYTES = 4096, /* unless lines are aligned */
+    STREAMED_OUTPUT_BYTES = 24 << 20,
+    SQUARE_LINE = 64, /* elements, where an operand runs the other way */
     COST = 8          /* of an element, for bmx_thread_count() */
 };
 
 typedef struct {
-    const bmx_difference_plan *plan;
-    const bmx_place *places;
+    bmx_difference_plan plan;
+    bmx_place places[BMX_OPERANDS];
     bmx_difference_fn *kernel;
     size_t size;
     bmx_loop down, along; /* the two innermost loops */
     size_t lines, length; /* of a full patch */
-    bool joined;          /* a patch is one call of the kernel, not one for each line */
+    bool joined;          /* lines are shorter than the kernel takes, so a patch is made one line */
+    bool streams;         /* the output is too large for the caches, and is not also read */
     bmx_nest patches;
     size_t patches_each; /* in a task */
 } work;
@@ -31,33 +33,47 @@ typedef struct {
     size_t lines, length;
 } buffer;
 
+/* Whether the kernel can take the operand's lines where they lie. */
+static bool stays(const work *w, int operand)
+{
+    const int64_t step = w->along.steps[operand];
+    return w->joined
+               ? step == 1 && (w->down.n == 1 || w->down.steps[operand] == (int64_t)w->along.n)
+               : step == 1 || (step == 0 && operand == BMX_OTHER);
+}
+
 static void run_patch(const work *w, const int64_t offsets[], size_t lines, size_t length,
                       buffer buffers[])
 {
-    bmx_grid own[BMX_OPERANDS], used[BMX_OPERANDS];
+    bmx_patch patch = {.lines = lines, .length = length};
+    bmx_grid own[BMX_OPERANDS];
     for (int o = 0; o < BMX_OPERANDS; o++) {
         buffer *b = &buffers[o];
-        used[o] = own[o] = (bmx_grid){bmx_address(w->places[o], offsets[o], w->size),
-                                      w->down.steps[o], w->along.steps[o]};
-        if (own[o].step == 1 && (!w->joined || own[o].pitch == (int64_t)length))
+        own[o] = (bmx_grid){bmx_address(w->places[o], offsets[o], w->size), w->down.steps[o],
+                            w->along.steps[o]};
+        patch.grids[o] = stays(w, o) ? own[o] : (bmx_grid){b->values, (int64_t)length, 1};
+        if (stays(w, o) || o == BMX_OUT ||
+            (b->source == own[o].start && b->lines == lines && b->length == length))
             continue;
-        used[o] = (bmx_grid){b->values, (int64_t)length, 1};
-        if (o == BMX_OUT || (b->source == own[o].start && b->lines == lines && b->length == length))
-            continue;
-        bmx_copy_grid(w->size, used[o], own[o], lines, length);
+        bmx_copy_grid(w->size, patch.grids[o], own[o], lines, length);
         b->source = own[o].start;
         b->lines = lines;
         b->length = length;
     }
-    for (int64_t line = 0; line < (w->joined ? 1 : (int64_t)lines); line++) {
-        char *at[BMX_OPERANDS];
-        for (int o = 0; o < BMX_OPERANDS; o++)
-            at[o] = used[o].start + line * used[o].pitch * (int64_t)w->size;
-        w->kernel(w->plan, at[BMX_IN], at[BMX_OTHER], at[BMX_OUT],
-                  w->joined ? lines * length : length);
+    const size_t bytes = length * w->size;
+    const bool aligned =
+        ((uintptr_t)own[BMX_OUT].start | bytes | (size_t)own[BMX_OUT].pitch * w->size) %
+            BMX_CACHE_LINE ==
+        0;
+    if (w->joined) {
+        patch.length *= lines;
+        patch.lines = 1;
     }
-    if (used[BMX_OUT].start != own[BMX_OUT].start)
-        bmx_copy_grid(w->size, own[BMX_OUT], used[BMX_OUT], lines, length);
+    patch.streams = w->streams && stays(w, BMX_OUT) &&
+                    (aligned || patch.length * w->size >= STREAMED_LINE_BYTES);
+    w->kernel(&w->plan, &patch);
+    if (!stays(w, BMX_OUT))
+        bmx_copy_grid(w->size, own[BMX_OUT], patch.grids[BMX_OUT], lines, length);
 }
 
 static void run_task(const void *work_, size_t task, size_t thread)
@@ -74,6 +90,8 @@ static void run_task(const void *work_, size_t task, size_t thread)
         run_patch(w, at.offsets, bmx_min(w->lines, w->down.n - at.indices[depth - 2] * w->lines),
                   bmx_min(w->length, w->along.n - at.indices[depth - 1] * w->length), buffers);
     }
+    if (w->streams)
+        atomic_thread_fence(memory_order_seq_cst);
 }
 
 static bmx_loop in_strides(bmx_loop loop, size_t stride)
@@ -86,17 +104,17 @@ static bmx_loop in_strides(bmx_loop loop, size_t stride)
 
 static void cut_into_patches(work *w)
 {
-    const bmx_nest *nest = &w->plan->nest;
+    const bmx_nest *nest = &w->plan.nest;
     w->along = *bmx_innermost(nest);
     w->down = nest->depth > 1 ? nest->loops[nest->depth - 2] : (bmx_loop){.n = 1};
-    bool adjacent = true, crosses = false;
+    w->joined = w->along.n * w->size < BMX_CACHE_LINE;
+    bool buffered = false, crosses = false;
     for (int o = 0; o < BMX_OPERANDS; o++) {
-        adjacent &= w->along.steps[o] == 1;
+        buffered |= !stays(w, o);
         crosses |= w->down.steps[o] && llabs(w->down.steps[o]) < llabs(w->along.steps[o]);
     }
-    w->joined = w->along.n * w->size < LONG_LINE;
-    const size_t room = (adjacent && !w->joined ? TASK_BYTES : BUFFER_BYTES) / w->size;
-    w->length = bmx_min(w->along.n, crosses && !w->joined ? SQUARE_LINE : room);
+    const size_t room = (buffered ? BUFFER_BYTES : TASK_BYTES) / w->size;
+    w->length = bmx_min(w->along.n, crosses ? SQUARE_LINE : room);
     w->lines = bmx_min(w->down.n, room / w->length);
     w->patches = *nest;
     w->patches.depth = bmx_max(nest->depth, 2);
@@ -107,14 +125,32 @@ static void cut_into_patches(work *w)
     w->patches_each = TASK_BYTES / (w->lines * w->length * w->size);
 }
 
+/* The inputs can change places, and only the second may be constant along a line. */
+static void order_inputs(work *w, const bmx_difference_plan *plan, const bmx_place places[])
+{
+    const bool swaps = bmx_innermost(&plan->nest)->steps[BMX_IN] == 0;
+    w->plan = *plan;
+    for (int o = 0; o < BMX_OPERANDS; o++) {
+        const int from = swaps && o != BMX_OUT ? BMX_IN + BMX_OTHER - o : o;
+        w->places[o] = places[from];
+        w->plan.scales[o] = plan->scales[from];
+        w->plan.zero_points[o] = plan->zero_points[from];
+        for (size_t level = 0; level < plan->nest.depth; level++)
+            w->plan.nest.loops[level].steps[o] = plan->nest.loops[level].steps[from];
+    }
+}
+
 bmx_status bmx_cpu_difference(bmx_context *context, const bmx_difference_plan *plan,
                               const bmx_place places[])
 {
     const bmx_tensor_kernels *kernels = bmx_tensor_kernels_for(context, plan->dtype);
-    work w = {.plan = plan,
-              .places = places,
-              .kernel = kernels ? kernels->difference : bmx_reference_difference,
+    work w = {.kernel = kernels ? kernels->difference : bmx_reference_difference,
               .size = bmx_dtype_size(plan->dtype)};
+    const char *out = bmx_address(places[BMX_OUT], 0, 1);
+    w.streams = plan->nest.count * w.size >= STREAMED_OUTPUT_BYTES &&
+                out != bmx_address(places[BMX_IN], 0, 1) &&
+                out != bmx_address(places[BMX_OTHER], 0, 1);
+    order_inputs(&w, plan, places);
     cut_into_patches(&w);
     const size_t tasks = bmx_ceil_div(w.patches.count, w.patches_each);
     const int threads = bmx_thread_count(&context->compute, tasks, COST * (double)plan->nest.count);

@@ -10,7 +10,8 @@
 #include "backend/nest.h"
 
 enum {
-    BMX_MOST_LANES = 16,   /* buffers are padded to a multiple of this, in both directions */
+    BMX_MOST_LANES = 16, /* buffers are padded to a multiple of this, in both directions */
+    BMX_CACHE_LINE = 64,
     BMX_TILE_GROUPS = 512, /* at most */
 };
 
@@ -31,7 +32,9 @@ typedef struct {
     bmx_tile_stage stage;
     bool across; /* a line has one member of each group, and is padded; otherwise it is one group */
     size_t lines, length;
-    bmx_grid from, to; /* they may be the same. BMX_LOGSUMEXP gives one padded line of groups */
+    /* These may be the same. Across groups, BMX_WHOLE may overwrite `from`. BMX_LOGSUMEXP writes
+     * one padded line, with a value for each group. */
+    bmx_grid from, to;
     bmx_partial *partials;
     bmx_grid ahead[2]; /* lines to prefetch meanwhile, with pitch and step in bytes */
 } bmx_tile;
@@ -40,9 +43,15 @@ typedef struct {
 typedef void bmx_convert_fn(bmx_dtype dtype, bmx_grid to, bmx_grid from, size_t lines,
                             size_t length);
 
-/* `out` may be `a` or `b`. */
-typedef void bmx_difference_fn(const bmx_difference_plan *plan, const void *a, const void *b,
-                               void *out, size_t n);
+/* Lines of a squared difference. Their steps are 1, but BMX_OTHER's may be 0. The output may be
+ * an input, unless it streams. */
+typedef struct {
+    bmx_grid grids[BMX_OPERANDS];
+    size_t lines, length;
+    bool streams; /* the output passes the caches by; other threads then need a fence to see it */
+} bmx_patch;
+
+typedef void bmx_difference_fn(const bmx_difference_plan *plan, const bmx_patch *patch);
 
 struct bmx_tensor_kernels {
     void (*softmax)(const bmx_tile *tile);

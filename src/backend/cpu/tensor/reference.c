@@ -68,24 +68,32 @@ static float real_value(const bmx_difference_plan *plan, int operand, double q)
     return plan->scales[operand] * (float)(q - plan->zero_points[operand]);
 }
 
-void bmx_reference_difference(const bmx_difference_plan *plan, const void *a, const void *b,
-                              void *out, size_t n)
+static void difference(const bmx_difference_plan *plan, const void *a, const void *b, void *out)
 {
     const bmx_dtype dtype = plan->dtype;
-    const size_t size = bmx_dtype_size(dtype);
-    for (size_t at = 0; at < n * size; at += size) {
-        const double x = bmx_load_scalar(dtype, (const char *)a + at);
-        const double y = bmx_load_scalar(dtype, (const char *)b + at);
-        void *to = (char *)out + at;
-        if (plan->quantised) {
-            const float gap = real_value(plan, BMX_IN, x) - real_value(plan, BMX_OTHER, y);
-            bmx_store_scalar(dtype, to,
-                             gap * gap / plan->scales[BMX_OUT] + (float)plan->zero_points[BMX_OUT]);
-        } else {
-            /* A gap that saturates has a square that does too. */
-            bmx_store_scalar(dtype, to, fabs(x - y));
-            const double gap = bmx_load_scalar(dtype, to);
-            bmx_store_scalar(dtype, to, gap * gap);
+    const double x = bmx_load_scalar(dtype, a), y = bmx_load_scalar(dtype, b);
+    if (plan->quantised) {
+        const float gap = real_value(plan, BMX_IN, x) - real_value(plan, BMX_OTHER, y);
+        bmx_store_scalar(dtype, out,
+                         gap * gap / plan->scales[BMX_OUT] + (float)plan->zero_points[BMX_OUT]);
+    } else {
+        /* A gap that saturates has a square that does too. */
+        bmx_store_scalar(dtype, out, fabs(x - y));
+        const double gap = bmx_load_scalar(dtype, out);
+        bmx_store_scalar(dtype, out, gap * gap);
+    }
+}
+
+void bmx_reference_difference(const bmx_difference_plan *plan, const bmx_patch *patch)
+{
+    const size_t size = bmx_dtype_size(plan->dtype);
+    for (size_t line = 0; line < patch->lines; line++) {
+        for (size_t i = 0; i < patch->length; i++) {
+            char *at[BMX_OPERANDS];
+            for (int o = 0; o < BMX_OPERANDS; o++)
+                at[o] = bmx_grid_line(patch->grids[o], line, size) +
+                        i * (size_t)patch->grids[o].step * size;
+            difference(plan, at[BMX_IN], at[BMX_OTHER], at[BMX_OUT]);
         }
     }
 }

@@ -6,7 +6,7 @@
 #include "backend/cpu/tensor/tiling.h"
 #include "core/threads.h"
 
-enum { COST = 30, CACHE_LINE = 64 }; /* of an element, for bmx_thread_count() */
+enum { COST = 30 }; /* of an element, for bmx_thread_count() */
 
 typedef struct {
     bmx_tiling tiling;
@@ -24,11 +24,11 @@ static size_t lay_out(work *w, const bmx_context *context, const bmx_softmax_pla
     const double cost = COST * (double)(plan->groups.count * plan->members.count);
     *w = (work){.tiling = t,
                 .threads = bmx_thread_count(&context->compute, t.blocks * t.pieces, cost)};
-    bmx_arena arena = {scratch ? (char *)scratch + -(uintptr_t)scratch % CACHE_LINE : NULL, 0};
+    bmx_arena arena = {scratch ? (char *)scratch + -(uintptr_t)scratch % BMX_CACHE_LINE : NULL, 0};
     w->buffers = bmx_take(&arena, 2 * (size_t)w->threads, t.buffer_bytes);
     w->partials =
         bmx_take(&arena, t.pieces > 1 ? t.pieces * plan->groups.count : 0, sizeof(bmx_partial));
-    return bmx_add(arena.used, CACHE_LINE);
+    return bmx_add(arena.used, BMX_CACHE_LINE);
 }
 
 static void run_tile(const void *work_, size_t number, size_t thread)
@@ -46,14 +46,16 @@ static void run_tile(const void *work_, size_t number, size_t thread)
                      .across = t->across,
                      .lines = t->across ? box.members : box.groups,
                      .length = t->across ? box.groups : box.members,
-                     .from = bmx_tile_lines(t, BMX_IN, box, buffers),
-                     .to =
-                         writes ? bmx_tile_lines(t, BMX_OUT, box, buffers) : (bmx_grid){own, 0, 1},
+                     .from = bmx_tile_lines(t, BMX_IN, box, w->stage, buffers),
+                     .to = writes ? bmx_tile_lines(t, BMX_OUT, box, w->stage, buffers)
+                                  : (bmx_grid){own, 0, 1},
                      .ahead = {bmx_tile_ahead(t, BMX_IN, next), {own, 0, 0}}};
     if (w->stage != BMX_WHOLE)
         tile.partials = w->partials + piece * t->plan->groups.count + box.group;
+    /* The output is fetched for this tile, unless it is written as the exponentials are taken. */
+    const bool at_once = tile.to.start != own && (!t->across || w->stage == BMX_FINISH);
     if (writes)
-        tile.ahead[1] = bmx_tile_ahead(t, BMX_OUT, tile.to.start == own ? box : next);
+        tile.ahead[1] = bmx_tile_ahead(t, BMX_OUT, at_once ? next : box);
     if (tile.from.start == own && !(totals && w->stage == BMX_FINISH))
         bmx_move_tile(t, BMX_IN, box, buffers);
     t->kernels->softmax(&tile);

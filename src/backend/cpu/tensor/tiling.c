@@ -6,7 +6,7 @@ enum {
     SHORT_GROUP = 48,     /* shorter groups cost less across the lanes than along them */
     SMALL_TILE = 4096,    /* stays in the first-level cache */
     WIDE_LINE = 256,      /* across groups: long enough for memory to stream */
-    LARGE_TILE = 1 << 16, /* across groups: stays in the second-level cache */
+    LARGE_TILE = 1 << 15, /* across groups: stays in the second-level cache */
     LONG_ROW = 1 << 18,   /* longer groups are read twice, in pieces */
     SHARED_ROW = 1 << 15, /* so are longer ones than this, if there are too few for the threads */
     FEW_GROUPS = 16,
@@ -81,13 +81,17 @@ static bmx_grid first_grid(const bmx_tiling *t, int operand, bmx_box box, bool a
     return grid_of(t, operand, &groups, &members, across);
 }
 
-bmx_grid bmx_tile_lines(const bmx_tiling *t, int operand, bmx_box box, bmx_buffer_pair buffers)
+/* Across groups, lines can be a power of two apart, and so fall out of the cache before they are
+ * read again: only what is touched once stays in place. */
+bmx_grid bmx_tile_lines(const bmx_tiling *t, int operand, bmx_box box, bmx_tile_stage stage,
+                        bmx_buffer_pair buffers)
 {
     const bmx_grid buffer = {buffers.tile, (int64_t)t->pitch, 1};
-    if (t->across || t->size != t->real_size)
+    const bool once = operand == BMX_OUT || stage == BMX_FINISH;
+    if (t->size != t->real_size || (t->across && (!once || box.groups % BMX_MOST_LANES)))
         return buffer;
     bool whole;
-    const bmx_grid own = first_grid(t, operand, box, false, &whole);
+    const bmx_grid own = first_grid(t, operand, box, t->across, &whole);
     return whole && own.step == 1 ? own : buffer;
 }
 

@@ -32,7 +32,8 @@ bmx_tiling bmx_choose_tiling(const bmx_softmax_plan *plan, const bmx_tensor_kern
 bmx_box bmx_tile_box(const bmx_tiling *t, size_t number);
 
 /* The operand's own memory if the kernels can work there, and otherwise the buffer. */
-bmx_grid bmx_tile_lines(const bmx_tiling *t, int operand, bmx_box box, bmx_buffer_pair buffers);
+bmx_grid bmx_tile_lines(const bmx_tiling *t, int operand, bmx_box box, bmx_tile_stage stage,
+                        bmx_buffer_pair buffers);
 
 /* For bmx_tile.ahead. */
 bmx_grid bmx_tile_ahead(const bmx_tiling *t, int operand, bmx_box box);

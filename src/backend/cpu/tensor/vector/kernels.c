@@ -34,9 +34,9 @@ INLINE void convert(bmx_dtype dtype, bool widening, bmx_grid to, bmx_grid from, 
                     size_t length)
 {
     const size_t to_size = widening ? 4 : 2, from_size = widening ? 2 : 4;
-    for (int64_t line = 0; line < (int64_t)lines; line++) {
-        char *out = to.start + line * to.pitch * (int64_t)to_size;
-        const char *in = from.start + line * from.pitch * (int64_t)from_size;
+    for (size_t line = 0; line < lines; line++) {
+        char *out = bmx_grid_line(to, line, to_size);
+        const char *in = bmx_grid_line(from, line, from_size);
         if (length < LANES) {
             char padded[2][sizeof(vec)] = {{0}};
             memcpy(padded[0], in, length * from_size);

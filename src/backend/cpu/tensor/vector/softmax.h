@@ -5,12 +5,7 @@
 #include "backend/cpu/tensor/kernels.h"
 #include "backend/cpu/tensor/vector/terms.h"
 
-/* Loops take a batch of vectors at a time. */
-enum { BATCH = 4, STRIDE = BATCH * LANES, CACHE_LINE = 64 };
-
-#define EACH_VECTOR(b)                                                                             \
-    UNROLL                                                                                         \
-    for (size_t b = 0; (b) < BATCH; (b)++)
+enum { STRIDE = BATCH * LANES };
 
 /* A value for each group of the tile. */
 typedef real per_group[BMX_TILE_GROUPS] __attribute__((aligned(sizeof(vec))));
@@ -24,7 +19,7 @@ typedef struct {
 
 INLINE real *line_of(bmx_grid grid, size_t line)
 {
-    return (real *)grid.start + (int64_t)line * grid.pitch;
+    return (real *)bmx_grid_line(grid, line, sizeof(real));
 }
 
 /* Group `at` in every lane or, across groups, one in each lane from there. */
@@ -50,7 +45,7 @@ INLINE vec load_rest(const real *from, size_t count)
 INLINE void fetch_ahead(const bmx_grid ahead[2], size_t line, size_t i)
 {
     UNROLL
-    for (size_t at = 0; at < STRIDE; at += CACHE_LINE / sizeof(real)) {
+    for (size_t at = 0; at < STRIDE; at += BMX_CACHE_LINE / sizeof(real)) {
         UNROLL
         for (int o = 0; o < 2; o++)
             __builtin_prefetch(ahead[o].start + (int64_t)line * ahead[o].pitch +
@@ -65,11 +60,11 @@ static void find_peaks_along(bmx_tile t, groups *g)
     for (size_t line = 0; line < t.lines; line++) {
         const real *x = line_of(t.from, line);
         vec peaks[BATCH];
-        EACH_VECTOR (b)
+        EACH_VECTOR (b, BATCH)
             peaks[b] = v_set(-INFINITY);
         size_t i = 0;
         for (; i + STRIDE <= t.length; i += STRIDE)
-            EACH_VECTOR (b)
+            EACH_VECTOR (b, BATCH)
                 peaks[b] = v_max(peaks[b], v_load(x + i + b * LANES));
         vec peak = v_max(v_max(peaks[0], peaks[1]), v_max(peaks[2], peaks[3]));
         for (; i + LANES <= t.length; i += LANES)
@@ -87,12 +82,12 @@ static void find_peaks_across(bmx_tile t, groups *g)
 {
     for (size_t line = 0; line < t.lines; line += BATCH) {
         const real *x[BATCH];
-        EACH_VECTOR (b)
+        EACH_VECTOR (b, BATCH)
             x[b] = line_of(t.from, bmx_min(line + b, t.lines - 1));
         const real *so_far = line ? g->peaks : x[0];
         for (size_t i = 0; i < t.length; i += LANES) {
             vec peak = v_load(so_far + i);
-            EACH_VECTOR (b)
+            EACH_VECTOR (b, BATCH)
                 peak = v_max(peak, v_load(x[b] + i));
             v_store(g->peaks + i, peak);
         }
@@ -111,15 +106,7 @@ static void set_frames(groups *g)
     }
 }
 
-/* Here and below, `keep` leaves the terms in the tile's output. Otherwise sums leave out ties. */
-INLINE vec take_term(const real *x, real *y, frame f, tally *total, bool keep)
-{
-    const vec value = keep ? term(v_load(x), f) : term_below(v_load(x), f, total);
-    if (keep)
-        v_store(y, value);
-    return value;
-}
-
+/* Here and below, `keep` is as in tally_terms(). */
 INLINE void add_terms_along(bmx_tile t, groups *g, bool keep)
 {
     for (size_t line = 0; line < t.lines; line++) {
@@ -129,28 +116,21 @@ INLINE void add_terms_along(bmx_tile t, groups *g, bool keep)
         tally total = {0};
         size_t i = 0;
         for (; i + STRIDE <= t.length; i += STRIDE) {
-            vec terms[BATCH];
             fetch_ahead(t.ahead, line, i);
-            EACH_VECTOR (b)
-                terms[b] = take_term(x + i + b * LANES, y + i + b * LANES, f, &total, keep);
-            tally_add(&total, (terms[0] + terms[1]) + (terms[2] + terms[3]));
+            tally_terms(&total, BATCH, x + i, y + i, LANES, f, keep);
         }
         if (i < t.length)
             fetch_ahead(t.ahead, line, i);
         for (; i + LANES <= t.length; i += LANES)
-            tally_add(&total, take_term(x + i, y + i, f, &total, keep));
+            tally_terms(&total, 1, x + i, y + i, 0, f, keep);
         if (i < t.length) {
             real rest[LANES];
             v_store(rest, load_rest(x + i, t.length - i));
-            tally_add(&total, take_term(rest, rest, f, &total, keep));
+            tally_terms(&total, 1, rest, rest, 0, f, keep);
             if (keep)
                 v_store_part(y + i, v_load(rest), t.length - i);
         }
-        double sum = -v_sum(total.surplus);
-        UNROLL
-        for (size_t lane = 0; lane < LANES; lane++)
-            sum += total.sum[lane];
-        g->sums[line] = (real)sum;
+        g->sums[line] = tally_total(&total);
         if (!keep)
             g->ties[line] = v_sum(v_from_small(total.ties));
     }
@@ -159,19 +139,12 @@ INLINE void add_terms_along(bmx_tile t, groups *g, bool keep)
 INLINE void add_lines(bmx_tile t, const groups *g, size_t line, size_t count, tally *totals,
                       bool keep)
 {
-    const real *x = line_of(t.from, line);
-    real *y = line_of(keep ? t.to : t.from, line);
+    real *x = line_of(t.from, line);
     for (size_t v = 0, i = 0; i < t.length; v++, i += LANES) {
-        const frame f = frame_at(g, i, true);
-        vec terms[BATCH];
         tally total = totals[v];
         if (count == BATCH || v % BATCH == 0)
             fetch_ahead(t.ahead, line + v % BATCH, v / BATCH * STRIDE);
-        UNROLL
-        for (size_t b = 0; b < count; b++)
-            terms[b] =
-                take_term(x + b * t.from.pitch + i, y + b * t.from.pitch + i, f, &total, keep);
-        tally_add(&total, count == 1 ? terms[0] : (terms[0] + terms[1]) + (terms[2] + terms[3]));
+        tally_terms(&total, count, x + i, x + i, t.from.pitch, frame_at(g, i, true), keep);
         totals[v] = total;
     }
 }
@@ -192,53 +165,88 @@ INLINE void add_terms_across(bmx_tile t, groups *g, bool keep)
     }
 }
 
-/* How results come from the tile's input, or from the terms kept in its output. */
+/* How results come from the tile's input, or from the terms that were kept. */
 typedef enum { FROM_TERMS, TERMS_AGAIN, LOGARITHMS } ending;
 
-INLINE vec result(vec x, frame f, vec sum, vec factor, ending how)
+/* What the results of a vector's groups depend on. */
+typedef struct {
+    frame frame;
+    vec sum, factor;
+} divisor;
+
+INLINE divisor divisor_at(const groups *g, size_t at, bool across)
 {
-    return how == LOGARITHMS ? (x - f.peak) - factor
-                             : divide(how == FROM_TERMS ? x : term(x, f), sum, factor);
+    return (divisor){frame_at(g, at, across), pick(g->sums, at, across),
+                     pick(g->factors, at, across)};
 }
 
-INLINE void write_lines(bmx_tile t, const groups *g, bool across, ending how)
+/* Writes the results of vectors that lie `x_step` and `y_step` apart. */
+INLINE void write_vectors(size_t count, const real *x, int64_t x_step, real *y, int64_t y_step,
+                          divisor d, ending how)
+{
+    vec values[BATCH];
+    EACH_VECTOR (v, count)
+        values[v] = v_load(x + (int64_t)v * x_step);
+    if (how == TERMS_AGAIN)
+        to_terms(count, values, d.frame);
+    EACH_VECTOR (v, count)
+        v_store(y + (int64_t)v * y_step, how == LOGARITHMS ? (values[v] - d.frame.peak) - d.factor
+                                                           : divide(values[v], d.sum, d.factor));
+}
+
+INLINE void write_along(bmx_tile t, const groups *g, ending how)
 {
     for (size_t line = 0; line < t.lines; line++) {
         const real *x = line_of(how == FROM_TERMS ? t.to : t.from, line);
         real *y = line_of(t.to, line);
-        const size_t own = across ? 0 : line;
-        frame f = frame_at(g, own, across);
-        vec sum = pick(g->sums, own, across), factor = pick(g->factors, own, across);
+        const divisor d = divisor_at(g, line, false);
         size_t i = 0;
-        for (const size_t end = across ? t.length : t.length / LANES * LANES; i < end; i += LANES) {
-            if (across) {
-                f = frame_at(g, i, true);
-                sum = v_load(g->sums + i);
-                factor = v_load(g->factors + i);
-            }
-            if (how != FROM_TERMS && i % STRIDE == 0 && t.stage == BMX_FINISH)
+        for (; i + STRIDE <= t.length; i += STRIDE) {
+            if (how != FROM_TERMS && t.stage == BMX_FINISH)
                 fetch_ahead(t.ahead, line, i);
-            v_store(y + i, result(v_load(x + i), f, sum, factor, how));
+            write_vectors(BATCH, x + i, LANES, y + i, LANES, d, how);
         }
-        if (i < t.length)
-            v_store_part(y + i, result(v_load_part(x + i, t.length - i), f, sum, factor, how),
-                         t.length - i);
+        for (; i + LANES <= t.length; i += LANES)
+            write_vectors(1, x + i, 0, y + i, 0, d, how);
+        if (i < t.length) {
+            real rest[LANES];
+            v_store(rest, v_load_part(x + i, t.length - i));
+            write_vectors(1, rest, 0, rest, 0, d, how);
+            v_store_part(y + i, v_load(rest), t.length - i);
+        }
+    }
+}
+
+INLINE void write_lines(bmx_tile t, const groups *g, size_t line, size_t count, ending how)
+{
+    const real *x = line_of(t.from, line);
+    real *y = line_of(t.to, line);
+    for (size_t v = 0, i = 0; i < t.length; v++, i += LANES) {
+        if (how != FROM_TERMS && t.stage == BMX_FINISH && count == BATCH)
+            fetch_ahead(t.ahead, line + v % BATCH, v / BATCH * STRIDE);
+        write_vectors(count, x + i, t.from.pitch, y + i, t.to.pitch, divisor_at(g, i, true), how);
     }
 }
 
 INLINE void write_results(const bmx_tile *t, const groups *g, ending how)
 {
-    if (t->across)
-        write_lines(*t, g, true, how);
-    else
-        write_lines(*t, g, false, how);
+    if (!t->across) {
+        write_along(*t, g, how);
+        return;
+    }
+    size_t line = 0;
+    for (; line + BATCH <= t->lines; line += BATCH)
+        write_lines(*t, g, line, BATCH, how);
+    for (; line < t->lines; line++)
+        write_lines(*t, g, line, 1, how);
 }
 
 /* The term of each group's peak. For an infinite peak it is NaN, and any other number serves. */
 INLINE vec peak_terms(const groups *g, size_t at)
 {
     const frame f = frame_at(g, at, true);
-    const vec terms = term(f.peak, f);
+    vec terms = f.peak;
+    to_terms(1, &terms, f);
     return v_select(terms > 0, terms, v_set(1));
 }
 

@@ -30,12 +30,26 @@ INLINE frame frame_for(vec peak)
     return (frame){peak, (vec)((bvec)peak & ~small), ROUNDER + power, power * (real)-M_LN2};
 }
 
-/* NaN for NaN, and for a peak that is infinite. */
-INLINE vec term(vec x, frame f)
+/* Loops take up to a batch of vectors at a time. */
+enum { BATCH = 4 };
+
+#define EACH_VECTOR(v, count)                                                                      \
+    UNROLL                                                                                         \
+    for (size_t v = 0; (v) < (count); (v)++)
+
+/* Replaces values by their terms: NaN for NaN, and for a peak that is infinite. */
+INLINE void to_terms(size_t count, vec x[], frame f)
 {
-    const vec shifted = v_max(f.lowest, x - f.shift);
-    const vec rounded = v_fma(shifted, v_set((real)M_LOG2E), f.rounder);
-    return v_exp_reduced(shifted, rounded - f.rounder) * (vec)((bvec)rounded << MANTISSA_BITS);
+    vec powers[BATCH], n[BATCH], reduced[BATCH];
+    EACH_VECTOR (v, count)
+        x[v] = v_max(f.lowest, x[v] - f.shift);
+    EACH_VECTOR (v, count)
+        powers[v] = v_fma(x[v], v_set((real)M_LOG2E), f.rounder);
+    EACH_VECTOR (v, count)
+        n[v] = powers[v] - f.rounder;
+    v_exp_reduced(count, x, n, reduced);
+    EACH_VECTOR (v, count)
+        x[v] = reduced[v] * (vec)((bvec)powers[v] << MANTISSA_BITS);
 }
 
 /* Kahan's compensated sum, lane by lane. */
@@ -51,13 +65,36 @@ INLINE void tally_add(tally *t, vec value)
     t->sum = sum;
 }
 
-/* The term, unless x is the peak: that is counted instead. A logarithm needs this to keep the
- * digits of terms far below the peak's. */
-INLINE vec term_below(vec x, frame f, tally *t)
+/* The sum over all the lanes. */
+INLINE real tally_total(const tally *t)
 {
-    const bvec tie = (bvec)(x == f.peak);
-    t->ties -= tie;
-    return (vec)((bvec)term(x, f) & ~tie);
+    double sum = 0;
+    UNROLL
+    for (size_t lane = 0; lane < LANES; lane += 2)
+        sum += (double)t->sum[lane] + t->sum[lane + 1];
+    return (real)(sum - v_sum(t->surplus));
+}
+
+/* Adds the terms of 1 or BATCH vectors that lie `step` apart. With `keep`, they are also stored at
+ * `y`. Without it, members that tie with the peak are counted instead: a logarithm needs that to
+ * keep the digits of terms far below the peak's. */
+INLINE void tally_terms(tally *t, size_t count, const real *x, real *y, int64_t step, frame f,
+                        bool keep)
+{
+    vec terms[BATCH];
+    EACH_VECTOR (v, count)
+        terms[v] = v_load(x + (int64_t)v * step);
+    to_terms(count, terms, f);
+    EACH_VECTOR (v, count) {
+        if (keep) {
+            v_store(y + (int64_t)v * step, terms[v]);
+        } else {
+            const bvec tie = (bvec)(v_load(x + (int64_t)v * step) == f.peak);
+            t->ties -= tie;
+            terms[v] = (vec)((bvec)terms[v] & ~tie);
+        }
+    }
+    tally_add(t, count == 1 ? terms[0] : (terms[0] + terms[1]) + (terms[2] + terms[3]));
 }
 
 /* a / b, given 1 / b. The correction makes it exact wherever the quotient can be. */
