@@ -103,11 +103,12 @@ static void note_collapses(const ranking *r)
     const size_t d = parameters_of(r->candidates->model).n_columns;
     bool *blamed = allocate(d, sizeof *blamed);
     name_list columns = {0};
-    size_t repeated = 0;
+    size_t repeated = 0, dropped = 0;
     for (const bmx_candidate *c = r->candidates; c < r->candidates + r->count; c++) {
-        if (c->flaw != BMX_FLAW_REPEATED_VALUES)
+        if (c->flaw != BMX_FLAW_REPEATED_VALUES && c->n_dropped == 0)
             continue;
-        repeated++;
+        repeated += c->flaw == BMX_FLAW_REPEATED_VALUES;
+        dropped += c->n_dropped;
         if (!blamed[c->column])
             name_list_add(&columns, r->names[c->column]);
         blamed[c->column] = true;
@@ -115,9 +116,12 @@ static void note_collapses(const ranking *r)
     free(blamed);
     const size_t few = r->n_collapsed - repeated, unfitted = r->count - r->n_sound - r->n_collapsed;
     if (repeated > 0)
-        note("passed over %zu fit%s that collapsed on repeated values in %s; --columns can leave "
-             "out a column of few values",
-             repeated, plural(repeated), columns.text);
+        note("passed over %zu fit%s that collapsed on repeated values in %s%s", repeated,
+             plural(repeated), columns.text,
+             d > 1 ? "; --columns can leave out a column of few values" : "");
+    else if (dropped > 0)
+        note("dropped %zu start%s that collapsed on repeated values in %s", dropped,
+             plural(dropped), columns.text);
     if (few > 0)
         note("passed over %zu fit%s that collapsed on too few rows", few, plural(few));
     if (unfitted > 0)
@@ -145,6 +149,7 @@ static void print_json(const ranking *r, size_t n_rows)
     const bmx_parameters best = parameters_of(r->candidates->model);
     json_t *rows = ranking_json(r), *extra = json_copy(json_array_get(rows, 0));
     json_object_del(extra, "flaw");
+    json_object_del(extra, "n_dropped");
     json_object_update_new(extra, json_pack("{sI ss so}", "n_rows", (json_int_t)n_rows, "criterion",
                                             criteria[r->criterion], "table", rows));
     print_model_json(&best, extra);

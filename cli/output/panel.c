@@ -34,7 +34,7 @@ static void write_tick(char *text, size_t size, double value, double step, doubl
     const char *sign = value < 0 ? "−" : "";
     if (value == 0 && (last >= 0 || last < -5))
         snprintf(text, size, "0");
-    else if (last >= -5 && (first < 6 || first - last > 4) && first < 16)
+    else if (last >= -5 && (first < 8 || first - last > 4) && first < 16)
         snprintf(text, size, "%s%.*f", sign, last < 0 ? -last : 0, fabs(value));
     else
         snprintf(text, size, "%s%.*g", sign, (int)fmin(fmax(first - last + 1, 1), 17), fabs(value));

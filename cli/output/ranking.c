@@ -84,15 +84,15 @@ json_t *ranking_json(const ranking *r)
 {
     json_t *rows = json_array();
     for (const bmx_candidate *c = r->candidates; c < r->candidates + r->count; c++)
-        json_array_append_new(rows,
-                              json_pack("{sI ss so so so so sI sI sb sb so}", "n_components",
-                                        (json_int_t)c->n_components, "covariance_type",
-                                        covariance_name(c->covariance), "bic", json_finite(c->bic),
-                                        "aic", json_finite(c->aic), "icl", json_finite(c->icl),
-                                        "log_likelihood", json_finite(c->log_likelihood),
-                                        "n_parameters", (json_int_t)c->n_parameters, "n_iter",
-                                        (json_int_t)c->n_iter, "converged", c->converged,
-                                        "collapsed", c->flaw && c->model, "flaw", flaw_json(r, c)));
+        json_array_append_new(
+            rows, json_pack("{sI ss so so so so sI sI sb sI sb so}", "n_components",
+                            (json_int_t)c->n_components, "covariance_type",
+                            covariance_name(c->covariance), "bic", json_finite(c->bic), "aic",
+                            json_finite(c->aic), "icl", json_finite(c->icl), "log_likelihood",
+                            json_finite(c->log_likelihood), "n_parameters",
+                            (json_int_t)c->n_parameters, "n_iter", (json_int_t)c->n_iter,
+                            "converged", c->converged, "n_dropped", (json_int_t)c->n_dropped,
+                            "collapsed", c->flaw && c->model, "flaw", flaw_json(r, c)));
     return rows;
 }
 

@@ -43,8 +43,9 @@ typedef struct {
     size_t n_components;
     bmx_covariance covariance;
     bmx_flaw flaw;
-    size_t column;          /* with BMX_FLAW_REPEATED_VALUES, one that holds those values */
+    size_t column; /* one with the repeated values that this fit or a dropped start collapsed on */
     const bmx_model *model; /* lives as long as the selection; null if not fitted */
+    size_t n_dropped;       /* starts that collapsed on repeated values, and were dropped */
     size_t n_parameters;
     double log_likelihood; /* the total; this and the criteria are NaN if not fitted */
     double bic, aic, icl;

@@ -191,6 +191,7 @@ class Candidate(Sized):
         ("flaw", c_int),
         ("column", c_size_t),
         ("model", Handle),
+        ("n_dropped", c_size_t),
         ("n_parameters", c_size_t),
         ("log_likelihood", c_double),
         ("bic", c_double),

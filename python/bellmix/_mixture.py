@@ -1,8 +1,11 @@
 """What a mixture can do once it has parameters, however it got them."""
 
+from __future__ import annotations
+
 import os
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +18,10 @@ from bellmix._columns import check_names, check_width
 from bellmix._compute import Computation, Listener
 from bellmix._fitted import FittedParameters
 from bellmix._model import MODEL_FORMATS, Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
@@ -81,6 +88,26 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
         rows, labels = model.sample(n_samples, draw_seed(self.random_state))
         order = np.argsort(labels, kind="stable")
         return rows[order], labels[order]
+
+    def plot(
+        self,
+        X: ArrayLike | None = None,
+        *,
+        columns: int | str | Iterable[int | str] | None = None,
+        sample_weight: ArrayLike | None = None,
+        max_points: int = 3000,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Draw the components over the rows of X, and return matplotlib's figure.
+
+        One column gives a histogram with the density, two the rows with 95% ellipses, and more a
+        grid of both. `columns` holds names or indices; by default, the six that best tell the
+        components apart are shown, or two on a given `ax`. Of more than `max_points` rows, a sample
+        is drawn. `sample_weight` weights the histograms.
+        """
+        from bellmix._plot import plot
+
+        return plot(self, X, columns, sample_weight, max_points, ax)
 
     def save(self, path: str | os.PathLike[str], format: str = "auto") -> None:
         """Write the parameters and column names to a file, whole or not at all.

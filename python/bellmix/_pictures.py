@@ -243,7 +243,7 @@ def _draw_criteria(ax: Axes, selection: Selection, limits: tuple[float, float]) 
 
 
 def draw_selection(selection: Selection, ax: Axes | None) -> Figure:
-    """The worst fits can be so far behind that the best ones merge. They then get a second panel."""
+    """If the worst fits are so far behind that the best ones merge, those get a second panel."""
     values = [row[selection.criterion] for row in selection._rows.values() if not row["flaw"]]
 
     def limits_of(best: list[float]) -> tuple[float, float]:

@@ -179,6 +179,7 @@ def _describe(candidate: _capi.Candidate, names: list[str] | None) -> Candidate:
         n_parameters=candidate.n_parameters,
         n_iter=candidate.n_iter,
         converged=candidate.converged,
+        n_dropped=candidate.n_dropped,
         collapsed=bool(flaw and candidate.model),
         flaw=flaw and flaw.format(column),
     )

@@ -25,6 +25,7 @@ class Candidate(TypedDict):
     n_parameters: int
     n_iter: int
     converged: bool
+    n_dropped: int
     collapsed: bool
     flaw: str | None
 
@@ -43,7 +44,8 @@ class Selection:
     table : list of dict
         Every fit, best first, with those that have a flaw last. `pandas.DataFrame(table)` takes
         it. The keys are n_components, covariance_type, bic, aic, icl, log_likelihood,
-        n_parameters, n_iter, converged, collapsed, and flaw: why it may not be chosen, or None.
+        n_parameters, n_iter, converged, n_dropped (starts that collapsed on repeated values),
+        collapsed (true if no start gave a sound fit), and flaw: why it may not be chosen, or None.
     criterion : {"bic", "aic", "icl"}
         What the table is ranked by.
     """
@@ -86,8 +88,12 @@ class Selection:
         return "-" if math.isnan(row[self.criterion]) else f"{row[self.criterion]:.2f}"
 
     def _key(self, chosen: str, collapsed: str) -> str:
-        any_collapsed = any(row["collapsed"] for row in self._rows.values())
-        return f"Lower is better. {chosen} chosen" + f"; {collapsed} {_COLLAPSED}" * any_collapsed
+        key = f"Lower is better. {chosen} chosen"
+        if any(row["collapsed"] for row in self._rows.values()):
+            return f"{key}; {collapsed} {_COLLAPSED}"
+        if dropped := sum(row["n_dropped"] for row in self._rows.values()):
+            return f"{key}. Starts dropped for collapsing on repeated values: {dropped}"
+        return key
 
     def __repr__(self) -> str:
         def cell(row: Candidate) -> str:

@@ -19,6 +19,10 @@ static const double WHOLE_SHARE = 0.5;
 /* The earlier columns determine one of whose variance they leave less than this share. */
 static const double REDUNDANT = 1e-9;
 
+/* Even reg_covar 0 adds this share of a column's variance. It changes no sound fit, and leaves a
+ * collapsed component a variance that shows what it is. */
+static const double LEAST_REG = 1e-40;
+
 static const double PROBE_SHARE = 1e-8; /* of reg_covar */
 
 enum { WHOLE_STEPS = 100 }; /* for one Gaussian, which takes several only if values are missing */
@@ -132,6 +136,7 @@ bmx_status bmx_make_rule(bmx_fitter *f, const bmx_sample_rows *sample,
         return bmx_fail_memory("the columns");
     bmx_resolve_reg(options->reg_covar, NULL, f->column_variances, d, reg);
     for (size_t a = 0; a < d; a++) {
+        reg[a] = fmax(reg[a], LEAST_REG * f->column_variances[a]);
         rule->axes.columns[rule->axes.count] = a;
         rule->axes.whole[rule->axes.count] = f->column_variances[a];
         rule->axes.count += f->column_variances[a] > bmx_grain(rule, f->column_means[a]);

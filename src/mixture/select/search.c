@@ -16,15 +16,16 @@ enum {
     SMALLEST_SAMPLE = 2048,
     LARGEST_SAMPLE = 16384,
     MAX_ROUNDS = 12,
-    OPEN_ROUNDS = 3, /* after these, only the leaders go on */
+    OPEN_ROUNDS = 5, /* after these, only the leaders go on */
     LEADERS = 6,
     FINAL_LEADERS = 2,
-    FRESH_STARTS = 4, /* at least */
-    MAX_EFFORT = 4,
+    FRESH_STARTS = 6,
+    GRID_STARTS = 96,
+    STARTS_FROM_NEIGHBOUR = 10,
 };
 
-/* A table that takes fewer multiply-adds than this for each component gets more starts. */
-static const double CHEAP = 8e4;
+/* A table that takes fewer multiply-adds than this for each component gets twice the starts. */
+static const double CHEAP = 6e4;
 
 /* Two fits whose log-likelihoods differ by less than this are taken for the same one. */
 static const double SAME_FIT = 0.02;
@@ -60,7 +61,7 @@ static const bmx_cell *original(const bmx_cell *cell)
 static bmx_status start_from_neighbours(const search *s, const bmx_cell *cell, bmx_starts *starts)
 {
     const size_t at = (size_t)(cell - s->grid->cells), width = s->grid->n_types;
-    const size_t most = 6 * s->effort;
+    const size_t most = STARTS_FROM_NEIGHBOUR * s->effort;
     bmx_status status = BMX_OK;
     if (at >= width && has_news(original(cell - width)))
         status = bmx_start_from(starts, original(cell - width)->best.model, most);
@@ -70,6 +71,14 @@ static bmx_status start_from_neighbours(const search *s, const bmx_cell *cell, b
         if (status == BMX_OK && other != cell && has_news(other))
             status = bmx_start_from(starts, other->best.model, 1);
     return status;
+}
+
+/* In a small grid, fresh starts make up for the neighbours that a cell lacks. */
+static size_t count_fresh(const search *s, const bmx_cell *cell)
+{
+    const size_t each =
+        bmx_min(bmx_max(FRESH_STARTS, GRID_STARTS / s->grid->n_cells), 4 * FRESH_STARTS);
+    return cell->k == 1 ? 1 : bmx_mul(each * s->effort, s->grid->options->restarts);
 }
 
 static bmx_status play(void *context, size_t index, bmx_fitter *fitter)
@@ -82,16 +91,19 @@ static bmx_status play(void *context, size_t index, bmx_fitter *fitter)
                          .random = bmx_random_stream(options->seed, stream)};
     starts.compute.device = NULL;
     starts.compute.queue = NULL;
-    const size_t fresh = cell->k == 1 ? 1 : bmx_mul(FRESH_STARTS * s->effort, options->restarts);
+    const size_t fresh = count_fresh(s, cell);
     bmx_status status = s->round == 0 ? bmx_start_afresh(&starts, options->start, fresh)
                                       : start_from_neighbours(s, cell, &starts);
     const bmx_course course = course_for(s, fitter);
     cell->next = cell->best;
     if (status == BMX_OK)
         status = bmx_race(&course, starts.trials, starts.count, &cell->next);
-    for (size_t i = 0; i < starts.count; i++)
+    for (size_t i = 0; i < starts.count; i++) {
+        if (starts.trials[i].flaw == BMX_FLAW_REPEATED_VALUES && cell->n_dropped++ == 0)
+            cell->column = starts.trials[i].column;
         if (starts.trials[i].model == cell->best.model)
             starts.trials[i].model = NULL; /* other cells may still be reading it */
+    }
     bmx_starts_free(&starts);
     return status;
 }
@@ -159,8 +171,7 @@ static bmx_status explore(search *s, const bmx_crew *crew, double until)
     bmx_status status = BMX_OK;
     bool news = true;
     while (status == BMX_OK && news && s->round < MAX_ROUNDS) {
-        const size_t places =
-            s->round < OPEN_ROUNDS + s->effort - 1 ? SIZE_MAX : LEADERS * s->effort;
+        const size_t places = s->round < OPEN_ROUNDS ? SIZE_MAX : LEADERS * s->effort;
         status = play_round(s, crew, places, (2 * crew->watch->done + until) / 3, &news);
     }
     return status;
@@ -198,7 +209,7 @@ static bmx_status search_sample(search *s, const bmx_crew *all)
     const double d = (double)rows->n_columns,
                  cost = (double)rows->n_rows * (d * d / 2 + 4 * d + 30);
     const bool whole = rows->n_rows == job->n_positive;
-    s->effort = (size_t)fmin(1 + floor(2 * CHEAP / cost), MAX_EFFORT);
+    s->effort = cost < CHEAP ? 2 : 1;
     s->course.tol = whole ? s->grid->options->tol : fmax(s->grid->options->tol, SAMPLE_TOL);
     s->course.margin = (whole ? SAME_FIT : 1) / (double)rows->n_rows;
 

@@ -9,10 +9,12 @@ typedef struct bmx_cell bmx_cell;
 struct bmx_cell {
     size_t k;
     bmx_covariance covariance;
-    bmx_cell *twin; /* an earlier cell of the same models under another name, or null */
-    bmx_trial best; /* without a model if there is a twin, or rows are too few */
-    bmx_trial next; /* what beat it in the round under way */
-    bool is_new;    /* its neighbours have yet to start from `best` */
+    bmx_cell *twin;   /* an earlier cell of the same models under another name, or null */
+    bmx_trial best;   /* without a model if there is a twin, or rows are too few */
+    bmx_trial next;   /* what beat it in the round under way */
+    size_t n_dropped; /* starts that collapsed on repeated values */
+    size_t column;    /* where the first of them did */
+    bool is_new;      /* its neighbours have yet to start from `best` */
 };
 
 typedef struct {

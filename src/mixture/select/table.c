@@ -150,13 +150,16 @@ static bmx_status score(void *context, size_t index, bmx_fitter *fitter)
 {
     const scoring *s = context;
     const bmx_cell *cell = s->grid->cells + index;
-    const bmx_trial *fit = cell->twin ? &cell->twin->best : &cell->best;
+    const bmx_cell *fitted = cell->twin ? cell->twin : cell;
+    const bmx_trial *fit = &fitted->best;
     bmx_candidate *c = &s->entries[index].candidate;
     const bmx_model shape = {cell->covariance, cell->k, .d = s->rows->n_columns};
     *c = (bmx_candidate){.n_components = cell->k,
                          .covariance = cell->covariance,
                          .flaw = fit->model ? fit->flaw : BMX_FLAW_NOT_FITTED,
-                         .column = fit->flaw == BMX_FLAW_REPEATED_VALUES ? fit->column : 0,
+                         .column =
+                             fit->flaw == BMX_FLAW_REPEATED_VALUES ? fit->column : fitted->column,
+                         .n_dropped = fitted->n_dropped,
                          .n_parameters = bmx_model_free_parameters(&shape),
                          .n_iter = fit->n_iter,
                          .converged = fit->converged,
