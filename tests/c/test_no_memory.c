@@ -150,10 +150,37 @@ static void so_is_every_failure_with_other_systems_models(void **state)
     bmx_model_free(model);
 }
 
+static void a_selection_reports_every_failure(void **state)
+{
+    (void)state;
+    double *data = known_rows(30);
+    const bmx_rows rows = rows_of(data, 30, 2);
+    const bmx_compute alone = {.size = sizeof alone, .n_threads = 1};
+    bmx_select_options options;
+    bmx_select_options_init(&options, sizeof options);
+    options.n_components = (size_t[]){1, 2, 3, 5};
+    options.n_counts = 4;
+    options.covariances = 1 << BMX_FULL;
+    options.max_iter = 3;
+    options.column_names = (const char *[]){"a", "b"};
+    bmx_selection *selection = NULL;
+    /* There are thousands of allocations, from a few dozen places. */
+    for (long attempt = 0; !selection; attempt += 1 + attempt / 64) {
+        countdown = attempt;
+        const bmx_status status = bmx_select(&rows, &options, &alone, &selection);
+        const bool reached = countdown < 0;
+        countdown = -1;
+        assert_refused(status, reached ? BMX_ERR_MEMORY : BMX_OK, reached ? "out of memory" : NULL);
+    }
+    bmx_selection_free(selection);
+    free(data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_failure_is_reported),
+        cmocka_unit_test(a_selection_reports_every_failure),
         cmocka_unit_test(so_is_every_failure_with_other_systems_models)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
