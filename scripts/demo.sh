@@ -1,5 +1,5 @@
 #!/bin/sh
-# Finds the three penguin species from their measurements alone, and shows each command it runs.
+# Chooses a model for the penguins' measurements, draws it, and shows each command it runs.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -11,9 +11,10 @@ run() {
 data=examples/data/penguins.csv
 model=build/penguins.bmx
 run "What this machine offers" "build/bellmix devices"
-run "Three Gaussians over bill length and depth, flipper length and body mass" \
-    "build/bellmix fit $data -k 3 --columns 3..6 --missing drop --restarts 10 --tol 1e-6 -o $model"
+run "The best of 36 models of bill, flipper and body mass, by ICL, which asks for distinct clusters" \
+    "build/bellmix select $data --columns 3..6 --criterion icl --plot build/penguins-icl.svg -o $model"
 run "Each bird's component, beside the species that the fit never saw" \
-    "build/bellmix predict $model $data --keep species --missing drop > build/penguins.csv"
+    "build/bellmix predict $model $data --keep species > build/penguins.csv"
 run "How many of each species fell in each component" "tail -n +2 build/penguins.csv | sort | uniq -c"
 run "Three penguins that never lived" "build/bellmix sample $model -n 3"
+run "The picture, for any browser" "build/bellmix plot $model $data -o build/penguins.svg"
