@@ -11,66 +11,129 @@
 #define WIDE_VECTORS
 #endif
 
-/* y[c] -= sum over p < count of scales[p * d] * rows[p * d + c], for c < length. With `lower`, row
- * p is zero past column p. */
-static inline __attribute__((always_inline)) void subtract_rows(double *restrict y, size_t length,
-                                                                const double *scales,
-                                                                const double *rows, size_t count,
-                                                                size_t d, bool lower)
+#define INLINE static inline __attribute__((always_inline))
+
+enum { BLOCK = 4 }; /* rows that are found together */
+
+typedef double quad __attribute__((vector_size(4 * sizeof(double)), aligned(sizeof(double))));
+
+/* y[c] -= sum over p < count of scales[p * d] * rows[p * d + c], for c < length. */
+INLINE void subtract_rows(double *restrict y, size_t length, const double *scales,
+                          const double *rows, size_t count, size_t d)
 {
-    size_t p = 0;
-    for (; p + 4 <= count; p += 4) {
-        const double *s = scales + p * d, *r = rows + p * d;
-        const double s0 = s[0], s1 = s[d], s2 = s[2 * d], s3 = s[3 * d];
-        const size_t end = lower ? p + 4 : length;
-        for (size_t c = 0; c < end; c++)
-            y[c] -= (s0 * r[c] + s1 * r[d + c]) + (s2 * r[2 * d + c] + s3 * r[3 * d + c]);
+    for (size_t c = 0; c < length % 4; c++) {
+        double sum = 0;
+        for (size_t p = 0; p < count; p++)
+            sum += scales[p * d] * rows[p * d + c];
+        y[c] -= sum;
     }
-    for (; p < count; p++) {
-        const double scale = scales[p * d];
-        for (size_t c = 0; c < length; c++)
-            y[c] -= scale * rows[p * d + c];
+    for (size_t c = length % 4; c < length; c += 4) {
+        quad sum = {0};
+        for (size_t p = 0; p < count; p++)
+            sum += scales[p * d] * *(const quad *)(rows + p * d + c);
+        *(quad *)(y + c) -= sum;
     }
+}
+
+/* The same for BLOCK rows of y, whose scales lie side by side. With `lower`, row p is zero past
+ * column p. */
+INLINE void subtract_block(double *restrict y, size_t length, const double *scales,
+                           const double *rows, size_t count, size_t d, bool lower)
+{
+    size_t c = 0;
+    for (; c + 8 <= length; c += 8) {
+        quad sums[BLOCK][2] = {0};
+        for (size_t p = lower ? c : 0; p < count; p++) {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < 2 * BLOCK; i++)
+                sums[i / 2][i % 2] +=
+                    scales[p * d + i / 2] * *(const quad *)(rows + p * d + c + i % 2 * 4);
+        }
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 2 * BLOCK; i++)
+            *(quad *)(y + i / 2 * d + c + i % 2 * 4) -= sums[i / 2][i % 2];
+    }
+    const size_t first = lower ? c : 0;
+    for (size_t r = 0; r < BLOCK; r++)
+        subtract_rows(y + r * d + c, length - c, scales + first * d + r, rows + first * d + c,
+                      count - first, d);
+}
+
+/* The first d % BLOCK rows go one by one, and then whole blocks. Returns how many start at row i.
+ */
+static size_t rows_from(size_t i, size_t d)
+{
+    return i < d % BLOCK ? 1 : BLOCK;
 }
 
 WIDE_VECTORS static bool cholesky(const double *a, size_t d, double *upper)
 {
-    for (size_t i = 0; i < d; i++) {
-        double *row = upper + i * d;
-        memset(row, 0, i * sizeof *row);
-        memcpy(row + i, a + i * d + i, (d - i) * sizeof *row);
-        subtract_rows(row + i, d - i, upper + i, upper + i, i, d, false);
-        if (!(row[i] > 0 && row[i] <= DBL_MAX))
-            return false;
-        const double pivot = sqrt(row[i]), scale = 1 / pivot;
-        row[i] = pivot;
-        for (size_t c = i + 1; c < d; c++)
-            row[c] *= scale;
+    for (size_t top = 0, count; top < d; top += count) {
+        count = rows_from(top, d);
+        for (size_t i = top; i < top + count; i++)
+            memcpy(upper + i * d + top, a + i * d + top, (d - top) * sizeof *a);
+        const size_t done = count == BLOCK ? top : 0;
+        if (done)
+            subtract_block(upper + top * (d + 1), d - top, upper + top, upper + top, top, d, false);
+        for (size_t i = top; i < top + count; i++) {
+            double *row = upper + i * d;
+            memset(row, 0, i * sizeof *row);
+            subtract_rows(row + i, d - i, upper + done * d + i, upper + done * d + i, i - done, d);
+            if (!(row[i] > 0 && row[i] <= DBL_MAX))
+                return false;
+            const double pivot = sqrt(row[i]), scale = 1 / pivot;
+            row[i] = pivot;
+            for (size_t c = i + 1; c < d; c++)
+                row[c] *= scale;
+        }
     }
     return true;
 }
 
 WIDE_VECTORS static void invert_transposed(const double *upper, size_t d, double *lower)
 {
-    for (size_t i = 0; i < d; i++) {
-        double *row = lower + i * d;
-        memset(row, 0, d * sizeof *row);
-        subtract_rows(row, i, upper + i, lower, i, d, true);
-        const double scale = 1 / upper[i * d + i];
-        for (size_t c = 0; c < i; c++)
-            row[c] *= scale;
-        row[i] = scale;
+    for (size_t top = 0, count; top < d; top += count) {
+        count = rows_from(top, d);
+        memset(lower + top * d, 0, count * d * sizeof *lower);
+        const size_t done = count == BLOCK ? top : 0;
+        if (done)
+            subtract_block(lower + top * d, top, upper + top, lower, top, d, true);
+        for (size_t i = top; i < top + count; i++) {
+            double *row = lower + i * d;
+            subtract_rows(row, i, upper + done * d + i, lower + done * d, i - done, d);
+            const double scale = 1 / upper[i * d + i];
+            for (size_t c = 0; c < i; c++)
+                row[c] *= scale;
+            row[i] = scale;
+        }
     }
+}
+
+static bool is_zero(const double *values, size_t count)
+{
+    bool zero = true;
+    for (size_t i = 0; i < count; i++)
+        zero &= values[i] == 0;
+    return zero;
 }
 
 WIDE_VECTORS static void gram(const double *a, size_t d, double *out)
 {
-    for (size_t i = 0; i < d; i++) {
-        double *row = out + i * d;
-        memset(row, 0, (i + 1) * sizeof *row);
-        subtract_rows(row, i + 1, a + i, a, d, d, false);
-        for (size_t c = 0; c <= i; c++)
-            out[c * d + i] = row[c] = 0 - row[c];
+    for (size_t top = 0, count; top < d; top += count) {
+        count = rows_from(top, d);
+        size_t first = 0; /* `a` is often lower triangular */
+        while (first + 1 < d && is_zero(a + first * d + top, count))
+            first++;
+        const double *rows = a + first * d;
+        for (size_t i = top; i < top + count; i++)
+            memset(out + i * d, 0, (top + count) * sizeof *out);
+        if (count == BLOCK)
+            subtract_block(out + top * d, top + count, rows + top, rows, d - first, d, false);
+        else
+            subtract_rows(out + top * d, top + 1, rows + top, rows, d - first, d);
+        for (size_t c = 0; c < top + count; c++)
+            for (size_t i = c > top ? c : top; i < top + count; i++)
+                out[c * d + i] = out[i * d + c] = 0 - out[i * d + c];
     }
 }
 
