@@ -11,7 +11,7 @@
 enum {
     MIN_SAMPLE = 32768,
     SAMPLE_PER_CENTRE = 64,
-    CHEAP_KMEANS = 1 << 18, /* rows times centres times (columns + 8) */
+    CHEAP_KMEANS = 1 << 16, /* rows times centres times (columns + 8) */
     CHEAP_TRIES = 3,
     MAX_LLOYD_STEPS = 100,
     MAX_REPAIRS = 10, /* further steps that only refill empty groups */

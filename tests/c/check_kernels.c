@@ -288,11 +288,11 @@ static int check(const problem *p, bmx_random *random, int *failed)
 int main(void)
 {
     /* n, d, k: every tail of a vector, a tile and a block, and more than one chunk. */
-    static const size_t shapes[][3] = {{1, 1, 1},   {67, 1, 5},   {700, 2, 3},  {129, 3, 17},
-                                       {65, 4, 2},  {33, 4, 300}, {31, 5, 4},   {300, 6, 7},
-                                       {64, 7, 13}, {90, 8, 1},   {150, 8, 3},  {63, 9, 25},
-                                       {17, 15, 9}, {200, 16, 6}, {70, 17, 11}, {1100, 24, 20},
-                                       {40, 39, 8}, {97, 65, 3},  {35, 203, 2}};
+    static const size_t shapes[][3] = {
+        {1, 1, 1},    {67, 1, 5},    {700, 2, 3},  {129, 3, 17},   {65, 4, 2},  {33, 4, 300},
+        {31, 5, 4},   {300, 6, 7},   {64, 7, 13},  {90, 8, 1},     {150, 8, 3}, {63, 9, 25},
+        {17, 15, 9},  {200, 16, 6},  {70, 17, 11}, {1100, 24, 20}, {40, 39, 8}, {97, 65, 3},
+        {35, 203, 2}, {290, 64, 18}, {150, 128, 5}};
     static const double separations[] = {2, 12, 3000};
     bmx_random random = bmx_random_stream(1, 0);
     int checked = 0, failed = 0;

@@ -41,26 +41,47 @@ static size_t column_index(const seeder *s, size_t row, size_t column)
     return (row / BMX_SEED_BLOCK * s->d + column) * BMX_SEED_BLOCK + row % BMX_SEED_BLOCK;
 }
 
-/* Rows become their differences from row `origin`, scaled to at most 1. Padding has weight 0. */
-static void lay_out(seeder *s, const bmx_rows *rows, size_t origin)
+/* Rows become their differences from row `origin`, scaled to at most 1. Padding has weight 0.
+ * Inlined so that the two types are constants. */
+static inline __attribute__((always_inline)) void
+lay_out_as(seeder *s, const bmx_rows *rows, size_t origin, bmx_dtype given, bmx_dtype kept)
 {
-    const char *from =
-        (const char *)rows->data + origin * rows->stride * bmx_dtype_size(rows->dtype);
+    enum { TOGETHER = 8 }; /* rows, which are then written side by side */
+    const size_t d = s->d, pitch = rows->stride * bmx_dtype_size(given);
+    const char *data = rows->data, *from = data + origin * pitch;
     double extent = 0;
     for (size_t i = 0; i < s->n; i++) {
-        for (size_t a = 0; a < s->d; a++) {
-            const double apart = fabs(bmx_element(rows->data, rows->dtype, i * rows->stride + a) -
-                                      bmx_element(from, rows->dtype, a));
+#pragma omp simd reduction(max : extent)
+        for (size_t a = 0; a < d; a++) {
+            const double apart =
+                fabs(bmx_element(data + i * pitch, given, a) - bmx_element(from, given, a));
             extent = apart > extent ? apart : extent;
         }
     }
     const double scale = extent > 1e-300 ? 1 / extent : 1;
+    for (size_t i = 0; i < s->padded; i += TOGETHER) {
+        const char *row[TOGETHER];
+        for (size_t r = 0; r < TOGETHER; r++)
+            row[r] = i + r < s->n ? data + (i + r) * pitch : from;
+        char *to = s->columns + column_index(s, i, 0) * bmx_dtype_size(kept);
+        for (size_t a = 0; a < d; a++) {
+            const double centre = bmx_element(from, given, a);
+            for (size_t r = 0; r < TOGETHER; r++)
+                bmx_set_element(to, kept, a * BMX_SEED_BLOCK + r,
+                                scale * (bmx_element(row[r], given, a) - centre));
+        }
+    }
+}
+
+static void lay_out(seeder *s, const bmx_rows *rows, size_t origin)
+{
+    if (rows->dtype == BMX_FLOAT64)
+        lay_out_as(s, rows, origin, BMX_FLOAT64, BMX_FLOAT64);
+    else if (rows->dtype == BMX_FLOAT32 && s->dtype == BMX_FLOAT32)
+        lay_out_as(s, rows, origin, BMX_FLOAT32, BMX_FLOAT32);
+    else
+        lay_out_as(s, rows, origin, rows->dtype, s->dtype);
     for (size_t i = 0; i < s->padded; i++) {
-        const size_t row = i < s->n ? i : origin;
-        for (size_t a = 0; a < s->d; a++)
-            bmx_set_element(s->columns, s->dtype, column_index(s, i, a),
-                            scale * (bmx_element(rows->data, rows->dtype, row * rows->stride + a) -
-                                     bmx_element(from, rows->dtype, a)));
         bmx_set_element(s->weights, s->dtype, i,
                         i >= s->n       ? 0
                         : rows->weights ? rows->weights[i]

@@ -265,7 +265,7 @@ static void bound_by_columns(const plan *p, const worker *w, float *bounds, gues
     for (size_t j = 0; j < p->k; j++) {
         real partial[TILE];
         float floats[TILE];
-        score_matrix(p, w, j, p->screen_columns, partial);
+        score_matrix(p, w, j, 1, p->screen_columns, partial);
         EACH_VECTOR (v)
             v_store_floats(floats + v * LANES, v_load(partial + v * LANES));
         UNROLL

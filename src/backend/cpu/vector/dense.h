@@ -153,31 +153,40 @@ static void rescue_doubtful(const plan *p, worker *w, tile_state *t)
     }
 }
 
-static void run_dense(const plan *p, worker *w)
+static void finish_tile(const plan *p, worker *w, size_t at)
 {
     const bmx_task *task = p->task;
     const bmx_outputs *out = task->outputs;
-    const bool soft = task->wants_likelihood || out->log_density || out->responsibilities ||
-                      out->log_responsibilities;
-    for (size_t at = 0; at < w->n; at += TILE) {
-        tile_state t;
-        t.at = at;
-        t.n = bmx_min(TILE, w->n - at);
-        t.doubtful = t.n_active = 0;
-        load_tile(p, w, at);
-        score_tile(p, w);
-        if (out->labels || task->pass->hard)
-            find_best(p, w, true, &t);
-        else
-            find_best(p, w, false, &t);
-        if (refine_tile(p, w, &t))
-            find_best(p, w, true, &t);
-        if (soft)
-            exponentiate(p, w, &t);
-        write_tile(p, w, &t);
-        rescue_doubtful(p, w, &t);
-        if (task->sums)
-            sum_tile(p, w, &t);
+    tile_state t;
+    t.at = at;
+    t.n = bmx_min(TILE, w->n - at);
+    t.doubtful = t.n_active = 0;
+    if (out->labels || task->pass->hard)
+        find_best(p, w, true, &t);
+    else
+        find_best(p, w, false, &t);
+    if (refine_tile(p, w, &t))
+        find_best(p, w, true, &t);
+    if (task->wants_likelihood || out->log_density || out->responsibilities ||
+        out->log_responsibilities)
+        exponentiate(p, w, &t);
+    write_tile(p, w, &t);
+    rescue_doubtful(p, w, &t);
+    if (task->sums)
+        sum_tile(p, w, &t);
+}
+
+static void run_dense(const plan *p, worker *w)
+{
+    real *distances = w->distances;
+    for (size_t at = 0; at < w->n; at += p->span * TILE) {
+        const size_t n_tiles = bmx_min(p->span, bmx_ceil_div(w->n - at, TILE));
+        for (size_t t = 0; t < n_tiles; t++)
+            load_tile(p, w, at + t * TILE, t);
+        score_tiles(p, w, n_tiles);
+        for (size_t t = 0; t < n_tiles; t++, w->distances += p->k * TILE)
+            finish_tile(p, w, at + t * TILE);
+        w->distances = distances;
     }
 }
 

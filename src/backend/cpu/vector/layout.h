@@ -12,6 +12,7 @@ enum {
     CHUNK_BYTES = 192 << 10,  /* of rows, to stay in the second-level cache */
     CHUNK_SCORES = 512 << 10, /* rows times components, to bound lists and bounds */
     PART_BYTES = 64 << 10,    /* of partial sums */
+    FACTOR_BYTES = 128 << 10, /* more than this is not read again for every tile */
     MIN_SCREENED_ROWS = 1024, /* fewer do not repay packing the screen */
 };
 
@@ -29,7 +30,8 @@ static double bound_cost(const plan *p)
     if (p->form == FORM_MATRIX)
         return columns * (columns + 5) / 2 + 16;
     return ((double)p->screen_pairs * p_dot_cost() + 12) * packing +
-           12 * (double)p->screen_pairs / (double)p->k;
+           12 * (double)p->screen_pairs / (double)p->k +
+           100.0 * LANES * (double)p->d / (double)p->task->rows->n_rows; /* to pack the screen */
 }
 
 static double listed_cost(const plan *p)
@@ -75,6 +77,9 @@ static void choose_route(plan *p)
                        d <= MAX_LANE_COLUMNS &&
                        (d <= BMX_FEW_COLUMNS ? p->k <= 256 : p->k * p->n_moments <= 256);
     p->keeps_rows = p->screens || (task->sums && !p->sums_in_lanes);
+    const bool large = p->form == FORM_MATRIX && d > MAX_LANE_COLUMNS &&
+                       p->k * d * d / 2 * sizeof(real) > FACTOR_BYTES;
+    p->span = large ? 128 / TILE : 1;
 }
 
 /* Chunks are as long as the caches allow, but numerous enough to share, and brief enough to cancel.
@@ -82,12 +87,17 @@ static void choose_route(plan *p)
 static void size_chunks(plan *p, bmx_task *task)
 {
     const double row_cost = (double)p->k * dense_cost(p) + 100;
-    size_t rows = bmx_min(MAX_CHUNK_ROWS, (size_t)(2e9 / row_cost));
     const size_t few = bmx_max(task->few_rows, (size_t)(1e6 / row_cost));
-    rows = bmx_min(rows, bmx_max(task->rows->n_rows / 32, few));
+    size_t rows = bmx_max(task->rows->n_rows / 32, few);
+    /* Adding a chunk's matrices to the totals costs as much as summing dozens of rows. */
+    if (p->form == FORM_MATRIX || (task->sums && bmx_is_matrix(task->sums->covariance)))
+        rows = bmx_max(rows, bmx_min(bmx_min(task->rows->n_rows / 4, 16 * p->d), 512));
+    rows = bmx_min(rows, bmx_min(MAX_CHUNK_ROWS, (size_t)(2e9 / row_cost)));
     /* Matrices take so long over each row that long lists matter more than the cache. */
-    const size_t cached =
-        bmx_max(CHUNK_BYTES / sizeof(real) / p->width, p->form == FORM_MATRIX ? 1536 : 256);
+    const size_t cached = bmx_max(CHUNK_BYTES / sizeof(real) / p->width,
+                                  p->form == FORM_MATRIX                               ? 1536
+                                  : p->k > 64 || task->mixture->covariance == BMX_TIED ? 256
+                                                                                       : 64);
     if (p->keeps_rows)
         rows = bmx_min(rows, bmx_min(cached, CHUNK_SCORES / p->k));
     rows = bmx_min(rows, task->rows->n_rows);
@@ -142,13 +152,20 @@ static void pack_screen(const plan *p, int threads)
         pack_screen_terms(p, j);
 }
 
+/* Rows that lie a multiple of 512 bytes apart would crowd into a few sets of the cache. */
+static size_t choose_width(size_t d)
+{
+    const size_t width = bmx_round_up(d, COLUMN_UNIT);
+    return width * sizeof(real) % 512 ? width : width + 64 / sizeof(real);
+}
+
 static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *memory)
 {
     const bmx_mixture *m = task->mixture;
     plan p = {.task = task,
               .k = m->k,
               .d = m->d,
-              .width = bmx_round_up(m->d, COLUMN_UNIT),
+              .width = choose_width(m->d),
               .level = task->pass->hard ? 0 : find_level(m), /* only order matters then */
 
               .wide_origin = task->origin};
@@ -179,6 +196,8 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
         if (task->sums)
             pack_centre(&p, j);
     }
+    for (size_t j = 0; j < p.k; j++)
+        p.n_centred += p.centred[j];
     pack_floors(&p);
     if (NARROW && bmx_is_matrix(m->covariance) && !task->pass->hard)
         find_risky(&p);
@@ -229,7 +248,7 @@ static void place_screen(const plan *p, worker *w, bmx_arena *arena)
 
 static worker *place_worker(const plan *p, bmx_arena *arena)
 {
-    const size_t k = p->k, tile = p->width * TILE;
+    const size_t k = p->k, tile = p->span * p->width * TILE;
     worker *home = bmx_take(arena, 1, sizeof *home), w = {0};
     bmx_place_row_result(&w.exact, arena, k, p->d);
     w.rows = bmx_take(arena, p->keeps_rows ? p->chunk_rows * p->width : tile, sizeof(real));
@@ -237,7 +256,7 @@ static worker *place_worker(const plan *p, bmx_arena *arena)
     w.raw = bmx_take(arena, tile, sizeof(real));
     w.shifted = bmx_take(arena, tile, sizeof(real));
     w.spare = bmx_take(arena, tile, sizeof(real));
-    w.distances = bmx_take(arena, k * TILE, sizeof(real));
+    w.distances = bmx_take(arena, p->span * k * TILE, sizeof(real));
     w.shares = bmx_take(arena, k * TILE, sizeof(real));
     w.active = bmx_take(arena, k, sizeof(uint32_t));
     if (p->every_score) {

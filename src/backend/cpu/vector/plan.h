@@ -57,8 +57,9 @@ typedef struct {
 typedef struct {
     const bmx_task *task;
     size_t k, d;
-    size_t width; /* d rounded up to COLUMN_UNIT: the stride of rows and packed arrays */
+    size_t width; /* at least d, in COLUMN_UNITs: the stride of rows and packed arrays */
     size_t chunk_rows;
+    size_t span; /* tiles that the dense route scores together; a power of two */
 
     score_form form;
     size_t packed_size; /* for each component */
@@ -67,6 +68,7 @@ typedef struct {
     real *origin;
     double *wide_origin;
     bool *centred; /* [k] the component is out of the origin's reach */
+    size_t n_centred;
     real level; /* taken off every score, so that float32 keeps the digits of their differences */
     real *constants;  /* [k] log joint density at the mean, less the level */
     real *precisions; /* [k] FORM_BALL */
@@ -99,12 +101,12 @@ typedef struct {
     double likelihood;
     bmx_row_result exact;
 
-    real *rows;                  /* [chunk_rows or TILE][width] as given, padded with zeros */
-    real *whitened;              /* [chunk_rows][width] tied and screened */
-    real *weights;               /* [chunk_rows] 0 past the chunk's end */
-    real *raw, *shifted, *spare; /* tiles: as given, about the origin, and scratch */
+    real *rows;     /* [chunk_rows or span * TILE][width] as given, then zeros to a COLUMN_UNIT */
+    real *whitened; /* [chunk_rows][width] tied and screened */
+    real *weights;  /* [chunk_rows] 0 past the chunk's end */
+    real *raw, *shifted, *spare; /* [span] tiles: as given, about the origin, and scratch */
 
-    real *distances;  /* [k][TILE] squared */
+    real *distances;  /* [span][k][TILE] squared */
     real *shares;     /* [k][TILE] */
     uint32_t *active; /* components with a share in the tile */
     real *staging;    /* [TILE][k] on its way out */

@@ -112,30 +112,39 @@ INLINE void whiten_block(const real *packed, size_t width, const real *tile, siz
     }
 }
 
-/* The short rows at the triangle's tip take the remainder. */
-INLINE void whiten(const real *packed, size_t width, const real *tile, size_t columns, bool store,
-                   real *out)
+/* Whitened columns [top, end). The short rows at the triangle's tip take the remainder. */
+INLINE void whiten(const real *packed, size_t width, const real *tile, size_t top, size_t end,
+                   bool store, real *out)
 {
-    size_t top = 0;
-    for (; top < columns % WHITEN_BLOCK; top++)
+    for (; (end - top) % WHITEN_BLOCK; top++)
         whiten_block(packed, width, tile, top, 1, store, out);
-    for (; top < columns; top += WHITEN_BLOCK)
+    for (; top < end; top += WHITEN_BLOCK)
         whiten_block(packed, width, tile, top, WHITEN_BLOCK, store, out);
 }
 
-/* The squared length of the first whitened columns of a tile that is centred for component j. */
-static void score_centred(const plan *p, size_t j, const real *tile, size_t columns, real *out)
+/* The squared length of the first whitened columns of tiles that are centred for component j. They
+ * lie one after another, and their results k tiles apart. A large factor is taken in panels that
+ * stay in cache for all of them. */
+static void score_centred(const plan *p, size_t j, const real *tiles, size_t n_tiles,
+                          size_t columns, real *out)
 {
-    EACH_VECTOR (v)
-        v_store(out + v * LANES, v_set(0));
-    whiten(packed_array(p, j, 0), p->width, tile, columns, false, out);
+    enum { PANEL = 48 };
+    for (size_t t = 0; t < n_tiles; t++)
+        EACH_VECTOR (v)
+            v_store(out + t * p->k * TILE + v * LANES, v_set(0));
+    size_t end = columns > 4 * PANEL ? columns % PANEL + 2 * PANEL : columns;
+    for (size_t top = 0; top < columns; top = end, end += PANEL)
+        for (size_t t = 0; t < n_tiles; t++)
+            whiten(packed_array(p, j, 0), p->width, tiles + t * p->width * TILE, top, end, false,
+                   out + t * p->k * TILE);
 }
 
-static void score_matrix(const plan *p, const worker *w, size_t j, size_t columns, real *out)
+static void score_matrix(const plan *p, const worker *w, size_t j, size_t n_tiles, size_t columns,
+                         real *out)
 {
-    if (p->centred[j])
-        subtract_from_tile(w->raw, packed_array(p, j, PACKED_MEAN), columns, w->spare);
-    score_centred(p, j, p->centred[j] ? w->spare : w->shifted, columns, out);
+    for (size_t at = 0; p->centred[j] && at < n_tiles * p->width * TILE; at += p->width * TILE)
+        subtract_from_tile(w->raw + at, packed_array(p, j, PACKED_MEAN), columns, w->spare + at);
+    score_centred(p, j, p->centred[j] ? w->spare : w->shifted, n_tiles, columns, out);
 }
 
 /* With d a small constant, a row never leaves the registers. */
@@ -160,7 +169,7 @@ INLINE void score_small_matrices(const plan *p, const real *tile, size_t d, real
     }
 }
 
-static void score_matrices(const plan *p, const worker *w)
+static void score_matrices(const plan *p, const worker *w, size_t n_tiles)
 {
     switch (p->d) {
     case 1:
@@ -177,26 +186,28 @@ static void score_matrices(const plan *p, const worker *w)
         break;
     default:
         for (size_t j = 0; j < p->k; j++)
-            score_matrix(p, w, j, p->d, w->distances + j * TILE);
+            score_matrix(p, w, j, n_tiles, p->d, w->distances + j * TILE);
     }
 }
 
-/* Fills the worker's tiles from the chunk's row `at`. */
-static void load_tile(const plan *p, const worker *w, size_t at)
+/* Fills the worker's tiles number `slot` from the chunk's row `at`. */
+static void load_tile(const plan *p, const worker *w, size_t at, size_t slot)
 {
-    real *rows = staged_rows(p, w, at);
-    stage_rows(p, w, at, rows);
-    rows_to_tile(p, rows, NULL, NULL, w->raw);
-    subtract_from_tile(w->raw, p->origin, p->d, p->whitener ? w->spare : w->shifted);
+    const size_t place = slot * p->width * TILE;
+    real *shifted = p->whitener ? w->spare : w->shifted + place;
+    read_rows(p, w, at,
+              (row_copies){.staged = p->keeps_rows || p->n_risky ? staged_rows(p, w, at) : NULL,
+                           .raw = p->n_centred || p->sums_in_lanes ? w->raw + place : NULL,
+                           .shifted = p->n_centred < p->k || p->screens ? shifted : NULL});
     if (p->whitener)
-        whiten(p->whitener, p->width, w->spare, p->d, true, w->shifted);
+        whiten(p->whitener, p->width, w->spare, 0, p->d, true, w->shifted);
 }
 
-/* Fills worker.distances. */
-static void score_tile(const plan *p, const worker *w)
+/* Fills worker.distances, for the tiles that are loaded. */
+static void score_tiles(const plan *p, const worker *w, size_t n_tiles)
 {
     if (p->form == FORM_MATRIX)
-        score_matrices(p, w);
+        score_matrices(p, w, n_tiles);
     else if (p->form == FORM_BALL)
         score_axes(p, w, FORM_BALL);
     else

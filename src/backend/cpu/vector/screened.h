@@ -46,7 +46,7 @@ static void score_list(const plan *p, const worker *w, size_t j)
         memset(rows + end, 0, TILE * sizeof *rows);
         for (; i < end; i += TILE) {
             rows_to_tile(p, points, rows + i, packed + PACKED_MEAN * p->width, w->spare);
-            score_centred(p, j, w->spare, p->d, values + i);
+            score_centred(p, j, w->spare, 1, p->d, values + i);
         }
     }
     for (; i + LISTED_BLOCK <= end; i += LISTED_BLOCK)
@@ -93,7 +93,7 @@ static void score_and_raise(const plan *p, const worker *w, size_t j)
 /* Bounds the tile from the chunk's row `at`, and leaves each row's guess in worker.labels. */
 static void guess_tile(const plan *p, const worker *w, size_t at, float *bounds)
 {
-    load_tile(p, w, at);
+    load_tile(p, w, at, 0);
     if (w->whitened)
         tile_to_rows(w->shifted, p->d, p->width, w->whitened + at * p->width);
     bound_tile(p, w, bounds, w->labels + at);

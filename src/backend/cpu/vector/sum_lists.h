@@ -20,38 +20,60 @@ typedef struct {
     const uint16_t *rows;
     const real *shares;
     size_t n;
+    size_t from, to; /* the columns to take */
     const real *centre;
     real *first; /* followed by the second moments */
+    /* The plan's and the worker's, copied so that no store can be taken to change them. */
+    size_t width;
+    const real *values;
+    real *centred, *weighted, *residuals;
 } listed_batch;
 
-/* Columns from `a`, in `count` vectors. */
-INLINE void add_columns(const plan *p, const worker *w, const listed_batch *batch, size_t a,
-                        size_t count, moment_extra extra)
+/* Adds the batch's entry i to the sums of `count` vectors of columns from `a`. */
+INLINE void add_entry(const listed_batch *batch, size_t i, size_t a, size_t count,
+                      moment_extra extra, const vec *centre, vec *first, vec *second)
 {
-    const size_t width = p->width, n = batch->n;
-    const real *rows = w->rows + a;
-    real *centred = w->batch + a, *weighted = w->weighted + a, *residuals = w->residuals;
+    const size_t at = batch->rows[i] * batch->width + a;
+    const real *row = batch->values + at;
+    const vec share = v_set(batch->shares[i]);
+    UNROLL
+    for (size_t v = 0; v < count; v++) {
+        const vec e = v_load(row + v * LANES) - centre[v], re = share * e;
+        first[v] += re;
+        if (extra == WITH_SQUARES) {
+            second[v] = v_fma(re, e, second[v]);
+        } else if (extra == WITH_BATCH) {
+            v_store(batch->centred + i * batch->width + a + v * LANES, e);
+            v_store(batch->weighted + i * batch->width + a + v * LANES, re);
+        } else {
+            real *residual = batch->residuals + at + v * LANES;
+            v_store(residual, v_load(residual) + re);
+        }
+    }
+}
+
+/* Columns from `a`, in `count` vectors. Few of them keep several sums each, or every addition would
+ * wait for the one before. */
+INLINE void add_columns(const listed_batch *batch, size_t a, size_t count, moment_extra extra)
+{
+    const size_t width = batch->width, n = batch->n, ways = count < 4 ? 4 / count : 1;
     vec centre[MOMENT_VECTORS], first[MOMENT_VECTORS] = {0}, second[MOMENT_VECTORS] = {0};
     UNROLL
     for (size_t v = 0; v < count; v++)
         centre[v] = v_load(batch->centre + a + v * LANES);
-    for (size_t i = 0; i < n; i++) {
-        const size_t at = batch->rows[i] * width;
-        const vec share = v_set(batch->shares[i]);
+    size_t i = 0;
+    for (; i + ways <= n; i += ways) {
         UNROLL
-        for (size_t v = 0; v < count; v++) {
-            const vec e = v_load(rows + at + v * LANES) - centre[v], re = share * e;
-            first[v] += re;
-            if (extra == WITH_SQUARES) {
-                second[v] = v_fma(re, e, second[v]);
-            } else if (extra == WITH_BATCH) {
-                v_store(centred + i * width + v * LANES, e);
-                v_store(weighted + i * width + v * LANES, re);
-            } else {
-                real *residual = residuals + at + a + v * LANES;
-                v_store(residual, v_load(residual) + re);
-            }
-        }
+        for (size_t way = 0; way < ways; way++)
+            add_entry(batch, i + way, a, count, extra, centre, first + way * count,
+                      second + way * count);
+    }
+    for (; i < n; i++)
+        add_entry(batch, i, a, count, extra, centre, first, second);
+    UNROLL
+    for (size_t v = count; v < ways * count; v++) {
+        first[v % count] += first[v];
+        second[v % count] += second[v];
     }
     UNROLL
     for (size_t v = 0; v < count; v++) {
@@ -62,13 +84,17 @@ INLINE void add_columns(const plan *p, const worker *w, const listed_batch *batc
     }
 }
 
-INLINE void add_batch(const plan *p, const worker *w, listed_batch batch, moment_extra extra)
+INLINE void add_batch(listed_batch batch, moment_extra extra)
 {
-    size_t a = 0;
-    UNROLL
-    for (size_t count = MOMENT_VECTORS; count > 0; count /= 2)
-        for (; a + count * LANES < p->d + LANES; a += count * LANES)
-            add_columns(p, w, &batch, a, count, extra);
+    size_t a = batch.from;
+    for (; a + (MOMENT_VECTORS - 1) * LANES < batch.to; a += MOMENT_VECTORS * LANES)
+        add_columns(&batch, a, MOMENT_VECTORS, extra);
+    for (; MOMENT_VECTORS > 4 && a + 3 * LANES < batch.to; a += 4 * LANES)
+        add_columns(&batch, a, 4, extra);
+    for (; a + LANES < batch.to; a += 2 * LANES)
+        add_columns(&batch, a, 2, extra);
+    if (a < batch.to)
+        add_columns(&batch, a, 1, extra);
 }
 
 /* OUTER_BLOCK rows, and `count` vectors of columns, of the sum of left[i] right[i]'. */
@@ -108,27 +134,54 @@ static void add_outer_products(const plan *p, const real *left, const real *righ
     }
 }
 
-static void sum_list(const plan *p, const worker *w, size_t j, real *partial)
+INLINE real sum_values(const real *values, size_t n)
+{
+    vec sum = v_set(0);
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES)
+        sum += v_load(values + i);
+    return v_sum(sum + v_load_part(values + i, n - i));
+}
+
+/* Zeroes what add_outer_products() adds to. */
+static void clear_triangle(const plan *p, real *out)
+{
+    for (size_t a = 0; a < bmx_round_up(p->d, OUTER_BLOCK); a++)
+        memset(out + a * p->width, 0, bmx_round_up(a + 1, COLUMN_UNIT) * sizeof *out);
+}
+
+/* Only diagonal sums may take less than all the columns. */
+static void sum_list(const plan *p, const worker *w, size_t j, size_t from, size_t to,
+                     real *partial)
 {
     const bmx_covariance shape = p->task->sums->covariance;
     const size_t size = w->list_sizes[j];
     const size_t step = bmx_is_matrix(shape) ? BATCH : 2 * BATCH;
-    memset(partial, 0, p->partial_size * sizeof *partial);
+    if (from == 0)
+        memset(partial, 0, (shape == BMX_FULL ? 2 * p->width : p->partial_size) * sizeof *partial);
+    if (shape == BMX_FULL)
+        clear_triangle(p, partial + 2 * p->width);
     for (size_t at = 0; at < size; at += step) {
-        const listed_batch batch = {list_rows(p, w, j) + at, list_values(p, w, j) + at,
-                                    bmx_min(step, size - at), p->centres + j * p->width,
-                                    partial + p->width};
-        vec count = v_set(0);
-        size_t i = 0;
-        for (; i + LANES <= batch.n; i += LANES)
-            count += v_load(batch.shares + i);
-        partial[0] += v_sum(count + v_load_part(batch.shares + i, batch.n - i));
+        const listed_batch batch = {.rows = list_rows(p, w, j) + at,
+                                    .shares = list_values(p, w, j) + at,
+                                    .n = bmx_min(step, size - at),
+                                    .from = from,
+                                    .to = to,
+                                    .centre = p->centres + j * p->width,
+                                    .first = partial + p->width,
+                                    .width = p->width,
+                                    .values = w->rows,
+                                    .centred = w->batch,
+                                    .weighted = w->weighted,
+                                    .residuals = w->residuals};
+        if (from == 0)
+            partial[0] += sum_values(batch.shares, batch.n);
         if (!bmx_is_matrix(shape)) {
-            add_batch(p, w, batch, WITH_SQUARES);
+            add_batch(batch, WITH_SQUARES);
         } else if (w->residuals) {
-            add_batch(p, w, batch, WITH_RESIDUALS);
+            add_batch(batch, WITH_RESIDUALS);
         } else {
-            add_batch(p, w, batch, WITH_BATCH);
+            add_batch(batch, WITH_BATCH);
             add_outer_products(p, w->weighted, w->batch, batch.n,
                                w->pooled ? w->pooled : partial + 2 * p->width);
         }
@@ -171,7 +224,7 @@ static void add_residuals(const plan *p, const worker *w)
     for (size_t at = 0; at < w->n; at += BATCH) {
         const size_t n = bmx_min(BATCH, w->n - at);
         for (size_t i = 0; i < n; i++)
-            for (size_t a = 0; a < width; a += LANES)
+            for (size_t a = 0; a < p->d; a += LANES)
                 v_store(w->batch + i * width + a,
                         v_load(w->rows + (at + i) * width + a) - v_load(p->origin + a));
         add_outer_products(p, w->residuals + at * width, w->batch, n, w->pooled);
@@ -189,19 +242,34 @@ static void subtract_centres(const plan *p)
                     sums->first[j * d + a] * (sums->centres[j * d + b] - p->wide_origin[b]);
 }
 
+/* Where components share many rows, they take turns on a strip that stays in the nearest cache. */
+static size_t columns_together(const plan *p, const worker *w, size_t begin, size_t end)
+{
+    enum { STRIP_BYTES = 24 << 10, UNIT = MOMENT_VECTORS * LANES };
+    size_t listed = 0;
+    for (size_t j = begin; j < end; j++)
+        listed += w->list_sizes[j];
+    const size_t fitting = STRIP_BYTES / sizeof(real) / w->n / UNIT * UNIT;
+    return bmx_is_matrix(p->task->sums->covariance) || listed < 2 * w->n || !fitting ? p->d
+                                                                                     : fitting;
+}
+
 /* Goes through the components in parts small enough for the cache, each with its own turn. */
 static void sum_lists(const plan *p, const worker *w, size_t chunk)
 {
     if (w->pooled)
-        memset(w->pooled, 0, p->width * p->width * sizeof(real));
+        clear_triangle(p, w->pooled);
     if (w->residuals)
         memset(w->residuals, 0, w->n * p->width * sizeof(real));
     size_t part = 0;
     for (size_t begin = 0; begin < p->k; begin += p->part_components, part++) {
         const size_t end = bmx_min(begin + p->part_components, p->k);
-        for (size_t j = begin; j < end; j++)
-            if (w->list_sizes[j])
-                sum_list(p, w, j, w->partials + (j - begin) * p->partial_size);
+        const size_t strip = columns_together(p, w, begin, end);
+        for (size_t a = 0; a < p->d; a += strip)
+            for (size_t j = begin; j < end; j++)
+                if (w->list_sizes[j])
+                    sum_list(p, w, j, a, bmx_min(a + strip, p->d),
+                             w->partials + (j - begin) * p->partial_size);
         bmx_await_turn(p->task, part, chunk);
         for (size_t j = begin; j < end; j++)
             if (w->list_sizes[j])

@@ -7,13 +7,11 @@
 /* Where the tile from the chunk's row `at` is staged. */
 INLINE real *staged_rows(const plan *p, const worker *w, size_t at)
 {
-    return w->rows + (p->keeps_rows ? at * p->width : 0);
+    return w->rows + (p->keeps_rows ? at : at & (p->span * TILE - 1)) * p->width;
 }
 
-static void widen_row(const void *from, bmx_dtype dtype, size_t d, size_t width, real *restrict to)
+static void widen_row(const void *from, bmx_dtype dtype, size_t d, real *restrict to)
 {
-    for (size_t a = width - COLUMN_UNIT; a < width; a += LANES)
-        v_store(to + a, v_set(0));
     if (dtype == BMX_UINT8)
         for (size_t a = 0; a < d; a++)
             to[a] = ((const uint8_t *)from)[a];
@@ -22,51 +20,87 @@ static void widen_row(const void *from, bmx_dtype dtype, size_t d, size_t width,
             to[a] = ((const float *)from)[a];
 }
 
-/* Copies TILE rows, from the chunk's row `at`, as [TILE][width]. Past the chunk's end, its last row
- * repeats. */
-static void stage_rows(const plan *p, const worker *w, size_t at, real *to)
+/* Where rows go: as [TILE][width], as a tile, and as a tile about the origin. Any may be null. */
+typedef struct {
+    real *staged, *raw, *shifted;
+} row_copies;
+
+/* Copies a square of LANES rows from the tile's row i, and of columns from a. */
+INLINE void copy_square(vec square[LANES], size_t i, size_t a, size_t width, const real *origin,
+                        row_copies to)
 {
-    const bmx_rows *rows = p->task->rows;
-    const size_t d = p->d, width = p->width, whole = d - d % LANES;
-    const size_t pitch = rows->stride * bmx_dtype_size(rows->dtype);
-    const size_t n = bmx_min(TILE, w->n - at);
-    const char *first = (const char *)rows->data + (w->begin + at) * pitch;
-    const bool native = rows->dtype == BY_PRECISION(BMX_FLOAT32, BMX_FLOAT64);
-    for (size_t i = 0; i < TILE; i++, to += width) {
-        const void *row = first + bmx_min(i, n - 1) * pitch;
-        if (!native) {
-            widen_row(row, rows->dtype, d, width, to);
-            continue;
-        }
-        const real *from = row;
-        if ((int)COLUMN_UNIT > LANES)
-            for (size_t a = width - COLUMN_UNIT; a < width; a += LANES)
-                v_store(to + a, v_set(0));
-        for (size_t a = 0; a < whole; a += LANES) {
-            v_store(to + a, v_load(from + a));
-            __asm__(""); /* a call to memcpy would cost more than these few copies */
-        }
-        if (whole < d)
-            v_store(to + whole, v_load_part(from + whole, d - whole));
+    if (to.staged) {
+        UNROLL
+        for (size_t r = 0; r < LANES; r++)
+            v_store(to.staged + (i + r) * width + a, square[r]);
+    }
+    v_transpose(square);
+    if (to.raw) {
+        UNROLL
+        for (size_t c = 0; c < LANES; c++)
+            v_store(to.raw + (a + c) * TILE + i, square[c]);
+    }
+    if (to.shifted) {
+        UNROLL
+        for (size_t c = 0; c < LANES; c++)
+            v_store(to.shifted + (a + c) * TILE + i, square[c] - origin[a + c]);
     }
 }
 
-/* Makes a tile of TILE rows: those listed, less `centre`, or else the first ones as they are. */
-INLINE void rows_to_tile(const plan *p, const real *rows, const uint16_t *list, const real *centre,
+/* Reads TILE rows from the chunk's row `at`. Past the chunk's end, its last row repeats. */
+static void read_rows(const plan *p, const worker *w, size_t at, row_copies to)
+{
+    const bmx_rows *rows = p->task->rows;
+    const size_t d = p->d, width = p->width, n = bmx_min(TILE, w->n - at);
+    const real *origin = p->origin;
+    size_t pitch = rows->stride * bmx_dtype_size(rows->dtype);
+    const char *first = (const char *)rows->data + (w->begin + at) * pitch;
+    if (rows->dtype != BY_PRECISION(BMX_FLOAT32, BMX_FLOAT64)) {
+        real *widened = staged_rows(p, w, at);
+        for (size_t i = 0; i < n; i++)
+            widen_row(first + i * pitch, rows->dtype, d, widened + i * width);
+        first = (const char *)widened;
+        pitch = width * sizeof(real);
+    }
+    for (size_t i = 0; i < TILE; i += LANES) {
+        const real *row[LANES];
+        vec square[LANES];
+        UNROLL
+        for (size_t r = 0; r < LANES; r++)
+            row[r] = (const real *)(first + bmx_min(i + r, n - 1) * pitch);
+        /* The processor foresees one run of memory better than LANES of them. */
+        const char *ahead = (const char *)row[LANES - 1] + pitch;
+        size_t a = 0;
+        for (; a + LANES <= d; a += LANES, ahead += sizeof square) {
+            UNROLL
+            for (size_t byte = 0; byte < sizeof square; byte += 64)
+                __builtin_prefetch(ahead + byte);
+            UNROLL
+            for (size_t r = 0; r < LANES; r++)
+                square[r] = v_load(row[r] + a);
+            copy_square(square, i, a, width, origin, to);
+        }
+        for (; a < (to.staged ? bmx_round_up(d, COLUMN_UNIT) : d); a += LANES) {
+            UNROLL
+            for (size_t r = 0; r < LANES; r++)
+                square[r] = a < d ? v_load_part(row[r] + a, d - a) : v_set(0);
+            copy_square(square, i, a, width, origin, to);
+        }
+    }
+}
+
+/* Makes a tile of the TILE rows listed, less `centre`. */
+static void rows_to_tile(const plan *p, const real *rows, const uint16_t *list, const real *centre,
                          real *tile)
 {
     const size_t d = p->d, width = p->width;
     for (size_t i = 0; i < TILE; i += LANES) {
         for (size_t a = 0; a < d; a += LANES) {
-            vec block[LANES];
+            vec square[LANES];
             UNROLL
             for (size_t r = 0; r < LANES; r++)
-                block[r] = list ? v_load(rows + list[i + r] * width + a) - v_load(centre + a)
-                                : v_load(rows + (i + r) * width + a);
-            v_transpose(block);
-            UNROLL
-            for (size_t c = 0; c < LANES; c++)
-                v_store(tile + (a + c) * TILE + i, block[c]);
+                square[r] = v_load(rows + list[i + r] * width + a) - v_load(centre + a);
+            copy_square(square, i, a, width, NULL, (row_copies){.raw = tile});
         }
     }
 }
