@@ -88,26 +88,6 @@ INLINE vec log_product(const vec *pivots, size_t count)
     return sum + v_log(product);
 }
 
-/* Makes worker.block that of this group and row, unless it is already. */
-INLINE void eliminate(const plan *p, worker *w, const group *c, const holed_row *row)
-{
-    elimination *e = &w->block;
-    if (e->of == c && e->run == row->run)
-        return;
-    e->of = c;
-    e->run = row->run;
-    vec gain = {0}, *pivots = w->scratch;
-    for (size_t i = 0; i < row->n_holes; i++)
-        gain += c->log_widths[row->holes[i]];
-    if (p->matrix) {
-        e->careful = !eliminate_quickly(c, row, p->d, e, pivots, w->scratch + p->d);
-        if (e->careful)
-            eliminate_carefully(c, row, p->d, e, pivots);
-        gain -= 0.5 * log_product(pivots, row->n_holes);
-    }
-    e->log_gain = gain;
-}
-
 /* Sets `steps` to the inverse of L D, times the holes' part of P u. */
 INLINE void solve_forward(const plan *p, worker *w, const holed_row *row, const vec *u, vec *steps)
 {
@@ -130,6 +110,81 @@ INLINE void solve_forward(const plan *p, worker *w, const holed_row *row, const 
     }
 }
 
+/* Fills the holes of `u`, which arrive as 0, with their conditional means. */
+INLINE void solve(const plan *p, worker *w, const holed_row *row, vec *u)
+{
+    const size_t m = row->n_holes;
+    vec *steps = w->scratch;
+    solve_forward(p, w, row, u, steps);
+    for (size_t i = m; i-- > 0;) {
+        for (size_t j = 0; j < i; j++)
+            steps[j] = v_fma(-w->block.lower[i * m + j], steps[i], steps[j]);
+        u[row->holes[i]] = -steps[i];
+    }
+}
+
+/* solve() is linear, so a long run needs it only once for each observed column. */
+static void find_slopes(const plan *p, worker *w, const holed_row *row)
+{
+    const size_t m = row->n_holes;
+    vec *u = w->scratch + 2 * p->d;
+    memset(w->block.slopes + (p->d - m) * m, 0, SLOPE_BLOCK * sizeof(vec));
+    for (size_t a = 0, passed = 0; a < p->d; a++) {
+        if (passed < m && row->holes[passed] == a) {
+            passed++;
+            continue;
+        }
+        memset(u, 0, p->d * sizeof *u);
+        u[a] = v_set(1);
+        solve(p, w, row, u);
+        w->block.observed[a - passed] = (uint32_t)a;
+        for (size_t i = 0; i < m; i++)
+            w->block.slopes[(a - passed) * m + i] = u[row->holes[i]];
+    }
+}
+
+/* The last block of holes reads past its own slopes, and drops what it makes of that. */
+INLINE void apply_slopes(const elimination *e, const holed_row *row, size_t d, vec *u)
+{
+    const size_t m = row->n_holes;
+    for (size_t top = 0; top < m; top += SLOPE_BLOCK) {
+        vec sums[SLOPE_BLOCK] = {0};
+        for (size_t c = 0; c < d - m; c++) {
+            const vec value = u[e->observed[c]], *slopes = e->slopes + c * m + top;
+            UNROLL
+            for (size_t i = 0; i < SLOPE_BLOCK; i++)
+                sums[i] = v_fma(slopes[i], value, sums[i]);
+        }
+        UNROLL
+        for (size_t i = 0; i < SLOPE_BLOCK; i++)
+            if (top + i < m)
+                u[row->holes[top + i]] = sums[i];
+    }
+}
+
+/* Makes worker.block that of this group and row, unless it is already. */
+INLINE void eliminate(const plan *p, worker *w, const group *c, const holed_row *row)
+{
+    elimination *e = &w->block;
+    if (e->of == c && e->run == row->run)
+        return;
+    e->of = c;
+    e->run = row->run;
+    vec gain = {0}, *pivots = w->scratch;
+    for (size_t i = 0; i < row->n_holes; i++)
+        gain += c->log_widths[row->holes[i]];
+    if (p->matrix) {
+        e->careful = !eliminate_quickly(c, row, p->d, e, pivots, w->scratch + p->d);
+        if (e->careful)
+            eliminate_carefully(c, row, p->d, e, pivots);
+        gain -= 0.5 * log_product(pivots, row->n_holes);
+    }
+    e->log_gain = gain;
+    e->has_slopes = p->matrix && row->rest > 2 * p->d;
+    if (e->has_slopes)
+        find_slopes(p, w, row);
+}
+
 /* Sets [d] `u` to the standardised row times `shrink`, with conditional means in its holes. */
 INLINE void complete(const plan *p, worker *w, const group *c, const holed_row *row, double shrink,
                      vec *restrict u)
@@ -138,19 +193,14 @@ INLINE void complete(const plan *p, worker *w, const group *c, const holed_row *
     const vec *means = c->means, *scales = c->scales;
     const double *x = row->x;
     eliminate(p, w, c, row);
-    for (size_t a = 0; a < d; a++)
+    EACH_COLUMN (a, d)
         u[a] = (x[a] * shrink - means[a] * shrink) * scales[a];
     for (size_t i = 0; i < m; i++)
         u[row->holes[i]] = v_set(0);
-    if (!p->matrix)
-        return;
-    vec *steps = w->scratch;
-    solve_forward(p, w, row, u, steps);
-    for (size_t i = m; i-- > 0;) {
-        for (size_t j = 0; j < i; j++)
-            steps[j] = v_fma(-w->block.lower[i * m + j], steps[i], steps[j]);
-        u[row->holes[i]] = -steps[i];
-    }
+    if (w->block.has_slopes)
+        apply_slopes(&w->block, row, d, u);
+    else if (p->matrix)
+        solve(p, w, row, u);
 }
 
 /* After complete() with matrices, prepares for hole_covariance(): row i of worker.inverse becomes

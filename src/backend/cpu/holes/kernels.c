@@ -40,12 +40,28 @@ static void load_chunk(const plan *p, worker *w, size_t begin, size_t end)
             x[holes[i]] = 0;
         if (m == 0 && p->task->imputation)
             continue;
-        const holed_row *last = w->n ? &w->rows[w->n - 1] : NULL;
-        const bool same =
-            last && last->n_holes == m && memcmp(last->holes, holes, m * sizeof *holes) == 0;
-        w->rows[w->n++] = (holed_row){
-            .row = row, .x = x, .holes = holes, .n_holes = m, .run = same ? last->run : row};
+        w->unsorted[w->n++] = (holed_row){.row = row, .x = x, .holes = holes, .n_holes = m};
         holes += m;
+    }
+}
+
+/* Sorts the rows by their number of holes, so that the short loops over holes keep their lengths
+ * from row to row and branches are predicted. Then finds the runs. */
+static void arrange_chunk(const plan *p, worker *w)
+{
+    memset(w->places, 0, (p->d + 2) * sizeof *w->places);
+    for (size_t i = 0; i < w->n; i++)
+        w->places[w->unsorted[i].n_holes + 1]++;
+    for (size_t m = 0; m < p->d; m++)
+        w->places[m + 1] += w->places[m];
+    for (size_t i = 0; i < w->n; i++)
+        w->rows[w->places[w->unsorted[i].n_holes]++] = w->unsorted[i];
+    for (size_t i = w->n; i-- > 0;) {
+        holed_row *row = &w->rows[i], *next = row + 1;
+        const bool same = i + 1 < w->n && next->n_holes == row->n_holes &&
+                          memcmp(next->holes, row->holes, row->n_holes * sizeof *row->holes) == 0;
+        row->run = same ? next->run : i;
+        row->rest = row->run - i;
     }
 }
 
@@ -56,6 +72,7 @@ static double run(const void *plan_, void *worker_, size_t chunk)
     worker *w = worker_;
     const size_t begin = chunk * task->chunk_rows;
     load_chunk(p, w, begin, bmx_min(begin + task->chunk_rows, task->rows->n_rows));
+    arrange_chunk(p, w);
     for (size_t g = 0; g < p->n_groups; g++)
         score_group(p, w, g);
     double likelihood = 0;

@@ -13,6 +13,7 @@ enum {
     TILE = 4,                             /* rows whitened at once */
     BLOCK = SIMD_REGISTERS == 16 ? 3 : 6, /* rows of a matrix worked on at once */
     BATCH = 32,                           /* rows whose outer products are summed at once */
+    SLOPE_BLOCK = 8,                      /* holes predicted at once */
     MAX_CHUNK = 512,
     ALL_LANES = (1 << LANES) - 1,
 };
@@ -41,7 +42,8 @@ typedef struct {
     const double *x;       /* [d] 0 in the holes */
     const uint32_t *holes; /* [n_holes] ascending */
     size_t n_holes;
-    size_t run; /* neighbours with the same holes have the same number */
+    size_t run;  /* where the neighbours with the same holes end, in the chunk */
+    size_t rest; /* how many of them come after it */
 } holed_row;
 
 /* The holes' block of a group's precision, as L D L'. */
@@ -52,20 +54,26 @@ typedef struct {
     vec *inverses; /* [n_holes] of D */
     vec *basis;    /* [n_holes][d] orthogonalised columns of the factor, if `careful` */
     bool careful;
-    vec log_gain; /* what integrating the holes out adds to the log normaliser */
+    /* For a long run, the holes as a function of the observed columns. */
+    bool has_slopes;
+    uint32_t *observed; /* [d - n_holes] */
+    vec *slopes;        /* [d - n_holes][n_holes] */
+    vec log_gain;       /* what integrating the holes out adds to the log normaliser */
 } elimination;
 
 typedef struct {
     size_t n;
-    holed_row *rows;  /* [chunk_rows] */
-    double *values;   /* [chunk_rows][d] */
-    uint32_t *holes;  /* [chunk_rows][d] */
-    vec *distances;   /* [chunk_rows][n_groups] squared */
-    vec *log_norms;   /* likewise, of the marginals */
-    vec *shares;      /* likewise: responsibilities */
-    uint32_t *labels; /* [chunk_rows] */
-    vec *tile;        /* [BATCH][height] */
-    vec *scratch;     /* [2][d] */
+    holed_row *unsorted; /* [chunk_rows] */
+    size_t *places;      /* [d + 2] for sorting them */
+    holed_row *rows;     /* [chunk_rows] */
+    double *values;      /* [chunk_rows][d] */
+    uint32_t *holes;     /* [chunk_rows][d] */
+    vec *distances;      /* [chunk_rows][n_groups] squared */
+    vec *log_norms;      /* likewise, of the marginals */
+    vec *shares;         /* likewise: responsibilities */
+    uint32_t *labels;    /* [chunk_rows] */
+    vec *tile;           /* [BATCH][height] */
+    vec *scratch;        /* [3][d] */
     elimination block;
     bmx_row_result exact;
 
@@ -76,6 +84,8 @@ typedef struct {
     double *masses;                /* [chunk_rows] responsibilities that an imputation has seen */
     double *moments;               /* [chunk_rows][d][2] its means and scatters */
 } worker;
+
+#define EACH_COLUMN(a, d) _Pragma("GCC unroll 4") for (size_t a = 0; (a) < (d); (a)++)
 
 /* The component in one lane of a group. */
 INLINE size_t member(const plan *p, size_t g, size_t lane)
@@ -195,6 +205,8 @@ static worker *place_worker(const plan *p, bmx_arena *arena)
     const size_t n = p->task->chunk_rows, d = p->d, square = p->matrix ? d * d : 0;
     worker *home = bmx_take(arena, 1, sizeof *home), w = {0};
     w.rows = bmx_take(arena, n, sizeof *w.rows);
+    w.unsorted = bmx_take(arena, n, sizeof *w.rows);
+    w.places = bmx_take(arena, d + 2, sizeof *w.places);
     w.values = bmx_take(arena, n * d, sizeof *w.values);
     w.holes = bmx_take(arena, n * d, sizeof *w.holes);
     w.distances = bmx_take(arena, n * p->n_groups, sizeof(vec));
@@ -202,10 +214,12 @@ static worker *place_worker(const plan *p, bmx_arena *arena)
     w.shares = bmx_take(arena, n * p->n_groups, sizeof(vec));
     w.labels = bmx_take(arena, n, sizeof *w.labels);
     w.tile = bmx_take(arena, (p->sums_matrix ? BATCH : TILE) * p->height, sizeof(vec));
-    w.scratch = bmx_take(arena, 2 * d, sizeof(vec));
+    w.scratch = bmx_take(arena, 3 * d, sizeof(vec));
     w.block.lower = bmx_take(arena, square, sizeof(vec));
     w.block.inverses = bmx_take(arena, d, sizeof(vec));
     w.block.basis = bmx_take(arena, square, sizeof(vec));
+    w.block.observed = bmx_take(arena, d, sizeof(uint32_t));
+    w.block.slopes = bmx_take(arena, square / 4 + SLOPE_BLOCK, sizeof(vec));
     w.inverse = bmx_take(arena, square, sizeof(vec));
     bmx_place_row_result(&w.exact, arena, p->k, d);
     w.centres = bmx_take(arena, d, sizeof(vec));

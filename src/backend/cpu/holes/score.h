@@ -16,30 +16,27 @@ INLINE void measure_tile(const plan *p, const worker *w, const group *c, vec *le
 {
     const size_t d = p->d, height = p->height;
     const vec *u = w->tile;
-    EACH_ROW(r)
-    lengths[r] = v_set(0);
+    EACH_ROW (r)
+        lengths[r] = v_set(0);
     for (size_t a = 0; !p->matrix && a < d; a++)
-        EACH_ROW(r)
-    lengths[r] = v_fma(u[r * height + a], u[r * height + a], lengths[r]);
+        EACH_ROW (r)
+            lengths[r] = v_fma(u[r * height + a], u[r * height + a], lengths[r]);
     for (size_t top = 0; p->matrix && top < d; top += BLOCK) {
         const vec *factor = c->factor + top * d;
         vec z[TILE][BLOCK];
-        EACH_ROW(r)
-        {
+        EACH_ROW (r) {
             UNROLL
             for (size_t i = 0; i < BLOCK; i++)
                 z[r][i] = v_set(0);
         }
         for (size_t b = 0, end = bmx_min(top + BLOCK, d); b < end; b++) {
-            EACH_ROW(r)
-            {
+            EACH_ROW (r) {
                 UNROLL
                 for (size_t i = 0; i < BLOCK; i++)
                     z[r][i] = v_fma(factor[i * d + b], u[r * height + b], z[r][i]);
             }
         }
-        EACH_ROW(r)
-        {
+        EACH_ROW (r) {
             UNROLL
             for (size_t i = 0; i < BLOCK; i++)
                 lengths[r] = v_fma(z[r][i], z[r][i], lengths[r]);
@@ -63,8 +60,8 @@ static void score_group(const plan *p, worker *w, size_t g)
         }
         vec lengths[TILE];
         measure_tile(p, w, c, lengths);
-        EACH_ROW(r)
-        w->distances[(at + r) * p->n_groups + g] = lengths[r];
+        EACH_ROW (r)
+            w->distances[(at + r) * p->n_groups + g] = lengths[r];
     }
 }
 
@@ -114,9 +111,11 @@ static double normalise_row(const plan *p, worker *w, size_t i)
         best = v_max(best, shares[g]);
         probe += distances[g];
     }
-    if (v_not_below(probe, v_set(INFINITY)) || out->log_responsibilities || out->mahalanobis ||
-        out->n_top)
+    if (v_not_below(probe, v_set(INFINITY)) || out->log_responsibilities || out->n_top)
         return finish_by_reference(p, w, i);
+    for (size_t j = 0; out->mahalanobis && j < p->k; j++)
+        bmx_set_element(out->mahalanobis, p->task->rows->dtype, w->rows[i].row * p->k + j,
+                        sqrt(((const double *)distances)[j]));
     UNROLL
     for (int width = LANES / 2; width > 0; width /= 2)
         best = v_max(best, v_fold(best, width));

@@ -11,22 +11,19 @@ static void add_outer_products(const plan *p, const worker *w, size_t count)
     for (size_t top = 0; top < p->d; top += BLOCK) {
         for (size_t left = 0; left < bmx_min(top + BLOCK, p->d); left += TILE) {
             vec *second = w->second + top * height + left, sums[TILE][BLOCK];
-            EACH_ROW(b)
-            {
+            EACH_ROW (b) {
                 UNROLL
                 for (size_t a = 0; a < BLOCK; a++)
                     sums[b][a] = second[a * height + b];
             }
             for (const vec *e = w->tile; e < w->tile + count * height; e += height) {
-                EACH_ROW(b)
-                {
+                EACH_ROW (b) {
                     UNROLL
                     for (size_t a = 0; a < BLOCK; a++)
                         sums[b][a] = v_fma(e[top + a], e[left + b], sums[b][a]);
                 }
             }
-            EACH_ROW(b)
-            {
+            EACH_ROW (b) {
                 UNROLL
                 for (size_t a = 0; a < BLOCK; a++)
                     second[a * height + b] = sums[b][a];
@@ -73,7 +70,7 @@ INLINE void centre_row(const plan *p, worker *w, const group *c, const holed_row
         if (joint)
             filled[i] = v_fma(e[a], c->deviations[a], filled[i]);
     }
-    for (size_t a = 0; a < d; a++)
+    EACH_COLUMN (a, d)
         e[a] = x[a] - centres[a];
     for (size_t i = 0; i < m; i++)
         e[row->holes[i]] = filled[i];
@@ -86,13 +83,13 @@ INLINE void add_row(const plan *p, const worker *w, vec share, vec *restrict e)
     const size_t d = p->d;
     if (p->sums_matrix) {
         const vec root = v_sqrt(share);
-        for (size_t a = 0; a < d; a++) {
+        EACH_COLUMN (a, d) {
             first[a] = v_fma(share, e[a], first[a]);
             e[a] *= root;
         }
         return;
     }
-    for (size_t a = 0; a < d; a++) {
+    EACH_COLUMN (a, d) {
         const vec weighted = share * e[a];
         first[a] += weighted;
         second[a] = v_fma(weighted, e[a], second[a]);
