@@ -5,6 +5,7 @@
 
 from bellmix import _capi, integer, pwl
 from bellmix._archive import read_archive
+from bellmix._bayesian_mixture import BayesianGaussianMixture
 from bellmix._fisher import fisher_vector
 from bellmix._gaussian_mixture import GaussianMixture, load
 from bellmix._graph import Graph, Program
@@ -13,6 +14,7 @@ from bellmix._selection import Selection
 from bellmix._tensors import log_softmax, logsumexp, softmax, squared_difference
 
 __all__ = [
+    "BayesianGaussianMixture",
     "GaussianMixture",
     "Graph",
     "Program",
@@ -31,5 +33,5 @@ __all__ = [
 __version__: str = _capi.lib.bmx_version().decode()
 
 # Pickles name the class by its module, and the private ones may move.
-GaussianMixture.__module__ = __name__
+GaussianMixture.__module__ = BayesianGaussianMixture.__module__ = __name__
 Selection.__module__ = __name__

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import InvalidParameterError
 
-from bellmix._capi import COVARIANCE_TYPES, FREEZE_BITS, MISSING, STARTS
+from bellmix._capi import COVARIANCE_TYPES, FREEZE_BITS, MISSING, STARTS, WEIGHT_PRIORS
 
 RandomState = int | np.random.RandomState | None
 
@@ -46,6 +46,11 @@ def _whole(low: int) -> _Rule:
 def _one_of(choices: Collection[str]) -> _Rule:
     return f"one of {list(choices)}", lambda value: _is_one_of(value, choices)
 
+
+_POSITIVE_OR_NONE: _Rule = (
+    "None or a finite number above 0",
+    lambda value: value is None or (_is_amount(value) and value > 0),
+)
 
 _RULES: dict[str, _Rule] = {
     "n_components": _whole(1),
@@ -83,6 +88,10 @@ _RULES: dict[str, _Rule] = {
     "freeze": (f"a collection of names from {list(FREEZE_BITS)}", _is_freeze),
     "missing": _one_of(MISSING),
     "learning_decay": ("a number from 0 to 1", lambda value: _is_amount(value) and value <= 1),
+    "weight_concentration_prior_type": _one_of(WEIGHT_PRIORS),
+    "weight_concentration_prior": _POSITIVE_OR_NONE,
+    "mean_precision_prior": _POSITIVE_OR_NONE,
+    "degrees_of_freedom_prior": _POSITIVE_OR_NONE,
 }
 
 

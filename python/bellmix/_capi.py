@@ -22,6 +22,7 @@ from typing import Any
 COVARIANCE_TYPES = ("full", "diag", "tied", "spherical")
 STARTS = ("kmeans", "k-means++", "random_from_data", "random")
 MISSING = ("error", "marginalize")
+WEIGHT_PRIORS = ("dirichlet_process", "dirichlet_distribution")
 FREEZE_BITS = {"weights": 1, "means": 2, "covariances": 4}
 REG_AUTO = -1.0
 
@@ -130,6 +131,29 @@ class Outputs(Sized):
     )
 
 
+class Prior(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("weight_prior", c_int),
+        ("weight_concentration", c_double),
+        ("mean_precision", c_double),
+        ("mean", c_void_p),
+        ("degrees_of_freedom", c_double),
+        ("covariance", c_void_p),
+    )
+
+
+class Posterior(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("weight_prior", c_int),
+        ("concentrations", c_void_p),
+        ("remainders", c_void_p),
+        ("mean_precisions", c_void_p),
+        ("degrees_of_freedom", c_void_p),
+    )
+
+
 class FitOptions(Sized):
     _fields_ = (
         ("size", c_size_t),
@@ -145,6 +169,8 @@ class FitOptions(Sized):
         ("reg_covar", c_double),
         ("freeze", c_uint),
         ("column_names", POINTER(c_char_p)),
+        ("keep_if_cancelled", c_bool),
+        ("prior", POINTER(Prior)),
     )
 
 
@@ -159,6 +185,8 @@ class FitReport(ctypes.Structure):
         ("column_variances", POINTER(c_double)),
         ("total_weight", c_double),
         ("cancelled", c_bool),
+        ("prior", POINTER(Prior)),
+        ("posterior", POINTER(Posterior)),
     )
 
 
@@ -241,6 +269,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "bmx_selection_free": (None, Handle),
     "bmx_selection_count": (c_size_t, Handle),
     "bmx_selection_candidate": (_STATUS, Handle, c_size_t, POINTER(Candidate)),
+    "bmx_variational_model": (_STATUS, Handle, POINTER(Posterior), POINTER(Handle)),
     "bmx_marginal": (_STATUS, Handle, POINTER(c_size_t), c_size_t, POINTER(Handle)),
     "bmx_condition": (_STATUS, Handle, POINTER(c_size_t), c_void_p, c_size_t, POINTER(Handle)),
     "bmx_regress": (_STATUS, Handle, POINTER(c_size_t), *_WORK, c_void_p, c_void_p),

@@ -7,6 +7,7 @@ import math
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
@@ -94,7 +95,8 @@ class Estimator(AdaptingMixture):
         if self.warm_start and hasattr(self, "converged_"):
             options.init = self._warm_parameters(n_columns).pointer()
             options.restarts = 1
-            options.previous_lower_bound = getattr(self, "lower_bound_", -math.inf)
+            # scikit-learn's tied Bayesian fit leaves an array of one value.
+            options.previous_lower_bound = np.ravel(getattr(self, "lower_bound_", -math.inf))[0]
         return options
 
     def _warm_parameters(self, n_columns: int) -> Parameters:

@@ -1,14 +1,16 @@
 """One call of bmx_fit, and the warnings that its report calls for."""
 
 import warnings
+from collections.abc import Mapping
 from ctypes import POINTER
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sklearn.exceptions import ConvergenceWarning
 
 from bellmix._arrays import Rows
 from bellmix._capi import Compute, FitOptions, FitReport, Handle, lib
 from bellmix._model import Model
+from bellmix._posterior import read_posterior
 
 # A column is drowned when reg_covar is over this share of its variance. A component's own
 # variance is usually much less than the column's.
@@ -24,21 +26,23 @@ class Report(NamedTuple):
     column_variances: list[float]
     n_batches: int = 0
     total_weight: float = 0.0
+    posterior: Mapping[str, Any] = {}  # the attributes of a Bayesian fit
 
 
 def run_fit(rows: Rows, options: FitOptions, compute: Compute) -> tuple[Model, Report]:
     handle, pointer = Handle(), POINTER(FitReport)()
     lib.bmx_fit(rows.struct, options, compute, handle, pointer)
     try:
-        report = pointer.contents
+        model, report = Model(handle), pointer.contents
         variances = report.column_variances
-        return Model(handle), Report(
+        return model, Report(
             report.converged,
             report.lower_bound,
             report.lower_bounds[: report.n_iter],
             variances[: rows.n_columns] if variances else [],
             1,
             report.total_weight,
+            read_posterior(report, model),
         )
     finally:
         lib.bmx_fit_report_free(pointer)

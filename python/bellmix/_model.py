@@ -101,6 +101,9 @@ class Model:
         lib.bmx_model_spread(self.handle, form, address(out))
         return out
 
+    def log_determinants(self) -> Float64Array:
+        return copy_from(self._view.log_determinants, (self.n_components,))
+
     def reg_covar(self) -> Float64Array | None:
         """What a fit added to each column's variance."""
         return copy_from(self._view.reg_covar, (self.n_columns,)) if self._view.reg_covar else None

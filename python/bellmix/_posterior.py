@@ -1,0 +1,62 @@
+"""A Bayesian fit's prior and posterior, to and from scikit-learn's attributes."""
+
+from typing import Any
+
+import numpy as np
+
+from bellmix._arrays import address, as_doubles, copy_from
+from bellmix._capi import WEIGHT_PRIORS, FitReport, Handle, Posterior, lib
+from bellmix._model import Model, spread_shape
+
+
+def prior_shape(covariance_type: str, d: int) -> tuple[int, ...]:
+    """The shape of one covariance."""
+    return spread_shape(covariance_type, 1, d)[covariance_type != "tied" :]
+
+
+def read_posterior(report: FitReport, model: Model) -> dict[str, Any]:
+    """Copies of a report's prior and posterior, if it has them, by attribute."""
+    if not report.posterior:
+        return {}
+    prior, posterior = report.prior.contents, report.posterior.contents
+    k, d = (model.n_components,), model.n_columns
+    concentrations = copy_from(posterior.concentrations, k)
+    freedom = copy_from(posterior.degrees_of_freedom, k)
+    return {
+        "weight_concentration_prior_": prior.weight_concentration,
+        "mean_precision_prior_": prior.mean_precision,
+        "mean_prior_": copy_from(prior.mean, (d,)),
+        "degrees_of_freedom_prior_": prior.degrees_of_freedom,
+        "covariance_prior_": copy_from(prior.covariance, prior_shape(model.covariance_type, d))[()],
+        "weight_concentration_": (
+            (concentrations, copy_from(posterior.remainders, k))
+            if posterior.remainders
+            else concentrations
+        ),
+        "mean_precision_": copy_from(posterior.mean_precisions, k),
+        "degrees_of_freedom_": freedom[0] if model.covariance_type == "tied" else freedom,
+    }
+
+
+def variational_model(estimator: Any, model: Model) -> Model:
+    """The model that scores rows, from an ordinary one and the estimator's posterior."""
+    k = model.n_components
+    weight_prior = WEIGHT_PRIORS.index(estimator.weight_concentration_prior_type)
+    sticks = weight_prior == 0
+    concentrations = as_doubles(
+        estimator.weight_concentration_, "weight_concentration_", (2, k) if sticks else (k,)
+    )
+    precisions = as_doubles(estimator.mean_precision_, "mean_precision_", (k,))
+    freedom = estimator.degrees_of_freedom_
+    freedom = np.full(k, freedom) if np.ndim(freedom) == 0 else freedom
+    freedom = as_doubles(freedom, "degrees_of_freedom_", (k,))
+    posterior = Posterior(
+        weight_prior=weight_prior,
+        concentrations=address(concentrations),
+        remainders=address(concentrations[1]) if sticks else None,
+        mean_precisions=address(precisions),
+        degrees_of_freedom=address(freedom),
+    )
+    handle = Handle()
+    lib.bmx_variational_model(model.handle, posterior, handle)
+    return Model(handle)
