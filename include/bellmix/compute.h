@@ -33,7 +33,8 @@ typedef struct {
     bmx_progress_fn progress;
     void *context; /* handed to progress */
     /* A cudaStream_t or an in-order cl_command_queue to work in. With it and rows on the device,
-     * bmx_evaluate() only enqueues its work, and so does not look for NaN or infinity. */
+     * bmx_evaluate() only enqueues its work, and so does not look for NaN or infinity. Rows
+     * that allow missing values are the exception: they are read back first. */
     void *queue;
 } bmx_compute;
 

@@ -145,6 +145,8 @@ bmx_status bmx_bayes_open(bmx_fitter *f)
 
 bmx_ballast bmx_bayes_ballast(const bmx_bayes *b)
 {
-    const double count = fmin(b->prior.mean_precision, b->prior.degrees_of_freedom);
+    const bmx_prior *p = &b->prior;
+    const double count =
+        fmin(fmin(p->mean_precision, p->degrees_of_freedom), p->weight_concentration);
     return (bmx_ballast){.count = fmin(count, 1), .scatter = b->scatter};
 }

@@ -240,14 +240,14 @@ static bmx_status fetch_rows(holed_session *s, const bmx_job *job)
 
 bmx_status bmx_open_with_holes(bmx_job *job)
 {
-    if (job->rows.on_device && job->compute.queue)
-        return bmx_fail(BMX_ERR_ARGUMENT, "missing values are sorted on the host, so rows on a "
-                                          "device that may have them cannot go with a queue");
-    /* Rows that turn out complete are used in place, as if no holes had been allowed. */
+    /* Rows that turn out complete are used in place, as if no holes had been allowed. A device does
+     * not look at rows that come with a queue, so those are taken to have holes. */
     job->strict_rows = job->rows;
     job->strict_rows.missing = BMX_MISSING_ERROR;
-    bmx_status status =
-        job->backend->open(job->device_index, &job->strict_rows, &job->compute, &job->session);
+    bmx_status status = BMX_ERR_DATA;
+    if (!job->rows.on_device || !job->compute.queue || job->rows.dtype == BMX_UINT8)
+        status =
+            job->backend->open(job->device_index, &job->strict_rows, &job->compute, &job->session);
     if (status != BMX_ERR_DATA)
         return status;
 
