@@ -13,9 +13,9 @@ from unittest import mock
 import numpy as np
 
 from bellmix import GaussianMixture, _capi
-from bellmix._arrays import Rows
 from bellmix._capi import Event, Progress
 from bellmix._compute import Computation
+from bellmix._estimator import Estimator
 from bellmix._fit import run_fit
 
 Record = dict[str, Any]
@@ -72,6 +72,13 @@ def iteration_ms(
         precisions_init=model.precisions_,
         max_iter=count + 1,
     )
+    return fit_iteration_ms(fresh, X, device, threads)
+
+
+def fit_iteration_ms(
+    estimator: Estimator, X: np.ndarray, device: str = "cpu", threads: int | None = None
+) -> float:
+    """The same, in the fit that the estimator's arguments call for."""
     times = []
 
     def note(progress: Progress) -> None:
@@ -79,7 +86,7 @@ def iteration_ms(
             times.append(time.perf_counter())
 
     with Computation(device, threads, note) as compute:
-        run_fit(Rows(X), fresh._options(X.shape[1], None), compute)
+        run_fit(estimator._rows(X), estimator._options(X.shape[1], None), compute)
     return float(np.median(np.diff(times))) * 1e3
 
 

@@ -8,6 +8,7 @@ function(add_test_program source)
 endfunction()
 
 add_test_program(check_kernels.c)
+add_test_program(check_holes.c)
 add_test_program(check_tensors.c)
 
 if(NOT CMAKE_CROSSCOMPILING)

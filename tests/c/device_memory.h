@@ -65,6 +65,21 @@ static void evaluation_is_only_enqueued(void **state)
     free_buffer(out.log_responsibilities);
 }
 
+/* `x` holds the rows, which have a hole. Such rows go to the host, and their results come back. */
+static void check_holes(const bmx_model *model, void *x, const double *data, size_t n)
+{
+    bmx_rows here = rows_of(data, n, 2), there = rows_on_device(x, BMX_FLOAT64, n);
+    here.missing = there.missing = BMX_MISSING_MARGINALIZE;
+    double *want = malloc(2 * n * sizeof *want), *got = want + n;
+    const bmx_outputs out = {.size = sizeof out, .log_density = new_buffer(n * sizeof *got)};
+    assert_ok(bmx_evaluate(model, &there, &compute, &out));
+    assert_ok(bmx_evaluate(model, &here, NULL, &(bmx_outputs){sizeof out, .log_density = want}));
+    read_now(got, out.log_density, n * sizeof *got);
+    assert_all_near(got, want, n, 1e-9);
+    free_buffer(out.log_density);
+    free(want);
+}
+
 static void a_fit_reads_rows_on_the_device(void **state)
 {
     (void)state;
@@ -85,6 +100,7 @@ static void a_fit_reads_rows_on_the_device(void **state)
                    "NaN at row 1234, column 1");
     assert_refused(bmx_log_likelihood(got, &there, NULL, NULL, NULL), BMX_ERR_ARGUMENT,
                    "the rows are in a GPU's memory");
+    check_holes(got, x, data, N);
     bmx_model_free(want);
     bmx_model_free(got);
     free_buffer(x);
