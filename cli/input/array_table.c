@@ -1,14 +1,46 @@
 /* The binary formats, through the library's readers. */
 #include "input/npz.h"
 #include "input/table.h"
+#include "support/budget.h"
 #include "support/memory.h"
 #include "support/message.h"
+
+enum {
+    LEAST_LIMIT = 1 << 26, /* more than any block needs, unless its array is held whole */
+    MAX_READ = 1 << 22
+};
 
 typedef struct {
     npz *archive;
     bmx_reader *rows;
     size_t n_read;
+    size_t n_taken, limit; /* bytes for the latest block */
 } array_reader;
+
+/* A bmx_read_fn for the table, so that a small compressed file cannot fill the memory. */
+static ptrdiff_t read_within_limit(void *buffer, size_t size, void *context)
+{
+    const table *source = context;
+    array_reader *reader = source->reader;
+    if (reader->n_taken > reader->limit) {
+        print_message(
+            "error",
+            "%s: an array in Fortran order is held whole, and this one passes the limit of "
+            "%zu MiB; save it as a plain .npy file, or raise --memory",
+            source->name, reader->limit >> 20);
+        return -1;
+    }
+    size = size < MAX_READ ? size : MAX_READ;
+    const ptrdiff_t got = reader->archive ? npz_read(buffer, size, reader->archive)
+                                          : stream_read(buffer, size, source->bytes);
+    reader->n_taken += got > 0 ? (size_t)got : 0;
+    return got;
+}
+
+static ptrdiff_t read_at(void *buffer, size_t size, uint64_t offset, void *context)
+{
+    return stream_read_at(buffer, size, offset, ((const table *)context)->bytes);
+}
 
 /* The callbacks report their own failures. */
 static bool was_read(const table *source, bmx_status status)
@@ -20,6 +52,7 @@ static bool read_block(table *source, size_t max_rows)
 {
     array_reader *reader = source->reader;
     bmx_rows rows = {.size = sizeof rows};
+    reader->n_taken = 0;
     if (!was_read(source, bmx_reader_next(reader->rows, max_rows, &rows)))
         return false;
     const size_t size = dtype_size(rows.dtype);
@@ -42,25 +75,25 @@ static void close_reader(void *state)
     free(reader);
 }
 
-bool open_array_table(table *source, bmx_format format, bool zipped, const char *array)
+bool open_array_table(table *source, bmx_format format, bool zipped, const input_settings *settings)
 {
     array_reader *reader = source->reader = allocate(1, sizeof *reader);
     source->read_block = read_block;
     source->close_reader = close_reader;
     source->place_word = "row";
+    reader->limit = settings->memory ? settings->memory : memory_allowed(0, &(bmx_compute){0});
+    reader->limit = reader->limit > LEAST_LIMIT ? reader->limit : LEAST_LIMIT;
     if (zipped)
-        reader->archive = npz_open(source->bytes, array);
+        reader->archive = npz_open(source->bytes, settings->array, reader->limit);
     if (zipped && !reader->archive)
         return false;
 
     bmx_rows shape = {.size = sizeof shape};
-    const bmx_status status =
-        zipped ? bmx_reader_open(format, npz_read, reader->archive, &reader->rows)
-               : bmx_reader_open(format, stream_read, source->bytes, &reader->rows);
+    const bmx_status status = bmx_reader_open(format, read_within_limit, source, &reader->rows);
     if (!was_read(source, status) || !was_read(source, bmx_reader_next(reader->rows, 0, &shape)))
         return false;
     if (!zipped && stream_is_plain_file(source->bytes)) {
-        bmx_reader_allow_seeking(reader->rows, stream_read_at);
+        bmx_reader_allow_seeking(reader->rows, read_at);
         bmx_reader_in_place(reader->rows, &source->stored_offset, &source->stored_stride);
     }
     source->dtype = shape.dtype;

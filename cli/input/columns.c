@@ -187,7 +187,9 @@ static void keep_keys(table *source)
 
 bool choose_columns(table *source, const input_settings *settings, const bmx_parameters *model)
 {
-    name_index index = index_names(source);
+    const bool needs_names =
+        settings->weights || settings->keep || settings->columns || (model && model->column_names);
+    name_index index = needs_names ? index_names(source) : (name_index){.source = source};
     column_set weights = {0};
     const char *keep = settings->keep_groups ? "--by" : "--keep";
     bool ok = add_listed(&index, "--weights", settings->weights, &weights) &&

@@ -239,6 +239,19 @@ static bool report_file(const input *in, bool is_only_file)
     return true;
 }
 
+/* The library would refuse the same, but only once every row had been read. */
+static bool check_limits(const input *in, const bmx_fit_options *fit)
+{
+    if (fit->n_components > BMX_MAX_COMPONENTS)
+        return fail("%zu components are too many: the limit is %d", fit->n_components,
+                    BMX_MAX_COMPONENTS);
+    const bool has_matrices = fit->covariance == BMX_FULL || fit->covariance == BMX_TIED;
+    return !has_matrices || in->rows.n_columns <= BMX_MAX_MATRIX_COLUMNS ||
+           fail("%s: %zu columns are too many for full or tied covariance: the limit is %d; give "
+                "--covariance diag",
+                in->table->name, in->rows.n_columns, BMX_MAX_MATRIX_COLUMNS);
+}
+
 bool dataset_load(dataset *data, char **paths, const input_settings *settings,
                   const bmx_fit_options *fit, const bmx_compute *compute)
 {
@@ -250,7 +263,7 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
     bool ok = check_readable(paths);
     for (char **path = paths; ok && *path; path++) {
         input in = {0};
-        ok = input_open(&in, *path, &chosen, columns);
+        ok = input_open(&in, *path, &chosen, columns) && check_limits(&in, fit);
         if (ok && path == paths) {
             data->rows = (bmx_rows){
                 .size = sizeof data->rows, .dtype = in.rows.dtype, .n_columns = in.rows.n_columns};

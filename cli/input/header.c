@@ -12,7 +12,7 @@ typedef struct {
 
 /* A row's cells in those columns. */
 typedef struct {
-    size_t numbers, words, written;
+    size_t numbers, words, written, dashes;
     size_t bracketed, spreadsheet_errors; /* among the words */
 } tally;
 
@@ -24,8 +24,9 @@ static tally tally_of(const evidence *table, const preview_row *row)
             continue;
         sum.written++;
         sum.numbers += row->kinds[c] >= CELL_WHOLE;
+        const char first = *row->record.cells[c].text;
+        sum.dashes += row->kinds[c] == CELL_MISSING && first == '-';
         if (row->kinds[c] == CELL_WORD) {
-            const char first = *row->record.cells[c].text;
             sum.words++;
             sum.bracketed += first == '(' || first == '[';
             sum.spreadsheet_errors += first == '#';
@@ -75,12 +76,13 @@ static bool could_be_header(const evidence *table, const preview_row *row)
            2 * (sum.written + unnamed_index) > table->n_numeric;
 }
 
-/* One word alone could be a stray in the data, so it needs brackets or the user's --header. */
+/* One word alone could be a stray in the data, so it needs brackets, dashes beside it or the
+ * user's --header. */
 static bool could_be_units(const evidence *table, const preview_row *row, bool header_given)
 {
     const tally sum = tally_of(table, row);
     return is_table_row(table->view, row) && sum.numbers == 0 && sum.spreadsheet_errors == 0 &&
-           (sum.words > 1 || (sum.words == 1 && (sum.bracketed == 1 || header_given)));
+           (sum.words > 1 || (sum.words == 1 && (sum.bracketed || sum.dashes || header_given)));
 }
 
 bool could_be_names(const preview_row *row)
@@ -106,7 +108,7 @@ static bool find_fitting_header(const evidence *table, size_t *header)
         if (row->record.comment || !could_be_header(table, row))
             continue;
         const size_t count = count_written(row);
-        const bool apart = table->n_numeric > 0 && row->record.after_gap;
+        const bool apart = table->n_numeric > 0 && row->record.n_above > 0;
         if (count > most || (count == most && apart)) {
             most = count;
             *header = end;

@@ -1,9 +1,12 @@
 #include "input/layout.h"
 
+#include <ctype.h>
 #include <stdint.h>
 
+#include "input/commas.h"
 #include "input/header.h"
 #include "input/names.h"
+#include "input/number.h"
 #include "input/separator.h"
 #include "support/memory.h"
 #include "support/message.h"
@@ -14,6 +17,30 @@ enum { ENOUGH_ROWS = 10 };
 static size_t larger(size_t a, size_t b)
 {
     return a > b ? a : b;
+}
+
+/* Such a column is taken as numbers, and so refused at its first cell, rather than left out. */
+static bool has_wrapped_numbers(const preview *view, size_t body, size_t column)
+{
+    size_t count = 0;
+    for (const preview_row *row = view->rows + body; row < view->rows + view->count; row++) {
+        if (column >= view->width || !is_table_row(view, row) || row->kinds[column] != CELL_WORD)
+            continue;
+        if (count == ENOUGH_ROWS || !is_wrapped_number(row->record.cells[column]))
+            break;
+        count++;
+    }
+    return count == ENOUGH_ROWS ||
+           (count > 0 && count == count_column(view, body, column).of[CELL_WORD]);
+}
+
+/* Without the mark of "#x y" and "//X Y Z". */
+static text_span name_in(const record *header, size_t cell)
+{
+    const text_span name = trimmed(header->cells[cell]);
+    text_span rest = name;
+    const bool marked = cell == 0 && strip_prefix(&rest, (const char *const[]){"#", "//", NULL});
+    return marked && rest.size > 0 && isalpha((unsigned char)*rest.text) ? rest : name;
 }
 
 static bool name_columns(const lines *text, const preview *view, table_top top, table *source)
@@ -31,7 +58,7 @@ static bool name_columns(const lines *text, const preview *view, table_top top, 
     for (size_t c = 0; c < source->n_columns; c++) {
         const cell_counts counts = count_column(view, top.body, c);
         const text_span name =
-            c >= skipped && c < n_names ? trimmed(header->cells[c - skipped]) : span_of("");
+            c >= skipped && c < n_names ? name_in(header, c - skipped) : span_of("");
         if (header && name.size > 0) {
             if (!check_encoding(text, name, header->line))
                 return false;
@@ -42,7 +69,8 @@ static bool name_columns(const lines *text, const preview *view, table_top top, 
             c == 0 && view->count >= top.body + ENOUGH_ROWS && counts_the_rows(view, top.body, c);
         const column_kind vacant =
             name.size > 0 && view->count > top.body ? COLUMN_UNOBSERVED : COLUMN_EMPTY;
-        source->kinds[c] = !is_numeric(counts) ? (counts.of[CELL_WORD] ? COLUMN_TEXT : vacant)
+        const bool numeric = is_numeric(counts) || has_wrapped_numbers(view, top.body, c);
+        source->kinds[c] = !numeric ? (counts.of[CELL_WORD] ? COLUMN_TEXT : vacant)
                            : c == 0 && header && name.size == 0 ? COLUMN_INDEX
                            : is_counter                         ? COLUMN_COUNTER
                                                                 : COLUMN_NUMBERS;
@@ -134,6 +162,17 @@ static void note_skipped(const char *name, const preview *view, table_top top)
              view->rows[top.header + 1].record.line, view->rows[top.header + 1].record.line);
 }
 
+static bool check_not_all_text(const char *name, const record *first, const table *source)
+{
+    for (size_t c = 0; c < source->n_columns; c++)
+        if (source->kinds[c] != COLUMN_TEXT)
+            return true;
+    return !first || first->width == 0 ||
+           fail("%s has no rows of numbers: line %zu starts with the cell \"%.*s\"; see "
+                "--separator and --na-values",
+                name, first->line, SPAN_FOR_MESSAGE(first->cells[0]));
+}
+
 static bool describe(const lines *text, const preview *view, const dialect *given, layout *found,
                      table *source)
 {
@@ -154,13 +193,16 @@ static bool describe(const lines *text, const preview *view, const dialect *give
         .separator = view->separator,
         .decimal = given->decimal,
         .first_line = !first                        ? SIZE_MAX
+                      : headed && view->width == 1  ? first->line - first->n_above
                       : headed && first->empty_from ? first->empty_from
                                                     : first->line,
         .max_width = larger(view->width, headed ? view->rows[top.header].record.width : 0),
     };
     note_skipped(text->name, view, top);
-    if (!name_columns(text, view, top, source) ||
+    if (!name_columns(text, view, top, source) || !check_not_all_text(text->name, first, source) ||
         (!headed && !given->header_line && !check_first_row(text->name, view, top.body)) ||
+        (!headed && !given->separator && !given->decimal &&
+         !check_commas(text->name, view, top.body)) ||
         (!given->decimal && !find_decimal(text->name, view, top.body, &found->decimal)))
         return false;
     if (source->n_columns == 1 && !given->decimal && found->decimal == ',')

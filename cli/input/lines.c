@@ -1,5 +1,6 @@
 #include "input/lines.h"
 
+#include <ctype.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -7,6 +8,9 @@
 #include "support/message.h"
 
 enum { READ_SIZE = 1 << 18, MAX_HELD_MIB = 8 * MAX_LINE_MIB };
+
+/* Unless the text ends sooner, more than LOOK_AHEAD bytes are held beyond the latest line. */
+enum { LOOK_AHEAD = 4096, FEW_LINES = 10, LONGEST_ENDING = 3 };
 
 bool lines_open(lines *text, stream *source, const char *encoding)
 {
@@ -55,7 +59,7 @@ static ptrdiff_t read_converted(lines *text, char *buffer)
 
 static bool read_more(lines *text)
 {
-    if (text->end - text->start > (size_t)MAX_LINE_MIB << 20)
+    if (text->end - text->start > ((size_t)MAX_LINE_MIB << 20) + LOOK_AHEAD + LONGEST_ENDING)
         return fail("%s, line %zu: the line is longer than the limit of %d MiB", text->name,
                     text->number + 1, MAX_LINE_MIB);
     if (!text->rewindable) {
@@ -65,7 +69,7 @@ static bool read_more(lines *text)
     } else if (text->end > (size_t)MAX_HELD_MIB << 20) {
         return fail("%s: no table starts in the first %d MiB", text->name, MAX_HELD_MIB);
     }
-    text->buffer = grow(text->buffer, &text->capacity, text->end + READ_SIZE + 1, 1);
+    text->buffer = grow(text->buffer, &text->capacity, text->end + READ_SIZE + LINE_PADDING, 1);
     char *space = text->buffer + text->end;
     const ptrdiff_t got =
         text->encoding ? read_converted(text, space) : stream_read(space, READ_SIZE, text->source);
@@ -73,8 +77,16 @@ static bool read_more(lines *text)
         return false;
     text->ended = got == 0;
     text->end += (size_t)got;
-    text->buffer[text->end] = '\0';
+    memset(text->buffer + text->end, 0, LINE_PADDING);
     return true;
+}
+
+/* CR CR LF is what Python's csv module writes on Windows, to a file in text mode. */
+static size_t ending_size(const char *at)
+{
+    if (at[0] != '\r')
+        return at[0] == '\n';
+    return at[1] == '\n' ? 2 : at[1] == '\r' && at[2] == '\n' ? 3 : 1;
 }
 
 bool lines_next(lines *text, text_span *line)
@@ -86,7 +98,7 @@ bool lines_next(lines *text, text_span *line)
         size += strcspn(start + size, "\r\n");
         if (size < held && start[size] == '\0')
             size++;
-        else if (size + 1 < held || text->ended) /* a byte beyond tells CR from CRLF */
+        else if (size + LONGEST_ENDING + LOOK_AHEAD < held || text->ended)
             break;
         else if (!read_more(text))
             return false;
@@ -94,11 +106,26 @@ bool lines_next(lines *text, text_span *line)
     *line = (text_span){held ? text->buffer + text->start : NULL, size};
     if (held == 0)
         return true;
-    text->start +=
-        size + (size < held) + (line->text[size] == '\r' && line->text[size + 1] == '\n');
-    if (text->number++ == 0)
-        strip_prefix(line, (const char *const[]){"\ufeff", NULL});
+    text->start += size + ending_size(line->text + size);
+    text->number++;
+    /* Files that were joined have byte-order marks further down too. */
+    while (*line->text == *"\ufeff" && strip_prefix(line, (const char *const[]){"\ufeff", NULL}))
+        continue;
     return true;
+}
+
+bool lines_near_end(const lines *text)
+{
+    if (!text->ended || text->end - text->start > LOOK_AHEAD)
+        return false;
+    size_t count = 0;
+    for (const char *at = text->buffer + text->start; *at; at++) {
+        if (isalnum((unsigned char)*at)) {
+            count++;
+            at += strcspn(at, "\r\n") - 1;
+        }
+    }
+    return count < FEW_LINES;
 }
 
 bool lines_seek(lines *text, size_t number)

@@ -7,7 +7,8 @@
 #include "input/span.h"
 #include "input/stream.h"
 
-enum { MAX_LINE_MIB = 32 };
+/* At least LINE_PADDING bytes may be read past the end of a line. */
+enum { MAX_LINE_MIB = 32, LINE_PADDING = 8 };
 
 /* Starts as all zero. */
 typedef struct {
@@ -32,6 +33,9 @@ void lines_close(lines *text);
 
 /* The next line without its ending, until the next call. Its text is null after the last. */
 bool lines_next(lines *text, text_span *line);
+
+/* Whether at most a few short lines with letters or digits follow, as in a table's footer. */
+bool lines_near_end(const lines *text);
 
 /* Makes line `number` the next one. */
 bool lines_seek(lines *text, size_t number);

@@ -16,11 +16,15 @@ struct npz {
     zip_file_t *member;
 };
 
-static bool open_zip(npz *archive, stream *source)
+static bool open_zip(npz *archive, stream *source, size_t limit)
 {
     const bool seekable = stream_is_plain_file(source);
     size_t size = 0, capacity = 0;
     for (ptrdiff_t got = !seekable; got != 0; size += (size_t)got) {
+        if (size > limit)
+            return fail("%s: an archive from a pipe or gzip is held whole, and this one passes the "
+                        "limit of %zu MiB; unpack it, or raise --memory",
+                        archive->name, limit >> 20);
         archive->bytes = grow(archive->bytes, &capacity, size + READ_SIZE, 1);
         got = stream_read(archive->bytes + size, READ_SIZE, source);
         if (got < 0)
@@ -68,11 +72,11 @@ static bool open_member(npz *archive, const char *wanted)
     return archive->member || fail("%s: %s", archive->name, zip_strerror(archive->zip));
 }
 
-npz *npz_open(stream *source, const char *array)
+npz *npz_open(stream *source, const char *array, size_t limit)
 {
     npz *archive = allocate(1, sizeof *archive);
     archive->name = stream_name(source);
-    if (open_zip(archive, source) && open_member(archive, array))
+    if (open_zip(archive, source, limit) && open_member(archive, array))
         return archive;
     npz_close(archive);
     return NULL;

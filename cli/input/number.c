@@ -10,9 +10,13 @@
 
 enum { MAX_GROUPED_SIZE = 400 };
 
+/* The commonest come first, and what Windows' C library prints for NaN last. */
 static const char *const missing_words[] = {
-    "",    "NA",   "NaN",  "N/A",     "null", "none", "-",   ".",   "?",      "--",     "#N/A",
-    "#NA", "<NA>", "n.a.", "missing", "nil",  "-nan", "\\N", "n.a", "\u2013", "\u2014", NULL};
+    "NA",        "NaN",    "N/A",     "null",    "none",     "-",    ".",       "?",
+    "",          "--",     "---",     "\u2013",  "\u2014",   "#N/A", "#NA",     "#NV",
+    "#N/A N/A",  "<NA>",   "n.a.",    "n.a",     "k.A.",     "NaT",  "missing", "unknown",
+    "undefined", "nil",    "(null)",  "(blank)", "\\N",      "-nan", "+nan",    "nan(ind)",
+    "-nan(ind)", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN", NULL};
 static const char *const minus_signs[] = {"-", "\u2212", "\u2013", NULL};
 static const char *const currencies[] = {"$", "€", "£", "¥", NULL};
 
@@ -92,6 +96,11 @@ static reading read_decorated(text_span cell, char mark, double *value)
     return result;
 }
 
+static bool is_wrapping(char c, bool garbled)
+{
+    return (c && strchr("[](){};,", c)) || (garbled && !isascii(c));
+}
+
 reading read_cell(text_span cell, char mark, double *value)
 {
     if (parse_decimal(cell, mark, 0, value))
@@ -101,6 +110,17 @@ reading read_cell(text_span cell, char mark, double *value)
         return READ_MISSING;
     cell = trimmed(cell);
     return span_is_one_of(cell, missing_words) ? READ_MISSING : read_decorated(cell, mark, value);
+}
+
+bool is_wrapped_number(text_span cell)
+{
+    const bool garbled = !is_utf8(cell);
+    const size_t size = cell.size;
+    while (cell.size > 0 && is_wrapping(cell.text[0], garbled))
+        cell = (text_span){cell.text + 1, cell.size - 1};
+    while (cell.size > 0 && is_wrapping(cell.text[cell.size - 1], garbled))
+        cell.size--;
+    return cell.size < size && is_number(cell.text, cell.size);
 }
 
 bool is_number(const char *text, size_t size)

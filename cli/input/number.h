@@ -17,4 +17,7 @@ reading read_cell(text_span cell, char mark, double *value);
 /* Whether it is a number with one mark or the other. */
 bool is_number(const char *text, size_t size);
 
+/* Whether it is one but for a stray bracket or separator, or for bytes of another encoding. */
+bool is_wrapped_number(text_span cell);
+
 #endif

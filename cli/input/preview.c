@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "input/decimal.h"
 #include "input/number.h"
 #include "support/memory.h"
 
@@ -12,6 +13,8 @@ enum { MIN_ROWS = 6, MAX_ROWS = 1000, MAX_BYTES = 1 << 18 };
 static cell_kind kind_of(text_span cell)
 {
     double by_point, by_comma;
+    if (parse_short_decimal(cell, '.', &by_point) && !memchr(cell.text, '.', cell.size))
+        return CELL_WHOLE;
     const reading point = read_cell(cell, '.', &by_point), comma = read_cell(cell, ',', &by_comma);
     if (point == READ_MISSING)
         return trimmed(cell).size == 0 ? CELL_EMPTY : CELL_MISSING;
@@ -25,7 +28,7 @@ static cell_kind kind_of(text_span cell)
 }
 
 /* Returns the size of the record's text. */
-static size_t copy_row(preview_row *row, const record *source)
+static size_t copy_row(preview_row *row, const record *source, const stand_ins *missing)
 {
     size_t size = 0;
     for (size_t c = 0; c < source->width; c++)
@@ -39,6 +42,8 @@ static size_t copy_row(preview_row *row, const record *source)
         row->record.cells[c] = (text_span){at, cell.size};
         at = mempcpy(at, cell.text, cell.size);
         row->kinds[c] = kind_of(cell);
+        if (row->kinds[c] == CELL_WORD && is_stand_in(missing, cell, '.'))
+            row->kinds[c] = CELL_MISSING;
         row->n_numbers += row->kinds[c] >= CELL_WHOLE;
     }
     return size + source->width;
@@ -70,7 +75,8 @@ static void find_width(preview *view)
             view->filled = view->rows[i].record.filled;
 }
 
-bool preview_read(preview *view, lines *text, size_t first, char separator)
+bool preview_read(preview *view, lines *text, size_t first, char separator,
+                  const stand_ins *missing)
 {
     *view = (preview){separator, .rows = allocate(MAX_ROWS, sizeof *view->rows)};
     records reader = {.text = text, .separator = separator};
@@ -81,7 +87,7 @@ bool preview_read(preview *view, lines *text, size_t first, char separator)
         view->whole_file = ok && reader.current.line == 0;
         if (!ok || view->whole_file)
             break;
-        size += copy_row(&view->rows[view->count++], &reader.current);
+        size += copy_row(&view->rows[view->count++], &reader.current, missing);
     }
     records_close(&reader);
     find_width(view);

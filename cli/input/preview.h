@@ -3,6 +3,7 @@
 #define CLI_PREVIEW_H
 
 #include "input/records.h"
+#include "input/stand_ins.h"
 
 typedef enum {
     CELL_EMPTY,
@@ -34,7 +35,8 @@ typedef struct {
 } preview;
 
 /* Reads from line `first` on. Free the preview whether or not this succeeds. */
-bool preview_read(preview *view, lines *text, size_t first, char separator);
+bool preview_read(preview *view, lines *text, size_t first, char separator,
+                  const stand_ins *missing);
 void preview_free(preview *view);
 
 /* Whether it has the table's width, and is no comment. */

@@ -1,5 +1,7 @@
 #include "input/records.h"
 
+#include <ctype.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "bellmix/model.h"
@@ -26,35 +28,70 @@ static bool is_blank(char c)
     return c == ' ' || c == '\t';
 }
 
-/* Gives up on a quoted cell that holds a quotation mark or a separator. */
-static inline bool add_simple_cell(records *reader, const char *start, const char *end)
+/* The next `c` in a line, or its end. Most cells are shorter than a call of memchr() is worth. */
+static inline const char *find_in_line(const char *at, const char *end, char c)
 {
-    if (start < end && *start == '"' && !reader->current.comment) {
-        const char *close = ++start;
-        while (close < end && *close != '"')
-            close++;
-        if (close != --end)
-            return false;
+    const uint64_t each = 0x0101010101010101;
+    for (uint64_t word; at < end; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        word ^= (unsigned char)c * each;
+        const uint64_t zeros = (word - each) & ~word & 0x80 * each; /* the lowest is exact */
+        if (zeros) {
+            at += __builtin_ctzll(zeros) / 8;
+            break;
+        }
     }
-    add_cell(reader, start, (size_t)(end - start));
-    return true;
+    return at < end ? at : end;
 }
 
-/* These two split a simple line where it lies, which is twice as fast as libcsv. */
+/* Adds the cell whose opening quotation mark is at `at`, and returns what follows its closing one:
+ * null if that is not on this line. */
+static inline const char *add_quoted_cell(records *reader, const char *at, const char *end)
+{
+    const char *close = find_in_line(at + 1, end, '"');
+    if (close == end)
+        return NULL;
+    if (close + 1 == end || close[1] != '"') {
+        add_cell(reader, at + 1, (size_t)(close - at - 1));
+        return close + 1;
+    }
+    char *const start = reader->unquoted + reader->n_unquoted, *out = start;
+    for (at++; at < end; *out++ = *at++) {
+        if (*at == '"' && (++at == end || *at != '"')) {
+            reader->n_unquoted += (size_t)(out - start);
+            add_cell(reader, start, (size_t)(out - start));
+            return at;
+        }
+    }
+    return NULL;
+}
+
+static bool is_padding(const records *reader, char c)
+{
+    return is_blank(c) && c != reader->separator;
+}
+
+/* These two split a line where it lies, which is several times as fast as libcsv. They give up on
+ * a cell that goes on in the next line, and on a stray quotation mark. */
 static bool split_at_separators(records *reader, const char *at, const char *end)
 {
-    for (;;) {
-        const char *separator = memchr(at, reader->separator, (size_t)(end - at));
-        const char *stop = separator ? separator : end;
-        while (at < stop && is_blank(*at))
+    for (;; at++) {
+        while (at < end && is_padding(reader, *at))
             at++;
-        while (at < stop && is_blank(stop[-1]))
-            stop--;
-        if (!add_simple_cell(reader, at, stop))
-            return false;
-        if (!separator)
+        if (at < end && *at == '"' && !reader->current.comment) {
+            at = add_quoted_cell(reader, at, end);
+            while (at && at < end && is_padding(reader, *at))
+                at++;
+            if (!at || (at < end && *at != reader->separator))
+                return false;
+        } else {
+            const char *start = at, *stop = at = find_in_line(at, end, reader->separator);
+            while (start < stop && is_blank(stop[-1]))
+                stop--;
+            add_cell(reader, start, (size_t)(stop - start));
+        }
+        if (at == end)
             return true;
-        at = separator + 1;
     }
 }
 
@@ -65,11 +102,16 @@ static bool split_at_blanks(records *reader, const char *at, const char *end)
             at++;
         if (at == end)
             return true;
-        const char *start = at;
-        while (at < end && !is_blank(*at))
-            at++;
-        if (!add_simple_cell(reader, start, at))
-            return false;
+        if (*at == '"' && !reader->current.comment) {
+            at = add_quoted_cell(reader, at, end);
+            if (!at || (at < end && !is_blank(*at)))
+                return false;
+        } else {
+            const char *start = at;
+            while (at < end && !is_blank(*at))
+                at++;
+            add_cell(reader, start, (size_t)(at - start));
+        }
     }
 }
 
@@ -105,7 +147,6 @@ static void open_parser(records *reader)
     csv_init(&reader->parser, CSV_STRICT | CSV_EMPTY_IS_NULL);
     csv_set_delim(&reader->parser, (unsigned char)reader->separator);
     csv_set_blk_size(&reader->parser, PARSER_BLOCK);
-    reader->unquoted = grow(reader->unquoted, &reader->unquoted_capacity, 1, 1);
     reader->has_parser = true;
 }
 
@@ -117,7 +158,7 @@ static bool feed(records *reader, text_span text)
     return csv_error(&reader->parser) == CSV_SUCCESS;
 }
 
-/* Reads a record that has quoted cells, and so may go on past its first line. */
+/* Reads a record that those gave up on, which may go on past its first line. */
 static bool split_quoted(records *reader, text_span line)
 {
     record *row = &reader->current;
@@ -143,22 +184,46 @@ static bool split_quoted(records *reader, text_span line)
     return true;
 }
 
+/* A line such as |---|---| or =====, a Markdown fence, or the byte that ends a file in DOS. */
+static bool is_decoration(text_span line)
+{
+    if (isalnum((unsigned char)line.text[line.size - 1]) && *line.text != '`') /* most lines */
+        return false;
+    if (strspn(line.text, "-=+|: \t") == line.size)
+        return memmem(line.text, line.size, "---", 3) || memmem(line.text, line.size, "===", 3);
+    return strncmp(line.text, "```", 3) == 0 || (line.size == 1 && *line.text == '\x1a');
+}
+
+/* The size of the "#" or "//" that makes a line a comment, or 0. */
+static size_t comment_mark(text_span line)
+{
+    const size_t size = line.text[0] == '#'                          ? 1
+                        : line.text[0] == '/' && line.text[1] == '/' ? 2
+                                                                     : 0;
+    return size > 0 && (line.size == size || line.text[size] == ' ') ? size : 0;
+}
+
 bool records_next(records *reader)
 {
     record *row = &reader->current;
     size_t empty_from = 0;
-    for (bool after_gap = false;; after_gap = true) {
+    for (size_t n_above = 0;; n_above++) {
         text_span line;
-        if (!lines_next(reader->text, &line))
-            return false;
-        *row = (record){line.text ? reader->text->number : 0, row->cells, .after_gap = after_gap,
+        do {
+            if (!lines_next(reader->text, &line))
+                return false;
+        } while (line.size > 0 && is_decoration(line));
+        *row = (record){line.text ? reader->text->number : 0, row->cells, .n_above = n_above,
                         .empty_from = empty_from};
         if (!line.text)
             return true;
-        if (line.size == 0 || strncmp(line.text, "```", 3) == 0) /* a Markdown fence */
+        if (line.size == 0)
             continue;
-        row->comment = line.text[0] == '#' && (line.size == 1 || line.text[1] == ' ');
-        const char *start = line.text + row->comment, *end = line.text + line.size;
+        if (line.size > reader->unquoted_capacity)
+            reader->unquoted = grow(reader->unquoted, &reader->unquoted_capacity, line.size, 1);
+        reader->n_unquoted = 0;
+        const char *start = line.text + comment_mark(line), *end = line.text + line.size;
+        row->comment = start > line.text;
         const bool plain = reader->separator == ' ' ? split_at_blanks(reader, start, end)
                                                     : split_at_separators(reader, start, end);
         if (!plain && !split_quoted(reader, line))

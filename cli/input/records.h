@@ -1,4 +1,4 @@
-/* Lines as records of cells. Records with nothing in them are passed over. */
+/* Lines as records of cells. Records with nothing in them, and ruled lines, are passed over. */
 #ifndef CLI_RECORDS_H
 #define CLI_RECORDS_H
 
@@ -12,8 +12,8 @@ typedef struct {
     size_t width;
     size_t filled;     /* the width without the empty cells at the end */
     const char *fault; /* why it could not be split, or null */
-    bool comment;      /* it starts with "# ", which is not in its cells */
-    bool after_gap;    /* it follows an empty line or row */
+    bool comment;      /* it starts with "# " or "// ", which is not in its cells */
+    size_t n_above;    /* the empty lines and rows directly above it */
     size_t empty_from; /* the first line of the rows of bare separators just above, or 0 */
 } record;
 
@@ -27,7 +27,7 @@ typedef struct {
     record current;
     size_t cells_capacity;
 
-    struct csv_parser parser; /* for records with quoted cells, which it copies to `unquoted` */
+    struct csv_parser parser; /* for the hard records, which it copies to `unquoted` */
     bool has_parser, record_ended;
     char *unquoted;
     size_t n_unquoted, unquoted_capacity;

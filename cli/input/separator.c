@@ -22,7 +22,8 @@ static merit merit_of(const preview *view, const dialect *given)
     size_t n_fitting = 0;
     for (const preview_row *row = view->rows + m.top.body; row < view->rows + view->count; row++) {
         if (!is_table_row(view, row)) {
-            m.n_misfits += !row->record.comment;
+            const bool padded = row->record.filled == view->width && view->width > 1;
+            m.n_misfits += !row->record.comment && !padded;
             continue;
         }
         n_fitting++;
@@ -111,9 +112,10 @@ static bool read_first_line(lines *text, char *separator)
     if (!lines_next(text, &line))
         return false;
     if (line.text && memchr(line.text, '\0', line.size))
-        return fail("%s is not UTF-8 text or a NumPy file; give --encoding utf-16 for UTF-16, or "
-                    "--format for vectors",
-                    text->name);
+        return fail(
+            "%s is not UTF-8 text or a NumPy file; give --encoding utf-16 for UTF-16, which "
+            "Excel calls Unicode text, or --format for vectors",
+            text->name);
     if (!*separator && line.text && line.size == 5 && strncasecmp(line.text, "sep=", 4) == 0)
         *separator = line.text[4];
     return true;
@@ -127,7 +129,7 @@ bool preview_best(preview *best, lines *text, const dialect *given)
     if (!read_first_line(text, &stated))
         return false;
     if (stated)
-        return preview_read(best, text, first, stated);
+        return preview_read(best, text, first, stated, &given->missing);
 
     static const char candidates[] = {'\t', ';', '|',
                                       ',',  ' ', NO_SEPARATOR}; /* the first wins ties */
@@ -136,7 +138,7 @@ bool preview_best(preview *best, lines *text, const dialect *given)
         if (candidates[i] == NO_SEPARATOR && best->separator != ',')
             break;
         preview view;
-        if (!preview_read(&view, text, first, candidates[i])) {
+        if (!preview_read(&view, text, first, candidates[i], &given->missing)) {
             preview_free(&view);
             return false;
         }

@@ -13,12 +13,16 @@ option_group input_options(input_settings *settings)
          "the columns to use: names, numbers from 1, or 2..5"},
         {"missing", "marginalize|drop|error", 0, OPTION_CHOICE, offsetof(input_settings, missing),
          "for a row with a hole (default: marginalize)"},
+        {"na-values", "A,B", 0, OPTION_TEXT, offsetof(input_settings, na_values),
+         "more cells that mean missing, such as -999,ND"},
         {"separator", "CHAR", 0, OPTION_TEXT, offsetof(input_settings, separator),
          "between cells: a character, tab, space or none"},
         {"decimal", "point|comma", 0, OPTION_TEXT, offsetof(input_settings, decimal),
          "the decimal mark"},
         {"header", "LINE|none", 0, OPTION_TEXT, offsetof(input_settings, header),
          "the number of the line that names the columns"},
+        {"totals", "auto|skip|keep", 0, OPTION_CHOICE, offsetof(input_settings, totals),
+         "for rows that sum up those above"},
         {"encoding", "NAME", 0, OPTION_TEXT, offsetof(input_settings, encoding),
          "such as windows-1252 or utf-16 (default: utf-8)"},
         {"array", "NAME", 0, OPTION_TEXT, offsetof(input_settings, array),
@@ -58,7 +62,7 @@ bool parse_dialect(const input_settings *settings, dialect *given)
                                           {"none", NO_SEPARATOR},
                                           {0}};
     static const spelling marks[] = {{"point", '.'}, {"comma", ','}, {0}};
-    *given = (dialect){0};
+    *given = (dialect){.missing = stand_ins_from(settings->na_values)};
     if (settings->separator) {
         given->separator = character_of(settings->separator, separators);
         if (strchr("\"\r\n", given->separator)) /* which also finds 0 */

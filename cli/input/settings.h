@@ -2,10 +2,12 @@
 #ifndef CLI_SETTINGS_H
 #define CLI_SETTINGS_H
 
+#include "input/stand_ins.h"
 #include "support/options.h"
 
 /* Each enum is in the order of its option's words. */
 enum { MISSING_MARGINALIZE, MISSING_DROP, MISSING_ERROR };
+enum { TOTALS_AUTO, TOTALS_SKIP, TOTALS_KEEP };
 enum { FORMAT_AUTO, FORMAT_FVECS, FORMAT_BVECS, FORMAT_IVECS, FORMAT_ARK, FORMAT_SCP };
 
 typedef struct {
@@ -13,7 +15,8 @@ typedef struct {
     int missing;
     int format;
     const char *array;
-    const char *encoding, *separator, *decimal, *header;
+    const char *encoding, *separator, *decimal, *header, *na_values;
+    int totals;
     size_t memory;
     const char *columns_of; /* what to call the model that names the columns; not an option */
     bool keep_groups;       /* nor this: `keep` is --by, whose column is no feature */
@@ -32,8 +35,10 @@ typedef struct {
     char separator;     /* a space stands for any run of spaces and tabs */
     char decimal;       /* '.' or ',' */
     size_t header_line; /* or HEADER_NONE */
+    stand_ins missing;
 } dialect;
 
+/* Free `missing` whether or not this succeeds. */
 bool parse_dialect(const input_settings *settings, dialect *given);
 
 #endif

@@ -11,14 +11,17 @@ text_span span_of(const char *text)
 bool span_is_one_of(text_span span, const char *const *words)
 {
     for (; *words; words++)
-        if (strlen(*words) == span.size && strncasecmp(span.text, *words, span.size) == 0)
+        if ((span.size == 0 || (**words | 0x20) == (*span.text | 0x20)) && /* a quick look */
+            strlen(*words) == span.size && strncasecmp(span.text, *words, span.size) == 0)
             return true;
     return false;
 }
 
 static bool strip(text_span *span, const char *const *words, bool front)
 {
-    for (; *words; words++) {
+    for (; *words && span->size > 0; words++) {
+        if (front && **words != *span->text) /* a quick look */
+            continue;
         const size_t size = strlen(*words);
         if (size <= span->size &&
             memcmp(span->text + (front ? 0 : span->size - size), *words, size) == 0) {
@@ -40,10 +43,17 @@ bool strip_suffix(text_span *span, const char *const *words)
     return strip(span, words, false);
 }
 
+static bool is_visible_ascii(char c)
+{
+    return c > ' ' && c <= '~';
+}
+
 text_span trimmed(text_span span)
 {
     static const char *const spaces[] = {" ", "\t", "\u00a0", "\u2009", "\u202f", "\u3000", NULL};
-    while (strip_prefix(&span, spaces) || strip_suffix(&span, spaces))
+    while (span.size > 0 &&
+           !(is_visible_ascii(span.text[0]) && is_visible_ascii(span.text[span.size - 1])) &&
+           (strip_prefix(&span, spaces) || strip_suffix(&span, spaces)))
         continue;
     return span;
 }

@@ -36,6 +36,29 @@ static int find_format(const table *source, const char *path)
     return starts_as_archive(stream_head(source->bytes)) ? FORMAT_ARK : FORMAT_AUTO;
 }
 
+/* Files that people take for tables, and that would otherwise get a puzzling message. */
+static bool check_not_foreign(const table *source)
+{
+    static const char unpack[] = "unpack it first", save[] = "save it as CSV or .npy";
+    static const struct {
+        const char *signature, *kind, *advice;
+    } kinds[] = {
+        {"BZh91AY", "compressed with bzip2", unpack},
+        {"\3757zXZ", "compressed with xz", unpack},
+        {"(\265/\375", "compressed with zstd", unpack},
+        {"\320\317\21\340", "an Excel workbook", save},
+        {"PAR1\25", "a Parquet file", save},
+        {"\211HDF", "an HDF5 file", save},
+        {"[{", "JSON", save},
+        {"{\"", "JSON", save},
+        {"[[", "a nested list", save},
+    };
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (stream_starts_with(source->bytes, kinds[i].signature))
+            return fail("%s is %s; %s", source->name, kinds[i].kind, kinds[i].advice);
+    return true;
+}
+
 static bool open_format(table *source, const char *path, int format, const input_settings *settings)
 {
     if (format == FORMAT_AUTO)
@@ -47,10 +70,10 @@ static bool open_format(table *source, const char *path, int format, const input
     if (format == FORMAT_ARK || format == FORMAT_SCP)
         return open_archive_table(source, format == FORMAT_ARK ? BMX_ARCHIVE_ARK : BMX_ARCHIVE_SCP);
     if (format != FORMAT_AUTO)
-        return open_array_table(source, vector_formats[format], false, NULL);
+        return open_array_table(source, vector_formats[format], false, settings);
     if (zipped || stream_starts_with(source->bytes, "\x93NUMPY") || has_ending(path, ".npy"))
-        return open_array_table(source, BMX_FORMAT_NPY, zipped, settings->array);
-    return open_text_table(source, settings);
+        return open_array_table(source, BMX_FORMAT_NPY, zipped, settings);
+    return (settings->header || check_not_foreign(source)) && open_text_table(source, settings);
 }
 
 table *table_open(const char *path, const input_settings *settings)

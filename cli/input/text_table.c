@@ -1,9 +1,12 @@
 /* The rows of a text table, once its layout is known. */
 #include <math.h>
+#include <string.h>
 
+#include "input/decimal.h"
 #include "input/layout.h"
 #include "input/number.h"
 #include "input/records.h"
+#include "input/totals.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -14,16 +17,24 @@ typedef struct {
     lines text;
     records cells;
     layout layout;
+    stand_ins missing;
+    int totals_rule;      /* as in input_settings */
+    bool one_for_each;    /* row of the file gets a result */
+    column_total *totals; /* [used.count] */
     size_t n_read;
-    double *sums;        /* [used.count] of the rows so far, to know a totals row by */
-    size_t n_empty_rows; /* above the latest row */
-    bool noted_grouping;
+    size_t n_empty_rows;  /* above the latest row */
+    size_t n_blanks_owed; /* lines above the current record that are still to be given as rows */
+    bool is_waiting;      /* that record, until they have been */
+    bool spaced;          /* the latest row had an empty one above it */
+    size_t footer_line;   /* or 0 */
+    bool noted_grouping, noted_stand_in, noted_label;
 } text_reader;
 
 static bool fits(const table *source, const text_reader *reader, const record *row)
 {
-    return row->filled <= source->n_columns && row->width >= source->n_columns &&
-           row->width <= reader->layout.max_width;
+    return row->filled == source->n_columns ||
+           (row->filled < source->n_columns && row->width >= source->n_columns &&
+            row->width <= reader->layout.max_width);
 }
 
 /* Whether a cell after the first holds a number. */
@@ -47,25 +58,30 @@ static bool is_comment(const table *source, const text_reader *reader, const rec
     return row->comment || (has_hash && !(labelled && has_later_number(row)));
 }
 
-static bool is_totals_row(const table *source, const text_reader *reader, const record *row)
+/* As in files that were joined. */
+static bool repeats_header(const table *source, const record *row)
 {
-    static const char *const labels[] = {"total", "totals", "sum", "grand total", NULL};
-    if (reader->n_read < 2 || row->cells[0].size < 3 ||
-        row->cells[0].text[0] < 'G') /* the last test spares most rows the rest */
-        return false;
-    text_span label = row->cells[0];
-    strip_suffix(&label, (const char *const[]){":", NULL});
-    if (!span_is_one_of(label, labels))
-        return false;
     for (size_t c = 0; c < source->used.count; c++) {
-        double value;
-        if (source->used.indices[c] < row->width &&
-            read_cell(row->cells[source->used.indices[c]], reader->layout.decimal, &value) !=
-                READ_WORD &&
-            value != 0 && fabs(value - reader->sums[c]) <= 1e-3 * fabs(value))
-            return true;
+        const size_t column = source->used.indices[c];
+        if (column >= row->width ||
+            !span_is_one_of(row->cells[column], (const char *const[]){source->names[column], NULL}))
+            return false;
     }
-    return false;
+    return source->has_header;
+}
+
+/* Whether a row that is not data is a remark under the table, rather than a broken row. */
+static bool is_footer(const table *source, const text_reader *reader, const record *row)
+{
+    const text_span first = row->cells[0];
+    if (reader->n_read == 0 || !lines_near_end(&reader->text) ||
+        is_number(first.text, first.size) ||
+        (first.size > 0 && strchr("0123456789+-.", *first.text))) /* as in a file cut short */
+        return false;
+    const bool alone = row->filled == 1 && source->n_columns > 1 &&
+                       (source->kinds[0] != COLUMN_TEXT || *first.text == '(');
+    return reader->footer_line || alone ||
+           (row->n_above > 0 && !reader->spaced && source->n_columns > 1);
 }
 
 static bool refuse_word(const table *source, const text_reader *reader, const record *row,
@@ -76,28 +92,59 @@ static bool refuse_word(const table *source, const text_reader *reader, const re
         is_number(cell.text, cell.size)
             ? (reader->layout.decimal == '.' ? " with a decimal point; see --decimal"
                                              : " with a decimal comma; see --decimal")
-        : reader->n_read == 0 ? "; if the columns' names are here or lower, give --header LINE"
-                              : "; correct it, or leave the column out with --columns";
+        : reader->n_read == 0
+            ? "; if the columns' names are here or lower, give --header LINE; see also --na-values "
+              "and --columns"
+            : "; correct it, list it in --na-values, or leave the column out with --columns";
     if (check_encoding(&reader->text, cell, row->line))
         report_cell(source, row->line, column, "\"%.*s\" is not a number%s", SPAN_FOR_MESSAGE(cell),
                     advice);
     return false;
 }
 
-static bool add_row(table *source, text_reader *reader, const record *row)
+/* Gives NaN where there is no number. Returns the first used column with a word, or their count. */
+static size_t read_values(const table *source, text_reader *reader, const record *row,
+                          double *values)
 {
-    double *values = (double *)source->values + source->n_rows * source->used.count;
-    for (size_t c = 0; c < source->used.count; c++) {
-        const text_span cell = row->cells[source->used.indices[c]];
-        const reading result = read_cell(cell, reader->layout.decimal, &values[c]);
-        if (result == READ_WORD)
-            return refuse_word(source, reader, row, source->used.indices[c]);
-        if (result == READ_GROUPED && !reader->noted_grouping) {
+    const size_t count = source->used.count, *columns = source->used.indices;
+    const char mark = reader->layout.decimal;
+    const bool has_stand_ins = reader->missing.n_words > 0;
+    size_t first_word = count;
+    for (size_t c = 0; c < count; c++) {
+        const text_span cell =
+            columns[c] < row->width ? row->cells[columns[c]] : (text_span){"", 0};
+        const reading result =
+            has_stand_ins && is_stand_in(&reader->missing, cell, mark) ? READ_MISSING
+            : parse_short_decimal(cell, mark, &values[c])              ? READ_NUMBER
+                                                          : read_cell(cell, mark, &values[c]);
+        if (result == READ_NUMBER)
+            continue;
+        if (result != READ_GROUPED) {
+            values[c] = NAN;
+            first_word = result == READ_WORD && c < first_word ? c : first_word;
+        } else if (!reader->noted_grouping) {
             note("%s, line %zu: \"%.*s\" is read as %.15g, and others likewise; see --decimal",
                  source->name, row->line, SPAN_FOR_MESSAGE(cell), values[c]);
             reader->noted_grouping = true;
         }
-        reader->sums[c] += result == READ_MISSING ? 0 : values[c];
+    }
+    return first_word;
+}
+
+static bool add_row(table *source, text_reader *reader, const record *row, const double *values)
+{
+    if (reader->footer_line)
+        return fail("%s, line %zu: this is not a row of the table, but more rows follow",
+                    source->name, reader->footer_line);
+    for (size_t c = 0; c < source->used.count; c++) {
+        if (isnan(values[c]))
+            continue;
+        add_to_total(&reader->totals[c], values[c]);
+        if ((values[c] == -999 || values[c] == -9999) && !reader->noted_stand_in) {
+            note("%s, line %zu: %g is read as a number; if it means missing, give --na-values %g",
+                 source->name, row->line, values[c], values[c]);
+            reader->noted_stand_in = true;
+        }
     }
     for (size_t c = 0; c < source->kept.count; c++) {
         if (!check_encoding(&reader->text, row->cells[source->kept.indices[c]], row->line))
@@ -107,32 +154,93 @@ static bool add_row(table *source, text_reader *reader, const record *row)
     source->places[source->n_rows++] = row->line;
     reader->n_read++;
     reader->n_empty_rows = reader->cells.n_empty_rows;
+    reader->spaced = row->n_above > 0;
     return true;
+}
+
+static bool skip(const table *source, const record *row, const char *why)
+{
+    note("%s: skipped line %zu, %s", source->name, row->line, why);
+    return true;
+}
+
+/* For a row that has the wrong width, or a word in a column of numbers. */
+static bool take_odd_row(const table *source, text_reader *reader, const record *row,
+                         size_t first_word)
+{
+    if (repeats_header(source, row))
+        return skip(source, row, "which repeats the header");
+    if (is_footer(source, reader, row)) {
+        reader->footer_line = reader->footer_line ? reader->footer_line : row->line;
+        return skip(source, row, "below the table");
+    }
+    if (fits(source, reader, row))
+        return refuse_word(source, reader, row, source->used.indices[first_word]);
+    return fail("%s, line %zu: the row has %zu cell%s, but the %s has %zu; if the file is sound, "
+                "see --separator and --header",
+                source->name, row->line, row->width, plural(row->width),
+                source->has_header ? "header" : "table", source->n_columns);
+}
+
+static bool take_row(table *source, text_reader *reader, const record *row)
+{
+    const size_t count = source->used.count;
+    double *values = (double *)source->values + source->n_rows * count;
+    const size_t first_word = read_values(source, reader, row, values);
+    const bool sound = first_word == count && fits(source, reader, row);
+    const int rule = reader->totals_rule;
+    if (rule != TOTALS_KEEP && has_totals_label(row)) {
+        if (rule == TOTALS_SKIP)
+            return skip(source, row, "as totals");
+        if (!(sound && reader->one_for_each) && !reader->noted_label &&
+            sums_up(reader->totals, values, count) && lines_near_end(&reader->text))
+            return skip(source, row, "which sums up the rows above; see --totals");
+        if (sound && !reader->noted_label)
+            note("%s, line %zu: rows that start with \"%.*s\" are taken as data; see --totals",
+                 source->name, row->line, SPAN_FOR_MESSAGE(row->cells[0]));
+        reader->noted_label |= sound;
+    } else if (rule != TOTALS_KEEP && is_plainly_sums(reader->totals, values, count) &&
+               lines_near_end(&reader->text)) {
+        if (rule == TOTALS_SKIP || !sound)
+            return skip(source, row, "which sums up the rows above");
+        if (!reader->one_for_each)
+            return fail("%s, line %zu: the row adds up those above it; give --totals skip or "
+                        "--totals keep",
+                        source->name, row->line);
+    }
+    return sound ? add_row(source, reader, row, values)
+                 : take_odd_row(source, reader, row, first_word);
+}
+
+/* A table of one column has no separators to show an empty cell by. */
+static bool take_blank_line(table *source, text_reader *reader)
+{
+    text_span cell = span_of("");
+    const size_t line = reader->cells.current.line - reader->n_blanks_owed--;
+    return take_row(source, reader, &(record){line, &cell, .width = 1});
 }
 
 static bool read_block(table *source, size_t max_rows)
 {
     text_reader *reader = source->reader;
     const record *row = &reader->cells.current;
-    if (!reader->sums)
-        reader->sums = allocate(source->used.count, sizeof *reader->sums);
+    if (!reader->totals)
+        reader->totals = allocate(source->used.count, sizeof *reader->totals);
     while (source->n_rows < max_rows && source->n_kept_bytes < MAX_KEPT_BYTES) {
-        if (!records_next(&reader->cells))
-            return false;
-        if (row->line == 0)
-            break;
-        if (row->fault)
-            return fail("%s, line %zu: %s", source->name, row->line, row->fault);
-        if (is_comment(source, reader, row) || (row->filled == 0 && !fits(source, reader, row)))
-            continue;
-        if (is_totals_row(source, reader, row))
-            note("%s: skipped line %zu, which totals the rows above", source->name, row->line);
-        else if (!fits(source, reader, row))
-            return fail("%s, line %zu: the row has %zu cell%s, but the %s has %zu; if the file is "
-                        "sound, see --separator and --header",
-                        source->name, row->line, row->width, plural(row->width),
-                        source->has_header ? "header" : "table", source->n_columns);
-        else if (!add_row(source, reader, row))
+        if (!reader->is_waiting) {
+            if (!records_next(&reader->cells))
+                return false;
+            if (row->line == 0)
+                break;
+            if (row->fault)
+                return fail("%s, line %zu: %s", source->name, row->line, row->fault);
+            if (is_comment(source, reader, row) || (row->filled == 0 && !fits(source, reader, row)))
+                continue;
+            if (reader->one_for_each && source->n_columns == 1)
+                reader->n_blanks_owed = row->n_above;
+        }
+        reader->is_waiting = reader->n_blanks_owed > 0;
+        if (!(reader->is_waiting ? take_blank_line(source, reader) : take_row(source, reader, row)))
             return false;
     }
     if (source->n_rows == 0 && reader->n_empty_rows > 0)
@@ -146,7 +254,8 @@ static void close_reader(void *state)
     text_reader *reader = state;
     records_close(&reader->cells);
     lines_close(&reader->text);
-    free(reader->sums);
+    stand_ins_free(&reader->missing);
+    free(reader->totals);
     free(reader);
 }
 
@@ -158,15 +267,17 @@ bool open_text_table(table *source, const input_settings *settings)
     source->place_word = "line";
     source->dtype = BMX_FLOAT64;
     dialect given;
-    if (!parse_dialect(settings, &given) ||
-        !lines_open(&reader->text, source->bytes, settings->encoding) ||
+    const bool understood = parse_dialect(settings, &given);
+    reader->missing = given.missing;
+    reader->totals_rule = settings->totals;
+    reader->one_for_each = settings->keep_empty_rows;
+    if (!understood || !lines_open(&reader->text, source->bytes, settings->encoding) ||
         !find_layout(&reader->text, &given, &reader->layout, source) ||
         !lines_seek(&reader->text, reader->layout.first_line))
         return false;
     reader->text.rewindable = false;
     reader->cells = (records){.text = &reader->text,
                               .separator = reader->layout.separator,
-                              .gives_empty_rows =
-                                  settings->keep_empty_rows && settings->missing != MISSING_ERROR};
+                              .gives_empty_rows = reader->one_for_each};
     return true;
 }

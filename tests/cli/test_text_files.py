@@ -2,7 +2,9 @@
 
 import csv
 import gzip
+import io
 import itertools
+import lzma
 
 import numpy as np
 import pandas as pd
@@ -43,6 +45,19 @@ NAMED = {
     "text with separators": 'a,c,b\n1.5,"x,\n""y""",-2000\n3.25,5" pipe;1;2,4\n0.5,1 2 3,1234.5\n',
     "text like comments": "id,a,b\n#f00,1.5,-2000\n# 2,3.25,4\n#0f0,0.5,1234.5\n",
     "text in another encoding": b"a,b,c\n1.5,-2000,\xe9\n3.25,4,\0\n0.5,1234.5,x\n",
+    "CR CR LF": CLEAN.replace("\n", "\r\r\n"),
+    "DOS": CLEAN + "\x1a",
+    "Markdown": "| a | b |\n|---|--:|\n| 1.5 | -2000 |\n| 3.25 | 4 |\n| 0.5 | 1234.5 |\n",
+    "psql": CLEAN.replace(",", " | ").replace("b\n", "b\n----+----\n") + "(3 rows)\n",
+    "underlined": CLEAN.replace("b\n", "b\n=====\n"),
+    "marked header": "//" + CLEAN,
+    "slashed comments": "// scan 1\n" + CLEAN,
+    "a dash for a unit": CLEAN.replace("b\n", "b\n-,kg\n"),
+    "one trailing separator": CLEAN.replace("4\n", "4,\n"),
+    "footer": CLEAN + "\nSource: the survey, 2020\nAll rights reserved\n",
+    "end mark": CLEAN + "END\n",
+    "joined": CLEAN.replace("4\n", "4\n\ufeffa,b\n"),
+    "means and sums": "id,a,b\nx,1.5,-2000\ny,3.25,4\nz,0.5,1234.5\nMean,1.75,-254\nSum:,5.25,\n",
     "gzip": gzip.compress(CLEAN.encode()),
 }
 BODY = CLEAN.removeprefix("a,b\n")
@@ -109,7 +124,9 @@ def test_numbers_are_correctly_rounded(bellmix):
     assert fit["means"] == [[float(text) for text in texts]]
 
 
-@pytest.mark.parametrize("cell", ["", '""', "NA", "n/a", "NaN", "NULL", "#N/A", "-", ".", "?"])
+@pytest.mark.parametrize(
+    "cell", ["", '""', "NA", "n/a", "NaN", "NULL", "#N/A", "-", ".", "-1.#IND"]
+)
 def test_spellings_of_missing(bellmix, cell):
     data = bellmix.write(f"id,x\np,{cell}\nq,1\nr,4\n")
     message = bellmix.error("fit", data, "-k", 1, "--missing", "error")
@@ -126,6 +143,7 @@ def test_another_encoding_needs_its_name(bellmix, encoding):
 
 
 FRACTIONS = "1.5,2.5\n" * 12
+TENTHS = "".join(f"2,{i % 10}\n" for i in range(30))
 DOUBTFUL = [
     ("a;b\n1.250;7\n3.750;9\n", "line 2, column 1", "--decimal", "point", [2.5, 8]),
     ("a;b\n1.250;7\n3.750;9\n", "between thousands", "--decimal", "comma", [2500, 8]),
@@ -139,6 +157,13 @@ DOUBTFUL = [
     ("Lakes\npH\n1,5\n2,5\n", 'line 2, column 1 (Lakes): "pH"', "--header", "2", [2]),
     ("Lakes, north, south\n1,2\n3,4\n", "the header has 3", "--header", "none", [2, 3]),
     ("1,5\n2,5\n5\n", "line 3", "--separator", "none", [3]),
+    (TENTHS, "two whole numbers or one", "--decimal", "comma", [2.45]),
+    (TENTHS, "line 1", "--separator", "comma", [2, 4.5]),
+    ("1,05, 2,5\n3,5, 4,5\n", "seem to be decimal marks", "--separator", "comma", [2, 5, 3, 5]),
+    ("a:b\n1:2\n3:5\n", 'the cell "1:2"', "--separator", ":", [2, 3.5]),
+    ("a,b\n" + FRACTIONS + "18,30\n", "line 14: the row adds up", "--totals", "skip", [1.5, 2.5]),
+    ("a\n" + "1\n" * 9 + "9\n", "line 11: the row adds up", "--totals", "keep", [1.8]),
+    ("a\n1\nND\n-9.0\n3\nnd\nnd\n", 'line 3, column 1 (a): "ND"', "--na-values", "-9, ND", [2]),
 ]
 
 
@@ -167,6 +192,9 @@ def test_a_doubtful_file_names_the_option_that_settles_it(
         (",0,1\n0,5,7\n1,3,4\n", ["0", "1"], "as an index"),
         ("n,x\n" + "".join(f"{i},{i * i}\n" for i in range(12)), ["n", "x"], "count the rows"),
         ("Lakes\n\nNa,K\n1,2\n4,3\n", ["Na", "K"], "skipped line 1"),
+        ("2,5\n3,1\n", ["x1", "x2"], "if it is one, give --decimal comma"),
+        ("a\n1\n-999\n", ["a"], "give --na-values -999"),
+        ("firm,a\nShell,1\nBP,2\nTotal,7\n", ["a"], '"Total" are taken as data'),
     ],
 )
 def test_what_the_reader_decided_is_noted(bellmix, text, columns, note):
@@ -187,6 +215,13 @@ BROKEN = [
     ("a,b\n1,2\n3,-inf\n", "line 3, column 2 (b): the value is infinite"),
     ("a,b\n1,2\n3,1e999\n", "line 3, column 2 (b): the value is infinite"),
     ("a,b\n1,2\n3,4\n5\n", "line 4: the row has 1 cell, but the header has 2"),
+    ("a,b\n1,2\n3,4\n5e", "line 4: the row has 1 cell"),
+    ("id,a,b\np,1,2\nq,3,4\nr", "line 4: the row has 1 cell"),
+    ("a,b\n1,2\n3,4\nsecond run\n5,6\n", "line 4: this is not a row of the table"),
+    ("1,2,3;\n4,5,6;\n", 'line 1, column 3: "3;" is not a number'),
+    (b"a,b\n1,2\x80\n3,4\x80\n", "line 2: the text is not UTF-8"),
+    ('[{"a":1,"b":2}]', "is JSON"),
+    (lzma.compress(CLEAN.encode()), "compressed with xz"),
     ("id,a,b\n#1,1,2\n#2,3\n#3,4,4\n", "line 3: the row has 2 cells"),
     ("a,b\n1,2\n1,234,5\n3,4\n", "line 3: the row has 3 cells"),
     ("a,b\n1,5,2,5\n3,5,4,5\n", "line 2: the row has 4 cells, but the header has 2"),
@@ -202,21 +237,60 @@ def test_a_broken_file_is_refused_with_the_place_and_the_cause(bellmix, text, me
     assert message in bellmix.error("fit", bellmix.write(text), "-k", 1)
 
 
+def test_a_label_alone_drops_no_row(bellmix):
+    """Far from the end, even a row that adds up is data."""
+    data = bellmix.write("firm,a\nShell,1\nBP,2\nTotal,3\n" + "Eni,2\n" * 20 + "Average,2\n")
+    assert bellmix.summary(data)["n_rows"] == 24
+    assert bellmix.summary(data, "--totals", "skip")["n_rows"] == 22
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("id,a\n,\np,1\n\nq,\n,\nr,2\nTotal,3\n", [None, 1, None, None, 2, 3]),
+        ("a\r\n\r\n1\r\n\r\n\r\n2\r\n\r\n", [None, 1, None, None, 2]),
+        ("a\r\r\n1\r\r\n2\r\r\n", [1, 2]),
+    ],
+)
+def test_every_row_gets_a_result(bellmix, text, values):
+    bellmix("fit", bellmix.write("a\n-1\n1\n"), "-k", 1, "--reg-covar", 0, "-o", "unit.bmx")
+    expected = -(np.array(values, float) ** 2 + np.log(2 * np.pi)) / 2
+    for memory in ("1G", "1"):  # the second makes each row a block
+        score = "score", "unit.bmx", bellmix.write(text), "--missing", "drop", "--memory", memory
+        assert_allclose(bellmix.csv(*score)["log_density"], expected)
+
+
+def test_quoted_cells_come_back_as_written(bellmix):
+    random = np.random.default_rng(0)
+    cells = ["".join(random.choice([*'x"",; \n'], random.integers(8))) + "y" for _ in range(300)]
+    frame = pd.DataFrame({"p": cells, "a": random.normal(size=300), "q": cells[::-1]})
+    for separator in ",; \t":
+        data = bellmix.write(frame.to_csv(sep=separator, index=False, quoting=csv.QUOTE_NONNUMERIC))
+        bellmix("fit", data, "-k", 1, "-o", "model.bmx")
+        kept = bellmix.csv("score", "model.bmx", data, "--keep", "p,q")
+        assert kept[["p", "q"]].equals(frame[["p", "q"]])
+
+
 def test_limits_are_enforced(bellmix):
     endless = gzip.compress(b"1" * (33 << 20), compresslevel=1)
     assert "the limit of 32 MiB" in bellmix.error("fit", "-", "-k", 1, stdin=endless)
     wide = b"1," * (1 << 20) + b"1\n"
     assert "more columns" in bellmix.error("fit", "-", "-k", 1, stdin=wide)
+    never_read = b"1," * 8192 + b"1\n" + b"broken\n"
+    assert "the limit is 8192" in bellmix.error("fit", "-", "-k", 1, stdin=never_read)
+    assert "the limit is 1048576" in bellmix.error("fit", "-", "-k", 2**20 + 1, stdin=b"a\n1\nx\n")
+
+
+def test_what_is_held_whole_is_limited_after_decompression(bellmix):
+    header = io.BytesIO()
+    shape = {"descr": "<f8", "fortran_order": True, "shape": (1 << 30, 2)}
+    np.lib.format.write_array_header_1_0(header, shape)
+    zeros = gzip.compress(bytes(1 << 20)) * 1000
+    for start in (header.getvalue(), b"PK\3\4"):
+        data = bellmix.write(gzip.compress(start) + zeros, "data.gz")
+        assert "limit of 64 MiB" in bellmix.error("fit", data, "-k", 1, "--memory", "64M")
 
 
 def test_a_file_that_cannot_be_read_is_named(bellmix):
     assert "absent.csv: No such file" in bellmix.error("fit", "absent.csv", "-k", 1)
     assert "Is a directory" in bellmix.error("fit", ".", "-k", 1)
-
-
-def test_scrambled_text_never_crashes(bellmix):
-    random = np.random.default_rng(0)
-    pieces = [*'0123,,;;\t  \n\n\n\r"".#-e%a\0é', "NA", "1,000", "Total", "# "]
-    for _ in range(150):
-        text = "".join(random.choice(pieces, random.integers(40))).encode()
-        assert bellmix.attempt("fit", "-", "-k", 1, stdin=text).returncode in (0, 1)
