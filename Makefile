@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 VENV := .venv/bin
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-c test-sanitized test-neon test-python bench lint clean \
+.PHONY: all demo test test-c test-sanitized test-neon test-python test-fuzz bench lint clean \
         checked-build cross-build test-tools test-venv
 
 # $(call build,FOLDER,CMAKE OPTIONS) and $(call install-python,EXTRAS,PIP OPTIONS)
@@ -24,7 +24,7 @@ demo:
 	$(MAKE) all
 	@scripts/demo.sh
 
-test: test-c test-sanitized test-neon test-python
+test: test-c test-sanitized test-neon test-fuzz test-python
 
 test-c: checked-build
 	cd build && $(CTEST)
@@ -40,6 +40,11 @@ test-neon: cross-build
 test-python: checked-build test-venv
 	$(PYTEST)
 
+test-fuzz: checked-build test-venv
+	cmake -S tests/fuzz -B build-fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang
+	MAKEFLAGS=-s cmake --build build-fuzz -j $(JOBS)
+	$(VENV)/python tests/fuzz/run.py $(FUZZ_OPTIONS)
+
 bench:
 	scripts/setup.sh build python
 	$(call install-python,bench)
@@ -53,7 +58,7 @@ lint: checked-build cross-build test-venv
 	$(VENV)/mypy python
 
 clean:
-	rm -rf build build-sanitize build-aarch64
+	rm -rf build build-sanitize build-aarch64 build-fuzz
 
 test-tools:
 	scripts/setup.sh build python test

@@ -13,8 +13,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = ("bench", "cli", "examples", "include", "src", "tests")
-# For programs that CMake does not build. The benchmark's take their vector type from macros.
-STANDALONE = f"cc -std=c11 -fopenmp -I{shlex.quote(str(ROOT / 'include'))} -DREAL=float -DBYTES=32"
+# For programs outside the main build. The benchmark's take their vector type from macros.
+INCLUDES = shlex.join(f"-I{ROOT / folder}" for folder in ("include", "src", "cli"))
+STANDALONE = f"cc -std=c11 -fopenmp {INCLUDES} -D_GNU_SOURCE= -DREAL=float -DBYTES=32"
 
 
 def sources(*suffixes: str) -> list[Path]:

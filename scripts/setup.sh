@@ -11,6 +11,7 @@ packages_of() {
     test)
         echo g++ git libcmocka-dev mpich libmpich-dev
         echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+        echo clang libclang-rt-dev llvm
         echo opencl-headers ocl-icd-opencl-dev pocl-opencl-icd
         ;;
     lint) echo clang-format clang-tidy libomp-dev ;;
