@@ -131,12 +131,13 @@ double *bmx_reply_absent(const bmx_reply_head *reply)
 
 static bmx_status append_records(bmx_reply *reply, const bmx_reply_head *other)
 {
-    const size_t before = reply->size ? ((const bmx_reply_head *)reply->bytes)->n_records : 0;
+    const bool is_first = !reply->bytes;
+    const size_t before = is_first ? 0 : ((const bmx_reply_head *)reply->bytes)->n_records;
     const size_t size = reply_size(&other->request, before + other->n_records);
     bmx_reply_head *head = realloc(reply->bytes, size);
     if (!head)
         return bmx_fail_memory("the blocks' replies");
-    if (reply->size == 0)
+    if (is_first)
         *head = (bmx_reply_head){.request = other->request};
     memcpy(bmx_reply_record(head, before), bmx_reply_record(other, 0),
            other->n_records * record_size(&other->request));
@@ -155,7 +156,7 @@ bmx_status bmx_reply_add(bmx_reply *reply, const void *bytes, size_t size)
     if (!starts_soundly(bytes, size, sizeof *other) ||
         size != reply_size(&other->request, other->n_records))
         return refuse("reply");
-    bmx_reply_head *head = reply->size ? reply->bytes : NULL;
+    bmx_reply_head *head = reply->bytes;
     if (head && !bmx_same_request(&head->request, &other->request))
         return bmx_fail(BMX_ERR_ARGUMENT, "the replies are to different requests");
 

@@ -44,7 +44,9 @@ def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypat
     monkeypatch.setitem(
         dask.config.get("distributed.worker"), "multiprocessing-method", "forkserver"
     )
-    get_mp_context().set_forkserver_preload(["bellmix.dask"])  # one import for all the workers
+    get_mp_context().set_forkserver_preload(
+        ["bellmix.dask", "dask.dataframe"]
+    )  # one import for all the workers
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **loopback) as cluster,
         Client(cluster) as client,
@@ -59,6 +61,8 @@ def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypat
         most_held = max(Counter(workers[0] for workers in holders.values()).values())
         assert len(moved) <= most_held - 6  # only what one worker has past its share of 11
         np.testing.assert_array_equal(whole.predict(chunked).compute(), alone.predict(X))
+        frame = pd.DataFrame(X[::100], columns=["a", "b", "c"])
+        fit_both(dd.from_pandas(frame, npartitions=3), frame, 2, max_iter=1)
         with pytest.raises(RuntimeError, match="cpu:7"):
             bellmix.dask.GaussianMixture(device="cpu:7").fit(chunked)
 
