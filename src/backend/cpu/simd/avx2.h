@@ -102,6 +102,17 @@ INLINE void f_store_halves(void *to, fvec v)
     _mm_storeu_si128(to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
+INLINE ivec f_pack_halves(fvec a, fvec b)
+{
+    return (ivec)_mm256_set_m128i(_mm256_cvtps_ph(b, _MM_FROUND_TO_NEAREST_INT),
+                                  _mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT));
+}
+
+INLINE ivec i_pack_shorts(ivec a, ivec b)
+{
+    return (ivec)_mm256_permute4x64_epi64(_mm256_packus_epi32((__m256i)a, (__m256i)b), 0xd8);
+}
+
 INLINE ivec i_load_shorts(const void *from)
 {
     return (ivec)_mm256_cvtepu16_epi32(_mm_loadu_si128(from));

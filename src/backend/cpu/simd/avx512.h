@@ -100,6 +100,19 @@ INLINE void f_store_halves(void *to, fvec v)
     _mm256_storeu_si256(to, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
+INLINE ivec f_pack_halves(fvec a, fvec b)
+{
+    return (ivec)_mm512_inserti64x4(
+        _mm512_castsi256_si512(_mm512_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT)),
+        _mm512_cvtps_ph(b, _MM_FROUND_TO_NEAREST_INT), 1);
+}
+
+INLINE ivec i_pack_shorts(ivec a, ivec b)
+{
+    return (ivec)_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                          _mm512_packus_epi32((__m512i)a, (__m512i)b));
+}
+
 INLINE ivec i_load_shorts(const void *from)
 {
     return (ivec)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from));

@@ -69,7 +69,8 @@ INLINE vec v_exp(vec x)
     return (vec)(scaled & (bvec)(x > BY_PRECISION(-86.9f, -708.0)));
 }
 
-/* For finite x >= 1. With x = 2^n m and s = (m - 1) / (m + 1), log m = 2 atanh s. */
+/* For finite x >= 1. With x = 2^n m and s = (m - 1) / (m + 1), log m = 2 atanh s. Its first
+ * term, 2 s, is taken as (m - 1) - s (m - 1), so that the rounding of s counts for little. */
 INLINE vec v_log(vec x)
 {
     enum { TERMS = BY_PRECISION(5, 11) };
@@ -78,9 +79,9 @@ INLINE vec v_log(vec x)
     const vec s = (m - 1) / (m + 1), square = s * s;
     vec sum = {0};
     UNROLL
-    for (int term = TERMS - 1; term >= 0; term--)
+    for (int term = TERMS - 1; term > 0; term--)
         sum = v_fma(sum, square, v_set((real)(2.0 / (2 * term + 1))));
-    return v_fma(v_from_small(n), v_set((real)M_LN2), s * sum);
+    return v_fma(v_from_small(n), v_set((real)M_LN2), v_fma(s, v_fma(sum, square, 1 - m), m - 1));
 }
 
 #endif

@@ -105,6 +105,16 @@ INLINE void f_store_halves(void *to, fvec v)
     vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(v)));
 }
 
+INLINE ivec f_pack_halves(fvec a, fvec b)
+{
+    return (ivec)vcvt_high_f16_f32(vcvt_f16_f32(a), b);
+}
+
+INLINE ivec i_pack_shorts(ivec a, ivec b)
+{
+    return (ivec)vuzp1q_u16((uint16x8_t)a, (uint16x8_t)b);
+}
+
 INLINE ivec i_load_shorts(const void *from)
 {
     return (ivec)vmovl_u16(vld1_u16(from));

@@ -29,6 +29,14 @@ INLINE void store_small(bmx_dtype dtype, void *to, fvec v)
         i_store_shorts(to, (ivec)(round_to_brain(v) >> 16));
 }
 
+/* Two vectors' values in one register. */
+INLINE ivec pack_small(bmx_dtype dtype, fvec a, fvec b)
+{
+    return dtype == BMX_FLOAT16
+               ? f_pack_halves(a, b)
+               : i_pack_shorts((ivec)(round_to_brain(a) >> 16), (ivec)(round_to_brain(b) >> 16));
+}
+
 /* The nearest values that the type holds. */
 INLINE fvec round_small(bmx_dtype dtype, fvec v)
 {

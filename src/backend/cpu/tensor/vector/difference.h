@@ -27,13 +27,18 @@ INLINE void real_block(const void *a, const void *b, void *out)
 
 #if BMX_BITS == 32
 /* float32 has over twice the digits of either type, so rounding to it first changes nothing. */
+INLINE fvec small_square(bmx_dtype dtype, const uint16_t *a, const uint16_t *b)
+{
+    const fvec gap = round_small(dtype, load_small(dtype, a) - load_small(dtype, b));
+    return gap * gap;
+}
+
 INLINE void small_block(bmx_dtype dtype, const uint16_t *a, const uint16_t *b, uint16_t *out)
 {
     UNROLL
-    for (size_t i = 0; i < BLOCK / sizeof *a; i += LANES) {
-        const fvec gap = round_small(dtype, load_small(dtype, a + i) - load_small(dtype, b + i));
-        store_small(dtype, out + i, gap * gap);
-    }
+    for (size_t i = 0; i < BLOCK / sizeof *a; i += 2 * LANES)
+        i_store(out + i, pack_small(dtype, small_square(dtype, a + i, b + i),
+                                    small_square(dtype, a + i + LANES, b + i + LANES)));
 }
 
 /* `root` is the largest gap whose square is at most `most`. */
