@@ -89,6 +89,8 @@ bmx_status bmx_graph_compile(const bmx_graph *graph, size_t batch_size, const bm
         status = bmx_device_open(&made->device, NULL);
     if (status == BMX_OK)
         status = each_node(made, prepare_node);
+    if (status == BMX_OK) /* a run may come from another thread, which has its own stream */
+        status = bmx_device_finish(&made->device, false);
     if (status == BMX_OK)
         *program = made;
     else

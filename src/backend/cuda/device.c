@@ -8,7 +8,6 @@
 #include "core/memory.h"
 
 enum {
-    MAX_DEVICES = 64,
     MIN_CAPABILITY = 75,
     KEPT_BYTES = 1 << 30,     /* freed memory that stays in our pool for the next call */
     DEFAULT_SHARED = 48 << 10 /* a kernel has to ask for more shared memory than this */
@@ -23,9 +22,9 @@ typedef struct {
 } known_device;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static known_device known[MAX_DEVICES];
+static known_device known[BMX_CUDA_MAX_DEVICES];
 
-static bool succeeds(bmx_cuda *g, cudaError_t code, const char *doing)
+bool bmx_cuda_succeeds(bmx_cuda *g, cudaError_t code, const char *doing)
 {
     if (code != cudaSuccess && g->base.status == BMX_OK)
         g->base.status =
@@ -53,7 +52,7 @@ static const char *why_none(int *count)
 size_t bmx_gpu_count(void)
 {
     int count = 0;
-    return why_none(&count) ? 1 : bmx_min((size_t)count, MAX_DEVICES);
+    return why_none(&count) ? 1 : bmx_min((size_t)count, BMX_CUDA_MAX_DEVICES);
 }
 
 static bool is_recent(const struct cudaDeviceProp *properties)
@@ -81,7 +80,7 @@ void bmx_gpu_describe(size_t index, bmx_device *device)
 static void get_to_know(bmx_cuda *g, known_device *device)
 {
     struct cudaDeviceProp properties;
-    if (!succeeds(g, cudaGetDeviceProperties(&properties, g->base.index), "starting"))
+    if (!bmx_cuda_succeeds(g, cudaGetDeviceProperties(&properties, g->base.index), "starting"))
         return;
     if (!is_recent(&properties)) {
         g->base.status = bmx_fail(BMX_ERR_DEVICE, "%s is older than sm_75", g->base.name);
@@ -91,7 +90,7 @@ static void get_to_know(bmx_cuda *g, known_device *device)
         .allocType = cudaMemAllocationTypePinned,
         .location = {.type = cudaMemLocationTypeDevice, .id = g->base.index}};
     uint64_t kept = bmx_min(KEPT_BYTES, properties.totalGlobalMem / 16);
-    if (!succeeds(g, cudaMemPoolCreate(&device->pool, &pool), "making a memory pool"))
+    if (!bmx_cuda_succeeds(g, cudaMemPoolCreate(&device->pool, &pool), "making a memory pool"))
         return;
     cudaMemPoolSetAttribute(device->pool, cudaMemPoolAttrReleaseThreshold, &kept);
     device->memory = properties.totalGlobalMem;
@@ -117,7 +116,7 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
     cudaGetDevice(&current);
     index = index < 0 && memory ? device_of(memory) : index;
     index = index < 0 ? current : index;
-    if (index >= count || index >= MAX_DEVICES)
+    if (index >= count || index >= BMX_CUDA_MAX_DEVICES)
         return bmx_fail(BMX_ERR_DEVICE, "there is no device \"cuda:%d\"; the last is cuda:%d",
                         index, count - 1);
     bmx_cuda *g = bmx_alloc(1, sizeof *g);
@@ -130,7 +129,7 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
                     .lanes = {queue ? queue : usual}};
     snprintf(g->base.name, sizeof g->base.name, "cuda:%d", index);
     pthread_mutex_lock(&lock);
-    if (succeeds(g, cudaSetDevice(index), "starting") && !known[index].memory)
+    if (bmx_cuda_succeeds(g, cudaSetDevice(index), "starting") && !known[index].memory)
         get_to_know(g, known + index);
     pthread_mutex_unlock(&lock);
     const bmx_status status = g->base.status;
@@ -175,7 +174,7 @@ size_t bmx_gpu_room(bmx_gpu *gpu)
     bmx_cuda *g = (bmx_cuda *)gpu;
     size_t unused = 0, total = 0;
     uint64_t reserved = 0, used = 0;
-    succeeds(g, cudaMemGetInfo(&unused, &total), "measuring its memory");
+    bmx_cuda_succeeds(g, cudaMemGetInfo(&unused, &total), "measuring its memory");
     cudaMemPoolGetAttribute(g->pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
     cudaMemPoolGetAttribute(g->pool, cudaMemPoolAttrUsedMemCurrent, &used);
     return unused + (reserved > used ? reserved - used : 0);
@@ -186,8 +185,8 @@ void *bmx_gpu_alloc(bmx_gpu *gpu, size_t bytes, const char *what)
     bmx_cuda *g = (bmx_cuda *)gpu;
     void *buffer = NULL;
     if (gpu->status == BMX_OK)
-        succeeds(g, cudaMallocFromPoolAsync(&buffer, bytes, g->pool, g->lanes[BMX_MAIN_LANE]),
-                 what);
+        bmx_cuda_succeeds(
+            g, cudaMallocFromPoolAsync(&buffer, bytes, g->pool, g->lanes[BMX_MAIN_LANE]), what);
     g->held += bytes;
     return gpu->status == BMX_OK ? buffer : NULL;
 }
@@ -220,7 +219,8 @@ void *bmx_gpu_stage(bmx_gpu *gpu, size_t bytes)
     bmx_cuda *g = (bmx_cuda *)gpu;
     return_area(g);
     if (gpu->status == BMX_OK)
-        succeeds(g, bmx_pinned_take(gpu->index, bytes, &g->area), "page-locked host memory");
+        bmx_cuda_succeeds(g, bmx_pinned_take(gpu->index, bytes, &g->area),
+                          "page-locked host memory");
     return gpu->status == BMX_OK ? g->area->memory : NULL;
 }
 
@@ -228,22 +228,24 @@ void bmx_gpu_send(bmx_gpu *gpu, bmx_lane lane, void *buffer, size_t offset, size
 {
     bmx_cuda *g = (bmx_cuda *)gpu;
     if (gpu->status == BMX_OK &&
-        succeeds(g,
-                 cudaMemcpyAsync((char *)buffer + offset, g->area->memory, bytes,
-                                 cudaMemcpyHostToDevice, g->lanes[lane]),
-                 "a copy to the device"))
-        succeeds(g, cudaEventRecord(g->area->sent, g->lanes[lane]), "a copy to the device");
+        bmx_cuda_succeeds(g,
+                          cudaMemcpyAsync((char *)buffer + offset, g->area->memory, bytes,
+                                          cudaMemcpyHostToDevice, g->lanes[lane]),
+                          "a copy to the device"))
+        bmx_cuda_succeeds(g, cudaEventRecord(g->area->sent, g->lanes[lane]),
+                          "a copy to the device");
 }
 
 const void *bmx_gpu_fetch(bmx_gpu *gpu, const void *buffer, size_t offset, size_t bytes)
 {
     bmx_cuda *g = (bmx_cuda *)gpu;
     void *memory = bmx_gpu_stage(gpu, bytes);
-    if (memory && succeeds(g,
-                           cudaMemcpyAsync(memory, (const char *)buffer + offset, bytes,
-                                           cudaMemcpyDeviceToHost, g->lanes[BMX_MAIN_LANE]),
-                           "a copy from the device"))
-        succeeds(g, cudaStreamSynchronize(g->lanes[BMX_MAIN_LANE]), "a kernel or a copy");
+    if (memory &&
+        bmx_cuda_succeeds(g,
+                          cudaMemcpyAsync(memory, (const char *)buffer + offset, bytes,
+                                          cudaMemcpyDeviceToHost, g->lanes[BMX_MAIN_LANE]),
+                          "a copy from the device"))
+        bmx_cuda_succeeds(g, cudaStreamSynchronize(g->lanes[BMX_MAIN_LANE]), "a kernel or a copy");
     return gpu->status == BMX_OK ? memory : NULL;
 }
 
@@ -252,10 +254,10 @@ void bmx_gpu_copy(bmx_gpu *gpu, void *to, size_t to_offset, const void *from, si
 {
     bmx_cuda *g = (bmx_cuda *)gpu;
     if (gpu->status == BMX_OK)
-        succeeds(g,
-                 cudaMemcpyAsync((char *)to + to_offset, (const char *)from + from_offset, bytes,
-                                 cudaMemcpyDeviceToDevice, g->lanes[BMX_MAIN_LANE]),
-                 "a copy on the device");
+        bmx_cuda_succeeds(g,
+                          cudaMemcpyAsync((char *)to + to_offset, (const char *)from + from_offset,
+                                          bytes, cudaMemcpyDeviceToDevice, g->lanes[BMX_MAIN_LANE]),
+                          "a copy on the device");
 }
 
 void bmx_gpu_follow(bmx_gpu *gpu, bmx_lane lane)
@@ -263,13 +265,13 @@ void bmx_gpu_follow(bmx_gpu *gpu, bmx_lane lane)
     bmx_cuda *g = (bmx_cuda *)gpu;
     const char *doing = "ordering two streams";
     if (gpu->status == BMX_OK && !g->mark) {
-        succeeds(g, cudaStreamCreateWithFlags(g->lanes + BMX_COPY_LANE, cudaStreamNonBlocking),
-                 doing);
-        succeeds(g, cudaEventCreateWithFlags(&g->mark, cudaEventDisableTiming), doing);
+        bmx_cuda_succeeds(
+            g, cudaStreamCreateWithFlags(g->lanes + BMX_COPY_LANE, cudaStreamNonBlocking), doing);
+        bmx_cuda_succeeds(g, cudaEventCreateWithFlags(&g->mark, cudaEventDisableTiming), doing);
     }
     cudaStream_t leader = g->lanes[lane == BMX_MAIN_LANE ? BMX_COPY_LANE : BMX_MAIN_LANE];
-    if (gpu->status == BMX_OK && succeeds(g, cudaEventRecord(g->mark, leader), doing))
-        succeeds(g, cudaStreamWaitEvent(g->lanes[lane], g->mark, 0), doing);
+    if (gpu->status == BMX_OK && bmx_cuda_succeeds(g, cudaEventRecord(g->mark, leader), doing))
+        bmx_cuda_succeeds(g, cudaStreamWaitEvent(g->lanes[lane], g->mark, 0), doing);
 }
 
 void bmx_cuda_launch(bmx_gpu *gpu, const void *kernel, size_t blocks, unsigned threads,
@@ -279,15 +281,16 @@ void bmx_cuda_launch(bmx_gpu *gpu, const void *kernel, size_t blocks, unsigned t
     const void *arguments[] = {task, &buffers->work, &buffers->rows, &buffers->weights,
                                &buffers->out};
     if (gpu->status == BMX_OK && shared_bytes >= DEFAULT_SHARED)
-        succeeds(g,
-                 cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                      (int)shared_bytes),
-                 "a launch");
+        bmx_cuda_succeeds(g,
+                          cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                               (int)shared_bytes),
+                          "a launch");
     if (gpu->status == BMX_OK)
-        succeeds(g,
-                 cudaLaunchKernel(kernel, (dim3){(unsigned)blocks, 1, 1}, (dim3){threads, 1, 1},
-                                  (void **)arguments, shared_bytes, g->lanes[BMX_MAIN_LANE]),
-                 "a launch");
+        bmx_cuda_succeeds(g,
+                          cudaLaunchKernel(kernel, (dim3){(unsigned)blocks, 1, 1},
+                                           (dim3){threads, 1, 1}, (void **)arguments, shared_bytes,
+                                           g->lanes[BMX_MAIN_LANE]),
+                          "a launch");
 }
 
 void bmx_gpu_launch(bmx_gpu *gpu, bmx_kernel kernel, bool wide, size_t blocks, const bmx_task *task,

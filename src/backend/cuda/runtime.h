@@ -10,6 +10,8 @@
 extern "C" {
 #endif
 
+enum { BMX_CUDA_MAX_DEVICES = 64 };
+
 extern const void *const bmx_cuda_narrow_kernels[BMX_KERNEL_COUNT];
 extern const void *const bmx_cuda_wide_kernels[BMX_KERNEL_COUNT];
 extern const bmx_screen bmx_cuda_screen;
@@ -42,6 +44,9 @@ typedef struct {
     cudaEvent_t mark;
     bmx_pinned *area;
 } bmx_cuda;
+
+/* Records the first failure, and returns whether there has been none. */
+bool bmx_cuda_succeeds(bmx_cuda *g, cudaError_t code, const char *doing);
 
 /* Launches any kernel that takes a task and its buffers. */
 void bmx_cuda_launch(bmx_gpu *gpu, const void *kernel, size_t blocks, unsigned threads,

@@ -3,8 +3,6 @@ option(BELLMIX_CUDA "Build the CUDA back end, if nvcc is found" ON)
 option(BELLMIX_OPENCL "Build the OpenCL back end, if its headers and loader are found" ON)
 
 file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
-set(kernels common.cl rows.cl panel.cl score.cl finish.cl sum.cl seed.cl)
-list(TRANSFORM kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/)
 
 function(add_back_end name)
   add_library(bellmix-${name} MODULE ${ARGN} ${shared_sources}
@@ -19,17 +17,28 @@ function(add_back_end name)
   endif()
 endfunction()
 
+# Joins the source of one OpenCL program into opencl_NAME.c.
+function(embed_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 program "" "" KERNELS)
+  list(TRANSFORM program_KERNELS REPLACE ".+" "kernels/\\0.cl")
+  set(parts kernels/task.h ../opencl/dialect.cl ${program_UNPARSED_ARGUMENTS} ${program_KERNELS})
+  list(TRANSFORM parts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  add_custom_command(OUTPUT opencl_${name}.c
+    COMMAND ${CMAKE_COMMAND} "-DPARTS=${parts}" -DNAME=opencl_${name}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/../opencl/embed.cmake
+    DEPENDS ${parts} ../opencl/embed.cmake VERBATIM)
+endfunction()
+
 if(BELLMIX_OPENCL)
   find_package(OpenCL 1.2)
 endif()
 if(BELLMIX_OPENCL AND OpenCL_FOUND)
-  set(parts ${CMAKE_CURRENT_SOURCE_DIR}/kernels/task.h
-    ${CMAKE_CURRENT_SOURCE_DIR}/../opencl/dialect.cl ${kernels})
-  add_custom_command(OUTPUT opencl_source.c
-    COMMAND ${CMAKE_COMMAND} "-DPARTS=${parts}" -DOUTPUT=opencl_source.c
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/../opencl/embed.cmake
-    DEPENDS ${parts} ../opencl/embed.cmake VERBATIM)
-  add_back_end(opencl ../opencl/device.c ../opencl/platform.c opencl_source.c)
+  set(tensor_prelude kernels/tensor_task.h ../opencl/tensor_dialect.cl)
+  embed_program(mixture KERNELS common rows panel score finish sum seed)
+  embed_program(softmax ${tensor_prelude} KERNELS grid items shares team softmax packed)
+  embed_program(elementwise ${tensor_prelude} KERNELS grid difference pwl)
+  add_back_end(opencl ../opencl/device.c ../opencl/platform.c ../opencl/tensor_device.c
+    opencl_mixture.c opencl_softmax.c opencl_elementwise.c)
   target_link_libraries(bellmix-opencl PRIVATE OpenCL::OpenCL)
 endif()
 
@@ -52,7 +61,8 @@ if(BELLMIX_CUDA AND CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
   # Sums must round the same way in every kernel, so only fma() fuses.
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
-  add_back_end(cuda ../cuda/device.c ../cuda/pinned.c ../cuda/screen.cu)
+  add_back_end(cuda ../cuda/device.c ../cuda/pinned.c ../cuda/screen.cu
+    ../cuda/tensor_device.c ../cuda/tensor_kernels.cu)
   target_include_directories(bellmix-cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   foreach(wide 0 1)
     add_library(bellmix_cuda_kernels_${wide} OBJECT ../cuda/kernels.cu)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backend/gpu/plan.h"
+#include "backend/gpu/tensors.h"
 #include "backend/module.h"
 #include "core/error.h"
 
@@ -35,7 +36,8 @@ const bmx_backend *bmx_module(const char *version, bmx_error_fn set_error)
                                         .accumulate = bmx_session_accumulate,
                                         .seed = bmx_session_seed,
                                         .gather = bmx_session_gather,
-                                        .deliver = bmx_session_deliver};
+                                        .deliver = bmx_session_deliver,
+                                        .tensors = &bmx_gpu_tensors};
     library_error = set_error;
     return strcmp(version, BMX_VERSION) == 0 ? &backend : NULL;
 }

@@ -138,11 +138,41 @@ static bool collect(const bmx_plan *p, double *log_likelihood)
     return true;
 }
 
+static bool needs_float64(const bmx_plan *p)
+{
+    return p->pass->wide || p->session->rows->dtype == BMX_FLOAT64 ||
+           bmx_largest_gain(p->mixture) > BMX_MAX_NARROW_GAIN;
+}
+
+bmx_status bmx_plan_joints(bmx_plan *p)
+{
+    p->wide = needs_float64(p);
+    return bmx_plan_pass(p);
+}
+
+void bmx_run_joints(const bmx_plan *p, size_t rows_offset, size_t out_offset)
+{
+    const bmx_session *s = p->session;
+    bmx_task t = p->task;
+    t.emit = BMX_EMIT_JOINTS;
+    if (t.item_size == p->real && t.d % 4 == 0 && rows_offset % (4 * p->real) == 0 &&
+        bmx_gpu_is_aligned(s->buffers.rows))
+        t.converted = 0;
+    for (size_t first = 0; first < s->rows->n_rows; first += t.pitch) {
+        t.n = (uint32_t)bmx_min(t.pitch, s->rows->n_rows - first);
+        t.source = rows_offset + first * t.d * t.item_size;
+        t.first_out = out_offset / t.item_size + first * t.k;
+        prepare_rows(p, &t);
+        score(p, &t);
+        launch(p, &t, bmx_kernel_finish_rows, row_blocks(&t));
+        launch(p, &t, bmx_kernel_emit_table, row_blocks(&t) * bmx_ceil_div(t.k, BMX_PANEL));
+    }
+}
+
 static bmx_status run(bmx_plan *p, bool waits, double *log_likelihood)
 {
     bmx_gpu *gpu = p->session->gpu;
-    p->wide = p->pass->wide || p->session->rows->dtype == BMX_FLOAT64 ||
-              bmx_largest_gain(p->mixture) > BMX_MAX_NARROW_GAIN;
+    p->wide = needs_float64(p);
     /* A call that may not wait gets no second attempt. */
     p->exact = !waits;
     bmx_status status = waits ? bmx_session_check(p->session) : BMX_OK;

@@ -44,7 +44,7 @@ static bool is_whitened(const bmx_plan *p)
 static bool is_plain(const bmx_plan *p)
 {
     const bmx_task *t = &p->task;
-    return t->item_size == p->real && t->d % 4 == 0 && t->stride % 4 == 0 &&
+    return !p->joints && t->item_size == p->real && t->d % 4 == 0 && t->stride % 4 == 0 &&
            bmx_gpu_is_aligned(p->session->buffers.rows);
 }
 
@@ -78,7 +78,7 @@ static void choose_kernels(bmx_plan *p)
     t->padded = (uint32_t)bmx_round_up(m->d, BMX_PANEL);
     t->hard = p->pass->hard;
     t->n_top = (uint32_t)p->outputs->n_top;
-    t->refines_all = p->outputs->log_responsibilities || t->n_top;
+    t->refines_all = p->outputs->log_responsibilities || t->n_top || p->joints;
     t->triangular = matrix;
     t->factor_step = (uint32_t)bmx_spread_offset(m->covariance, m->d, 1);
     t->diagonal_step = (uint32_t)bmx_diagonal_step(m->covariance, m->d);
@@ -97,7 +97,7 @@ static void choose_kernels(bmx_plan *p)
 
     /* A rescued row's statistics need its whole line of scores. */
     const bool sparse = !p->wide && !matrix && !matrix_sums && !(p->sums && p->exact) &&
-                        !wants_table(p->outputs) && !t->n_top;
+                        !wants_table(p->outputs) && !t->refines_all;
     const bmx_session *s = p->session;
     const size_t at_once = s->resident < s->rows->n_rows ? s->slot_rows : s->rows->n_rows;
     const bool screens = sparse && gpu->screen && gpu->screen->accepts(gpu, at_once, t);
@@ -147,7 +147,7 @@ static size_t lay_out_batch(bmx_plan *p, size_t used, size_t n)
     t->scores = place_if(!p->screen, &used, n * k * p->real);
     t->peaks = bmx_gpu_place(&used, n * p->real);
     t->norms = bmx_gpu_place(&used, n * p->real);
-    t->bases = place_if(t->n_top, &used, n * p->real);
+    t->bases = place_if(t->n_top || p->joints, &used, n * p->real);
     t->labels = place_if(o->labels || t->hard, &used, n * sizeof(int64_t));
     t->densities = place_if(o->log_density, &used, n * result);
     t->top_indices = place_if(t->n_top, &used, n * t->n_top * sizeof(int64_t));

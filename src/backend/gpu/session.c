@@ -94,7 +94,8 @@ static size_t share_memory(bmx_session *s, size_t limit, bool whole)
     return s->resident + 2 * s->slot_rows;
 }
 
-static bmx_status take_rows(bmx_session *s, bool whole)
+/* Sets `held` to the number of rows that the device's buffers must hold. */
+static bmx_status make_room(bmx_session *s, bool whole, size_t *held)
 {
     const bmx_rows *rows = s->rows;
     size_t limit = s->gpu->memory;
@@ -103,7 +104,23 @@ static bmx_status take_rows(bmx_session *s, bool whole)
         return status;
     if (rows->dtype == BMX_FLOAT64 && !s->gpu->float64)
         return bmx_fail(BMX_ERR_DEVICE, "%s has no float64, which float64 rows need", s->gpu->name);
-    const size_t held = share_memory(s, limit, whole);
+    *held = share_memory(s, limit, whole);
+    s->stride = rows->on_device ? rows->stride : rows->n_columns;
+    return BMX_OK;
+}
+
+bmx_status bmx_session_await_rows(bmx_session *s)
+{
+    return make_room(s, true, &(size_t){0});
+}
+
+static bmx_status take_rows(bmx_session *s, bool whole)
+{
+    const bmx_rows *rows = s->rows;
+    size_t held = 0;
+    const bmx_status status = make_room(s, whole, &held);
+    if (status != BMX_OK)
+        return status;
     if (rows->on_device) {
         const size_t values = (rows->n_rows - 1) * rows->stride + rows->n_columns;
         bmx_gpu_check(s->gpu, rows->data, values * bmx_dtype_size(rows->dtype), "the rows");
@@ -112,7 +129,6 @@ static bmx_status take_rows(bmx_session *s, bool whole)
     }
     if (rows->weights)
         s->own_weights = bmx_gpu_alloc(s->gpu, held * sizeof(double), "the row weights");
-    s->stride = rows->on_device ? rows->stride : rows->n_columns;
     s->buffers.rows = rows->on_device ? rows->data : s->own_rows;
     s->buffers.weights = s->own_weights;
     send_rows(s, BMX_MAIN_LANE, 0, s->resident, 0);
@@ -212,14 +228,32 @@ bool bmx_session_next(bmx_session *s, bmx_walk *w, bmx_task *task)
     return s->gpu->status == BMX_OK;
 }
 
-void bmx_session_read(bmx_session *s, size_t offset, size_t bytes, void *to)
+void bmx_gpu_upload(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
+                    size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += PIECE) {
         const size_t count = bmx_min(PIECE, bytes - done);
-        const void *fetched = bmx_gpu_fetch(s->gpu, s->buffers.work, offset + done, count);
-        if (fetched)
-            copy_runs(s->compute, (char *)to + done, fetched, count, 1, 1);
+        void *staged = bmx_gpu_stage(gpu, count);
+        if (staged)
+            copy_runs(compute, staged, (const char *)from + done, count, 1, 1);
+        bmx_gpu_send(gpu, BMX_MAIN_LANE, to, done, count);
     }
+}
+
+void bmx_gpu_download(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
+                      size_t offset, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += PIECE) {
+        const size_t count = bmx_min(PIECE, bytes - done);
+        const void *fetched = bmx_gpu_fetch(gpu, from, offset + done, count);
+        if (fetched)
+            copy_runs(compute, (char *)to + done, fetched, count, 1, 1);
+    }
+}
+
+void bmx_session_read(bmx_session *s, size_t offset, size_t bytes, void *to)
+{
+    bmx_gpu_download(s->gpu, s->compute, to, s->buffers.work, offset, bytes);
 }
 
 bmx_status bmx_session_gather(bmx_session *s, const size_t *indices, size_t count, void *out)
@@ -252,13 +286,7 @@ bmx_status bmx_session_gather(bmx_session *s, const size_t *indices, size_t coun
 bmx_status bmx_session_deliver(bmx_session *s, const void *from, size_t bytes, void *to)
 {
     bmx_gpu_check(s->gpu, to, bytes, "an output");
-    for (size_t done = 0; done < bytes; done += PIECE) {
-        const size_t count = bmx_min(PIECE, bytes - done);
-        void *staged = bmx_gpu_stage(s->gpu, count);
-        if (staged)
-            copy_runs(s->compute, staged, (const char *)from + done, count, 1, 1);
-        bmx_gpu_send(s->gpu, BMX_MAIN_LANE, to, done, count);
-    }
+    bmx_gpu_upload(s->gpu, s->compute, to, from, bytes);
     bmx_gpu_fetch(s->gpu, to, 0, 1);
     return s->gpu->status;
 }

@@ -33,6 +33,10 @@ bmx_status bmx_session_open(int index, const bmx_rows *rows, const bmx_compute *
                             bmx_session **session);
 void bmx_session_close(bmx_session *session);
 
+/* In place of opening, for a session whose device, rows and compute are set. The rows are on the
+ * device, and each use says where. */
+bmx_status bmx_session_await_rows(bmx_session *session);
+
 /* Fails if a value is not finite. Opening does this, unless the call may only enqueue. */
 bmx_status bmx_session_check(bmx_session *session);
 
@@ -50,6 +54,12 @@ void bmx_session_pulse(bmx_session *session);
 
 /* Brings the next batch within reach and points the task at it. False at the end or on failure. */
 bool bmx_session_next(bmx_session *session, bmx_walk *walk, bmx_task *task);
+
+/* Copies between ordinary host memory and the device, in pieces. A download waits. */
+void bmx_gpu_upload(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
+                    size_t bytes);
+void bmx_gpu_download(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
+                      size_t offset, size_t bytes);
 
 /* Copies bytes of the work buffer to the host, and waits. */
 void bmx_session_read(bmx_session *session, size_t offset, size_t bytes, void *to);

@@ -8,15 +8,29 @@
 #include "core/error.h"
 #include "core/memory.h"
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, KEPT_PROGRAMS = 16 };
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, KEPT_PROGRAMS = 64 };
 
 /* The kernels' source, which the build joins and embeds. */
-extern const char bmx_opencl_source[];
+extern const char bmx_opencl_mixture[], bmx_opencl_softmax[], bmx_opencl_elementwise[];
+
+static const struct {
+    const char *source, *options;
+} recipes[BMX_OPENCL_PROGRAMS] = {
+    [BMX_NARROW_PROGRAM] = {bmx_opencl_mixture, "-DWIDE=0"},
+    [BMX_WIDE_PROGRAM] = {bmx_opencl_mixture, "-DWIDE=1"},
+    [BMX_TENSOR_PROGRAMS +
+        BMX_SOFTMAX_FLOAT16] = {bmx_opencl_softmax, "-DWIDE=0 -DBITS=16 -DBRAIN=0"},
+    [BMX_TENSOR_PROGRAMS +
+        BMX_SOFTMAX_BFLOAT16] = {bmx_opencl_softmax, "-DWIDE=0 -DBITS=16 -DBRAIN=1"},
+    [BMX_TENSOR_PROGRAMS + BMX_SOFTMAX_FLOAT32] = {bmx_opencl_softmax, "-DWIDE=0 -DBITS=32"},
+    [BMX_TENSOR_PROGRAMS + BMX_SOFTMAX_FLOAT64] = {bmx_opencl_softmax, "-DWIDE=1 -DBITS=64"},
+    [BMX_TENSOR_PROGRAMS + BMX_ELEMENTWISE] = {bmx_opencl_elementwise, "-DWIDE=0"}};
 
 typedef struct {
     cl_context context;
     cl_device_id device;
-    bool wide, float64;
+    size_t which;
+    bool float64;
     cl_program program;
 } kept_program;
 
@@ -122,10 +136,15 @@ static bmx_status build(kept_program *p)
 {
     cl_device_type type = 0;
     clGetDeviceInfo(p->device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
-    char options[128];
-    snprintf(options, sizeof options, "-cl-std=CL1.2 -w -DWIDE=%d -DHAS_FLOAT64=%d -DUNROLLS=%d",
-             p->wide, p->float64, !(type & CL_DEVICE_TYPE_CPU));
-    const char *source = bmx_opencl_source;
+    cl_device_fp_config config = 0;
+    clGetDeviceInfo(p->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof config, &config, NULL);
+    const bool divides_exactly =
+        p->which >= BMX_TENSOR_PROGRAMS && config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    char options[160];
+    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s -DHAS_FLOAT64=%d -DUNROLLS=%d %s",
+             recipes[p->which].options, p->float64, !(type & CL_DEVICE_TYPE_CPU),
+             divides_exactly ? "-cl-fp32-correctly-rounded-divide-sqrt" : "");
+    const char *source = recipes[p->which].source;
     cl_int code = CL_SUCCESS;
     p->program = clCreateProgramWithSource(p->context, 1, &source, NULL, &code);
     if (code != CL_SUCCESS)
@@ -139,14 +158,14 @@ static bmx_status build(kept_program *p)
     return bmx_fail(BMX_ERR_DEVICE, "OpenCL could not build the kernels (error %d): %s", code, log);
 }
 
-bmx_status bmx_opencl_program(cl_context context, cl_device_id device, bool wide, bool float64,
+bmx_status bmx_opencl_program(cl_context context, cl_device_id device, size_t which, bool float64,
                               cl_program *program)
 {
-    kept_program found = {.context = context, .device = device, .wide = wide, .float64 = float64};
+    kept_program found = {.context = context, .device = device, .which = which, .float64 = float64};
     bmx_status status = BMX_OK;
     pthread_mutex_lock(&lock);
     for (const kept_program *p = programs; p < programs + KEPT_PROGRAMS; p++)
-        if (p->context == context && p->device == device && p->wide == wide &&
+        if (p->context == context && p->device == device && p->which == which &&
             p->float64 == float64)
             found.program = p->program;
     const bool is_new = !found.program;

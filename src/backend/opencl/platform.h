@@ -5,7 +5,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include "backend/gpu/device.h"
+#include "backend/gpu/tensor_device.h"
 
 /* Sets the message for a failed OpenCL call, and gives the status that it amounts to. */
 bmx_status bmx_opencl_fail(cl_int code, const char *doing);
@@ -18,8 +18,16 @@ int bmx_opencl_index(cl_device_id device);
 
 bool bmx_opencl_has_float64(cl_device_id device);
 
-/* The kernels, built on first use and then kept. The caller releases the program. */
-bmx_status bmx_opencl_program(cl_context context, cl_device_id device, bool wide, bool float64,
+/* The mixture's kernels in each precision, and then each family of tensor kernels. */
+enum {
+    BMX_NARROW_PROGRAM,
+    BMX_WIDE_PROGRAM,
+    BMX_TENSOR_PROGRAMS,
+    BMX_OPENCL_PROGRAMS = BMX_TENSOR_PROGRAMS + BMX_FAMILY_COUNT
+};
+
+/* One of those, built on first use and then kept. The caller releases the program. */
+bmx_status bmx_opencl_program(cl_context context, cl_device_id device, size_t which, bool float64,
                               cl_program *program);
 
 #endif

@@ -178,6 +178,8 @@ KERNEL_FITTING(12) finish_rows(ARGUMENTS)
 FUNCTION real table_entry(CONTEXT, uint32_t row, uint32_t j)
 {
     const real score = SCORE(j);
+    if (t.emit == BMX_EMIT_JOINTS)
+        return score + AREA(real, bases)[row];
     if (t.emit != BMX_EMIT_DISTANCES) {
         const real log_share = score - AREA(real, peaks)[row] - AREA(real, norms)[row];
         return t.emit == BMX_EMIT_LOGS ? log_share : exp(log_share);

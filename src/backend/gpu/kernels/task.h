@@ -61,7 +61,7 @@ enum {
     BMX_DIAGONAL_COUNT = 8,
 };
 
-enum { BMX_EMIT_RESPONSIBILITIES, BMX_EMIT_LOGS, BMX_EMIT_DISTANCES };
+enum { BMX_EMIT_RESPONSIBILITIES, BMX_EMIT_LOGS, BMX_EMIT_DISTANCES, BMX_EMIT_JOINTS };
 
 typedef struct {
     /* The batch: where it starts in the rows (bytes) and weights (items), and in `out` (items). */
