@@ -2,7 +2,7 @@
 #include <cuda_runtime_api.h>
 #include <semaphore.h>
 
-#include "device_memory.h"
+#include "device_tensors.h"
 
 static sem_t gate;
 
@@ -49,6 +49,7 @@ static void host_memory_is_refused(void **state)
     (void)state;
     int64_t labels[8];
     check_unfit_buffer(labels, "labels is not memory of cuda:0");
+    check_unfit_tensor(labels, 1, "out is not memory of cuda:0");
 }
 
 int main(void)
@@ -61,6 +62,7 @@ int main(void)
     compute.queue = stream;
     const struct CMUnitTest tests[] = {cmocka_unit_test(evaluation_is_only_enqueued),
                                        cmocka_unit_test(a_fit_reads_rows_on_the_device),
-                                       cmocka_unit_test(host_memory_is_refused)};
+                                       cmocka_unit_test(host_memory_is_refused),
+                                       DEVICE_TENSOR_TESTS};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

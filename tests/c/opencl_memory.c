@@ -2,7 +2,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include "device_memory.h"
+#include "device_tensors.h"
 
 static cl_device_id device;
 static cl_context context;
@@ -46,6 +46,8 @@ static void a_short_buffer_is_refused(void **state)
     (void)state;
     void *labels = new_buffer(63);
     check_unfit_buffer(labels, "labels has 63 bytes, but needs 64");
+    check_unfit_tensor(labels, 1, "out has 63 bytes, but needs 64");
+    check_unfit_tensor(labels, -1, "out starts 60 bytes before its cl_mem");
     free_buffer(labels);
 }
 
@@ -60,6 +62,7 @@ int main(void)
     compute.queue = clCreateCommandQueue(context, device, 0, NULL);
     const struct CMUnitTest tests[] = {cmocka_unit_test(evaluation_is_only_enqueued),
                                        cmocka_unit_test(a_fit_reads_rows_on_the_device),
-                                       cmocka_unit_test(a_short_buffer_is_refused)};
+                                       cmocka_unit_test(a_short_buffer_is_refused),
+                                       DEVICE_TENSOR_TESTS};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

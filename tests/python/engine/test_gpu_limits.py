@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from bellmix import GaussianMixture
+from bellmix import GaussianMixture, softmax, squared_difference
 from reference import (
     assert_same_fit,
     check_evaluation,
@@ -121,3 +121,12 @@ def test_the_cpu_loads_no_module():
         "assert 'libbellmix-' not in pathlib.Path('/proc/self/maps').read_text()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_tensors_without_float64(without_float64):
+    x = np.array([[1.0, 1.0], [3.0, -np.inf]])
+    got = softmax(x.astype(np.float32), device=without_float64)
+    np.testing.assert_array_equal(got, [[0.5, 0.5], [1, 0]])
+    for call in (softmax, lambda x, device: squared_difference(x, x, device=device)):
+        with pytest.raises(RuntimeError, match="no float64, which float64 tensors need"):
+            call(x, device=without_float64)
