@@ -25,6 +25,7 @@ struct bmx_archive {
     /* The file that an scp entry names, which stays open for the next. */
     FILE *file;
     char path[MAX_ENTRY + 1];
+    size_t offset; /* of `array` in it */
     bool in_file;
     bmx_scanner pointed;
 };
@@ -122,7 +123,6 @@ static bmx_status point_at(bmx_archive *a, const bmx_scp_entry *entry)
 {
     bmx_scanner *s = &a->pointed;
     const bool same = a->file && strcmp(a->path, entry->path) == 0;
-    a->in_file = true;
     if (same && entry->offset >= s->start && entry->offset < s->start + s->held) {
         s->at = entry->offset - s->start;
         return BMX_OK;
@@ -135,10 +135,25 @@ static bmx_status point_at(bmx_archive *a, const bmx_scp_entry *entry)
     }
     if (!a->file || ((same || entry->offset) && fseeko(a->file, (off_t)entry->offset, SEEK_SET)))
         return bmx_fail(BMX_ERR_IO, "%s", strerror(errno));
-    *s = (bmx_scanner){.read = bmx_read_stdio, .context = a->file, .start = entry->offset};
+    *s = (bmx_scanner){
+        .read = bmx_read_stdio, .context = a->file, .seeks = true, .start = entry->offset};
     if (bmx_peek(s) == EOF)
         return bmx_scan_fail(s, "the file ends before this offset");
     return BMX_OK;
+}
+
+/* Segments of one recording are ranges of one matrix. If that is held whole, it is read once. */
+static bmx_status open_listed(bmx_archive *a, const bmx_scp_entry *entry)
+{
+    a->in_file = true;
+    if (a->array.coding == BMX_KALDI_CM && a->offset == entry->offset &&
+        strcmp(a->path, entry->path) == 0) {
+        a->array.n_given = 0;
+        return BMX_OK;
+    }
+    a->offset = entry->offset;
+    const bmx_status status = point_at(a, entry);
+    return status == BMX_OK ? open_array(a, &a->pointed) : status;
 }
 
 static bmx_status check_range(bmx_range range, size_t count, const char *noun)
@@ -170,9 +185,7 @@ static bmx_status open_scp_entry(bmx_archive *a)
     a->rows = entry.rows;
     a->columns = entry.columns;
     if (status == BMX_OK)
-        status = point_at(a, &entry);
-    if (status == BMX_OK)
-        status = open_array(a, &a->pointed);
+        status = open_listed(a, &entry);
     if (status == BMX_OK)
         status = check_range(a->columns, a->array.n_columns, "columns");
     return status == BMX_OK ? bmx_kaldi_skip(&a->array, a->rows.begin) : status;

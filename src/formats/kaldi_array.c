@@ -216,7 +216,7 @@ bmx_status bmx_kaldi_rows(bmx_kaldi_array *array, size_t max_rows, bmx_rows *row
     bmx_status status = BMX_OK;
     if (n > 0) {
         n = bmx_min(n, bmx_ceil_div(BLOCK_VALUES, d));
-        if (given > 0) /* before that, the first row of text is held */
+        if (given > 0 || !text) /* the first row of text is held already */
             array->values.size = 0;
         if (!text)
             status = read_binary_rows(array, n);

@@ -79,8 +79,22 @@ bmx_status bmx_scan_number(bmx_scanner *s, const char *stops, bmx_buffer *values
     return bmx_scan_fail(s, "\"%.*s\" is not a number", MAX_QUOTED, word);
 }
 
+/* Leaves the last byte to be read, which shows whether the file is that long. */
+static size_t seek_past(bmx_scanner *s, size_t size)
+{
+    const size_t ahead = s->held - s->at;
+    if (size <= ahead + sizeof s->window || size > PTRDIFF_MAX ||
+        fseeko(s->context, (off_t)(size - ahead - 1), SEEK_CUR) != 0)
+        return size;
+    s->start += s->at + size - 1;
+    s->at = s->held = 0;
+    return 1;
+}
+
 bmx_status bmx_scan_some(bmx_scanner *s, size_t size, bmx_buffer *out)
 {
+    if (!out && s->seeks)
+        size = seek_past(s, size);
     for (size_t piece; size > 0 && (piece = bmx_min(size, bmx_scan_ahead(s, 1))); size -= piece) {
         if (out && !bmx_append(out, s->window + s->at, piece))
             return bmx_fail_memory("the file's contents");

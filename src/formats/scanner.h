@@ -15,6 +15,7 @@ typedef struct {
     size_t line;    /* from 1; 0 where lines mean nothing, and messages give bytes */
     uint64_t start; /* the offset of window[0] */
     size_t at, held;
+    bool seeks; /* the context is a FILE, which may be able to seek */
     bool ended;
     int error; /* the errno of a failed read */
     unsigned char window[1 << 14];

@@ -54,6 +54,27 @@ def test_a_script_with_a_long_entry(tmp_path):
         next(bellmix.read_archive(tmp_path / "absent"))
 
 
+@pytest.mark.parametrize("token", [b"FM", b"CM", b"CM2"])
+def test_segments_of_one_long_matrix(tmp_path, token):
+    n, d, rng = 30_000, 3, np.random.default_rng(0)
+    header = b"%s " % token + struct.pack("<ffii", -1, 4, n, d)
+    body = {
+        b"FM": b"FM " + struct.pack("<bibi", 4, n, 4, d) + rng.random((n, d), np.float32).tobytes(),
+        b"CM": header + rng.bytes(d * (8 + n)),
+        b"CM2": header + rng.bytes(2 * d * n),
+    }[token]
+    ark, script = tmp_path / "long.ark", tmp_path / "segments.scp"
+    ark.write_bytes(b"a \0B" + body)
+    ((_, whole),) = bellmix.read_archive(ark)
+    starts = [20_000, 0, 29_990, 5]
+    script.write_text("".join(f"s{i} {ark}:2[{i}:{i + 9}]\n" for i in starts))
+    got = [rows for _, rows in bellmix.read_archive(script)]
+    np.testing.assert_array_equal(got, [whole[i : i + 10] for i in starts])
+    ark.write_bytes(b"a \0B" + body[:40_000])
+    with pytest.raises(ValueError, match=r"key s20000, line 1: .*cut short"):
+        next(bellmix.read_archive(script))
+
+
 def test_the_yael_model_survives_every_format(data_dir, tmp_path):
     path = data_dir / "yael/sift-pca32-k256.gmm"
     model = bellmix.load(path)

@@ -37,6 +37,17 @@ static bool is_finite(const bmx_isa *isa, const bmx_rows *rows)
     return rows->dtype == BMX_UINT8 || bmx_find_bad_value(isa, rows, 0, rows->n_rows) == SIZE_MAX;
 }
 
+static bool is_finite_on_threads(const bmx_isa *isa, const bmx_rows *rows, int threads)
+{
+    const size_t n = rows->dtype == BMX_UINT8 ? 0 : rows->n_rows;
+    const size_t piece = bmx_ceil_div(1 << 15, rows->n_columns);
+    int found = 0;
+#pragma omp parallel for num_threads(threads) schedule(static) reduction(| : found)
+    for (size_t i = 0; i < n; i += piece)
+        found |= bmx_find_bad_value(isa, rows, i, bmx_min(i + piece, n)) != SIZE_MAX;
+    return !found;
+}
+
 static size_t begin_set(station *s, const bmx_rows *rows)
 {
     s->task.rows = rows;
@@ -71,7 +82,7 @@ static size_t share_large_sets(batch *b)
         const bmx_rows *rows = &b->sets->rows[set];
         if (rows->n_rows <= b->large)
             continue;
-        if (!is_finite(pass.session->setup.isa, rows))
+        if (!is_finite_on_threads(pass.session->setup.isa, rows, pass.threads))
             return set;
         pass.n_chunks = begin_set(b->stations, rows);
         b->status = bmx_cpu_execute(&pass, NULL);
