@@ -7,7 +7,7 @@
 #include "backend/cpu/simd/small_floats.h"
 #include "backend/cpu/tensor/kernels.h"
 
-enum { BLOCK = BMX_CACHE_LINE };
+enum { BLOCK = BMX_CACHE_LINE, FETCH_DISTANCE = 16 * BLOCK };
 
 typedef union {
     _Alignas(BLOCK) char bytes[BLOCK];
@@ -161,6 +161,10 @@ INLINE void blocks_of(bmx_dtype dtype, const bmx_difference_plan *quantised, bmx
         block(dtype, quantised, a + end, b + end * b_step, &last);
         size_t skew = p.streams ? (uintptr_t)out % BLOCK : 0;
         for (size_t at = 0; at < end; at += BLOCK - skew, skew = 0) {
+            if (size < sizeof(float)) { /* so much arithmetic keeps loads from running ahead */
+                __builtin_prefetch(a + at + FETCH_DISTANCE);
+                __builtin_prefetch(b + (at + FETCH_DISTANCE) * b_step);
+            }
             block(dtype, quantised, a + at, b + at * b_step, &results);
             store_block(out + at, &results, p.streams && !skew);
         }
