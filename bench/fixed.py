@@ -66,7 +66,7 @@ def design_ms(function: str, scale_in: int, scale_out: int, **mode: float) -> fl
 
 def design_times() -> list[Record]:
     """The slowest over the functions and three input scales."""
-    modes = {"1%": {}, "0.05%": {"max_error_percent": 0.05}, "128 segments": {"segments": 128}}
+    modes = {"1%": {}, "8 segments": {"segments": 8}, "128 segments": {"segments": 128}}
     cases = [(function, 2**power) for function in FUNCTIONS for power in (13, 18, 24)]
     return [
         {"output scale": scale}
@@ -74,7 +74,7 @@ def design_times() -> list[Record]:
             f"{name} ms": max(design_ms(*case, scale, **mode) for case in cases)
             for name, mode in modes.items()
         }
-        for scale in (4096, 32768)
+        for scale in (2048, 32768)
     ]
 
 

@@ -5,7 +5,7 @@ from ctypes import POINTER, c_bool, c_double, c_int, c_int32, c_size_t, c_uint32
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bellmix._capi import _STATUS, Compute, Handle, Rows, Sized, declare, lib
 from bellmix._dlpack import is_on_gpu
@@ -138,15 +138,15 @@ declare(
 )
 
 
-def as_integers(values: ArrayLike, dtype: DTypeLike, name: str) -> NDArray[Any]:
+def as_integers(values: ArrayLike, dtype: type[np.integer[Any]], name: str) -> NDArray[Any]:
     """Convert to a C-ordered array of that type, refusing what it would not hold exactly."""
     if is_on_gpu(values):
         raise TypeError(f"{name} is on a GPU, but this runs on the CPU")
-    array, limits = np.asarray(values), np.iinfo(np.dtype(dtype))
+    array, limits = np.asarray(values), np.iinfo(dtype)
     if array.size and not np.can_cast(array.dtype, dtype):
         if array.dtype.kind not in "iu":
             raise TypeError(f"{name} must be integers that fit {limits.dtype}, not {array.dtype}")
         for extreme in (int(array.min()), int(array.max())):
             if not limits.min <= extreme <= limits.max:
                 raise ValueError(f"{name} has the value {extreme}, beyond {limits.dtype}")
-    return np.require(array, dtype, "CA")
+    return np.require(array, dtype, ["C", "A"])

@@ -7,6 +7,7 @@ function(add_test_program source)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+add_test_program(check_fixed.c)
 add_test_program(check_kernels.c)
 add_test_program(check_holes.c)
 add_test_program(check_tensors.c)

@@ -6,7 +6,8 @@
 #include "bellmix/integer_mixture.h"
 #include "core/memory.h"
 
-/* A table laid out for searching in vectors. */
+/* A table laid out for searching in vectors. Each run of entries goes from the last segment back.
+ */
 typedef struct {
     int depth;
     /* The first x_base; then, from pivots[2^s] on, the 2^s that step s may compare with. */
@@ -14,7 +15,8 @@ typedef struct {
     int32_t lines[BMX_MAX_SEGMENTS]; /* y_base in the low half, and slope in the high */
 } bmx_pwl_search;
 
-enum { BMX_GROUP_LANES = 16, BMX_GROUP_ROWS = 8 };
+/* Scoring prefetches BMX_WORDS_AHEAD, so a packed mixture has as many spare at its end. */
+enum { BMX_GROUP_LANES = 16, BMX_GROUP_ROWS = 8, BMX_WORDS_AHEAD = 1024 };
 
 /* An integer mixture, packed. A state takes `ways` neighbouring lanes of a group, and its component
  * j lies in lane j % ways of layer j / ways. Spare places repeat the state's last component.

@@ -98,7 +98,8 @@ bmx_status bmx_pack_mixture(const bmx_integer_parameters *mixture, bmx_packed_mi
     const size_t layer_words = bmx_layer_words(packed),
                  group_words = packed->n_layers * layer_words;
     bmx_arena arena = {0};
-    bmx_take(&arena, count_groups(mixture->n_states, ways) * group_words, sizeof *packed->words);
+    bmx_take(&arena, count_groups(mixture->n_states, ways) * group_words + BMX_WORDS_AHEAD,
+             sizeof *packed->words);
     const size_t size = arena.used;
     if (!bmx_arena_reserve(&arena, &packed->memory))
         return bmx_fail_memory("the packed mixture");

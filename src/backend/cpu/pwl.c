@@ -23,10 +23,10 @@ static void lay_out(const bmx_pwl *table, bmx_pwl_search *search)
     const int size = 1 << table->depth;
     *search = (bmx_pwl_search){.depth = table->depth, .pivots = {segments[0].x_base}};
     for (int i = 0; i < size; i++)
-        search->lines[i] = segments[i].slope * 65536 + (uint16_t)segments[i].y_base;
+        search->lines[size - 1 - i] = segments[i].slope * 65536 + (uint16_t)segments[i].y_base;
     for (int count = 1; count < size; count *= 2)
         for (int i = 0; i < count; i++)
-            search->pivots[count + i] = segments[(2 * i + 1) * (size / count / 2)].x_base;
+            search->pivots[2 * count - 1 - i] = segments[(2 * i + 1) * (size / count / 2)].x_base;
 }
 
 typedef struct {

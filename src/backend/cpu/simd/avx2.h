@@ -46,10 +46,10 @@ INLINE ivec i_lookup(const int32_t *table, int size, ivec index)
         parts[i] =
             _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)table + 8 * i), (__m256i)index);
     UNROLL
-    for (int bit = 3; 1 << bit < size; bit++) {
+    for (int bit = 3, count = size / 16; count > 0; bit++, count /= 2) {
         const __m256 upper = (__m256)_mm256_slli_epi32((__m256i)index, 31 - bit);
         UNROLL
-        for (int i = 0; i < size >> (bit + 1); i++)
+        for (int i = 0; i < count; i++)
             parts[i] = _mm256_blendv_ps(parts[2 * i], parts[2 * i + 1], upper);
     }
     return (ivec)parts[0];

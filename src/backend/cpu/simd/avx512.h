@@ -46,10 +46,10 @@ INLINE ivec i_lookup(const int32_t *table, int size, ivec index)
         parts[i] = _mm512_permutex2var_epi32(_mm512_loadu_si512(table + 32 * i), (__m512i)index,
                                              _mm512_loadu_si512(table + 32 * i + 16));
     UNROLL
-    for (int bit = 5; 1 << bit < size; bit++) {
+    for (int bit = 5, count = size / 64; count > 0; bit++, count /= 2) {
         const __mmask16 upper = _mm512_test_epi32_mask((__m512i)index, _mm512_set1_epi32(1 << bit));
         UNROLL
-        for (int i = 0; i < size >> (bit + 1); i++)
+        for (int i = 0; i < count; i++)
             parts[i] = _mm512_mask_blend_epi32(upper, parts[2 * i], parts[2 * i + 1]);
     }
     return (ivec)parts[0];

@@ -54,7 +54,7 @@ INLINE ivec apply_some(const bmx_pwl_search *search, const int32_t *x, int16_t *
         for (int v = 0; v < count; v++) {
             const ivec pivot = i_lookup(search->pivots + (1 << step), 1 << step, index[v]);
             const ivec before = pivot > (i_load(x + v * LANES) | 3); /* whatever its shift */
-            index[v] += index[v] + 1 + before;
+            index[v] += index[v] - before;
             x_base[v] = i_select(before, x_base[v], pivot);
         }
     }
@@ -134,6 +134,9 @@ INLINE void sum_plane(const uint32_t *words, size_t n_pairs, const bmx_packed_ro
     for (int r = 0; r < count; r++)
         sums[r] = i_set(SUM_ORIGIN);
     for (size_t pair = 0; pair < n_pairs; pair++) {
+        /* Few rows wait on memory, and the hardware's prefetch loses a stream read in passes. */
+        if (count <= 2)
+            __builtin_prefetch(words + pair * BMX_GROUP_LANES + BMX_WORDS_AHEAD);
         const halves both = (halves)i_load(words + (1 + pair) * BMX_GROUP_LANES);
         const halves v = both & 255, mean_v = (both >> 8) * v;
         UNROLL
