@@ -167,7 +167,7 @@ static bool check_not_all_text(const char *name, const record *first, const tabl
     for (size_t c = 0; c < source->n_columns; c++)
         if (source->kinds[c] != COLUMN_TEXT)
             return true;
-    return !first || first->width == 0 ||
+    return first->width == 0 ||
            fail("%s has no rows of numbers: line %zu starts with the cell \"%.*s\"; see "
                 "--separator and --na-values",
                 name, first->line, SPAN_FOR_MESSAGE(first->cells[0]));
@@ -188,18 +188,18 @@ static bool describe(const lines *text, const preview *view, const dialect *give
 
     const table_top top = find_top(view, given->header_line);
     const bool headed = top.fit != HEADER_ABSENT;
-    const record *first = top.body < view->count ? &view->rows[top.body].record : NULL;
+    const record first = top.body < view->count ? view->rows[top.body].record : (record){0};
     *found = (layout){
         .separator = view->separator,
         .decimal = given->decimal,
-        .first_line = !first                        ? SIZE_MAX
-                      : headed && view->width == 1  ? first->line - first->n_above
-                      : headed && first->empty_from ? first->empty_from
-                                                    : first->line,
+        .first_line = first.line == 0              ? SIZE_MAX
+                      : headed && view->width == 1 ? first.line - first.n_above
+                      : headed && first.empty_from ? first.empty_from
+                                                   : first.line,
         .max_width = larger(view->width, headed ? view->rows[top.header].record.width : 0),
     };
     note_skipped(text->name, view, top);
-    if (!name_columns(text, view, top, source) || !check_not_all_text(text->name, first, source) ||
+    if (!name_columns(text, view, top, source) || !check_not_all_text(text->name, &first, source) ||
         (!headed && !given->header_line && !check_first_row(text->name, view, top.body)) ||
         (!headed && !given->separator && !given->decimal &&
          !check_commas(text->name, view, top.body)) ||

@@ -184,13 +184,15 @@ static bool split_quoted(records *reader, text_span line)
     return true;
 }
 
-/* A line such as |---|---| or =====, a Markdown fence, or the byte that ends a file in DOS. */
+/* A line such as |---|---| or =====, a Markdown fence, or the byte that ends a file in DOS. Three
+ * dashes alone are a missing value. */
 static bool is_decoration(text_span line)
 {
     if (isalnum((unsigned char)line.text[line.size - 1]) && *line.text != '`') /* most lines */
         return false;
     if (strspn(line.text, "-=+|: \t") == line.size)
-        return memmem(line.text, line.size, "---", 3) || memmem(line.text, line.size, "===", 3);
+        return memmem(line.text, line.size, "----", 4) || memmem(line.text, line.size, "===", 3) ||
+               (memmem(line.text, line.size, "---", 3) && memchr(line.text, '|', line.size));
     return strncmp(line.text, "```", 3) == 0 || (line.size == 1 && *line.text == '\x1a');
 }
 

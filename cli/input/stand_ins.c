@@ -12,9 +12,9 @@ stand_ins stand_ins_from(const char *list)
     const size_t most = strlen(list) + 1;
     stand_ins set = {.words = allocate(most + 1, sizeof *set.words),
                      .numbers = allocate(most, sizeof *set.numbers)};
-    for (const char *end = NULL; !end || *end; list = end + 1) {
-        end = strchrnul(list, ',');
-        const text_span item = trimmed((text_span){list, (size_t)(end - list)});
+    for (size_t at = 0, size; at < most; at += size + 1) {
+        size = strcspn(list + at, ",");
+        const text_span item = trimmed((text_span){list + at, size});
         set.words[set.n_words++] = format_text("%.*s", (int)item.size, item.text);
         set.n_numbers += read_cell(item, '.', &set.numbers[set.n_numbers]) == READ_NUMBER;
     }

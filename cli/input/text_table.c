@@ -78,10 +78,15 @@ static bool is_footer(const table *source, const text_reader *reader, const reco
         is_number(first.text, first.size) ||
         (first.size > 0 && strchr("0123456789+-.", *first.text))) /* as in a file cut short */
         return false;
-    const bool alone = row->filled == 1 && source->n_columns > 1 &&
-                       (source->kinds[0] != COLUMN_TEXT || *first.text == '(');
-    return reader->footer_line || alone ||
-           (row->n_above > 0 && !reader->spaced && source->n_columns > 1);
+    if (reader->footer_line || source->n_columns == 1)
+        return reader->footer_line != 0;
+    const bool apart = row->n_above > 0 && !reader->spaced;
+    if (source->kinds[0] != COLUMN_TEXT)
+        return apart || row->filled == 1;
+    /* Where rows start with a word too, it takes more. */
+    return row->filled == 1
+               ? apart || *first.text == '('
+               : apart && !fits(source, reader, row) && memchr(first.text, ':', first.size);
 }
 
 static bool refuse_word(const table *source, const text_reader *reader, const record *row,

@@ -218,6 +218,7 @@ BROKEN = [
     ("a,b\n1,2\n3,4\n5e", "line 4: the row has 1 cell"),
     ("id,a,b\np,1,2\nq,3,4\nr", "line 4: the row has 1 cell"),
     ("a,b\n1,2\n3,4\nsecond run\n5,6\n", "line 4: this is not a row of the table"),
+    ("id,a\np,1\nq,2\n\nr,oops\n", 'line 5, column 2 (a): "oops"'),
     ("1,2,3;\n4,5,6;\n", 'line 1, column 3: "3;" is not a number'),
     (b"a,b\n1,2\x80\n3,4\x80\n", "line 2: the text is not UTF-8"),
     ('[{"a":1,"b":2}]', "is JSON"),
@@ -249,7 +250,7 @@ def test_a_label_alone_drops_no_row(bellmix):
     [
         ("id,a\n,\np,1\n\nq,\n,\nr,2\nTotal,3\n", [None, 1, None, None, 2, 3]),
         ("a\r\n\r\n1\r\n\r\n\r\n2\r\n\r\n", [None, 1, None, None, 2]),
-        ("a\r\r\n1\r\r\n2\r\r\n", [1, 2]),
+        ("a\r\r\n1\r\r\n---\r\r\n2\r\r\n", [1, None, 2]),
     ],
 )
 def test_every_row_gets_a_result(bellmix, text, values):
