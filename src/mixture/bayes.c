@@ -106,7 +106,8 @@ static double entropy_of(const bmx_fitter *f)
     return entropy;
 }
 
-/* Each row's rounding is about that of its log density, and whitening magnifies the sums'. */
+/* Each row's rounding is a few units in the last place of its log density, and whitening magnifies
+ * that of the sums. */
 static double noise_of(const bmx_fitter *f, bool wide)
 {
     const bmx_stats *stats = f->stats;
@@ -115,7 +116,7 @@ static double noise_of(const bmx_fitter *f, bool wide)
         squared_gain += f->spare->weights[j] * f->model->gains[j] * f->model->gains[j];
     const double size =
         fabs(stats->sums.log_likelihood) + stats->total_weight * (double)f->model->d * squared_gain;
-    return (wide ? DBL_EPSILON : FLT_EPSILON) * size / sqrt(stats->n_rows);
+    return 4 * (wide ? DBL_EPSILON : FLT_EPSILON) * size / sqrt(stats->n_rows);
 }
 
 /* Fills `out`, which arrives zeroed, and unless `hard`, the terms with total_distance(). */

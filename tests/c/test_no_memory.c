@@ -176,10 +176,59 @@ static void a_selection_reports_every_failure(void **state)
     free(data);
 }
 
+static bmx_status infer_from_holes(const bmx_rows *rows, double *values)
+{
+    bmx_fit_options options = options_for(2, BMX_FULL);
+    options.start = BMX_START_KMEANS_PP;
+    options.max_iter = 1;
+    options.prior = &(bmx_prior){.size = sizeof(bmx_prior)};
+    options.column_names = (const char *[]){"a", "b"};
+    const bmx_outputs out = {.size = sizeof out, .log_density = values};
+    const bmx_rows given = rows_of(&(double){1}, 1, 1);
+    bmx_model *fitted = NULL, *variational = NULL, *marginal = NULL, *conditional = NULL;
+    bmx_fit_report *report = NULL;
+    bmx_status status = bmx_fit(rows, &options, NULL, &fitted, &report);
+    status = status ? status : bmx_variational_model(fitted, report->posterior, &variational);
+    status = status ? status : bmx_evaluate(variational, rows, NULL, &out);
+    status = status ? status : bmx_impute(fitted, rows, NULL, values, NULL);
+    status = status ? status : bmx_regress(fitted, (size_t[]){1}, &given, NULL, values, NULL);
+    status = status ? status : bmx_marginal(fitted, (size_t[]){1}, 1, &marginal);
+    status = status ? status : bmx_condition(fitted, (size_t[]){1}, given.data, 1, &conditional);
+    bmx_fit_report_free(report);
+    bmx_model_free(fitted);
+    bmx_model_free(variational);
+    bmx_model_free(marginal);
+    bmx_model_free(conditional);
+    return status;
+}
+
+/* The rows are complete, of one large pattern, and of a small one. */
+static void so_is_every_failure_with_holes_and_a_prior(void **state)
+{
+    (void)state;
+    enum { N = 540 };
+    double *data = known_rows(N), values[2 * N];
+    for (size_t i = 20; i < N; i++)
+        data[2 * i + (i > 24)] = NAN;
+    bmx_rows rows = rows_of(data, N, 2);
+    rows.missing = BMX_MISSING_MARGINALIZE;
+    long attempt = 0;
+    for (bool reached = true; reached; attempt++) {
+        countdown = attempt;
+        const bmx_status status = infer_from_holes(&rows, values);
+        reached = countdown < 0;
+        countdown = -1;
+        assert_refused(status, reached ? BMX_ERR_MEMORY : BMX_OK, reached ? "out of memory" : NULL);
+    }
+    assert_true(attempt > 50);
+    free(data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_failure_is_reported),
+        cmocka_unit_test(so_is_every_failure_with_holes_and_a_prior),
         cmocka_unit_test(a_selection_reports_every_failure),
         cmocka_unit_test(so_is_every_failure_with_other_systems_models)};
     return cmocka_run_group_tests(tests, NULL, NULL);

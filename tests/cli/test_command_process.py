@@ -10,7 +10,18 @@ from pathlib import Path
 
 import pytest
 
-SUBCOMMANDS = ["fit", "score", "predict", "sample", "show", "devices"]
+SUBCOMMANDS = [
+    "fit",
+    "score",
+    "predict",
+    "sample",
+    "impute",
+    "regress",
+    "marginal",
+    "condition",
+    "show",
+    "devices",
+]
 MANUAL = Path(__file__).resolve().parents[2] / "docs/command.md"
 
 
