@@ -108,7 +108,11 @@ static bool append(loader *load, const bmx_rows *block)
 {
     dataset *data = load->data;
     part *file = &load->parts[load->n_parts - 1];
-    const size_t n = block->n_rows, cost = row_size(data) + cost_of_row(block->weights);
+    if (block->missing != BMX_MISSING_ERROR)
+        data->rows.missing = block->missing;
+    /* The library sorts rows with holes into a copy, and keeps a few numbers for each. */
+    const size_t sorted = data->rows.missing ? row_size(data) + 8 * sizeof(size_t) : 0;
+    const size_t n = block->n_rows, cost = row_size(data) + cost_of_row(block->weights) + sorted;
     const size_t in_file = file->place.path
                                ? (size_t)file->place.status.st_size / file->place.stride
                                : file->n_rows + n;
@@ -119,8 +123,6 @@ static bool append(loader *load, const bmx_rows *block)
     ok = ok && (!data->disk || store_rows(data, file->place, file->n_rows, 0, n));
     file->n_rows += n;
     data->rows.n_rows += n;
-    if (block->missing != BMX_MISSING_ERROR)
-        data->rows.missing = block->missing;
     return ok;
 }
 

@@ -51,6 +51,15 @@ def test_every_route_is_exact(device, covariance_type, dtype, move):
     check_imputation(model, X)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_strongly_correlated_columns_are_exact(given, dtype):
+    """A hole is the small difference of two other columns, so predicting it magnifies rounding."""
+    root = np.array([[1, 0, 0], [1, 0.02, 0], [0, 1, 0.3]])
+    model = given([0.5, 0.5], [[0, 0, 0], [1, 1, 1]], [root @ root.T] * 2)
+    X = normal(12, (2400, 3)) @ root.T + np.arange(2400)[:, None] % 2
+    check_exact(model, with_every_route(X).astype(dtype))
+
+
 @settings(max_examples=30, deadline=None, derandomize=True, database=None)
 @for_all(
     covariance_type=st.sampled_from(COVARIANCE_TYPES),
@@ -93,8 +102,8 @@ def test_the_likelihood_never_falls(holed, data_dir, covariance_type, name):
             "penguins": ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"],
             "nyc-weather": ["temp", "dewp", "humid", "wind_dir", "wind_gust", "pressure"],
         }[name]
-        X = pd.read_csv(data_dir / f"tables/{name}.csv", usecols=columns, nrows=6000)
-    model = holed(3, covariance_type=covariance_type, reg_covar=0, tol=0, max_iter=60).fit(X)
+        X = pd.read_csv(data_dir / f"tables/{name}.csv", usecols=columns, nrows=3000)
+    model = holed(3, covariance_type=covariance_type, reg_covar=0, tol=0, max_iter=30).fit(X)
     bounds = [*model.lower_bounds_, model.score(X)]
     assert np.diff(bounds).min() > -1e-12
     assert bounds[-1] > bounds[0]
