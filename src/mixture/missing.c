@@ -163,6 +163,14 @@ static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
     return status;
 }
 
+/* Holes are predicted from whitened columns, which magnifies the rounding of second moments by up
+ * to the columns' number times the squared gain. */
+static bool needs_wide_sums(const bmx_projection *view)
+{
+    const double gain = bmx_largest_gain(&view->marginal);
+    return view->reordered && (double)view->split.kept * gain * gain > 512;
+}
+
 static bmx_status accumulate_part(holed_session *s, size_t index, const bmx_mixture *mixture,
                                   const bmx_pass *pass, bmx_sums *sums)
 {
@@ -177,7 +185,9 @@ static bmx_status accumulate_part(holed_session *s, size_t index, const bmx_mixt
         for (size_t j = 0; j < sums->k; j++)
             for (size_t a = 0; a < kept; a++)
                 observed->sums.centres[j * kept + a] = sums->centres[j * sums->d + part->order[a]];
-        status = backend_of(s, index)->accumulate(s->sessions[index], &view.marginal, pass,
+        bmx_pass own = *pass;
+        own.wide |= needs_wide_sums(&view);
+        status = backend_of(s, index)->accumulate(s->sessions[index], &view.marginal, &own,
                                                   &observed->sums);
     }
     if (status == BMX_OK)
