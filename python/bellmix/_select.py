@@ -148,7 +148,7 @@ def _show_progress() -> Iterator[Listener]:
     def listen(progress: _capi.Progress) -> None:
         bar.update(int(100 * progress.done) - bar.n)
 
-    with tqdm(total=100, desc="select", unit="%", leave=False) as bar:
+    with tqdm(total=100, desc="select", bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
         yield listen
 
 

@@ -154,8 +154,9 @@ def test_threads_do_not_change_the_bits(n):
 
 def test_a_small_far_cluster_survives_the_sample(dtype):
     X = np.vstack([normal(0, (30000, 2)), 5 + normal(1, (10000, 2)), normal(2, (12, 2)) - 40])
-    best = bellmix.select(X.astype(dtype), range(1, 5), ["diag"]).best
-    assert best.weights_ * len(X) == pytest.approx([30000, 10000, 12], rel=0.01)
+    selection = bellmix.select(X.astype(dtype), range(1, 6), ["diag"])
+    assert selection.best.weights_ * len(X) == pytest.approx([30000, 10000, 12], rel=0.01)
+    assert not any(row["n_dropped"] for row in selection.table)
 
 
 def test_counts_need_not_be_neighbours():

@@ -20,6 +20,7 @@ typedef struct {
     const bmx_model *model;
     const bmx_extents *extents;
     const double *reg;
+    double n_present;  /* the rows that it was fitted to, which in a sample stand for more */
     double *variances; /* [spreads][extents->count] */
     double *scratch;
 } widths;
@@ -139,6 +140,19 @@ static bool is_below_floor(const widths *w, size_t j, bool *doubtful, size_t *co
     return n_below > 0 && (view.covariance != BMX_SPHERICAL || n_below == e->count);
 }
 
+static bmx_flaw find_collapse(const widths *w, bool *doubtful, size_t *column)
+{
+    for (size_t j = 0; j < bmx_n_spreads(w->model); j++) {
+        if (!is_below_floor(w, j, doubtful, column))
+            continue;
+        const double present = rows_of(w, j) / w->rule->n_rows * w->n_present;
+        const bool sampled = w->n_present < w->rule->n_positive;
+        return sampled && present < 4 * w->extents->rows_needed ? BMX_FLAW_FEW_ROWS
+                                                                : BMX_FLAW_REPEATED_VALUES;
+    }
+    return BMX_FLAW_NONE;
+}
+
 static bmx_flaw find_flaw(widths w, bool *doubtful, size_t *column)
 {
     const size_t spreads = bmx_n_spreads(w.model);
@@ -148,20 +162,16 @@ static bmx_flaw find_flaw(widths w, bool *doubtful, size_t *column)
             return BMX_FLAW_FEW_ROWS;
     if (w.model->covariance == BMX_TIED && has_lone_row(w.rule, w.model))
         return BMX_FLAW_FEW_ROWS;
-    for (size_t j = 0; j < spreads; j++)
-        if (is_below_floor(&w, j, doubtful, column))
-            return BMX_FLAW_REPEATED_VALUES;
-    if (w.extents == &w.rule->axes)
-        return BMX_FLAW_NONE;
+    const bmx_flaw flaw = find_collapse(&w, doubtful, column);
+    if (flaw || w.extents == &w.rule->axes)
+        return flaw;
     w.extents = &w.rule->axes;
     find_widths(&w);
-    for (size_t j = 0; j < spreads; j++)
-        if (is_below_floor(&w, j, doubtful, column))
-            return BMX_FLAW_REPEATED_VALUES;
-    return BMX_FLAW_NONE;
+    return find_collapse(&w, doubtful, column);
 }
 
-static bmx_status examine(const bmx_rule *rule, const double *reg, bmx_trial *trial, bool *doubtful)
+static bmx_status examine(const bmx_rule *rule, const bmx_job *job, const double *reg,
+                          bmx_trial *trial, bool *doubtful)
 {
     const bmx_model *m = trial->model;
     const bool matrix = bmx_is_matrix(m->covariance);
@@ -169,7 +179,13 @@ static bmx_status examine(const bmx_rule *rule, const double *reg, bmx_trial *tr
     double *values = bmx_alloc(count + (matrix ? 2 * m->d * m->d : 0), sizeof *values);
     if (!values)
         return bmx_fail_memory("the components' variances");
-    const widths w = {rule, m, matrix ? &rule->matrices : &rule->axes, reg, values, values + count};
+    const widths w = {rule,
+                      m,
+                      matrix ? &rule->matrices : &rule->axes,
+                      reg,
+                      (double)job->n_positive,
+                      values,
+                      values + count};
     trial->flaw = find_flaw(w, doubtful, &trial->column);
     free(values);
     return BMX_OK;
@@ -179,7 +195,7 @@ static bmx_status examine(const bmx_rule *rule, const double *reg, bmx_trial *tr
 bmx_status bmx_judge(const bmx_rule *rule, bmx_fitter *fitter, bool thorough, bmx_trial *trial)
 {
     bool doubtful = false;
-    bmx_status status = examine(rule, rule->reg.added, trial, &doubtful);
+    bmx_status status = examine(rule, &fitter->job, rule->reg.added, trial, &doubtful);
     if (status != BMX_OK || trial->flaw || !doubtful || !thorough || trial->model->k == 1)
         return status;
     bmx_trial probe = bmx_trial_from(NULL);
@@ -187,7 +203,7 @@ bmx_status bmx_judge(const bmx_rule *rule, bmx_fitter *fitter, bool thorough, bm
     if (status == BMX_OK && probe.model)
         status = bmx_climb(fitter, rule->probe, PROBE_STEPS, 0.01 / rule->n_rows, &probe);
     if (status == BMX_OK && probe.model)
-        status = examine(rule, rule->probe.added, &probe, &doubtful);
+        status = examine(rule, &fitter->job, rule->probe.added, &probe, &doubtful);
     trial->flaw = probe.flaw;
     trial->column = probe.column;
     bmx_model_free(probe.model);

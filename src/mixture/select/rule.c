@@ -130,6 +130,7 @@ bmx_status bmx_make_rule(bmx_fitter *f, const bmx_sample_rows *sample,
     const bool matrices = options->covariances & (1U << BMX_FULL | 1U << BMX_TIED);
     double *reg = bmx_alloc(2 * d, sizeof *reg);
     *rule = (bmx_rule){.n_rows = fmax(f->job.total_weight, (double)f->job.n_positive),
+                       .n_positive = (double)f->job.n_positive,
                        .epsilon = f->job.rows.dtype == BMX_FLOAT32 ? FLT_EPSILON : DBL_EPSILON,
                        .reg = {reg, true}};
     if (!reg || !allocate_extents(&rule->axes, d) || !allocate_extents(&rule->matrices, d))

@@ -21,6 +21,7 @@ typedef struct {
     bmx_extents axes;     /* for each column's own variance */
     bmx_extents matrices; /* for its variance given the others, in full and tied covariances */
     double n_rows;        /* that the mixture's weights share out */
+    double n_positive;    /* rows of positive weight */
     double epsilon;       /* of the rows' type */
     bmx_reg reg;          /* for the fits */
     bmx_reg probe;        /* far smaller */

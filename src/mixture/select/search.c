@@ -14,7 +14,7 @@
 
 enum {
     SMALLEST_SAMPLE = 2048,
-    LARGEST_SAMPLE = 16384,
+    LARGEST_SAMPLE = 8192,
     MAX_ROUNDS = 12,
     OPEN_ROUNDS = 5, /* after these, only the leaders go on */
     LEADERS = 6,
@@ -26,6 +26,9 @@ enum {
 
 /* A table that takes fewer multiply-adds than this for each component gets twice the starts. */
 static const double CHEAP = 6e4;
+
+/* On all the rows, fits first go to this many times the tolerance, to see which need more. */
+static const double LIFT_SLACK = 100;
 
 /* Two fits whose log-likelihoods differ by less than this are taken for the same one. */
 static const double SAME_FIT = 0.02;
@@ -112,7 +115,8 @@ static bmx_status play(void *context, size_t index, bmx_fitter *fitter)
 static bmx_status lift(void *context, size_t index, bmx_fitter *fitter)
 {
     const search *s = context;
-    const bmx_course course = course_for(s, fitter);
+    bmx_course course = course_for(s, fitter);
+    course.tol *= LIFT_SLACK;
     bmx_trial *best = &s->due[index]->best;
     *best = bmx_trial_from(best->model);
     return best->model ? bmx_finish(&course, NULL, best) : BMX_OK;
@@ -123,6 +127,33 @@ static double bic_of(const search *s, const bmx_cell *cell)
     const double n = s->course.rule->n_rows;
     return cell->best.model && !cell->best.flaw ? bmx_bic(cell->best.model, n * cell->best.bound, n)
                                                 : INFINITY;
+}
+
+/* By how much its log-likelihood would have to rise for it to lead by BIC or, if asked for, AIC. */
+static double lag_of(const search *s, const bmx_cell *cell)
+{
+    const double n = s->course.rule->n_rows;
+    const double price = s->grid->options->criterion == BMX_AIC ? 1 : log(n) / 2;
+    const double own = (double)bmx_model_free_parameters(cell->best.model);
+    double lag = 0;
+    for (const bmx_cell *c = s->grid->cells; c < s->grid->cells + s->grid->n_cells; c++)
+        if (c->best.model && !c->best.flaw)
+            lag = fmax(lag, n * (c->best.bound - cell->best.bound) +
+                                price * (own - (double)bmx_model_free_parameters(c->best.model)));
+    return lag;
+}
+
+/* A fit that is behind may stop once it would need a thousand iterations to catch up. */
+static bmx_status polish(void *context, size_t index, bmx_fitter *fitter)
+{
+    const search *s = context;
+    bmx_cell *cell = s->due[index];
+    bmx_course course = course_for(s, fitter);
+    course.tol = fmax(course.tol, cell->lag / 1000 / course.rule->n_rows);
+    if (!cell->best.model || cell->best.flaw || course.tol >= LIFT_SLACK * s->course.tol)
+        return BMX_OK;
+    cell->best.converged = false;
+    return bmx_finish(&course, NULL, &cell->best);
 }
 
 /* Whether fewer than `places` cells have a lower BIC. One that has collapsed may yet do well. */
@@ -184,10 +215,14 @@ static bmx_status conclude(search *s, const bmx_crew *all)
     s->course.tol = s->grid->options->tol;
     s->course.margin = SAME_FIT / s->course.rule->n_rows;
     const double done = all->watch->done;
-    const bmx_status status =
-        bmx_crew_run(all, lift, s, list_due(s, SIZE_MAX, 1), done + 0.7 * (1 - done));
-    for (size_t i = 0; i < s->grid->n_cells; i++)
-        s->grid->cells[i].is_new = s->grid->cells[i].best.model;
+    const size_t count = list_due(s, SIZE_MAX, 1);
+    bmx_status status = bmx_crew_run(all, lift, s, count, done + 0.5 * (1 - done));
+    for (bmx_cell *cell = s->grid->cells; cell < s->grid->cells + s->grid->n_cells; cell++) {
+        cell->is_new = cell->best.model;
+        cell->lag = cell->best.model ? lag_of(s, cell) : 0;
+    }
+    if (status == BMX_OK)
+        status = bmx_crew_run(all, polish, s, count, done + 0.7 * (1 - done));
     bool news;
     return status == BMX_OK ? play_round(s, all, FINAL_LEADERS, 0.98, &news) : status;
 }

@@ -14,6 +14,7 @@ struct bmx_cell {
     bmx_trial next;   /* what beat it in the round under way */
     size_t n_dropped; /* starts that collapsed on repeated values */
     size_t column;    /* where the first of them did */
+    double lag;       /* of its log-likelihood, behind what would make it the leader */
     bool is_new;      /* its neighbours have yet to start from `best` */
 };
 
