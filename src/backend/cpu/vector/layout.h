@@ -159,6 +159,16 @@ static size_t choose_width(size_t d)
     return width * sizeof(real) % 512 ? width : width + 64 / sizeof(real);
 }
 
+static bool pack_one(void *context, size_t j, size_t thread)
+{
+    (void)thread;
+    const plan *p = context;
+    pack_component(p, j);
+    if (p->task->sums)
+        pack_centre(p, j);
+    return false;
+}
+
 static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *memory)
 {
     const bmx_mixture *m = task->mixture;
@@ -190,12 +200,7 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
         pack_matrix(&p, m->factors, p.wide_origin, false, p.whitener);
     const size_t each = bmx_is_matrix(m->covariance) ? p.d * p.d : 4 * p.d;
     const int threads = bmx_thread_count(compute, p.k, 10 * (double)(p.k * each));
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (size_t j = 0; j < p.k; j++) {
-        pack_component(&p, j);
-        if (task->sums)
-            pack_centre(&p, j);
-    }
+    bmx_visit_all(threads, p.k, pack_one, &p);
     for (size_t j = 0; j < p.k; j++)
         p.n_centred += p.centred[j];
     pack_floors(&p);
