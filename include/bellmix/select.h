@@ -18,7 +18,7 @@ typedef struct {
     unsigned covariances;    /* the bit 1 << type for each bmx_covariance; default all four */
     bmx_criterion criterion; /* default BMX_BIC */
     bmx_start start;         /* for the starts on the columns as they are; others are tried too */
-    size_t restarts;         /* multiplies the number of fresh starts; default 1 */
+    size_t restarts;         /* multiplies the number of fresh starts, by up to 1000; default 1 */
     uint64_t seed;           /* default 0 */
     size_t max_iter;         /* for each fit, at least 1; default 1000 */
     double tol;              /* as in bmx_fit_options; default 1e-8 */

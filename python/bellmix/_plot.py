@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,8 +55,7 @@ def plot(
         n_rows = len(present := np.flatnonzero(weights))
         size = min(n_rows, max(max_points, _HISTOGRAM_ROWS))
         picked = np.random.default_rng(0).choice(present, size, replace=False)
-        values = X.to_numpy(float, na_value=np.nan) if hasattr(X, "iloc") else np.asarray(X)
-        rows = as_doubles(values[np.ix_(picked, shown)], "X")
+        rows = as_doubles(_as_array(X)[picked[:, None], shown], "X")
         labels, weights = labels[picked], weights[picked]
     k = model.n_components
     scene = Scene(
@@ -72,6 +71,11 @@ def plot(
         n_rows,
     )
     return draw_mixture(scene, ax)
+
+
+def _as_array(X: Any) -> Any:
+    """pandas has a missing value of its own, which NumPy cannot convert."""
+    return X.to_numpy(float, na_value=np.nan) if hasattr(X, "iloc") else np.asarray(X)
 
 
 def _find_column(column: object, names: list[str] | None, d: int) -> int:

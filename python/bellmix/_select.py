@@ -26,7 +26,7 @@ from bellmix._selection import Candidate, Selection
 
 _CRITERIA = ("bic", "aic", "icl")
 _MAX_COUNTS = 1024  # BMX_MAX_SELECT_COUNTS
-_DEFAULTS = {"tol": 1e-8, "max_iter": 1000, "reg_covar": "auto"}
+_DEFAULTS: dict[str, Any] = {"tol": 1e-8, "max_iter": 1000, "reg_covar": "auto"}
 _FLAWS = (None, "repeated values in {}", "too few rows", "more components than rows")
 _ONE_MODEL_ARGUMENTS = ("weights_init", "means_init", "precisions_init", "warm_start", "freeze")
 
@@ -159,7 +159,7 @@ def _mixture(candidate: _capi.Candidate, template: GaussianMixture) -> GaussianM
     lib.bmx_model_parameters(candidate.model, view)
     lib.bmx_model_create(view, handle)
     model = Model(handle)
-    mixture = GaussianMixture(**vars(template))
+    mixture = GaussianMixture(**template.get_params())
     mixture.n_components, mixture.covariance_type = model.n_components, model.covariance_type
     mixture._record(model, Report(candidate.converged, candidate.lower_bound, [], []))
     mixture.n_iter_ = candidate.n_iter

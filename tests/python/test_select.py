@@ -287,6 +287,7 @@ def test_an_unconverged_choice_warns(blobs):
         ({"criterion": "mdl"}, ValueError, "criterion"),
         ({"means_init": [[0, 0]]}, TypeError, "means_init"),
         ({"freeze": ["means"]}, TypeError, "freeze"),
+        ({"n_init": 10**9}, ValueError, "restarts are too many"),
         ({"tol": -1}, ValueError, "tol"),
         ({"max_iter": 0}, ValueError, "max_iter"),
         ({"sample_weight": np.full(300, 1 / 300)}, ValueError, "counts of rows"),

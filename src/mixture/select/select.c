@@ -9,7 +9,7 @@
 #include "core/threads.h"
 #include "mixture/select/table.h"
 
-enum { N_TYPES = 4, ALL_TYPES = (1 << N_TYPES) - 1 };
+enum { N_TYPES = 4, ALL_TYPES = (1 << N_TYPES) - 1, MAX_RESTARTS = 1000 };
 
 /* Above this many values, the threads share one fit at a time, and not the other way round. */
 enum { LARGE_TABLE = 1 << 20 };
@@ -40,6 +40,11 @@ static bmx_status check_options(const bmx_select_options *o)
         return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_start", (int)o->start);
     if (o->restarts == 0 || o->max_iter == 0)
         return bmx_fail(BMX_ERR_ARGUMENT, "restarts and max_iter must be at least 1");
+    if (o->restarts > MAX_RESTARTS)
+        return bmx_fail(
+            BMX_ERR_LIMIT,
+            "%zu restarts are too many: each stands for dozens of starts, and the limit is %d",
+            o->restarts, MAX_RESTARTS);
     if (!(o->tol >= 0))
         return bmx_fail(BMX_ERR_ARGUMENT, "tol is %g; it must not be negative", o->tol);
     return bmx_check_update_options(o->reg_covar, 0);
