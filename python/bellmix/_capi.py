@@ -244,7 +244,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "bmx_model_free": (None, Handle),
     "bmx_model_parameters": (_STATUS, Handle, POINTER(Parameters)),
     "bmx_model_spread": (_STATUS, Handle, c_int, c_void_p),
-    "bmx_model_save": (_STATUS, Handle, c_char_p),
+    "bmx_model_save_as": (_STATUS, Handle, c_char_p, c_int),
     "bmx_model_load": (_STATUS, c_char_p, POINTER(Handle)),
     "bmx_sample": (_STATUS, Handle, c_uint64, c_uint64, c_size_t, c_void_p, c_void_p),
     "bmx_evaluate": (_STATUS, Handle, *_WORK, POINTER(Outputs)),

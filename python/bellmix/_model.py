@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from ctypes import POINTER, Array, c_char_p, c_double, c_int
+from ctypes import POINTER, Array, c_char_p, c_double
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -17,8 +17,6 @@ from bellmix._arrays import Float64Array, IndexArray, Rows, address, copy_from
 from bellmix._capi import COVARIANCE_TYPES, Compute, Handle, Spread, c_string, lib
 
 MODEL_FORMATS = ("auto", "bmx", "json", "kaldi", "kaldi-text", "yael")
-
-_capi.declare(lib, {"bmx_model_save_as": (_capi._STATUS, Handle, c_char_p, c_int)})
 
 
 def spread_shape(covariance_type: str, k: int, d: int) -> tuple[int, ...]:

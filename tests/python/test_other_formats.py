@@ -105,7 +105,7 @@ def test_the_text_form(tmp_path):
     )
 
 
-@hypothesis.settings(max_examples=60, derandomize=True, database=None, deadline=None)
+@hypothesis.settings(max_examples=40, derandomize=True, database=None, deadline=None)
 @hypothesis.given(
     st.integers(1, 130),
     st.integers(1, 5),

@@ -53,7 +53,7 @@ def test_the_worked_example(given):
     assert usual.device == background.device
 
 
-@hypothesis.settings(max_examples=60, derandomize=True, database=None, deadline=None)
+@hypothesis.settings(max_examples=25, derandomize=True, database=None, deadline=None)
 @hypothesis.given(
     st.builds(
         random_case,

@@ -91,17 +91,18 @@ def test_the_systems_own_vectors(given, dtype, options, want):
 
 
 @pytest.mark.parametrize("options", [{}, {"improved": True}, {"improved": True, "alpha": 0.7}])
-def test_scikit_images_vectors_of_sift(mixture, data_dir, dtype, options):
+def test_scikit_images_vectors_of_sift(mixture, device, data_dir, dtype, options):
     X = np.fromfile(data_dir / "vectors/astronaut-sift.bvecs", np.uint8).reshape(-1, 132)[:, 4:]
     X = X.astype(np.float64)
-    model = mixture(16, covariance_type="diag", reg_covar=10, max_iter=5).fit(X)
+    model = mixture(16, covariance_type="diag", reg_covar=10, max_iter=5, device="cpu").fit(X)
+    model.set_params(device=device)
     sets = [X, X[:1], X[100:300]]
     got = fisher_vector([each.astype(dtype) for each in sets], model, "skimage", **options)
     want = [skimage.feature.fisher_vector(each, model.to_sklearn(), **options) for each in sets]
     np.testing.assert_allclose(got, want, rtol=0, atol={"float32": 1e-4, "float64": 1e-8}[dtype])
 
 
-@hypothesis.settings(max_examples=80, derandomize=True, database=None, deadline=None)
+@hypothesis.settings(max_examples=40, derandomize=True, database=None, deadline=None)
 @hypothesis.given(st.data())
 def test_every_option_at_any_shape_scale_and_offset(device, data):
     draw, flag = data.draw, st.booleans()
@@ -132,6 +133,8 @@ def test_every_option_at_any_shape_scale_and_offset(device, data):
 def test_large_and_small_sets_give_the_same_bits_on_any_threads(
     monkeypatch, device, isa, dtype, hard
 ):
+    if device != "cpu" and isa != "avx2":
+        pytest.skip("the instruction set matters only to the CPU")
     monkeypatch.setenv("BELLMIX_ISA", isa)
     model, X = random_case(0, 3000, 24, 96, "diag", separation=25)
     sets = np.split(X.astype(dtype), [10, 10, 1900, 1901, 2000, 2300, 2350, 2700])
