@@ -50,12 +50,15 @@ def errors() -> list[Record]:
 
 
 def every_input() -> list[Record]:
-    """The reported error beside one found by evaluating all of int32, in about a minute."""
+    """The reported error beside one found by evaluating all of int32."""
     table, block = pwl.design("tanh", 2**24, segments=30), np.arange(2**16, dtype=np.int32)
     worst = 0.0
     for first in range(-(2**31), 2**31, len(block)):
         x = block + first
-        worst = max(worst, abs(table(x) / 2048 - np.tanh(x / 2**24)).max())
+        y = table(x, n_threads=1)
+        if abs(first) > 21 * 2**24:  # where tanh is 1 or -1 in float64, so y's extremes decide
+            x, y = x[:2], np.array([y.min(), y.max()])
+        worst = max(worst, abs(y / 2048 - np.tanh(x / 2**24)).max())
     return [{"reported": f"{table.max_error:.15g}", "found": f"{worst:.15g}"}]
 
 

@@ -2,6 +2,8 @@
 #ifndef BMX_FIXED_INTEGER_MIXTURE_H
 #define BMX_FIXED_INTEGER_MIXTURE_H
 
+#include <math.h>
+
 #include "backend/cpu/fixed.h"
 
 struct bmx_integer_mixture {
@@ -13,7 +15,7 @@ struct bmx_integer_mixture {
 /* The feature nearest to a number of steps from its column's offset. */
 static inline uint8_t bmx_feature(double steps)
 {
-    return steps <= 0 ? 0 : steps >= 255 ? 255 : (uint8_t)(steps + 0.5);
+    return steps <= 0 ? 0 : steps >= 255 ? 255 : (uint8_t)lround(steps);
 }
 
 /* Refuses a type or a size that a mixture cannot have. Reads no array. */
