@@ -84,6 +84,21 @@ FUNCTION void start_copy(uint4 *shared, const uint4 *global)
 #endif
 }
 
+#if HAS_CLUSTERS
+/* Waits until the blocks of a cluster can read what they have each put in shared memory. A fence on
+ * that memory alone, which older compilers lack, does not wait for global memory. */
+FUNCTION void share_with_cluster(void)
+{
+#if __CUDACC_VER_MAJOR__ >= 13
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+    __cluster_barrier_arrive_relaxed();
+#else
+    __cluster_barrier_arrive();
+#endif
+    __cluster_barrier_wait();
+}
+#endif
+
 FUNCTION void finish_copies(void)
 {
 #if __CUDA_ARCH__ >= 800

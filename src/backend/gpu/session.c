@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/gpu/copies.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
 
 enum {
-    PIECE = 8 << 20, /* bytes in one copy between host and device */
     MAX_SLOT = 128 << 20,
     MAX_BUDGET = 256 << 20,
     PULSE_BATCHES = 8, /* the host runs this far ahead of the device before it reports progress */
@@ -20,31 +20,17 @@ static size_t row_bytes(const bmx_rows *rows)
     return rows->n_columns * bmx_dtype_size(rows->dtype);
 }
 
-/* Packs `count` runs of `size` bytes that lie `step` apart. One core cannot keep a bus busy. */
-static void copy_runs(const bmx_compute *compute, char *to, const char *from, size_t count,
-                      size_t size, size_t step)
-{
-    const size_t threads = (size_t)bmx_thread_count(compute, count, 2 * (double)(count * size));
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (size_t thread = 0; thread < threads; thread++) {
-        const size_t begin = count * thread / threads, end = count * (thread + 1) / threads;
-        const size_t together = step == size ? end - begin : 1;
-        for (size_t i = begin; i < end; i += together)
-            memcpy(to + i * size, from + i * step, together * size);
-    }
-}
-
 /* Sends rows [first, first + n) and their weights to place `at` on the device. */
 static void send_rows(bmx_session *s, bmx_lane lane, size_t first, size_t n, size_t at)
 {
     const size_t size = row_bytes(s->rows), step = s->rows->stride * bmx_dtype_size(s->rows->dtype);
-    const size_t piece = bmx_max(1, PIECE / bmx_max(size, sizeof(double)));
+    const size_t piece = bmx_max(1, BMX_PIECE / bmx_max(size, sizeof(double)));
     for (size_t done = 0; done < n && s->gpu->status == BMX_OK; done += piece) {
         const size_t count = bmx_min(piece, n - done);
         void *staged = s->own_rows ? bmx_gpu_stage(s->gpu, count * size) : NULL;
         if (staged) {
-            copy_runs(s->compute, staged, (const char *)s->rows->data + (first + done) * step,
-                      count, size, step);
+            bmx_copy_runs(s->compute, staged, (const char *)s->rows->data + (first + done) * step,
+                          count, size, step);
             bmx_gpu_send(s->gpu, lane, s->own_rows, (at + done) * size, count * size);
         }
         staged = s->own_weights ? bmx_gpu_stage(s->gpu, count * sizeof(double)) : NULL;
@@ -226,29 +212,6 @@ bool bmx_session_next(bmx_session *s, bmx_walk *w, bmx_task *task)
     task->n = (uint32_t)w->n;
     task->first_batch = w->first == 0;
     return s->gpu->status == BMX_OK;
-}
-
-void bmx_gpu_upload(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
-                    size_t bytes)
-{
-    for (size_t done = 0; done < bytes; done += PIECE) {
-        const size_t count = bmx_min(PIECE, bytes - done);
-        void *staged = bmx_gpu_stage(gpu, count);
-        if (staged)
-            copy_runs(compute, staged, (const char *)from + done, count, 1, 1);
-        bmx_gpu_send(gpu, BMX_MAIN_LANE, to, done, count);
-    }
-}
-
-void bmx_gpu_download(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
-                      size_t offset, size_t bytes)
-{
-    for (size_t done = 0; done < bytes; done += PIECE) {
-        const size_t count = bmx_min(PIECE, bytes - done);
-        const void *fetched = bmx_gpu_fetch(gpu, from, offset + done, count);
-        if (fetched)
-            copy_runs(compute, (char *)to + done, fetched, count, 1, 1);
-    }
 }
 
 void bmx_session_read(bmx_session *s, size_t offset, size_t bytes, void *to)

@@ -55,12 +55,6 @@ void bmx_session_pulse(bmx_session *session);
 /* Brings the next batch within reach and points the task at it. False at the end or on failure. */
 bool bmx_session_next(bmx_session *session, bmx_walk *walk, bmx_task *task);
 
-/* Copies between ordinary host memory and the device, in pieces. A download waits. */
-void bmx_gpu_upload(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
-                    size_t bytes);
-void bmx_gpu_download(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
-                      size_t offset, size_t bytes);
-
 /* Copies bytes of the work buffer to the host, and waits. */
 void bmx_session_read(bmx_session *session, size_t offset, size_t bytes, void *to);
 

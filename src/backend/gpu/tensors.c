@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "backend/gpu/session.h"
+#include "backend/gpu/copies.h"
 #include "core/error.h"
 #include "core/memory.h"
 

@@ -2,7 +2,7 @@
  * whole slabs, so memory is read and written in order however the groups lie in it. Teams within a
  * warp take the groups; without warps, a team is one thread. */
 
-#define SHORT 16 /* the most elements that a member holds in registers */
+#define SHORT BY_WIDTH(16, 8) /* the most elements that a member holds in registers */
 
 /* A member's `n` elements of a group. */
 typedef struct {

@@ -93,12 +93,18 @@ FUNCTION void close_sum(part *p, bool logs)
     p->high -= sum_base(logs);
 }
 
-/* `f` is the frame of p's peak, which is not below the other's. Unless their shifts differ, the
- * other's sum is scaled by a power of two, and so exactly. */
+/* What takes exponentials from the frame of `peak` to `f`, that of a peak no lower. Unless their
+ * shifts differ, it is a power of two. */
+FUNCTION real reframing(real peak, frame f)
+{
+    const frame own = frame_of(peak), between = {f.shift, f.twos - own.twos};
+    return exp_in(between, own.shift);
+}
+
+/* `f` is the frame of p's peak. */
 FUNCTION void add_part(part *p, frame f, part other)
 {
-    const frame own = frame_of(other.peak), between = {f.shift, f.twos - own.twos};
-    const real factor = exp_in(between, own.shift);
+    const real factor = reframing(other.peak, f);
     add_sum(p, factor * other.high, factor * other.low);
 }
 

@@ -87,8 +87,8 @@ FUNCTION void find_peaks(part *parts, uint32_t width, LOCAL const uint4 *own, ui
     }
 }
 
-FUNCTION void find_sums(part *parts, uint32_t width, LOCAL const uint4 *own, uint32_t count,
-                        bool logs)
+/* For shares, the wider types leave their exponentials in the tile. */
+FUNCTION void find_sums(part *parts, uint32_t width, LOCAL uint4 *own, uint32_t count, bool logs)
 {
     frame frames[PER_ITEM];
     UNROLL
@@ -101,22 +101,30 @@ FUNCTION void find_sums(part *parts, uint32_t width, LOCAL const uint4 *own, uin
         real x[PER_ITEM];
         unpack(x, own[i * THREADS]);
         UNROLL
-        for (uint32_t e = 0; e < PER_ITEM; e++)
-            add_term(parts + e % width, exp_in(frames[e % width], x[e]), logs);
+        for (uint32_t e = 0; e < PER_ITEM; e++) {
+            x[e] = exp_in(frames[e % width], x[e]);
+            add_term(parts + e % width, x[e], logs);
+        }
+        if (BITS > 16 && !logs)
+            own[i * THREADS] = pack(x);
     }
     UNROLL
     for (uint32_t k = 0; k < width; k++)
         close_sum(parts + k, logs);
 }
 
-FUNCTION void write_results(const strand *s, GLOBAL element *out, const part *parts, uint32_t width,
-                            LOCAL const uint4 *own, uint32_t result, bool leads)
+/* `peaks` are those that find_sums() had. */
+FUNCTION void write_results(const strand *s, GLOBAL element *out, const part *parts,
+                            const real *peaks, uint32_t width, LOCAL const uint4 *own,
+                            uint32_t result, bool leads)
 {
     frame frames[PER_ITEM];
     norm norms[PER_ITEM];
+    real factors[PER_ITEM];
     UNROLL
     for (uint32_t k = 0; k < width; k++) {
         frames[k] = frame_of(parts[k].peak);
+        factors[k] = reframing(peaks[k], frames[k]);
         norms[k] = conclude(parts[k], result != BMX_SHARES);
         if (result == BMX_LOG_SUMS && leads && (width == 1 || exists(s, 0, k)))
             out[s->offsets[BMX_TO] + k * s->inner_steps[BMX_TO]] =
@@ -129,7 +137,9 @@ FUNCTION void write_results(const strand *s, GLOBAL element *out, const part *pa
         if (result == BMX_SHARES) {
             UNROLL
             for (uint32_t e = 0; e < PER_ITEM; e++)
-                x[e] = share_of(exp_in(frames[e % width], x[e]), norms[e % width]);
+                x[e] = share_of(BITS > 16 ? x[e] * factors[e % width]
+                                          : exp_in(frames[e % width], x[e]),
+                                norms[e % width]);
         } else {
             UNROLL
             for (uint32_t e = 0; e < PER_ITEM; e++)
@@ -164,12 +174,17 @@ FUNCTION void normalise(const bmx_softmax_task *t, GLOBAL element *out, GLOBAL c
         prefetch_later(t, &s, in, at, lane, width);
     finish_copies();
 
-    /* In the last stage the sums are known, and these steps have nothing to do. */
-    const uint32_t count = t->stage == BMX_WRITING ? 0 : s.count;
+    /* In the last stage the sums are known, and these steps give at most the exponentials. */
+    const bool keeps_terms = BITS > 16 && t->result == BMX_SHARES;
+    const uint32_t count = t->stage == BMX_WRITING && !keeps_terms ? 0 : s.count;
     m.end = t->stage == BMX_WRITING ? m.first : m.end;
     part parts[PER_ITEM];
     find_peaks(parts, width, own, count);
     join_peaks(m, parts, width);
+    real peaks[PER_ITEM];
+    UNROLL
+    for (uint32_t k = 0; k < width; k++)
+        peaks[k] = parts[k].peak;
     if (UNROLLS && t->result == BMX_SHARES)
         find_sums(parts, width, own, count, false);
     else
@@ -188,7 +203,7 @@ FUNCTION void normalise(const bmx_softmax_task *t, GLOBAL element *out, GLOBAL c
         }
     }
     if (t->stage != BMX_SUMMING)
-        write_results(&s, out, parts, width, own, t->result, has_lane && member == 0);
+        write_results(&s, out, parts, peaks, width, own, t->result, has_lane && member == 0);
     leave_cluster(cluster);
 }
 

@@ -125,8 +125,7 @@ FUNCTION void join_crews(team m, part *parts, uint32_t width, uint32_t cluster)
     }
 #if HAS_CLUSTERS
     if (cluster > 1) {
-        __cluster_barrier_arrive();
-        __cluster_barrier_wait();
+        share_with_cluster();
         if (works) {
             const part total = join_list(
                 [=](uint32_t i) { return *(part *)__cluster_map_shared_rank(joined + own, i); },
@@ -135,7 +134,7 @@ FUNCTION void join_crews(team m, part *parts, uint32_t width, uint32_t cluster)
                 joined[groups + group] = total;
         }
         joined += groups;
-        __cluster_barrier_arrive();
+        __cluster_barrier_arrive_relaxed();
     }
 #endif
     BARRIER();
