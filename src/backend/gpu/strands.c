@@ -57,7 +57,7 @@ static size_t alignment_of(const cut *c, const bmx_loop *line, const bmx_place p
 static size_t share_out(cut *c, size_t runs, size_t length, size_t most, size_t widest)
 {
     bmx_softmax_task *t = &c->task;
-    const size_t adjacent = (size_t)1 << t->adjacent_bits, largest = widest / adjacent;
+    const size_t adjacent = (size_t)1 << t->adjacent_bits, largest = bmx_max(1, widest / adjacent);
     /* Threads that take a row's items in turn read whole sectors. */
     const size_t least = c->width > 1 || length <= 2 ? 1 : length < 16 ? 2 : 4;
     size_t members = bmx_max(bmx_ceil_div(length, most), least);
@@ -142,8 +142,8 @@ void bmx_cut_strands(cut *c, const bmx_place places[])
     }
     t->lane_blocks = (uint32_t)bmx_ceil_div(t->lanes.count, c->launch.threads >> t->team_bits);
     if (t->stage == BMX_WHOLE && t->slices * c->launch.shared_bytes > LARGE_TILE) {
-        const size_t lanes =
-            c->limits.cache_bytes / CACHE_SHARE / (t->members.count * t->items * BMX_ITEM);
+        const size_t lane_bytes = bmx_max(1, t->members.count * t->items * BMX_ITEM);
+        const size_t lanes = c->limits.cache_bytes / CACHE_SHARE / lane_bytes;
         t->ahead = (uint32_t)bmx_round_up(lanes, (size_t)1 << t->adjacent_bits);
     }
     c->launch.kernel = across ? bmx_kernel_softmax_across : bmx_kernel_softmax_along;
