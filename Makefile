@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 VENV := .venv/bin
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-c test-sanitized test-neon test-python test-fuzz bench lint clean \
+.PHONY: all deb demo test test-c test-sanitized test-neon test-python test-fuzz bench lint clean \
         checked-build cross-build test-tools test-venv
 
 # $(call build,FOLDER,CMAKE OPTIONS) and $(call install-python,EXTRAS,PIP OPTIONS)
@@ -18,6 +18,11 @@ PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(VENV)/python -m pytes
 
 all:
 	$(call build,build,-DBELLMIX_TESTS=OFF -DBELLMIX_WERROR=OFF)
+
+deb:
+	scripts/setup.sh build package
+	$(MAKE) all
+	cd build && cpack
 
 demo:
 	scripts/setup.sh build
@@ -61,7 +66,7 @@ clean:
 	rm -rf build build-sanitize build-aarch64 build-fuzz
 
 test-tools:
-	scripts/setup.sh build python test
+	scripts/setup.sh build python test package
 
 # The package takes the libraries that are already built. One test has pip build its own.
 test-venv: checked-build

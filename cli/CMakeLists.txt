@@ -14,3 +14,13 @@ set_target_properties(bellmix_command PROPERTIES OUTPUT_NAME bellmix)
 target_include_directories(bellmix_command PRIVATE .)
 target_link_libraries(bellmix_command PRIVATE bellmix_static PkgConfig::cli_libraries ${CSV_LIBRARY}
   OpenMP::OpenMP_C Threads::Threads m)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  set(man_page ${PROJECT_BINARY_DIR}/bellmix.1)
+  add_custom_command(OUTPUT ${man_page}
+    COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:bellmix_command> -DOUTPUT=${man_page}
+            -DVERSION=${PROJECT_VERSION} -P ${CMAKE_CURRENT_SOURCE_DIR}/man_page.cmake
+    DEPENDS bellmix_command bellmix.1.in man_page.cmake VERBATIM)
+  add_custom_target(bellmix_man_page ALL DEPENDS ${man_page})
+  install(FILES ${man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()

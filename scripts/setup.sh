@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs whatever is missing of the groups named: build, python, test, lint.
+# Installs whatever is missing of the groups named: build, python, test, package, lint.
 # Packages come from apt, as root or through sudo. "python" also makes .venv.
 set -eu
 cd "$(dirname "$0")/.."
@@ -9,14 +9,15 @@ packages_of() {
     build) echo gcc libc6-dev make cmake pkg-config libcsv-dev libjansson-dev libzip-dev zlib1g-dev ;;
     python) echo python3-venv ca-certificates ;;
     test)
-        echo g++ git libcmocka-dev mpich libmpich-dev
+        echo g++ git groff-base libcmocka-dev mpich libmpich-dev
         echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
         echo clang libclang-rt-dev llvm
         echo opencl-headers ocl-icd-opencl-dev pocl-opencl-icd
         ;;
+    package) echo dpkg-dev file ;;
     lint) echo clang-format clang-tidy libomp-dev ;;
     *)
-        echo "usage: $0 [build] [python] [test] [lint]" >&2
+        echo "usage: $0 [build] [python] [test] [package] [lint]" >&2
         exit 2
         ;;
     esac

@@ -1,8 +1,9 @@
-"""What `cmake --install` lays down, used as another project would use it."""
+"""What `cmake --install` and `cpack` lay down, used as another project would use it."""
 
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -41,6 +42,29 @@ def test_the_command_runs(prefix):
     assert run(prefix / "bin/bellmix", "--version").startswith("bellmix 0.")
 
 
+def test_the_man_page_has_every_command_and_option(prefix):
+    page = run("groff", "-man", "-ww", "-Tascii", "-P-cbou", prefix / "share/man/man1/bellmix.1")
+    overview = run(prefix / "bin/bellmix", "--help").split("Commands:")[1].split("Examples:")[0]
+    commands = re.findall(r"^  (\w+)", overview, re.MULTILINE)
+    assert {"fit", "pwl", "devices"} < set(commands)
+    for command in commands:
+        for line in run(prefix / "bin/bellmix", command, "--help").splitlines():
+            assert line.rstrip() in page
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="this system has no dpkg")
+def test_the_debian_package_names_its_needs_and_runs(tmp_path):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    (package,) = tmp_path.glob("bellmix_*.deb")
+    depends = run("dpkg-deb", "--field", package, "Depends")
+    assert {"libc6", "libgomp1", "libjansson4"} < set(re.findall(r"lib\w+", depends))
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    usr = tmp_path / "root/usr"
+    assert run(usr / "bin/bellmix", "devices") == run(BUILD / "bellmix", "devices")
+    assert (usr / "share/man/man1/bellmix.1").is_file()
+    assert (usr / "include/bellmix/bellmix.h").is_file()
+
+
 @pytest.mark.parametrize("language", ["C", "CXX"])
 def test_find_package_gives_both_libraries(prefix, tmp_path, language):
     options = f"-DCMAKE_PREFIX_PATH={prefix}", f"-DLANGUAGE={language}"
@@ -77,10 +101,11 @@ def symbols(*options):
 
 
 def test_the_shared_library_exports_just_what_the_headers_declare(prefix, library):
+    """A name may join symbols.txt, but programs that are already built need every one in it."""
     headers = "".join(path.read_text() for path in (prefix / "include/bellmix").glob("*.h"))
     declared = set(re.findall(r"^BMX_API [^(;]*\b(bmx_\w+)\(", headers, re.MULTILINE))
-    assert "bmx_fit" in declared
-    assert symbols("--dynamic", library) == declared
+    promised = set(Path(__file__).with_name("symbols.txt").read_text().split())
+    assert symbols("--dynamic", library) == declared == promised
 
 
 def test_the_static_library_keeps_to_its_prefix(library):
