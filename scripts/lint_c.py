@@ -13,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = ("bench", "cli", "examples", "include", "src", "tests")
+CHECK_FORMAT = ("clang-format", "--dry-run", "--Werror")
 # For programs outside the main build. The benchmark's take their vector type from macros.
 INCLUDES = shlex.join(f"-I{ROOT / folder}" for folder in ("include", "src", "cli"))
 STANDALONE = f"cc -std=c11 -fopenmp {INCLUDES} -D_GNU_SOURCE= -DREAL=float -DBYTES=32"
@@ -52,9 +53,17 @@ def tidy(entry: dict[str, str]) -> bool:
     return done.returncode == 0
 
 
+def is_formatted_page(page: Path) -> bool:
+    """Checks the C blocks of a Markdown page."""
+    blocks = re.findall(r"^```c\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+    command = [*CHECK_FORMAT, f"--assume-filename={page}.c"]
+    return all(subprocess.run(command, input=code, text=True).returncode == 0 for code in blocks)
+
+
 def main() -> int:
     files = sources(".c", ".h", ".cl", ".cu", ".cuh")
-    formatted = subprocess.run(["clang-format", "--dry-run", "--Werror", *files]).returncode == 0
+    formatted = subprocess.run([*CHECK_FORMAT, *files]).returncode == 0
+    formatted &= all(map(is_formatted_page, [ROOT / "README.md", *ROOT.glob("docs/*.md")]))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(tidy, compile_commands(sys.argv[1:])))
     print(f"clang-format: {len(files)} files; clang-tidy: {sum(passed)} of {len(passed)} passed")
