@@ -1,0 +1,136 @@
+"""Draws docs/speed.svg from the tables of docs/performance.md and docs/gpu.md.
+
+Run it after changing either table: python bench/chart.py
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+from xml.sax.saxutils import escape
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+OURS, INK, MUTED = "#0b6fb8", "#1f2328", "#59636e"
+WIDTH, TOP, BAR_PITCH, GROUP_PITCH = 880, 104, 13, 50
+LEFT, PANEL_PITCH, LONGEST_BAR = 160, 365, 235
+TIMES = "\N{MULTIPLICATION SIGN}"
+
+Table = dict[str, dict[str, str]]
+
+
+class Contender(NamedTuple):
+    name: str
+    column: str
+    colour: str
+
+
+class Panel(NamedTuple):
+    title: str
+    page: str
+    contenders: list[Contender]  # ours first, and last the one that the lead is over
+
+
+PANELS = [
+    Panel(
+        "Two AVX2 cores, 200,000 rows",
+        "performance.md",
+        [
+            Contender("bellmix", "float32, ms", OURS),
+            Contender("torchgmm", "torchgmm", "#d5dae0"),
+            Contender("scikit-learn", "scikit-learn", "#98a1ab"),
+        ],
+    ),
+    Panel(
+        "An H100, 1,000,000 rows",
+        "gpu.md",
+        [
+            Contender("bellmix, CUDA", "CUDA", OURS),
+            Contender("bellmix, OpenCL", "OpenCL", "#7db9e3"),
+            Contender("PyTorch", "PyTorch float32", "#98a1ab"),
+        ],
+    ),
+]
+
+
+def read_table(page: str) -> Table:
+    """The cells of the page's "One EM iteration" table, by workload and column.
+
+    Of two columns with one name, the first counts.
+    """
+    section = (DOCS / page).read_text().split("# One EM iteration\n")[1]
+    lines = next(part for part in section.split("\n\n") if part.startswith("|")).splitlines()
+    header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+    return {
+        row[0]: {name: row[header.index(name)] for name in header}
+        for row in rows
+        if "geometric mean" not in row[0].lower()
+    }
+
+
+def milliseconds(cell: str) -> float:
+    return float(cell.split()[0].replace(",", ""))
+
+
+def lead(ours: str, theirs: str) -> str:
+    """As the table gives it in brackets, from unrounded times, or else from the two cells."""
+    ratio = milliseconds(theirs) / milliseconds(ours)
+    return theirs.partition("(")[2].rstrip(")") or f"{ratio:.{int(ratio < 9.95)}f}{TIMES}"
+
+
+def text(x: float, y: float, words: str, size: int, colour: str = INK, bold: bool = False) -> str:
+    style = f'font-size="{size}" fill="{colour}"' + ' font-weight="bold"' * bold
+    return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(words)}</text>'
+
+
+def bar(x: float, y: float, length: float, colour: str) -> str:
+    return f'<rect x="{x}" y="{y}" width="{length:.1f}" height="10" rx="1" fill="{colour}"/>'
+
+
+def draw_panel(panel: Panel, left: int, workloads: list[str]) -> list[str]:
+    shapes = [text(left, TOP - 38, panel.title, 13, bold=True)]
+    x = left
+    for name, _, colour in panel.contenders:
+        shapes += [bar(x, TOP - 27, 10, colour), text(x + 14, TOP - 18, name, 11, MUTED)]
+        x += 30 + 6 * len(name)
+
+    table = read_table(panel.page)
+    for group, workload in enumerate(workloads):
+        cells = [table[workload][column] for _, column, _ in panel.contenders]
+        times = [milliseconds(cell) for cell in cells]
+        for place, (name, _, colour) in enumerate(panel.contenders):
+            y = TOP + group * GROUP_PITCH + place * BAR_PITCH
+            length = max(1.5, LONGEST_BAR * times[place] / max(times))
+            label = f"{cells[place].split()[0]} ms"
+            if place == 0:
+                label += f", {lead(cells[0], cells[-1])} {panel.contenders[-1].name}'s speed"
+            shapes += [
+                f"<g><title>{escape(name)}</title>{bar(left, y, length, colour)}</g>",
+                text(left + length + 5, y + 9, label, 11, MUTED if place else OURS, not place),
+            ]
+    return shapes
+
+
+def draw() -> str:
+    workloads = read_table("gpu.md")
+    height = TOP + len(workloads) * GROUP_PITCH + 4
+    shapes = [
+        f'<rect width="{WIDTH}" height="{height}" rx="6" fill="white"/>',
+        text(20, 32, "Time for one EM iteration in float32", 16, bold=True),
+        text(LEFT + PANEL_PITCH, 32, "Shorter is better. Each group has its own scale.", 11, MUTED),
+    ]
+    for group, (workload, cells) in enumerate(workloads.items()):
+        y = TOP + group * GROUP_PITCH
+        d, k, covariance = cells["d, k, covariance"].split(", ")
+        shapes += [
+            text(20, y + 14, workload, 13, bold=True),
+            text(20, y + 29, f"d {d}, k {k}, {covariance}", 11, MUTED),
+        ]
+    for index, panel in enumerate(PANELS):
+        shapes += draw_panel(panel, LEFT + index * PANEL_PITCH, list(workloads))
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}"'
+        f' viewBox="0 0 {WIDTH} {height}" font-family="Helvetica, Arial, sans-serif">'
+    )
+    return "\n".join([opening, *shapes, "</svg>\n"])
+
+
+if __name__ == "__main__":
+    (DOCS / "speed.svg").write_text(draw())
