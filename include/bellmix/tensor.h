@@ -15,14 +15,14 @@
  * Rank 0 is one value. A tensor with an axis of length 0 is empty, and valid. */
 typedef struct {
     size_t size;
-    void *data; /* aligned to its elements; never written for an input; may be null if empty */
-    bmx_dtype dtype;
+    void *data;    /* aligned to its elements; never written for an input; may be null if empty */
+    size_t offset; /* elements from `data` to the one whose indices are all 0 */
     size_t rank;
     size_t shape[BMX_MAX_RANK];
-    bool strided;                  /* use `strides`; otherwise the tensor is dense and row-major */
     int64_t strides[BMX_MAX_RANK]; /* in elements; they may be negative, and 0 in an input */
-    size_t offset;                 /* elements from `data` to the one whose indices are all 0 */
+    bool strided;                  /* use `strides`; otherwise the tensor is dense and row-major */
     bool on_device;                /* `data` is a CUDA pointer or a cl_mem */
+    bmx_dtype dtype;
     /* If `scale` is not 0, the tensor is quantised: q stands for scale * (q - zero_point).
      * Its type must then be uint8, int8 or int16. */
     float scale;

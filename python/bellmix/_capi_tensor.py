@@ -36,13 +36,13 @@ class Tensor(Sized):
     _fields_ = (
         ("size", c_size_t),
         ("data", c_void_p),
-        ("dtype", c_int),
+        ("offset", c_size_t),
         ("rank", c_size_t),
         ("shape", c_size_t * MAX_RANK),
-        ("strided", c_bool),
         ("strides", c_int64 * MAX_RANK),
-        ("offset", c_size_t),
+        ("strided", c_bool),
         ("on_device", c_bool),
+        ("dtype", c_int),
         ("scale", c_float),
         ("zero_point", c_int32),
     )

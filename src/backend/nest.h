@@ -25,6 +25,7 @@ static inline bmx_run bmx_first_run(const bmx_nest *nest, size_t first, size_t c
         run.offsets[o] = 0;
     for (size_t level = nest->depth; level-- > 0;) {
         const bmx_loop *loop = &nest->loops[level];
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a plan has no empty loop
         const size_t outer = first < loop->n ? 0 : first / loop->n;
         run.indices[level] = first - outer * loop->n;
         first = outer;

@@ -18,8 +18,6 @@ bmx_status bmx_device_find(bmx_tensor_device *device, const bmx_compute *compute
         return status;
     device->compute.device = device->backend->name; /* the caller's string may not last */
     device->ops = device->backend->tensors;
-    if (!device->ops)
-        return bmx_fail(BMX_ERR_DEVICE, "%s has no tensor kernels", device->backend->name);
     if (device->compute.queue && !device->ops->upload)
         return bmx_fail(BMX_ERR_ARGUMENT, "the device is \"cpu\", but a queue is set");
     return BMX_OK;

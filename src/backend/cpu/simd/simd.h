@@ -36,7 +36,7 @@ typedef real_bits bvec __attribute__((vector_size(sizeof(vec)))); /* a vec's bit
 
 /* Vectors at any address. Floats and 32-bit integers may take turns in one array. */
 typedef real loose_vec __attribute__((vector_size(sizeof(vec)), aligned(4)));
-typedef int32_t loose_ivec __attribute__((vector_size(sizeof(vec)), aligned(4), may_alias));
+typedef int32_t loose_ivec __attribute__((vector_size(sizeof(vec)), aligned(1), may_alias));
 typedef float lane_floats __attribute__((vector_size(4 * LANES), aligned(4)));
 typedef uint32_t lane_ints __attribute__((vector_size(4 * LANES), aligned(4)));
 

@@ -34,7 +34,7 @@ static void size_along(bmx_tiling *t)
     const size_t n = t->plan->members.count, groups = t->plan->groups.count;
     const size_t longest = groups < FEW_GROUPS ? SHARED_ROW : LONG_ROW;
     t->members = n <= longest ? n : SMALL_TILE;
-    t->groups = bmx_min(groups, bmx_max(1, SMALL_TILE / t->members));
+    t->groups = bmx_max(1, bmx_min(groups, SMALL_TILE / t->members));
 }
 
 bmx_tiling bmx_choose_tiling(const bmx_softmax_plan *plan, const bmx_tensor_kernels *kernels)

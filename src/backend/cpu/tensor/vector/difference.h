@@ -73,7 +73,9 @@ INLINE int32_t quantised_at(bmx_dtype dtype, const void *values, size_t i)
 INLINE void quantised_block(bmx_dtype dtype, const bmx_difference_plan *plan, const void *a,
                             const void *b, void *out)
 {
-    const float most = dtype == BMX_UINT8 ? UINT8_MAX : dtype == BMX_INT8 ? INT8_MAX : INT16_MAX;
+    const float most = (float)(dtype == BMX_UINT8  ? UINT8_MAX
+                               : dtype == BMX_INT8 ? INT8_MAX
+                                                   : INT16_MAX);
     const float a_scale = plan->scales[BMX_IN], b_scale = plan->scales[BMX_OTHER];
     const int32_t a_zero = plan->zero_points[BMX_IN], b_zero = plan->zero_points[BMX_OTHER];
     const float scale = plan->scales[BMX_OUT], zero = (float)plan->zero_points[BMX_OUT];
