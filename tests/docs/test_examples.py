@@ -11,6 +11,7 @@ Warnings are errors. The exceptions show in the block itself:
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -103,3 +104,17 @@ def test_examples(page, has_gpu):
                 try_c(block)
             case other:
                 assert other in ("text", "diff"), f"line {block.line}: nothing tests {other!r}"
+
+
+def test_the_demo_finds_the_species_and_the_readmes_model(tmp_path):
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    (tmp_path / "build").mkdir()
+    for name in "examples", "build/bellmix":
+        (tmp_path / name).symlink_to(ROOT / name)
+    counts = re.findall(r"^ +(\d+) (\w+),(\d)$", run(tmp_path / "scripts/demo.sh"), re.MULTILINE)
+    largest = sorted(counts, key=lambda count: int(count[0]))[-3:]
+    sizes, species, components = zip(*largest, strict=True)
+    assert len(set(species)) == len(set(components)) == 3
+    assert sum(map(int, sizes)) > 0.97 * 344
+    for picture in tmp_path / "build/penguins.svg", ROOT / "docs/penguins.svg":
+        assert "3 components, tied covariance" in picture.read_text()
