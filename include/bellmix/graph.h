@@ -10,7 +10,7 @@
 #define BMX_BATCH SIZE_MAX
 
 /* The most bytes in a node's name. */
-#define BMX_MAX_NAME 255
+#define BMX_MAX_NODE_NAME 255
 
 typedef struct bmx_graph bmx_graph;
 

@@ -61,7 +61,7 @@ BMX_API bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *
 BMX_API bmx_status bmx_model_spread(const bmx_model *model, bmx_spread form, double *out);
 
 /* The number of free parameters, as BIC and AIC count them. */
-BMX_API size_t bmx_model_free_parameters(const bmx_model *model);
+BMX_API size_t bmx_model_n_parameters(const bmx_model *model);
 
 /* Draws n rows: `rows` is [n][d], and `labels`, which may be null, is [n]. Each row is an
  * independent draw that depends only on the seed and on its number, counted from `first`, so a

@@ -5,11 +5,11 @@
 #include "bellmix/rows.h"
 
 typedef enum {
-    BMX_FORMAT_NPY = 0,   /* NumPy's, with real numbers in one or two dimensions */
-    BMX_FORMAT_FVECS = 1, /* each row is an int32 length, then that many float32 */
-    BMX_FORMAT_BVECS = 2, /* the same with uint8 */
-    BMX_FORMAT_IVECS = 3  /* the same with int32 */
-} bmx_format;
+    BMX_READER_NPY = 0,   /* NumPy's, with real numbers in one or two dimensions */
+    BMX_READER_FVECS = 1, /* each row is an int32 length, then that many float32 */
+    BMX_READER_BVECS = 2, /* the same with uint8 */
+    BMX_READER_IVECS = 3  /* the same with int32 */
+} bmx_reader_format;
 
 /* Supplies a file's next bytes, as read(2) does: it returns how many it put in `buffer`, 0 at the
  * end of the file, or -1 with errno set. */
@@ -19,7 +19,7 @@ typedef struct bmx_reader bmx_reader;
 
 /* Reads the file's header. `read` gets `context`, and must work for as long as the reader lives.
  * Memory follows the bytes that arrive, never the size that a header claims. */
-BMX_API bmx_status bmx_reader_open(bmx_format format, bmx_read_fn read, void *context,
+BMX_API bmx_status bmx_reader_open(bmx_reader_format format, bmx_read_fn read, void *context,
                                    bmx_reader **reader);
 
 /* Points `rows` (set its size first) at the next rows, until the next call: at least one and at

@@ -33,19 +33,20 @@ bmx_status bmx_reader_hold(bmx_reader *reader, size_t size)
     return BMX_OK;
 }
 
-bmx_status bmx_reader_open(bmx_format format, bmx_read_fn read, void *context, bmx_reader **reader)
+bmx_status bmx_reader_open(bmx_reader_format format, bmx_read_fn read, void *context,
+                           bmx_reader **reader)
 {
     if (!read || !reader)
         return bmx_fail(BMX_ERR_ARGUMENT, "read and reader must not be null");
-    if ((unsigned)format > BMX_FORMAT_IVECS)
-        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_format", (int)format);
+    if ((unsigned)format > BMX_READER_IVECS)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_reader_format", (int)format);
     bmx_reader *made = bmx_alloc_zero(1, sizeof *made);
     if (!made)
         return bmx_fail_memory("a reader");
     made->read = read;
     made->context = context;
 
-    bmx_status status = format == BMX_FORMAT_NPY ? bmx_open_npy(made) : bmx_open_vecs(made, format);
+    bmx_status status = format == BMX_READER_NPY ? bmx_open_npy(made) : bmx_open_vecs(made, format);
     if (status == BMX_OK && made->n_columns > BMX_MAX_COLUMNS)
         status = bmx_fail(BMX_ERR_LIMIT, "the file claims %zu columns; the limit is %d",
                           made->n_columns, BMX_MAX_COLUMNS);

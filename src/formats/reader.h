@@ -36,6 +36,6 @@ struct bmx_reader {
 bmx_status bmx_reader_hold(bmx_reader *reader, size_t size);
 
 bmx_status bmx_open_npy(bmx_reader *reader);
-bmx_status bmx_open_vecs(bmx_reader *reader, bmx_format format);
+bmx_status bmx_open_vecs(bmx_reader *reader, bmx_reader_format format);
 
 #endif

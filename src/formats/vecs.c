@@ -32,12 +32,12 @@ static bmx_status next_vectors(bmx_reader *reader, size_t max_rows, bmx_stored_r
     return BMX_OK;
 }
 
-bmx_status bmx_open_vecs(bmx_reader *reader, bmx_format format)
+bmx_status bmx_open_vecs(bmx_reader *reader, bmx_reader_format format)
 {
     static const bmx_element_type types[] = {
-        [BMX_FORMAT_FVECS] = {.kind = 'f', .size = 4},
-        [BMX_FORMAT_BVECS] = {.kind = 'u', .size = 1},
-        [BMX_FORMAT_IVECS] = {.kind = 'i', .size = 4},
+        [BMX_READER_FVECS] = {.kind = 'f', .size = 4},
+        [BMX_READER_BVECS] = {.kind = 'u', .size = 1},
+        [BMX_READER_IVECS] = {.kind = 'i', .size = 4},
     };
     const bmx_status status = bmx_reader_hold(reader, LENGTH_SIZE);
     if (status != BMX_OK)

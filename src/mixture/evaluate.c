@@ -73,10 +73,10 @@ bmx_status bmx_log_likelihood(const bmx_model *model, const bmx_rows *rows,
 
 double bmx_bic(const bmx_model *model, double log_likelihood, double total_weight)
 {
-    return -2 * log_likelihood + (double)bmx_model_free_parameters(model) * log(total_weight);
+    return -2 * log_likelihood + (double)bmx_model_n_parameters(model) * log(total_weight);
 }
 
 double bmx_aic(const bmx_model *model, double log_likelihood)
 {
-    return -2 * log_likelihood + 2 * (double)bmx_model_free_parameters(model);
+    return -2 * log_likelihood + 2 * (double)bmx_model_n_parameters(model);
 }

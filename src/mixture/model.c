@@ -233,7 +233,7 @@ bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *paramete
     return bmx_export(parameters, &view, sizeof view, "bmx_parameters");
 }
 
-size_t bmx_model_free_parameters(const bmx_model *model)
+size_t bmx_model_n_parameters(const bmx_model *model)
 {
     if (!model)
         return 0;

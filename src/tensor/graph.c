@@ -46,9 +46,9 @@ static bmx_status check_new_name(const bmx_graph *graph, const char *name)
 {
     if (!graph || !name || !*name)
         return bmx_fail(BMX_ERR_ARGUMENT, "a node needs a graph, and a name that is not empty");
-    if (strlen(name) > BMX_MAX_NAME)
+    if (strlen(name) > BMX_MAX_NODE_NAME)
         return bmx_fail(BMX_ERR_LIMIT, "the name \"%.32s...\" has more than %d bytes", name,
-                        BMX_MAX_NAME);
+                        BMX_MAX_NODE_NAME);
     if (index_of(graph, name) < graph->n_nodes)
         return bmx_fail(BMX_ERR_ARGUMENT, "there is already a node \"%s\"", name);
     return BMX_OK;

@@ -20,7 +20,7 @@ typedef struct {
 } bmx_operation;
 
 struct bmx_node {
-    char name[BMX_MAX_NAME + 1];
+    char name[BMX_MAX_NODE_NAME + 1];
     const bmx_operation *operation; /* null for an input */
     size_t inputs[BMX_OPERANDS - 1];
     bool is_output;

@@ -26,7 +26,7 @@ static ptrdiff_t read_at(void *buffer, size_t size, uint64_t offset, void *conte
     return offset < file.content.size ? read_trickle(buffer, size, &file) : 0;
 }
 
-static outcome read_array(bmx_format format, sample input, bool in_pieces)
+static outcome read_array(bmx_reader_format format, sample input, bool in_pieces)
 {
     trickle file = {input, .step = in_pieces ? FEW_BYTES : MANY};
     bmx_reader *reader = NULL;
@@ -44,12 +44,12 @@ static outcome read_array(bmx_format format, sample input, bool in_pieces)
 
 void fuzz_npy(sample input)
 {
-    require_same(read_array(BMX_FORMAT_NPY, input, false), read_array(BMX_FORMAT_NPY, input, true));
+    require_same(read_array(BMX_READER_NPY, input, false), read_array(BMX_READER_NPY, input, true));
 }
 
 void fuzz_vecs(sample input)
 {
-    for (bmx_format format = BMX_FORMAT_FVECS; format <= BMX_FORMAT_IVECS; format++)
+    for (bmx_reader_format format = BMX_READER_FVECS; format <= BMX_READER_IVECS; format++)
         require_same(read_array(format, input, false), read_array(format, input, true));
 }
 

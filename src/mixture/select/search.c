@@ -134,12 +134,12 @@ static double lag_of(const search *s, const bmx_cell *cell)
 {
     const double n = s->course.rule->n_rows;
     const double price = s->grid->options->criterion == BMX_AIC ? 1 : log(n) / 2;
-    const double own = (double)bmx_model_free_parameters(cell->best.model);
+    const double own = (double)bmx_model_n_parameters(cell->best.model);
     double lag = 0;
     for (const bmx_cell *c = s->grid->cells; c < s->grid->cells + s->grid->n_cells; c++)
         if (c->best.model && !c->best.flaw)
             lag = fmax(lag, n * (c->best.bound - cell->best.bound) +
-                                price * (own - (double)bmx_model_free_parameters(c->best.model)));
+                                price * (own - (double)bmx_model_n_parameters(c->best.model)));
     return lag;
 }
 

@@ -160,7 +160,7 @@ static bmx_status score(void *context, size_t index, bmx_fitter *fitter)
                          .column =
                              fit->flaw == BMX_FLAW_REPEATED_VALUES ? fit->column : fitted->column,
                          .n_dropped = fitted->n_dropped,
-                         .n_parameters = bmx_model_free_parameters(&shape),
+                         .n_parameters = bmx_model_n_parameters(&shape),
                          .n_iter = fit->n_iter,
                          .converged = fit->converged,
                          .lower_bound = fit->model ? fit->bound : NAN};
