@@ -4,7 +4,8 @@
  * - Arrays are row-major, owned by the caller, and need no padding or extra alignment.
  * - n is a number of rows, d of columns, k of components. Logarithms are natural.
  * - A struct that the caller fills starts with its own size, so that it can grow.
- * - A call that fails leaves its outputs as they were; bmx_last_error() says why.
+ * - When a call fails, bmx_last_error() says why. Its outputs are as they were, unless its own
+ *   comment says otherwise.
  * - Any number of threads may share an object through const pointers. */
 #ifndef BELLMIX_H
 #define BELLMIX_H

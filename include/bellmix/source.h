@@ -1,8 +1,10 @@
 /* Rows that are not all in this process's memory. docs/large-data.md has examples.
  *
- * bmx_fit(), bmx_accumulate() and bmx_log_likelihood() take a bmx_rows that has a `source` in place
- * of `data`. They give what they would for the blocks laid end to end, to rounding, start included.
- * The source is gone through many times, and a block must hold the same rows each time. */
+ * The calls that need only sums over the rows take a bmx_rows that has a `source` in place of
+ * `data`: bmx_fit(), bmx_partial_fit(), bmx_adapt(), bmx_accumulate(), bmx_log_likelihood() and, if
+ * it has `read`, bmx_select(). They give what they would for the blocks laid end to end, to
+ * rounding, start included. The source is gone through many times, and a block must hold the same
+ * rows each time. */
 #ifndef BELLMIX_SOURCE_H
 #define BELLMIX_SOURCE_H
 
