@@ -2,6 +2,7 @@
 #ifndef BMX_ERROR_H
 #define BMX_ERROR_H
 
+#include <math.h>
 #include <stdarg.h>
 
 #include "bellmix/status.h"
@@ -14,5 +15,10 @@ void bmx_vset_error(const char *format, va_list arguments) __attribute__((format
 #define bmx_fail(status, ...) (bmx_set_error(__VA_ARGS__), (status))
 
 #define bmx_fail_memory(what) bmx_fail(BMX_ERR_MEMORY, "out of memory for %s", what)
+
+/* For a value among the rows that is not finite. */
+#define bmx_fail_value(value, row, column)                                                         \
+    bmx_fail(BMX_ERR_DATA, "the data holds %s at row %zu, column %zu",                             \
+             isnan(value) ? "NaN" : "infinity", row, column)
 
 #endif

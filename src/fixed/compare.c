@@ -23,8 +23,7 @@ static bmx_status import_real_rows(bmx_rows *ours, const bmx_rows *theirs,
         for (size_t c = 0; c < ours->n_columns; c++) {
             const double value = bmx_element(ours->data, ours->dtype, i * ours->stride + c);
             if (!isfinite(value))
-                return bmx_fail(BMX_ERR_DATA, "row %zu, column %zu is %s", i, c,
-                                isnan(value) ? "NaN" : "infinite");
+                return bmx_fail_value(value, i, c);
         }
     return BMX_OK;
 }

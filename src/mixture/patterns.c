@@ -68,7 +68,7 @@ static bmx_status mark_holes(const sorter *s, size_t begin, size_t end)
         return BMX_OK;
     while (!isinf(bmx_element(rows->data, rows->dtype, bad * rows->stride + column)))
         column++;
-    return bmx_fail(BMX_ERR_DATA, "the data holds infinity at row %zu, column %zu", bad, column);
+    return bmx_fail_value(INFINITY, bad, column);
 }
 
 /* The slot that holds this row's pattern, or the empty one where it belongs. */

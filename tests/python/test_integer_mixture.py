@@ -145,7 +145,7 @@ def test_mistakes_are_named():
         (lambda: quantize(model, np.int8), "uint8 or uint16"),
         (lambda: quantize(GaussianMixture()), "not fitted"),
         (lambda: quantize("model.bmx"), "one of bellmix's mixtures"),
-        (lambda: mixture.features([[0, 0, 0, np.nan, 0]]), "row 0, column 3 is NaN"),
+        (lambda: mixture.features([[0, 0, 0, np.nan, 0]]), "NaN at row 0, column 3"),
         (lambda: mixture.compare([model, model], np.ones((1, 5))), "number of models, 2"),
         (lambda: mixture.score(np.ones((1, 5))), "must be integers"),
         (lambda: mixture.score(one), "2 columns, but the model has 5"),

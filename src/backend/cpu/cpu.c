@@ -68,9 +68,8 @@ static bmx_status check_finite(bmx_session *session)
         for (size_t i = from; i < from + n; i += piece)
             bad = bmx_min(bad, bmx_find_bad_value(isa, rows, i, bmx_min(i + piece, from + n)));
         if (bad != SIZE_MAX)
-            return bmx_fail(BMX_ERR_DATA, "the data holds %s at row %zu, column %zu",
-                            isnan(bmx_element(rows->data, rows->dtype, bad)) ? "NaN" : "infinity",
-                            bad / rows->stride, bad % rows->stride);
+            return bmx_fail_value(bmx_element(rows->data, rows->dtype, bad), bad / rows->stride,
+                                  bad % rows->stride);
         status = bmx_pulse(session->compute, &session->last_pulse);
     }
     return status;

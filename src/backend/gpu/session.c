@@ -261,8 +261,7 @@ static bmx_status report_nonfinite(bmx_session *s, size_t row)
     for (size_t a = 0; status == BMX_OK && a < s->rows->n_columns; a++) {
         const double value = bmx_element(values, s->rows->dtype, a);
         if (!isfinite(value))
-            status = bmx_fail(BMX_ERR_DATA, "the data holds %s at row %zu, column %zu",
-                              isnan(value) ? "NaN" : "infinity", row, a);
+            status = bmx_fail_value(value, row, a);
     }
     free(values);
     return status;
