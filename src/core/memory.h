@@ -62,6 +62,11 @@ static inline void bmx_set_element(void *data, bmx_dtype dtype, size_t index, do
         ((float *)data)[index] = (float)value;
 }
 
+static inline double bmx_row_weight(const bmx_rows *rows, size_t row)
+{
+    return rows->weights ? rows->weights[row] : 1;
+}
+
 /* Copies the listed rows, which are on the host, to [count][d] of their own type. */
 void bmx_copy_rows(const bmx_rows *rows, const size_t *indices, size_t count, void *out);
 

@@ -35,7 +35,7 @@ bmx_status bmx_digest_rows(const bmx_rows *rows, uint64_t *digest)
     const size_t width = bmx_dtype_size(rows->dtype);
     uint64_t total = 0;
     for (size_t i = 0; i < rows->n_rows; i++) {
-        const double weight = rows->weights ? rows->weights[i] : 1;
+        const double weight = bmx_row_weight(rows, i);
         uint64_t bits;
         memcpy(&bits, &weight, sizeof bits);
         const char *row = (const char *)rows->data + i * rows->stride * width;

@@ -100,11 +100,6 @@ static void place(seeder *s, bmx_arena *arena)
     s->candidates = bmx_take(arena, s->trials, sizeof(size_t));
 }
 
-static double weight_of(const bmx_rows *rows, size_t row)
-{
-    return rows->weights ? rows->weights[row] : 1;
-}
-
 static void measure(seeder *s)
 {
     const bmx_rows *rows = s->rows;
@@ -113,7 +108,7 @@ static void measure(seeder *s)
     memset(seen, 0, d * sizeof *seen);
     memset(s->means, 0, d * sizeof *s->means);
     for (size_t i = 0; i < rows->n_rows; i++) {
-        const double weight = weight_of(rows, i);
+        const double weight = bmx_row_weight(rows, i);
         for (size_t a = 0; weight > 0 && a < d; a++) {
             const double x = bmx_element(rows->data, rows->dtype, i * rows->stride + a);
             if (isnan(x))
@@ -154,14 +149,14 @@ static bmx_status adopt_best(const seeder *s, size_t count, size_t *chosen)
     for (size_t t = 0; t < count; t++) {
         double total = 0;
         for (size_t i = 0; i < n; i++)
-            total += weight_of(rows, i) * nearest_with(s, i, t, count);
+            total += bmx_row_weight(rows, i) * nearest_with(s, i, t, count);
         best = total < least ? t : best;
         least = fmin(total, least);
     }
     double total = 0;
     for (size_t i = 0; i < n; i++) {
         s->nearest[i] = nearest_with(s, i, best, count);
-        s->cumulative[i] = total += weight_of(rows, i) * s->nearest[i];
+        s->cumulative[i] = total += bmx_row_weight(rows, i) * s->nearest[i];
     }
     *chosen = s->candidates[best];
     return BMX_OK;

@@ -186,7 +186,7 @@ static double run(const void *plan_, void *worker_, size_t chunk)
     const size_t n = bmx_min(CHUNK_ROWS, task->rows->n_rows - begin);
     double likelihood = 0;
     for (size_t i = 0; i < n; i++) {
-        const double weight = task->rows->weights ? task->rows->weights[begin + i] : 1;
+        const double weight = bmx_row_weight(task->rows, begin + i);
         bmx_reference_row(task, begin + i, r);
         likelihood += weight > 0 ? weight * (r->best + r->log_sum) : 0;
         for (size_t j = 0; task->sums && j < k; j++) {

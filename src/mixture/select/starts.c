@@ -97,7 +97,7 @@ static bmx_rows members_of(const parent *p, const bmx_rows *all, size_t j)
         if ((size_t)p->labels[i] != j)
             continue;
         memcpy(p->members + rows.n_rows * d, (const double *)all->data + i * d, d * sizeof(double));
-        weights[rows.n_rows++] = all->weights ? all->weights[i] : 1;
+        weights[rows.n_rows++] = bmx_row_weight(all, i);
     }
     rows.data = p->members;
     rows.weights = all->weights ? weights : NULL;

@@ -43,7 +43,7 @@ static bmx_status add_totals(const bmx_model *model, const bmx_rows *rows,
                                  .top_log_joint = results + rows->n_rows};
     const bmx_status status = bmx_evaluate(model, rows, compute, &outputs);
     for (size_t i = 0; status == BMX_OK && i < rows->n_rows; i++) {
-        const double weight = rows->weights ? rows->weights[i] : 1;
+        const double weight = bmx_row_weight(rows, i);
         if (weight > 0) {
             sums->likelihood += weight * results[i];
             sums->certainty += weight * fmin(results[rows->n_rows + i] - results[i], 0);

@@ -156,7 +156,7 @@ static double finish_row(const plan *p, worker *w, size_t i)
         memset(shares, 0, p->n_groups * sizeof(vec));
         shares[w->labels[i]] = !empty;
     }
-    const double weight = task->rows->weights ? task->rows->weights[row] : 1;
+    const double weight = bmx_row_weight(task->rows, row);
     return weight > 0 ? weight * density : 0;
 }
 

@@ -107,7 +107,7 @@ static vec sum_group(const plan *p, worker *w, size_t g)
     size_t waiting = 0;
     for (size_t i = 0; i < w->n; i++) {
         const holed_row *row = &w->rows[i];
-        const double weight = task->rows->weights ? task->rows->weights[row->row] : 1;
+        const double weight = bmx_row_weight(task->rows, row->row);
         vec share = w->shares[i * p->n_groups + g], *e = w->tile + waiting * p->height;
         if (weight == 0 || !v_not_below(share, floors))
             continue;

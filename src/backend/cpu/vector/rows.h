@@ -9,7 +9,7 @@
 static void rescue_row(const plan *p, worker *w, size_t row)
 {
     bmx_reference_row(p->task, w->begin + row, &w->exact);
-    const double weight = p->task->rows->weights ? p->task->rows->weights[w->begin + row] : 1;
+    const double weight = bmx_row_weight(p->task->rows, w->begin + row);
     if (weight > 0)
         w->likelihood += weight * (w->exact.best + w->exact.log_sum);
 }
