@@ -3,11 +3,18 @@
 #include <math.h>
 #include <string.h>
 
+double bmx_largest_log_weight(const bmx_mixture *m)
+{
+    double largest = -INFINITY;
+    for (size_t j = 0; j < m->k; j++)
+        largest = m->log_weights[j] > largest ? m->log_weights[j] : largest;
+    return largest;
+}
+
 void bmx_find_origin(const bmx_mixture *m, bool narrow, double *origin)
 {
-    double heaviest = -INFINITY, total = 0;
-    for (size_t j = 0; j < m->k; j++)
-        heaviest = m->log_weights[j] > heaviest ? m->log_weights[j] : heaviest;
+    const double heaviest = bmx_largest_log_weight(m);
+    double total = 0;
     memset(origin, 0, m->d * sizeof *origin);
     for (size_t j = 0; j < m->k; j++) {
         const double weight = exp(m->log_weights[j] - heaviest) / (double)m->k;

@@ -10,6 +10,9 @@
 /* Up to here, the direct form is the quickest for any covariance type. */
 enum { BMX_FEW_COLUMNS = 4 };
 
+/* Weights are taken relative to this, so that tiny or unnormalised ones still have a sum. */
+double bmx_largest_log_weight(const bmx_mixture *m);
+
 /* The mixture's mean, rounded to float if `narrow`. */
 void bmx_find_origin(const bmx_mixture *m, bool narrow, double *origin);
 

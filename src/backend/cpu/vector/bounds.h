@@ -45,9 +45,8 @@ static void find_feature_scales(const plan *p)
 {
     const size_t d = p->d;
     real *scales = p->feature_scales;
-    double total = 0, heaviest = -INFINITY, all = 0;
-    for (size_t j = 0; j < p->k; j++)
-        heaviest = fmax(heaviest, p->task->mixture->log_weights[j]);
+    const double heaviest = bmx_largest_log_weight(p->task->mixture);
+    double total = 0, all = 0;
     memset(scales, 0, d * sizeof *scales);
     for (size_t j = 0; j < p->k; j++) {
         const real weight = (real)exp(p->task->mixture->log_weights[j] - heaviest);

@@ -65,12 +65,10 @@ static void pack_whitened(const plan *p, size_t j, real *packed)
 /* About the score of a typical row. */
 static real find_level(const bmx_mixture *m)
 {
-    size_t heaviest = 0;
-    for (size_t j = 1; j < m->k; j++)
-        heaviest = m->log_weights[j] > m->log_weights[heaviest] ? j : heaviest;
+    const double heaviest = bmx_largest_log_weight(m);
     double sum = 0, total = 0;
     for (size_t j = 0; j < m->k; j++) {
-        const double weight = exp(m->log_weights[j] - m->log_weights[heaviest]);
+        const double weight = exp(m->log_weights[j] - heaviest);
         sum += weight * m->log_norms[j];
         total += weight;
     }
