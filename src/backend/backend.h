@@ -115,6 +115,18 @@ static inline double bmx_negligible(bmx_dtype dtype)
     return dtype == BMX_FLOAT64 ? 1e-13 : 3e-7;
 }
 
+#define BMX_NO_COLUMN SIZE_MAX
+
+/* Where the means and variances of holes go, given the rest of their rows. */
+typedef struct {
+    /* [d] each of the model's columns as a column of the rows, and of the outputs, or else
+     * BMX_NO_COLUMN. If both are null, all three have the same columns, and the outputs get the
+     * observed values too, with variance 0. */
+    const size_t *sources, *targets;
+    size_t width;
+    void *means, *variances; /* [n][width] in the results' type; either may be null */
+} bmx_imputation;
+
 /* Rows made ready for many calls: on a device, resident in its memory. */
 typedef struct bmx_session bmx_session;
 
@@ -154,6 +166,10 @@ typedef struct {
      * finite, or whose sums are refused; `n_done` gets the number of sets before that one. */
     bmx_status (*accumulate_sets)(int index, const bmx_sets *sets, size_t *n_done);
 
+    /* Fills holes, or columns that the rows lack. Only the host's back end has it. */
+    bmx_status (*impute)(bmx_session *session, const bmx_mixture *mixture,
+                         const bmx_imputation *imputation);
+
     /* Greedy k-means++, from the row chosen[0]. Step j = 1..k-1 draws `trials` rows, each the first
      * whose running sum of weight * squared distance to the nearest chosen row exceeds
      * uniforms[j * trials + t] of the total, and keeps the one that leaves the smallest total. If
@@ -169,6 +185,9 @@ typedef struct {
 
     const bmx_tensor_ops *tensors;
 } bmx_backend;
+
+/* The one that is always there, and does what a GPU cannot. */
+const bmx_backend *bmx_host_backend(void);
 
 /* Finds the back end and index that a name such as "cpu" means. */
 bmx_status bmx_find_backend(const char *device, const bmx_backend **backend, int *index);

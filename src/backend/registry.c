@@ -45,6 +45,11 @@ static const bmx_backend *table_of(size_t b)
     return backends[b].table;
 }
 
+const bmx_backend *bmx_host_backend(void)
+{
+    return &bmx_cpu_backend;
+}
+
 /* Whether `rest` is empty, which gives -1, or a colon and a number. */
 static bool parse_index(const char *rest, int *index)
 {

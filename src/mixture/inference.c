@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/cpu/cpu.h"
 #include "core/error.h"
 #include "core/linalg.h"
 #include "core/memory.h"
@@ -191,9 +190,9 @@ bmx_status bmx_condition(const bmx_model *model, const size_t *columns, const do
     return status;
 }
 
-/* Checks the arguments and the rows, and opens a session that bmx_cpu_impute() can use. */
-static bmx_status open_on_cpu(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute,
-                              size_t d, bool with_holes)
+/* Checks the arguments and the rows, and opens a session on the back end that can impute. */
+static bmx_status open_on_host(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute,
+                               size_t d, bool with_holes)
 {
     const bmx_status status = bmx_job_init(job, rows, compute, d);
     if (status != BMX_OK)
@@ -203,7 +202,7 @@ static bmx_status open_on_cpu(bmx_job *job, const bmx_rows *rows, const bmx_comp
     if (bmx_mul(job->rows.n_rows, BMX_MAX_COLUMNS * sizeof(double)) > PTRDIFF_MAX)
         return bmx_fail(BMX_ERR_LIMIT, "the size of the results for %zu rows overflows",
                         job->rows.n_rows);
-    job->backend = &bmx_cpu_backend;
+    job->backend = bmx_host_backend();
     job->rows.weights = NULL;
     job->rows.missing = with_holes ? BMX_MISSING_MARGINALIZE : job->rows.missing;
     return job->rows.n_rows ? job->backend->open(-1, &job->rows, &job->compute, &job->session)
@@ -217,7 +216,7 @@ bmx_status bmx_regress(const bmx_model *model, const size_t *columns, const bmx_
         return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
     bmx_job job;
     size_t *maps = NULL;
-    bmx_status status = open_on_cpu(&job, rows, compute, 0, false);
+    bmx_status status = open_on_host(&job, rows, compute, 0, false);
     const size_t d = model->d, given = job.rows.n_columns;
     if (status == BMX_OK)
         status = order_columns(columns, given, d, &maps);
@@ -230,8 +229,8 @@ bmx_status bmx_regress(const bmx_model *model, const size_t *columns, const bmx_
             maps[d + a] = place < given ? BMX_NO_COLUMN : place - given;
         }
         const bmx_mixture mixture = bmx_model_view(model);
-        status = bmx_cpu_impute(job.session, &mixture,
-                                &(bmx_imputation){maps, maps + d, d - given, means, variances});
+        status = job.backend->impute(
+            job.session, &mixture, &(bmx_imputation){maps, maps + d, d - given, means, variances});
     }
     free(maps);
     bmx_job_close(&job);
@@ -244,11 +243,11 @@ bmx_status bmx_impute(const bmx_model *model, const bmx_rows *rows, const bmx_co
     if (!model)
         return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
     bmx_job job;
-    bmx_status status = open_on_cpu(&job, rows, compute, model->d, true);
+    bmx_status status = open_on_host(&job, rows, compute, model->d, true);
     if (status == BMX_OK && job.session) {
         const bmx_mixture mixture = bmx_model_view(model);
         const bmx_imputation out = {.width = model->d, .means = filled, .variances = variances};
-        status = bmx_cpu_impute(job.session, &mixture, &out);
+        status = job.backend->impute(job.session, &mixture, &out);
     }
     bmx_job_close(&job);
     return status;

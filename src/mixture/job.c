@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -52,7 +51,7 @@ bmx_status bmx_job_init_summing(bmx_job *job, const bmx_rows *rows, const bmx_co
     if (status == BMX_OK)
         status = bmx_find_backend(job->compute.device, &job->backend, &job->device_index);
     if (status == BMX_OK && (job->rows.on_device || job->compute.queue) &&
-        strcmp(job->backend->name, "cpu") == 0)
+        job->backend == bmx_host_backend())
         status =
             bmx_fail(BMX_ERR_ARGUMENT, "the device is \"cpu\", but %s",
                      job->rows.on_device ? "the rows are in a GPU's memory" : "a queue is set");

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/cpu/cpu.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
@@ -28,7 +27,7 @@ static const bmx_backend holed_backend;
 
 static const bmx_backend *backend_of(const holed_session *s, size_t part)
 {
-    return s->parts.parts[part].rows.missing ? &bmx_cpu_backend : s->device;
+    return s->parts.parts[part].rows.missing ? bmx_host_backend() : s->device;
 }
 
 static bmx_status project(const holed_session *s, size_t index, const bmx_mixture *mixture,

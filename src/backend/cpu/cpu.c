@@ -129,8 +129,8 @@ static bmx_status accumulate(bmx_session *session, const bmx_mixture *mixture, c
     return bmx_cpu_run(session, &task, pass->hard ? NULL : &sums->log_likelihood);
 }
 
-bmx_status bmx_cpu_impute(bmx_session *session, const bmx_mixture *mixture,
-                          const bmx_imputation *imputation)
+static bmx_status impute(bmx_session *session, const bmx_mixture *mixture,
+                         const bmx_imputation *imputation)
 {
     bmx_task task = {.mixture = mixture,
                      .outputs = &(bmx_outputs){0},
@@ -160,6 +160,7 @@ const bmx_backend bmx_cpu_backend = {.name = "cpu",
                                      .evaluate = evaluate,
                                      .accumulate = accumulate,
                                      .accumulate_sets = accumulate_sets,
+                                     .impute = impute,
                                      .seed = bmx_cpu_seed,
                                      .gather = gather,
                                      .tensors = &bmx_cpu_tensor_ops};
