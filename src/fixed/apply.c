@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "backend/cpu/kernels.h"
 #include "core/error.h"
 
 static bmx_status check_range(size_t first, size_t last, size_t count, const char *what)
@@ -37,15 +36,10 @@ bmx_status bmx_fixed_setup(bmx_compute *ours, const bmx_compute *theirs,
                            const bmx_fixed_kernels **kernels)
 {
     *ours = (bmx_compute){0};
-    bmx_cpu_setup setup;
     bmx_status status = bmx_import(ours, sizeof *ours, theirs, "bmx_compute");
     if (status == BMX_OK && (ours->queue || (ours->device && strcmp(ours->device, "cpu") != 0)))
         status = bmx_fail(BMX_ERR_DEVICE, "this call runs on the CPU only");
-    if (status == BMX_OK)
-        status = bmx_cpu_choose(&setup);
-    if (status == BMX_OK)
-        *kernels = setup.isa->fixed;
-    return status;
+    return status == BMX_OK ? bmx_cpu_fixed_kernels(kernels) : status;
 }
 
 static bmx_status apply_cells(const bmx_pwl *table, const int32_t *x, const bmx_cells *cells,

@@ -57,7 +57,9 @@ typedef struct bmx_fixed_kernels {
                   bmx_group_scores *out);
 } bmx_fixed_kernels;
 
-/* Below, null kernels mean the scalar reference. */
+/* The best that the processor and the environment allow. Here and below, null kernels mean the
+ * scalar reference. */
+bmx_status bmx_cpu_fixed_kernels(const bmx_fixed_kernels **kernels);
 
 /* Cells in two arrays of one layout. */
 typedef struct {

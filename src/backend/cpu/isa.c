@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "backend/cpu/fixed.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/reference.h"
 #include "backend/cpu/tensor/kernels.h"
@@ -90,4 +91,13 @@ bmx_status bmx_cpu_choose(bmx_cpu_setup *setup)
             setup->isa = isa;
     }
     return BMX_OK;
+}
+
+bmx_status bmx_cpu_fixed_kernels(const bmx_fixed_kernels **kernels)
+{
+    bmx_cpu_setup setup;
+    const bmx_status status = bmx_cpu_choose(&setup);
+    if (status == BMX_OK)
+        *kernels = setup.isa->fixed;
+    return status;
 }
