@@ -23,7 +23,7 @@ static const option_spec options[] = {
      "write this .svg file, and not standard output"},
     {"show", "COLUMNS", 0, OPTION_TEXT, offsetof(plot_settings, show),
      "which of the model's columns to draw (default: up to 6)"},
-    {"points", "N", 0, OPTION_POSITIVE, offsetof(plot_settings, points),
+    {"max-points", "N", 0, OPTION_POSITIVE, offsetof(plot_settings, points),
      "of more rows than N, draw a sample (default: 3000)"},
     {"seed", "N", 0, OPTION_WHOLE, offsetof(plot_settings, seed),
      "the same seed gives the same sample (default: 0)"},
@@ -85,7 +85,7 @@ static bool run(int argc, char **argv)
     if (paths[1] && paths[2])
         usage_error(&plot_command, "\"%s\" is one argument too many", paths[2]);
     if (settings.points > MAX_POINTS)
-        usage_error(&plot_command, "--points must be at most %d", MAX_POINTS);
+        usage_error(&plot_command, "--max-points must be at most %d", MAX_POINTS);
     if (!settings.output && isatty(STDOUT_FILENO))
         usage_error(&plot_command, "name the picture with -o, such as -o picture.svg");
     for (char **path = paths; settings.output && *path; path++)

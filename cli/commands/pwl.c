@@ -112,8 +112,7 @@ static int format_of(const char *path)
     for (size_t i = 0; dot && i < sizeof endings / sizeof *endings; i++)
         if (strcasecmp(dot, endings[i].ending) == 0)
             return endings[i].format;
-    usage_error(&pwl_command, "%s does not end in .bin, .json, .svg or .h, so it needs --format",
-                path);
+    usage_error(&pwl_command, "%s does not end in .bin, .json, .svg or .h, so it needs --to", path);
 }
 
 static bool is_identifier(const char *name)
@@ -136,7 +135,7 @@ static void check_settings(pwl_settings *settings)
         settings->format = format_of(settings->output);
     if (settings->json && !settings->output) {
         if (settings->format != FORMAT_NONE && settings->format != FORMAT_JSON)
-            usage_error(&pwl_command, "--json and --format cannot both print; add -o FILE");
+            usage_error(&pwl_command, "--json and --to cannot both print; add -o FILE");
         settings->format = FORMAT_JSON;
     }
     if (!settings->output && settings->format == FORMAT_RAW && isatty(STDOUT_FILENO))
@@ -220,7 +219,7 @@ static const option_spec DESIGN_OPTIONS[] = {
 static const option_spec OUTPUT_OPTIONS[] = {
     {"output", "FILE", 'o', OPTION_TEXT, AT(output),
      "write raw segments (.bin), .json, the error curve (.svg) or C (.h)"},
-    {"format", "raw|json|svg|c", 0, OPTION_CHOICE, AT(format),
+    {"to", "raw|json|svg|c", 0, OPTION_CHOICE, AT(format),
      "of that file, or without -o of standard output"},
     {"name", "NAME", 0, OPTION_TEXT, AT(name),
      "the header defines NAME_apply() (default: pwl_FUNCTION)"},

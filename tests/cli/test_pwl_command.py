@@ -53,9 +53,7 @@ def test_raw_segments_and_json_hold_the_same_table(bellmix):
     assert json.loads((bellmix.folder / "table.json").read_text()) == printed
     data = (bellmix.folder / "table.bin").read_bytes()
     assert (
-        data
-        == as_bytes(printed["segments"])
-        == bellmix.attempt(*arguments, "--format", "raw").stdout
+        data == as_bytes(printed["segments"]) == bellmix.attempt(*arguments, "--to", "raw").stdout
     )
     assert (printed["scale_in"], printed["domain"], printed["negative_slope"]) == (
         4096,
@@ -126,9 +124,9 @@ def test_the_error_curve_touches_the_greatest_error(bellmix, arguments):
         ("tanh --scale-out 0", 1, "output scale must be positive"),
         ("tanh --clip 0..1", 2, "for the function clip"),
         ("tanh --segments 129", 1, "at most 128"),
-        ("tanh -o table.txt", 2, "needs --format"),
+        ("tanh -o table.txt", 2, "needs --to"),
         ("tanh -o table.h --name a*/b", 2, "C identifier"),
-        ("tanh --json --format c", 2, "cannot both print"),
+        ("tanh --json --to c", 2, "cannot both print"),
         ("tanh -o missing/table.h", 1, "No such file"),
         ("tanh --table missing.bin", 1, "cannot read missing.bin"),
         ("tanh --table old.bin", 1, "old.bin: 3 bytes are not a whole number"),

@@ -140,7 +140,7 @@ def test_many_rows_are_sampled_evenly(bellmix):
         np.arange(250000.0)[:, None] * [1, 1] + np.random.default_rng(0).normal(size=(250000, 2)),
     )
     bellmix("fit", "x.npy", "-k", 1, "-o", "m.bmx")
-    svg = bellmix("plot", "m.bmx", "x.npy", "--points", 2000)
+    svg = bellmix("plot", "m.bmx", "x.npy", "--max-points", 2000)
     assert "A sample of 2000 of 250000 rows" in texts(svg)[-1]
     assert np.histogram(dots(*panels(svg))[:, 0], 5)[0] == pytest.approx([400] * 5, abs=65)
 
