@@ -158,7 +158,7 @@ bmx_tensor bmx_view_broadcast(const bmx_tensor *view, const bmx_tensor *like)
     return repeated;
 }
 
-bool bmx_same_shape(const bmx_tensor *a, const bmx_tensor *b)
+static bool same_shape(const bmx_tensor *a, const bmx_tensor *b)
 {
     return a->rank == b->rank && memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0;
 }
@@ -168,7 +168,7 @@ bmx_status bmx_check_like(const bmx_tensor *view, const bmx_tensor *wanted, cons
     if (view->dtype != wanted->dtype)
         return bmx_fail(BMX_ERR_ARGUMENT, "%s is %s, but must be %s", name,
                         bmx_dtype_name(view->dtype), bmx_dtype_name(wanted->dtype));
-    if (!bmx_same_shape(view, wanted))
+    if (!same_shape(view, wanted))
         return bmx_fail(BMX_ERR_ARGUMENT, "%s has the shape %s, but must have the shape %s", name,
                         bmx_describe_shape(view).text, bmx_describe_shape(wanted).text);
     return BMX_OK;

@@ -25,8 +25,6 @@ bmx_place bmx_view_place(const bmx_tensor *view);
 /* The view repeated to the shape of `like`, which it must broadcast to. */
 bmx_tensor bmx_view_broadcast(const bmx_tensor *view, const bmx_tensor *like);
 
-bool bmx_same_shape(const bmx_tensor *a, const bmx_tensor *b);
-
 /* Fails unless `view` has the type and shape of `wanted`. */
 bmx_status bmx_check_like(const bmx_tensor *view, const bmx_tensor *wanted, const char *name);
 

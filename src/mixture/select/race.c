@@ -13,7 +13,8 @@ enum {
     HOPE = 20,          /* iterations for which a trial is expected to keep its pace, at best */
 };
 
-bool bmx_beats(const bmx_trial *a, const bmx_trial *b, double margin)
+/* Whether a is better than b: a flaw loses to none, and then the likelihood decides. */
+static bool beats(const bmx_trial *a, const bmx_trial *b, double margin)
 {
     if (!a->model || !b->model)
         return a->model != NULL;
@@ -26,7 +27,7 @@ static void rank(bmx_trial *trials, size_t count)
     for (size_t i = 1; i < count; i++) {
         const bmx_trial moving = trials[i];
         size_t at = i;
-        for (; at > 0 && bmx_beats(&moving, trials + at - 1, 0); at--)
+        for (; at > 0 && beats(&moving, trials + at - 1, 0); at--)
             trials[at] = trials[at - 1];
         trials[at] = moving;
     }
@@ -55,7 +56,7 @@ bmx_status bmx_finish(const bmx_course *c, const bmx_trial *rival, bmx_trial *tr
     bmx_status status = BMX_OK;
     while (status == BMX_OK && !has_ended(c, trial) && !is_hopeless(c, trial, rival))
         status = advance(c, LAP, trial);
-    if (status == BMX_OK && !trial->flaw && (!rival || bmx_beats(trial, rival, c->margin)))
+    if (status == BMX_OK && !trial->flaw && (!rival || beats(trial, rival, c->margin)))
         status = bmx_judge(c->rule, c->fitter, true, trial);
     return status;
 }
@@ -81,7 +82,7 @@ bmx_status bmx_race(const bmx_course *c, bmx_trial *trials, size_t count, bmx_tr
          i++) {
         status = bmx_finish(c, best, trials + i);
         sound += !trials[i].flaw;
-        if (status == BMX_OK && bmx_beats(trials + i, best, c->margin)) {
+        if (status == BMX_OK && beats(trials + i, best, c->margin)) {
             const bmx_trial loser = *best;
             *best = trials[i];
             trials[i] = loser;

@@ -15,9 +15,6 @@ typedef struct {
 /* Runs the trials, and swaps `best`, whose model may be null, with one that beats it. */
 bmx_status bmx_race(const bmx_course *course, bmx_trial *trials, size_t count, bmx_trial *best);
 
-/* Whether a is better than b: a flaw loses to none, and then the likelihood decides. */
-bool bmx_beats(const bmx_trial *a, const bmx_trial *b, double margin);
-
 /* Takes a trial to its end, unless it collapses or cannot catch up with `rival`, which may be
  * null. */
 bmx_status bmx_finish(const bmx_course *course, const bmx_trial *rival, bmx_trial *trial);
