@@ -117,13 +117,13 @@ static bmx_status begin_child(const bmx_starts *s, const bmx_model *from, size_t
 static bmx_status split(bmx_starts *s, const parent *p, size_t j, bmx_start start,
                         bmx_model **child)
 {
-    const bmx_sample_rows *source = s->covariance == BMX_SPHERICAL ? NULL : s->sample;
-    const bmx_rows rows = members_of(p, source ? &source->standard : &s->sample->rows, j);
+    const bool raw = s->covariance == BMX_SPHERICAL;
+    const bmx_rows rows = members_of(p, raw ? &s->sample->rows : &s->sample->standard, j);
     bmx_model *halves = NULL;
     bmx_draft draft;
     bmx_status status = group(s, &rows, 2, start, &halves);
     if (halves && (status = begin_child(s, p->model, j, &draft)) == BMX_OK) {
-        bmx_draft_add_all(&draft, halves, SIZE_MAX, p->model->weights[j], source);
+        bmx_draft_add_all(&draft, halves, SIZE_MAX, p->model->weights[j], raw ? NULL : s->sample);
         status = bmx_draft_finish(&draft, child);
     }
     bmx_model_free(halves);
