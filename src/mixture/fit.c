@@ -8,6 +8,7 @@
 #include "core/threads.h"
 #include "mixture/bayes.h"
 #include "mixture/centres.h"
+#include "mixture/diagnose.h"
 #include "mixture/fitter.h"
 
 void bmx_fit_options_init(bmx_fit_options *options, size_t size)

@@ -23,8 +23,4 @@ bmx_status bmx_update_into(const bmx_model *model, const bmx_stats *stats, bmx_r
                            unsigned freeze, const bmx_compute *compute, bmx_model *next,
                            uint8_t *conditions);
 
-/* Adds BMX_STARVED and BMX_COLLAPSED to the conditions of a model made from `stats`. */
-void bmx_diagnose(const bmx_model *model, const bmx_stats *stats, const double *column_variances,
-                  unsigned freeze, uint8_t *conditions);
-
 #endif
