@@ -34,14 +34,17 @@ const char *covariance_name(bmx_covariance covariance)
     return names[covariance];
 }
 
-static double deviation(const bmx_parameters *model, size_t component, size_t column)
+double covariance_of(const bmx_parameters *model, size_t j, size_t a, size_t b)
 {
     const size_t d = model->n_columns;
-    const size_t places[] = {[BMX_FULL] = (component * d + column) * d + column,
-                             [BMX_DIAG] = component * d + column,
-                             [BMX_TIED] = column * d + column,
-                             [BMX_SPHERICAL] = component};
-    return sqrt(model->spread[places[model->covariance]]);
+    if (model->covariance == BMX_FULL || model->covariance == BMX_TIED)
+        return model->spread[((model->covariance == BMX_FULL ? j * d : 0) + a) * d + b];
+    return a != b ? 0 : model->spread[model->covariance == BMX_DIAG ? j * d + a : j];
+}
+
+static double deviation(const bmx_parameters *model, size_t j, size_t column)
+{
+    return sqrt(covariance_of(model, j, column, column));
 }
 
 static void print_csv(const bmx_parameters *model, char **names)

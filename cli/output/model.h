@@ -16,6 +16,9 @@ char **column_names_of(const bmx_parameters *model);
 
 const char *covariance_name(bmx_covariance covariance);
 
+/* Component j's covariance of columns a and b, whatever the model's type. */
+double covariance_of(const bmx_parameters *model, size_t j, size_t a, size_t b);
+
 /* Weights, means and standard deviations: laid out to be read on a terminal, otherwise CSV. */
 void print_model(const bmx_parameters *model);
 

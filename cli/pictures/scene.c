@@ -4,6 +4,7 @@
 
 #include "../../src/core/random.h"
 #include "bellmix/evaluate.h"
+#include "output/model.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -13,14 +14,6 @@ enum { HISTOGRAM_ROWS = 200000 };
 double scene_mean(const scene *s, size_t j, size_t a)
 {
     return s->model.means[j * s->model.n_columns + s->columns[a]];
-}
-
-static double covariance_of(const bmx_parameters *m, size_t j, size_t a, size_t b)
-{
-    const size_t d = m->n_columns;
-    if (m->covariance == BMX_FULL || m->covariance == BMX_TIED)
-        return m->spread[((m->covariance == BMX_FULL ? j * d : 0) + a) * d + b];
-    return a != b ? 0 : m->spread[m->covariance == BMX_DIAG ? j * d + a : j];
 }
 
 double scene_covariance(const scene *s, size_t j, size_t a, size_t b)
