@@ -35,3 +35,12 @@ __version__: str = _capi.lib.bmx_version().decode()
 # Pickles name the class by its module, and the private ones may move.
 GaussianMixture.__module__ = BayesianGaussianMixture.__module__ = __name__
 Selection.__module__ = __name__
+
+
+def __getattr__(name: str) -> object:
+    """Import `bellmix.dask` on first use, since Dask is optional."""
+    if name == "dask":
+        import bellmix.dask
+
+        return bellmix.dask
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 from collections import Counter
 
 import dask
@@ -25,6 +27,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 # Sorted, and more rows than a start samples.
 X = normal(0, (40_000, 3)) + np.repeat([[0, 0, 0], [3, 0, 0], [0, 4, 1], [3, 3, 3]], 10_000, axis=0)
 UNEVEN = (0, 1, 999, 0, 9000, 2000, 3000, 5000, 15_000, 5000, 0)
+
+
+def test_the_module_is_imported_on_first_use():
+    script = """if True:
+        import sys, bellmix
+        assert "dask" not in sys.modules and not hasattr(bellmix, "disk")
+        assert issubclass(bellmix.dask.GaussianMixture, bellmix.GaussianMixture)
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def fit_both(chunked, rows, k=4, weights=(None, None), **arguments):
