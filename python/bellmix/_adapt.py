@@ -10,14 +10,12 @@ from numpy.typing import ArrayLike
 
 from bellmix import _capi
 from bellmix._arguments import check_amount, check_choices
-from bellmix._capi import _STATUS, Compute, Handle, declare, lib
+from bellmix._capi import _STATUS, PARAMETER_NAMES, Compute, Handle, declare, lib
 from bellmix._inference import InferringMixture
 from bellmix._model import Model
 
 if TYPE_CHECKING:
     from bellmix._gaussian_mixture import GaussianMixture
-
-_PARAMETERS = ("weights", "means", "covariances")
 
 
 class AdaptOptions(_capi.Sized):
@@ -53,7 +51,7 @@ class AdaptingMixture(InferringMixture):
         number of rows that the present parameters count for.
         """
         options = AdaptOptions(
-            update=check_choices(update, "update", _PARAMETERS),
+            update=check_choices(update, "update", PARAMETER_NAMES),
             tau_weights=check_amount(tau_weights, "tau_weights"),
             tau_means=check_amount(tau_means, "tau_means"),
             tau_covariances=check_amount(tau_covariances, "tau_covariances"),

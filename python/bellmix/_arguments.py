@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import InvalidParameterError
 
-from bellmix._capi import COVARIANCE_TYPES, FREEZE_BITS, MISSING, STARTS, WEIGHT_PRIORS
+from bellmix._capi import COVARIANCE_TYPES, MISSING, PARAMETER_NAMES, STARTS, WEIGHT_PRIORS
 
 RandomState = int | np.random.RandomState | None
 
@@ -30,13 +30,13 @@ def _is_one_of(value: Any, choices: Collection[str]) -> bool:
     return isinstance(value, str) and value in choices
 
 
-def _as_names(freeze: Any) -> Any:
-    return (freeze,) if isinstance(freeze, str) else freeze
+def _as_names(value: Any) -> Any:
+    return (value,) if isinstance(value, str) else value
 
 
-def _is_freeze(value: Any) -> bool:
+def _is_some_of(value: Any, choices: Collection[str]) -> bool:
     names = _as_names(value)
-    return isinstance(names, Collection) and all(_is_one_of(name, FREEZE_BITS) for name in names)
+    return isinstance(names, Collection) and all(_is_one_of(name, choices) for name in names)
 
 
 def _whole(low: int) -> _Rule:
@@ -85,7 +85,10 @@ _RULES: dict[str, _Rule] = {
         "None or an int of at least 1",
         lambda value: value is None or _is_whole(value, 1),
     ),
-    "freeze": (f"a collection of names from {list(FREEZE_BITS)}", _is_freeze),
+    "freeze": (
+        f"a collection of names from {list(PARAMETER_NAMES)}",
+        lambda value: _is_some_of(value, PARAMETER_NAMES),
+    ),
     "missing": _one_of(MISSING),
     "learning_decay": ("a number from 0 to 1", lambda value: _is_amount(value) and value <= 1),
     "weight_concentration_prior_type": _one_of(WEIGHT_PRIORS),
@@ -131,15 +134,14 @@ def check_choice(value: Any, name: str, choices: Sequence[str]) -> int:
 
 def check_choices(value: Any, name: str, choices: Sequence[str]) -> int:
     """A bit for each choice that a method's argument names."""
-    names = _as_names(value)
-    if not (isinstance(names, Collection) and all(_is_one_of(each, choices) for each in names)):
+    if not _is_some_of(value, choices):
         raise InvalidParameterError(f"{name} must be names from {list(choices)}, not {value!r}.")
-    return sum({1 << choices.index(each) for each in names})
+    return sum({1 << choices.index(each) for each in _as_names(value)})
 
 
 def freeze_bits(freeze: str | Collection[str]) -> int:
     """The library's form of `freeze`."""
-    return sum({FREEZE_BITS[name] for name in _as_names(freeze)})
+    return check_choices(freeze, "freeze", PARAMETER_NAMES)
 
 
 def draw_seed(random_state: RandomState) -> int:

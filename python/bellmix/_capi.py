@@ -23,7 +23,7 @@ COVARIANCE_TYPES = ("full", "diag", "tied", "spherical")
 STARTS = ("kmeans", "k-means++", "random_from_data", "random")
 MISSING = ("error", "marginalize")
 WEIGHT_PRIORS = ("dirichlet_process", "dirichlet_distribution")
-FREEZE_BITS = {"weights": 1, "means": 2, "covariances": 4}
+PARAMETER_NAMES = ("weights", "means", "covariances")  # the bits of `freeze` and of `update`
 REG_AUTO = -1.0
 
 

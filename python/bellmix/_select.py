@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import InvalidParameterError
 
 from bellmix import _capi
-from bellmix._arguments import check_arguments, check_count, draw_seed
+from bellmix._arguments import check_arguments, check_choice, check_choices, check_count, draw_seed
 from bellmix._arrays import Rows
 from bellmix._capi import COVARIANCE_TYPES, REG_AUTO, STARTS, Handle, lib
 from bellmix._columns import column_names
@@ -120,19 +120,13 @@ def _options(
     if not 0 < len(counts) <= _MAX_COUNTS:
         raise InvalidParameterError(f"n_components must hold from 1 to {_MAX_COUNTS} numbers.")
     types = [covariance_types] if isinstance(covariance_types, str) else list(covariance_types)
-    if not types or any(name not in COVARIANCE_TYPES for name in types):
-        raise InvalidParameterError(
-            f"covariance_types must be some of {list(COVARIANCE_TYPES)}, not {types}."
-        )
-    if criterion not in _CRITERIA:
-        raise InvalidParameterError(
-            f"criterion must be one of {list(_CRITERIA)}, not {criterion!r}."
-        )
+    if not types:
+        raise InvalidParameterError(f"covariance_types must be some of {list(COVARIANCE_TYPES)}.")
     return _capi.SelectOptions(
         n_components=(c_size_t * len(counts))(*counts),
         n_counts=len(counts),
-        covariances=sum({1 << COVARIANCE_TYPES.index(name) for name in types}),
-        criterion=_CRITERIA.index(criterion),
+        covariances=check_choices(types, "covariance_types", COVARIANCE_TYPES),
+        criterion=check_choice(criterion, "criterion", _CRITERIA),
         start=STARTS.index(template.init_params),
         restarts=template.n_init,
         max_iter=template.max_iter,
