@@ -109,11 +109,12 @@ def fisher_vector(
         float32 if the descriptors are, otherwise float64.
     """
     mixture = model if isinstance(model, Mixture) else GaussianMixture.from_sklearn(model)
-    if parts is not None and not parts:
+    bits = 0 if parts is None else check_choices(parts, "parts", _PARTS)
+    if parts is not None and not bits:
         raise ValueError("parts names no terms")
     options = FisherOptions(
         convention=check_choice(convention, "convention", _CONVENTIONS),
-        parts=check_choices(parts or (), "parts", _PARTS),
+        parts=bits,
         raw=raw,
         hard=hard,
         signed_power=signed_power or improved,
