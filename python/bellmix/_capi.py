@@ -194,43 +194,6 @@ class Handle(c_void_p):
     """A pointer to one of the library's opaque objects."""
 
 
-class SelectOptions(Sized):
-    _fields_ = (
-        ("size", c_size_t),
-        ("n_components", POINTER(c_size_t)),
-        ("n_counts", c_size_t),
-        ("covariances", c_uint),
-        ("criterion", c_int),
-        ("start", c_int),
-        ("restarts", c_size_t),
-        ("seed", c_uint64),
-        ("max_iter", c_size_t),
-        ("tol", c_double),
-        ("reg_covar", c_double),
-        ("column_names", POINTER(c_char_p)),
-    )
-
-
-class Candidate(Sized):
-    _fields_ = (
-        ("size", c_size_t),
-        ("n_components", c_size_t),
-        ("covariance", c_int),
-        ("flaw", c_int),
-        ("column", c_size_t),
-        ("model", Handle),
-        ("n_dropped", c_size_t),
-        ("n_parameters", c_size_t),
-        ("log_likelihood", c_double),
-        ("bic", c_double),
-        ("aic", c_double),
-        ("icl", c_double),
-        ("n_iter", c_size_t),
-        ("converged", c_bool),
-        ("lower_bound", c_double),
-    )
-
-
 _STATUS = object()
 _WORK = (POINTER(Rows), POINTER(Compute))
 
@@ -259,16 +222,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
         POINTER(Handle),
         POINTER(POINTER(FitReport)),
     ),
-    "bmx_select": (
-        _STATUS,
-        POINTER(Rows),
-        POINTER(SelectOptions),
-        POINTER(Compute),
-        POINTER(Handle),
-    ),
-    "bmx_selection_free": (None, Handle),
-    "bmx_selection_count": (c_size_t, Handle),
-    "bmx_selection_candidate": (_STATUS, Handle, c_size_t, POINTER(Candidate)),
     "bmx_variational_model": (_STATUS, Handle, POINTER(Posterior), POINTER(Handle)),
     "bmx_marginal": (_STATUS, Handle, POINTER(c_size_t), c_size_t, POINTER(Handle)),
     "bmx_condition": (_STATUS, Handle, POINTER(c_size_t), c_void_p, c_size_t, POINTER(Handle)),

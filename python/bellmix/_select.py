@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import InvalidParameterError
 
-from bellmix import _capi
+from bellmix import _capi, _capi_select
 from bellmix._arguments import check_arguments, check_choice, check_choices, check_count, draw_seed
 from bellmix._arrays import Rows
 from bellmix._capi import COVARIANCE_TYPES, REG_AUTO, STARTS, Handle, lib
+from bellmix._capi_select import CRITERIA, MAX_COUNTS
 from bellmix._columns import column_names
 from bellmix._compute import Listener
 from bellmix._fit import Report
@@ -24,8 +25,6 @@ from bellmix._gaussian_mixture import GaussianMixture
 from bellmix._model import Model, c_names
 from bellmix._selection import Candidate, Selection
 
-_CRITERIA = ("bic", "aic", "icl")
-_MAX_COUNTS = 1024  # BMX_MAX_SELECT_COUNTS
 _DEFAULTS: dict[str, Any] = {"tol": 1e-8, "max_iter": 1000, "reg_covar": "auto"}
 _FLAWS = (None, "repeated values in {}", "too few rows", "more components than rows")
 _ONE_MODEL_ARGUMENTS = ("weights_init", "means_init", "precisions_init", "warm_start", "freeze")
@@ -81,7 +80,7 @@ def select(
             template._computation(rows, listener) as compute,
         ):
             lib.bmx_select(rows.struct, options, compute, handle)
-        candidates = [_capi.Candidate() for _ in range(lib.bmx_selection_count(handle))]
+        candidates = [_capi_select.Candidate() for _ in range(lib.bmx_selection_count(handle))]
         for rank, candidate in enumerate(candidates):
             lib.bmx_selection_candidate(handle, rank, candidate)
         mixtures = [_mixture(candidate, template) for candidate in candidates]
@@ -114,19 +113,19 @@ def _options(
     n_components: int | Iterable[int],
     covariance_types: str | Iterable[str],
     criterion: str,
-) -> _capi.SelectOptions:
+) -> _capi_select.SelectOptions:
     given = n_components if isinstance(n_components, Iterable) else [n_components]
-    counts = [check_count(k, "each of n_components") for k in islice(given, _MAX_COUNTS + 1)]
-    if not 0 < len(counts) <= _MAX_COUNTS:
-        raise InvalidParameterError(f"n_components must hold from 1 to {_MAX_COUNTS} numbers.")
+    counts = [check_count(k, "each of n_components") for k in islice(given, MAX_COUNTS + 1)]
+    if not 0 < len(counts) <= MAX_COUNTS:
+        raise InvalidParameterError(f"n_components must hold from 1 to {MAX_COUNTS} numbers.")
     types = [covariance_types] if isinstance(covariance_types, str) else list(covariance_types)
     if not types:
         raise InvalidParameterError(f"covariance_types must be some of {list(COVARIANCE_TYPES)}.")
-    return _capi.SelectOptions(
+    return _capi_select.SelectOptions(
         n_components=(c_size_t * len(counts))(*counts),
         n_counts=len(counts),
         covariances=check_choices(types, "covariance_types", COVARIANCE_TYPES),
-        criterion=check_choice(criterion, "criterion", _CRITERIA),
+        criterion=check_choice(criterion, "criterion", CRITERIA),
         start=STARTS.index(template.init_params),
         restarts=template.n_init,
         max_iter=template.max_iter,
@@ -146,7 +145,9 @@ def _show_progress() -> Iterator[Listener]:
         yield listen
 
 
-def _mixture(candidate: _capi.Candidate, template: GaussianMixture) -> GaussianMixture | None:
+def _mixture(
+    candidate: _capi_select.Candidate, template: GaussianMixture
+) -> GaussianMixture | None:
     if not candidate.model:
         return None
     view, handle = _capi.Parameters(), Handle()
@@ -160,7 +161,7 @@ def _mixture(candidate: _capi.Candidate, template: GaussianMixture) -> GaussianM
     return mixture
 
 
-def _describe(candidate: _capi.Candidate, names: list[str] | None) -> Candidate:
+def _describe(candidate: _capi_select.Candidate, names: list[str] | None) -> Candidate:
     flaw = _FLAWS[candidate.flaw]
     column = names[candidate.column] if names else f"column {candidate.column}"
     return Candidate(
