@@ -178,6 +178,8 @@ def test_the_forms_of_many_sets(given):
         np.testing.assert_array_equal(fisher_vector(sets, model), want)
     np.testing.assert_allclose(fisher_vector(POINTS, model.to_sklearn()), want[0])
     assert fisher_vector([], model).shape == (0, 8)
+    parts = np.array(["means", "variances"])
+    np.testing.assert_array_equal(fisher_vector(POINTS, model, parts=parts), want[0])
     assert fisher_vector([np.empty((0, 2)), single], model, improved=True).dtype == np.float32
 
 
