@@ -15,8 +15,8 @@ from statistics import median
 import torch
 
 import bellmix
-from bellmix._capi import Compute, lib
-from bellmix._capi_tensor import DTYPES, Tensor
+from bellmix._capi import DTYPES, Compute, lib
+from bellmix._capi_tensor import Tensor
 from measure import Record, print_table, seconds
 
 Shape = tuple[int, ...]

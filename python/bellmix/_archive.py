@@ -27,7 +27,7 @@ declare(
 def _next_block(archive: Handle) -> FloatArray:
     rows = _capi.Rows()
     lib.bmx_archive_rows(archive, sys.maxsize, rows)
-    dtype = np.dtype([np.float64, np.float32][rows.dtype])
+    dtype = np.dtype(_capi.DTYPES[rows.dtype])
     shape = rows.n_rows, rows.n_columns
     if rows.n_rows == 0:
         return np.empty(shape, dtype)

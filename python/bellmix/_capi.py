@@ -19,6 +19,18 @@ from enum import IntEnum
 from importlib.resources import files
 from typing import Any
 
+DTYPES = (
+    "float64",
+    "float32",
+    "uint8",
+    "float16",
+    "bfloat16",
+    "int8",
+    "int16",
+    "uint16",
+    "int32",
+    "uint32",
+)
 COVARIANCE_TYPES = ("full", "diag", "tied", "spherical")
 STARTS = ("kmeans", "k-means++", "random_from_data", "random")
 MISSING = ("error", "marginalize")

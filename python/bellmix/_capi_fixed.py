@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bellmix._capi import _STATUS, Compute, Handle, Rows, Sized, declare, lib
+from bellmix._capi import _STATUS, DTYPES, Compute, Handle, Rows, Sized, declare, lib
 from bellmix._dlpack import is_on_gpu
 
 FUNCTIONS = ("sigmoid", "tanh", "relu", "leaky_relu", "identity", "clip", "exp", "log", "softplus")
 NO_LIMIT = -1.0
-DTYPE_CODES = {np.dtype(np.uint8): 2, np.dtype(np.uint16): 7}
+DTYPE_CODES = {np.dtype(name): DTYPES.index(name) for name in ("uint8", "uint16")}
 
 
 class Region(ctypes.Structure):

@@ -15,18 +15,6 @@ from ctypes import (
 
 from bellmix._capi import _STATUS, Compute, Handle, Sized, declare, lib
 
-DTYPES = (
-    "float64",
-    "float32",
-    "uint8",
-    "float16",
-    "bfloat16",
-    "int8",
-    "int16",
-    "uint16",
-    "int32",
-    "uint32",
-)
 MAX_RANK = 8
 ALL_AXES = 0xFFFFFFFF
 BATCH = c_size_t(-1).value

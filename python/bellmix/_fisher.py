@@ -18,7 +18,7 @@ from bellmix._mixture import Mixture
 
 _CONVENTIONS = ("vlfeat", "yael", "skimage")
 _PARTS = ("weights", "means", "variances", "pooled")
-_FLOAT64, _FLOAT32 = 0, 1
+_FLOAT64, _FLOAT32 = map(_capi.DTYPES.index, ("float64", "float32"))
 
 
 class FisherOptions(_capi.Sized):
@@ -140,7 +140,7 @@ def fisher_vector(
         each.struct.dtype = dtype  # that of an empty set does not count
 
     structs = (_capi.Rows * len(rows))(*(each.struct for each in rows))
-    vectors = np.empty((len(rows), length.value), np.float32 if dtype == _FLOAT32 else np.float64)
+    vectors = np.empty((len(rows), length.value), _capi.DTYPES[dtype])
     with mixture._computation(rows[0]) as compute:
         lib.bmx_fisher_vectors(
             fitted.handle, structs, len(rows), options, compute, address(vectors)

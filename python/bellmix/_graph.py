@@ -10,8 +10,8 @@ from ctypes import POINTER, c_char_p, pointer
 from typing import Any, NoReturn
 
 from bellmix._arguments import check_count
-from bellmix._capi import Compute, Handle, c_string, lib
-from bellmix._capi_tensor import BATCH, DTYPES, Tensor
+from bellmix._capi import DTYPES, Compute, Handle, c_string, lib
+from bellmix._capi_tensor import BATCH, Tensor
 from bellmix._dlpack import LEGACY_DEFAULT_STREAM
 from bellmix._mixture import Mixture
 from bellmix._views import (

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bellmix._capi_tensor import ALL_AXES, DTYPES, MAX_RANK, Tensor
+from bellmix._capi import DTYPES
+from bellmix._capi_tensor import ALL_AXES, MAX_RANK, Tensor
 from bellmix._dlpack import CUDA_MEMORY, HOST_MEMORY, NO_STREAM, array_library, export, is_on_gpu
 
 Axis = int | Sequence[int] | None
