@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bellmix import _capi
 from bellmix._arguments import check_amount, check_choices
-from bellmix._capi import _STATUS, PARAMETER_NAMES, Compute, Handle, declare, lib
+from bellmix._capi import PARAMETER_NAMES, STATUS, Compute, Handle, declare, lib
 from bellmix._inference import InferringMixture
 from bellmix._model import Model
 
@@ -29,7 +29,7 @@ class AdaptOptions(_capi.Sized):
 
 
 _ARGUMENTS = POINTER(_capi.Rows), POINTER(AdaptOptions), POINTER(Compute), POINTER(Handle)
-declare(lib, {"bmx_adapt": (_STATUS, Handle, *_ARGUMENTS)})
+declare(lib, {"bmx_adapt": (STATUS, Handle, *_ARGUMENTS)})
 
 
 class AdaptingMixture(InferringMixture):

@@ -11,14 +11,14 @@ import numpy as np
 from bellmix import _capi
 from bellmix._arguments import check_choice
 from bellmix._arrays import FloatArray
-from bellmix._capi import _STATUS, Handle, c_string, declare, lib
+from bellmix._capi import STATUS, Handle, c_string, declare, lib
 
 declare(
     lib,
     {
-        "bmx_archive_open_file": (_STATUS, c_int, c_char_p, POINTER(Handle)),
-        "bmx_archive_next": (_STATUS, Handle, POINTER(c_char_p)),
-        "bmx_archive_rows": (_STATUS, Handle, c_size_t, POINTER(_capi.Rows)),
+        "bmx_archive_open_file": (STATUS, c_int, c_char_p, POINTER(Handle)),
+        "bmx_archive_next": (STATUS, Handle, POINTER(c_char_p)),
+        "bmx_archive_rows": (STATUS, Handle, c_size_t, POINTER(_capi.Rows)),
         "bmx_archive_free": (None, Handle),
     },
 )

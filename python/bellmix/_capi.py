@@ -206,7 +206,7 @@ class Handle(c_void_p):
     """A pointer to one of the library's opaque objects."""
 
 
-_STATUS = object()
+STATUS = object()
 _WORK = (POINTER(Rows), POINTER(Compute))
 
 # Each function's result, then its arguments.
@@ -214,31 +214,31 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "bmx_last_error": (c_char_p,),
     "bmx_version": (c_char_p,),
     "bmx_device_count": (c_size_t,),
-    "bmx_device_info": (_STATUS, c_size_t, POINTER(Device)),
-    "bmx_model_create": (_STATUS, POINTER(Parameters), POINTER(Handle)),
+    "bmx_device_info": (STATUS, c_size_t, POINTER(Device)),
+    "bmx_model_create": (STATUS, POINTER(Parameters), POINTER(Handle)),
     "bmx_model_free": (None, Handle),
-    "bmx_model_parameters": (_STATUS, Handle, POINTER(Parameters)),
-    "bmx_model_spread": (_STATUS, Handle, c_int, c_void_p),
-    "bmx_model_save_as": (_STATUS, Handle, c_char_p, c_int),
-    "bmx_model_load": (_STATUS, c_char_p, POINTER(Handle)),
-    "bmx_sample": (_STATUS, Handle, c_uint64, c_uint64, c_size_t, c_void_p, c_void_p),
-    "bmx_evaluate": (_STATUS, Handle, *_WORK, POINTER(Outputs)),
-    "bmx_log_likelihood": (_STATUS, Handle, *_WORK, POINTER(c_double), POINTER(c_double)),
+    "bmx_model_parameters": (STATUS, Handle, POINTER(Parameters)),
+    "bmx_model_spread": (STATUS, Handle, c_int, c_void_p),
+    "bmx_model_save_as": (STATUS, Handle, c_char_p, c_int),
+    "bmx_model_load": (STATUS, c_char_p, POINTER(Handle)),
+    "bmx_sample": (STATUS, Handle, c_uint64, c_uint64, c_size_t, c_void_p, c_void_p),
+    "bmx_evaluate": (STATUS, Handle, *_WORK, POINTER(Outputs)),
+    "bmx_log_likelihood": (STATUS, Handle, *_WORK, POINTER(c_double), POINTER(c_double)),
     "bmx_bic": (c_double, Handle, c_double, c_double),
     "bmx_aic": (c_double, Handle, c_double),
     "bmx_fit": (
-        _STATUS,
+        STATUS,
         POINTER(Rows),
         POINTER(FitOptions),
         POINTER(Compute),
         POINTER(Handle),
         POINTER(POINTER(FitReport)),
     ),
-    "bmx_variational_model": (_STATUS, Handle, POINTER(Posterior), POINTER(Handle)),
-    "bmx_marginal": (_STATUS, Handle, POINTER(c_size_t), c_size_t, POINTER(Handle)),
-    "bmx_condition": (_STATUS, Handle, POINTER(c_size_t), c_void_p, c_size_t, POINTER(Handle)),
-    "bmx_regress": (_STATUS, Handle, POINTER(c_size_t), *_WORK, c_void_p, c_void_p),
-    "bmx_impute": (_STATUS, Handle, *_WORK, c_void_p, c_void_p),
+    "bmx_variational_model": (STATUS, Handle, POINTER(Posterior), POINTER(Handle)),
+    "bmx_marginal": (STATUS, Handle, POINTER(c_size_t), c_size_t, POINTER(Handle)),
+    "bmx_condition": (STATUS, Handle, POINTER(c_size_t), c_void_p, c_size_t, POINTER(Handle)),
+    "bmx_regress": (STATUS, Handle, POINTER(c_size_t), *_WORK, c_void_p, c_void_p),
+    "bmx_impute": (STATUS, Handle, *_WORK, c_void_p, c_void_p),
     "bmx_fit_report_free": (None, POINTER(FitReport)),
 }
 
@@ -270,7 +270,7 @@ def declare(library: ctypes.CDLL, signatures: dict[str, tuple[Any, ...]]) -> Non
     for name, (result, *arguments) in signatures.items():
         function = getattr(library, name)
         function.argtypes = arguments
-        if result is _STATUS:
+        if result is STATUS:
             function.errcheck = check_status
         else:
             function.restype = result

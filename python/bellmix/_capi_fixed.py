@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bellmix._capi import _STATUS, DTYPES, Compute, Handle, Rows, Sized, declare, lib
+from bellmix._capi import DTYPES, STATUS, Compute, Handle, Rows, Sized, declare, lib
 from bellmix._dlpack import is_on_gpu
 
 FUNCTIONS = ("sigmoid", "tanh", "relu", "leaky_relu", "identity", "clip", "exp", "log", "softplus")
@@ -101,11 +101,11 @@ _TARGET, _ERROR, _ROWS = POINTER(Target), POINTER(PwlError), POINTER(Rows)
 declare(
     lib,
     {
-        "bmx_pwl_create": (_STATUS, c_void_p, c_size_t, _MADE),
+        "bmx_pwl_create": (STATUS, c_void_p, c_size_t, _MADE),
         "bmx_pwl_free": (None, Handle),
-        "bmx_pwl_segments": (_STATUS, Handle, POINTER(c_void_p), _COUNT),
+        "bmx_pwl_segments": (STATUS, Handle, POINTER(c_void_p), _COUNT),
         "bmx_pwl_apply_region": (
-            _STATUS,
+            STATUS,
             Handle,
             c_void_p,
             POINTER(Region),
@@ -113,20 +113,20 @@ declare(
             c_void_p,
             _COUNT,
         ),
-        "bmx_pwl_encode": (_STATUS, c_void_p, c_size_t, c_double, c_double, _MADE),
-        "bmx_pwl_lines": (_STATUS, Handle, c_double, c_double, c_void_p),
+        "bmx_pwl_encode": (STATUS, c_void_p, c_size_t, c_double, c_double, _MADE),
+        "bmx_pwl_lines": (STATUS, Handle, c_double, c_double, c_void_p),
         "bmx_pwl_target_init": (None, _TARGET, c_size_t),
-        "bmx_pwl_design": (_STATUS, _TARGET, POINTER(PwlOptions), _COMPUTE, _MADE, _ERROR),
-        "bmx_pwl_measure": (_STATUS, Handle, _TARGET, _COMPUTE, _ERROR),
-        "bmx_pwl_reference": (_STATUS, _TARGET, c_void_p, POINTER(Region), c_void_p),
-        "bmx_integer_mixture_create": (_STATUS, POINTER(IntegerParameters), _MADE),
+        "bmx_pwl_design": (STATUS, _TARGET, POINTER(PwlOptions), _COMPUTE, _MADE, _ERROR),
+        "bmx_pwl_measure": (STATUS, Handle, _TARGET, _COMPUTE, _ERROR),
+        "bmx_pwl_reference": (STATUS, _TARGET, c_void_p, POINTER(Region), c_void_p),
+        "bmx_integer_mixture_create": (STATUS, POINTER(IntegerParameters), _MADE),
         "bmx_integer_mixture_free": (None, Handle),
-        "bmx_integer_mixture_parameters": (_STATUS, Handle, POINTER(IntegerParameters)),
-        "bmx_integer_score": (_STATUS, Handle, _ROWS, c_uint32, _COMPUTE, c_void_p, c_void_p),
-        "bmx_quantize": (_STATUS, POINTER(Handle), c_size_t, c_int, _MADE),
-        "bmx_quantize_rows": (_STATUS, Handle, _ROWS, c_void_p),
+        "bmx_integer_mixture_parameters": (STATUS, Handle, POINTER(IntegerParameters)),
+        "bmx_integer_score": (STATUS, Handle, _ROWS, c_uint32, _COMPUTE, c_void_p, c_void_p),
+        "bmx_quantize": (STATUS, POINTER(Handle), c_size_t, c_int, _MADE),
+        "bmx_quantize_rows": (STATUS, Handle, _ROWS, c_void_p),
         "bmx_quantize_compare": (
-            _STATUS,
+            STATUS,
             Handle,
             POINTER(Handle),
             c_size_t,

@@ -2,7 +2,7 @@
 
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint, c_uint64
 
-from bellmix._capi import _STATUS, Compute, Handle, Rows, Sized, declare, lib
+from bellmix._capi import STATUS, Compute, Handle, Rows, Sized, declare, lib
 
 CRITERIA = ("bic", "aic", "icl")
 MAX_COUNTS = 1024
@@ -49,7 +49,7 @@ declare(
     lib,
     {
         "bmx_select": (
-            _STATUS,
+            STATUS,
             POINTER(Rows),
             POINTER(SelectOptions),
             POINTER(Compute),
@@ -57,6 +57,6 @@ declare(
         ),
         "bmx_selection_free": (None, Handle),
         "bmx_selection_count": (c_size_t, Handle),
-        "bmx_selection_candidate": (_STATUS, Handle, c_size_t, POINTER(Candidate)),
+        "bmx_selection_candidate": (STATUS, Handle, c_size_t, POINTER(Candidate)),
     },
 )

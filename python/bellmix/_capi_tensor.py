@@ -13,7 +13,7 @@ from ctypes import (
     c_void_p,
 )
 
-from bellmix._capi import _STATUS, Compute, Handle, Sized, declare, lib
+from bellmix._capi import STATUS, Compute, Handle, Sized, declare, lib
 
 MAX_RANK = 8
 ALL_AXES = 0xFFFFFFFF
@@ -37,8 +37,8 @@ class Tensor(Sized):
 
 
 _TENSOR = POINTER(Tensor)
-_SOFTMAX = (_STATUS, _TENSOR, c_uint32, POINTER(Compute), _TENSOR)
-_NODE = (_STATUS, Handle, c_char_p)
+_SOFTMAX = (STATUS, _TENSOR, c_uint32, POINTER(Compute), _TENSOR)
+_NODE = (STATUS, Handle, c_char_p)
 
 declare(
     lib,
@@ -46,8 +46,8 @@ declare(
         "bmx_softmax": _SOFTMAX,
         "bmx_log_softmax": _SOFTMAX,
         "bmx_logsumexp": _SOFTMAX,
-        "bmx_squared_difference": (_STATUS, _TENSOR, _TENSOR, POINTER(Compute), _TENSOR),
-        "bmx_graph_create": (_STATUS, POINTER(Handle)),
+        "bmx_squared_difference": (STATUS, _TENSOR, _TENSOR, POINTER(Compute), _TENSOR),
+        "bmx_graph_create": (STATUS, POINTER(Handle)),
         "bmx_graph_free": (None, Handle),
         "bmx_graph_input": (*_NODE, _TENSOR),
         "bmx_graph_softmax": (*_NODE, c_char_p, c_uint32),
@@ -57,9 +57,9 @@ declare(
         "bmx_graph_mixture": (*_NODE, c_char_p, Handle),
         "bmx_graph_pwl": (*_NODE, c_char_p, Handle),
         "bmx_graph_output": _NODE,
-        "bmx_graph_compile": (_STATUS, Handle, c_size_t, POINTER(Compute), POINTER(Handle)),
+        "bmx_graph_compile": (STATUS, Handle, c_size_t, POINTER(Compute), POINTER(Handle)),
         "bmx_program_free": (None, Handle),
         "bmx_program_tensor": (*_NODE, _TENSOR),
-        "bmx_program_run": (_STATUS, Handle, c_size_t, POINTER(c_char_p), POINTER(_TENSOR)),
+        "bmx_program_run": (STATUS, Handle, c_size_t, POINTER(c_char_p), POINTER(_TENSOR)),
     },
 )

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bellmix import _capi
 from bellmix._arguments import check_amount, check_choice, check_choices
 from bellmix._arrays import FloatArray, Rows, address
-from bellmix._capi import _STATUS, Compute, Handle, declare, lib
+from bellmix._capi import STATUS, Compute, Handle, declare, lib
 from bellmix._columns import check_names, check_width
 from bellmix._gaussian_mixture import GaussianMixture
 from bellmix._mixture import Mixture
@@ -38,8 +38,8 @@ _SETS, _OPTIONS = (POINTER(_capi.Rows), c_size_t), POINTER(FisherOptions)
 declare(
     lib,
     {
-        "bmx_fisher_length": (_STATUS, Handle, _OPTIONS, POINTER(c_size_t)),
-        "bmx_fisher_vectors": (_STATUS, Handle, *_SETS, _OPTIONS, POINTER(Compute), c_void_p),
+        "bmx_fisher_length": (STATUS, Handle, _OPTIONS, POINTER(c_size_t)),
+        "bmx_fisher_vectors": (STATUS, Handle, *_SETS, _OPTIONS, POINTER(Compute), c_void_p),
     },
 )
 

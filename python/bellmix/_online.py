@@ -5,7 +5,7 @@ from ctypes import POINTER, c_double, c_size_t
 
 from bellmix import _capi
 from bellmix._arrays import Rows
-from bellmix._capi import _STATUS, Compute, FitOptions, Handle, declare, lib
+from bellmix._capi import STATUS, Compute, FitOptions, Handle, declare, lib
 from bellmix._fit import Report
 from bellmix._model import Model
 
@@ -21,7 +21,7 @@ class Online(_capi.Sized):
 
 
 _BATCH = (POINTER(_capi.Rows), POINTER(FitOptions), POINTER(Compute))
-declare(lib, {"bmx_partial_fit": (_STATUS, Handle, *_BATCH, POINTER(Online), POINTER(Handle))})
+declare(lib, {"bmx_partial_fit": (STATUS, Handle, *_BATCH, POINTER(Online), POINTER(Handle))})
 
 
 def run_step(

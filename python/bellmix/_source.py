@@ -7,7 +7,7 @@ from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
 
 from bellmix import _capi
 from bellmix._arrays import Rows
-from bellmix._capi import _STATUS, Compute, declare, lib
+from bellmix._capi import STATUS, Compute, declare, lib
 
 _ERR_CANCELLED = 9
 
@@ -33,8 +33,8 @@ _WORK = (POINTER(_capi.Rows), POINTER(Compute))
 declare(
     lib,
     {
-        "bmx_answer": (_STATUS, c_char_p, c_size_t, c_size_t, *_WORK, POINTER(_Reply)),
-        "bmx_reply_add": (_STATUS, POINTER(_Reply), c_char_p, c_size_t),
+        "bmx_answer": (STATUS, c_char_p, c_size_t, c_size_t, *_WORK, POINTER(_Reply)),
+        "bmx_reply_add": (STATUS, POINTER(_Reply), c_char_p, c_size_t),
         "bmx_reply_clear": (None, POINTER(_Reply)),
     },
 )
