@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from ctypes import Array, c_size_t
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -46,6 +46,18 @@ def _indices(columns: Columns, model: Model) -> Array[c_size_t]:
     return (c_size_t * len(indices))(*indices)
 
 
+def _by_name(values: Any, indices: Iterable[int], model: Model) -> Any:
+    """Those of a mapping, a series or a frame, if its labels are names; otherwise all, in order."""
+    names = model.column_names()
+    labels = list(values.keys()) if hasattr(values, "keys") else []
+    if not names or not labels or not all(isinstance(label, str) for label in labels):
+        return values
+    wanted = [names[index] for index in indices]
+    if absent := [name for name in wanted if name not in labels]:
+        raise ValueError(f"values lacks the columns {absent}")
+    return [values[name] for name in wanted]
+
+
 def _on_host(X: Any) -> Any:
     return to_host(X) if is_on_gpu(X) else X
 
@@ -63,14 +75,17 @@ class InferringMixture(Mixture):
         lib.bmx_marginal(model.handle, indices, len(indices), handle)
         return self._derived(Model(handle))
 
-    def condition(self, columns: Columns, values: ArrayLike) -> GaussianMixture:
+    def condition(
+        self, columns: Columns, values: ArrayLike | Mapping[str, float]
+    ) -> GaussianMixture:
         """Return the mixture of the other columns, in their order, given a value for each of these.
 
-        Its weights are the components' responsibilities for the values.
+        Its weights are the components' responsibilities for the values. If the model's columns have
+        names, a dict, a series or a frame of one row gives its values by name.
         """
         model, handle = self._model(), Handle()
         indices = _indices(columns, model)
-        given = np.atleast_1d(as_doubles(values, "values").squeeze())
+        given = np.atleast_1d(as_doubles(_by_name(values, indices, model), "values").squeeze())
         given = as_doubles(given, "values", (len(indices),))
         lib.bmx_condition(model.handle, indices, address(given), len(indices), handle)
         return self._derived(Model(handle))
@@ -101,6 +116,9 @@ class InferringMixture(Mixture):
                 raise ValueError(f"X lacks the columns {absent}")
             table = table[wanted]
         if len(indices) == 1 and np.ndim(table) == 1:
+            label = getattr(table, "name", None)
+            if names and label in names and label != names[indices[0]]:
+                raise ValueError(f"X is the column {label!r}, not {names[indices[0]]!r}")
             table = np.asarray(table)[:, None]
         rows = self._rows(table)
         if rows.n_columns != len(indices):

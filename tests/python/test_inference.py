@@ -117,3 +117,16 @@ def test_regression_can_do_without_some_given_values():
 def test_bad_arguments_are_refused(call, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         call(GaussianMixture.from_parameters(*PAIR))
+
+
+def test_labelled_values_are_taken_by_name():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), columns=["a", "b", "c"])
+    model = GaussianMixture().fit(frame)
+    row = frame.iloc[0]
+    want = model.condition(["c", "a"], [row["c"], row["a"]]).means_
+    for values in row, row[["a", "c"]], row.to_dict(), frame[:1], pd.Series([row["c"], row["a"]]):
+        assert_array_equal(model.condition(["c", "a"], values).means_, want)
+    with pytest.raises(ValueError, match=r"values lacks the columns \['c'\]"):
+        model.condition(["c", "a"], row[["a", "b"]])
+    with pytest.raises(ValueError, match="X is the column 'b', not 'a'"):
+        model.regress("a", frame["b"])
