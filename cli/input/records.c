@@ -236,8 +236,7 @@ bool records_next(records *reader)
         /* "" is how a table of one column writes a missing value. */
         const bool is_lone_empty_cell =
             line.size == 2 && plain && memcmp(line.text, "\"\"", 2) == 0;
-        if (row->filled > 0 || row->fault || is_lone_empty_cell ||
-            (reader->gives_empty_rows && row->width > 1))
+        if (row->filled > 0 || row->fault || is_lone_empty_cell)
             return true;
         reader->n_empty_rows += row->width > 1;
         empty_from = empty_from == 0 && row->width > 1 ? row->line : empty_from;

@@ -21,8 +21,7 @@ typedef struct {
 typedef struct {
     lines *text;
     char separator;
-    bool gives_empty_rows; /* those of bare separators; it may be set too */
-    size_t n_empty_rows;   /* how many rows of bare separators have been passed over */
+    size_t n_empty_rows; /* how many rows of bare separators have been passed over */
 
     record current;
     size_t cells_capacity;

@@ -23,6 +23,7 @@ typedef struct {
     column_total *totals; /* [used.count] */
     size_t n_read;
     size_t n_empty_rows;  /* above the latest row */
+    text_span *no_cells;  /* [n_columns] all empty */
     size_t n_blanks_owed; /* lines above the current record that are still to be given as rows */
     bool is_waiting;      /* that record, until they have been */
     bool spaced;          /* the latest row had an empty one above it */
@@ -217,12 +218,23 @@ static bool take_row(table *source, text_reader *reader, const record *row)
                  : take_odd_row(source, reader, row, first_word);
 }
 
-/* A table of one column has no separators to show an empty cell by. */
+/* Rows of bare separators are rows of missing values once more data follow; below the table, they
+ * are a spreadsheet's unused range. A table of one column has blank lines for them. */
+static void owe_blank_lines(const table *source, text_reader *reader, const record *row)
+{
+    const size_t count = source->n_columns == 1 ? row->n_above : reader->cells.n_empty_rows;
+    double *spare = (double *)source->values + source->n_rows * source->used.count;
+    if (count > 0 && fits(source, reader, row) &&
+        read_values(source, reader, row, spare) == source->used.count) {
+        reader->n_blanks_owed = count;
+        reader->cells.n_empty_rows = 0;
+    }
+}
+
 static bool take_blank_line(table *source, text_reader *reader)
 {
-    text_span cell = span_of("");
     const size_t line = reader->cells.current.line - reader->n_blanks_owed--;
-    return take_row(source, reader, &(record){line, &cell, .width = 1});
+    return take_row(source, reader, &(record){line, reader->no_cells, .width = source->n_columns});
 }
 
 static bool read_block(table *source, size_t max_rows)
@@ -241,8 +253,8 @@ static bool read_block(table *source, size_t max_rows)
                 return fail("%s, line %zu: %s", source->name, row->line, row->fault);
             if (is_comment(source, reader, row) || (row->filled == 0 && !fits(source, reader, row)))
                 continue;
-            if (reader->one_for_each && source->n_columns == 1)
-                reader->n_blanks_owed = row->n_above;
+            if (reader->one_for_each)
+                owe_blank_lines(source, reader, row);
         }
         reader->is_waiting = reader->n_blanks_owed > 0;
         if (!(reader->is_waiting ? take_blank_line(source, reader) : take_row(source, reader, row)))
@@ -251,6 +263,9 @@ static bool read_block(table *source, size_t max_rows)
     if (source->n_rows == 0 && reader->n_empty_rows > 0)
         note("%s: skipped %zu empty row%s among the data", source->name, reader->n_empty_rows,
              plural(reader->n_empty_rows));
+    if (source->n_rows == 0 && reader->one_for_each && reader->cells.n_empty_rows > 0)
+        note("%s: skipped %zu empty row%s below the data", source->name, reader->cells.n_empty_rows,
+             plural(reader->cells.n_empty_rows));
     return true;
 }
 
@@ -261,6 +276,7 @@ static void close_reader(void *state)
     lines_close(&reader->text);
     stand_ins_free(&reader->missing);
     free(reader->totals);
+    free(reader->no_cells);
     free(reader);
 }
 
@@ -281,8 +297,9 @@ bool open_text_table(table *source, const input_settings *settings)
         !lines_seek(&reader->text, reader->layout.first_line))
         return false;
     reader->text.rewindable = false;
-    reader->cells = (records){.text = &reader->text,
-                              .separator = reader->layout.separator,
-                              .gives_empty_rows = reader->one_for_each};
+    reader->cells = (records){.text = &reader->text, .separator = reader->layout.separator};
+    reader->no_cells = allocate(source->n_columns, sizeof *reader->no_cells);
+    for (size_t c = 0; c < source->n_columns; c++)
+        reader->no_cells[c] = span_of("");
     return true;
 }

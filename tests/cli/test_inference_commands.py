@@ -34,10 +34,13 @@ def test_the_weather_fits_as_it_is_in_memory_or_from_disk(bellmix, data_dir):
     assert_allclose(streamed["log_likelihood"], held["log_likelihood"], rtol=1e-9)
 
 
-def test_a_column_with_nothing_observed_is_an_error(bellmix):
-    data = bellmix.write("a,b\n1,\n2,NA\n")
-    assert 'column "b" is missing in every row' in bellmix.error("fit", data, "-k", 1)
-    assert bellmix.summary(data, "--missing", "drop")["columns"] == ["a"]
+@pytest.mark.parametrize("n", [1, 1000])
+def test_a_column_with_nothing_observed_is_left_out_unless_asked_for(bellmix, n):
+    data = bellmix.write("a,b\n" + "1,\n2,NA\n" * n)
+    assert bellmix.summary(data)["columns"] == ["a"]
+    assert "left out what is empty" in bellmix.notes
+    message = bellmix.error("fit", data, "-k", 1, "--columns", "a,b")
+    assert 'column "b" is missing in every row' in message
 
 
 def test_a_missing_weight_is_an_error(bellmix):
@@ -46,11 +49,23 @@ def test_a_missing_weight_is_an_error(bellmix):
 
 
 def test_rows_with_nothing_observed_keep_their_places(bellmix, model):
-    text = f"{','.join(MEASURES)}\n,,,\n40,,,\nNA,NA,NA,NA\n,,,\n".encode()
+    text = f"{','.join(MEASURES)}\n,,,\n40,,,\n,,,\nNA,NA,NA,NA\n".encode()
     scores = bellmix.csv("score", model, "-", stdin=text)["log_density"]
     assert list(scores == 0) == [True, False, True, True]
     shares = bellmix.csv("predict", model, "-", "--proba", stdin=text)
     assert_allclose(shares.iloc[0, 1:], bellmix.json("show", model)["weights"], rtol=1e-14)
+
+
+@pytest.mark.parametrize("below", ["", "Source: a survey,,\r\n,,\r\n"])
+@pytest.mark.parametrize("command", ["score", "predict", "impute", "regress --target y"])
+def test_a_spreadsheets_unused_rows_get_no_results(bellmix, command, below):
+    table = "x,y,note\r\n1,2,a\r\n,,\r\n3,,b\r\n4,7,c\r\n"
+    bellmix("fit", bellmix.write(table), "-k", 1, "-o", "m.bmx")
+    clean = bellmix(*command.split(), "m.bmx", "data.csv")
+    assert len(clean.splitlines()) == 5
+    padded = bellmix.write(table + ",,\r\n" * 3 + below)
+    assert bellmix(*command.split(), "m.bmx", padded) == clean
+    assert "empty rows below the data" in bellmix.notes
 
 
 def test_impute_changes_nothing_but_the_holes(bellmix, model, penguins):
