@@ -5,6 +5,7 @@
 #include "bellmix/evaluate.h"
 #include "bellmix/model_file.h"
 #include "input/block.h"
+#include "input/names.h"
 #include "output/csv.h"
 #include "output/model.h"
 #include "support/background.h"
@@ -39,7 +40,8 @@ typedef struct {
     bmx_outputs results;
     input_block block;
     char **kept_names; /* the first file's; null until that is open */
-    size_t n_kept;
+    char **used_names; /* likewise, if it has a header */
+    size_t n_kept, n_used;
     background thread;
     bool in_turn; /* without that thread */
     bool has_header, ok;
@@ -96,6 +98,14 @@ static void score_block(void *context)
     s->ok = s->ok && flush_output();
 }
 
+static char **copy_names(const table *source, const column_set *set)
+{
+    char **names = allocate(set->count, sizeof *names);
+    for (size_t c = 0; c < set->count; c++)
+        names[c] = format_text("%s", source->names[set->indices[c]]);
+    return names;
+}
+
 static void begin(scorer *s, const input *in)
 {
     const table *source = in->table;
@@ -110,9 +120,20 @@ static void begin(scorer *s, const input *in)
     if (s->n_probabilities)
         s->results.responsibilities = allocate(s->max_rows * s->n_probabilities, sizeof(double));
     s->n_kept = source->kept.count;
-    s->kept_names = allocate(s->n_kept, sizeof *s->kept_names);
-    for (size_t c = 0; c < s->n_kept; c++)
-        s->kept_names[c] = format_text("%s", source->names[source->kept.indices[c]]);
+    s->kept_names = copy_names(source, &source->kept);
+    s->n_used = source->has_header ? source->used.count : 0;
+    s->used_names = s->n_used ? copy_names(source, &source->used) : NULL;
+}
+
+static bool match_first_file(const scorer *s, const table *source)
+{
+    if (source->kept.count != s->n_kept)
+        return fail("%s: either all the files must have keys, or none", source->name);
+    if (s->used_names) {
+        note_other_names(source, &source->used, s->used_names, s->n_used);
+        note_other_names(source, &source->kept, s->kept_names, s->n_kept);
+    }
+    return true;
 }
 
 static bool score_file(scorer *s, const char *path)
@@ -122,8 +143,8 @@ static bool score_file(scorer *s, const char *path)
     bool ok = input_open(&in, path, &s->settings->input, &parameters);
     if (ok && !s->kept_names)
         begin(s, &in);
-    if (ok && in.table->kept.count != s->n_kept)
-        ok = fail("%s: either all the files must have keys, or none", in.table->name);
+    else if (ok)
+        ok = match_first_file(s, in.table);
     for (bool more = ok; more; more = ok && in.table->n_rows > 0) {
         ok = input_next(&in, s->max_rows);
         background_wait(&s->thread);
@@ -169,6 +190,7 @@ bool run_per_row(const command *self, per_row_result result, int argc, char **ar
     background_close(&s.thread);
     input_block_free(&s.block);
     free_texts(s.kept_names, s.n_kept);
+    free_texts(s.used_names, s.n_used);
     free(s.results.log_density);
     free(s.results.labels);
     free(s.results.responsibilities);

@@ -203,20 +203,6 @@ static char **copy_names(const table *source, size_t count, const bmx_parameters
     return names;
 }
 
-/* --columns may pick by number, and so pick different columns of different files. */
-static void note_other_names(const table *source, const dataset *data)
-{
-    name_index index = index_names(source);
-    for (size_t c = 0, column; source->has_header && c < data->rows.n_columns; c++) {
-        if (find_name(&index, data->names[c], &column) && column == source->used.indices[c])
-            continue;
-        note("%s: column %s is taken for the first file's %s", source->name,
-             source->names[source->used.indices[c]], data->names[c]);
-        break;
-    }
-    name_index_free(&index);
-}
-
 static bool read_all(loader *load, input *in, const char *path)
 {
     const dataset *data = load->data;
@@ -265,8 +251,15 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
     bool ok = check_readable(paths);
     for (char **path = paths; ok && *path; path++) {
         input in = {0};
+        chosen.may_be_blank = !columns && path[1];
         ok = input_open(&in, *path, &chosen, columns) && check_limits(&in, fit);
-        if (ok && path == paths) {
+        if (ok && in.blank) {
+            input_close(&in);
+            continue;
+        }
+        if (ok && data->names)
+            note_other_names(in.table, &in.table->used, data->names, data->rows.n_columns);
+        if (ok && load.n_parts == 0) {
             data->rows = (bmx_rows){
                 .size = sizeof data->rows, .dtype = in.rows.dtype, .n_columns = in.rows.n_columns};
             data->names = copy_names(in.table, in.rows.n_columns, fit->init);
@@ -274,8 +267,6 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
             first.column_names = (const char *const *)data->names;
             share_memory(&load, fit, compute);
         }
-        if (ok && path != paths && data->names)
-            note_other_names(in.table, data);
         ok = ok && read_all(&load, &in, *path) && report_file(&in, !paths[1]);
         input_close(&in);
         if (!columns) {

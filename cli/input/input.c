@@ -28,10 +28,21 @@ bool check_readable(char **paths)
     return true;
 }
 
+static bool is_blank(const table *source)
+{
+    bool blank = source->n_previewed == 0;
+    for (size_t c = 0; blank && c < source->n_columns; c++)
+        blank = source->kinds[c] == COLUMN_EMPTY;
+    return blank;
+}
+
 bool input_open(input *in, const char *path, const input_settings *settings,
                 const bmx_parameters *model)
 {
     table *source = in->table = table_open(path, settings);
+    in->blank = source && settings->may_be_blank && is_blank(source);
+    if (in->blank)
+        return true;
     if (!source || !choose_columns(source, settings, model))
         return false;
     in->missing = settings->missing;

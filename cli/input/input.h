@@ -9,6 +9,7 @@
 typedef struct {
     table *table;
     int missing; /* as in input_settings */
+    bool blank;  /* see may_be_blank: no columns were chosen, and it can only be closed */
     bool weighted;
     size_t memory;
     size_t n_read, n_incomplete; /* rows so far, and those that were dropped */

@@ -82,3 +82,17 @@ void report_no_column(const table *source, const char *who, const char *name)
     print_message("error", "%s has no column \"%.200s\", which %s names; it has %s", source->name,
                   name, who, names.text);
 }
+
+void note_other_names(const table *source, const column_set *picked, char *const *names,
+                      size_t count)
+{
+    name_index index = index_names(source);
+    for (size_t c = 0, column; source->has_header && c < count; c++) {
+        if (find_name(&index, names[c], &column) && column == picked->indices[c])
+            continue;
+        note("%s: column %s is taken for the first file's %s", source->name,
+             source->names[picked->indices[c]], names[c]);
+        break;
+    }
+    name_index_free(&index);
+}

@@ -24,6 +24,11 @@ void name_index_free(name_index *index);
  * spaces and punctuation. */
 bool find_name(const name_index *index, const char *name, size_t *column);
 
+/* A list may pick columns by number, and so pick different ones of different files. This notes the
+ * first of the `count` picked that does not have the first file's name for it. */
+void note_other_names(const table *source, const column_set *picked, char *const *names,
+                      size_t count);
+
 /* Reports that `who`, such as "--keep", wants a column that is not there. */
 void report_no_column(const table *source, const char *who, const char *name);
 

@@ -21,6 +21,7 @@ typedef struct {
     const char *columns_of; /* what to call the model that names the columns; not an option */
     bool keep_groups;       /* nor this: `keep` is --by, whose column is no feature */
     bool keep_keys;         /* nor this: keep an archive's keys in front of those columns */
+    bool may_be_blank;      /* nor this: if the file has no values, a later one gives the columns */
     bool keep_empty_rows;   /* nor this: each row gets a result, so bare separators are a row */
 } input_settings;
 

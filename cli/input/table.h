@@ -93,7 +93,7 @@ void table_keep_cell(table *source, text_span cell);
 void table_keep_number(table *source, const void *row, bmx_dtype dtype, size_t column);
 void table_copy_used(const table *source, const char *row, char *out);
 bool open_text_table(table *source, const input_settings *settings);
-bool open_array_table(table *source, bmx_reader_format format, bool zipped,
+bool open_array_table(table *source, bmx_format format, bool zipped,
                       const input_settings *settings);
 
 #endif

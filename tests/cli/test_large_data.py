@@ -185,3 +185,19 @@ def test_a_file_that_is_cut_during_the_fit_is_an_error(bellmix):
         message = process.stderr.read()
     assert process.returncode == 1
     assert "has changed" in message or "was cut short" in message
+
+
+def test_a_first_file_with_only_a_header_adds_nothing(bellmix):
+    blank, full = bellmix.write("id,x\n", "0.csv"), bellmix.write("id,x\na,1\nb,3\n", "1.csv")
+    assert bellmix.json("fit", blank, blank, full, "-k", 1) == bellmix.summary(full)
+    assert "no rows" in bellmix.error("fit", blank, blank, "-k", 1)
+
+
+@pytest.mark.parametrize("option", ["--columns", "--keep"])
+def test_scoring_notes_a_number_that_picks_another_column_of_a_later_file(bellmix, option):
+    files = bellmix.write("x,y\n1,2\n3,5\n", "0.csv"), bellmix.write("y,x\n2,1\n", "1.csv")
+    bellmix("fit", files[0], "-k", 1, "-o", "m.bmx")
+    bellmix("score", "m.bmx", *files, option, "x,y")
+    assert not bellmix.notes
+    bellmix("score", "m.bmx", *files, option, "1,2")
+    assert "1.csv: column y is taken for the first file's x" in bellmix.notes
