@@ -1,29 +1,7 @@
-/* Fails each allocation of the library in turn. The sanitised build also sees any leak. */
+/* Fails each allocation in turn, in the calls that fit, use and store mixtures. */
 #include <unistd.h>
 
-#include "support.h"
-
-/* The linker sends the library's allocations here. */
-void *__real_malloc(size_t size), *__wrap_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, size_t size);
-void *__real_realloc(void *old, size_t size), *__wrap_realloc(void *old, size_t size);
-
-static long countdown = -1;
-
-void *__wrap_malloc(size_t size)
-{
-    return countdown-- == 0 ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return countdown-- == 0 ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *old, size_t size)
-{
-    return countdown-- == 0 ? NULL : __real_realloc(old, size);
-}
+#include "allocations.h"
 
 static bmx_status read_again(size_t block, bmx_rows *rows, void *context)
 {
@@ -92,19 +70,7 @@ static void every_failure_is_reported(void **state)
         options.start = (bmx_start)kind;
         options.restarts = options.max_iter = 2;
         options.column_names = (const char *[]){"a", "b"};
-        long attempt = 0;
-        for (;; attempt++) {
-            countdown = attempt;
-            const bmx_status status = use_everything(&rows, &options, path);
-            const bool reached = countdown < 0;
-            countdown = -1;
-            if (!reached) {
-                assert_ok(status);
-                break;
-            }
-            assert_refused(status, BMX_ERR_MEMORY, "out of memory");
-        }
-        assert_true(attempt > 50);
+        assert_each_failure_reported(use_everything(&rows, &options, path), 50);
     }
     unlink(path);
     free(data);
@@ -137,15 +103,7 @@ static void so_is_every_failure_with_other_systems_models(void **state)
     close(mkstemp(path));
     bmx_model *model = known_model();
     const bmx_rows rows = rows_of((double[]){1, 1, 0, 0.5}, 2, 2);
-    long attempt = 0;
-    for (bool reached = true; reached; attempt++) {
-        countdown = attempt;
-        const bmx_status status = use_other_systems(model, &rows, path);
-        reached = countdown < 0;
-        countdown = -1;
-        assert_refused(status, reached ? BMX_ERR_MEMORY : BMX_OK, reached ? "out of memory" : NULL);
-    }
-    assert_true(attempt > 50);
+    assert_each_failure_reported(use_other_systems(model, &rows, path), 50);
     unlink(path);
     bmx_model_free(model);
 }
@@ -212,16 +170,67 @@ static void so_is_every_failure_with_holes_and_a_prior(void **state)
         data[2 * i + (i > 24)] = NAN;
     bmx_rows rows = rows_of(data, N, 2);
     rows.missing = BMX_MISSING_MARGINALIZE;
-    long attempt = 0;
-    for (bool reached = true; reached; attempt++) {
-        countdown = attempt;
-        const bmx_status status = infer_from_holes(&rows, values);
-        reached = countdown < 0;
-        countdown = -1;
-        assert_refused(status, reached ? BMX_ERR_MEMORY : BMX_OK, reached ? "out of memory" : NULL);
-    }
-    assert_true(attempt > 50);
+    assert_each_failure_reported(infer_from_holes(&rows, values), 50);
     free(data);
+}
+
+static bmx_status ask_twice(const void *request, size_t size, bmx_reply *reply, void *context)
+{
+    bmx_reply part = {0};
+    bmx_status status = bmx_answer(request, size, 0, context, NULL, reply);
+    status = status ? status : bmx_answer(request, size, 1, context, NULL, &part);
+    status = status ? status : bmx_reply_add(reply, part.bytes, part.size);
+    bmx_reply_clear(&part);
+    return status;
+}
+
+static bmx_status work_elsewhere(const bmx_rows *block, bmx_covariance covariance)
+{
+    const bmx_source source = {sizeof source, 2, .ask = ask_twice, .context = (void *)block};
+    const bmx_rows rows = {.size = sizeof rows,
+                           .dtype = block->dtype,
+                           .n_columns = 2,
+                           .missing = block->missing,
+                           .source = &source};
+    bmx_fit_options options = options_for(2, covariance);
+    options.max_iter = 1;
+    bmx_online online;
+    bmx_online_init(&online, sizeof online);
+    bmx_model *model = NULL, *copy = NULL;
+    bmx_stats *stats = NULL, *received = NULL;
+    double bytes[128], factors[8];
+    bmx_status status = bmx_partial_fit(NULL, &rows, &options, NULL, &online, &model);
+    status = status ? status : bmx_log_likelihood(model, &rows, NULL, &(double){0}, NULL);
+    status = status ? status : bmx_stats_create(model, &stats);
+    status = status ? status : bmx_accumulate(model, &rows, NULL, stats);
+    status = status ? status : bmx_stats_serialize(stats, bytes, bmx_stats_size(stats));
+    status = status ? status : bmx_stats_deserialize(bytes, bmx_stats_size(stats), &received);
+    status = status ? status : bmx_merge(stats, received);
+    status = status ? status : bmx_model_spread(model, BMX_PRECISION_FACTORS, factors);
+    if (status == BMX_OK) {
+        bmx_parameters parameters = parameters_of(model);
+        parameters.spread = factors;
+        parameters.form = BMX_PRECISION_FACTORS;
+        status = bmx_model_create(&parameters, &copy);
+    }
+    bmx_model_free(model);
+    bmx_model_free(copy);
+    bmx_stats_free(stats);
+    bmx_stats_free(received);
+    return status;
+}
+
+static void so_is_every_failure_with_rows_elsewhere(void **state)
+{
+    (void)state;
+    float data[] = {0, 1, 1, 0, 2, 2, 8, 9, 9, 7, 7, 8};
+    bmx_rows block = rows_of(NULL, 6, 2);
+    block.data = data;
+    block.dtype = BMX_FLOAT32;
+    assert_each_failure_reported(work_elsewhere(&block, BMX_FULL), 50);
+    data[0] = NAN;
+    block.missing = BMX_MISSING_MARGINALIZE;
+    assert_each_failure_reported(work_elsewhere(&block, BMX_DIAG), 50);
 }
 
 int main(void)
@@ -229,6 +238,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_failure_is_reported),
         cmocka_unit_test(so_is_every_failure_with_holes_and_a_prior),
+        cmocka_unit_test(so_is_every_failure_with_rows_elsewhere),
         cmocka_unit_test(a_selection_reports_every_failure),
         cmocka_unit_test(so_is_every_failure_with_other_systems_models)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,27 +1,5 @@
 /* What only C callers of the tensor operations and graphs meet. */
-#include "support.h"
-
-/* The linker sends the library's allocations here. */
-void *__real_malloc(size_t size), *__wrap_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, size_t size);
-void *__real_realloc(void *old, size_t size), *__wrap_realloc(void *old, size_t size);
-
-static long countdown = -1; /* the allocation that finds it 0 fails */
-
-void *__wrap_malloc(size_t size)
-{
-    return countdown-- == 0 ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return countdown-- == 0 ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *old, size_t size)
-{
-    return countdown-- == 0 ? NULL : __real_realloc(old, size);
-}
+#include "allocations.h"
 
 static bmx_tensor matrix(double *data, size_t n, size_t d)
 {
@@ -173,16 +151,7 @@ static void a_program_allocates_only_when_compiled(void **state)
     bmx_model *model = NULL;
     bmx_program *program = NULL;
     assert_ok(bmx_model_create(&parameters, &model));
-    long attempt = 0;
-    for (bmx_status status = BMX_ERR_MEMORY; status != BMX_OK; attempt++) {
-        countdown = attempt;
-        status = compile_posteriors(model, &program);
-        if (countdown < 0)
-            assert_refused(status, BMX_ERR_MEMORY, "out of memory");
-        else
-            assert_ok(status);
-    }
-    assert_true(attempt > 10);
+    assert_each_failure_reported(compile_posteriors(model, &program), 10);
 
     static double x[N][2] = {{1, 1}, {0, 0.5}, {3, 2}}, p[N][2];
     bmx_tensor in = matrix(*x, N, 2), out = {.size = sizeof out};
