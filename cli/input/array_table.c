@@ -75,7 +75,8 @@ static void close_reader(void *state)
     free(reader);
 }
 
-bool open_array_table(table *source, bmx_format format, bool zipped, const input_settings *settings)
+bool open_array_table(table *source, bmx_reader_format format, bool zipped,
+                      const input_settings *settings)
 {
     array_reader *reader = source->reader = allocate(1, sizeof *reader);
     source->read_block = read_block;

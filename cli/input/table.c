@@ -9,9 +9,9 @@
 #include "support/memory.h"
 #include "support/message.h"
 
-static const bmx_format vector_formats[] = {[FORMAT_FVECS] = BMX_FORMAT_FVECS,
-                                            [FORMAT_BVECS] = BMX_FORMAT_BVECS,
-                                            [FORMAT_IVECS] = BMX_FORMAT_IVECS};
+static const bmx_reader_format vector_formats[] = {[FORMAT_FVECS] = BMX_READER_FVECS,
+                                                   [FORMAT_BVECS] = BMX_READER_BVECS,
+                                                   [FORMAT_IVECS] = BMX_READER_IVECS};
 
 static bool has_ending(const char *path, const char *ending)
 {
@@ -72,7 +72,7 @@ static bool open_format(table *source, const char *path, int format, const input
     if (format != FORMAT_AUTO)
         return open_array_table(source, vector_formats[format], false, settings);
     if (zipped || stream_starts_with(source->bytes, "\x93NUMPY") || has_ending(path, ".npy"))
-        return open_array_table(source, BMX_FORMAT_NPY, zipped, settings);
+        return open_array_table(source, BMX_READER_NPY, zipped, settings);
     return (settings->header || check_not_foreign(source)) && open_text_table(source, settings);
 }
 

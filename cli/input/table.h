@@ -12,7 +12,6 @@ typedef enum {
     COLUMN_COUNTER, /* numbers that only count the rows */
     COLUMN_INDEX,   /* a first column with no name, as R and pandas write */
     COLUMN_TEXT,
-    COLUMN_UNOBSERVED, /* a name, and rows that all lack a value */
     COLUMN_EMPTY,
     COLUMN_KEY /* an archive's last column */
 } column_kind;
@@ -93,7 +92,7 @@ void table_keep_cell(table *source, text_span cell);
 void table_keep_number(table *source, const void *row, bmx_dtype dtype, size_t column);
 void table_copy_used(const table *source, const char *row, char *out);
 bool open_text_table(table *source, const input_settings *settings);
-bool open_array_table(table *source, bmx_format format, bool zipped,
+bool open_array_table(table *source, bmx_reader_format format, bool zipped,
                       const input_settings *settings);
 
 #endif
