@@ -40,7 +40,7 @@ static void blocks_hold_at_most_the_rows_asked_for(void **state)
     static const size_t asked[] = {0, 2, 2, 2, 2}, given[] = {0, 2, 1, 0, 0};
     trickle source = {npy, sizeof npy - 1, false};
     bmx_reader *reader = NULL;
-    assert_int_equal(bmx_reader_open(BMX_FORMAT_NPY, read_trickle, &source, &reader), BMX_OK);
+    assert_int_equal(bmx_reader_open(BMX_READER_NPY, read_trickle, &source, &reader), BMX_OK);
     for (size_t i = 0, done = 0; i < sizeof asked / sizeof *asked; done += given[i++]) {
         bmx_rows rows = {.size = sizeof rows};
         assert_int_equal(bmx_reader_next(reader, asked[i], &rows), BMX_OK);
@@ -52,7 +52,7 @@ static void blocks_hold_at_most_the_rows_asked_for(void **state)
     bmx_reader_free(reader);
 }
 
-static bmx_status read_to_the_end(bmx_format format, trickle source)
+static bmx_status read_to_the_end(bmx_reader_format format, trickle source)
 {
     bmx_reader *reader = NULL;
     bmx_rows rows = {.size = sizeof rows, .n_rows = 1};
@@ -70,12 +70,12 @@ static void a_cut_or_failure_at_any_byte_is_noticed(void **state)
 {
     (void)state;
     for (size_t size = 0; size < sizeof npy; size++) {
-        assert_int_equal(read_to_the_end(BMX_FORMAT_NPY, (trickle){npy, size, false}),
+        assert_int_equal(read_to_the_end(BMX_READER_NPY, (trickle){npy, size, false}),
                          size == sizeof npy - 1 ? BMX_OK : BMX_ERR_FORMAT);
-        assert_int_equal(read_to_the_end(BMX_FORMAT_NPY, (trickle){npy, size, true}), BMX_ERR_IO);
+        assert_int_equal(read_to_the_end(BMX_READER_NPY, (trickle){npy, size, true}), BMX_ERR_IO);
     }
     for (size_t size = 0; size < sizeof bvecs; size++)
-        assert_int_equal(read_to_the_end(BMX_FORMAT_BVECS, (trickle){bvecs, size, false}),
+        assert_int_equal(read_to_the_end(BMX_READER_BVECS, (trickle){bvecs, size, false}),
                          size > 0 && size % 6 == 0 ? BMX_OK : BMX_ERR_FORMAT);
 }
 
@@ -83,8 +83,8 @@ static void bad_arguments_are_refused(void **state)
 {
     (void)state;
     bmx_reader *reader = NULL;
-    assert_int_equal(bmx_reader_open(BMX_FORMAT_NPY, NULL, NULL, &reader), BMX_ERR_ARGUMENT);
-    assert_int_equal(bmx_reader_open((bmx_format)99, read_trickle, NULL, &reader),
+    assert_int_equal(bmx_reader_open(BMX_READER_NPY, NULL, NULL, &reader), BMX_ERR_ARGUMENT);
+    assert_int_equal(bmx_reader_open((bmx_reader_format)99, read_trickle, NULL, &reader),
                      BMX_ERR_ARGUMENT);
     assert_null(reader);
 }
