@@ -16,7 +16,9 @@ from ctypes import (
     c_void_p,
 )
 from enum import IntEnum
+from functools import partial
 from importlib.resources import files
+from operator import attrgetter
 from typing import Any
 
 DTYPES = (
@@ -204,6 +206,18 @@ class FitReport(ctypes.Structure):
 
 class Handle(c_void_p):
     """A pointer to one of the library's opaque objects."""
+
+
+class Owner:
+    """Frees one of those objects when it is collected."""
+
+    _free: Any = int  # which does nothing, until there is an object
+
+    # No Python code may run here: a Ctrl-C that arrived during it would be ignored.
+    __del__ = property(attrgetter("_free"))
+
+    def _own(self, handle: Handle, free: Any) -> None:
+        self._free = partial(free, handle)
 
 
 STATUS = object()

@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from ctypes import POINTER, Array, c_char_p, c_double
-from functools import partial
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,7 @@ from numpy.typing import NDArray
 
 from bellmix import _capi
 from bellmix._arrays import Float64Array, IndexArray, Rows, address, copy_from
-from bellmix._capi import COVARIANCE_TYPES, Compute, Handle, Spread, c_string, lib
+from bellmix._capi import COVARIANCE_TYPES, Compute, Handle, Owner, Spread, c_string, lib
 
 MODEL_FORMATS = ("auto", "bmx", "json", "kaldi", "kaldi-text", "yael")
 
@@ -58,20 +56,17 @@ class Parameters(_capi.Parameters):
         return POINTER(_capi.Parameters)(self)
 
 
-class Model:
+class Model(Owner):
     """Owns a bmx_model. It never changes, so threads may share it."""
 
     def __init__(self, handle: Handle) -> None:
         self.handle = handle
-        self._free = partial(lib.bmx_model_free, handle)
+        self._own(handle, lib.bmx_model_free)
         self._view = _capi.Parameters()
         lib.bmx_model_parameters(handle, self._view)
         self.covariance_type: str = COVARIANCE_TYPES[self._view.covariance]
         self.n_components: int = self._view.n_components
         self.n_columns: int = self._view.n_columns
-
-    # No Python code may run here: a Ctrl-C that arrived during it would be ignored.
-    __del__ = property(attrgetter("_free"))
 
     @classmethod
     def create(cls, parameters: Parameters) -> Model:

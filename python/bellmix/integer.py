@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Sequence
-from functools import partial
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from bellmix import _capi
 from bellmix._arguments import check_count
 from bellmix._arrays import Float64Array, IndexArray, Rows, address, as_doubles, copy_from
-from bellmix._capi import Handle, lib
+from bellmix._capi import Handle, Owner, lib
 from bellmix._capi_fixed import DTYPE_CODES, IntegerParameters, QuantizeReport, as_integers
 from bellmix._columns import check_names
 from bellmix._compute import Computation
@@ -67,7 +65,7 @@ def _copy(pointer: int, dtype: DTypeLike, shape: tuple[int, ...]) -> NDArray[Any
     return array
 
 
-class IntegerMixture:
+class IntegerMixture(Owner):
     """A mixture for each of several states. It never changes.
 
     `means` (uint8) and `inverse_variances` (uint8 or uint16) have the shape (n_states,
@@ -114,14 +112,10 @@ class IntegerMixture:
 
     def _adopt(self, handle: Handle) -> None:
         self._handle = handle
-        self._free: Any = partial(lib.bmx_integer_mixture_free, handle)
+        self._own(handle, lib.bmx_integer_mixture_free)
         self._view = view = IntegerParameters()
         lib.bmx_integer_mixture_parameters(handle, view)
         self._shape = (view.n_states, view.n_components, view.n_columns)
-
-    # No Python code may run here: a Ctrl-C that arrived during it would be ignored.
-    _free = int
-    __del__ = property(attrgetter("_free"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return IntegerMixture, (self.means, self.inverse_variances, self.constants, self.units)

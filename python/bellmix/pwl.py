@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from functools import partial
-from operator import attrgetter, index
+from operator import index
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from bellmix._arguments import check_count
 from bellmix._arrays import Float64Array, address, as_doubles
-from bellmix._capi import Handle, lib
+from bellmix._capi import Handle, Owner, lib
 from bellmix._capi_fixed import NO_LIMIT, PwlError, PwlOptions, Region, as_integers
 from bellmix._compute import Computation
 from bellmix._pwl_target import Function, Range, TargetScope, as_number
@@ -78,7 +77,7 @@ def _region(shape: tuple[int, ...], rows: _Span, columns: _Span) -> Region:
     return Region(*shape, *ends)
 
 
-class Table:
+class Table(Owner):
     """A table, made from the bytes of its 8-byte segments, which are checked. It never changes.
 
     The scales say what the integers stand for; only `lines` and `measure` use them.
@@ -89,11 +88,7 @@ class Table:
         self._scales = _as_scales(scale_in, scale_out)
         self._handle = Handle()
         lib.bmx_pwl_create(self._bytes, len(self._bytes), self._handle)
-        self._free: Any = partial(lib.bmx_pwl_free, self._handle)
-
-    # No Python code may run here: a Ctrl-C that arrived during it would be ignored.
-    _free = int
-    __del__ = property(attrgetter("_free"))
+        self._own(self._handle, lib.bmx_pwl_free)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Table, (self._bytes, *self._scales)
