@@ -129,7 +129,8 @@ class BayesianGaussianMixture(Estimator):
 
     def _record(self, model: Model, report: Report) -> None:
         super()._record(model, report)
-        vars(self).update(report.posterior)
+        for name, value in report.posterior.items():
+            setattr(self, name, value)
 
     def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
         options = super()._options(n_columns, names)

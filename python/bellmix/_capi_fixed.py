@@ -12,7 +12,9 @@ from bellmix._dlpack import is_on_gpu
 
 FUNCTIONS = ("sigmoid", "tanh", "relu", "leaky_relu", "identity", "clip", "exp", "log", "softplus")
 NO_LIMIT = -1.0
-DTYPE_CODES = {np.dtype(name): DTYPES.index(name) for name in ("uint8", "uint16")}
+DTYPE_CODES: dict[np.dtype[Any], int] = {
+    np.dtype(name): DTYPES.index(name) for name in ("uint8", "uint16")
+}
 
 
 class Region(ctypes.Structure):

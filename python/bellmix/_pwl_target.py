@@ -26,7 +26,7 @@ def as_number(value: Any, name: str) -> float:
 
 
 def _view(pointer: int, count: int) -> Float64Array:
-    return np.frombuffer((ctypes.c_double * count).from_address(pointer))
+    return np.frombuffer(memoryview((ctypes.c_double * count).from_address(pointer)))
 
 
 class _Caller:
