@@ -65,12 +65,8 @@ static void put_csv(encoder *e, const char *name, const void *vector, bmx_dtype 
     }
     e->has_header = true;
     put_text(name);
-    for (size_t i = 0; i < e->length; i++) {
-        if (dtype == BMX_FLOAT64)
-            put_double(((const double *)vector)[i]);
-        else
-            put_float(((const float *)vector)[i]);
-    }
+    for (size_t i = 0; i < e->length; i++)
+        put_result(vector, dtype, i);
     end_row();
 }
 
