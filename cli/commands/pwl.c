@@ -173,15 +173,14 @@ static bool save(const pwl_result *result, const pwl_settings *settings)
     return save_pwl_header(result, settings->name ? settings->name : name, path);
 }
 
+/* The file comes last, so that a failure to print leaves the old one. */
 static bool report(const pwl_result *result, const pwl_settings *settings)
 {
-    if (settings->format != FORMAT_NONE && !save(result, settings))
-        return false;
     if (settings->output && settings->json && !save_pwl_json(result, NULL))
         return false;
     if (settings->format == FORMAT_NONE || (settings->output && !settings->json))
         print_pwl(result);
-    if (!flush_output())
+    if (!flush_output() || (settings->format != FORMAT_NONE && !save(result, settings)))
         return false;
     const bmx_pwl_error *error = &result->error;
     note("%zu segment%s; max error %.6g (%.3g%%, %.4g output steps) at input %d",

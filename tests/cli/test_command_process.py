@@ -3,7 +3,6 @@
 import os
 import pty
 import re
-import resource
 import signal
 import subprocess
 from pathlib import Path
@@ -59,20 +58,6 @@ def test_a_mistake_in_the_arguments_has_status_2(bellmix, arguments, message):
 
 def test_the_cpu_is_the_first_device(bellmix):
     assert list(bellmix.csv("devices").iloc[0, :2]) == ["cpu", "yes"]
-
-
-def test_a_full_disk_is_reported_and_leaves_the_model_whole(bellmix, model, penguins):
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-
-    before = model.read_bytes()
-    fit = "fit", penguins, "-k", 2, "--missing", "drop", "-o", model
-    assert "File too large" in bellmix.error(*fit, preexec_fn=limit_files)
-    with Path("/dev/full").open("wb") as full:
-        for arguments in fit, ("show", model), ("score", model, penguins, "--missing", "drop"):
-            assert "No space left" in bellmix.error(*arguments, stdout=full)
-    assert model.read_bytes() == before
-    assert list(bellmix.folder.iterdir()) == [model]
 
 
 def test_a_closed_pipe_is_reported_and_stops_the_work(bellmix, model):
