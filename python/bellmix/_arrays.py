@@ -54,6 +54,8 @@ def _as_matrix(X: Any, min_rows: int) -> FloatArray:
     if is_bare(X) and X.ndim == 2 and X.dtype in _DTYPE_CODES and X.size and len(X) >= min_rows:
         matrix: FloatArray = X
         return matrix
+    if isinstance(X, np.ma.MaskedArray):  # check_array would take what lies under the mask
+        X = np.where(X.mask, np.nan, X.data) if X.mask.any() else X.data
     # The library looks for NaN and infinity itself, and names the row and column.
     matrix = check_array(
         X,
@@ -113,6 +115,9 @@ class Rows:
         if np.isscalar(sample_weight):
             sample_weight = np.full(self.n_rows, sample_weight)
         return as_doubles(sample_weight, "sample_weight", (self.n_rows,))
+
+    def total_weight(self) -> float:
+        return float(self.n_rows if self._weights is None else self._weights.sum())
 
     def device_for(self, chosen: str | None) -> str | None:
         """Where to work, given the estimator's `device`."""
