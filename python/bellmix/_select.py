@@ -83,7 +83,8 @@ def select(
         candidates = [_capi_select.Candidate() for _ in range(lib.bmx_selection_count(handle))]
         for rank, candidate in enumerate(candidates):
             lib.bmx_selection_candidate(handle, rank, candidate)
-        mixtures = [_mixture(candidate, template) for candidate in candidates]
+        total_weight = rows.total_weight()
+        mixtures = [_mixture(candidate, template, total_weight) for candidate in candidates]
     finally:
         lib.bmx_selection_free(handle)
     if not candidates[0].converged:
@@ -146,7 +147,7 @@ def _show_progress() -> Iterator[Listener]:
 
 
 def _mixture(
-    candidate: _capi_select.Candidate, template: GaussianMixture
+    candidate: _capi_select.Candidate, template: GaussianMixture, total_weight: float
 ) -> GaussianMixture | None:
     if not candidate.model:
         return None
@@ -156,7 +157,9 @@ def _mixture(
     model = Model(handle)
     mixture = GaussianMixture(**template.get_params())
     mixture.n_components, mixture.covariance_type = model.n_components, model.covariance_type
-    mixture._record(model, Report(candidate.converged, candidate.lower_bound, [], []))
+    mixture._record(
+        model, Report(candidate.converged, candidate.lower_bound, [], [], 1, total_weight)
+    )
     mixture.n_iter_ = candidate.n_iter
     return mixture
 

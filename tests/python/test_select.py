@@ -307,3 +307,12 @@ def test_holes_are_refused_unless_asked_for(blobs):
     blobs[:, 1] = np.nan
     with pytest.raises(ValueError, match="column 1"):
         bellmix.select(blobs, missing="marginalize")
+
+
+@pytest.mark.parametrize("weight", [None, 3])
+def test_the_chosen_mixture_remembers_its_rows_in_partial_fit(weight):
+    X = normal(0, (500, 1))
+    best = bellmix.select(X, 1, "full", sample_weight=weight, learning_decay=1).best
+    total = 500 * (weight or 1)
+    want = (total * X.mean() + 100) / (total + 1)
+    assert best.partial_fit([[100]]).means_.item() == pytest.approx(want, rel=1e-12)
