@@ -100,7 +100,7 @@ static bool make_room(sorter *s)
         return true;
     s->n_slots = bmx_max(64, 4 * s->n_slots);
     free(s->slots);
-    s->slots = bmx_alloc_zero(s->n_slots, sizeof *s->slots);
+    s->slots = calloc(s->n_slots, sizeof *s->slots);
     pattern *grown = s->slots ? realloc(s->patterns, s->n_slots / 2 * sizeof *grown) : NULL;
     if (!grown)
         return false;
