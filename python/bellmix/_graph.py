@@ -115,8 +115,8 @@ class Graph(_Native):
     def mixture(self, name: str, x: str, model: Mixture) -> str:
         """Add the log joint densities, (..., k), of rows (..., d) under the model as it is now."""
         if not isinstance(model, Mixture):
-            raise TypeError(f"model must be a bellmix.GaussianMixture, not {type(model).__name__}")
-        fixed = model._model()
+            raise TypeError(f"model must be a bellmix.GaussianMixture, not {type(model)}")
+        fixed = model._scoring_model()
         self._borrowed.append(fixed)
         return self._add(lib.bmx_graph_mixture, (name, x), fixed.handle)
 

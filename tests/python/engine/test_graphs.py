@@ -112,3 +112,12 @@ def test_empty_batch(device):
     got = graph.compile(0, device).run({"rows": X[:0]})
     assert got["posteriors"].shape == (0, 4)
     assert_array_equal(got["totals"], [-np.inf] * 4, strict=True)
+
+
+def test_a_bayesian_mixture_scores_in_a_graph_as_it_does_alone(device):
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    model = bellmix.BayesianGaussianMixture(n_components=3, random_state=0).fit(X)
+    with posterior_graph(model, (None, 2), "float64").compile(len(X), device) as program:
+        results = program.run({"rows": X})
+    assert_allclose(results["posteriors"], model.predict_proba(X), rtol=0, atol=1e-9)
+    assert_allclose(results["density"], model.score_samples(X), rtol=0, atol=1e-9)
