@@ -14,7 +14,9 @@ Float64Array = NDArray[np.float64]
 FloatArray = NDArray[np.floating[Any]]
 IndexArray = NDArray[np.int64]
 
-_DTYPE_CODES = {np.dtype(name): _capi.DTYPES.index(name) for name in ("float64", "float32")}
+_DTYPE_CODES: dict[np.dtype[Any], int] = {
+    np.dtype(name): _capi.DTYPES.index(name) for name in ("float64", "float32")
+}
 
 
 def address(array: NDArray[Any] | None) -> int | None:
