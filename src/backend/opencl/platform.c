@@ -132,6 +132,15 @@ bmx_status bmx_opencl_device(size_t index, cl_device_id *device, cl_context *con
     return code == CL_SUCCESS ? BMX_OK : bmx_opencl_fail(code, "a context");
 }
 
+/* Where PoCL calls its device "cpu", as 5.0 does, the summing kernels come out of its optimiser
+ * wrong: they crash or give false sums. Unoptimised, they are right. */
+static bool must_not_optimise(const kept_program *p)
+{
+    char version[256] = "";
+    clGetDeviceInfo(p->device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
+    return p->which < BMX_TENSOR_PROGRAMS && strstr(version, "PoCL HSTR: cpu");
+}
+
 static bmx_status build(kept_program *p)
 {
     cl_device_type type = 0;
@@ -140,10 +149,11 @@ static bmx_status build(kept_program *p)
     clGetDeviceInfo(p->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof config, &config, NULL);
     const bool divides_exactly =
         p->which >= BMX_TENSOR_PROGRAMS && config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    char options[160];
-    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s -DHAS_FLOAT64=%d -DUNROLLS=%d %s",
+    char options[192];
+    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s -DHAS_FLOAT64=%d -DUNROLLS=%d %s %s",
              recipes[p->which].options, p->float64, !(type & CL_DEVICE_TYPE_CPU),
-             divides_exactly ? "-cl-fp32-correctly-rounded-divide-sqrt" : "");
+             divides_exactly ? "-cl-fp32-correctly-rounded-divide-sqrt" : "",
+             must_not_optimise(p) ? "-cl-opt-disable" : "");
     const char *source = recipes[p->which].source;
     cl_int code = CL_SUCCESS;
     p->program = clCreateProgramWithSource(p->context, 1, &source, NULL, &code);
