@@ -9,7 +9,7 @@ MAKEFLAGS += --no-print-directory
 
 # $(call build,FOLDER,CMAKE OPTIONS) and $(call install-python,EXTRAS,PIP OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS=-s cmake --build $(1) -j $(JOBS)
-install-python = $(VENV)/python -m pip install --quiet --disable-pip-version-check '.[$(1)]' $(2)
+install-python = $(VENV)/python -m pip install --quiet --disable-pip-version-check --no-compile '.[$(1)]' $(2)
 CHECKED := -DBELLMIX_TESTS=ON -DBELLMIX_WERROR=ON
 NO_GPU := -DBELLMIX_CUDA=OFF -DBELLMIX_OPENCL=OFF
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS)

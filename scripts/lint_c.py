@@ -14,6 +14,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = ("bench", "cli", "examples", "include", "src", "tests")
 CHECK_FORMAT = ("clang-format", "--dry-run", "--Werror")
+# The analyser's own budget for a function is ten times this, and takes minutes on the kernels.
+BUDGET = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000")
+ANALYSIS = [f"--extra-arg={argument}" for argument in BUDGET]
 # For programs outside the main build. The benchmark's take their vector type from macros.
 INCLUDES = shlex.join(f"-I{ROOT / folder}" for folder in ("include", "src", "cli"))
 STANDALONE = f"cc -std=c11 -fopenmp {INCLUDES} -D_GNU_SOURCE= -DREAL=float -DBYTES=32"
@@ -46,7 +49,7 @@ def compile_commands(builds: list[str]) -> list[dict[str, str]]:
 def tidy(entry: dict[str, str]) -> bool:
     with tempfile.TemporaryDirectory() as database:
         Path(database, "compile_commands.json").write_text(json.dumps([entry]))
-        command = ["clang-tidy", "--quiet", "-p", database, entry["file"]]
+        command = ["clang-tidy", "--quiet", *ANALYSIS, "-p", database, entry["file"]]
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if done.returncode != 0:
         print(done.stdout, flush=True)

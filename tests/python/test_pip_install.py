@@ -48,7 +48,8 @@ def python(tmp_path):
 def test_a_wheel_builds_installs_and_fits(python, tmp_path):
     """A git checkout gives its latest commit, as it would to `pip install git+...`."""
     source = f"git+{ROOT.as_uri()}" if (ROOT / ".git").exists() else ROOT
-    python("-m", "pip", "wheel", "--no-deps", source)
+    quickly = "--config-settings=cmake.define.CMAKE_C_FLAGS_RELEASE=-Og"
+    python("-m", "pip", "wheel", "--no-deps", quickly, source)
     (wheel,) = tmp_path.glob("bellmix-*-py3-none-linux_*.whl")
     python("-m", "pip", "install", "--no-compile", wheel)
     assert python("-c", FIT).split() == ["1.0", "101.0"]

@@ -1,5 +1,7 @@
 """PyTorch and CuPy arrays on a CUDA device."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -89,6 +91,7 @@ def test_bad_arrays_are_named(library):
         model.predict(to_gpu(library, X))
 
 
+@pytest.mark.skipif("PYTEST_XDIST_WORKER" in os.environ, reason="it needs the card to itself")
 def test_a_full_device_is_an_error_and_no_more(library):
     """What needs a lot of memory fails cleanly, and rows from the host stream through the rest."""
     if not is_torch(library):
