@@ -95,7 +95,9 @@ static void add_numeric(table *source, const column_set *weights, const input_se
     if (weights->count > 0)
         spoken_for[weights->indices[0]] = true;
     for (size_t c = 0; c < source->n_columns; c++) {
-        if (spoken_for[c] || source->kinds[c] > COLUMN_COUNTER)
+        const bool all_holes = source->kinds[c] == COLUMN_UNOBSERVED && source->n_previewed == 0 &&
+                               settings->missing == MISSING_MARGINALIZE;
+        if (spoken_for[c] || (source->kinds[c] > COLUMN_COUNTER && !all_holes))
             continue;
         spoken_for[c] = true;
         add_column(&source->used, c);
@@ -108,6 +110,7 @@ static void add_numeric(table *source, const column_set *weights, const input_se
                       : format_text("what is empty");
     note_left_out(source, spoken_for, COLUMN_INDEX, "the unnamed first column, as an index");
     note_left_out(source, spoken_for, COLUMN_TEXT, "text");
+    note_left_out(source, spoken_for, COLUMN_UNOBSERVED, empty);
     note_left_out(source, spoken_for, COLUMN_EMPTY, empty);
     free(empty);
     free(spoken_for);

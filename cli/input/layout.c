@@ -67,8 +67,10 @@ static bool name_columns(const lines *text, const preview *view, table_top top, 
         }
         const bool is_counter =
             c == 0 && view->count >= top.body + ENOUGH_ROWS && counts_the_rows(view, top.body, c);
+        const column_kind vacant =
+            name.size > 0 && view->count > top.body ? COLUMN_UNOBSERVED : COLUMN_EMPTY;
         const bool numeric = is_numeric(counts) || has_wrapped_numbers(view, top.body, c);
-        source->kinds[c] = !numeric ? (counts.of[CELL_WORD] ? COLUMN_TEXT : COLUMN_EMPTY)
+        source->kinds[c] = !numeric ? (counts.of[CELL_WORD] ? COLUMN_TEXT : vacant)
                            : c == 0 && header && name.size == 0 ? COLUMN_INDEX
                            : is_counter                         ? COLUMN_COUNTER
                                                                 : COLUMN_NUMBERS;

@@ -12,6 +12,7 @@ typedef enum {
     COLUMN_COUNTER, /* numbers that only count the rows */
     COLUMN_INDEX,   /* a first column with no name, as R and pandas write */
     COLUMN_TEXT,
+    COLUMN_UNOBSERVED, /* named, with rows, and missing in all that were previewed */
     COLUMN_EMPTY,
     COLUMN_KEY /* an archive's last column */
 } column_kind;

@@ -34,9 +34,14 @@ def test_the_weather_fits_as_it_is_in_memory_or_from_disk(bellmix, data_dir):
     assert_allclose(streamed["log_likelihood"], held["log_likelihood"], rtol=1e-9)
 
 
-@pytest.mark.parametrize("n", [1, 1000])
-def test_a_column_with_nothing_observed_is_left_out_unless_asked_for(bellmix, n):
-    data = bellmix.write("a,b\n" + "1,\n2,NA\n" * n)
+def test_a_column_with_nothing_observed_is_an_error(bellmix):
+    data = bellmix.write("a,b\n1,\n2,NA\n")
+    assert 'column "b" is missing in every row' in bellmix.error("fit", data, "-k", 1)
+    assert bellmix.summary(data, "--missing", "drop")["columns"] == ["a"]
+
+
+def test_a_column_that_is_empty_throughout_the_preview_is_left_out_unless_asked_for(bellmix):
+    data = bellmix.write("a,b\n" + "1,\n2,NA\n" * 1000)
     assert bellmix.summary(data)["columns"] == ["a"]
     assert "left out what is empty" in bellmix.notes
     message = bellmix.error("fit", data, "-k", 1, "--columns", "a,b")
