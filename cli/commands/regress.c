@@ -57,9 +57,10 @@ static void print_header(const regression *r)
     for (size_t c = 0; c < source->kept.count; c++)
         put_text(source->names[source->kept.indices[c]]);
     for (size_t c = 0; c < 2 * r->d; c++) {
-        if (!r->is_target[c % r->d])
+        const size_t column = c < r->d ? c : c - r->d;
+        if (!r->is_target[column])
             continue;
-        char *name = format_text(c < r->d ? "mean_%s" : "variance_%s", r->names[c % r->d]);
+        char *name = format_text(c < r->d ? "mean_%s" : "variance_%s", r->names[column]);
         put_text(name);
         free(name);
     }
@@ -77,7 +78,7 @@ static void print_block(const regression *r)
         for (size_t c = 0; c < 2 * r->n_targets; c++) {
             if (in->complete[i])
                 put_result(c < r->n_targets ? r->means : r->variances, in->rows.dtype,
-                           at + c % r->n_targets);
+                           at + (c < r->n_targets ? c : c - r->n_targets));
             else
                 put_missing();
         }

@@ -62,6 +62,7 @@ static bool add_row(collector *c, const input *in, size_t row)
 {
     set_batch *batch = &c->batch;
     const size_t size = row_size(c), at = batch->all.n_rows++ * size;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a set has begun
     if (++batch->sets[batch->n_sets - 1].n_rows * (size + c->consumer->bytes_a_row) > c->memory)
         return fail("%s: the set \"%s\" is held whole, and needs more than --memory allows",
                     in->table->name, batch->names[batch->n_sets - 1]);
@@ -83,6 +84,7 @@ static bool begin_entries(collector *c, const input *in, size_t *next, size_t ro
 static bool begin_run(collector *c, const input *in, size_t row, bool first)
 {
     const text_span cell = table_kept_cell(in->table, row, 0);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first run began a set
     const char *name = first ? NULL : c->batch.names[c->batch.n_sets - 1];
     return (name && strlen(name) == cell.size && memcmp(name, cell.text, cell.size) == 0) ||
            begin_set(c, in, cell);

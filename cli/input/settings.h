@@ -12,17 +12,17 @@ enum { FORMAT_AUTO, FORMAT_FVECS, FORMAT_BVECS, FORMAT_IVECS, FORMAT_ARK, FORMAT
 
 typedef struct {
     const char *columns, *weights, *keep;
-    int missing;
-    int format;
+
     const char *array;
     const char *encoding, *separator, *decimal, *header, *na_values;
-    int totals;
     size_t memory;
-    const char *columns_of; /* what to call the model that names the columns; not an option */
-    bool keep_groups;       /* nor this: `keep` is --by, whose column is no feature */
+    int missing, format, totals;
+
+    bool keep_groups;       /* not an option: `keep` is --by, whose column is no feature */
     bool keep_keys;         /* nor this: keep an archive's keys in front of those columns */
     bool may_be_blank;      /* nor this: if the file has no values, a later one gives the columns */
     bool keep_empty_rows;   /* nor this: each row gets a result, so bare separators are a row */
+    const char *columns_of; /* nor this: what to call the model that names the columns */
 } input_settings;
 
 /* All but --weights and --keep, which only some subcommands take. */

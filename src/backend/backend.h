@@ -95,8 +95,9 @@ static inline void bmx_clear_sums(bmx_sums *sums)
 }
 
 typedef struct {
-    /* [k] A responsibility below its component's floor may be left out of all the sums. Floors lie
-     * in [BMX_LOWEST_FLOOR, 1]. Unused if `hard`. */
+    /* [k] A responsibility below its component's floor may be left out of all the sums, and so may
+     * others that add up to no more than the floor times the rows' weight. Floors lie in
+     * [BMX_LOWEST_FLOOR, 1]. Unused if `hard`. */
     const double *floors;
     /* On the CPU, one below this must be left out, though it still counts in its row's density. */
     double cut;

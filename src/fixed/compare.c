@@ -110,6 +110,7 @@ static bmx_status compare_block(comparison *c, const bmx_rows *rows)
 static bmx_status compare(comparison *c, const bmx_rows *rows)
 {
     const size_t n = rows->n_rows, n_states = c->mixture->parameters.n_states;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the rows have columns
     const size_t block = bmx_min(n, BLOCK_VALUES / bmx_max(n_states, rows->n_columns));
     bmx_arena arena = {0};
     bmx_block memory = {0};

@@ -50,6 +50,7 @@ bmx_status bmx_open_vecs(bmx_reader *reader, bmx_reader_format format)
     reader->type = types[format];
     reader->n_columns = (size_t)length;
     reader->offset = LENGTH_SIZE;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every type has a size
     reader->stride = reader->n_columns + LENGTH_SIZE / reader->type.size;
     reader->next = next_vectors;
     return BMX_OK;

@@ -87,7 +87,7 @@ static double lowest_floor(const review *r)
 }
 
 /* Lowers component j's floor to suit its sums, and says whether the old one was too high. At most
- * floor * total was left out. */
+ * twice floor * total was left out. */
 static bool lower_floor(const review *r, const bmx_sums *sums, size_t j, const double *variances)
 {
     const double count = sums->counts[j] < r->empty

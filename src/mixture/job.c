@@ -62,7 +62,8 @@ bmx_status bmx_job_init(bmx_job *job, const bmx_rows *rows, const bmx_compute *c
 {
     const bmx_status status = bmx_job_init_summing(job, rows, compute, d);
     if (status == BMX_OK && job->rows.source)
-        return bmx_fail(BMX_ERR_ARGUMENT, "this call takes no source; give it a block at a time");
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "this call needs its rows in memory; give it one block of them at a time");
     return status;
 }
 

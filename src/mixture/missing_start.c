@@ -13,9 +13,10 @@
 
 void bmx_fill_holes(double *values, size_t n, size_t d, const double *stand_ins)
 {
-    for (size_t i = 0; i < n * d; i++)
-        if (isnan(values[i]))
-            values[i] = stand_ins ? stand_ins[i % d] : 0;
+    for (double *row = values; row < values + n * d; row += d)
+        for (size_t a = 0; a < d; a++)
+            if (isnan(row[a]))
+                row[a] = stand_ins ? stand_ins[a] : 0;
 }
 
 /* The two are sums of the same weights, perhaps in different orders. */
@@ -135,9 +136,10 @@ static bmx_status adopt_best(const seeder *s, size_t count, size_t *chosen)
 {
     const bmx_rows *rows = s->rows;
     const size_t n = rows->n_rows, d = rows->n_columns;
-    for (size_t i = 0; i < count * d; i++)
-        s->centres[i] =
-            bmx_element(rows->data, rows->dtype, s->candidates[i / d] * rows->stride + i % d);
+    for (size_t t = 0; t < count; t++)
+        for (size_t a = 0; a < d; a++)
+            s->centres[t * d + a] =
+                bmx_element(rows->data, rows->dtype, s->candidates[t] * rows->stride + a);
     bmx_fill_holes(s->centres, count, d, s->means);
     const bmx_mixture balls = bmx_balls(s->centres, count, d, s->variance, s->balls);
     const bmx_outputs outputs = {.size = sizeof outputs, .mahalanobis = s->distances};

@@ -118,7 +118,7 @@ static void a_faulty_source_is_refused(void **state)
     assert_refused(bmx_fit(&rows, NULL, NULL, &fitted, NULL), BMX_ERR_DATA,
                    "block 4: the data holds NaN at row 1, column 1");
     const bmx_outputs outputs = {.size = sizeof outputs, .log_density = data};
-    assert_refused(bmx_evaluate(model, &rows, NULL, &outputs), BMX_ERR_ARGUMENT, "no source");
+    assert_refused(bmx_evaluate(model, &rows, NULL, &outputs), BMX_ERR_ARGUMENT, "rows in memory");
     source.n_blocks = 0;
     assert_refused(bmx_fit(&rows, NULL, NULL, &fitted, NULL), BMX_ERR_DATA, "to 0 rows");
     source.read = NULL;

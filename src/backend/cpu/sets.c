@@ -148,6 +148,7 @@ static bmx_status run(batch *b, bmx_session *session, bmx_task *task, const bmx_
     task->rows = &trial;
     if (b->pass.kernels->calibrate && is_finite(session->setup.isa, &trial))
         b->pass.kernels->calibrate(b->pass.plan, session->rooms[0].worker);
+    task->rows = largest;
 
     bmx_arena arena = {0};
     bmx_block memory = {0};

@@ -180,6 +180,12 @@ static float common_offset(const bmx_mixture *m)
     return (float)(sum / (double)m->k);
 }
 
+static int packing_threads(const bmx_plan *p)
+{
+    const size_t k = p->mixture->k, cost = 48 * k * p->parameter_bytes / p->real;
+    return bmx_thread_count(p->session->compute, k, (double)cost);
+}
+
 bool bmx_pack_model(bmx_plan *p, char *staged)
 {
     const bmx_mixture *m = p->mixture;
@@ -189,9 +195,7 @@ bool bmx_pack_model(bmx_plan *p, char *staged)
     if (t->whitening)
         pack_whitening(p, staged + t->whitening);
     int found = 0;
-    const size_t cost = 48 * m->k * p->parameter_bytes / p->real;
-    const int threads = bmx_thread_count(p->session->compute, m->k, (double)cost);
-#pragma omp parallel for num_threads(threads) schedule(static) reduction(| : found)
+#pragma omp parallel for num_threads(packing_threads(p)) schedule(static) reduction(| : found)
     for (size_t j = 0; j < m->k; j++)
         found |= pack_component(p, j, staged);
     t->carry = (found & CARRIES) || p->outputs->mahalanobis;
@@ -235,13 +239,17 @@ static void unpack_component(const bmx_plan *p, const void *record, size_t j)
     }
 }
 
+/* Tied components add to one matrix, in order. */
+static int unpacking_threads(const bmx_plan *p, size_t count)
+{
+    const size_t items = p->sums->covariance == BMX_TIED ? 1 : count;
+    return bmx_thread_count(p->session->compute, items, 64 * (double)(items * p->task.record));
+}
+
 void bmx_unpack_sums(const bmx_plan *p, const void *records, size_t first, size_t end)
 {
     const size_t record = p->task.record;
-    /* Tied components add to one matrix, in order. */
-    const size_t items = p->sums->covariance == BMX_TIED ? 1 : end - first;
-    const int threads = bmx_thread_count(p->session->compute, items, 64 * (double)(items * record));
-#pragma omp parallel for num_threads(threads) schedule(static)
+#pragma omp parallel for num_threads(unpacking_threads(p, end - first)) schedule(static)
     for (size_t j = first; j < end; j++)
         unpack_component(p, (const double *)records + (j - first) * record, j);
 }
