@@ -24,7 +24,8 @@ if(BELLMIX_WERROR)
   list(APPEND flags -Werror)
 endif()
 if(BELLMIX_SANITIZE)
-  list(APPEND flags -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  list(APPEND flags -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+       $<$<C_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>) # which instrumented loops raise falsely
   add_link_options(-fsanitize=address,undefined)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${flags}>")

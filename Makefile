@@ -42,8 +42,9 @@ test-sanitized: test-venv
 test-neon: cross-build
 	cd build-aarch64 && $(CTEST)
 
+# The command's other tests run under the sanitisers.
 test-python: checked-build test-venv
-	$(PYTEST)
+	$(PYTEST) tests/python tests/docs tests/install tests/cli/test_large_data.py
 
 test-fuzz: checked-build test-venv
 	cmake -S tests/fuzz -B build-fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang

@@ -84,16 +84,12 @@ def read_until(terminal, pattern):
     return text
 
 
-def with_default_interrupt():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell ignores it for a job in the background
-
-
 def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_model_whole(bellmix, model, penguins):
     before = model.read_bytes()
     endless = "--tol", 0, "--max-iter", 10**12, "--threads", 1
     line = bellmix.line("fit", penguins, "-k", 3, "--missing", "drop", *endless, "-o", model)
     terminal, its_end = pty.openpty()
-    with subprocess.Popen(line, stderr=its_end, preexec_fn=with_default_interrupt) as process:
+    with subprocess.Popen(line, stderr=its_end) as process:
         os.close(its_end)
         read_until(terminal, rb"\r\[[= ]{20}\] iteration \d+")
         process.send_signal(signal.SIGINT)

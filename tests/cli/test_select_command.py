@@ -105,7 +105,10 @@ def test_ctrl_c_leaves_no_files(bellmix):
     with subprocess.Popen(line, cwd=bellmix.folder, stderr=subprocess.DEVNULL) as process:
         time.sleep(0.4)
         process.send_signal(signal.SIGINT)
-        assert process.wait(20) == -signal.SIGINT
+        try:
+            assert process.wait(20) == -signal.SIGINT
+        finally:
+            process.kill()
     assert [path.name for path in bellmix.folder.iterdir()] == ["x.npy"]
 
 

@@ -1,6 +1,8 @@
 """Runs each test here on every available device. Pick one with `pytest -k cuda`."""
 
+import os
 import re
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -15,9 +17,18 @@ QUIET = pytest.mark.filterwarnings(
 
 
 def pytest_collection_modifyitems(items):
+    """PoCL imitates a GPU slowly. Unless BELLMIX_TEST_ALL is set, it runs a test's first cases and
+    then every fifth."""
+    seen = Counter()
     for item in items:
-        if item.path.is_relative_to(Path(__file__).parent):
-            item.add_marker(QUIET)
+        if not item.path.is_relative_to(Path(__file__).parent):
+            continue
+        item.add_marker(QUIET)
+        device = getattr(item, "callspec", None) and item.callspec.params.get("device")
+        if DEVICES.get(device, "").startswith(POCL) and not os.environ.get("BELLMIX_TEST_ALL"):
+            seen[item.function] += 1
+            if seen[item.function] > 4 and seen[item.function] % 5:
+                item.add_marker(pytest.mark.skip(reason="PoCL runs a sample"))
 
 
 def devices():
@@ -39,7 +50,7 @@ def device(request):
 
 @pytest.fixture(autouse=True)
 def _spare_pocl(request):
-    """PoCL imitates a GPU slowly, so of the largest cases it runs only the plain float32 ones."""
+    """Of the largest cases, PoCL runs only the plain float32 ones."""
     name = request.node.name
     large = re.search(r"\b(200|2048|sift128|sift64|patch64|6001|30011)\b", name)
     plain = "float32" in name and not any(

@@ -154,7 +154,7 @@ INLINE void score_small_matrices(const plan *p, const real *tile, size_t d, real
         const real *mean = packed_array(p, j, PACKED_MEAN), *bias = packed_array(p, j, PACKED_BIAS);
         const real *triangle = packed_array(p, j, PACKED_TRIANGLE);
         EACH_VECTOR (v) {
-            vec e[BMX_FEW_COLUMNS], sum;
+            vec e[BMX_FEW_COLUMNS], sum = v_set(0);
             UNROLL
             for (size_t a = 0; a < d; a++) {
                 e[a] = v_load(tile + a * TILE + v * LANES) - mean[a];
