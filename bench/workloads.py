@@ -3,6 +3,7 @@
 They need no network, and are kept in build/workloads once made.
 """
 
+import os
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -101,7 +102,7 @@ def load(name: str, rows: int) -> np.ndarray:
     path = BUILD / "workloads" / f"{name}-{rows}.npy"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(".part.npy")
+        unfinished = path.with_suffix(f".{os.getpid()}.npy")  # others may be making it too
         np.save(unfinished, make(name, rows))
         unfinished.replace(path)
     return np.load(path)
