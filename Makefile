@@ -44,7 +44,7 @@ test-neon: cross-build
 
 # The command's other tests run under the sanitisers.
 test-python: checked-build test-venv
-	$(PYTEST) tests/python tests/docs tests/install tests/cli/test_large_data.py
+	$(PYTEST) tests/install tests/docs tests/python tests/cli/test_large_data.py
 
 test-fuzz: checked-build test-venv
 	cmake -S tests/fuzz -B build-fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang

@@ -6,7 +6,7 @@ Warnings are errors. The exceptions show in the block itself:
   without PyTorch.
 - C with no main() is only compiled, after bellmix.h.
 - Commands that would change the machine do not: `make` is a dry run, `pip` and `sudo` do nothing.
-  tests/install and test_pip_install.py do those installations in folders of their own.
+  tests/install does those installations in folders of its own.
 """
 
 import os
