@@ -73,7 +73,7 @@ def time_regression(rows: int, columns: int, targets: int) -> Record:
     theirs = gmr.GMM(COMPONENTS, model.weights_, model.means_, model.covariances_)
     found = []
     their_time = best_seconds(lambda: found.append(theirs.predict(given, inputs)), 0, 2)
-    time = best_seconds(lambda: model.regress(given, inputs), 0)
+    time = best_seconds(lambda: model.regress(inputs, range(targets)), 0)
     return {
         "rows": rows,
         "given": len(given),
@@ -81,7 +81,7 @@ def time_regression(rows: int, columns: int, targets: int) -> Record:
         "regress ms": time * 1e3,
         "gmr ms": their_time * 1e3,
         "ratio": their_time / time,
-        "gap": float(np.abs(found[0] - model.regress(given, inputs)).max()),
+        "gap": float(np.abs(found[0] - model.regress(inputs, range(targets))).max()),
     }
 
 

@@ -20,11 +20,10 @@ typedef struct {
 
 typedef struct {
     const bmx_model *model;
-    char **names;    /* [d] */
-    bool *is_target; /* [d] */
-    size_t *given;   /* the other columns */
-    const char **given_names;
-    size_t d, n_given, n_targets;
+    char **names; /* [d] */
+    column_set targets;
+    const char **given_names; /* of the other columns */
+    size_t d, n_given;
     input in;
     void *means, *variances;
 } regression;
@@ -34,20 +33,15 @@ static bool split_columns(regression *r, const char *path, const char *targets)
     const bmx_parameters whole = parameters_of(r->model);
     r->d = whole.n_columns;
     r->names = column_names_of(&whole);
-    r->is_target = allocate(r->d, sizeof *r->is_target);
-    r->given = allocate(r->d, sizeof *r->given);
     r->given_names = allocate(r->d, sizeof *r->given_names);
-    column_set set = {0};
-    const bool ok = list_model_columns(&whole, path, "--target", targets, &set);
-    for (size_t i = 0; ok && i < set.count; i++)
-        r->is_target[set.indices[i]] = true;
-    free(set.indices);
-    for (size_t c = 0; c < r->d; c++) {
-        r->given[r->n_given] = c;
-        r->given_names[r->n_given] = r->names[c];
-        r->n_given += !r->is_target[c];
-    }
-    r->n_targets = r->d - r->n_given;
+    const bool ok = list_model_columns(&whole, path, "--target", targets, &r->targets);
+    bool *is_target = allocate(r->d, sizeof *is_target);
+    for (size_t i = 0; i < r->targets.count; i++)
+        is_target[r->targets.indices[i]] = true;
+    for (size_t c = 0; c < r->d; c++)
+        if (!is_target[c])
+            r->given_names[r->n_given++] = r->names[c];
+    free(is_target);
     return ok && (r->n_given > 0 || fail("--target names every column, so none is left to give"));
 }
 
@@ -56,11 +50,9 @@ static void print_header(const regression *r)
     const table *source = r->in.table;
     for (size_t c = 0; c < source->kept.count; c++)
         put_text(source->names[source->kept.indices[c]]);
-    for (size_t c = 0; c < 2 * r->d; c++) {
-        const size_t column = c < r->d ? c : c - r->d;
-        if (!r->is_target[column])
-            continue;
-        char *name = format_text(c < r->d ? "mean_%s" : "variance_%s", r->names[column]);
+    for (size_t c = 0, n = r->targets.count; c < 2 * n; c++) {
+        char *name =
+            format_text(c < n ? "mean_%s" : "variance_%s", r->names[r->targets.indices[c % n]]);
         put_text(name);
         free(name);
     }
@@ -75,14 +67,13 @@ static void print_block(const regression *r)
             const text_span cell = table_kept_cell(in->table, i, c);
             put_bytes(cell.text, cell.size);
         }
-        for (size_t c = 0; c < 2 * r->n_targets; c++) {
+        for (size_t c = 0, n = r->targets.count; c < 2 * n; c++) {
             if (in->complete[i])
-                put_result(c < r->n_targets ? r->means : r->variances, in->rows.dtype,
-                           at + (c < r->n_targets ? c : c - r->n_targets));
+                put_result(c < n ? r->means : r->variances, in->rows.dtype, at + c % n);
             else
                 put_missing();
         }
-        at += in->complete[i] ? r->n_targets : 0;
+        at += in->complete[i] ? r->targets.count : 0;
         end_row();
     }
 }
@@ -90,12 +81,13 @@ static void print_block(const regression *r)
 static bool print_blocks(regression *r, const bmx_compute *compute)
 {
     input *in = &r->in;
-    const size_t max_rows = input_block_rows(in, BLOCK_RESULTS / r->n_targets);
-    r->means = allocate(max_rows * r->n_targets, sizeof(double));
-    r->variances = allocate(max_rows * r->n_targets, sizeof(double));
+    const size_t max_rows = input_block_rows(in, BLOCK_RESULTS / r->targets.count);
+    r->means = allocate(max_rows * r->targets.count, sizeof(double));
+    r->variances = allocate(max_rows * r->targets.count, sizeof(double));
     for (bool first = true; first || in->table->n_rows > 0; first = false) {
         if (!input_next(in, max_rows) ||
-            !succeeded(bmx_regress(r->model, r->given, &in->rows, compute, r->means, r->variances),
+            !succeeded(bmx_regress(r->model, r->targets.indices, r->targets.count, &in->rows,
+                                   compute, r->means, r->variances),
                        NULL))
             return false;
         if (first)
@@ -140,8 +132,7 @@ static bool run(int argc, char **argv)
          print_blocks(&r, &settings.compute);
     input_close(&r.in);
     free_texts(r.names, r.d);
-    free(r.is_target);
-    free(r.given);
+    free(r.targets.indices);
     free(r.given_names);
     free(r.means);
     free(r.variances);

@@ -20,11 +20,13 @@ BMX_API bmx_status bmx_condition(const bmx_model *model, const size_t *columns,
  * outputs hold doubles for float64 rows, otherwise floats, and either may be null. Row weights play
  * no part. Only cancelling can leave outputs partly written. */
 
-/* Mixture regression: the mean and variance that bmx_condition() would give each of the other
- * columns, for every row. `rows` holds just the listed columns, rows->n_columns of them, and the
- * outputs are [n][d - rows->n_columns]. If rows->missing allows NaN, such a value is not given. */
-BMX_API bmx_status bmx_regress(const bmx_model *model, const size_t *columns, const bmx_rows *rows,
-                               const bmx_compute *compute, void *means, void *variances);
+/* Mixture regression: for every row, the mean and variance of `n_targets` distinct columns, as
+ * bmx_condition() on all the others would give them. `rows` holds just those others, in the model's
+ * order. The outputs are [n][n_targets], in the order listed. If rows->missing allows NaN, such a
+ * value is not given. */
+BMX_API bmx_status bmx_regress(const bmx_model *model, const size_t *targets, size_t n_targets,
+                               const bmx_rows *rows, const bmx_compute *compute, void *means,
+                               void *variances);
 
 /* Copies the rows to [n][d] `filled`, with each NaN replaced by its mean given the rest of its row,
  * whatever rows->missing says. [n][d] `variances` gets the variance of each such value, and 0 for

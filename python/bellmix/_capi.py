@@ -251,7 +251,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "bmx_variational_model": (STATUS, Handle, POINTER(Posterior), POINTER(Handle)),
     "bmx_marginal": (STATUS, Handle, POINTER(c_size_t), c_size_t, POINTER(Handle)),
     "bmx_condition": (STATUS, Handle, POINTER(c_size_t), c_void_p, c_size_t, POINTER(Handle)),
-    "bmx_regress": (STATUS, Handle, POINTER(c_size_t), *_WORK, c_void_p, c_void_p),
+    "bmx_regress": (STATUS, Handle, POINTER(c_size_t), c_size_t, *_WORK, c_void_p, c_void_p),
     "bmx_impute": (STATUS, Handle, *_WORK, c_void_p, c_void_p),
     "bmx_fit_report_free": (None, POINTER(FitReport)),
 }

@@ -65,7 +65,8 @@ def _on_host(X: Any) -> Any:
 class InferringMixture(Mixture):
     """Marginals, conditionals, regression and imputation.
 
-    `columns` is one column or several, each a number from 0 or a name in `feature_names_in_`.
+    `columns` and `target` are one column or several, each a number from 0 or a name in
+    `feature_names_in_`.
     """
 
     def marginal(self, columns: Columns) -> GaussianMixture:
@@ -92,39 +93,38 @@ class InferringMixture(Mixture):
 
     @overload
     def regress(
-        self, columns: Columns, X: ArrayLike, *, return_variance: Literal[False] = False
+        self, X: ArrayLike, target: Columns, *, return_variance: Literal[False] = False
     ) -> FloatArray: ...
     @overload
     def regress(
-        self, columns: Columns, X: ArrayLike, *, return_variance: Literal[True]
+        self, X: ArrayLike, target: Columns, *, return_variance: Literal[True]
     ) -> Moments: ...
     def regress(
-        self, columns: Columns, X: ArrayLike, *, return_variance: bool = False
+        self, X: ArrayLike, target: Columns, *, return_variance: bool = False
     ) -> FloatArray | Moments:
-        """Return the mean of the other columns, given each row's values for these.
+        """Return the mean of the `target` columns, given each row's values for all the others.
 
-        X has the shape (n_samples, len(columns)), or is a frame that has those columns by name.
-        The result has a column for each of the others, in their order. With `return_variance`,
-        their variances follow, in the same shape.
+        X holds just those others, in the model's order, or is a frame that has them by name. The
+        result has a column for each target, in the order listed. With `return_variance`, their
+        variances follow, in the same shape.
         """
         model = self._model()
-        indices, names = _indices(columns, model), model.column_names()
+        targets, names = _indices(target, model), model.column_names() or []
+        given = [names[index] for index in sorted(set(range(len(names))) - set(targets))]
         table: Any = _on_host(X)
-        if names and (present := column_names(table)):
-            wanted = [names[index] for index in indices]
-            if absent := [name for name in wanted if name not in present]:
+        if given and (present := column_names(table)):
+            if absent := [name for name in given if name not in present]:
                 raise ValueError(f"X lacks the columns {absent}")
-            table = table[wanted]
-        if len(indices) == 1 and np.ndim(table) == 1:
+            table = table[given]
+        if len(targets) == model.n_columns - 1 and np.ndim(table) == 1:
             label = getattr(table, "name", None)
-            if names and label in names and label != names[indices[0]]:
-                raise ValueError(f"X is the column {label!r}, not {names[indices[0]]!r}")
+            if label in names and label not in given:
+                raise ValueError(f"X is the column {label!r}, not {given[0]!r}")
             table = np.asarray(table)[:, None]
-        rows = self._rows(table)
-        if rows.n_columns != len(indices):
-            raise ValueError(f"X has {rows.n_columns} columns, but {len(indices)} are listed")
-        width = max(model.n_columns - len(indices), 0)
-        return self._moments(rows, width, return_variance, lib.bmx_regress, model.handle, indices)
+        arguments = model.handle, targets, len(targets)
+        return self._moments(
+            self._rows(table), len(targets), return_variance, lib.bmx_regress, *arguments
+        )
 
     @overload
     def impute(self, X: ArrayLike, *, return_variance: Literal[False] = False) -> FloatArray: ...

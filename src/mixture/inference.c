@@ -38,13 +38,6 @@ static bmx_status order_columns(const size_t *columns, size_t count, size_t d, s
     return BMX_OK;
 }
 
-static bmx_status check_some_left(size_t given, size_t d)
-{
-    return given < d
-               ? BMX_OK
-               : bmx_fail(BMX_ERR_ARGUMENT, "every column is given, so none is left to infer");
-}
-
 /* Gives `part`, which has these columns of `whole`, their names and reg_covar. */
 static bmx_status inherit(const bmx_model *whole, const size_t *columns, bmx_model *part)
 {
@@ -163,8 +156,8 @@ bmx_status bmx_condition(const bmx_model *model, const size_t *columns, const do
     bmx_model *rest = NULL;
     size_t *order = NULL;
     bmx_status status = order_columns(columns, count, model->d, &order);
-    if (status == BMX_OK)
-        status = check_some_left(count, model->d);
+    if (status == BMX_OK && count == model->d)
+        status = bmx_fail(BMX_ERR_ARGUMENT, "every column is given, so none is left to infer");
     if (status == BMX_OK)
         status = check_values(columns, values, count);
     if (status == BMX_OK)
@@ -209,28 +202,33 @@ static bmx_status open_on_host(bmx_job *job, const bmx_rows *rows, const bmx_com
                             : BMX_OK;
 }
 
-bmx_status bmx_regress(const bmx_model *model, const size_t *columns, const bmx_rows *rows,
-                       const bmx_compute *compute, void *means, void *variances)
+bmx_status bmx_regress(const bmx_model *model, const size_t *targets, size_t n_targets,
+                       const bmx_rows *rows, const bmx_compute *compute, void *means,
+                       void *variances)
 {
     if (!model)
         return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
-    bmx_job job;
+    const size_t d = model->d;
+    bmx_job job = {0};
     size_t *maps = NULL;
-    bmx_status status = open_on_host(&job, rows, compute, 0, false);
-    const size_t d = model->d, given = job.rows.n_columns;
+    bmx_status status = order_columns(targets, n_targets, d, &maps);
+    if (status == BMX_OK && n_targets == d)
+        status = bmx_fail(BMX_ERR_ARGUMENT, "every column is a target, so none is left to give");
     if (status == BMX_OK)
-        status = order_columns(columns, given, d, &maps);
-    if (status == BMX_OK)
-        status = check_some_left(given, d);
+        status = open_on_host(&job, rows, compute, 0, false);
+    if (status == BMX_OK && job.rows.n_columns != d - n_targets)
+        status = bmx_fail(BMX_ERR_ARGUMENT,
+                          "the rows have %zu columns, but the model has %zu beside the targets",
+                          job.rows.n_columns, d - n_targets);
     if (status == BMX_OK && job.session) {
         for (size_t a = 0; a < d; a++) {
             const size_t place = maps[d + a];
-            maps[a] = place < given ? place : BMX_NO_COLUMN;
-            maps[d + a] = place < given ? BMX_NO_COLUMN : place - given;
+            maps[a] = place < n_targets ? BMX_NO_COLUMN : place - n_targets;
+            maps[d + a] = place < n_targets ? place : BMX_NO_COLUMN;
         }
         const bmx_mixture mixture = bmx_model_view(model);
         status = job.backend->impute(
-            job.session, &mixture, &(bmx_imputation){maps, maps + d, d - given, means, variances});
+            job.session, &mixture, &(bmx_imputation){maps, maps + d, n_targets, means, variances});
     }
     free(maps);
     bmx_job_close(&job);

@@ -63,7 +63,7 @@ static void bytes_regress_to_floats(void **state)
     bmx_model *model = known_model(), *rest = NULL;
     const bmx_rows rows = {sizeof rows, (uint8_t[]){1}, BMX_UINT8, .n_rows = 1, .n_columns = 1};
     float mean;
-    assert_ok(bmx_regress(model, (size_t[]){1}, &rows, NULL, &mean, NULL));
+    assert_ok(bmx_regress(model, (size_t[]){0}, 1, &rows, NULL, &mean, NULL));
     assert_ok(bmx_condition(model, (size_t[]){1}, (double[]){1}, 1, &rest));
     const double share = 1.5 / (1.5 + 0.25 * exp(-0.5));
     assert_near(parameters_of(rest).weights[1], share, 1e-14);
@@ -80,7 +80,7 @@ static void bad_arguments_are_refused(void **state)
     assert_refused(bmx_marginal(model, NULL, 1, &made), BMX_ERR_ARGUMENT, "at least one");
     assert_refused(bmx_marginal(model, (size_t[]){2}, 1, &made), BMX_ERR_ARGUMENT, "no column 2");
     assert_refused(bmx_condition(model, (size_t[]){0}, NULL, 1, &made), BMX_ERR_ARGUMENT, "null");
-    assert_refused(bmx_regress(model, (size_t[]){0, 1, 1}, &rows, NULL, NULL, NULL),
+    assert_refused(bmx_regress(model, (size_t[]){0, 1, 1}, 3, &rows, NULL, NULL, NULL),
                    BMX_ERR_ARGUMENT, "twice");
     assert_refused(bmx_impute(model, &rows, NULL, NULL, NULL), BMX_ERR_ARGUMENT, "3 columns");
     assert_refused(bmx_impute(NULL, &rows, NULL, NULL, NULL), BMX_ERR_ARGUMENT, "null");

@@ -149,7 +149,7 @@ static bmx_status infer_from_holes(const bmx_rows *rows, double *values)
     status = status ? status : bmx_variational_model(fitted, report->posterior, &variational);
     status = status ? status : bmx_evaluate(variational, rows, NULL, &out);
     status = status ? status : bmx_impute(fitted, rows, NULL, values, NULL);
-    status = status ? status : bmx_regress(fitted, (size_t[]){1}, &given, NULL, values, NULL);
+    status = status ? status : bmx_regress(fitted, (size_t[]){0}, 1, &given, NULL, values, NULL);
     status = status ? status : bmx_marginal(fitted, (size_t[]){1}, 1, &marginal);
     status = status ? status : bmx_condition(fitted, (size_t[]){1}, given.data, 1, &conditional);
     bmx_fit_report_free(report);

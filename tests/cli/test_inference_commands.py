@@ -104,6 +104,12 @@ def test_regress_needs_only_the_given_columns(bellmix, line):
     assert_allclose(out, [[3.5, 0.45], [np.nan, np.nan], [0.3, 0.45]], atol=1e-6)
 
 
+def test_regress_gives_the_targets_in_the_order_listed(bellmix, model, penguins):
+    up, down = (bellmix.csv("regress", model, penguins, "--target", t) for t in ("1,4", "4,1"))
+    assert list(down)[:2] == ["mean_body_mass_g", "mean_bill_length_mm"]
+    pd.testing.assert_frame_equal(down[list(up)], up)
+
+
 def test_marginal_and_condition_make_models_to_sample(bellmix, line, model):
     given = bellmix.json("condition", line, "--given", "x=-1", "-o", "y.bmx")
     assert given["columns"] == ["y"]

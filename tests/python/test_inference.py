@@ -19,7 +19,7 @@ def test_the_published_example():
     model = GaussianMixture.from_parameters(*PAIR)
     rest = model.condition([0], [1])
     assert_allclose([rest.means_[0], rest.covariances_[0, 0]], [[0.5], [1.5]], 1e-15)
-    assert_allclose(model.regress(0, [1.0], return_variance=True), [[[0.5]], [[1.5]]], 1e-15)
+    assert_allclose(model.regress([1.0], 1, return_variance=True), [[[0.5]], [[1.5]]], 1e-15)
 
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
@@ -55,15 +55,16 @@ def test_any_split_of_the_columns(covariance_type, order, share, k, shift):
     assert_allclose(chained, model.score_samples(X[:1]), 0, 1e-10 + 10 * d * rounding)
 
     means, variances = imputation(model, holed)
-    got = model.regress(listed, X[:, listed], return_variance=True)
-    assert_allclose(got[0], means[:, others], 0, 1e-10 + 2 * rounding)
-    assert_allclose(got[1], variances[:, others], 1e-9)
+    targets = order[len(listed) :]
+    got = model.regress(X[:, sorted(listed)], targets, return_variance=True)
+    assert_allclose(got[0], means[:, targets], 0, 1e-10 + 2 * rounding)
+    assert_allclose(got[1], variances[:, targets], 1e-9)
 
 
 def test_samples_follow_the_conditional_moments():
     model = random_case(0, 1, 3, 4, "full", separation=6)[0].set_params(random_state=0)
     drawn, _ = model.condition(1, 0.3).sample(40_000)
-    means, variances = model.regress(1, [0.3], return_variance=True)
+    means, variances = model.regress([0.3], [0, 2], return_variance=True)
     assert_allclose(drawn.mean(0), means[0], atol=0.05)
     assert_allclose(drawn.var(0), variances[0], rtol=0.05)
 
@@ -72,7 +73,7 @@ def test_a_far_value_gives_the_widest_component_all_the_weight():
     model = GaussianMixture.from_parameters([0.5, 0.5], [[0, 1], [0, 2]], [1, 4], "spherical")
     for value in (1e3, 1e200):
         assert_array_equal(model.condition(0, value).weights_, [0, 1])
-        assert_array_equal(model.regress(0, [value], return_variance=True), [[[2]], [[4]]])
+        assert_array_equal(model.regress([value], 1, return_variance=True), [[[2]], [[4]]])
 
 
 def test_columns_go_by_name():
@@ -80,19 +81,19 @@ def test_columns_go_by_name():
     model = GaussianMixture(2, random_state=0).fit(frame)
     assert list(model.marginal(["c", "a"]).feature_names_in_) == ["c", "a"]
     assert list(model.condition("b", 1).feature_names_in_) == ["a", "c"]
-    by_number = model.regress([-1, 0], frame.to_numpy()[:, [2, 0]])
-    assert_array_equal(model.regress(["c", "a"], frame), by_number)
-    assert_array_equal(model.regress("a", frame["a"]), model.regress("a", frame))
+    by_number = model.regress(frame.to_numpy()[:, [0, 2]], -2)
+    assert_array_equal(model.regress(frame[["c", "b", "a"]], "b"), by_number)
+    assert_array_equal(model.regress(frame["a"], ["c", "b"]), model.regress(frame, [2, 1]))
     with pytest.raises(ValueError, match=r"lacks the columns \['c'\]"):
-        model.regress(["a", "c"], frame[["a", "b"]])
+        model.regress(frame[["a", "b"]], "b")
 
 
 def test_regression_can_do_without_some_given_values():
     model, X = random_case(2, 4, 3, 2, "full")
     X[:, 1:] = np.nan
     with pytest.raises(ValueError, match="NaN at row 0, column 1"):
-        model.regress([0, 1], X[:, :2])
-    got = model.set_params(missing="marginalize").regress([0, 1], np.float32(X[:, :2]))
+        model.regress(X[:, :2], 2)
+    got = model.set_params(missing="marginalize").regress(np.float32(X[:, :2]), 2)
     assert got.dtype == np.float32
     assert_allclose(got, imputation(model, X)[0][:, 2:], atol=1e-6)
 
@@ -108,8 +109,8 @@ def test_regression_can_do_without_some_given_values():
         (lambda model: model.condition([0, 1], [1, 2]), "none is left"),
         (lambda model: model.condition(0, [1, 2]), r"shape \(1,\)"),
         (lambda model: model.condition(1, np.nan), "column 1 is nan"),
-        (lambda model: model.regress([0, 1], [[1, 2]]), "none is left"),
-        (lambda model: model.regress(0, [[1, 2]]), "2 columns, but 1"),
+        (lambda model: model.regress([[1, 2]], [0, 1]), "none is left"),
+        (lambda model: model.regress([[1, 2]], 0), "2 columns, but the model has 1 beside"),
         (lambda model: model.impute([[1, np.inf]]), "infinity at row 0, column 1"),
         (lambda model: model.impute([[1]]), "expecting 2 features"),
     ],
@@ -129,4 +130,4 @@ def test_labelled_values_are_taken_by_name():
     with pytest.raises(ValueError, match=r"values lacks the columns \['c'\]"):
         model.condition(["c", "a"], row[["a", "b"]])
     with pytest.raises(ValueError, match="X is the column 'b', not 'a'"):
-        model.regress("a", frame["b"])
+        model.regress(frame["b"], ["b", "c"])
