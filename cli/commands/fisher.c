@@ -16,7 +16,7 @@ enum { TO_CSV, TO_FVECS, TO_ARK };
 
 typedef struct {
     bool improved;
-    int form;
+    int form, drops_rows;
     bmx_fisher_options options;
     input_settings input;
     bmx_compute compute;
@@ -47,6 +47,8 @@ static const option_spec vector_options[] = {
 static const option_spec output_options[] = {
     {"by", "COLUMN", 0, OPTION_TEXT, offsetof(encoder, input.keep),
      "start a set wherever this column's value changes"},
+    {"missing", "error|drop", 0, OPTION_CHOICE, offsetof(encoder, drops_rows),
+     "for a row with a hole (default: error)"},
     {"to", "csv|fvecs|ark", 0, OPTION_CHOICE, offsetof(encoder, form),
      "the form of the output (default: csv)"},
     {0},
@@ -138,6 +140,7 @@ static bool run(int argc, char **argv)
         {0},
     };
     char **paths = parse_arguments(&fisher_command, groups, argc, argv);
+    e.input.missing = e.drops_rows ? MISSING_DROP : MISSING_ERROR;
     e.options.signed_power |= e.improved;
     e.options.normalize |= e.improved;
     if (e.options.alpha != usual_alpha && !e.options.signed_power)
@@ -157,8 +160,7 @@ const command fisher_command = {
     .more_operands = true,
     .description =
         "Prints a Fisher vector for each set of rows, after the set's name. A set is a whole file\n"
-        "or, in a Kaldi ark or scp file, an entry. MODEL has diag or spherical covariance.\n"
-        "A missing value is an error, unless --missing is drop.\n",
+        "or, in a Kaldi ark or scp file, an entry. MODEL has diag or spherical covariance.\n",
     .examples = "  bellmix fisher sift.gmm images/*.fvecs --improved --to fvecs > index.fvecs\n"
                 "  bellmix fisher patches.bmx patches.csv --by image --convention skimage\n",
     .run = run,

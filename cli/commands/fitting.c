@@ -14,8 +14,8 @@ _Static_assert(sizeof(size_t) == sizeof(uint64_t), "--seed is parsed as a size_t
 option_group fitting_options(bmx_fit_options *options)
 {
     static const option_spec specs[] = {
-        {"start", "kmeans|kmeans++|random-rows|random", 0, OPTION_CHOICE,
-         offsetof(bmx_fit_options, start), "how to pick the first means (default: kmeans)"},
+        {"start", START_NAMES, 0, OPTION_CHOICE, offsetof(bmx_fit_options, start),
+         "how to pick the first means (default: kmeans)"},
         {"seed", "N", 0, OPTION_WHOLE, offsetof(bmx_fit_options, seed),
          "the same seed gives the same model (default: 0)"},
         {"restarts", "N", 0, OPTION_POSITIVE, offsetof(bmx_fit_options, restarts),

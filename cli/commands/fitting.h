@@ -5,6 +5,9 @@
 #include "bellmix/fit.h"
 #include "support/options.h"
 
+/* In the order of bmx_start. */
+#define START_NAMES "kmeans|kmeans++|random-rows|random"
+
 /* Gives `options` the command's defaults. */
 option_group fitting_options(bmx_fit_options *options);
 

@@ -30,6 +30,8 @@ static const option_spec options[] = {
      "list the best N components, or all if fewer (default: 50)"},
     {"binary", NULL, 0, OPTION_FLAG, offsetof(selection, binary),
      "write Kaldi's binary form, not its text"},
+    {"missing", .kind = OPTION_REFUSED,
+     .help = "Kaldi needs a list for every frame, so a missing value is an error"},
     {0},
 };
 
@@ -131,13 +133,10 @@ static bool take_batch(const set_batch *batch, void *context)
 
 static bool run(int argc, char **argv)
 {
-    selection s = {.n_top = 50};
+    selection s = {.n_top = 50, .input.missing = MISSING_ALWAYS_ERROR};
     const option_group groups[] = {
         {"Output", options, &s}, input_options(&s.input), compute_options(&s.compute), {0}};
     char **paths = parse_arguments(&gselect_command, groups, argc, argv);
-    if (s.input.missing == MISSING_DROP)
-        usage_error(&gselect_command,
-                    "Kaldi needs a list for every frame, so --missing cannot be drop");
 
     bmx_model *model = NULL;
     if (!succeeded(bmx_model_load(paths[0], &model), NULL))

@@ -116,6 +116,7 @@ static bool run(int argc, char **argv)
          "add each value's variance, which is 0 if it was observed"},
         {"keep", "COLUMNS", 0, OPTION_TEXT, offsetof(impute_settings, input.keep),
          "copy only these of the other columns (default: all)"},
+        {"missing", .kind = OPTION_REFUSED, .help = "it fills every missing value"},
         {0},
     };
     impute_settings settings = {.input.keep_empty_rows = true};
@@ -126,8 +127,6 @@ static bool run(int argc, char **argv)
         {0},
     };
     char **paths = parse_arguments(&impute_command, groups, argc, argv);
-    if (settings.input.missing != MISSING_MARGINALIZE)
-        usage_error(&impute_command, "--missing can only be marginalize here");
 
     bmx_model *model = NULL;
     if (!succeeded(bmx_model_load(paths[0], &model), NULL))

@@ -3,6 +3,7 @@
 
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
+#include "commands/fitting.h"
 #include "input/dataset.h"
 #include "output/csv.h"
 #include "output/file.h"
@@ -42,8 +43,8 @@ static const option_spec options[] = {
 };
 
 static const option_spec search_options[] = {
-    {"start", "kmeans|kmeans++|random-rows|random", 0, OPTION_CHOICE,
-     offsetof(bmx_select_options, start), "the kind of start to try first (default: kmeans)"},
+    {"start", START_NAMES, 0, OPTION_CHOICE, offsetof(bmx_select_options, start),
+     "the kind of start to try first (default: kmeans)"},
     {"seed", "N", 0, OPTION_WHOLE, offsetof(bmx_select_options, seed),
      "the same seed gives the same table (default: 0)"},
     {"restarts", "N", 0, OPTION_POSITIVE, offsetof(bmx_select_options, restarts),
@@ -54,6 +55,13 @@ static const option_spec search_options[] = {
      "or after N iterations (default: 1000)"},
     {"reg-covar", "X|auto", 0, OPTION_REAL_OR_AUTO, offsetof(bmx_select_options, reg_covar),
      "add X to each variance (default: auto)"},
+    {"init", .kind = OPTION_REFUSED,
+     .help = "a model has one k and one form of covariance, so start fit from it"},
+    {"freeze", .kind = OPTION_REFUSED,
+     .help = "the criteria count every parameter as fitted, so freeze some with fit"},
+    {"checkpoint", .kind = OPTION_REFUSED, .help = "a checkpoint holds one fit, not a search"},
+    {"weight-prior", .kind = OPTION_REFUSED,
+     .help = "a Bayesian fit empties spare components itself, so run fit with a large -k"},
     {0},
 };
 

@@ -101,6 +101,8 @@ static bool check_row(input *in, size_t row)
             fault = "the weight is missing; --missing drop passes over such rows";
         else if (isnan(value) && in->missing == MISSING_ERROR)
             fault = "the value is missing; --missing drop passes over such rows";
+        else if (isnan(value) && in->missing == MISSING_ALWAYS_ERROR)
+            fault = "the value is missing";
         else if (isnan(value))
             in->n_holes++;
         else if (c == in->rows.n_columns && value < 0)

@@ -125,12 +125,9 @@ static bool read_file(collector *c, const char *path, const input_settings *sett
 bool read_sets(char **paths, const input_settings *settings, const set_consumer *consumer)
 {
     collector c = {.consumer = consumer, .memory = settings->memory};
-    /* What is made of a set needs every value of the rows that it counts. */
-    input_settings strict = *settings;
-    strict.missing = settings->missing == MISSING_DROP ? MISSING_DROP : MISSING_ERROR;
     bool ok = check_readable(paths);
     for (; ok && *paths; paths++)
-        ok = read_file(&c, *paths, &strict);
+        ok = read_file(&c, *paths, settings);
     ok = ok && hand_over(&c);
     empty_batch(&c.batch);
     free(c.batch.sets);

@@ -19,7 +19,7 @@ typedef struct {
     void *context;
 } set_consumer;
 
-/* `paths` ends with null, and settings->memory is set. */
+/* `paths` ends with null, settings->memory is set, and settings->missing does not marginalize. */
 bool read_sets(char **paths, const input_settings *settings, const set_consumer *consumer);
 
 #endif

@@ -5,8 +5,8 @@
 #include "input/stand_ins.h"
 #include "support/options.h"
 
-/* Each enum is in the order of its option's words. */
-enum { MISSING_MARGINALIZE, MISSING_DROP, MISSING_ERROR };
+/* Each enum is in the order of its option's words. MISSING_ALWAYS_ERROR has none. */
+enum { MISSING_MARGINALIZE, MISSING_DROP, MISSING_ERROR, MISSING_ALWAYS_ERROR };
 enum { TOTALS_AUTO, TOTALS_SKIP, TOTALS_KEEP };
 enum { FORMAT_AUTO, FORMAT_FVECS, FORMAT_BVECS, FORMAT_IVECS, FORMAT_ARK, FORMAT_SCP };
 

@@ -38,14 +38,24 @@ static void print_option(const option_spec *option)
     printf("%*s%s\n", HELP_COLUMN - used, "", option->help);
 }
 
+static bool is_hidden(const option_group *groups, const option_spec *option)
+{
+    for (; groups->title; groups++)
+        for (const option_spec *first = groups->options; first->name; first++)
+            if (strcmp(first->name, option->name) == 0)
+                return first != option;
+    return false;
+}
+
 static _Noreturn void help(const command *self, const option_group *groups)
 {
     printf("Usage: bellmix %s %s%s\n\n%s", self->name, self->operands,
            groups->title ? " [options]" : "", self->description);
-    for (; groups->title; groups++) {
-        printf("\n%s:\n", groups->title);
-        for (const option_spec *option = groups->options; option->name; option++)
-            print_option(option);
+    for (const option_group *group = groups; group->title; group++) {
+        printf("\n%s:\n", group->title);
+        for (const option_spec *option = group->options; option->name; option++)
+            if (option->kind != OPTION_REFUSED && !is_hidden(groups, option))
+                print_option(option);
     }
     printf("\nExamples:\n%s", self->examples);
     exit(flush_output() ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -162,7 +172,8 @@ char **parse_arguments(const command *self, const option_group *groups, int argc
     option_table table = {.letters = ":h"};
     for (const option_group *group = groups; group->title; group++)
         for (const option_spec *option = group->options; option->name; option++)
-            add_option(&table, option, group->values);
+            if (!is_hidden(groups, option))
+                add_option(&table, option, group->values);
     table.words[table.count] = (struct option){"help", no_argument, NULL, 'h'};
 
     for (int code; (code = getopt_long(argc, argv, table.letters, table.words, NULL)) != -1;) {
@@ -175,11 +186,14 @@ char **parse_arguments(const command *self, const option_group *groups, int argc
         if (code == '?')
             usage_error(self, "unknown option %s", argv[optind - 1]);
         for (int i = 0; i < table.count; i++) {
-            const char *wanted =
-                table.words[i].val == code ? store(table.specs[i], optarg, table.targets[i]) : NULL;
+            const option_spec *option = table.specs[i];
+            if (table.words[i].val != code)
+                continue;
+            if (option->kind == OPTION_REFUSED)
+                usage_error(self, "%s takes no --%s: %s", self->name, option->name, option->help);
+            const char *wanted = store(option, optarg, table.targets[i]);
             if (wanted)
-                usage_error(self, "--%s must be %s, not \"%s\"", table.specs[i]->name, wanted,
-                            optarg);
+                usage_error(self, "--%s must be %s, not \"%s\"", option->name, wanted, optarg);
         }
     }
     const size_t n_operands = (size_t)(argc - optind);

@@ -16,7 +16,8 @@ typedef enum {
     OPTION_REAL,         /* double, finite and not negative */
     OPTION_REAL_OR_AUTO, /* the same, or "auto" for BMX_REG_AUTO */
     OPTION_CHOICE,       /* int: the word's place in `value`, which is "a|b|c" */
-    OPTION_CHOICES       /* unsigned: a bit for each word given of `value`, which is "a,b,c" */
+    OPTION_CHOICES,      /* unsigned: a bit for each word given of `value`, which is "a,b,c" */
+    OPTION_REFUSED       /* none: users may expect it, and `help` says why it is not there */
 } option_kind;
 
 typedef struct {
@@ -45,8 +46,8 @@ typedef struct {
     bool (*run)(int argc, char **argv);
 } command;
 
-/* Fills the groups' structs and returns the operands, ending with null. Exits after --help or a
- * mistake. */
+/* Fills the groups' structs and returns the operands, ending with null. An option hides those of
+ * its name in later groups. Exits after --help or a mistake. */
 char **parse_arguments(const command *self, const option_group *groups, int argc, char **argv);
 
 /* Reports a mistake in the arguments, and exits. */

@@ -50,10 +50,19 @@ def test_help_has_examples_and_the_manual_has_every_option(bellmix, name):
         ("fit a.csv -k 2 --freeze means,all", "weights,means,covariances"),
         ("fit a.csv -k 2 --colour", "unknown option --colour"),
         ("score m.bmx a.csv --proba", "unknown option --proba"),
+        ("select a.csv --init m.bmx", "select takes no --init: a model has one k"),
+        ("select a.csv --freeze means", "select takes no --freeze: the criteria"),
+        ("impute m.bmx a.csv --missing drop", "impute takes no --missing"),
+        ("fisher m.bmx a.csv --missing marginalize", "--missing must be error|drop"),
     ],
 )
 def test_a_mistake_in_the_arguments_has_status_2(bellmix, arguments, message):
     assert message in bellmix.error(*arguments.split(), status=2)
+
+
+def test_help_shows_only_what_a_subcommand_takes(bellmix):
+    assert re.findall(r"--missing \S+", bellmix("fisher", "--help")) == ["--missing error|drop"]
+    assert "--missing" not in bellmix("impute", "--help")
 
 
 def test_the_cpu_is_the_first_device(bellmix):
