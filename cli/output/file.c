@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../../src/core/system.h"
 #include "input/archive_table.h"
 #include "output/csv.h"
 #include "output/model.h"

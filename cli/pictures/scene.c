@@ -1,8 +1,8 @@
 #include "pictures/scene.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-#include "../../src/core/random.h"
 #include "bellmix/evaluate.h"
 #include "output/model.h"
 #include "support/memory.h"
@@ -54,17 +54,12 @@ void scene_choose_columns(scene *s)
     free(scores);
 }
 
-static size_t draw(bmx_random *random, size_t count)
-{
-    return (size_t)(bmx_uniform(random) * (double)count);
-}
-
 /* Each row takes a random place among the rows so far, and what was there moves to the end. Only
  * the first `most` places are kept, so they hold a sample that is also shuffled. */
 static void offer(scene *s, const bmx_rows *rows, size_t row, size_t label, size_t most,
-                  bmx_random *random)
+                  unsigned short random[3])
 {
-    const size_t place = draw(random, ++s->n_rows), m = s->n_shown;
+    const size_t place = (size_t)(erand48(random) * (double)++s->n_rows), m = s->n_shown;
     if (s->n_sampled < most) {
         const size_t end = s->n_sampled++;
         for (size_t a = 0; a < m; a++)
@@ -91,14 +86,15 @@ bool scene_read(scene *s, input *in, const bmx_model *model, const bmx_compute *
     s->labels = allocate(most, sizeof *s->labels);
     const bmx_outputs outputs = {.size = sizeof outputs,
                                  .labels = allocate(block, sizeof(int64_t))};
-    bmx_random random = bmx_random_stream(seed, 0);
+    unsigned short random[] = {(unsigned short)(seed >> 32), (unsigned short)(seed >> 16),
+                               (unsigned short)seed};
     bool ok;
     do {
         ok = input_next(in, block) &&
              succeeded(bmx_evaluate(model, &in->rows, compute, &outputs), NULL);
         for (size_t i = 0; ok && i < in->rows.n_rows; i++)
             if (!in->rows.weights || in->rows.weights[i] > 0)
-                offer(s, &in->rows, i, (size_t)outputs.labels[i], most, &random);
+                offer(s, &in->rows, i, (size_t)outputs.labels[i], most, random);
     } while (ok && in->table->n_rows > 0);
     free(outputs.labels);
     s->n_points = s->n_sampled < most_points ? s->n_sampled : most_points;

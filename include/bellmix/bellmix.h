@@ -3,7 +3,7 @@
  * Conventions of every header:
  * - Arrays are row-major, owned by the caller, and need no padding or extra alignment.
  * - n is a number of rows, d of columns, k of components. Logarithms are natural.
- * - A struct that the caller fills starts with its own size, so that it can grow.
+ * - A struct that may grow starts with its own size, which the caller sets.
  * - When a call fails, bmx_last_error() says why. Its outputs are as they were, unless its own
  *   comment says otherwise.
  * - Any number of threads may share an object through const pointers. */

@@ -21,15 +21,21 @@ typedef enum {
  * Kaldi; .txt for Kaldi's text; .gmm or .yael for Yael; and BMX_MODEL_BMX for any other. */
 BMX_API bmx_model_format bmx_model_format_for(const char *path);
 
-/* Writes a .bmx file. It is made beside `path` and renamed, so `path` is never half written. */
+/* Writes the format that `path` stands for, through bmx_replace_file(). Kaldi's and Yael's have no
+ * place for column names or reg_covar. */
 BMX_API bmx_status bmx_model_save(const bmx_model *model, const char *path);
 
-/* The same in any format. Kaldi's and Yael's have no place for column names or reg_covar. */
+/* The same in any format, whatever the name. */
 BMX_API bmx_status bmx_model_save_as(const bmx_model *model, const char *path,
                                      bmx_model_format format);
 
 /* Reads a model in any of the formats, which the file's contents tell apart. From a .bmx file, it
  * evaluates to the same bits as the one saved. A cut or corrupt file is BMX_ERR_FORMAT. */
 BMX_API bmx_status bmx_model_load(const char *path, bmx_model **model);
+
+/* Makes the file at `path` hold these bytes, such as serialised statistics, or leaves it as it was:
+ * a file is made beside it and renamed. A symbolic link is followed, permissions are kept, and a
+ * device or pipe is simply written to. */
+BMX_API bmx_status bmx_replace_file(const char *path, const void *bytes, size_t size);
 
 #endif

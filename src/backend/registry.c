@@ -1,5 +1,4 @@
 /* The back ends, and the list of their devices. */
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include "backend/module.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/system.h"
 
 /* All but the first are modules, each loaded when it is first asked for. */
 static struct {
@@ -25,12 +25,12 @@ static void load_module(size_t b)
 {
     char file[32];
     snprintf(file, sizeof file, "libbellmix-%s.so", backends[b].name);
-    void *module = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    const bmx_module_fn enter = module ? (bmx_module_fn)dlsym(module, "bmx_module") : NULL;
+    const char *why = NULL;
+    const bmx_module_fn enter = (bmx_module_fn)bmx_load_function(file, "bmx_module", &why);
     backends[b].table = enter ? enter(BMX_VERSION, bmx_vset_error) : NULL;
     snprintf(backends[b].why_missing, sizeof backends[b].why_missing,
              "its module was not built, or does not load (%s)",
-             module ? "it is from another version of bellmix" : dlerror());
+             enter ? "it is from another version of bellmix" : why);
 }
 
 /* Null if the back end is missing. */

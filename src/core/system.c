@@ -1,5 +1,6 @@
 #include "core/system.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -12,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "bellmix/model_file.h"
 #include "core/error.h"
 
 double bmx_seconds(void)
@@ -29,6 +31,14 @@ void bmx_yield(void)
 void bmx_before_fork(void (*handler)(void))
 {
     pthread_atfork(handler, NULL, NULL);
+}
+
+bmx_any_fn bmx_load_function(const char *library, const char *name, const char **why)
+{
+    void *loaded = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+    void *found = loaded ? dlsym(loaded, name) : NULL;
+    *why = found ? NULL : dlerror();
+    return (bmx_any_fn)found;
 }
 
 static bool write_and_close(int file, const char *bytes, size_t size, bool sync)
@@ -73,6 +83,8 @@ static bool write_and_rename(const char *target, const struct stat *old, const v
 
 bmx_status bmx_replace_file(const char *path, const void *bytes, size_t size)
 {
+    if (!path || (size && !bytes))
+        return bmx_fail(BMX_ERR_ARGUMENT, "path and bytes must not be null");
     struct stat old;
     bool ok;
     if (stat(path, &old) != 0) {

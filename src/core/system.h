@@ -1,4 +1,5 @@
-/* Every call into the operating system that standard C lacks. */
+/* Every call into the operating system that standard C lacks. The public bmx_replace_file() is
+ * defined with these. */
 #ifndef BMX_SYSTEM_H
 #define BMX_SYSTEM_H
 
@@ -12,8 +13,10 @@ void bmx_yield(void);
 
 void bmx_before_fork(void (*handler)(void));
 
-/* Makes the file at `path` hold these bytes, or leaves it as it was. A symbolic link is followed,
- * permissions are kept, and a device or pipe is simply written to. */
-bmx_status bmx_replace_file(const char *path, const void *bytes, size_t size);
+typedef void (*bmx_any_fn)(void);
+
+/* A function of a shared library, which stays loaded. If it is null, `why` says why, until this
+ * thread's next call. */
+bmx_any_fn bmx_load_function(const char *library, const char *name, const char **why);
 
 #endif

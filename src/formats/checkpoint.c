@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bellmix/model_file.h"
 #include "core/error.h"
 #include "core/memory.h"
-#include "core/system.h"
 #include "formats/envelope.h"
 #include "formats/model_formats.h"
 #include "mixture/digest.h"

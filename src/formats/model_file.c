@@ -8,7 +8,6 @@
 #include <strings.h>
 
 #include "core/error.h"
-#include "core/system.h"
 #include "formats/model_formats.h"
 
 /* How far float32 may move a model, as drift() measures it. */
@@ -173,5 +172,5 @@ bmx_status bmx_model_save_as(const bmx_model *model, const char *path, bmx_model
 
 bmx_status bmx_model_save(const bmx_model *model, const char *path)
 {
-    return bmx_model_save_as(model, path, BMX_MODEL_BMX);
+    return bmx_model_save_as(model, path, BMX_MODEL_AUTO);
 }
