@@ -13,6 +13,8 @@ from bellmix._arguments import check_choice
 from bellmix._arrays import FloatArray
 from bellmix._capi import STATUS, Handle, c_string, declare, lib
 
+_FORMATS = ("ark", "scp")
+
 declare(
     lib,
     {
@@ -39,22 +41,23 @@ def _next_block(archive: Handle) -> FloatArray:
 
 
 def read_archive(
-    path: str | os.PathLike[str], format: str | None = None
+    path: str | os.PathLike[str], format: str = "auto"
 ) -> Iterator[tuple[str, FloatArray]]:
     """Yield each key of a Kaldi ark or scp file, with its matrix.
 
-    `format` is "ark" or "scp"; by default, "scp" if the name ends in .scp. Double and text
+    `format` is "ark", "scp" or "auto", which is "scp" if the name ends in .scp. Double and text
     entries are float64, and float and compressed ones float32. A vector is a matrix of one row.
 
     Raises OSError if a file cannot be read, and ValueError if one is cut or corrupt, or an scp
     entry is a shell command.
     """
     name = c_string(path)
-    if format is None:
+    check_choice(format, "format", ("auto", *_FORMATS))
+    if format == "auto":
         format = "scp" if name.lower().endswith(b".scp") else "ark"
     archive, key = Handle(), c_char_p()
     try:
-        lib.bmx_archive_open_file(check_choice(format, "format", ("ark", "scp")), name, archive)
+        lib.bmx_archive_open_file(_FORMATS.index(format), name, archive)
         while True:
             lib.bmx_archive_next(archive, key)
             if key.value is None:

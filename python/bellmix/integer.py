@@ -156,7 +156,7 @@ class IntegerMixture(Owner):
         return features
 
     def score(
-        self, features: ArrayLike, max_score: int = _NO_LIMIT, n_threads: int | None = None
+        self, features: ArrayLike, max_score: int = _NO_LIMIT, *, n_threads: int | None = None
     ) -> NDArray[np.uint32]:
         """Return each state's least score for each row, of shape (n_states, n_samples).
 
@@ -166,7 +166,7 @@ class IntegerMixture(Owner):
         limit = int(as_integers(max_score, np.uint32, "max_score"))
         return self._score(features, limit, n_threads, np.uint32)
 
-    def predict(self, features: ArrayLike, n_threads: int | None = None) -> IndexArray:
+    def predict(self, features: ArrayLike, *, n_threads: int | None = None) -> IndexArray:
         """Return the component that has each of those scores. Ties go to the lower index."""
         return self._score(features, _NO_LIMIT, n_threads, np.int64)
 
