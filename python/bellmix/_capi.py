@@ -240,11 +240,12 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "bmx_log_likelihood": (STATUS, Handle, *_WORK, POINTER(c_double), POINTER(c_double)),
     "bmx_bic": (c_double, Handle, c_double, c_double),
     "bmx_aic": (c_double, Handle, c_double),
-    "bmx_fit": (
+    "bmx_fit_with_checkpoint": (
         STATUS,
         POINTER(Rows),
         POINTER(FitOptions),
         POINTER(Compute),
+        c_char_p,
         POINTER(Handle),
         POINTER(POINTER(FitReport)),
     ),
@@ -268,6 +269,8 @@ def check_status(status: int, *_: Any) -> int:
     message = lib.bmx_last_error().decode(errors="replace")
     if status == _ERR_IO:
         raise OSError(errno, message)
+    if "the data holds NaN" in message:
+        message += '; estimators and select take it as a missing value with missing="marginalize"'
     raise _EXCEPTIONS.get(status, ValueError)(message)
 
 

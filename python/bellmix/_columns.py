@@ -29,6 +29,12 @@ def check_names(estimator: Any, X: object) -> None:
         validate_data(estimator, _header(X), reset=False, skip_check_array=True, ensure_2d=False)
 
 
+def check_same_names(given: list[str] | None, wanted: list[str] | None, name: str) -> None:
+    """Raise if both the data and the model name their columns, and the names or orders differ."""
+    if given and wanted and given != wanted:
+        raise ValueError(f"{name} has the columns {given}, but the model's are {wanted}, in order")
+
+
 def check_width(estimator: Any, given: int, wanted: int) -> None:
     """Raise unless the widths agree, in the words that scikit-learn's checks look for."""
     if given != wanted:

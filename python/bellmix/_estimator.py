@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 import math
+import os
 from contextlib import nullcontext
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -14,8 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 from bellmix._adapt import AdaptingMixture
 from bellmix._arguments import check_arguments, draw_seed
 from bellmix._arrays import IndexArray, Rows, as_doubles
-from bellmix._capi import COVARIANCE_TYPES, REG_AUTO, STARTS, FitOptions
-from bellmix._columns import check_width, column_names
+from bellmix._capi import COVARIANCE_TYPES, REG_AUTO, STARTS, FitOptions, c_string
+from bellmix._columns import check_same_names, check_width, column_names
 from bellmix._fit import Report, run_fit, warn_about
 from bellmix._fitted import PARAMETER_ATTRIBUTES
 from bellmix._model import Model, Parameters, c_names
@@ -40,13 +42,27 @@ class Estimator(AdaptingMixture):
 
     _seen = (0, 0.0)  # the number of batches behind the parameters, and their total weight
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Self:
         """Fit the mixture to X, of shape (n_samples, n_features). `y` is ignored.
 
         `sample_weight` holds frequencies: a row of weight 3 counts as three rows. A fit that
         fails or is interrupted leaves the estimator as it was.
+
+        With `checkpoint`, each iteration is saved in that file, and the same call carries on from
+        there. `random_state` must then be an int.
         """
-        self._fit(X, sample_weight)
+        if checkpoint is not None and not isinstance(self.random_state, Integral):
+            raise ValueError(
+                "a checkpoint needs an int random_state, to carry on with the same one"
+            )
+        self._fit(X, sample_weight, checkpoint=None if checkpoint is None else c_string(checkpoint))
         return self
 
     def fit_predict(
@@ -64,7 +80,13 @@ class Estimator(AdaptingMixture):
         self.lower_bounds_ = list(report.lower_bounds)
         self._seen = report.n_batches, report.total_weight
 
-    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None, is_final: bool = True) -> Rows:
+    def _fit(
+        self,
+        X: ArrayLike,
+        sample_weight: ArrayLike | None,
+        is_final: bool = True,
+        checkpoint: bytes | None = None,
+    ) -> Rows:
         check_arguments(self)
         names = column_names(X)
         rows = self._rows(X, sample_weight, min_rows=2 if is_final else 1)
@@ -74,7 +96,7 @@ class Estimator(AdaptingMixture):
             display if self.verbose else nullcontext() as listener,
             self._computation(rows, listener) as compute,
         ):
-            model, report = run_fit(rows, options, compute)
+            model, report = run_fit(rows, options, compute, checkpoint)
         warn_about(report, options, names, is_final)
         self._record(model, report)
         return rows
@@ -93,6 +115,7 @@ class Estimator(AdaptingMixture):
             column_names=c_names(names),
         )
         if self.warm_start and hasattr(self, "converged_"):
+            check_same_names(names, self._names(), "X")
             options.init = self._warm_parameters(n_columns).pointer()
             options.restarts = 1
             # scikit-learn's tied Bayesian fit leaves an array of one value.

@@ -29,9 +29,11 @@ class Report(NamedTuple):
     posterior: Mapping[str, Any] = {}  # the attributes of a Bayesian fit
 
 
-def run_fit(rows: Rows, options: FitOptions, compute: Compute) -> tuple[Model, Report]:
+def run_fit(
+    rows: Rows, options: FitOptions, compute: Compute, checkpoint: bytes | None
+) -> tuple[Model, Report]:
     handle, pointer = Handle(), POINTER(FitReport)()
-    lib.bmx_fit(rows.struct, options, compute, handle, pointer)
+    lib.bmx_fit_with_checkpoint(rows.struct, options, compute, checkpoint, handle, pointer)
     try:
         model, report = Model(handle), pointer.contents
         variances = report.column_variances

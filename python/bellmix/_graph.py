@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from bellmix._arguments import check_count
 from bellmix._capi import DTYPES, Compute, Handle, c_string, lib
 from bellmix._capi_tensor import BATCH, Tensor
+from bellmix._columns import check_same_names, column_names
 from bellmix._dlpack import LEGACY_DEFAULT_STREAM
 from bellmix._mixture import Mixture
 from bellmix._views import (
@@ -65,6 +66,7 @@ class Graph(_Native):
         super().__init__(handle, lib.bmx_graph_free, [])
         self._inputs: list[str] = []
         self._outputs: list[str] = []
+        self._columns: list[tuple[str, list[str] | None]] = []  # what each mixture reads, by name
 
     def _add(self, function: Any, names: tuple[str, ...], *arguments: Any) -> str:
         for name in names:
@@ -118,7 +120,9 @@ class Graph(_Native):
             raise TypeError(f"model must be a bellmix.GaussianMixture, not {type(model)}")
         fixed = model._scoring_model()
         self._borrowed.append(fixed)
-        return self._add(lib.bmx_graph_mixture, (name, x), fixed.handle)
+        self._add(lib.bmx_graph_mixture, (name, x), fixed.handle)
+        self._columns.append((x, fixed.column_names()))
+        return name
 
     def pwl(self, name: str, x: str, table: Table) -> str:
         """Add a piecewise-linear table's int16 results for the int32 node `x`."""
@@ -152,6 +156,7 @@ class Program(_Native):
     def __init__(self, handle: Handle, graph: Graph, device: str) -> None:
         super().__init__(handle, lib.bmx_program_free, graph._borrowed.copy())
         self._device = device
+        self._columns = graph._columns.copy()
         self._inputs = {name: self._describe(name) for name in graph._inputs}
         self._outputs = {name: self._describe(name) for name in graph._outputs}
 
@@ -175,6 +180,9 @@ class Program(_Native):
                 raise ValueError(f"there is no {role} {name!r}; the graph has {list(known)}")
         for name in self._inputs.keys() - inputs.keys():
             raise ValueError(f"no array is given for the input {name!r}")
+        for name, wanted in self._columns:
+            if hasattr(inputs.get(name), "columns"):
+                check_same_names(column_names(inputs[name]), wanted, name)
         views = {name: self._dense(inputs[name], name) for name in self._inputs}
         first = leader(views, self._device)
         results = {

@@ -15,6 +15,8 @@ from bellmix._views import Axis, View, axis_bits, axis_list, is_plain, leader, p
 # A smaller call is over before Ctrl-C could matter, so it is spared a progress callback.
 _INTERRUPTIBLE = 1 << 22
 
+_FLOATS = ("float16", "bfloat16", "float32", "float64")
+
 
 def _call(
     function: Any,
@@ -52,7 +54,7 @@ def _axes(axis: Axis, x: View) -> tuple[int, set[int]]:
 def _normalize(
     function: Any, x: Any, axis: Axis, out: Any, device: str | None, n_threads: int | None
 ) -> Any:
-    view = View(x, "x")
+    view = View(x, "x", types=_FLOATS)
     bits, _ = _axes(axis, view)
     result = view.new_result(view.shape) if out is None else out
     _call(
@@ -108,7 +110,7 @@ def logsumexp(
 
     `keepdims` leaves those axes in the result, with length 1. An empty group gives -inf.
     """
-    view = View(x, "x")
+    view = View(x, "x", types=_FLOATS)
     bits, axes = _axes(axis, view)
     shape = tuple(
         1 if a in axes else n for a, n in enumerate(view.shape) if keepdims or a not in axes

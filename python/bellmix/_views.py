@@ -20,13 +20,13 @@ _DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat"}
 _PLAIN = (bool, int, float, list, tuple, range)
 
 
-def dtype_code(dtype: Any, name: str) -> int:
+def dtype_code(dtype: Any, name: str, types: Sequence[str] = DTYPES) -> int:
     """The bmx_dtype of a type's name, or of a type of NumPy's, PyTorch's or ml_dtypes'."""
     text = str(dtype).removeprefix("torch.")
     if text not in _CODES and not str(dtype).startswith("torch."):
         text = np.dtype(dtype).name
-    if text not in _CODES:
-        raise TypeError(f"{name} is {text}; the supported types are {', '.join(sorted(DTYPES))}")
+    if text not in types:
+        raise TypeError(f"{name} is {text}; the supported types are {', '.join(sorted(types))}")
     return _CODES[text]
 
 
@@ -78,9 +78,19 @@ class View:
     """A bmx_tensor, with the array that it points into."""
 
     def __init__(
-        self, array: Any, name: str, *, writes: bool = False, stream: int = NO_STREAM
+        self,
+        array: Any,
+        name: str,
+        *,
+        writes: bool = False,
+        stream: int = NO_STREAM,
+        types: Sequence[str] = DTYPES,
     ) -> None:
-        """`stream` is the CUDA stream that must wait for the array's pending work."""
+        """`stream` is the CUDA stream that must wait for the array's pending work.
+
+        `types` are listed if the library has no type like the array's. It refuses others itself.
+        """
+        self._types = types
         self.struct = Tensor(strided=True)
         self.device: str | None = None  # the GPU that holds it
         self.library: Any = np if isinstance(array, np.ndarray) else array_library(array) or np
@@ -107,7 +117,7 @@ class View:
         if is_plain(given) and array.dtype.kind in "biu":
             array = array.astype(np.float64)
         code = _NUMPY_CODES.get(array.dtype)
-        self.struct.dtype = dtype_code(array.dtype, name) if code is None else code
+        self.struct.dtype = dtype_code(array.dtype, name, self._types) if code is None else code
         check_rank(array.ndim, name)
         size, flags = array.itemsize, array.flags
         if writes and not flags.writeable:
@@ -127,7 +137,9 @@ class View:
             array = array.detach().resolve_neg()
         self._capsule, tensor = export(array, stream)
         kind = f"{_DLPACK_KINDS.get(tensor.type_code)}{tensor.type_bits}"
-        self.struct.dtype = _CODES[kind] if kind in _CODES else dtype_code(array.dtype, name)
+        self.struct.dtype = (
+            _CODES[kind] if kind in _CODES else dtype_code(array.dtype, name, self._types)
+        )
         rank = check_rank(tensor.ndim, name)
         self.struct.data = (tensor.data or 0) + tensor.byte_offset
         self.struct.strided = bool(tensor.strides)

@@ -4,6 +4,7 @@ import doctest
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
@@ -159,3 +160,34 @@ def test_a_loaded_model_can_start_a_fit(blobs, tmp_path):
     model.save(tmp_path / "model.bmx")
     resumed = bellmix.load(tmp_path / "model.bmx").set_params(warm_start=True).fit(blobs)
     assert resumed.lower_bounds_[0] == pytest.approx(model.score(blobs), abs=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kind", [GaussianMixture, bellmix.BayesianGaussianMixture])
+def test_a_fit_carries_on_from_its_checkpoint(kind, tmp_path):
+    rows, path = np.random.default_rng(0).normal(size=(200, 2)), tmp_path / "fit.state"
+    model = kind(n_components=3, tol=0, max_iter=4, random_state=1).fit(rows, checkpoint=path)
+    assert model.set_params(max_iter=2).fit(rows, checkpoint=path).n_iter_ == 4
+    resumed = model.set_params(max_iter=9).fit(rows, checkpoint=path).means_
+    assert_array_equal(resumed, model.fit(rows).means_)
+    with pytest.raises(ValueError, match="other data"):
+        model.fit(rows + 1, checkpoint=path)
+    with pytest.raises(ValueError, match="an int random_state"):
+        kind().fit(rows, checkpoint=path)
+
+
+def test_reordered_columns_are_not_taken_by_position():
+    frame = pd.DataFrame({"a": [0.0, 1, 2], "b": [9.0, 7, 9]})
+    model, graph = GaussianMixture(warm_start=True).fit(frame).fit(frame), bellmix.Graph()
+    graph.output(graph.mixture("joint", graph.input("rows", (None, 2), "float64"), model))
+    program = graph.compile(3)
+    joint = program.run({"rows": frame})["joint"]
+    assert_allclose(joint[:, 0], model.score_samples(frame))
+    for call in model.fit, lambda rows: program.run({"rows": rows}):
+        with pytest.raises(ValueError, match=r"has the columns \['b', 'a'\]"):
+            call(frame[["b", "a"]])
+
+
+def test_the_error_for_nan_says_how_to_allow_it():
+    with pytest.raises(ValueError, match=r'NaN at row 1, column 0.*missing="marginalize"'):
+        GaussianMixture().fit([[0], [np.nan], [1]])

@@ -27,6 +27,7 @@ BYTES = np.zeros((2, 3), np.int8)
         (lambda out: softmax(X, (), out), ValueError, "at least one axis"),
         (lambda out: softmax(X, 1.0, out), TypeError, "axis must be an int"),
         (lambda out: softmax(BYTES, 1, out), ValueError, "x is int8, but must be float16"),
+        (lambda out: softmax(np.arange(3)), TypeError, "int64; .* are bfloat16, .*, float64$"),
         (lambda out: softmax(X + 1j, 1, out), TypeError, "x is complex64"),
         (lambda out: softmax(np.ma.array(X), 1, out), TypeError, "masked"),
         (lambda out: softmax(np.zeros((1,) * 9), 1, out), ValueError, "9 axes; the limit is 8"),
