@@ -94,13 +94,16 @@ static void add_numeric(table *source, const column_set *weights, const input_se
         spoken_for[source->kept.indices[c]] = true;
     if (weights->count > 0)
         spoken_for[weights->indices[0]] = true;
+    name_list unobserved = {0};
     for (size_t c = 0; c < source->n_columns; c++) {
-        const bool all_holes = source->kinds[c] == COLUMN_UNOBSERVED && source->n_previewed == 0 &&
-                               settings->missing == MISSING_MARGINALIZE;
+        const bool all_holes =
+            source->kinds[c] == COLUMN_UNOBSERVED && settings->missing == MISSING_MARGINALIZE;
         if (spoken_for[c] || (source->kinds[c] > COLUMN_COUNTER && !all_holes))
             continue;
         spoken_for[c] = true;
         add_column(&source->used, c);
+        if (all_holes)
+            name_list_add(&unobserved, source->names[c]);
         if (source->kinds[c] == COLUMN_COUNTER && source->n_columns > 1)
             note("%s: column %s seems to count the rows; --columns can leave it out", source->name,
                  source->names[c]);
@@ -108,6 +111,8 @@ static void add_numeric(table *source, const column_set *weights, const input_se
     char *empty = source->n_previewed
                       ? format_text("what is empty in the first %zu rows", source->n_previewed)
                       : format_text("what is empty");
+    if (unobserved.count > 0)
+        note("%s: --columns can leave out %s: %s", source->name, empty, unobserved.text);
     note_left_out(source, spoken_for, COLUMN_INDEX, "the unnamed first column, as an index");
     note_left_out(source, spoken_for, COLUMN_TEXT, "text");
     note_left_out(source, spoken_for, COLUMN_UNOBSERVED, empty);

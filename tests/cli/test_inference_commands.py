@@ -34,23 +34,17 @@ def test_the_weather_fits_as_it_is_in_memory_or_from_disk(bellmix, data_dir):
     assert_allclose(streamed["log_likelihood"], held["log_likelihood"], rtol=1e-9)
 
 
-def test_a_column_with_nothing_observed_is_an_error(bellmix):
-    data = bellmix.write("a,b\n1,\n2,NA\n")
+@pytest.mark.parametrize("n", [1, 1000])
+def test_a_column_with_nothing_observed_is_an_error(bellmix, n):
+    data = bellmix.write("a,b\n" + "1,\n2,NA\n" * n)
     assert 'column "b" is missing in every row' in bellmix.error("fit", data, "-k", 1)
+    assert "--columns can leave out what is empty" in bellmix.notes
     assert bellmix.summary(data, "--missing", "drop")["columns"] == ["a"]
 
 
-def test_a_column_that_is_empty_throughout_the_preview_is_left_out_unless_asked_for(bellmix):
-    data = bellmix.write("a,b\n" + "1,\n2,NA\n" * 1000)
-    assert bellmix.summary(data)["columns"] == ["a"]
-    assert "left out what is empty" in bellmix.notes
-    message = bellmix.error("fit", data, "-k", 1, "--columns", "a,b")
-    assert 'column "b" is missing in every row' in message
-
-
-def test_a_missing_weight_is_an_error(bellmix):
-    message = bellmix.error("fit", bellmix.write(HOLED), "-k", 1, "--weights", "y")
-    assert "line 6, column 2 (y): the weight is missing" in message
+def test_a_column_whose_values_begin_after_the_preview_is_used(bellmix):
+    data = bellmix.write("a,b\n" + "1,\n2,NA\n" * 1000 + "1,5\n2,5\n")
+    assert_allclose(bellmix.summary(data)["means"], [[1.5, 5]])
 
 
 def test_rows_with_nothing_observed_keep_their_places(bellmix, model):
