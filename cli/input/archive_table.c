@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "support/budget.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -35,25 +36,38 @@ bool starts_as_archive(text_span head)
            (c[1] == '\n' || c[1] == '\r' || (c[1] == ' ' && strchr("\n]-0123456789", c[2])));
 }
 
+enum { MAX_READ = 1 << 22 };
+
 typedef struct {
     bmx_archive *archive;
     stream *bytes;
     bool stream_failed; /* and has said so */
     bool begun, ended, narrowed;
     size_t n_read;
+    size_t n_taken, limit; /* bytes for the latest call of the library */
 } archive_reader;
 
+/* A bmx_read_fn, so that a small gzip file cannot fill the memory. */
 static ptrdiff_t read_bytes(void *buffer, size_t size, void *context)
 {
     archive_reader *reader = context;
-    const ptrdiff_t got = stream_read(buffer, size, reader->bytes);
+    ptrdiff_t got = -1;
+    if (reader->n_taken <= reader->limit)
+        got = stream_read(buffer, size < MAX_READ ? size : MAX_READ, reader->bytes);
+    else
+        print_message("error",
+                      "%s: a compressed matrix is held whole, and one passes the limit of %zu MiB; "
+                      "raise --memory",
+                      stream_name(reader->bytes), reader->limit >> 20);
     reader->stream_failed = got < 0;
+    reader->n_taken += got > 0 ? (size_t)got : 0;
     return got;
 }
 
 static bool was_read(const table *source, bmx_status status)
 {
-    const archive_reader *reader = source->reader;
+    archive_reader *reader = source->reader;
+    reader->n_taken = 0;
     return !reader->stream_failed && succeeded(status, source->name);
 }
 
@@ -154,10 +168,11 @@ static void close_reader(void *state)
     free(reader);
 }
 
-bool open_archive_table(table *source, bmx_archive_format format)
+bool open_archive_table(table *source, bmx_archive_format format, const input_settings *settings)
 {
     archive_reader *reader = source->reader = allocate(1, sizeof *reader);
     reader->bytes = source->bytes;
+    reader->limit = memory_for_whole_array(settings->memory);
     source->read_block = read_block;
     source->close_reader = close_reader;
     source->place_word = "row";

@@ -12,6 +12,6 @@ const char *without_specifier(const char *path, int *format);
 /* Whether a file that starts so is an ark file. */
 bool starts_as_archive(text_span head);
 
-bool open_archive_table(table *source, bmx_archive_format format);
+bool open_archive_table(table *source, bmx_archive_format format, const input_settings *settings);
 
 #endif

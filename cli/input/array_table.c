@@ -5,10 +5,7 @@
 #include "support/memory.h"
 #include "support/message.h"
 
-enum {
-    LEAST_LIMIT = 1 << 26, /* more than any block needs, unless its array is held whole */
-    MAX_READ = 1 << 22
-};
+enum { MAX_READ = 1 << 22 };
 
 typedef struct {
     npz *archive;
@@ -82,8 +79,7 @@ bool open_array_table(table *source, bmx_reader_format format, bool zipped,
     source->read_block = read_block;
     source->close_reader = close_reader;
     source->place_word = "row";
-    reader->limit = settings->memory ? settings->memory : memory_allowed(0, &(bmx_compute){0});
-    reader->limit = reader->limit > LEAST_LIMIT ? reader->limit : LEAST_LIMIT;
+    reader->limit = memory_for_whole_array(settings->memory);
     if (zipped)
         reader->archive = npz_open(source->bytes, settings->array, reader->limit);
     if (zipped && !reader->archive)

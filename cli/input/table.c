@@ -68,7 +68,8 @@ static bool open_format(table *source, const char *path, int format, const input
     if (settings->array && !zipped)
         return fail("%s is not an .npz file, so --array does not apply", source->name);
     if (format == FORMAT_ARK || format == FORMAT_SCP)
-        return open_archive_table(source, format == FORMAT_ARK ? BMX_ARCHIVE_ARK : BMX_ARCHIVE_SCP);
+        return open_archive_table(source, format == FORMAT_ARK ? BMX_ARCHIVE_ARK : BMX_ARCHIVE_SCP,
+                                  settings);
     if (format != FORMAT_AUTO)
         return open_array_table(source, vector_formats[format], false, settings);
     if (zipped || stream_starts_with(source->bytes, "\x93NUMPY") || has_ending(path, ".npy"))

@@ -97,6 +97,12 @@ size_t memory_allowed(size_t requested, const bmx_compute *compute)
     return as_size(fmin(fmin(available, container_limit()) / 2, left));
 }
 
+size_t memory_for_whole_array(size_t requested)
+{
+    const size_t allowed = requested ? requested : memory_allowed(0, &(bmx_compute){0});
+    return as_size(fmax((double)allowed, 64 * MIB));
+}
+
 size_t memory_of_fit(const bmx_fit_options *fit, size_t n_columns, size_t value_size,
                      const bmx_compute *compute)
 {

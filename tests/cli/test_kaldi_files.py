@@ -156,3 +156,9 @@ def test_printed_json_is_a_model(bellmix, g, model, penguins):
     assert "one FILE" in bellmix.error("convert", g, status=2)
     assert "diagonal" in bellmix.error("convert", model, "out.gmm")
     assert not (bellmix.folder / "out.gmm").exists()
+
+
+def test_a_compressed_matrix_is_held_to_the_memory_allowed(bellmix, g):
+    header = b"big \0BCM " + struct.pack("<ffii", 0, 1, 2**30, 2)
+    data = bellmix.write(gzip.compress(header) + gzip.compress(bytes(2**20)) * 80, "big.ark.gz")
+    assert "passes the limit of 64 MiB" in bellmix.error("score", g, data, "--memory", "8M")
