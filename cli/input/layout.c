@@ -60,8 +60,6 @@ static bool name_columns(const lines *text, const preview *view, table_top top, 
         const text_span name =
             c >= skipped && c < n_names ? name_in(header, c - skipped) : span_of("");
         if (header && name.size > 0) {
-            if (!check_encoding(text, name, header->line))
-                return false;
             free(source->names[c]);
             source->names[c] = format_text("%.*s", (int)name.size, name.text);
         }
@@ -192,6 +190,7 @@ static bool describe(const lines *text, const preview *view, const dialect *give
     *found = (layout){
         .separator = view->separator,
         .decimal = given->decimal,
+        .header_line = headed ? view->rows[top.header].record.line : 0,
         .first_line = first.line == 0              ? SIZE_MAX
                       : headed && view->width == 1 ? first.line - first.n_above
                       : headed && first.empty_from ? first.empty_from

@@ -7,8 +7,9 @@
 
 typedef struct {
     char separator, decimal;
-    size_t first_line; /* of the data */
-    size_t max_width;  /* of a row, with the empty cells of trailing separators */
+    size_t first_line;  /* of the data */
+    size_t header_line; /* or 0 */
+    size_t max_width;   /* of a row, with the empty cells of trailing separators */
 } layout;
 
 /* Also fills in the table's columns. */

@@ -139,7 +139,5 @@ bool lines_seek(lines *text, size_t number)
 
 bool check_encoding(const lines *text, text_span span, size_t number)
 {
-    return is_utf8(span) || fail("%s, line %zu: the text is not UTF-8; name its encoding, such as "
-                                 "--encoding windows-1252",
-                                 text->name, number);
+    return is_utf8(span) || fail("%s, line %zu: the text " NOT_UTF8, text->name, number);
 }

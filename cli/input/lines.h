@@ -40,6 +40,8 @@ bool lines_near_end(const lines *text);
 /* Makes line `number` the next one. */
 bool lines_seek(lines *text, size_t number);
 
+#define NOT_UTF8 "is not UTF-8; name its encoding, such as --encoding windows-1252"
+
 /* Refuses text of line `number` that is not UTF-8. */
 bool check_encoding(const lines *text, text_span span, size_t number);
 

@@ -4,6 +4,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
+#include "input/lines.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -77,10 +78,13 @@ bool find_name(const name_index *index, const char *name, size_t *column)
 void report_no_column(const table *source, const char *who, const char *name)
 {
     name_list names = {0};
-    for (size_t c = 0; c < source->n_columns; c++)
+    bool garbled = false;
+    for (size_t c = 0; c < source->n_columns; c++) {
         name_list_add(&names, source->names[c]);
-    print_message("error", "%s has no column \"%.200s\", which %s names; it has %s", source->name,
-                  name, who, names.text);
+        garbled |= !is_utf8(span_of(source->names[c]));
+    }
+    print_message("error", "%s has no column \"%.200s\", which %s names; it has %s%s", source->name,
+                  name, who, names.text, garbled ? ". Its header " NOT_UTF8 : "");
 }
 
 void note_other_names(const table *source, const column_set *picked, char *const *names,

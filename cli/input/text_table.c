@@ -237,12 +237,26 @@ static bool take_blank_line(table *source, text_reader *reader)
     return take_row(source, reader, &(record){line, reader->no_cells, .width = source->n_columns});
 }
 
+/* The names of other columns may be in any encoding, as their cells may. */
+static bool check_names(const table *source, const text_reader *reader, const column_set *set)
+{
+    for (size_t c = 0; c < set->count; c++)
+        if (!check_encoding(&reader->text, span_of(source->names[set->indices[c]]),
+                            reader->layout.header_line))
+            return false;
+    return true;
+}
+
 static bool read_block(table *source, size_t max_rows)
 {
     text_reader *reader = source->reader;
     const record *row = &reader->cells.current;
-    if (!reader->totals)
+    if (!reader->totals) {
         reader->totals = allocate(source->used.count, sizeof *reader->totals);
+        if (!check_names(source, reader, &source->used) ||
+            !check_names(source, reader, &source->kept))
+            return false;
+    }
     while (source->n_rows < max_rows && source->n_kept_bytes < MAX_KEPT_BYTES) {
         if (!reader->is_waiting) {
             if (!records_next(&reader->cells))

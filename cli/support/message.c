@@ -1,8 +1,10 @@
 #include "support/message.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "support/interrupt.h"
 #include "support/progress.h"
@@ -18,10 +20,14 @@ void print_message(const char *label, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    /* Messages quote files, whose text must not steer the terminal. */
-    for (char *c = text; *c; c++)
-        if ((unsigned char)*c < ' ')
-            *c = '?';
+    /* Messages quote files, whose text may be in any encoding, and must not steer the terminal. */
+    for (char *c = text; *c;) {
+        const size_t size = mbrlen(c, strnlen(c, MB_LEN_MAX), &(mbstate_t){0});
+        if (size > MB_LEN_MAX || (unsigned char)*c < ' ')
+            *c++ = '?';
+        else
+            c += size;
+    }
     progress_clear();
     fprintf(stderr, "bellmix: %s: %s\n", label ? label : "note", text);
 }

@@ -142,6 +142,15 @@ def test_another_encoding_needs_its_name(bellmix, encoding):
     assert (fit["columns"], fit["n_rows"]) == (["größe", "b"], 80_000)
 
 
+def test_another_encoding_matters_only_in_the_columns_that_are_used(bellmix):
+    data = bellmix.write("Größe;b;Gerät\n1;2;Säge\n3;5;Föhn\n".encode("cp1252"))
+    assert bellmix.summary(data, "--columns", "b", "-o", "m.bmx")["means"] == [[3.5]]
+    for arguments in "predict --keep 1", "score --columns Größe", "impute":
+        assert "--encoding windows-1252" in bellmix.error(*arguments.split(), "m.bmx", data)
+    bellmix.summary(bellmix.write("b;Gerät\n2;Säge\n5;Föhn\n".encode("cp1252")))
+    assert "left out text: Ger?t" in bellmix.notes
+
+
 FRACTIONS = "1.5,2.5\n" * 12
 TENTHS = "".join(f"2,{i % 10}\n" for i in range(30))
 DOUBTFUL = [
