@@ -120,7 +120,12 @@ bool is_wrapped_number(text_span cell)
         cell = (text_span){cell.text + 1, cell.size - 1};
     while (cell.size > 0 && is_wrapping(cell.text[cell.size - 1], garbled))
         cell.size--;
-    return cell.size < size && is_number(cell.text, cell.size);
+    char spaced[MAX_GROUPED_SIZE]; /* French thousands have no-break spaces between them */
+    if (!garbled || cell.size > sizeof spaced)
+        return cell.size < size && is_number(cell.text, cell.size);
+    for (size_t i = 0; i < cell.size; i++)
+        spaced[i] = (char)(isascii(cell.text[i]) ? cell.text[i] : ' ');
+    return is_number(spaced, cell.size);
 }
 
 bool is_number(const char *text, size_t size)

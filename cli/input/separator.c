@@ -111,7 +111,10 @@ static bool read_first_line(lines *text, char *separator)
     text_span line;
     if (!lines_next(text, &line))
         return false;
-    if (line.text && memchr(line.text, '\0', line.size))
+    /* In UTF-16, a first line that is empty or not in Latin letters has its NUL after the ending.
+     */
+    if (line.text && (memchr(line.text, '\0', line.size) ||
+                      (text->start < text->end && !text->buffer[text->start])))
         return fail(
             "%s is not UTF-8 text or a NumPy file; give --encoding utf-16 for UTF-16, which "
             "Excel calls Unicode text, or --format for vectors",

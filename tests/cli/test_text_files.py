@@ -142,6 +142,20 @@ def test_another_encoding_needs_its_name(bellmix, encoding):
     assert (fit["columns"], fit["n_rows"]) == (["größe", "b"], 80_000)
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding", "mean"),
+    [
+        ("a;b\n1\xa0000,5;2\n3\xa0000,5;1\n", "windows-1252", 2000.5),
+        ("身長\r\n1\r\n2\r\n", "utf-16", 1.5),
+        ("\r\na\r\n1\r\n2\r\n", "utf-16", 1.5),
+    ],
+)
+def test_the_error_names_the_likely_encoding(bellmix, text, encoding, mean):
+    data = bellmix.write(text.encode(encoding))
+    assert f"--encoding {encoding}" in bellmix.error("fit", data, "-k", 1)
+    assert bellmix.summary(data, "--encoding", encoding)["means"][0][0] == mean
+
+
 def test_another_encoding_matters_only_in_the_columns_that_are_used(bellmix):
     data = bellmix.write("Größe;b;Gerät\n1;2;Säge\n3;5;Föhn\n".encode("cp1252"))
     assert bellmix.summary(data, "--columns", "b", "-o", "m.bmx")["means"] == [[3.5]]
