@@ -7,10 +7,10 @@
 
 #include "commands/commands.h"
 #include "output/csv.h"
-#include "support/interrupt.h"
 #include "support/memory.h"
 #include "support/message.h"
 #include "support/progress.h"
+#include "system/interrupt.h"
 
 static const command *const commands[] = {
     &fit_command,     &select_command,   &score_command,

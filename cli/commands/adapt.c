@@ -6,8 +6,8 @@
 #include "output/file.h"
 #include "output/model.h"
 #include "support/compute.h"
-#include "support/interrupt.h"
 #include "support/message.h"
+#include "system/interrupt.h"
 
 typedef struct {
     unsigned update; /* 0 until given */

@@ -1,6 +1,5 @@
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "bellmix/evaluate.h"
 #include "bellmix/model_file.h"
@@ -12,9 +11,10 @@
 #include "output/file.h"
 #include "output/model.h"
 #include "support/compute.h"
-#include "support/interrupt.h"
 #include "support/memory.h"
 #include "support/message.h"
+#include "system/files.h"
+#include "system/interrupt.h"
 
 typedef struct {
     size_t n_components; /* 0 until given */
@@ -94,7 +94,7 @@ static void keep_unfinished(const bmx_model *model, const bmx_fit_report *report
                             const fit_settings *settings)
 {
     if (settings->output) {
-        const bool taken = access(settings->output, F_OK) == 0;
+        const bool taken = facts_of_path(settings->output).exists;
         char *path = format_text("%s%s", settings->output, taken ? ".partial" : "");
         if (bmx_model_save_as(model, path, BMX_MODEL_AUTO) == BMX_OK)
             last_note("saved the model after iteration %zu as %s", report->n_iter, path);

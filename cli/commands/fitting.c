@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "support/interrupt.h"
 #include "support/message.h"
 #include "support/progress.h"
+#include "system/interrupt.h"
 
 /* High enough that --tol alone decides when to stop: EM can need thousands of small steps. */
 enum { DEFAULT_MAX_ITER = 10000 };

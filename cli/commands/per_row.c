@@ -1,18 +1,17 @@
 #include "commands/per_row.h"
 
-#include <unistd.h>
-
 #include "bellmix/evaluate.h"
 #include "bellmix/model_file.h"
 #include "input/block.h"
 #include "input/names.h"
 #include "output/csv.h"
 #include "output/model.h"
-#include "support/background.h"
 #include "support/budget.h"
 #include "support/compute.h"
 #include "support/memory.h"
 #include "support/message.h"
+#include "system/background.h"
+#include "system/terminal.h"
 
 /* Caps a block's rows times its results a row: outright, and by --memory. */
 enum { BLOCK_RESULTS = 1 << 22, MEMORY_PER_RESULT = 64 };
@@ -182,7 +181,7 @@ bool run_per_row(const command *self, per_row_result result, int argc, char **ar
     settings.input.memory = memory_allowed(settings.input.memory, &settings.compute);
     scorer s = {.settings = &settings, .model = model, .ok = true};
     /* On a terminal, the reader's progress bar would break into the lines. */
-    s.in_turn = settings.compute.n_threads == 1 || isatty(STDOUT_FILENO);
+    s.in_turn = settings.compute.n_threads == 1 || output_is_terminal();
     s.n_probabilities = settings.responsibilities ? parameters_of(model).n_components : 0;
     bool ok = check_readable(paths + 1);
     for (char **path = paths + 1; ok && *path; path++)

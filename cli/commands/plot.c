@@ -1,13 +1,12 @@
-#include <unistd.h>
-
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
-#include "input/columns.h"
+#include "input/model_columns.h"
 #include "output/model.h"
 #include "pictures/pictures.h"
 #include "support/compute.h"
 #include "support/memory.h"
 #include "support/message.h"
+#include "system/terminal.h"
 
 enum { MAX_POINTS = 1000000 };
 
@@ -43,10 +42,9 @@ static bool choose_shown(scene *s, const char *list, const char *model_path)
                  s->n_shown, d);
         return true;
     }
-    const table model = {.name = model_path, .n_columns = d, .names = s->names, .has_header = true};
     column_set listed = {0};
     const bool ok =
-        list_columns(&model, "--show", list, &listed) &&
+        list_model_columns(&s->model, model_path, "--show", list, &listed) &&
         (listed.count <= MAX_SHOWN ||
          fail("--show names %zu columns, but a picture holds %d", listed.count, MAX_SHOWN));
     for (; ok && s->n_shown < listed.count; s->n_shown++)
@@ -86,7 +84,7 @@ static bool run(int argc, char **argv)
         usage_error(&plot_command, "\"%s\" is one argument too many", paths[2]);
     if (settings.points > MAX_POINTS)
         usage_error(&plot_command, "--max-points must be at most %d", MAX_POINTS);
-    if (!settings.output && isatty(STDOUT_FILENO))
+    if (!settings.output && output_is_terminal())
         usage_error(&plot_command, "name the picture with -o, such as -o picture.svg");
     for (char **path = paths; settings.output && *path; path++)
         if (!check_picture(settings.output, *path))

@@ -6,13 +6,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "commands/commands.h"
 #include "output/csv.h"
 #include "output/file.h"
 #include "support/memory.h"
 #include "support/message.h"
+#include "system/terminal.h"
 
 /* In the order of bmx_function. */
 static const char *const FUNCTIONS[] = {"sigmoid", "tanh", "relu", "leaky_relu", "identity",
@@ -138,7 +138,7 @@ static void check_settings(pwl_settings *settings)
             usage_error(&pwl_command, "--json and --to cannot both print; add -o FILE");
         settings->format = FORMAT_JSON;
     }
-    if (!settings->output && settings->format == FORMAT_RAW && isatty(STDOUT_FILENO))
+    if (!settings->output && settings->format == FORMAT_RAW && output_is_terminal())
         usage_error(&pwl_command, "raw segments are not for a terminal; add -o FILE");
     if (settings->name && settings->format != FORMAT_C)
         usage_error(&pwl_command, "--name is for a C header");

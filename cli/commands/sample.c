@@ -2,10 +2,10 @@
 #include "commands/commands.h"
 #include "output/csv.h"
 #include "output/model.h"
-#include "support/interrupt.h"
 #include "support/memory.h"
 #include "support/message.h"
 #include "support/progress.h"
+#include "system/interrupt.h"
 
 enum { BLOCK_VALUES = 1 << 16 };
 

@@ -10,10 +10,10 @@
 #include "output/model.h"
 #include "pictures/pictures.h"
 #include "support/compute.h"
-#include "support/interrupt.h"
 #include "support/memory.h"
 #include "support/message.h"
 #include "support/progress.h"
+#include "system/interrupt.h"
 
 typedef struct {
     const char *counts, *output, *plot;

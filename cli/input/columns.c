@@ -68,14 +68,6 @@ bool add_listed(const name_index *index, const char *option, const char *text, c
     return list.ok && (set->count > 0 || fail("%s names no column", option));
 }
 
-bool list_columns(const table *source, const char *option, const char *text, column_set *set)
-{
-    name_index index = index_names(source);
-    const bool ok = add_listed(&index, option, text, set);
-    name_index_free(&index);
-    return ok;
-}
-
 static void note_left_out(const table *source, const bool *spoken_for, column_kind kind,
                           const char *why)
 {

@@ -12,8 +12,4 @@ bool add_listed(const name_index *index, const char *option, const char *text, c
 /* Fills the table's `used`, with the column of weights last, and `kept`. `model` may be null. */
 bool choose_columns(table *source, const input_settings *settings, const bmx_parameters *model);
 
-/* Adds to `set` the columns that the value of an option such as "--keep" lists. Only the table's
- * names are read. */
-bool list_columns(const table *source, const char *option, const char *text, column_set *set);
-
 #endif

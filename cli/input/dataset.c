@@ -113,9 +113,8 @@ static bool append(loader *load, const bmx_rows *block)
     /* The library sorts rows with holes into a copy, and keeps a few numbers for each. */
     const size_t sorted = data->rows.missing ? row_size(data) + 8 * sizeof(size_t) : 0;
     const size_t n = block->n_rows, cost = row_size(data) + cost_of_row(block->weights) + sorted;
-    const size_t in_file = file->place.path
-                               ? (size_t)file->place.status.st_size / file->place.stride
-                               : file->n_rows + n;
+    const size_t in_file =
+        file->place.path ? file->place.facts.size / file->place.stride : file->n_rows + n;
     const size_t expected = data->rows.n_rows - file->n_rows + in_file;
     bool ok = data->disk || expected <= load->limit / cost || move_to_disk(load);
     if (!data->disk || !file->place.path)
@@ -179,11 +178,11 @@ static row_place find_place(const input *in, const char *path, bmx_dtype dtype)
     const table *source = in->table;
     const size_t *columns = source->used.indices, size = dtype_size(dtype);
     row_place place = {.path = path,
+                       .facts = facts_of_path(path),
                        .offset = source->stored_offset + columns[0] * size,
                        .stride = source->stored_stride * size};
     bool usable = place.stride > 0 && source->dtype == dtype && !in->weighted &&
-                  in->missing != MISSING_DROP && stat(path, &place.status) == 0 &&
-                  place.status.st_size >= MIN_IN_PLACE;
+                  in->missing != MISSING_DROP && place.facts.size >= MIN_IN_PLACE;
     for (size_t c = 0; c < source->used.count; c++)
         usable &= columns[c] == columns[0] + c;
     return usable ? place : (row_place){0};

@@ -4,14 +4,14 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "input/archive_table.h"
 #include "input/columns.h"
-#include "support/interrupt.h"
 #include "support/memory.h"
 #include "support/message.h"
 #include "support/progress.h"
+#include "system/files.h"
+#include "system/interrupt.h"
 
 enum { BLOCK_VALUES = 1 << 20, BLOCK_ROWS = 1 << 16 };
 
@@ -22,7 +22,7 @@ bool check_readable(char **paths)
 {
     while (*++paths) {
         const char *path = without_specifier(*paths, NULL);
-        if (strcmp(path, "-") != 0 && access(path, R_OK) != 0)
+        if (strcmp(path, "-") != 0 && !may_read(path))
             return fail("cannot open %s: %s", path, strerror(errno));
     }
     return true;

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <zip.h>
 
-#include "support/interrupt.h"
 #include "support/memory.h"
 #include "support/message.h"
+#include "system/interrupt.h"
 
 enum { READ_SIZE = 1 << 20 };
 

@@ -1,28 +1,20 @@
 #include "input/store.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "input/table.h"
-#include "support/background.h"
 #include "support/memory.h"
 #include "support/message.h"
+#include "system/background.h"
+#include "system/interrupt.h"
 
 /* Rows that follow one another in a data file or, if the path is null, in the temporary one. */
 typedef struct {
     row_place place;
     size_t n_rows;
 } block;
-
-typedef struct {
-    void *memory;
-    size_t size;
-} mapping;
 
 /* A block in memory. */
 typedef struct {
@@ -38,7 +30,6 @@ struct store {
     size_t n_columns, block_size;
     block *blocks;
     size_t capacity;
-    const char *folder;
     FILE *values, *weights; /* temporary */
     size_t n_copied;
     window current, ahead;
@@ -50,26 +41,18 @@ static size_t row_size(const store *disk)
     return disk->n_columns * dtype_size(disk->dtype);
 }
 
-static bool refuse_copy(const store *disk)
+static bool refuse_copy(void)
 {
     return fail("cannot keep a copy of the rows in %s: %s; set TMPDIR to another folder, or raise "
                 "--memory",
-                disk->folder, strerror(errno));
+                temporary_folder(), strerror(errno));
 }
 
-/* The file has no name, so it is gone however the process ends. /tmp is often in memory itself. */
-static bool write_temporary(store *disk, FILE **file, const void *items, size_t size, size_t count)
+static bool write_temporary(FILE **file, const void *items, size_t size, size_t count)
 {
-    if (!*file) {
-        const char *chosen = getenv("TMPDIR");
-        disk->folder = chosen && *chosen ? chosen : "/var/tmp";
-        char *path = format_text("%s/bellmix-XXXXXX", disk->folder);
-        const int descriptor = mkstemp(path);
-        if (descriptor >= 0 && unlink(path) == 0)
-            *file = fdopen(descriptor, "w+");
-        free(path);
-    }
-    return (*file && fwrite(items, size, count, *file) == count) || refuse_copy(disk);
+    if (!*file)
+        *file = open_temporary();
+    return (*file && fwrite(items, size, count, *file) == count) || refuse_copy();
 }
 
 /* Lengthens the last block where the rows follow on from it, and starts others as needed. */
@@ -101,40 +84,29 @@ bool store_add(store *disk, const row_place *place, const bmx_rows *rows)
     add_blocks(disk, (row_place){.offset = disk->n_copied * size, .stride = size}, n,
                rows->weights);
     disk->n_copied += n;
-    return n == 0 || (write_temporary(disk, &disk->values, rows->data, size, n) &&
-                      (!rows->weights ||
-                       write_temporary(disk, &disk->weights, rows->weights, sizeof(double), n)));
+    return n == 0 ||
+           (write_temporary(&disk->values, rows->data, size, n) &&
+            (!rows->weights || write_temporary(&disk->weights, rows->weights, sizeof(double), n)));
 }
 
-/* Returns once the bytes have been read. */
 static const void *map(int file, size_t offset, size_t size, mapping *made, const char **fault)
 {
-    const size_t before = offset % (size_t)sysconf(_SC_PAGESIZE);
-    char *memory = mmap(NULL, before + size, PROT_READ, MAP_SHARED | MAP_POPULATE, file,
-                        (off_t)(offset - before));
-    if (memory == MAP_FAILED) {
+    const void *bytes = map_file(file, offset, size, made);
+    if (!bytes)
         *fault = strerror(errno);
-        return NULL;
-    }
-    *made = (mapping){memory, before + size};
-    return memory + before;
+    return bytes;
 }
 
 static void clear_window(window *w)
 {
-    if (w->values.memory)
-        munmap(w->values.memory, w->values.size);
-    if (w->weights.memory)
-        munmap(w->weights.memory, w->weights.size);
+    unmap_file(&w->values);
+    unmap_file(&w->weights);
     *w = (window){.index = w->index};
 }
 
-static bool is_unchanged(int file, const struct stat *before)
+static bool is_unchanged(file_facts now, file_facts before)
 {
-    struct stat now;
-    return fstat(file, &now) == 0 && now.st_ino == before->st_ino &&
-           now.st_size == before->st_size && now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
-           now.st_mtim.tv_nsec == before->st_mtim.tv_nsec;
+    return is_same_file(now, before) && now.size == before.size && now.changed == before.changed;
 }
 
 /* Data files are opened for each block, since there may be more than can be open at once. */
@@ -150,16 +122,16 @@ static void fill_ahead(void *context)
                          .n_rows = n,
                          .n_columns = disk->n_columns,
                          .stride = place->stride / dtype_size(disk->dtype)};
-    const int file = place->path ? open(place->path, O_RDONLY) : fileno(disk->values);
+    const int file = place->path ? open_to_read(place->path) : fileno(disk->values);
     if (file < 0)
         w->fault = strerror(errno);
-    else if (place->path && !is_unchanged(file, &place->status))
+    else if (place->path && !is_unchanged(facts_of_descriptor(file), place->facts))
         w->fault = "it has changed since it was first read";
     else
         w->rows.data = map(file, place->offset, (n - 1) * place->stride + row_size(disk),
                            &w->values, &w->fault);
     if (place->path && file >= 0)
-        close(file);
+        close_descriptor(file);
     if (disk->weights)
         w->rows.weights = map(fileno(disk->weights), place->offset / place->stride * sizeof(double),
                               n * sizeof(double), &w->weights, &w->fault);
@@ -178,7 +150,7 @@ static bmx_status read_block(size_t index, bmx_rows *rows, void *context)
         const char *path = disk->blocks[index].place.path;
         print_message("error", "cannot read %s again: %s", path ? path : "the copy of the rows",
                       ready.fault);
-        _exit(EXIT_FAILURE);
+        _Exit(EXIT_FAILURE);
     }
     disk->ahead = disk->current;
     disk->current = ready;
@@ -188,29 +160,20 @@ static bmx_status read_block(size_t index, bmx_rows *rows, void *context)
     return BMX_OK;
 }
 
-/* The signal that touching a mapped page brings, if the page cannot be had. */
-static void report_lost_page(int number)
-{
-    static const char text[] = "bellmix: error: a data file was cut short, or its disk failed\n";
-    (void)number;
-    (void)!write(STDERR_FILENO, text, sizeof text - 1);
-    _exit(EXIT_FAILURE);
-}
-
 const bmx_source *store_source(store *disk)
 {
     if ((disk->values && fflush(disk->values) != 0) ||
         (disk->weights && fflush(disk->weights) != 0)) {
-        refuse_copy(disk);
+        refuse_copy();
         return NULL;
     }
-    signal(SIGBUS, report_lost_page);
+    catch_lost_pages();
     return &disk->source;
 }
 
 const char *store_folder(const store *disk)
 {
-    return disk->folder;
+    return disk->values ? temporary_folder() : NULL;
 }
 
 store *store_open(bmx_dtype dtype, size_t n_columns, size_t block_size)

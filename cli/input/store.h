@@ -3,14 +3,13 @@
 #ifndef CLI_STORE_H
 #define CLI_STORE_H
 
-#include <sys/stat.h>
-
 #include "bellmix/source.h"
+#include "system/files.h"
 
 /* Where a file holds some rows just as the library takes them. */
 typedef struct {
     const char *path; /* null if it does not; otherwise it must outlive the store */
-    struct stat status;
+    file_facts facts;
     size_t offset, stride; /* in bytes */
 } row_place;
 

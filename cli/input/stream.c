@@ -1,15 +1,13 @@
 #include "input/stream.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
-#include "support/interrupt.h"
 #include "support/memory.h"
 #include "support/message.h"
+#include "system/files.h"
+#include "system/interrupt.h"
 
 enum { BUFFER_SIZE = 1 << 16, MAX_READ = 1 << 24 };
 
@@ -18,7 +16,7 @@ struct stream {
     gzFile file;
     int descriptor;
     bool is_named_file;
-    off_t size;     /* on disk, or 0 */
+    size_t size;    /* on disk, or 0 */
     char head[256]; /* the first bytes, read ahead */
     size_t head_size, head_given;
 };
@@ -42,16 +40,15 @@ stream *stream_open(const char *path)
 {
     const bool is_stdin = strcmp(path, "-") == 0;
     const char *name = is_stdin ? "standard input" : path;
-    const int descriptor = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY);
+    const int descriptor = open_to_read(is_stdin ? NULL : path);
     if (descriptor < 0) {
         print_message("error", "cannot open %s: %s", name, strerror(errno));
         return NULL;
     }
-    struct stat status;
-    const bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    const file_facts facts = facts_of_descriptor(descriptor);
     stream *source = allocate(1, sizeof *source);
-    *source = (stream){name, allocated(gzdopen(descriptor, "rb")), descriptor, regular && !is_stdin,
-                       .size = regular ? status.st_size : 0};
+    *source = (stream){name, allocated(gzdopen(descriptor, "rb")), descriptor,
+                       facts.is_ordinary && !is_stdin, .size = facts.is_ordinary ? facts.size : 0};
     gzbuffer(source->file, BUFFER_SIZE);
     const ptrdiff_t got = read_file(source, source->head, sizeof source->head);
     if (got < 0) {
@@ -98,7 +95,7 @@ double stream_fraction(const stream *source)
 ptrdiff_t stream_read_at(void *buffer, size_t size, uint64_t offset, void *context)
 {
     const stream *source = context;
-    const ptrdiff_t got = pread(source->descriptor, buffer, size, (off_t)offset);
+    const ptrdiff_t got = read_at_offset(source->descriptor, buffer, size, offset);
     if (got < 0)
         print_message("error", "%s: %s", source->name, strerror(errno));
     return got;

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "input/number.h"
 #include "support/message.h"
 #include "support/progress.h"
+#include "system/terminal.h"
 
 static bool row_begun;
 
@@ -15,7 +15,7 @@ static void begin_cell(void)
 {
     static int on_terminal = -1;
     if (on_terminal < 0)
-        on_terminal = isatty(STDOUT_FILENO);
+        on_terminal = output_is_terminal();
     if (on_terminal)
         progress_clear();
     if (row_begun)

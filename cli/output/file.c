@@ -1,39 +1,30 @@
 #include "output/file.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "input/archive_table.h"
 #include "output/csv.h"
 #include "output/model.h"
-#include "support/interrupt.h"
-#include "support/memory.h"
 #include "support/message.h"
+#include "system/files.h"
+#include "system/interrupt.h"
 
-static bool is_data(const struct stat *target, const char *data_path)
+static file_facts facts_of_data(const char *operand)
 {
-    struct stat data;
-    const int found = strcmp(data_path, "-") ? stat(data_path, &data) : fstat(STDIN_FILENO, &data);
-    return found == 0 && target->st_dev == data.st_dev && target->st_ino == data.st_ino;
+    const char *path = without_specifier(operand, NULL);
+    return strcmp(path, "-") ? facts_of_path(path) : facts_of_descriptor(fileno(stdin));
 }
 
 bool check_output(const char *what, const char *path, const char *data_path)
 {
-    struct stat target;
-    const bool exists = stat(path, &target) == 0;
-    if (exists && !S_ISREG(target.st_mode))
+    const file_facts target = facts_of_path(path);
+    if (target.exists && !target.is_ordinary)
         return fail("cannot save %s as %s, which is not an ordinary file", what, path);
-    if (exists && data_path && is_data(&target, without_specifier(data_path, NULL)))
+    if (data_path && is_same_file(target, facts_of_data(data_path)))
         return fail("saving %s as %s would overwrite the data", what, path);
-    char *copy = format_text("%s", path);
-    const bool ok = access(dirname(copy), W_OK | X_OK) == 0 ||
-                    fail("cannot save %s as %s: %s", what, path, strerror(errno));
-    free(copy);
-    return ok;
+    return may_create(path) || fail("cannot save %s as %s: %s", what, path, strerror(errno));
 }
 
 bool save_model(const bmx_model *model, const char *path, bmx_model_format format)

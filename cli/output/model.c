@@ -2,12 +2,12 @@
 
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 #include <wchar.h>
 
 #include "input/names.h"
 #include "output/csv.h"
 #include "support/memory.h"
+#include "system/terminal.h"
 
 bmx_parameters parameters_of(const bmx_model *model)
 {
@@ -111,7 +111,7 @@ static void print_for_reading(const bmx_parameters *model, char **names)
 void print_model(const bmx_parameters *model)
 {
     char **names = column_names_of(model);
-    if (isatty(STDOUT_FILENO))
+    if (output_is_terminal())
         print_for_reading(model, names);
     else
         print_csv(model, names);

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "output/csv.h"
 #include "output/file.h"
 #include "output/model.h"
 #include "support/memory.h"
+#include "system/terminal.h"
 
 int64_t segment_start(const pwl_result *result, size_t index)
 {
@@ -78,7 +78,7 @@ static void print_csv(const pwl_result *result)
 
 void print_pwl(const pwl_result *result)
 {
-    if (isatty(STDOUT_FILENO))
+    if (output_is_terminal())
         print_for_reading(result);
     else
         print_csv(result);

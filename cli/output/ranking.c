@@ -1,12 +1,12 @@
 #include "output/ranking.h"
 
 #include <math.h>
-#include <unistd.h>
 
 #include "output/csv.h"
 #include "output/model.h"
 #include "support/memory.h"
 #include "support/message.h"
+#include "system/terminal.h"
 
 static int compare_counts(const void *a, const void *b)
 {
@@ -149,7 +149,7 @@ static void print_grid(const ranking *r)
 
 void print_ranking(const ranking *r)
 {
-    if (!isatty(STDOUT_FILENO)) {
+    if (!output_is_terminal()) {
         print_csv(r);
         return;
     }

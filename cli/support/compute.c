@@ -1,6 +1,6 @@
 #include "support/compute.h"
 
-#include "support/interrupt.h"
+#include "system/interrupt.h"
 
 static int stop_if_interrupted(const bmx_progress *progress, void *context)
 {

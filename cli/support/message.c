@@ -6,8 +6,8 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "support/interrupt.h"
 #include "support/progress.h"
+#include "system/interrupt.h"
 
 enum { MAX_NAMES = 8 };
 

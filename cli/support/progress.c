@@ -4,11 +4,10 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <time.h>
-#include <unistd.h>
 
-enum { BAR_WIDTH = 20, DEFAULT_WIDTH = 80 };
+#include "system/terminal.h"
+
+enum { BAR_WIDTH = 20 };
 
 static const double first_delay = 0.3, delay = 0.1; /* seconds */
 static atomic_bool visible; /* any thread may clear the bar, to print a message */
@@ -16,9 +15,7 @@ static atomic_bool visible; /* any thread may clear the bar, to print a message 
 static bool is_due(void)
 {
     static double due;
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    const double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+    const double now = steady_seconds();
     if (due == 0)
         due = now + first_delay;
     if (now < due)
@@ -29,8 +26,8 @@ static bool is_due(void)
 
 void progress_show(double fraction, const char *format, ...)
 {
-    struct winsize terminal;
-    if (!is_due() || ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) != 0)
+    const int width = is_due() ? terminal_width() : 0;
+    if (width == 0)
         return;
     char line[200];
     int used = 0;
@@ -43,7 +40,7 @@ void progress_show(double fraction, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line + used, sizeof line - (size_t)used, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "\r%.*s\033[K", (terminal.ws_col ? terminal.ws_col : DEFAULT_WIDTH) - 1, line);
+    fprintf(stderr, "\r%.*s\033[K", width - 1, line);
     visible = true;
 }
 

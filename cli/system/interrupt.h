@@ -7,6 +7,9 @@
 /* Also turns a closed pipe and a file-size limit from signals into errors. */
 void catch_signals(void);
 
+/* From now on, touching a mapped page that cannot be had ends the process with a message. */
+void catch_lost_pages(void);
+
 bool interrupted(void);
 
 /* If a signal came, ends the process by it, so that a calling shell stops too. */

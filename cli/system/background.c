@@ -1,4 +1,4 @@
-#include "support/background.h"
+#include "system/background.h"
 
 #include "support/memory.h"
 

@@ -1,8 +1,10 @@
-#include "support/interrupt.h"
+#include "system/interrupt.h"
 
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static atomic_int caught;
 
@@ -23,6 +25,19 @@ void catch_signals(void)
     }
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+static void report_lost_page(int number)
+{
+    static const char text[] = "bellmix: error: a data file was cut short, or its disk failed\n";
+    (void)number;
+    (void)!write(STDERR_FILENO, text, sizeof text - 1);
+    _exit(EXIT_FAILURE);
+}
+
+void catch_lost_pages(void)
+{
+    signal(SIGBUS, report_lost_page);
 }
 
 bool interrupted(void)
