@@ -1,11 +1,15 @@
-"""scikit-learn's conventions for the number and the names of columns."""
+"""The number and the names of columns, by scikit-learn's conventions."""
 
+from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from bellmix._arrays import is_bare
+
+Columns = int | str | Iterable[int | str]
 
 
 def _header(X: Any) -> Any:
@@ -42,3 +46,23 @@ def check_width(estimator: Any, given: int, wanted: int) -> None:
             f"X has {given} features, but {type(estimator).__name__} is expecting "
             f"{wanted} features as input."
         )
+
+
+def _index_of(column: Any, names: list[str] | None, d: int) -> int:
+    if isinstance(column, str):
+        if names is None:
+            raise ValueError(f"the model's columns have no names, so {column!r} is not one of them")
+        if column not in names:
+            raise ValueError(f"the model has no column {column!r}; it has {names}")
+        return names.index(column)
+    if not isinstance(column, Integral) or isinstance(column, bool):
+        raise TypeError(f"a column must be an int or a name, not {column!r}")
+    if not -d <= int(column) < d:
+        raise ValueError(f"there is no column {column}: the model has {d}")
+    return int(column) % d
+
+
+def find_columns(columns: Columns, names: list[str] | None, d: int) -> list[int]:
+    """The places among a model's d columns of one or several, each a name or a number."""
+    listed = [columns] if isinstance(columns, str) or not isinstance(columns, Iterable) else columns
+    return [_index_of(column, names, d) for column in listed]

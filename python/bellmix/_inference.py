@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from ctypes import Array, c_size_t
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from bellmix._arrays import FloatArray, Rows, address, as_doubles
 from bellmix._capi import Handle, lib
-from bellmix._columns import check_names, check_width, column_names
+from bellmix._columns import Columns, check_names, check_width, column_names, find_columns
 from bellmix._dlpack import is_on_gpu, to_host
 from bellmix._mixture import Mixture
 from bellmix._model import Model
@@ -20,29 +19,11 @@ from bellmix._model import Model
 if TYPE_CHECKING:
     from bellmix._gaussian_mixture import GaussianMixture
 
-Columns = int | str | Iterable[int | str]
 Moments = tuple[FloatArray, FloatArray]
 
 
-def _index_of(column: Any, model: Model, names: list[str] | None) -> int:
-    d = model.n_columns
-    if isinstance(column, str):
-        if names is None:
-            raise ValueError(f"the model's columns have no names, so {column!r} is not one of them")
-        if column not in names:
-            raise ValueError(f"the model has no column {column!r}; it has {names}")
-        return names.index(column)
-    if not isinstance(column, Integral) or isinstance(column, bool):
-        raise TypeError(f"a column must be an int or a name, not {column!r}")
-    if not -d <= int(column) < d:
-        raise ValueError(f"there is no column {column}: the model has {d}")
-    return int(column) % d
-
-
 def _indices(columns: Columns, model: Model) -> Array[c_size_t]:
-    listed = [columns] if isinstance(columns, str) or not isinstance(columns, Iterable) else columns
-    names = model.column_names()
-    indices = [_index_of(column, model, names) for column in listed]
+    indices = find_columns(columns, model.column_names(), model.n_columns)
     return (c_size_t * len(indices))(*indices)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ from sklearn.base import DensityMixin
 from bellmix._arguments import RandomState, check_arguments, check_choice, check_count, draw_seed
 from bellmix._arrays import Float64Array, FloatArray, IndexArray, Rows
 from bellmix._capi import Compute, Spread
-from bellmix._columns import check_names, check_width
+from bellmix._columns import Columns, check_names, check_width
 from bellmix._compute import Computation, Listener
 from bellmix._fitted import FittedParameters
 from bellmix._model import MODEL_FORMATS, Model
@@ -93,7 +92,7 @@ class Mixture(DensityMixin, FittedParameters):  # type: ignore[misc]
         self,
         X: ArrayLike | None = None,
         *,
-        columns: int | str | Iterable[int | str] | None = None,
+        columns: Columns | None = None,
         sample_weight: ArrayLike | None = None,
         max_points: int = 3000,
         ax: Axes | None = None,

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +10,7 @@ from numpy.typing import ArrayLike
 from bellmix._arguments import check_count
 from bellmix._arrays import Float64Array, as_doubles
 from bellmix._capi import Spread
+from bellmix._columns import Columns, find_columns
 from bellmix._dlpack import is_on_gpu, to_host
 from bellmix._model import Model
 from bellmix._pictures import Scene, draw_mixture
@@ -29,7 +28,7 @@ _HISTOGRAM_ROWS = 200_000
 def plot(
     mixture: Mixture,
     X: ArrayLike | None,
-    columns: int | str | Iterable[int | str] | None,
+    columns: Columns | None,
     sample_weight: ArrayLike | None,
     max_points: int,
     ax: Axes | None,
@@ -40,8 +39,7 @@ def plot(
     if columns is None:
         shown = _most_telling(model, 2 if ax else _USUAL_SHOWN)
     else:
-        listed = [columns] if isinstance(columns, (str, int, Integral)) else list(columns)
-        shown = [_find_column(column, names, model.n_columns) for column in listed]
+        shown = find_columns(columns, names, model.n_columns)
     if not 0 < len(shown) <= (most := 2 if ax else _MAX_SHOWN):
         raise ValueError(f"{'ax' if ax else 'a picture'} holds from 1 to {most} columns")
 
@@ -76,14 +74,6 @@ def plot(
 def _as_array(X: Any) -> Any:
     """pandas has a missing value of its own, which NumPy cannot convert."""
     return X.to_numpy(float, na_value=np.nan) if hasattr(X, "iloc") else np.asarray(X)
-
-
-def _find_column(column: object, names: list[str] | None, d: int) -> int:
-    if isinstance(column, str) and names and column in names:
-        return names.index(column)
-    if isinstance(column, Integral) and -d <= int(column) < d:
-        return int(column) % d
-    raise ValueError(f"the mixture has no column {column!r}; it has {names or d}")
 
 
 def _row_weights(sample_weight: ArrayLike | None, n: int) -> Float64Array:
