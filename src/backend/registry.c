@@ -7,7 +7,7 @@
 #include "backend/cpu/cpu.h"
 #include "backend/module.h"
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/sized.h"
 #include "core/system.h"
 
 /* All but the first are modules, each loaded when it is first asked for. */

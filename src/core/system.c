@@ -13,7 +13,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "bellmix/model_file.h"
 #include "core/error.h"
 
 double bmx_seconds(void)
@@ -81,10 +80,8 @@ static bool write_and_rename(const char *target, const struct stat *old, const v
     return ok;
 }
 
-bmx_status bmx_replace_file(const char *path, const void *bytes, size_t size)
+bmx_status bmx_write_whole_file(const char *path, const void *bytes, size_t size)
 {
-    if (!path || (size && !bytes))
-        return bmx_fail(BMX_ERR_ARGUMENT, "path and bytes must not be null");
     struct stat old;
     bool ok;
     if (stat(path, &old) != 0) {

@@ -1,5 +1,4 @@
-/* Every call into the operating system that standard C lacks. The public bmx_replace_file() is
- * defined with these. */
+/* Every call into the operating system that standard C lacks. */
 #ifndef BMX_SYSTEM_H
 #define BMX_SYSTEM_H
 
@@ -18,5 +17,8 @@ typedef void (*bmx_any_fn)(void);
 /* A function of a shared library, which stays loaded. If it is null, `why` says why, until this
  * thread's next call. */
 bmx_any_fn bmx_load_function(const char *library, const char *name, const char **why);
+
+/* What bmx_replace_file() promises. */
+bmx_status bmx_write_whole_file(const char *path, const void *bytes, size_t size);
 
 #endif

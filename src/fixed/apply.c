@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/sized.h"
 
 static bmx_status check_range(size_t first, size_t last, size_t count, const char *what)
 {

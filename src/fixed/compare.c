@@ -4,6 +4,7 @@
 
 #include "bellmix/evaluate.h"
 #include "core/error.h"
+#include "core/sized.h"
 #include "core/threads.h"
 #include "fixed/apply.h"
 #include "fixed/integer_mixture.h"

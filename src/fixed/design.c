@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 #include "core/threads.h"
 #include "fixed/centre.h"
 #include "fixed/cover.h"

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 #include "fixed/apply.h"
 
 static const bmx_pwl_target DEFAULTS = {.size = sizeof DEFAULTS,

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/sized.h"
 #include "fixed/apply.h"
 #include "mixture/job.h"
 

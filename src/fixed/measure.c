@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/sized.h"
 
 static const double CHORD_ROUNDING = 1e-9;
 

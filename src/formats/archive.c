@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 #include "formats/kaldi_array.h"
 #include "formats/scp_entry.h"
 

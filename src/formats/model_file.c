@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "core/error.h"
+#include "core/system.h"
 #include "formats/model_formats.h"
 
 /* How far float32 may move a model, as drift() measures it. */
@@ -152,6 +153,13 @@ bmx_model_format bmx_model_format_for(const char *path)
         if (strcasecmp(ending, endings[i].ending) == 0)
             return endings[i].format;
     return BMX_MODEL_BMX;
+}
+
+bmx_status bmx_replace_file(const char *path, const void *bytes, size_t size)
+{
+    if (!path || (size && !bytes))
+        return bmx_fail(BMX_ERR_ARGUMENT, "path and bytes must not be null");
+    return bmx_write_whole_file(path, bytes, size);
 }
 
 bmx_status bmx_model_save_as(const bmx_model *model, const char *path, bmx_model_format format)

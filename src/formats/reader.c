@@ -6,6 +6,7 @@
 
 #include "bellmix/model.h"
 #include "core/error.h"
+#include "core/sized.h"
 
 enum { FIRST_CAPACITY = 1 << 12, BLOCK_ELEMENTS = 1 << 20 };
 

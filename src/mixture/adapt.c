@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 #include "mixture/accumulate.h"
 #include "mixture/spread.h"
 

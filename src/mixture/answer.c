@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 #include "mixture/draw.h"
 #include "mixture/request.h"
 #include "mixture/stats.h"

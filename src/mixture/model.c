@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 #include "mixture/spread.h"
 
 static const double LOG_2PI = 1.8378770664093454836;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/sized.h"
 #include "mixture/fitter.h"
 
 /* The least that a model of unknown origin is worth, in rows for each component. */

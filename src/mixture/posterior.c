@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 
 /* For x > 0: the recurrence up to 12, then the asymptotic series. */
 static double digamma(double x)

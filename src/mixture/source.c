@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 #include "core/threads.h"
 #include "mixture/digest.h"
 #include "mixture/request.h"

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 #include "core/threads.h"
 #include "mixture/diagnose.h"
 #include "mixture/spread.h"

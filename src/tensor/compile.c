@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/sized.h"
 #include "tensor/program.h"
 
 typedef bmx_status node_fn(bmx_program *program, bmx_node *node, const bmx_node *const inputs[]);

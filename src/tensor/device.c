@@ -5,6 +5,7 @@
 
 #include "backend/nest.h"
 #include "core/error.h"
+#include "core/sized.h"
 #include "tensor/plan.h"
 
 bmx_status bmx_device_find(bmx_tensor_device *device, const bmx_compute *compute)

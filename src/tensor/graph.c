@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 
 bmx_status bmx_graph_create(bmx_graph **graph)
 {

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 
 /* Offsets in bytes stay below this, so that sums of a few of them fit int64_t. */
 static const size_t MAX_BYTES = (size_t)1 << 60;

@@ -7,6 +7,7 @@
 #include "bellmix/source.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/sized.h"
 #include "core/threads.h"
 #include "mixture/select/draft.h"
 
