@@ -152,6 +152,23 @@ static void a_failed_save_keeps_the_old_file(void **state)
     bmx_model_free(model);
 }
 
+static void the_name_picks_the_format(void **state)
+{
+    (void)state;
+    char name[64];
+    unsigned char first = 0;
+    snprintf(name, sizeof name, "%s/model.json", folder);
+    bmx_model *model = known_model();
+    assert_ok(bmx_model_save(model, name));
+    read_file(name, &first, 1);
+    assert_int_equal(first, '{');
+    assert_ok(bmx_replace_file(name, NULL, 0));
+    assert_int_equal(read_file(name, &first, 1), 0);
+    assert_refused(bmx_replace_file(name, NULL, 1), BMX_ERR_ARGUMENT, "null");
+    unlink(name);
+    bmx_model_free(model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +177,7 @@ int main(void)
         cmocka_unit_test(the_version_1_statistics_open),
         cmocka_unit_test(every_cut_and_every_changed_byte_is_refused),
         cmocka_unit_test(a_failed_save_keeps_the_old_file),
+        cmocka_unit_test(the_name_picks_the_format),
     };
     return cmocka_run_group_tests(tests, make_folder, remove_folder);
 }
