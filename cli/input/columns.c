@@ -21,14 +21,23 @@ typedef struct {
     bool ok;
 } list_reader;
 
-/* "3" or "2..5". */
+/* "3", "2..5" or "2-5". */
 static bool parse_range(const char *text, size_t *first, size_t *last)
 {
     char *end = NULL;
     *first = *last = strtoull(text, &end, 10);
-    if (strncmp(end, "..", 2) == 0 && isdigit((unsigned char)end[2]))
-        *last = strtoull(end + 2, &end, 10);
-    return isdigit((unsigned char)*text) && !*end && *first >= 1 && *first <= *last;
+    const size_t gap = strncmp(end, "..", 2) == 0 ? 2 : *end == '-';
+    if (gap > 0 && isdigit((unsigned char)end[gap]))
+        *last = strtoull(end + gap, &end, 10);
+    return isdigit((unsigned char)*text) && !*end;
+}
+
+/* A range must match a name exactly, or 3..6 would find a column called 36. */
+static bool find_listed(const name_index *index, const char *text, size_t *column)
+{
+    size_t first, last;
+    return find_name(index, text, column) &&
+           (!parse_range(text, &first, &last) || strcmp(text, index->source->names[*column]) == 0);
 }
 
 static void add_item(void *text, size_t size, void *context)
@@ -38,9 +47,10 @@ static void add_item(void *text, size_t size, void *context)
     size_t first, last;
     if (!list->ok || size == 0)
         return;
-    if (find_name(list->index, text, &first)) {
+    if (find_listed(list->index, text, &first)) {
         add_column(list->set, first);
-    } else if (parse_range(text, &first, &last) && last <= source->n_columns) {
+    } else if (parse_range(text, &first, &last) && first >= 1 && first <= last &&
+               last <= source->n_columns) {
         for (size_t c = first; c <= last; c++)
             add_column(list->set, c - 1);
     } else {
@@ -54,7 +64,7 @@ bool add_listed(const name_index *index, const char *option, const char *text, c
     size_t column;
     if (!text)
         return true;
-    if (find_name(index, text, &column)) {
+    if (find_listed(index, text, &column)) {
         add_column(set, column);
         return true;
     }

@@ -318,3 +318,9 @@ def test_what_is_held_whole_is_limited_after_decompression(bellmix):
 def test_a_file_that_cannot_be_read_is_named(bellmix):
     assert "absent.csv: No such file" in bellmix.error("fit", "absent.csv", "-k", 1)
     assert "Is a directory" in bellmix.error("fit", ".", "-k", 1)
+
+
+@pytest.mark.parametrize("columns", ["1..2", "1-2", "1, 2"])
+def test_a_range_of_columns_is_not_taken_for_a_name(bellmix, columns):
+    data = bellmix.write("a,b,12\n1,2,3\n3,5,4\n")
+    assert bellmix.summary(data, "--header", 1, "--columns", columns)["columns"] == ["a", "b"]
