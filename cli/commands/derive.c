@@ -89,7 +89,7 @@ static bool run_marginal(int argc, char **argv)
     const option_spec columns = {"columns",
                                  "A,B",
                                  0,
-                                 OPTION_TEXT,
+                                 OPTION_LIST,
                                  offsetof(derive_settings, columns),
                                  "the columns to keep: names, numbers from 1, or 2..5"};
     return run(&marginal_command, columns, argc, argv);
@@ -100,7 +100,7 @@ static bool run_condition(int argc, char **argv)
     const option_spec given = {"given",
                                "A=X,B=Y",
                                0,
-                               OPTION_TEXT,
+                               OPTION_LIST,
                                offsetof(derive_settings, columns),
                                "the columns that are known, and their values"};
     return run(&condition_command, given, argc, argv);

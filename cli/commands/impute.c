@@ -114,7 +114,7 @@ static bool run(int argc, char **argv)
     static const option_spec options[] = {
         {"variance", NULL, 0, OPTION_FLAG, offsetof(impute_settings, variances),
          "add each value's variance, which is 0 if it was observed"},
-        {"keep", "COLUMNS", 0, OPTION_TEXT, offsetof(impute_settings, input.keep),
+        {"keep", "COLUMNS", 0, OPTION_LIST, offsetof(impute_settings, input.keep),
          "copy only these of the other columns (default: all)"},
         {"missing", .kind = OPTION_REFUSED, .help = "it fills every missing value"},
         {0},

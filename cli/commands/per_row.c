@@ -26,7 +26,7 @@ typedef struct {
 static const option_spec options[] = {
     {"proba", NULL, 0, OPTION_FLAG, offsetof(per_row_settings, responsibilities),
      "add each component's probability, as p0, p1, ..."},
-    {"keep", "COLUMNS", 0, OPTION_TEXT, offsetof(per_row_settings, input.keep),
+    {"keep", "COLUMNS", 0, OPTION_LIST, offsetof(per_row_settings, input.keep),
      "copy these columns of DATA in front of the results"},
     {0},
 };

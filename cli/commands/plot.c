@@ -20,7 +20,7 @@ typedef struct {
 static const option_spec options[] = {
     {"output", "FILE", 'o', OPTION_TEXT, offsetof(plot_settings, output),
      "write this .svg file, and not standard output"},
-    {"show", "COLUMNS", 0, OPTION_TEXT, offsetof(plot_settings, show),
+    {"show", "COLUMNS", 0, OPTION_LIST, offsetof(plot_settings, show),
      "which of the model's columns to draw (default: up to 6)"},
     {"max-points", "N", 0, OPTION_POSITIVE, offsetof(plot_settings, points),
      "of more rows than N, draw a sample (default: 3000)"},

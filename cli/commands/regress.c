@@ -103,9 +103,9 @@ static bool print_blocks(regression *r, const bmx_compute *compute)
 static bool run(int argc, char **argv)
 {
     static const option_spec options[] = {
-        {"target", "A,B", 0, OPTION_TEXT, offsetof(regress_settings, targets),
+        {"target", "A,B", 0, OPTION_LIST, offsetof(regress_settings, targets),
          "the model's columns to predict; DATA need not have them"},
-        {"keep", "COLUMNS", 0, OPTION_TEXT, offsetof(regress_settings, input.keep),
+        {"keep", "COLUMNS", 0, OPTION_LIST, offsetof(regress_settings, input.keep),
          "copy these columns of DATA in front of the results"},
         {0},
     };

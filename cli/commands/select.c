@@ -25,7 +25,7 @@ typedef struct {
 } select_settings;
 
 static const option_spec options[] = {
-    {"components", "LIST", 'k', OPTION_TEXT, offsetof(select_settings, counts),
+    {"components", "LIST", 'k', OPTION_LIST, offsetof(select_settings, counts),
      "numbers of components, as 2..6 or 2,4,8 (default: 1..9)"},
     {"covariance", "full,diag,tied,spherical", 0, OPTION_CHOICES,
      offsetof(select_settings, covariances), "the forms of covariance to try (default: all)"},

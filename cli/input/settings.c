@@ -9,11 +9,11 @@
 option_group input_options(input_settings *settings)
 {
     static const option_spec options[] = {
-        {"columns", "A,B", 0, OPTION_TEXT, offsetof(input_settings, columns),
+        {"columns", "A,B", 0, OPTION_LIST, offsetof(input_settings, columns),
          "the columns to use: names, numbers from 1, or 2..5"},
         {"missing", "marginalize|drop|error", 0, OPTION_CHOICE, offsetof(input_settings, missing),
          "for a row with a hole (default: marginalize)"},
-        {"na-values", "A,B", 0, OPTION_TEXT, offsetof(input_settings, na_values),
+        {"na-values", "A,B", 0, OPTION_LIST, offsetof(input_settings, na_values),
          "more cells that mean missing, such as -999,ND"},
         {"separator", "CHAR", 0, OPTION_TEXT, offsetof(input_settings, separator),
          "between cells: a character, tab, space or none"},

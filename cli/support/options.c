@@ -121,6 +121,7 @@ static const char *store(const option_spec *option, const char *text, void *targ
         *(bool *)target = true;
         return NULL;
     case OPTION_TEXT:
+    case OPTION_LIST:
         *(const char **)target = text;
         return *text ? NULL : option->value;
     case OPTION_WHOLE:
@@ -152,6 +153,7 @@ typedef struct {
     char letters[2 * MAX_OPTIONS + 3];
     const option_spec *specs[MAX_OPTIONS];
     void *targets[MAX_OPTIONS];
+    bool given[MAX_OPTIONS];
     int count;
 } option_table;
 
@@ -191,9 +193,13 @@ char **parse_arguments(const command *self, const option_group *groups, int argc
                 continue;
             if (option->kind == OPTION_REFUSED)
                 usage_error(self, "%s takes no --%s: %s", self->name, option->name, option->help);
+            if (option->kind == OPTION_LIST && table.given[i])
+                usage_error(self, "give --%s once, with commas between its items", option->name);
+            table.given[i] = true;
             const char *wanted = store(option, optarg, table.targets[i]);
             if (wanted)
-                usage_error(self, "--%s must be %s, not \"%s\"", option->name, wanted, optarg);
+                usage_error(self, "--%s must be %s%s, not \"%s\"", option->name,
+                            option->kind == OPTION_CHOICES ? "some of " : "", wanted, optarg);
         }
     }
     const size_t n_operands = (size_t)(argc - optind);

@@ -50,6 +50,8 @@ def test_help_has_examples_and_the_manual_has_every_option(bellmix, name):
         ("fit a.csv -k 2 --freeze means,all", "weights,means,covariances"),
         ("fit a.csv -k 2 --colour", "unknown option --colour"),
         ("score m.bmx a.csv --proba", "unknown option --proba"),
+        ("condition m.bmx --given a=1 --given b=2", "give --given once"),
+        ("fit a.csv -k 2 --columns a --columns b", "give --columns once"),
         ("select a.csv --init m.bmx", "select takes no --init: a model has one k"),
         ("select a.csv --freeze means", "select takes no --freeze: the criteria"),
         ("impute m.bmx a.csv --missing drop", "impute takes no --missing"),
