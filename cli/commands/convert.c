@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "output/file.h"
@@ -25,8 +27,12 @@ static bool run(int argc, char **argv)
     if (!paths[1] == !settings.output || (paths[1] && paths[2]))
         usage_error(&convert_command, "convert needs one MODEL to read and one FILE to write");
 
-    bmx_model *model = NULL;
     const char *output = paths[1] ? paths[1] : settings.output;
+    if (strcmp(output, "-") == 0)
+        usage_error(&convert_command,
+                    "convert writes a file; 'bellmix show --json' prints a model");
+
+    bmx_model *model = NULL;
     const bool ok = succeeded(bmx_model_load(paths[0], &model), NULL) &&
                     save_model(model, output, settings.format);
     bmx_model_free(model);

@@ -49,6 +49,7 @@ static bool check_not_foreign(const table *source)
         {"\320\317\21\340", "an Excel workbook", save},
         {"PAR1\25", "a Parquet file", save},
         {"\211HDF", "an HDF5 file", save},
+        {"\211BMX", "a model", "DATA is a table or an array"},
         {"[{", "JSON", save},
         {"{\"", "JSON", save},
         {"[[", "a nested list", save},

@@ -24,6 +24,10 @@ bool check_output(const char *what, const char *path, const char *data_path)
         return fail("cannot save %s as %s, which is not an ordinary file", what, path);
     if (data_path && is_same_file(target, facts_of_data(data_path)))
         return fail("saving %s as %s would overwrite the data", what, path);
+    const char *ending = strrchr(path, '.');
+    if (strcmp(path, "-") == 0 || (ending && strcasecmp(ending, ".csv") == 0))
+        return fail("cannot save %s as %s; to keep what is printed, redirect it with >", what,
+                    path);
     return may_create(path) || fail("cannot save %s as %s: %s", what, path, strerror(errno));
 }
 

@@ -147,3 +147,11 @@ def test_a_bad_model_file_is_named(bellmix, model, content):
     if content is not None:
         bellmix.write(model.read_bytes()[:-9] if content == "cut" else content, "bad.bmx")
     assert "bad.bmx" in bellmix.error("show", "bad.bmx")
+
+
+def test_a_model_is_not_taken_for_a_table(bellmix, model, penguins):
+    for name in "-", "result.csv":
+        assert "redirect" in bellmix.error("fit", penguins, "-k", 1, "-o", name)
+    assert "show --json" in bellmix.error("convert", model, "-", status=2)
+    assert "is a model" in bellmix.error("score", model, model)
+    assert list(bellmix.folder.iterdir()) == [model]
