@@ -33,9 +33,10 @@ def check_names(estimator: Any, X: object) -> None:
         validate_data(estimator, _header(X), reset=False, skip_check_array=True, ensure_2d=False)
 
 
-def check_same_names(given: list[str] | None, wanted: list[str] | None, name: str) -> None:
-    """Raise if both the data and the model name their columns, and the names or orders differ."""
-    if given and wanted and given != wanted:
+def check_same_names(X: object, wanted: list[str] | None, name: str) -> None:
+    """Raise if both X and the model name their columns, and the names or their orders differ."""
+    given = column_names(X) if wanted and hasattr(X, "columns") else None
+    if given and given != wanted:
         raise ValueError(f"{name} has the columns {given}, but the model's are {wanted}, in order")
 
 

@@ -89,6 +89,8 @@ class Estimator(AdaptingMixture):
     ) -> Rows:
         check_arguments(self)
         names = column_names(X)
+        if self.warm_start:
+            check_same_names(X, self._names(), "X")
         rows = self._rows(X, sample_weight, min_rows=2 if is_final else 1)
         options = self._options(rows.n_columns, names)
         display = show_progress(self.verbose, self.verbose_interval, self.max_iter)
@@ -115,7 +117,6 @@ class Estimator(AdaptingMixture):
             column_names=c_names(names),
         )
         if self.warm_start and hasattr(self, "converged_"):
-            check_same_names(names, self._names(), "X")
             options.init = self._warm_parameters(n_columns).pointer()
             options.restarts = 1
             # scikit-learn's tied Bayesian fit leaves an array of one value.

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from bellmix._arguments import RandomState, check_arguments, freeze_bits
 from bellmix._arrays import as_doubles
 from bellmix._capi import REG_AUTO, FitOptions, Spread
-from bellmix._columns import column_names
+from bellmix._columns import check_same_names, column_names
 from bellmix._estimator import Estimator
 from bellmix._fit import Report
 from bellmix._fitted import whole_parameters
@@ -226,12 +226,13 @@ class GaussianMixture(Estimator):
     def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
         options = super()._options(n_columns, names)
         options.freeze = freeze_bits(self.freeze)
-        given = None if options.init else self._given_parameters(n_columns)
+        given = None if options.init else self._given_parameters(n_columns, names)
         if given and (given.weights or given.means or given.spread):
             options.init = given.pointer()
         return options
 
-    def _given_parameters(self, d: int, names: list[str] | None = None) -> Parameters:
+    def _given_parameters(self, d: int, names: list[str] | None) -> Parameters:
+        check_same_names(self.means_init, names, "means_init")
         k = self.n_components
         wanted = {
             "weights": ("weights_init", (k,)),

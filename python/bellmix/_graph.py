@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from bellmix._arguments import check_count
 from bellmix._capi import DTYPES, Compute, Handle, c_string, lib
 from bellmix._capi_tensor import BATCH, Tensor
-from bellmix._columns import check_same_names, column_names
+from bellmix._columns import check_same_names
 from bellmix._dlpack import LEGACY_DEFAULT_STREAM
 from bellmix._mixture import Mixture
 from bellmix._views import (
@@ -181,8 +181,7 @@ class Program(_Native):
         for name in self._inputs.keys() - inputs.keys():
             raise ValueError(f"no array is given for the input {name!r}")
         for name, wanted in self._columns:
-            if hasattr(inputs.get(name), "columns"):
-                check_same_names(column_names(inputs[name]), wanted, name)
+            check_same_names(inputs.get(name), wanted, name)
         views = {name: self._dense(inputs[name], name) for name in self._inputs}
         first = leader(views, self._device)
         results = {

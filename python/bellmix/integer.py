@@ -14,7 +14,7 @@ from bellmix._arguments import check_count
 from bellmix._arrays import Float64Array, IndexArray, Rows, address, as_doubles, copy_from
 from bellmix._capi import Handle, Owner, lib
 from bellmix._capi_fixed import DTYPE_CODES, IntegerParameters, QuantizeReport, as_integers
-from bellmix._columns import check_names
+from bellmix._columns import check_names, check_same_names
 from bellmix._compute import Computation
 from bellmix._mixture import Mixture
 from bellmix._model import Model
@@ -73,6 +73,8 @@ class IntegerMixture(Owner):
     with GNA's padding to an even count. For one state, the first axis may be left out.
     """
 
+    _names: list[str] | None = None  # of the columns of the models that were quantised
+
     def __init__(
         self,
         means: ArrayLike,
@@ -118,7 +120,8 @@ class IntegerMixture(Owner):
         self._shape = (view.n_states, view.n_components, view.n_columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return IntegerMixture, (self.means, self.inverse_variances, self.constants, self.units)
+        arguments = self.means, self.inverse_variances, self.constants, self.units
+        return IntegerMixture, arguments, {"_names": self._names}
 
     def __repr__(self) -> str:
         return "<IntegerMixture of {} states, {} components, {} features>".format(*self._shape)
@@ -150,6 +153,7 @@ class IntegerMixture(Owner):
 
     def features(self, X: ArrayLike) -> NDArray[np.uint8]:
         """Return the nearest features to rows in the models' units."""
+        check_same_names(X, self._names, "X")
         rows = Rows(X)
         features = np.empty((rows.n_rows, rows.n_columns), np.uint8)
         lib.bmx_quantize_rows(self._handle, rows.struct, address(features))
@@ -212,4 +216,5 @@ def quantize(
     lib.bmx_quantize(_handles(held), len(held), DTYPE_CODES[np.dtype(variance_dtype)], handle)
     mixture = IntegerMixture.__new__(IntegerMixture)
     mixture._adopt(handle)
+    mixture._names = held[0].column_names()
     return mixture

@@ -1,6 +1,7 @@
 """The estimator's arguments, and the methods that scikit-learn's lacks."""
 
 import doctest
+import pickle
 import warnings
 
 import numpy as np
@@ -183,7 +184,13 @@ def test_reordered_columns_are_not_taken_by_position():
     program = graph.compile(3)
     joint = program.run({"rows": frame})["joint"]
     assert_allclose(joint[:, 0], model.score_samples(frame))
-    for call in model.fit, lambda rows: program.run({"rows": rows}):
+    quantized = bellmix.integer.quantize(GaussianMixture(covariance_type="diag").fit(frame))
+    for call in (
+        model.fit,
+        lambda rows: program.run({"rows": rows}),
+        lambda rows: GaussianMixture(means_init=rows[:1]).fit(frame),
+        pickle.loads(pickle.dumps(quantized)).features,
+    ):
         with pytest.raises(ValueError, match=r"has the columns \['b', 'a'\]"):
             call(frame[["b", "a"]])
 

@@ -69,7 +69,7 @@ def test_draws_on_given_axes_and_without_rows(blobs):
     figure, ax = pyplot.subplots()
     assert model.plot(columns=1, ax=ax) is figure
     assert (ax.get_xlabel(), len(ax.lines)) == ("column 1", 4)
-    with pytest.raises(ValueError, match="no column 'mass'"):
+    with pytest.raises(ValueError, match="no names, so 'mass'"):
         model.plot(blobs, columns="mass")
     with pytest.raises(ValueError, match="from 1 to 2"):
         model.plot(blobs, columns=[0, 1, 0], ax=ax)
