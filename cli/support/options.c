@@ -194,7 +194,8 @@ char **parse_arguments(const command *self, const option_group *groups, int argc
             if (option->kind == OPTION_REFUSED)
                 usage_error(self, "%s takes no --%s: %s", self->name, option->name, option->help);
             if (option->kind == OPTION_LIST && table.given[i])
-                usage_error(self, "give --%s once, with commas between its items", option->name);
+                note("only the last --%s counts; for several items, put commas between them",
+                     option->name);
             table.given[i] = true;
             const char *wanted = store(option, optarg, table.targets[i]);
             if (wanted)

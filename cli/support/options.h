@@ -10,7 +10,7 @@ enum { EXIT_USAGE = 2 };
 typedef enum {
     OPTION_FLAG,         /* bool */
     OPTION_TEXT,         /* const char * */
-    OPTION_LIST,         /* the same, with commas between items; it may be given only once */
+    OPTION_LIST,         /* the same, with commas between items */
     OPTION_WHOLE,        /* size_t */
     OPTION_POSITIVE,     /* size_t, at least 1 */
     OPTION_SIZE,         /* size_t, at least 1: bytes, as in 500M or 1.5GB */

@@ -50,8 +50,6 @@ def test_help_has_examples_and_the_manual_has_every_option(bellmix, name):
         ("fit a.csv -k 2 --freeze means,all", "weights,means,covariances"),
         ("fit a.csv -k 2 --colour", "unknown option --colour"),
         ("score m.bmx a.csv --proba", "unknown option --proba"),
-        ("condition m.bmx --given a=1 --given b=2", "give --given once"),
-        ("fit a.csv -k 2 --columns a --columns b", "give --columns once"),
         ("select a.csv --init m.bmx", "select takes no --init: a model has one k"),
         ("select a.csv --freeze means", "select takes no --freeze: the criteria"),
         ("impute m.bmx a.csv --missing drop", "impute takes no --missing"),
@@ -65,6 +63,11 @@ def test_a_mistake_in_the_arguments_has_status_2(bellmix, arguments, message):
 def test_help_shows_only_what_a_subcommand_takes(bellmix):
     assert re.findall(r"--missing \S+", bellmix("fisher", "--help")) == ["--missing error|drop"]
     assert "--missing" not in bellmix("impute", "--help")
+
+
+def test_a_list_that_is_given_twice_gets_a_note(bellmix, penguins):
+    assert bellmix.summary(penguins, "--columns", 3, "--columns", 8)["columns"] == ["year"]
+    assert "only the last --columns counts" in bellmix.notes
 
 
 def test_the_cpu_is_the_first_device(bellmix):

@@ -159,7 +159,7 @@ def test_a_fault_in_a_later_file_is_placed_in_it(bellmix):
     assert "b.csv, line 3, column 1 (x): the value is infinite" in bellmix.error(*fit, "b.csv")
     assert "c.npy gives 2 columns, but the first file has 1" in bellmix.error(*fit, "c.npy")
     assert "cannot open d.csv" in bellmix.error(*fit, "b.csv", "d.csv")
-    assert "overwrite the data" in bellmix.error(*fit, "b.csv", "-o", "b.csv")
+    assert "overwrite the data" in bellmix.error(*fit, "c.npy", "-o", "c.npy")
 
 
 def test_the_temporary_copy_leaves_nothing_and_a_full_disk_is_reported(bellmix):
