@@ -5,7 +5,7 @@
 #include "input/decimal.h"
 #include "input/layout.h"
 #include "input/number.h"
-#include "input/records.h"
+#include "input/odd_rows.h"
 #include "input/totals.h"
 #include "support/memory.h"
 #include "support/message.h"
@@ -30,65 +30,6 @@ typedef struct {
     size_t footer_line;   /* or 0 */
     bool noted_grouping, noted_stand_in, noted_label;
 } text_reader;
-
-static bool fits(const table *source, const text_reader *reader, const record *row)
-{
-    return row->filled == source->n_columns ||
-           (row->filled < source->n_columns && row->width >= source->n_columns &&
-            row->width <= reader->layout.max_width);
-}
-
-/* Whether a cell after the first holds a number. */
-static bool has_later_number(const record *row)
-{
-    for (size_t c = 1; c < row->filled; c++)
-        if (is_number(row->cells[c].text, row->cells[c].size))
-            return true;
-    return false;
-}
-
-/* A row that fits is data if it starts like "#5" or, in a column of text, like "# 5". One that does
- * not is a broken row, and no comment, if it starts like "#5" in a column of text and has numbers.
- */
-static bool is_comment(const table *source, const text_reader *reader, const record *row)
-{
-    const bool labelled = source->kinds[0] == COLUMN_TEXT && reader->layout.separator != ' ';
-    if (fits(source, reader, row))
-        return row->comment && !labelled;
-    const bool has_hash = row->cells[0].size > 0 && row->cells[0].text[0] == '#';
-    return row->comment || (has_hash && !(labelled && has_later_number(row)));
-}
-
-/* As in files that were joined. */
-static bool repeats_header(const table *source, const record *row)
-{
-    for (size_t c = 0; c < source->used.count; c++) {
-        const size_t column = source->used.indices[c];
-        if (column >= row->width ||
-            !span_is_one_of(row->cells[column], (const char *const[]){source->names[column], NULL}))
-            return false;
-    }
-    return source->has_header;
-}
-
-/* Whether a row that is not data is a remark under the table, rather than a broken row. */
-static bool is_footer(const table *source, const text_reader *reader, const record *row)
-{
-    const text_span first = row->cells[0];
-    if (reader->n_read == 0 || !lines_near_end(&reader->text) ||
-        is_number(first.text, first.size) ||
-        (first.size > 0 && strchr("0123456789+-.", *first.text))) /* as in a file cut short */
-        return false;
-    if (reader->footer_line || source->n_columns == 1)
-        return reader->footer_line != 0;
-    const bool apart = row->n_above > 0 && !reader->spaced;
-    if (source->kinds[0] != COLUMN_TEXT)
-        return apart || row->filled == 1;
-    /* Where rows start with a word too, it takes more. */
-    return row->filled == 1
-               ? apart || *first.text == '('
-               : apart && !fits(source, reader, row) && memchr(first.text, ':', first.size);
-}
 
 static bool refuse_word(const table *source, const text_reader *reader, const record *row,
                         size_t column)
@@ -176,11 +117,12 @@ static bool take_odd_row(const table *source, text_reader *reader, const record 
 {
     if (repeats_header(source, row))
         return skip(source, row, "which repeats the header");
-    if (is_footer(source, reader, row)) {
+    if (reader->n_read > 0 && lines_near_end(&reader->text) && !starts_as_number(row) &&
+        (reader->footer_line || is_remark(source, &reader->layout, row, reader->spaced))) {
         reader->footer_line = reader->footer_line ? reader->footer_line : row->line;
         return skip(source, row, "below the table");
     }
-    if (fits(source, reader, row))
+    if (fits(source, &reader->layout, row))
         return refuse_word(source, reader, row, source->used.indices[first_word]);
     return fail("%s, line %zu: the row has %zu cell%s, but the %s has %zu; if the file is sound, "
                 "see --separator and --header",
@@ -193,7 +135,7 @@ static bool take_row(table *source, text_reader *reader, const record *row)
     const size_t count = source->used.count;
     double *values = (double *)source->values + source->n_rows * count;
     const size_t first_word = read_values(source, reader, row, values);
-    const bool sound = first_word == count && fits(source, reader, row);
+    const bool sound = first_word == count && fits(source, &reader->layout, row);
     const int rule = reader->totals_rule;
     if (rule != TOTALS_KEEP && has_totals_label(row)) {
         if (rule == TOTALS_SKIP)
@@ -224,7 +166,7 @@ static void owe_blank_lines(const table *source, text_reader *reader, const reco
 {
     const size_t count = source->n_columns == 1 ? row->n_above : reader->cells.n_empty_rows;
     double *spare = (double *)source->values + source->n_rows * source->used.count;
-    if (count > 0 && fits(source, reader, row) &&
+    if (count > 0 && fits(source, &reader->layout, row) &&
         read_values(source, reader, row, spare) == source->used.count) {
         reader->n_blanks_owed = count;
         reader->cells.n_empty_rows = 0;
@@ -265,7 +207,8 @@ static bool read_block(table *source, size_t max_rows)
                 break;
             if (row->fault)
                 return fail("%s, line %zu: %s", source->name, row->line, row->fault);
-            if (is_comment(source, reader, row) || (row->filled == 0 && !fits(source, reader, row)))
+            if (is_comment(source, &reader->layout, row) ||
+                (row->filled == 0 && !fits(source, &reader->layout, row)))
                 continue;
             if (reader->one_for_each)
                 owe_blank_lines(source, reader, row);
