@@ -97,14 +97,6 @@ static void score_block(void *context)
     s->ok = s->ok && flush_output();
 }
 
-static char **copy_names(const table *source, const column_set *set)
-{
-    char **names = allocate(set->count, sizeof *names);
-    for (size_t c = 0; c < set->count; c++)
-        names[c] = format_text("%s", source->names[set->indices[c]]);
-    return names;
-}
-
 static void begin(scorer *s, const input *in)
 {
     const table *source = in->table;
@@ -119,9 +111,9 @@ static void begin(scorer *s, const input *in)
     if (s->n_probabilities)
         s->results.responsibilities = allocate(s->max_rows * s->n_probabilities, sizeof(double));
     s->n_kept = source->kept.count;
-    s->kept_names = copy_names(source, &source->kept);
+    s->kept_names = copy_names(source, &source->kept, s->n_kept);
     s->n_used = source->has_header ? source->used.count : 0;
-    s->used_names = s->n_used ? copy_names(source, &source->used) : NULL;
+    s->used_names = s->n_used ? copy_names(source, &source->used, s->n_used) : NULL;
 }
 
 static bool match_first_file(const scorer *s, const table *source)

@@ -116,13 +116,9 @@ static void add_row(table *source, const void *row, bmx_dtype dtype)
     const size_t count = source->used.count, at = source->n_rows * count;
     if (dtype == source->dtype)
         table_copy_used(source, row, (char *)source->values + at * dtype_size(dtype));
-    for (size_t c = 0; dtype != source->dtype && c < count; c++) {
-        const double value = element_at(row, dtype, source->used.indices[c]);
-        if (source->dtype == BMX_FLOAT64)
-            ((double *)source->values)[at + c] = value;
-        else
-            ((float *)source->values)[at + c] = (float)value;
-    }
+    for (size_t c = 0; dtype != source->dtype && c < count; c++)
+        set_element_at(source->values, source->dtype, at + c,
+                       element_at(row, dtype, source->used.indices[c]));
     for (size_t c = 0; c < source->kept.count; c++) {
         const size_t column = source->kept.indices[c];
         if (source->kinds[column] == COLUMN_KEY)

@@ -59,12 +59,8 @@ static void copy_rows(dataset *data, const bmx_rows *block, size_t at)
         void *out = data->values + (at + i) * size;
         if (block->dtype == type)
             memcpy(out, row, size);
-        for (size_t c = 0; block->dtype != type && c < d; c++) {
-            if (type == BMX_FLOAT64)
-                ((double *)out)[c] = element_at(row, block->dtype, c);
-            else
-                ((float *)out)[c] = (float)element_at(row, block->dtype, c);
-        }
+        for (size_t c = 0; block->dtype != type && c < d; c++)
+            set_element_at(out, type, c, element_at(row, block->dtype, c));
     }
     if (block->weights) {
         data->weights = grow(data->weights, &data->weights_capacity, n, sizeof *data->weights);
@@ -189,17 +185,14 @@ static row_place find_place(const input *in, const char *path, bmx_dtype dtype)
 }
 
 /* Stand-in names are worth saving when they record which of a file's columns were used. */
-static char **copy_names(const table *source, size_t count, const bmx_parameters *model)
+static char **names_to_save(const table *source, size_t count, const bmx_parameters *model)
 {
     bool worth_saving = source->has_header || count < source->n_columns - source->keyed;
     for (size_t c = 0; c < count; c++)
         worth_saving |= source->used.indices[c] != c;
     if (!worth_saving || (!source->has_header && model && model->column_names))
         return NULL;
-    char **names = allocate(count, sizeof *names);
-    for (size_t c = 0; c < count; c++)
-        names[c] = format_text("%s", source->names[source->used.indices[c]]);
-    return names;
+    return copy_names(source, &source->used, count);
 }
 
 static bool read_all(loader *load, input *in, const char *path)
@@ -261,7 +254,7 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
         if (ok && load.n_parts == 0) {
             data->rows = (bmx_rows){
                 .size = sizeof data->rows, .dtype = in.rows.dtype, .n_columns = in.rows.n_columns};
-            data->names = copy_names(in.table, in.rows.n_columns, fit->init);
+            data->names = names_to_save(in.table, in.rows.n_columns, fit->init);
             first.n_columns = in.rows.n_columns;
             first.column_names = (const char *const *)data->names;
             share_memory(&load, fit, compute);

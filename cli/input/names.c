@@ -13,6 +13,14 @@ char *stand_in_name(size_t column)
     return format_text("x%zu", column + 1);
 }
 
+char **copy_names(const table *source, const column_set *set, size_t count)
+{
+    char **names = allocate(count, sizeof *names);
+    for (size_t c = 0; c < count; c++)
+        names[c] = format_text("%s", source->names[set->indices[c]]);
+    return names;
+}
+
 void make_names_distinct(table *source)
 {
     json_t *seen = json_object();

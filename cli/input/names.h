@@ -9,6 +9,9 @@
 /* "x1" for column 0. The caller frees it. */
 char *stand_in_name(size_t column);
 
+/* The names of the first `count` of these columns, for free_texts(). */
+char **copy_names(const table *source, const column_set *set, size_t count);
+
 /* Renames a second "a" to "a_2", with a note. */
 void make_names_distinct(table *source);
 

@@ -87,6 +87,15 @@ static inline double element_at(const void *values, bmx_dtype dtype, size_t inde
     return dtype == BMX_FLOAT32 ? ((const float *)values)[index] : ((const double *)values)[index];
 }
 
+/* For doubles and floats. */
+static inline void set_element_at(void *values, bmx_dtype dtype, size_t index, double value)
+{
+    if (dtype == BMX_FLOAT64)
+        ((double *)values)[index] = value;
+    else
+        ((float *)values)[index] = (float)value;
+}
+
 /* For the formats. */
 void table_add_columns(table *source, size_t count);
 void table_keep_cell(table *source, text_span cell);

@@ -69,7 +69,7 @@ void put_double(double value)
     printf("%.17g", value);
 }
 
-void put_float(float value)
+static void put_float(float value)
 {
     begin_cell();
     printf("%.9g", value);

@@ -10,7 +10,6 @@ void put_text(const char *text);
 
 /* Numbers get enough digits to read back to the same bits. */
 void put_double(double value);
-void put_float(float value);
 void put_result(const void *results, bmx_dtype dtype, size_t index); /* for rows of that type */
 void put_count(size_t value);
 void put_missing(void);

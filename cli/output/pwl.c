@@ -15,7 +15,8 @@ int64_t segment_start(const pwl_result *result, size_t index)
     return result->segments[index].x_base & ~3;
 }
 
-int64_t segment_end(const pwl_result *result, size_t index)
+/* Where the next one starts, or int32 ends. */
+static int64_t segment_end(const pwl_result *result, size_t index)
 {
     return index + 1 < result->n_segments ? segment_start(result, index + 1) : INT32_MAX + 1LL;
 }

@@ -14,9 +14,8 @@ typedef struct {
     bmx_pwl_error error;
 } pwl_result;
 
-/* The inputs at which a segment starts, and at which the next does or int32 ends. */
+/* The input at which a segment starts. */
 int64_t segment_start(const pwl_result *result, size_t index);
-int64_t segment_end(const pwl_result *result, size_t index);
 
 /* The error over those of the inputs from `first` to `last` that are in the domain. Returns false,
  * and says nothing, if none is. */
