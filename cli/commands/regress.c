@@ -51,8 +51,8 @@ static void print_header(const regression *r)
     for (size_t c = 0; c < source->kept.count; c++)
         put_text(source->names[source->kept.indices[c]]);
     for (size_t c = 0, n = r->targets.count; c < 2 * n; c++) {
-        char *name =
-            format_text(c < n ? "mean_%s" : "variance_%s", r->names[r->targets.indices[c % n]]);
+        char *name = format_text(c < n ? "mean_%s" : "variance_%s",
+                                 r->names[r->targets.indices[c < n ? c : c - n]]);
         put_text(name);
         free(name);
     }
@@ -69,7 +69,8 @@ static void print_block(const regression *r)
         }
         for (size_t c = 0, n = r->targets.count; c < 2 * n; c++) {
             if (in->complete[i])
-                put_result(c < n ? r->means : r->variances, in->rows.dtype, at + c % n);
+                put_result(c < n ? r->means : r->variances, in->rows.dtype,
+                           at + (c < n ? c : c - n));
             else
                 put_missing();
         }
