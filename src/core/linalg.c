@@ -4,14 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Wider vectors change no bits here, since no loop below reduces across them. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
-#else
-#define WIDE_VECTORS
-#endif
-
-#define INLINE static inline __attribute__((always_inline))
+#include "core/clones.h"
 
 enum { BLOCK = 4 }; /* rows that are found together */
 
@@ -137,7 +130,6 @@ WIDE_VECTORS static void gram(const double *a, size_t d, double *out)
     }
 }
 
-/* The clones are static because a public one would be exported whatever its visibility. */
 bool bmx_cholesky(const double *a, size_t d, double *upper)
 {
     return cholesky(a, d, upper);

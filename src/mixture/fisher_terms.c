@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/clones.h"
 #include "core/memory.h"
 
 enum { STRIP = 128 };
@@ -24,12 +25,13 @@ typedef struct {
     const bmx_sums *sums;
     double n;
     void *vector;
-    size_t written;
-    double squares; /* of the values written */
+    size_t means_at, variances_at; /* where the next of those terms go */
+    double squares;                /* of the values written */
 } writer;
 
-/* Taking a square root after rounding to float32 is as exact, and three times as fast. */
-static void put(writer *w, double *restrict values, size_t count)
+/* Writes values at `*place` in the vector, and moves that on. Taking a square root after rounding
+ * to float32 is as exact, and three times as fast. */
+INLINE void put(writer *w, size_t *place, double *restrict values, size_t count)
 {
     const bmx_fisher_options *o = &w->terms->options;
     const bool root = o->signed_power && o->alpha == 0.5;
@@ -42,27 +44,27 @@ static void put(writer *w, double *restrict values, size_t count)
     w->squares += squares;
 
     if (w->terms->dtype == BMX_FLOAT64) {
-        double *out = (double *)w->vector + w->written;
+        double *out = (double *)w->vector + *place;
         for (size_t i = 0; i < count; i++)
             out[i] = root ? copysign(sqrt(fabs(values[i])), values[i]) : values[i];
     } else {
-        float *out = (float *)w->vector + w->written;
+        float *out = (float *)w->vector + *place;
         for (size_t i = 0; i < count; i++) {
             const float value = (float)values[i];
             out[i] = root ? copysignf(sqrtf(fabsf(value)), value) : value;
         }
     }
-    w->written += count;
+    *place += count;
 }
 
-static void put_zeros(writer *w, size_t count)
+static void put_zeros(const writer *w, size_t *place, size_t count)
 {
     const size_t size = bmx_dtype_size(w->terms->dtype);
-    memset((char *)w->vector + w->written * size, 0, count * size);
-    w->written += count;
+    memset((char *)w->vector + *place * size, 0, count * size);
+    *place += count;
 }
 
-/* Where a weight is 0, the term is its limit: 0. */
+/* Where a weight is 0, the term is its limit: 0. The means' terms come next. */
 static void put_weights(writer *w)
 {
     const double *weights = w->terms->model->weights, *counts = w->sums->counts;
@@ -74,7 +76,7 @@ static void put_weights(writer *w)
         else if (weights[j] > 0 && weights[0] > 0)
             term = (counts[j] / weights[j] - counts[0] / weights[0]) /
                    sqrt(w->n * (1 / weights[j] + 1 / weights[0]));
-        put(w, &term, 1);
+        put(w, &w->means_at, &term, 1);
     }
 }
 
@@ -88,9 +90,14 @@ static double find_scale(const writer *w, size_t j, bool variances)
     return (variances && o->convention == BMX_FISHER_SKIMAGE ? -1 : 1) / (root * w->n);
 }
 
+typedef struct {
+    double mean_scale, variance_scale;
+    double means[STRIP], variances[STRIP];
+} strip;
+
 /* Component j's terms from column `a`. The sums' centres are the means but for rounding. */
-static void find_terms(const writer *w, size_t j, size_t a, size_t count, bool variances,
-                       const double *restrict inverses, double scale, double *restrict out)
+INLINE void find_terms(const writer *w, size_t j, size_t a, size_t count, const double *inverses,
+                       strip *restrict out)
 {
     const size_t at = j * w->sums->d + a;
     const double *centre = w->sums->centres + at, *mean = w->terms->model->means + at;
@@ -98,64 +105,77 @@ static void find_terms(const writer *w, size_t j, size_t a, size_t count, bool v
     const double total = w->sums->counts[j];
     for (size_t i = 0; i < count; i++) {
         const double shift = centre[i] - mean[i], moved = first[i] + total * shift;
-        if (variances)
-            out[i] =
-                ((second[i] + shift * (first[i] + moved)) * inverses[i] * inverses[i] - total) *
-                scale;
-        else
-            out[i] = moved * inverses[i] * scale;
+        const double squares = second[i] + shift * (first[i] + moved);
+        out->means[i] = moved * inverses[i] * out->mean_scale;
+        out->variances[i] = (squares * inverses[i] * inverses[i] - total) * out->variance_scale;
     }
 }
 
-/* Component j's terms of the means, or else those of the variances and then the pooled one. */
-static void put_component(writer *w, size_t j, bool variances)
+/* Component j's terms of the means, and those of the variances followed by the pooled one. */
+INLINE void put_component(writer *w, size_t j)
 {
     const bmx_model *m = w->terms->model;
     const bmx_fisher_options *o = &w->terms->options;
-    const bool each = o->parts & (variances ? BMX_FISHER_VARIANCES : BMX_FISHER_MEANS);
-    const bool pooled = variances && o->parts & BMX_FISHER_POOLED;
-    if (w->sums->counts[j] == 0 || !(each || pooled)) {
-        put_zeros(w, each * m->d + pooled);
+    const bool means = o->parts & BMX_FISHER_MEANS, variances = o->parts & BMX_FISHER_VARIANCES;
+    const bool pooled = o->parts & BMX_FISHER_POOLED;
+    if (w->sums->counts[j] == 0) {
+        put_zeros(w, &w->means_at, means * m->d);
+        put_zeros(w, &w->variances_at, variances * m->d + pooled);
         return;
     }
     const double *factor = m->factors + bmx_spread_offset(m->covariance, m->d, j);
-    const double scale = find_scale(w, j, variances);
-    double values[STRIP], repeated[STRIP], sum = 0;
+    double repeated[STRIP], sum = 0;
+    strip terms;
+    terms.mean_scale = find_scale(w, j, false);
+    terms.variance_scale = find_scale(w, j, true);
     for (size_t i = 0; m->covariance == BMX_SPHERICAL && i < bmx_min(STRIP, m->d); i++)
         repeated[i] = *factor;
     for (size_t a = 0; a < m->d; a += STRIP) {
         const size_t count = bmx_min(STRIP, m->d - a);
         const double *inverses = m->covariance == BMX_SPHERICAL ? repeated : factor + a;
-        find_terms(w, j, a, count, variances, inverses, scale, values);
+        find_terms(w, j, a, count, inverses, &terms);
         for (size_t i = 0; pooled && i < count; i++)
-            sum += values[i] * inverses[i];
-        for (size_t i = 0; o->raw && i < count; i++)
-            values[i] *= inverses[i];
-        if (each)
-            put(w, values, count);
+            sum += terms.variances[i] * inverses[i];
+        for (size_t i = 0; o->raw && i < count; i++) {
+            terms.means[i] *= inverses[i];
+            terms.variances[i] *= inverses[i];
+        }
+        if (means)
+            put(w, &w->means_at, terms.means, count);
+        if (variances)
+            put(w, &w->variances_at, terms.variances, count);
     }
     if (pooled) /* Yael takes the first column's deviation to stand for all of them */
-        put(w, &(double){o->raw ? sum : sum / (factor[0] * sqrt((double)m->d))}, 1);
+        put(w, &w->variances_at, &(double){o->raw ? sum : sum / (factor[0] * sqrt((double)m->d))},
+            1);
+}
+
+/* Returns the sum of the squares of the terms, before they are normalised. */
+WIDE_VECTORS static double put_all(writer *w)
+{
+    const bmx_fisher_options *o = &w->terms->options;
+    if (o->parts & BMX_FISHER_WEIGHTS)
+        put_weights(w);
+    w->variances_at = w->means_at + (o->parts & BMX_FISHER_MEANS ? w->sums->k * w->sums->d : 0);
+    for (size_t j = 0; j < w->sums->k; j++)
+        put_component(w, j);
+
+    const double scale = 1 / fmax(sqrt(w->squares), LEAST_NORM);
+    const size_t count = o->normalize ? w->variances_at : 0;
+    if (w->terms->dtype == BMX_FLOAT64)
+        for (size_t i = 0; i < count; i++)
+            ((double *)w->vector)[i] *= scale;
+    else
+        for (size_t i = 0; i < count; i++)
+            ((float *)w->vector)[i] *= (float)scale;
+    return w->squares;
 }
 
 bool bmx_write_fisher_terms(const bmx_fisher_terms *terms, const bmx_sums *sums, double n,
                             void *vector)
 {
-    writer w = {.terms = terms, .sums = sums, .n = n, .vector = vector};
-    if (terms->options.parts & BMX_FISHER_WEIGHTS)
-        put_weights(&w);
-    for (size_t j = 0; j < sums->k; j++)
-        put_component(&w, j, false);
-    for (size_t j = 0; j < sums->k; j++)
-        put_component(&w, j, true);
-
-    const double norm = sqrt(w.squares), scale = 1 / fmax(norm, LEAST_NORM);
-    if (terms->options.normalize && terms->dtype == BMX_FLOAT64)
-        for (size_t i = 0; i < w.written; i++)
-            ((double *)vector)[i] *= scale;
-    else if (terms->options.normalize)
-        for (size_t i = 0; i < w.written; i++)
-            ((float *)vector)[i] *= (float)scale;
+    const double squares =
+        put_all(&(writer){.terms = terms, .sums = sums, .n = n, .vector = vector});
     const bool rooted = terms->options.signed_power && terms->options.alpha == 0.5;
-    return (rooted ? w.squares : norm) <= (terms->dtype == BMX_FLOAT64 ? DBL_MAX : FLT_MAX);
+    return (rooted ? squares : sqrt(squares)) <= (terms->dtype == BMX_FLOAT64 ? DBL_MAX : FLT_MAX);
 }

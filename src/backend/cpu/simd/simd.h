@@ -12,7 +12,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
+#include "core/clones.h"
+
 #ifdef __SANITIZE_ADDRESS__ /* instrumenting unrolled loops takes minutes */
 #define UNROLL
 #else

@@ -31,14 +31,14 @@ static void calibrate(void *plan_, void *worker_)
     worker *w = worker_;
     if (!p->screens || p->task->screening == BMX_SCREEN_ALWAYS)
         return;
-    begin_chunk(p, w, 0, bmx_min(64, p->chunk_rows));
+    begin_chunk(p, w, 0, bmx_min(bmx_round_up(TRIAL_ROWS, TILE), p->chunk_rows));
     screen_chunk(p, w);
     double listed = 0;
     for (size_t j = 0; j < p->k; j++)
         listed += w->list_sizes[j];
     /* Lists of FORM_MATRIX are scored in whole tiles, twice a chunk. */
     const double padding = p->form == FORM_MATRIX ? (double)TILE / (double)p->chunk_rows : 0;
-    p->screens = screen_pays(p, listed / (double)(w->n * p->k) + padding);
+    p->screens = screen_pays(p, 0, listed / (double)(w->n * p->k) + padding);
 }
 
 static double run(const void *plan_, void *worker_, size_t chunk)

@@ -12,8 +12,9 @@ enum {
     CHUNK_BYTES = 192 << 10,  /* of rows, to stay in the second-level cache */
     CHUNK_SCORES = 512 << 10, /* rows times components, to bound lists and bounds */
     PART_BYTES = 64 << 10,    /* of partial sums */
+    TRIAL_ROWS = 32,          /* screened to see what the screen leaves */
     FACTOR_BYTES = 128 << 10, /* more than this is not read again for every tile */
-    MIN_SCREENED_ROWS = 1024, /* fewer do not repay packing the screen */
+
 };
 
 /* Costs are in multiply-adds of one lane, for one row and one component. */
@@ -30,8 +31,14 @@ static double bound_cost(const plan *p)
     if (p->form == FORM_MATRIX)
         return columns * (columns + 5) / 2 + 16;
     return ((double)p->screen_pairs * p_dot_cost() + 12) * packing +
-           12 * (double)p->screen_pairs / (double)p->k +
-           100.0 * LANES * (double)p->d / (double)p->task->rows->n_rows; /* to pack the screen */
+           12 * (double)p->screen_pairs / (double)p->k;
+}
+
+/* What a screen costs before any row, and the trial that may then give it up. */
+static double screen_set_up_cost(const plan *p)
+{
+    const double packing = p->form == FORM_MATRIX ? 0 : LANES * (12 * (double)p->d + 300);
+    return (packing + TRIAL_ROWS * bound_cost(p)) / (double)p->task->rows->n_rows;
 }
 
 static double listed_cost(const plan *p)
@@ -40,9 +47,9 @@ static double listed_cost(const plan *p)
     return (p->form == FORM_MATRIX ? dense_cost(p) + 5 * width : 3 * width) + 20 * LANES;
 }
 
-static bool screen_pays(const plan *p, double listed_share)
+static bool screen_pays(const plan *p, double set_up, double listed_share)
 {
-    return bound_cost(p) + listed_share * listed_cost(p) < 0.9 * dense_cost(p);
+    return set_up + bound_cost(p) + listed_share * listed_cost(p) < 0.9 * dense_cost(p);
 }
 
 static void choose_form(plan *p, bool *whitens)
@@ -66,7 +73,7 @@ static void choose_route(plan *p)
     p->screen_columns = bmx_min(d, bmx_round_up(bmx_ceil_div(d, 4), WHITEN_BLOCK));
     p->screen_pairs = p->form == FORM_BALL ? bmx_ceil_div(d, 2) : d;
     if (task->screening == BMX_SCREEN_AUTO)
-        p->screens = task->rows->n_rows >= MIN_SCREENED_ROWS && screen_pays(p, 1.5 / (double)p->k);
+        p->screens = screen_pays(p, screen_set_up_cost(p), 1.5 / (double)p->k);
     else
         p->screens = task->screening == BMX_SCREEN_ALWAYS;
     p->screens &= !p->every_score && p->k > 1;
@@ -136,20 +143,6 @@ static plan *place_plan(plan *p, bool whitens, bmx_arena *arena)
     if (p->task->sums)
         p->centres = bmx_take(arena, k * p->width, sizeof(real));
     return home;
-}
-
-static void pack_screen(const plan *p, int threads)
-{
-    const size_t last = (p->k - 1) - (p->k - 1) % SCREEN_BLOCK;
-    memset(p->terms + last, 0, SCREEN_BLOCK * sizeof *p->terms);
-    if (p->form != FORM_MATRIX) {
-        memset(p->coefficients + last * p->screen_pairs, 0,
-               SCREEN_BLOCK * p->screen_pairs * sizeof(int32_t));
-        find_feature_scales(p);
-    }
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (size_t j = 0; j < p->k; j++)
-        pack_screen_terms(p, j);
 }
 
 /* Rows that lie a multiple of 512 bytes apart would crowd into a few sets of the cache. */

@@ -103,13 +103,18 @@ static void pack_centre(const plan *p, size_t j)
         packed[a] = 0;
 }
 
+static bool wants_only_labels(const plan *p)
+{
+    return !p->task->wants_likelihood && !p->task->outputs->log_density && !p->every_score;
+}
+
 static void pack_floors(const plan *p)
 {
     const bmx_task *task = p->task;
     const double *given = task->pass->floors;
     const double shared = task->outputs->responsibilities ? 0
-                          : task->pass->hard              ? 1
-                                             : bmx_negligible(task->rows->dtype) / (double)p->k;
+                          : wants_only_labels(p)          ? 1
+                                                 : bmx_negligible(task->rows->dtype) / (double)p->k;
     const double log_shared = log(shared);
     for (size_t j = 0; j < p->k; j++) {
         p->floors[j] = (real)fmax(given ? given[j] : shared, task->pass->cut);
