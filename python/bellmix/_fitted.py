@@ -26,6 +26,20 @@ _SPREAD_ATTRIBUTES = {
 PARAMETER_ATTRIBUTES = ("weights_", "means_", *_SPREAD_ATTRIBUTES.values())
 
 
+class _Snapshot:
+    """Copies of some arrays, under a heading that includes their shapes."""
+
+    def __init__(self, heading: object, arrays: list[Float64Array]) -> None:
+        self._heading = heading
+        self._copies = [array.tobytes() for array in arrays]
+
+    def matches(self, heading: object, arrays: list[Float64Array]) -> bool:
+        # Unlike ==, startswith compares with an array's memory in place.
+        return heading == self._heading and all(
+            copy.startswith(array.data) for copy, array in zip(self._copies, arrays, strict=True)
+        )
+
+
 class FittedParameters(BaseEstimator):  # type: ignore[misc]
     """The parameters of a mixture, under scikit-learn's names."""
 
@@ -39,7 +53,7 @@ class FittedParameters(BaseEstimator):  # type: ignore[misc]
     feature_names_in_: NDArray[np.object_]
 
     _added_variances: Float64Array | None = None
-    _cache: tuple[tuple[object, ...], Model] | None = None
+    _cache: tuple[_Snapshot, Model] | None = None
 
     def __sklearn_is_fitted__(self) -> bool:
         return (
@@ -65,15 +79,15 @@ class FittedParameters(BaseEstimator):  # type: ignore[misc]
             self.__dict__.pop("feature_names_in_", None)
         else:
             self.feature_names_in_ = np.array(names, dtype=object)
-        self._cache = self._fingerprint(Spread.PRECISION_FACTORS), model
+        self._cache = _Snapshot(*self._state(Spread.PRECISION_FACTORS)), model
 
     def _model(self, preferred: Spread = Spread.PRECISION_FACTORS) -> Model:
         """The model that the attributes describe now."""
         form = self._form(preferred)
-        fingerprint = self._fingerprint(form)
+        state = self._state(form)
         cache = self._cache
-        if cache is None or cache[0] != fingerprint:
-            cache = fingerprint, Model.create(self._parameters(form, self._names()))
+        if cache is None or not cache[0].matches(*state):
+            cache = _Snapshot(*state), Model.create(self._parameters(form, self._names()))
             if preferred is Spread.PRECISION_FACTORS:
                 self._cache = cache
         return cache[1]
@@ -93,12 +107,10 @@ class FittedParameters(BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", None)
         return None if names is None else list(names)
 
-    def _fingerprint(self, form: Spread) -> tuple[object, ...]:
-        parts: list[object] = [self.covariance_type, form, self._names()]
-        for name in ("weights_", "means_", _SPREAD_ATTRIBUTES[form]):
-            array = as_doubles(getattr(self, name), name)
-            parts += array.shape, array.tobytes()
-        return tuple(parts)
+    def _state(self, form: Spread) -> tuple[object, list[Float64Array]]:
+        attributes = ("weights_", "means_", _SPREAD_ATTRIBUTES[form])
+        arrays = [as_doubles(getattr(self, name), name) for name in attributes]
+        return (self.covariance_type, form, self._names(), [a.shape for a in arrays]), arrays
 
     def _parameters(self, form: Spread, names: list[str] | None = None) -> Parameters:
         check_arguments(self, "covariance_type")

@@ -28,28 +28,46 @@ INLINE void subtract_rows(double *restrict y, size_t length, const double *scale
     }
 }
 
-/* The same for BLOCK rows of y, whose scales lie side by side. With `lower`, row p is zero past
- * column p. */
+/* Subtracts `count` rows, whose scales are packed, from 8 columns of BLOCK rows of y. */
+INLINE void subtract_tile(double *restrict y, const double *scales, const double *rows,
+                          size_t count, size_t d)
+{
+    quad sums[BLOCK][2] = {0};
+    for (size_t p = 0; p < count; p++, scales += BLOCK, rows += d) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 2 * BLOCK; i++)
+            sums[i / 2][i % 2] += scales[i / 2] * *(const quad *)(rows + i % 2 * 4);
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 2 * BLOCK; i++)
+        *(quad *)(y + i / 2 * d + i % 2 * 4) -= sums[i / 2][i % 2];
+}
+
+/* As subtract_rows(), for BLOCK rows of y, whose scales lie side by side. With `lower`, row p is
+ * zero past column p. The rows are read a panel at a time, from end to end: going down whole
+ * columns would defeat the caches. */
 INLINE void subtract_block(double *restrict y, size_t length, const double *scales,
                            const double *rows, size_t count, size_t d, bool lower)
 {
-    size_t c = 0;
-    for (; c + 8 <= length; c += 8) {
-        quad sums[BLOCK][2] = {0};
-        for (size_t p = lower ? c : 0; p < count; p++) {
-#pragma GCC unroll 8
-            for (size_t i = 0; i < 2 * BLOCK; i++)
-                sums[i / 2][i % 2] +=
-                    scales[p * d + i / 2] * *(const quad *)(rows + p * d + c + i % 2 * 4);
+    enum { PANEL = 24 };
+    for (size_t top = 0; top < count; top += PANEL) {
+        const size_t height = count - top < PANEL ? count - top : PANEL;
+        const size_t end = lower ? top + height : length;
+        const double *panel = rows + top * d;
+        double packed[PANEL * BLOCK];
+        for (size_t p = 0; p < height; p++)
+            memcpy(packed + p * BLOCK, scales + (top + p) * d, BLOCK * sizeof *packed);
+        size_t c = 0;
+        for (; c + 8 <= end; c += 8)
+            subtract_tile(y + c, packed, panel + c, height, d);
+        for (; c < end; c++) {
+            quad sums = {0};
+            for (size_t p = 0; p < height; p++)
+                sums += *(const quad *)(packed + p * BLOCK) * panel[p * d + c];
+            for (size_t r = 0; r < BLOCK; r++)
+                y[r * d + c] -= sums[r];
         }
-#pragma GCC unroll 8
-        for (size_t i = 0; i < 2 * BLOCK; i++)
-            *(quad *)(y + i / 2 * d + c + i % 2 * 4) -= sums[i / 2][i % 2];
     }
-    const size_t first = lower ? c : 0;
-    for (size_t r = 0; r < BLOCK; r++)
-        subtract_rows(y + r * d + c, length - c, scales + first * d + r, rows + first * d + c,
-                      count - first, d);
 }
 
 /* The first d % BLOCK rows go one by one, and then whole blocks. Returns how many start at row i.

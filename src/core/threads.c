@@ -37,6 +37,18 @@ int bmx_thread_count(const bmx_compute *compute, size_t items, double cost)
     return (int)bmx_min(allowed, bmx_min(items, bmx_max(useful, SMALLEST_TEAM)));
 }
 
+void bmx_for_each(int threads, size_t count, void (*act)(void *context, size_t i), void *context)
+{
+    if (threads == 1) {
+        for (size_t i = 0; i < count; i++)
+            act(context, i);
+        return;
+    }
+#pragma omp parallel for num_threads(threads) schedule(static)
+    for (size_t i = 0; i < count; i++)
+        act(context, i);
+}
+
 size_t bmx_visit_all(int threads, size_t count, bmx_visit_fn visit, void *context)
 {
     size_t first = SIZE_MAX;

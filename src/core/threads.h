@@ -8,11 +8,14 @@
  * multiply-adds in the lanes of vectors. A plain scalar operation counts for about ten. */
 int bmx_thread_count(const bmx_compute *compute, size_t items, double cost);
 
+/* Acts on every item. One thread bypasses OpenMP, whose team of one costs more than a small fit's
+ * update. */
+void bmx_for_each(int threads, size_t count, void (*act)(void *context, size_t i), void *context);
+
 /* Says whether an item is one to report. `thread` counts from 0, the calling one. */
 typedef bool (*bmx_visit_fn)(void *context, size_t index, size_t thread);
 
-/* Visits every item, and returns the first that was reported, or SIZE_MAX. One thread bypasses
- * OpenMP, whose team of one costs more than a small fit's update. */
+/* Likewise, and returns the first item that was reported, or SIZE_MAX. */
 size_t bmx_visit_all(int threads, size_t count, bmx_visit_fn visit, void *context);
 
 /* Calls the progress callback, if there is one. BMX_ERR_CANCELLED if it asks to stop. */

@@ -150,13 +150,11 @@ static void move_centres(const review *r, bmx_sums *sums)
 }
 
 /* On the threads that last wrote the means, whose caches hold them. */
-static bool centre_on_mean(void *context, size_t j, size_t thread)
+static void centre_on_mean(void *context, size_t j)
 {
-    (void)thread;
     const inspection *of = context;
     const size_t d = of->stats->sums.d;
     memcpy(of->stats->sums.centres + j * d, of->review->mixture->means + j * d, d * sizeof(double));
-    return false;
 }
 
 /* A row whose square overflows shows on a diagonal. */
@@ -221,7 +219,7 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
                       .scratch = scratch + sums->k + n_absent};
     for (size_t j = 0; r.floors && j < sums->k; j++)
         r.floors[j] = fmax(r.negligible * exp(fmin(mixture->log_weights[j], 0)), lowest_floor(&r));
-    bmx_visit_all(threads, sums->k, centre_on_mean, &(inspection){&r, stats});
+    bmx_for_each(threads, sums->k, centre_on_mean, &(inspection){&r, stats});
 
     bmx_pass pass = {.floors = r.floors,
                      .hard = mode.hard,

@@ -3,12 +3,21 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/clones.h"
+
 double bmx_largest_log_weight(const bmx_mixture *m)
 {
     double largest = -INFINITY;
     for (size_t j = 0; j < m->k; j++)
         largest = m->log_weights[j] > largest ? m->log_weights[j] : largest;
     return largest;
+}
+
+WIDE_VECTORS static void add_multiple(double *restrict sum, double factor, const double *values,
+                                      size_t count)
+{
+    for (size_t a = 0; a < count; a++)
+        sum[a] += factor * values[a];
 }
 
 void bmx_find_origin(const bmx_mixture *m, bool narrow, double *origin)
@@ -19,20 +28,20 @@ void bmx_find_origin(const bmx_mixture *m, bool narrow, double *origin)
     for (size_t j = 0; j < m->k; j++) {
         const double weight = exp(m->log_weights[j] - heaviest) / (double)m->k;
         total += weight;
-        for (size_t a = 0; a < m->d; a++)
-            origin[a] += weight * m->means[j * m->d + a];
+        add_multiple(origin, weight, m->means + j * m->d, m->d);
     }
     for (size_t a = 0; a < m->d; a++)
         origin[a] = narrow ? (float)(origin[a] / total) : origin[a] / total;
 }
 
 /* The typical size of the partial sums in whitening mean - origin. Long sums round more often. */
-static double matrix_reach(const double *factor, const double *mean, const double *origin, size_t d)
+WIDE_VECTORS static double matrix_reach(const double *factor, const double *mean,
+                                        const double *origin, size_t d)
 {
     double squares = 0;
     for (size_t a = 0; a < d; a++) {
         double sum = 0;
-#pragma omp simd reduction(+ : sum)
+#pragma omp simd reduction(+ : sum) simdlen(8)
         for (size_t b = 0; b < a + 1; b++)
             sum += fabs(factor[a * d + b] * (mean[b] - origin[b]));
         squares += sum * sum;
@@ -40,23 +49,44 @@ static double matrix_reach(const double *factor, const double *mean, const doubl
     return sqrt(squares / (d < 16 ? (double)d : 16));
 }
 
+WIDE_VECTORS static double axes_reach(const double *factor, bool shared, const double *mean,
+                                      const double *origin, size_t d)
+{
+    double most = 0;
+#pragma omp simd reduction(max : most) simdlen(8)
+    for (size_t a = 0; a < d; a++) {
+        const double reach = fabs(mean[a] - origin[a]) * (shared ? 1 : factor[a]);
+        most = reach > most ? reach : most;
+    }
+    return shared ? most * *factor : most;
+}
+
 bool bmx_within_reach(const bmx_mixture *m, size_t begin, size_t end, const double *origin,
                       bool narrow)
 {
     /* At a Mahalanobis distance of 32, these cost a fifth of the error allowed, or less. */
     const double limit = narrow ? 100 : 1e4;
-    const size_t d = m->d, step = bmx_diagonal_step(m->covariance, d);
-    int beyond = 0;
-    for (size_t j = begin; j < end && !beyond; j++) {
+    const size_t d = m->d;
+    for (size_t j = begin; j < end; j++) {
         const double *factor = m->factors + bmx_spread_offset(m->covariance, d, j);
         const double *mean = m->means + j * d;
-        if (bmx_is_matrix(m->covariance))
-            beyond = !(matrix_reach(factor, mean, origin, d) <= limit);
-        else
-            for (size_t a = 0; a < d; a++)
-                beyond |= !(fabs(mean[a] - origin[a]) * factor[a * step] <= limit);
+        const double reach =
+            bmx_is_matrix(m->covariance)
+                ? matrix_reach(factor, mean, origin, d)
+                : axes_reach(factor, m->covariance == BMX_SPHERICAL, mean, origin, d);
+        if (!(reach <= limit))
+            return false;
     }
-    return !beyond;
+    return true;
+}
+
+WIDE_VECTORS static bool sizes_lie_within(const double *values, size_t count, size_t step,
+                                          double least, double most)
+{
+    int64_t outside = 0;
+    for (size_t i = 0; i < count; i++)
+        outside |= (fabs(values[i * step]) < least) | (fabs(values[i * step]) > most);
+    return !outside;
 }
 
 /* Whether float32 can hold the means, the squares of the widths and their inverses, with room to
@@ -64,14 +94,12 @@ bool bmx_within_reach(const bmx_mixture *m, size_t begin, size_t end, const doub
 static bool is_in_float_range(const bmx_mixture *m)
 {
     const size_t step = bmx_diagonal_step(m->covariance, m->d);
-    int outside = 0;
-    for (size_t j = 0; j < m->k; j++) {
+    for (size_t j = 0; j < (m->covariance == BMX_TIED ? 1 : m->k); j++) {
         const double *variances = m->covariances + bmx_spread_offset(m->covariance, m->d, j);
-        for (size_t a = 0; a < m->d; a++)
-            outside |= (variances[a * step] < 1e-20) | (variances[a * step] > 1e24) |
-                       (fabs(m->means[j * m->d + a]) > 1e15);
+        if (!sizes_lie_within(variances, step ? m->d : 1, step, 1e-20, 1e24))
+            return false;
     }
-    return !outside;
+    return sizes_lie_within(m->means, m->k * m->d, 1, 0, 1e15);
 }
 
 bool bmx_suits_float32(const bmx_mixture *m, double *origin)

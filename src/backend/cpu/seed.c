@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/cpu/session.h"
+#include "core/clones.h"
 #include "core/error.h"
 #include "core/random.h"
 #include "core/threads.h"
@@ -43,8 +44,8 @@ static size_t column_index(const seeder *s, size_t row, size_t column)
 
 /* Rows become their differences from row `origin`, scaled to at most 1. Padding has weight 0.
  * Inlined so that the two types are constants. */
-static inline __attribute__((always_inline)) void
-lay_out_as(seeder *s, const bmx_rows *rows, size_t origin, bmx_dtype given, bmx_dtype kept)
+INLINE void lay_out_as(seeder *s, const bmx_rows *rows, size_t origin, bmx_dtype given,
+                       bmx_dtype kept)
 {
     enum { TOGETHER = 8 }; /* rows, which are then written side by side */
     const size_t d = s->d, pitch = rows->stride * bmx_dtype_size(given);

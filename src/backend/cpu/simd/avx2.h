@@ -178,7 +178,7 @@ INLINE bool p_has_fused_dot(void)
 
 INLINE double p_dot_cost(void)
 {
-    return 1.2;
+    return 1.4;
 }
 
 INLINE ivec p_dot(ivec sum, ivec a, ivec b, bool fused)

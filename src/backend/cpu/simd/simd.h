@@ -38,12 +38,12 @@ extern uint8_t bmx_set_bits[256][8];
 enum { LANES = sizeof(vec) / sizeof(real), FLOAT_LANES = sizeof(fvec) / sizeof(float) };
 
 typedef real_bits bvec __attribute__((vector_size(sizeof(vec)))); /* a vec's bits */
+typedef uint32_t uvec __attribute__((vector_size(sizeof(ivec))));
 
 /* Vectors at any address. Floats and 32-bit integers may take turns in one array. */
 typedef real loose_vec __attribute__((vector_size(sizeof(vec)), aligned(4)));
 typedef int32_t loose_ivec __attribute__((vector_size(sizeof(vec)), aligned(1), may_alias));
 typedef float lane_floats __attribute__((vector_size(4 * LANES), aligned(4)));
-typedef uint32_t lane_ints __attribute__((vector_size(4 * LANES), aligned(4)));
 
 INLINE ivec i_load(const void *from)
 {
@@ -60,15 +60,10 @@ INLINE fvec f_load(const float *from)
     return (fvec)i_load(from);
 }
 
-/* Store 32 bits for each lane, whatever the precision. */
+/* Stores a float for each lane, whatever the precision. */
 INLINE void v_store_floats(float *to, vec v)
 {
     *(lane_floats *)to = __builtin_convertvector(v, lane_floats);
-}
-
-INLINE void v_store_ints(int32_t *to, bvec v)
-{
-    *(lane_ints *)to = __builtin_convertvector(v, lane_ints);
 }
 
 INLINE vec v_load(const real *from)

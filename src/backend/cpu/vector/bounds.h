@@ -13,49 +13,65 @@
 #include "backend/cpu/vector/pack_screen.h"
 #include "backend/cpu/vector/score.h"
 
+enum { FLOAT_VECTORS = TILE / FLOAT_LANES };
+
 /* What each row of a tile brings to its bounds. */
 typedef struct {
-    float unit[TILE];   /* of its integer features; NaN if they overflowed */
-    float square[TILE]; /* its squared length */
-    int32_t slack[TILE];
+    fvec unit[FLOAT_VECTORS];   /* of its integer features; NaN if they overflowed */
+    fvec square[FLOAT_VECTORS]; /* its squared length */
 } row_terms;
 
-/* The two features of one pair. */
-INLINE void pair_features(const plan *p, const real *tile, size_t pair, bool ball, vec features[2])
+/* Fills worker.standardised, and the squared length of each row's features. */
+INLINE void standardise_rows(const plan *p, const worker *w, bool ball, row_terms *rows)
 {
-    const size_t a = ball ? 2 * pair : pair;
-    features[0] = v_load(tile + a * TILE) * p->feature_scales[a];
-    if (!ball)
-        features[1] = features[0] * features[0] * (real)0.5;
-    else
-        features[1] =
-            a + 1 < p->d ? v_load(tile + (a + 1) * TILE) * p->feature_scales[a] : v_set(0);
+    fvec squares[FLOAT_VECTORS] = {0}, fourths[FLOAT_VECTORS] = {0};
+    const real *restrict from = w->shifted, *scales = p->feature_scales;
+    float *restrict to = w->standardised;
+    for (size_t a = 0, d = p->d; a < d; a++, from += TILE, to += TILE) {
+        const real scale = scales[a];
+#pragma omp simd
+        for (size_t i = 0; i < TILE; i++)
+            to[i] = (float)(from[i] * scale);
+        UNROLL
+        for (size_t v = 0; v < FLOAT_VECTORS; v++) {
+            const fvec u = f_load(to + v * FLOAT_LANES), square = u * u;
+            squares[v] += square;
+            if (!ball)
+                fourths[v] += square * square;
+        }
+    }
+    memset(to, 0, TILE * sizeof *to); /* to make up FORM_BALL's last pair */
+    UNROLL
+    for (size_t v = 0; v < FLOAT_VECTORS; v++)
+        rows->square[v] = squares[v] + fourths[v] / 4;
 }
 
 INLINE void quantise_rows(const plan *p, const worker *w, bool ball, row_terms *rows)
 {
-    for (size_t i = 0; i < TILE; i += LANES) {
-        vec f[2], squares[2] = {0}, magnitudes = v_set(0);
-        for (size_t pair = 0; pair < p->screen_pairs; pair++) {
-            pair_features(p, w->shifted + i, pair, ball, f);
-            squares[0] = v_fma(f[0], f[0], squares[0]);
-            squares[1] = v_fma(f[1], f[1], squares[1]);
-            magnitudes += v_max(f[0], -f[0]) + v_max(f[1], -f[1]);
+    const float rounder = 0x1.8p23f;
+    float squares[TILE], units[TILE];
+    standardise_rows(p, w, ball, rows);
+    memcpy(squares, rows->square, sizeof squares);
+    for (size_t i = 0; i < TILE; i++) {
+        const float unit = sqrtf(squares[i]) * (float)(1 / SCREEN_LENGTH);
+        units[i] = squares[i] < 1e30f ? (unit > 1e-7f ? unit : 1e-7f) : NAN;
+    }
+    memcpy(rows->unit, units, sizeof units);
+    fvec inverses[FLOAT_VECTORS];
+    UNROLL
+    for (size_t v = 0; v < FLOAT_VECTORS; v++)
+        inverses[v] = 1 / rows->unit[v];
+    const float *from = w->standardised;
+    int32_t *to = w->features;
+    for (size_t left = p->screen_pairs; left > 0; left--, from += (1 + ball) * TILE, to += TILE) {
+        UNROLL
+        for (size_t v = 0; v < FLOAT_VECTORS; v++) {
+            const fvec u = f_load(from + v * FLOAT_LANES), low = u * inverses[v];
+            const fvec high =
+                ball ? f_load(from + TILE + v * FLOAT_LANES) * inverses[v] : low * u * 0.5f;
+            i_store(to + v * FLOAT_LANES,
+                    (ivec)(((uvec)(low + rounder) & 0xffff) | (uvec)(high + rounder) << 16));
         }
-        const vec square = squares[0] + squares[1];
-        const vec unit = v_max(v_sqrt(square) * (real)(1 / SCREEN_LENGTH), v_set((real)1e-7));
-        const vec inverse = 1 / unit;
-        for (size_t pair = 0; pair < p->screen_pairs; pair++) {
-            pair_features(p, w->shifted + i, pair, ball, f);
-            const bvec low = (bvec)v_fma(f[0], inverse, v_set(ROUNDER)) & 0xffff;
-            const bvec high = (bvec)v_fma(f[1], inverse, v_set(ROUNDER)) << 16;
-            v_store_ints(w->features + pair * TILE + i, low | high);
-        }
-        const vec half =
-            v_fma(magnitudes * inverse, v_set((real)SCREEN_ROUNDING / 16), v_set(ROUNDER));
-        v_store_ints(rows->slack + i, ((bvec)half & 0x3fffff) << 4);
-        v_store_floats(rows->unit + i, v_select(square < (real)1e30, unit, v_set(NAN)));
-        v_store_floats(rows->square + i, square);
     }
 }
 
@@ -73,8 +89,8 @@ INLINE void improve_guess(guess *g, fvec estimate, size_t j)
 }
 
 /* Components from j, for two vectors of rows from the tile's row i. */
-INLINE void bound_block(const plan *p, const worker *w, const row_terms *rows, size_t j, size_t i,
-                        bool fused, float *bounds)
+INLINE void bound_block(const plan *p, const worker *w, size_t j, size_t i, bool fused,
+                        float *bounds)
 {
     const int32_t *coefficients = p->coefficients + j * p->screen_pairs;
     const int32_t *features = w->features + i, *end = features + p->screen_pairs * TILE;
@@ -83,7 +99,7 @@ INLINE void bound_block(const plan *p, const worker *w, const row_terms *rows, s
     for (size_t c = 0; c < SCREEN_BLOCK; c++) {
         UNROLL
         for (size_t v = 0; v < 2; v++)
-            sums[c][v] = (i_load(rows->slack + i + v * FLOAT_LANES) + p->terms[j + c].slack);
+            sums[c][v] = p->terms[j + c].slack + (ivec){0};
     }
     do {
         const ivec x[2] = {i_load(features), i_load(features + FLOAT_LANES)};
@@ -111,7 +127,7 @@ INLINE void scale_block(const plan *p, const row_terms *rows, size_t j, bool bal
     const screen_terms *terms = p->terms + j;
     const size_t count = bmx_min(SCREEN_BLOCK, p->k - j);
     for (size_t i = 0; i < TILE; i += FLOAT_LANES) {
-        const fvec unit = f_load(rows->unit + i), square = f_load(rows->square + i);
+        const fvec unit = rows->unit[i / FLOAT_LANES], square = rows->square[i / FLOAT_LANES];
         guess best = guesses[i / FLOAT_LANES];
         float *place = bounds + j * TILE + i;
         for (size_t c = 0; c < count; c++, place += TILE) {
@@ -126,15 +142,14 @@ INLINE void scale_block(const plan *p, const row_terms *rows, size_t j, bool bal
     }
 }
 
-static __attribute__((noinline)) void multiply_block(const plan *p, const worker *w,
-                                                     const row_terms *rows, size_t j, bool fused,
-                                                     float *bounds)
+static __attribute__((noinline)) void multiply_block(const plan *p, const worker *w, size_t j,
+                                                     bool fused, float *bounds)
 {
     for (size_t i = 0; i < TILE; i += 2 * FLOAT_LANES) {
         if (fused)
-            bound_block(p, w, rows, j, i, true, bounds);
+            bound_block(p, w, j, i, true, bounds);
         else
-            bound_block(p, w, rows, j, i, false, bounds);
+            bound_block(p, w, j, i, false, bounds);
     }
 }
 
@@ -147,7 +162,7 @@ static void bound_by_products(const plan *p, const worker *w, float *bounds, gue
         quantise_rows(p, w, false, &rows);
     const bool fused = p_has_fused_dot();
     for (size_t j = 0; j < p->k; j += SCREEN_BLOCK) {
-        multiply_block(p, w, &rows, j, fused, bounds);
+        multiply_block(p, w, j, fused, bounds);
         if (p->form == FORM_BALL)
             scale_block(p, &rows, j, true, bounds, guesses);
         else
@@ -179,14 +194,14 @@ static void bound_by_columns(const plan *p, const worker *w, float *bounds, gues
 /* Fills [k][TILE] bounds, with room after them for a block, and each row's likeliest component. */
 static void bound_tile(const plan *p, const worker *w, float *bounds, int32_t *likeliest)
 {
-    guess guesses[TILE / FLOAT_LANES];
-    for (size_t v = 0; v < TILE / FLOAT_LANES; v++)
+    guess guesses[FLOAT_VECTORS];
+    for (size_t v = 0; v < FLOAT_VECTORS; v++)
         guesses[v] = (guess){.estimate = -INFINITY - (fvec){0}};
     if (p->form == FORM_MATRIX)
         bound_by_columns(p, w, bounds, guesses);
     else
         bound_by_products(p, w, bounds, guesses);
-    for (size_t v = 0; v < TILE / FLOAT_LANES; v++)
+    for (size_t v = 0; v < FLOAT_VECTORS; v++)
         i_store(likeliest + v * FLOAT_LANES, guesses[v].component);
 }
 

@@ -3,7 +3,6 @@
 
 #include "backend/cpu/simd/simd.h"
 
-typedef uint32_t uvec __attribute__((vector_size(sizeof(ivec))));
 typedef int16_t halves __attribute__((vector_size(sizeof(ivec))));
 typedef int16_t lane_shorts __attribute__((vector_size(sizeof(ivec) / 2), aligned(2)));
 

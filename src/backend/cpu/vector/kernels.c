@@ -31,9 +31,9 @@ static void calibrate(void *plan_, void *worker_)
     worker *w = worker_;
     if (!p->screens || p->task->screening == BMX_SCREEN_ALWAYS)
         return;
-    begin_chunk(p, w, 0, bmx_min(bmx_round_up(TRIAL_ROWS, TILE), p->chunk_rows));
+    begin_chunk(p, w, 0, bmx_min(TRIAL_ROWS, p->chunk_rows));
     screen_chunk(p, w);
-    double listed = 0;
+    double listed = p->form == FORM_MATRIX ? 0 : (double)w->n;
     for (size_t j = 0; j < p->k; j++)
         listed += w->list_sizes[j];
     /* Lists of FORM_MATRIX are scored in whole tiles, twice a chunk. */

@@ -1,122 +1,11 @@
-/* Choosing a task's route, and laying out its plan and its workers. */
+/* Laying out a task's plan and its workers. */
 #ifndef BMX_VECTOR_LAYOUT_H
 #define BMX_VECTOR_LAYOUT_H
 
-#include "backend/cpu/vector/bounds.h"
 #include "backend/cpu/vector/pack.h"
-#include "backend/cpu/vector/sum_lanes.h"
+#include "backend/cpu/vector/pack_screen.h"
+#include "backend/cpu/vector/route.h"
 #include "core/threads.h"
-
-enum {
-    MAX_CHUNK_ROWS = 2048,
-    CHUNK_BYTES = 192 << 10,  /* of rows, to stay in the second-level cache */
-    CHUNK_SCORES = 512 << 10, /* rows times components, to bound lists and bounds */
-    PART_BYTES = 64 << 10,    /* of partial sums */
-    TRIAL_ROWS = 32,          /* screened to see what the screen leaves */
-    FACTOR_BYTES = 128 << 10, /* more than this is not read again for every tile */
-
-};
-
-/* Costs are in multiply-adds of one lane, for one row and one component. */
-static double dense_cost(const plan *p)
-{
-    const double d = (double)p->d;
-    return 14 + (p->form == FORM_MATRIX ? d * (d + 5) / 2 : p->form == FORM_BALL ? 1.3 * d : 2 * d);
-}
-
-static double bound_cost(const plan *p)
-{
-    const double columns = (double)p->screen_columns;
-    const double packing = (double)LANES / FLOAT_LANES;
-    if (p->form == FORM_MATRIX)
-        return columns * (columns + 5) / 2 + 16;
-    return ((double)p->screen_pairs * p_dot_cost() + 12) * packing +
-           12 * (double)p->screen_pairs / (double)p->k;
-}
-
-/* What a screen costs before any row, and the trial that may then give it up. */
-static double screen_set_up_cost(const plan *p)
-{
-    const double packing = p->form == FORM_MATRIX ? 0 : LANES * (12 * (double)p->d + 300);
-    return (packing + TRIAL_ROWS * bound_cost(p)) / (double)p->task->rows->n_rows;
-}
-
-static double listed_cost(const plan *p)
-{
-    const double width = (double)p->width;
-    return (p->form == FORM_MATRIX ? dense_cost(p) + 5 * width : 3 * width) + 20 * LANES;
-}
-
-static bool screen_pays(const plan *p, double set_up, double listed_share)
-{
-    return set_up + bound_cost(p) + listed_share * listed_cost(p) < 0.9 * dense_cost(p);
-}
-
-static void choose_form(plan *p, bool *whitens)
-{
-    const bmx_mixture *m = p->task->mixture;
-    *whitens = m->covariance == BMX_TIED && p->d > BMX_FEW_COLUMNS && p->k > 1 &&
-               bmx_within_reach(m, 0, p->k, p->wide_origin, NARROW);
-    if (*whitens || m->covariance == BMX_SPHERICAL)
-        p->form = FORM_BALL;
-    else
-        p->form = m->covariance == BMX_DIAG ? FORM_AXES : FORM_MATRIX;
-}
-
-static void choose_route(plan *p)
-{
-    const bmx_task *task = p->task;
-    const bmx_outputs *out = task->outputs;
-    const size_t d = p->d;
-    p->every_score = out->responsibilities || out->log_responsibilities || out->mahalanobis ||
-                     out->n_top || task->wants_log_joint;
-    p->screen_columns = bmx_min(d, bmx_round_up(bmx_ceil_div(d, 4), WHITEN_BLOCK));
-    p->screen_pairs = p->form == FORM_BALL ? bmx_ceil_div(d, 2) : d;
-    if (task->screening == BMX_SCREEN_AUTO)
-        p->screens = screen_pays(p, screen_set_up_cost(p), 1.5 / (double)p->k);
-    else
-        p->screens = task->screening == BMX_SCREEN_ALWAYS;
-    p->screens &= !p->every_score && p->k > 1;
-
-    const bool matrix = task->sums && bmx_is_matrix(task->sums->covariance);
-    p->n_moments = count_moments(d, matrix);
-    p->sums_in_lanes = task->sums && !task->pass->hard && task->pass->cut == 0 && !p->screens &&
-                       d <= MAX_LANE_COLUMNS &&
-                       (d <= BMX_FEW_COLUMNS ? p->k <= 256 : p->k * p->n_moments <= 256);
-    p->keeps_rows = p->screens || (task->sums && !p->sums_in_lanes);
-    const bool large = p->form == FORM_MATRIX && d > MAX_LANE_COLUMNS &&
-                       p->k * d * d / 2 * sizeof(real) > FACTOR_BYTES;
-    p->span = large ? 128 / TILE : 1;
-}
-
-/* Chunks are as long as the caches allow, but numerous enough to share, and brief enough to cancel.
- */
-static void size_chunks(plan *p, bmx_task *task)
-{
-    const double row_cost = (double)p->k * dense_cost(p) + 100;
-    const size_t few = bmx_max(task->few_rows, (size_t)(1e6 / row_cost));
-    size_t rows = bmx_max(task->rows->n_rows / 32, few);
-    /* Adding a chunk's matrices to the totals costs as much as summing dozens of rows. */
-    if (p->form == FORM_MATRIX || (task->sums && bmx_is_matrix(task->sums->covariance)))
-        rows = bmx_max(rows, bmx_min(bmx_min(task->rows->n_rows / 4, 16 * p->d), 512));
-    rows = bmx_min(rows, bmx_min(MAX_CHUNK_ROWS, (size_t)(2e9 / row_cost)));
-    /* Matrices take so long over each row that long lists matter more than the cache. */
-    const size_t cached = bmx_max(CHUNK_BYTES / sizeof(real) / p->width,
-                                  p->form == FORM_MATRIX                               ? 1536
-                                  : p->k > 64 || task->mixture->covariance == BMX_TIED ? 256
-                                                                                       : 64);
-    if (p->keeps_rows)
-        rows = bmx_min(rows, bmx_min(cached, CHUNK_SCORES / p->k));
-    rows = bmx_min(rows, task->rows->n_rows);
-    task->chunk_rows = p->chunk_rows = bmx_round_up(bmx_max(rows, 1), TILE);
-    /* Room to write past the end; and an odd number of cache lines, to spread over the cache. */
-    p->list_capacity = (bmx_ceil_div(p->chunk_rows + TILE + 8, 32) | 1) * 32;
-
-    const bmx_covariance shape = task->sums ? task->sums->covariance : BMX_DIAG;
-    p->partial_size = p->width * (shape == BMX_FULL ? 2 + p->width : shape == BMX_TIED ? 2 : 3);
-    p->part_components = bmx_min(p->k, bmx_ceil_div(PART_BYTES / sizeof(real), p->partial_size));
-    task->n_turns = bmx_ceil_div(p->k, p->part_components) + 1;
-}
 
 static plan *place_plan(plan *p, bool whitens, bmx_arena *arena)
 {
@@ -152,14 +41,12 @@ static size_t choose_width(size_t d)
     return width * sizeof(real) % 512 ? width : width + 64 / sizeof(real);
 }
 
-static bool pack_one(void *context, size_t j, size_t thread)
+static void pack_one(void *context, size_t j)
 {
-    (void)thread;
     const plan *p = context;
     pack_component(p, j);
     if (p->task->sums)
         pack_centre(p, j);
-    return false;
 }
 
 static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *memory)
@@ -170,7 +57,6 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
               .d = m->d,
               .width = choose_width(m->d),
               .level = task->pass->hard ? 0 : find_level(m), /* only order matters then */
-
               .wide_origin = task->origin};
     bool whitens;
     bmx_find_origin(m, NARROW, task->origin);
@@ -193,7 +79,7 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
         pack_matrix(&p, m->factors, p.wide_origin, false, p.whitener);
     const size_t each = bmx_is_matrix(m->covariance) ? p.d * p.d : 4 * p.d;
     const int threads = bmx_thread_count(compute, p.k, 10 * (double)(p.k * each));
-    bmx_visit_all(threads, p.k, pack_one, &p);
+    bmx_for_each(threads, p.k, pack_one, &p);
     for (size_t j = 0; j < p.k; j++)
         p.n_centred += p.centred[j];
     pack_floors(&p);
@@ -233,6 +119,7 @@ static void place_screen(const plan *p, worker *w, bmx_arena *arena)
     const size_t rows = p->chunk_rows;
     w->bounds = bmx_take(arena, (p->form == FORM_MATRIX ? rows : TILE) * p->k + SCREEN_BLOCK * TILE,
                          sizeof(float));
+    w->standardised = bmx_take(arena, (p->d + 1) * TILE, sizeof(float));
     w->features = bmx_take(arena, p->screen_pairs * TILE, sizeof(int32_t));
     w->masks = bmx_take(arena, p->k, sizeof(uint64_t));
     w->list_scored = bmx_take(arena, p->k, sizeof(uint32_t));

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "backend/cpu/vector/plan.h"
+#include "core/threads.h"
 
 static const double SCREEN_LENGTH = 32000;
 
@@ -132,19 +133,28 @@ INLINE screen_terms pack_coefficients(const plan *p, size_t j, bool ball)
         magnitudes +=
             quantise_strip(&s, 1 / unit, ball, pairs + (ball ? top / 2 : top) * SCREEN_BLOCK);
     }
-    /* The last term covers float32's rounding of a product near 2^30. */
-    const double slack = SCREEN_ROUNDING * (magnitudes + (double)p->screen_pairs) + 1024;
+    /* No row's features add up to more than this. The last term covers float32's rounding of a
+     * product near 2^30. */
+    const double pairs_count = (double)p->screen_pairs,
+                 features = SCREEN_LENGTH * sqrt(2 * pairs_count);
+    const double slack = SCREEN_ROUNDING * (magnitudes + features + pairs_count) + 1024;
     const double shrunk = 1 - (double)(p->d + 16) * FLT_EPSILON; /* the length is a float sum */
     return (screen_terms){.base = screen_base(p, j, at_origin),
                           .scale = (float)unit,
                           .square = ball ? (float)(-s.precisions[0] / 2 * shrunk) : 0,
-                          .discount =
-                              (float)(log_excess - p->log_floors[j] +
-                                      2 * slack * unit * sqrt((double)p->d) / SCREEN_LENGTH),
+                          .discount = (float)(log_excess - p->log_floors[j] +
+                                              slack * unit * sqrt((double)p->d) / SCREEN_LENGTH),
                           .slack = (int32_t)fmin(slack, 1e9)};
 }
 
-static void pack_screen(const plan *p, int threads)
+static void pack_terms(void *context, size_t j)
+{
+    const plan *p = context;
+    p->terms[j] =
+        p->form == FORM_BALL ? pack_coefficients(p, j, true) : pack_coefficients(p, j, false);
+}
+
+static void pack_screen(plan *p, int threads)
 {
     if (p->form == FORM_MATRIX) {
         for (size_t j = 0; j < p->k; j++)
@@ -157,10 +167,7 @@ static void pack_screen(const plan *p, int threads)
     memset(p->coefficients + last * p->screen_pairs, 0,
            SCREEN_BLOCK * p->screen_pairs * sizeof(int32_t));
     find_feature_scales(p);
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (size_t j = 0; j < p->k; j++)
-        p->terms[j] =
-            p->form == FORM_BALL ? pack_coefficients(p, j, true) : pack_coefficients(p, j, false);
+    bmx_for_each(threads, p->k, pack_terms, p);
 }
 
 #endif

@@ -117,8 +117,9 @@ typedef struct {
     real *list_values;
     uint32_t *list_sizes, *list_scored;
 
-    float *bounds; /* [k][TILE]; in FORM_MATRIX, for each tile of the chunk */
-    int32_t *features;
+    float *bounds;       /* [k][TILE]; in FORM_MATRIX, for each tile of the chunk */
+    float *standardised; /* [d + 1][TILE] */
+    int32_t *features;   /* [screen_pairs][TILE] */
     uint64_t *masks;     /* for each active component, its candidate rows in a tile */
     float *thresholds;   /* [chunk_rows] */
     real *best, *totals; /* [chunk_rows] */

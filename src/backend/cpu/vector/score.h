@@ -42,14 +42,7 @@ INLINE void score_strip(const plan *p, const real *tile, size_t j, size_t count,
     }
 }
 
-INLINE void score_axes_block(const plan *p, const real *tile, size_t j, size_t count,
-                             score_form form, real *out)
-{
-    for (size_t top = 0; top < p->d; top += STRIP)
-        score_strip(p, tile, j, count, form, top, out);
-}
-
-INLINE void score_axes(const plan *p, const worker *w, score_form form)
+INLINE void score_axes_strip(const plan *p, const worker *w, score_form form, size_t top)
 {
     size_t j = 0;
     for (; j + AXES_BLOCK <= p->k; j += AXES_BLOCK) {
@@ -58,16 +51,23 @@ INLINE void score_axes(const plan *p, const worker *w, score_form form)
         for (size_t c = 0; c < AXES_BLOCK; c++)
             centred |= p->centred[j + c];
         if (centred)
-            score_axes_block(p, w->raw, j, AXES_BLOCK, FORM_CAREFUL, w->distances);
+            score_strip(p, w->raw, j, AXES_BLOCK, FORM_CAREFUL, top, w->distances);
         else
-            score_axes_block(p, w->shifted, j, AXES_BLOCK, form, w->distances);
+            score_strip(p, w->shifted, j, AXES_BLOCK, form, top, w->distances);
     }
     for (; j < p->k; j++) {
         if (p->centred[j])
-            score_axes_block(p, w->raw, j, 1, FORM_CAREFUL, w->distances);
+            score_strip(p, w->raw, j, 1, FORM_CAREFUL, top, w->distances);
         else
-            score_axes_block(p, w->shifted, j, 1, form, w->distances);
+            score_strip(p, w->shifted, j, 1, form, top, w->distances);
     }
+}
+
+/* A strip of the tile stays in the nearest cache for all the components. */
+INLINE void score_axes(const plan *p, const worker *w, score_form form)
+{
+    for (size_t top = 0; top < p->d; top += STRIP)
+        score_axes_strip(p, w, form, top);
 }
 
 /* Whitened columns [top, top + count) of a tile. Stores them, or adds their squares to `out`. */

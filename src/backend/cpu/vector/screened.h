@@ -9,23 +9,26 @@
 
 enum { LISTED_BLOCK = 4 };
 
-/* Squared distances of `count` listed rows from a component that is not FORM_MATRIX. */
-INLINE void score_listed_block(const plan *p, const real *points, const real *packed,
-                               const uint16_t *rows, size_t count, real *out)
+/* Squared distances of `count` rows from components that are not FORM_MATRIX. With a `step` of 0,
+ * they all have the first. */
+INLINE void score_listed_block(const plan *p, const real *points, const uint16_t *rows,
+                               const int32_t *components, size_t step, size_t count, real *out)
 {
     const size_t width = p->width;
-    const real *x[LISTED_BLOCK];
+    const real *x[LISTED_BLOCK], *packed[LISTED_BLOCK];
     vec sums[LISTED_BLOCK] = {0};
     UNROLL
-    for (size_t r = 0; r < count; r++)
+    for (size_t r = 0; r < count; r++) {
         x[r] = points + rows[r] * width;
+        packed[r] = packed_array(p, (size_t)components[r * step], 0);
+    }
     for (size_t a = 0; a < p->d; a += LANES) {
-        const vec mean = v_load(packed + PACKED_MEAN * width + a);
-        const vec scale = v_load(packed + PACKED_SCALE * width + a);
-        const vec bias = v_load(packed + PACKED_BIAS * width + a);
         UNROLL
         for (size_t r = 0; r < count; r++) {
-            const vec z = v_fma(v_load(x[r] + a) - mean, scale, bias);
+            const real *own = packed[r] + a;
+            const vec e = v_load(own + PACKED_MEAN * width) - v_load(x[r] + a);
+            const vec scale = v_load(own + PACKED_SCALE * width);
+            const vec z = NARROW ? v_fma(e, scale, -v_load(own + PACKED_BIAS * width)) : e * scale;
             sums[r] = v_fma(z, z, sums[r]);
         }
     }
@@ -41,6 +44,7 @@ static void score_list(const plan *p, const worker *w, size_t j)
     uint16_t *rows = list_rows(p, w, j);
     real *values = list_values(p, w, j);
     const real *packed = packed_array(p, j, 0), *points = w->whitened ? w->whitened : w->rows;
+    const int32_t component = (int32_t)j;
     size_t i = begin;
     if (p->form == FORM_MATRIX) {
         memset(rows + end, 0, TILE * sizeof *rows);
@@ -50,9 +54,9 @@ static void score_list(const plan *p, const worker *w, size_t j)
         }
     }
     for (; i + LISTED_BLOCK <= end; i += LISTED_BLOCK)
-        score_listed_block(p, points, packed, rows + i, LISTED_BLOCK, values + i);
+        score_listed_block(p, points, rows + i, &component, 0, LISTED_BLOCK, values + i);
     for (; i < end; i++)
-        score_listed_block(p, points, packed, rows + i, 1, values + i);
+        score_listed_block(p, points, rows + i, &component, 0, 1, values + i);
     const real constant = p->constants[j];
     for (i = begin; i < end; i++)
         values[i] = constant - values[i] / 2;
@@ -105,19 +109,19 @@ static void guess_tile(const plan *p, const worker *w, size_t at, float *bounds)
 
 static void list_candidates(const plan *p, const worker *w, size_t at, const float *bounds)
 {
-    enum { VECTORS = TILE / FLOAT_LANES };
+
     const uint64_t present = UINT64_MAX >> (64 - bmx_min(TILE, w->n - at));
     uint32_t *active = w->active;
     uint64_t *masks = w->masks;
-    fvec thresholds[VECTORS];
+    fvec thresholds[FLOAT_VECTORS];
     UNROLL
-    for (size_t v = 0; v < VECTORS; v++)
+    for (size_t v = 0; v < FLOAT_VECTORS; v++)
         thresholds[v] = f_load(w->thresholds + at + v * FLOAT_LANES);
     size_t n_active = 0;
     for (size_t j = 0, k = p->k; j < k; j++, bounds += TILE) {
         uint64_t bits = 0;
         UNROLL
-        for (size_t v = 0; v < VECTORS; v++)
+        for (size_t v = 0; v < FLOAT_VECTORS; v++)
             bits |= (uint64_t)f_not_below(f_load(bounds + v * FLOAT_LANES), thresholds[v])
                     << v * FLOAT_LANES;
         active[n_active] = (uint32_t)j;
@@ -131,9 +135,8 @@ static void list_candidates(const plan *p, const worker *w, size_t at, const flo
     }
 }
 
-/* A triangular factor is applied to whole tiles, so the chunk's guesses are scored together. It
- * costs enough to make it worth pruning by each better score that turns up. */
-static void screen_matrices(const plan *p, const worker *w)
+/* A triangular factor is applied to whole tiles, so the chunk's guesses are scored together. */
+static void list_by_columns(const plan *p, const worker *w)
 {
     for (size_t at = 0; at < w->n; at += TILE)
         guess_tile(p, w, at, w->bounds + at * p->k);
@@ -143,39 +146,49 @@ static void screen_matrices(const plan *p, const worker *w)
         score_and_raise(p, w, j);
     for (size_t at = 0; at < w->n; at += TILE)
         list_candidates(p, w, at, w->bounds + at * p->k);
-    for (size_t j = 0; j < p->k; j++) {
-        prune_list(p, w, j);
-        score_and_raise(p, w, j);
-    }
 }
 
-/* Here a guess is scored by itself, so a tile's bounds are done with while they are in cache. */
-static void screen_axes(const plan *p, const worker *w)
+/* Here guesses are scored as they come, so a tile's bounds are done with while they are in cache.
+ * The guesses stay out of the lists. */
+static void list_by_products(const plan *p, const worker *w)
 {
     for (size_t at = 0; at < w->n; at += TILE) {
         guess_tile(p, w, at, w->bounds);
-        for (size_t row = at; row < bmx_min(at + TILE, w->n); row++) {
-            const size_t j = (size_t)w->labels[row];
-            real distance;
-            score_listed_block(p, w->whitened ? w->whitened : w->rows, packed_array(p, j, 0),
-                               &(uint16_t){(uint16_t)row}, 1, &distance);
-            w->best[row] = p->constants[j] - distance / 2;
+        for (size_t row = at; row < at + TILE; row += LISTED_BLOCK) {
+            uint16_t rows[LISTED_BLOCK];
+            for (size_t r = 0; r < LISTED_BLOCK; r++)
+                rows[r] = (uint16_t)(row + r);
+            score_listed_block(p, w->whitened ? w->whitened : w->rows, rows, w->labels + row, 1,
+                               LISTED_BLOCK, w->best + row);
+        }
+        for (size_t row = at; row < at + TILE; row++) {
+            w->best[row] = p->constants[w->labels[row]] - w->best[row] / 2;
             w->thresholds[row] = raise_threshold(w->thresholds[row], w->best[row]);
         }
         list_candidates(p, w, at, w->bounds);
     }
-    for (size_t j = 0; j < p->k; j++)
-        if (w->list_sizes[j])
-            score_list(p, w, j);
-    for (size_t row = 0; row < w->n; row++)
-        list_add(p, w, (size_t)w->labels[row], row, w->best[row]);
 }
 
-/* Lists, with their scores, the components that could matter to each row. */
+/* Lists the components that could matter to each row. */
 static void screen_chunk(const plan *p, const worker *w)
 {
     memset(w->list_scored, 0, p->k * sizeof *w->list_scored);
-    (p->form == FORM_MATRIX ? screen_matrices : screen_axes)(p, w);
+    (p->form == FORM_MATRIX ? list_by_columns : list_by_products)(p, w);
+}
+
+/* A triangular factor costs enough to make it worth pruning by each better score that turns up. */
+static void score_candidates(const plan *p, const worker *w)
+{
+    for (size_t j = 0; j < p->k; j++) {
+        if (p->form == FORM_MATRIX) {
+            prune_list(p, w, j);
+            score_and_raise(p, w, j);
+        } else if (w->list_sizes[j]) {
+            score_list(p, w, j);
+        }
+    }
+    for (size_t row = 0; p->form != FORM_MATRIX && row < w->n; row++)
+        list_add(p, w, (size_t)w->labels[row], row, w->best[row]);
 }
 
 static void find_listed_best(const plan *p, const worker *w)
@@ -281,6 +294,7 @@ static void run_screened(const plan *p, worker *w)
 {
     const bmx_task *task = p->task;
     screen_chunk(p, w);
+    score_candidates(p, w);
     find_listed_best(p, w);
     if (refine_lists(p, w))
         find_listed_best(p, w);

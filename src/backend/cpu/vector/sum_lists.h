@@ -9,18 +9,19 @@
 
 enum { MOMENT_VECTORS = SIMD_REGISTERS / 4, OUTER_VECTORS = 3 };
 
-/* What is made beside the first moments of the centred rows e. */
+/* What is made beside the first moments. They are taken of e = centre - x and then negated, since
+ * in that order x is read by the instruction that subtracts it. */
 typedef enum {
     WITH_SQUARES,  /* the diagonal second moments */
     WITH_BATCH,    /* e and r e, for outer products */
-    WITH_RESIDUALS /* each row's sum of r e over its components */
+    WITH_RESIDUALS /* each row's sum of r (x - centre) over its components */
 } moment_extra;
 
 typedef struct {
     const uint16_t *rows;
     const real *shares;
-    size_t n;
-    size_t from, to; /* the columns to take */
+    size_t n, d;
+    bool fresh; /* the sums are set, not added to */
     const real *centre;
     real *first; /* followed by the second moments */
     /* The plan's and the worker's, copied so that no store can be taken to change them. */
@@ -38,7 +39,7 @@ INLINE void add_entry(const listed_batch *batch, size_t i, size_t a, size_t coun
     const vec share = v_set(batch->shares[i]);
     UNROLL
     for (size_t v = 0; v < count; v++) {
-        const vec e = v_load(row + v * LANES) - centre[v], re = share * e;
+        const vec e = centre[v] - v_load(row + v * LANES), re = share * e;
         first[v] += re;
         if (extra == WITH_SQUARES) {
             second[v] = v_fma(re, e, second[v]);
@@ -47,7 +48,7 @@ INLINE void add_entry(const listed_batch *batch, size_t i, size_t a, size_t coun
             v_store(batch->weighted + i * batch->width + a + v * LANES, re);
         } else {
             real *residual = batch->residuals + at + v * LANES;
-            v_store(residual, v_load(residual) + re);
+            v_store(residual, v_load(residual) - re);
         }
     }
 }
@@ -78,22 +79,22 @@ INLINE void add_columns(const listed_batch *batch, size_t a, size_t count, momen
     UNROLL
     for (size_t v = 0; v < count; v++) {
         real *sum = batch->first + a + v * LANES;
-        v_store(sum, v_load(sum) + first[v]);
+        v_store(sum, (batch->fresh ? v_set(0) : v_load(sum)) - first[v]);
         if (extra == WITH_SQUARES)
-            v_store(sum + width, v_load(sum + width) + second[v]);
+            v_store(sum + width, (batch->fresh ? v_set(0) : v_load(sum + width)) + second[v]);
     }
 }
 
 INLINE void add_batch(listed_batch batch, moment_extra extra)
 {
-    size_t a = batch.from;
-    for (; a + (MOMENT_VECTORS - 1) * LANES < batch.to; a += MOMENT_VECTORS * LANES)
+    size_t a = 0;
+    for (; a + (MOMENT_VECTORS - 1) * LANES < batch.d; a += MOMENT_VECTORS * LANES)
         add_columns(&batch, a, MOMENT_VECTORS, extra);
-    for (; MOMENT_VECTORS > 4 && a + 3 * LANES < batch.to; a += 4 * LANES)
+    for (; MOMENT_VECTORS > 4 && a + 3 * LANES < batch.d; a += 4 * LANES)
         add_columns(&batch, a, 4, extra);
-    for (; a + LANES < batch.to; a += 2 * LANES)
+    for (; a + LANES < batch.d; a += 2 * LANES)
         add_columns(&batch, a, 2, extra);
-    if (a < batch.to)
+    if (a < batch.d)
         add_columns(&batch, a, 1, extra);
 }
 
@@ -150,23 +151,20 @@ static void clear_triangle(const plan *p, real *out)
         memset(out + a * p->width, 0, bmx_round_up(a + 1, COLUMN_UNIT) * sizeof *out);
 }
 
-/* Only diagonal sums may take less than all the columns. */
-static void sum_list(const plan *p, const worker *w, size_t j, size_t from, size_t to,
-                     real *partial)
+static void sum_list(const plan *p, const worker *w, size_t j, real *partial)
 {
     const bmx_covariance shape = p->task->sums->covariance;
     const size_t size = w->list_sizes[j];
     const size_t step = bmx_is_matrix(shape) ? BATCH : 2 * BATCH;
-    if (from == 0)
-        memset(partial, 0, (shape == BMX_FULL ? 2 * p->width : p->partial_size) * sizeof *partial);
+    partial[0] = 0;
     if (shape == BMX_FULL)
         clear_triangle(p, partial + 2 * p->width);
     for (size_t at = 0; at < size; at += step) {
         const listed_batch batch = {.rows = list_rows(p, w, j) + at,
                                     .shares = list_values(p, w, j) + at,
                                     .n = bmx_min(step, size - at),
-                                    .from = from,
-                                    .to = to,
+                                    .d = p->d,
+                                    .fresh = at == 0,
                                     .centre = p->centres + j * p->width,
                                     .first = partial + p->width,
                                     .width = p->width,
@@ -174,8 +172,7 @@ static void sum_list(const plan *p, const worker *w, size_t j, size_t from, size
                                     .centred = w->batch,
                                     .weighted = w->weighted,
                                     .residuals = w->residuals};
-        if (from == 0)
-            partial[0] += sum_values(batch.shares, batch.n);
+        partial[0] += sum_values(batch.shares, batch.n);
         if (!bmx_is_matrix(shape)) {
             add_batch(batch, WITH_SQUARES);
         } else if (w->residuals) {
@@ -242,18 +239,6 @@ static void subtract_centres(const plan *p)
                     sums->first[j * d + a] * (sums->centres[j * d + b] - p->wide_origin[b]);
 }
 
-/* Where components share many rows, they take turns on a strip that stays in the nearest cache. */
-static size_t columns_together(const plan *p, const worker *w, size_t begin, size_t end)
-{
-    enum { STRIP_BYTES = 24 << 10, UNIT = MOMENT_VECTORS * LANES };
-    size_t listed = 0;
-    for (size_t j = begin; j < end; j++)
-        listed += w->list_sizes[j];
-    const size_t fitting = STRIP_BYTES / sizeof(real) / w->n / UNIT * UNIT;
-    return bmx_is_matrix(p->task->sums->covariance) || listed < 2 * w->n || !fitting ? p->d
-                                                                                     : fitting;
-}
-
 /* Goes through the components in parts small enough for the cache, each with its own turn. */
 static void sum_lists(const plan *p, const worker *w, size_t chunk)
 {
@@ -264,12 +249,10 @@ static void sum_lists(const plan *p, const worker *w, size_t chunk)
     size_t part = 0;
     for (size_t begin = 0; begin < p->k; begin += p->part_components, part++) {
         const size_t end = bmx_min(begin + p->part_components, p->k);
-        const size_t strip = columns_together(p, w, begin, end);
-        for (size_t a = 0; a < p->d; a += strip)
-            for (size_t j = begin; j < end; j++)
-                if (w->list_sizes[j])
-                    sum_list(p, w, j, a, bmx_min(a + strip, p->d),
-                             w->partials + (j - begin) * p->partial_size);
+
+        for (size_t j = begin; j < end; j++)
+            if (w->list_sizes[j])
+                sum_list(p, w, j, w->partials + (j - begin) * p->partial_size);
         bmx_await_turn(p->task, part, chunk);
         for (size_t j = begin; j < end; j++)
             if (w->list_sizes[j])

@@ -1,0 +1,137 @@
+/* Choosing how a task is scored and summed, and in chunks of what size.
+ *
+ * Costs are in multiply-adds of one lane, for one row and one component. Their constants are fitted
+ * to timings of both routes, for 13 to 384 columns and 8 to 512 components. */
+#ifndef BMX_VECTOR_ROUTE_H
+#define BMX_VECTOR_ROUTE_H
+
+#include "backend/cpu/vector/sum_lanes.h"
+
+enum {
+    TRIAL_ROWS = TILE > 32 ? TILE : 32, /* screened to see what the screen leaves */
+    FACTOR_BYTES = 128 << 10,           /* more than this is not read again for every tile */
+    SPAN_ROWS = 128,                    /* but for this many rows */
+};
+
+static double dense_cost(const plan *p)
+{
+    const double d = (double)p->d;
+    return 12 + (p->form == FORM_MATRIX ? d * (d + 5) / 2
+                 : p->form == FORM_BALL ? 1.45 * d
+                                        : 2 * d);
+}
+
+/* A 16-bit screen has FLOAT_LANES whatever the precision, and work for each row besides. */
+static double bound_cost(const plan *p)
+{
+    const double columns = (double)p->screen_columns, k = (double)p->k;
+    if (p->form == FORM_MATRIX)
+        return columns * (columns + 5) / 2 + 16;
+    const double products = (double)(p->screen_pairs * bmx_round_up(p->k, SCREEN_BLOCK));
+    const double in_floats = (products * p_dot_cost() + 300) / k + 16;
+    return in_floats * LANES / FLOAT_LANES + 12 * (double)p->d / k;
+}
+
+static double listed_cost(const plan *p)
+{
+    const double width = (double)p->width;
+    return (p->form == FORM_MATRIX ? dense_cost(p) + 5 * width : 2.7 * width) + 17 * LANES;
+}
+
+/* Packing a screen, and the trial that may then give it up. */
+static double set_up_cost(const plan *p)
+{
+    const double packing = p->form == FORM_MATRIX ? 0 : LANES * (12 * (double)p->d + 300);
+    return (packing + TRIAL_ROWS * bound_cost(p)) / (double)p->task->rows->n_rows;
+}
+
+static bool screen_pays(const plan *p, double set_up, double listed_share)
+{
+    return set_up + bound_cost(p) + listed_share * listed_cost(p) < 0.97 * dense_cost(p);
+}
+
+static void choose_form(plan *p, bool *whitens)
+{
+    const bmx_mixture *m = p->task->mixture;
+    *whitens = m->covariance == BMX_TIED && p->d > BMX_FEW_COLUMNS && p->k > 1 &&
+               bmx_within_reach(m, 0, p->k, p->wide_origin, NARROW);
+    if (*whitens || m->covariance == BMX_SPHERICAL)
+        p->form = FORM_BALL;
+    else
+        p->form = m->covariance == BMX_DIAG ? FORM_AXES : FORM_MATRIX;
+}
+
+static void choose_route(plan *p)
+{
+    const bmx_task *task = p->task;
+    const bmx_outputs *out = task->outputs;
+    const size_t d = p->d;
+    p->every_score = out->responsibilities || out->log_responsibilities || out->mahalanobis ||
+                     out->n_top || task->wants_log_joint;
+    p->screen_columns = bmx_min(d, bmx_round_up(bmx_ceil_div(d, 4), WHITEN_BLOCK));
+    p->screen_pairs = p->form == FORM_BALL ? bmx_ceil_div(d, 2) : d;
+    if (task->screening == BMX_SCREEN_AUTO)
+        p->screens = screen_pays(p, set_up_cost(p), 1.2 / (double)p->k);
+    else
+        p->screens = task->screening == BMX_SCREEN_ALWAYS;
+    p->screens &= !p->every_score && p->k > 1;
+
+    const bool matrix = task->sums && bmx_is_matrix(task->sums->covariance);
+    p->n_moments = count_moments(d, matrix);
+    p->sums_in_lanes = task->sums && !task->pass->hard && task->pass->cut == 0 && !p->screens &&
+                       d <= MAX_LANE_COLUMNS &&
+                       (d <= BMX_FEW_COLUMNS ? p->k <= 256 : p->k * p->n_moments <= 256);
+    p->keeps_rows = p->screens || (task->sums && !p->sums_in_lanes);
+    const bool large = p->form == FORM_MATRIX && d > MAX_LANE_COLUMNS &&
+                       p->k * d * d / 2 * sizeof(real) > FACTOR_BYTES;
+    p->span = large ? SPAN_ROWS / TILE : 1;
+}
+
+enum {
+    WANTED_CHUNKS = 32,           /* to share evenly among threads */
+    LEAST_CHUNK_COST = 1000000,   /* to repay taking a chunk */
+    MOST_CHUNK_COST = 2000000000, /* to be cancelled soon */
+    MAX_CHUNK_ROWS = 2048,
+    CHUNK_BYTES = 192 << 10,  /* of rows, to stay in the second-level cache */
+    CHUNK_SCORES = 512 << 10, /* rows times components, to bound lists and bounds */
+    PART_BYTES = 64 << 10,    /* of partial sums */
+};
+
+/* Fewer rows than this cost more, in short lists and in adding their sums to the totals, than they
+ * save by fitting the cache. */
+static size_t rows_over_cache(const plan *p)
+{
+    if (p->form == FORM_MATRIX)
+        return 1536;
+    return p->k > 64 || p->task->mixture->covariance == BMX_TIED ? 256 : 64;
+}
+
+static size_t choose_chunk_rows(const plan *p)
+{
+    const bmx_task *task = p->task;
+    const size_t n = task->rows->n_rows, row_cost = (size_t)((double)p->k * dense_cost(p)) + 100;
+    size_t rows = bmx_max(n / WANTED_CHUNKS, bmx_max(task->few_rows, LEAST_CHUNK_COST / row_cost));
+    /* Adding a chunk's matrices to the totals costs as much as summing dozens of rows. */
+    if (p->form == FORM_MATRIX || (task->sums && bmx_is_matrix(task->sums->covariance)))
+        rows = bmx_max(rows, bmx_min(n / 4, bmx_min(16 * p->d, MAX_CHUNK_ROWS / 4)));
+    rows = bmx_min(rows, bmx_min(MAX_CHUNK_ROWS, MOST_CHUNK_COST / row_cost));
+    if (p->keeps_rows) {
+        const size_t cached = bmx_max(CHUNK_BYTES / sizeof(real) / p->width, rows_over_cache(p));
+        rows = bmx_min(rows, bmx_min(cached, CHUNK_SCORES / p->k));
+    }
+    return bmx_round_up(bmx_max(bmx_min(rows, n), 1), TILE);
+}
+
+static void size_chunks(plan *p, bmx_task *task)
+{
+    task->chunk_rows = p->chunk_rows = choose_chunk_rows(p);
+    /* Room to write past the end; and an odd number of cache lines, to spread over the cache. */
+    p->list_capacity = (bmx_ceil_div(p->chunk_rows + TILE + 8, 32) | 1) * 32;
+
+    const bmx_covariance shape = task->sums ? task->sums->covariance : BMX_DIAG;
+    p->partial_size = p->width * (shape == BMX_FULL ? 2 + p->width : shape == BMX_TIED ? 2 : 3);
+    p->part_components = bmx_min(p->k, bmx_ceil_div(PART_BYTES / sizeof(real), p->partial_size));
+    task->n_turns = bmx_ceil_div(p->k, p->part_components) + 1;
+}
+
+#endif
