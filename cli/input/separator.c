@@ -111,8 +111,7 @@ static bool read_first_line(lines *text, char *separator)
     text_span line;
     if (!lines_next(text, &line))
         return false;
-    /* In UTF-16, a first line that is empty or not in Latin letters has its NUL after the ending.
-     */
+    /* In UTF-16, a line with no Latin letters may have its only NUL just after its ending. */
     if (line.text && (memchr(line.text, '\0', line.size) ||
                       (text->start < text->end && !text->buffer[text->start])))
         return fail(
