@@ -23,7 +23,11 @@ static bool goes_across(const bmx_softmax_plan *plan)
 static void size_across(bmx_tiling *t)
 {
     const size_t n = t->plan->members.count;
-    const size_t least = t->plan->form == BMX_ROWS ? BMX_MOST_LANES : WIDE_LINE;
+    /* A line no wider than a run of adjacent groups streams as well, and may save a second read. */
+    const size_t run = bmx_round_up(bmx_innermost(&t->plan->groups)->n, BMX_MOST_LANES);
+    const size_t least = t->plan->form == BMX_ROWS                             ? BMX_MOST_LANES
+                         : n * WIDE_LINE > LARGE_TILE && n * run <= LARGE_TILE ? run
+                                                                               : WIDE_LINE;
     const size_t fitting = SMALL_TILE / n / BMX_MOST_LANES * BMX_MOST_LANES;
     t->groups = bmx_min(t->plan->groups.count, bmx_min(bmx_max(fitting, least), BMX_TILE_GROUPS));
     t->members = bmx_min(n, LARGE_TILE / bmx_round_up(t->groups, BMX_MOST_LANES));
