@@ -64,7 +64,7 @@ typedef struct {
                         size_t stride, double *totals);
 } bmx_kernels;
 
-enum { BMX_SEED_BLOCK = 64 };
+enum { BMX_SEED_BLOCK = 64, BMX_CACHE_LINE = 64 };
 
 /* In backend/cpu/tensor/kernels.h. */
 typedef struct bmx_tensor_kernels bmx_tensor_kernels;

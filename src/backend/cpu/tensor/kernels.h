@@ -10,8 +10,7 @@
 #include "backend/nest.h"
 
 enum {
-    BMX_MOST_LANES = 16, /* buffers are padded to a multiple of this, in both directions */
-    BMX_CACHE_LINE = 64,
+    BMX_MOST_LANES = 16,   /* buffers are padded to a multiple of this, in both directions */
     BMX_TILE_GROUPS = 512, /* at most */
 };
 

@@ -153,7 +153,8 @@ static __attribute__((noinline)) void multiply_block(const plan *p, const worker
     }
 }
 
-static void bound_by_products(const plan *p, const worker *w, float *bounds, guess *guesses)
+static void bound_by_products(const plan *p, const worker *w, size_t at, float *bounds,
+                              guess *guesses)
 {
     row_terms rows;
     if (p->form == FORM_BALL)
@@ -161,7 +162,9 @@ static void bound_by_products(const plan *p, const worker *w, float *bounds, gue
     else
         quantise_rows(p, w, false, &rows);
     const bool fused = p_has_fused_dot();
+    fetcher ahead = fetch_after(p, w, at, bmx_ceil_div(p->k, SCREEN_BLOCK));
     for (size_t j = 0; j < p->k; j += SCREEN_BLOCK) {
+        fetch_share(&ahead);
         multiply_block(p, w, j, fused, bounds);
         if (p->form == FORM_BALL)
             scale_block(p, &rows, j, true, bounds, guesses);
@@ -192,7 +195,7 @@ static void bound_by_columns(const plan *p, const worker *w, float *bounds, gues
 }
 
 /* Fills [k][TILE] bounds, with room after them for a block, and each row's likeliest component. */
-static void bound_tile(const plan *p, const worker *w, float *bounds, int32_t *likeliest)
+static void bound_tile(const plan *p, const worker *w, size_t at, float *bounds, int32_t *likeliest)
 {
     guess guesses[FLOAT_VECTORS];
     for (size_t v = 0; v < FLOAT_VECTORS; v++)
@@ -200,7 +203,7 @@ static void bound_tile(const plan *p, const worker *w, float *bounds, int32_t *l
     if (p->form == FORM_MATRIX)
         bound_by_columns(p, w, bounds, guesses);
     else
-        bound_by_products(p, w, bounds, guesses);
+        bound_by_products(p, w, at, bounds, guesses);
     for (size_t v = 0; v < FLOAT_VECTORS; v++)
         i_store(likeliest + v * FLOAT_LANES, guesses[v].component);
 }

@@ -6,6 +6,7 @@
 #include "backend/cpu/vector/outputs.h"
 #include "backend/cpu/vector/rows.h"
 #include "backend/cpu/vector/score.h"
+#include "backend/cpu/vector/score_rows.h"
 #include "backend/cpu/vector/sum_lanes.h"
 
 typedef struct {
@@ -181,9 +182,13 @@ static void run_dense(const plan *p, worker *w)
     real *distances = w->distances;
     for (size_t at = 0; at < w->n; at += p->span * TILE) {
         const size_t n_tiles = bmx_min(p->span, bmx_ceil_div(w->n - at, TILE));
-        for (size_t t = 0; t < n_tiles; t++)
-            load_tile(p, w, at + t * TILE, t);
-        score_tiles(p, w, n_tiles);
+        if (p->in_place) {
+            score_in_place(p, w, at);
+        } else {
+            for (size_t t = 0; t < n_tiles; t++)
+                load_tile(p, w, at + t * TILE, t);
+            score_tiles(p, w, at, n_tiles);
+        }
         for (size_t t = 0; t < n_tiles; t++, w->distances += p->k * TILE)
             finish_tile(p, w, at + t * TILE);
         w->distances = distances;

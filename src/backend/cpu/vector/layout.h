@@ -38,7 +38,7 @@ static plan *place_plan(plan *p, bool whitens, bmx_arena *arena)
 static size_t choose_width(size_t d)
 {
     const size_t width = bmx_round_up(d, COLUMN_UNIT);
-    return width * sizeof(real) % 512 ? width : width + 64 / sizeof(real);
+    return width * sizeof(real) % 512 ? width : width + BMX_CACHE_LINE / sizeof(real);
 }
 
 static void pack_one(void *context, size_t j)
@@ -61,7 +61,7 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     bool whitens;
     bmx_find_origin(m, NARROW, task->origin);
     choose_form(&p, &whitens);
-    choose_route(&p);
+    choose_route(&p, whitens);
     size_chunks(&p, task);
     /* Centres that have left the means say that the rows lie far from the origin. */
     p.sums_residuals = whitens && task->sums && !p.sums_in_lanes &&

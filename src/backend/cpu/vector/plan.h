@@ -77,6 +77,7 @@ typedef struct {
     real *trusted;    /* [k] the squared distance up to which float32 is exact enough */
     size_t *risky;    /* components for which that can be passed too soon */
     size_t n_risky;
+    bool in_place;    /* the dense route scores rows without making tiles of them */
     bool every_score; /* an output needs every component's score */
 
     bool screens;

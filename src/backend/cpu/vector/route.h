@@ -8,6 +8,7 @@
 #include "backend/cpu/vector/sum_lanes.h"
 
 enum {
+    TRANSPOSING_VECTORS = 12,           /* in a row, for each component, to score it in place */
     TRIAL_ROWS = TILE > 32 ? TILE : 32, /* screened to see what the screen leaves */
     FACTOR_BYTES = 128 << 10,           /* more than this is not read again for every tile */
     SPAN_ROWS = 128,                    /* but for this many rows */
@@ -61,7 +62,7 @@ static void choose_form(plan *p, bool *whitens)
         p->form = m->covariance == BMX_DIAG ? FORM_AXES : FORM_MATRIX;
 }
 
-static void choose_route(plan *p)
+static void choose_route(plan *p, bool whitens)
 {
     const bmx_task *task = p->task;
     const bmx_outputs *out = task->outputs;
@@ -82,6 +83,8 @@ static void choose_route(plan *p)
                        d <= MAX_LANE_COLUMNS &&
                        (d <= BMX_FEW_COLUMNS ? p->k <= 256 : p->k * p->n_moments <= 256);
     p->keeps_rows = p->screens || (task->sums && !p->sums_in_lanes);
+    p->in_place = p->form != FORM_MATRIX && !whitens && !p->sums_in_lanes &&
+                  p->k * TRANSPOSING_VECTORS * LANES <= d;
     const bool large = p->form == FORM_MATRIX && d > MAX_LANE_COLUMNS &&
                        p->k * d * d / 2 * sizeof(real) > FACTOR_BYTES;
     p->span = large ? SPAN_ROWS / TILE : 1;

@@ -42,10 +42,12 @@ INLINE void score_strip(const plan *p, const real *tile, size_t j, size_t count,
     }
 }
 
-INLINE void score_axes_strip(const plan *p, const worker *w, score_form form, size_t top)
+INLINE void score_axes_strip(const plan *p, const worker *w, score_form form, size_t top,
+                             fetcher *ahead)
 {
     size_t j = 0;
     for (; j + AXES_BLOCK <= p->k; j += AXES_BLOCK) {
+        fetch_share(ahead);
         bool centred = false;
         UNROLL
         for (size_t c = 0; c < AXES_BLOCK; c++)
@@ -64,10 +66,12 @@ INLINE void score_axes_strip(const plan *p, const worker *w, score_form form, si
 }
 
 /* A strip of the tile stays in the nearest cache for all the components. */
-INLINE void score_axes(const plan *p, const worker *w, score_form form)
+INLINE void score_axes(const plan *p, const worker *w, size_t at, score_form form)
 {
+    fetcher ahead =
+        fetch_after(p, w, at, bmx_ceil_div(p->d, STRIP) * bmx_ceil_div(p->k, AXES_BLOCK));
     for (size_t top = 0; top < p->d; top += STRIP)
-        score_axes_strip(p, w, form, top);
+        score_axes_strip(p, w, form, top, &ahead);
 }
 
 /* Whitened columns [top, top + count) of a tile. Stores them, or adds their squares to `out`. */
@@ -169,7 +173,16 @@ INLINE void score_small_matrices(const plan *p, const real *tile, size_t d, real
     }
 }
 
-static void score_matrices(const plan *p, const worker *w, size_t n_tiles)
+static void score_large_matrices(const plan *p, const worker *w, size_t at, size_t n_tiles)
+{
+    fetcher ahead = fetch_after(p, w, at + (n_tiles - 1) * TILE, p->k);
+    for (size_t j = 0; j < p->k; j++) {
+        fetch_share(&ahead);
+        score_matrix(p, w, j, n_tiles, p->d, w->distances + j * TILE);
+    }
+}
+
+static void score_matrices(const plan *p, const worker *w, size_t at, size_t n_tiles)
 {
     switch (p->d) {
     case 1:
@@ -185,8 +198,7 @@ static void score_matrices(const plan *p, const worker *w, size_t n_tiles)
         score_small_matrices(p, w->raw, 4, w->distances);
         break;
     default:
-        for (size_t j = 0; j < p->k; j++)
-            score_matrix(p, w, j, n_tiles, p->d, w->distances + j * TILE);
+        score_large_matrices(p, w, at, n_tiles);
     }
 }
 
@@ -204,14 +216,14 @@ static void load_tile(const plan *p, const worker *w, size_t at, size_t slot)
 }
 
 /* Fills worker.distances, for the tiles that are loaded. */
-static void score_tiles(const plan *p, const worker *w, size_t n_tiles)
+static void score_tiles(const plan *p, const worker *w, size_t at, size_t n_tiles)
 {
     if (p->form == FORM_MATRIX)
-        score_matrices(p, w, n_tiles);
+        score_matrices(p, w, at, n_tiles);
     else if (p->form == FORM_BALL)
-        score_axes(p, w, FORM_BALL);
+        score_axes(p, w, at, FORM_BALL);
     else
-        score_axes(p, w, FORM_AXES);
+        score_axes(p, w, at, FORM_AXES);
 }
 
 #endif

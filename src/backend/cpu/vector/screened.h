@@ -6,36 +6,7 @@
 #include "backend/cpu/vector/bounds.h"
 #include "backend/cpu/vector/lists.h"
 #include "backend/cpu/vector/rows.h"
-
-enum { LISTED_BLOCK = 4 };
-
-/* Squared distances of `count` rows from components that are not FORM_MATRIX. With a `step` of 0,
- * they all have the first. */
-INLINE void score_listed_block(const plan *p, const real *points, const uint16_t *rows,
-                               const int32_t *components, size_t step, size_t count, real *out)
-{
-    const size_t width = p->width;
-    const real *x[LISTED_BLOCK], *packed[LISTED_BLOCK];
-    vec sums[LISTED_BLOCK] = {0};
-    UNROLL
-    for (size_t r = 0; r < count; r++) {
-        x[r] = points + rows[r] * width;
-        packed[r] = packed_array(p, (size_t)components[r * step], 0);
-    }
-    for (size_t a = 0; a < p->d; a += LANES) {
-        UNROLL
-        for (size_t r = 0; r < count; r++) {
-            const real *own = packed[r] + a;
-            const vec e = v_load(own + PACKED_MEAN * width) - v_load(x[r] + a);
-            const vec scale = v_load(own + PACKED_SCALE * width);
-            const vec z = NARROW ? v_fma(e, scale, -v_load(own + PACKED_BIAS * width)) : e * scale;
-            sums[r] = v_fma(z, z, sums[r]);
-        }
-    }
-    UNROLL
-    for (size_t r = 0; r < count; r++)
-        out[r] = v_sum(sums[r]);
-}
+#include "backend/cpu/vector/score_rows.h"
 
 /* Gives the entries of list j that are new their log joint densities. */
 static void score_list(const plan *p, const worker *w, size_t j)
@@ -43,20 +14,20 @@ static void score_list(const plan *p, const worker *w, size_t j)
     const size_t begin = w->list_scored[j], end = w->list_sizes[j];
     uint16_t *rows = list_rows(p, w, j);
     real *values = list_values(p, w, j);
-    const real *packed = packed_array(p, j, 0), *points = w->whitened ? w->whitened : w->rows;
+
     const int32_t component = (int32_t)j;
     size_t i = begin;
     if (p->form == FORM_MATRIX) {
         memset(rows + end, 0, TILE * sizeof *rows);
         for (; i < end; i += TILE) {
-            rows_to_tile(p, points, rows + i, packed + PACKED_MEAN * p->width, w->spare);
+            rows_to_tile(p, w->rows, rows + i, packed_array(p, j, PACKED_MEAN), w->spare);
             score_centred(p, j, w->spare, 1, p->d, values + i);
         }
     }
-    for (; i + LISTED_BLOCK <= end; i += LISTED_BLOCK)
-        score_listed_block(p, points, rows + i, &component, 0, LISTED_BLOCK, values + i);
+    for (; i + ROW_BLOCK <= end; i += ROW_BLOCK)
+        score_staged(p, w, rows + i, &component, 0, ROW_BLOCK, values + i);
     for (; i < end; i++)
-        score_listed_block(p, points, rows + i, &component, 0, 1, values + i);
+        score_staged(p, w, rows + i, &component, 0, 1, values + i);
     const real constant = p->constants[j];
     for (i = begin; i < end; i++)
         values[i] = constant - values[i] / 2;
@@ -100,7 +71,7 @@ static void guess_tile(const plan *p, const worker *w, size_t at, float *bounds)
     load_tile(p, w, at, 0);
     if (w->whitened)
         tile_to_rows(w->shifted, p->d, p->width, w->whitened + at * p->width);
-    bound_tile(p, w, bounds, w->labels + at);
+    bound_tile(p, w, at, bounds, w->labels + at);
     for (size_t i = 0; i < TILE; i++) {
         bounds[(size_t)w->labels[at + i] * TILE + i] = -INFINITY;
         w->thresholds[at + i] = -FLT_MAX;
@@ -154,12 +125,11 @@ static void list_by_products(const plan *p, const worker *w)
 {
     for (size_t at = 0; at < w->n; at += TILE) {
         guess_tile(p, w, at, w->bounds);
-        for (size_t row = at; row < at + TILE; row += LISTED_BLOCK) {
-            uint16_t rows[LISTED_BLOCK];
-            for (size_t r = 0; r < LISTED_BLOCK; r++)
+        for (size_t row = at; row < at + TILE; row += ROW_BLOCK) {
+            uint16_t rows[ROW_BLOCK];
+            for (size_t r = 0; r < ROW_BLOCK; r++)
                 rows[r] = (uint16_t)(row + r);
-            score_listed_block(p, w->whitened ? w->whitened : w->rows, rows, w->labels + row, 1,
-                               LISTED_BLOCK, w->best + row);
+            score_staged(p, w, rows, w->labels + row, 1, ROW_BLOCK, w->best + row);
         }
         for (size_t row = at; row < at + TILE; row++) {
             w->best[row] = p->constants[w->labels[row]] - w->best[row] / 2;

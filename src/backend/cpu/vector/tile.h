@@ -47,33 +47,72 @@ INLINE void copy_square(vec square[LANES], size_t i, size_t a, size_t width, con
     }
 }
 
-/* Reads TILE rows from the chunk's row `at`. Past the chunk's end, its last row repeats. */
-static void read_rows(const plan *p, const worker *w, size_t at, row_copies to)
+/* A tile's rows in the working precision. */
+typedef struct {
+    const char *first;
+    size_t pitch, n; /* the pitch is in bytes */
+} row_span;
+
+/* From the chunk's row `at`. Rows of another type are widened where they are staged. */
+INLINE row_span find_rows(const plan *p, const worker *w, size_t at)
 {
     const bmx_rows *rows = p->task->rows;
-    const size_t d = p->d, width = p->width, n = bmx_min(TILE, w->n - at);
-    const real *origin = p->origin;
-    size_t pitch = rows->stride * bmx_dtype_size(rows->dtype);
+    const size_t n = bmx_min(TILE, w->n - at), pitch = rows->stride * bmx_dtype_size(rows->dtype);
     const char *first = (const char *)rows->data + (w->begin + at) * pitch;
-    if (rows->dtype != BY_PRECISION(BMX_FLOAT32, BMX_FLOAT64)) {
-        real *widened = staged_rows(p, w, at);
-        for (size_t i = 0; i < n; i++)
-            widen_row(first + i * pitch, rows->dtype, d, widened + i * width);
-        first = (const char *)widened;
-        pitch = width * sizeof(real);
-    }
+    if (rows->dtype == BY_PRECISION(BMX_FLOAT32, BMX_FLOAT64))
+        return (row_span){first, pitch, n};
+    real *widened = staged_rows(p, w, at);
+    for (size_t i = 0; i < n; i++)
+        widen_row(first + i * pitch, rows->dtype, p->d, widened + i * p->width);
+    return (row_span){(const char *)widened, p->width * sizeof(real), n};
+}
+
+/* Past the chunk's end, its last row repeats. */
+INLINE const real *row_at(row_span rows, size_t i)
+{
+    return (const real *)(rows.first + bmx_min(i, rows.n - 1) * rows.pitch);
+}
+
+/* Fetches the next tile's rows a share at a time, so that memory works while this one is scored. */
+typedef struct {
+    const char *next;
+    size_t lines; /* of the cache, in a share */
+} fetcher;
+
+INLINE fetcher fetch_after(const plan *p, const worker *w, size_t at, size_t shares)
+{
+    const bmx_rows *rows = p->task->rows;
+    const size_t pitch = rows->stride * bmx_dtype_size(rows->dtype), row = w->begin + at + TILE;
+    if (row + TILE > rows->n_rows || rows->stride > 2 * p->d)
+        return (fetcher){0};
+    return (fetcher){(const char *)rows->data + row * pitch,
+                     bmx_ceil_div(TILE * pitch / BMX_CACHE_LINE, shares)};
+}
+
+INLINE void fetch_share(fetcher *f)
+{
+    for (size_t line = 0; line < f->lines; line++, f->next += BMX_CACHE_LINE)
+        __builtin_prefetch(f->next, 0, 2);
+}
+
+/* Reads TILE rows from the chunk's row `at`. */
+static void read_rows(const plan *p, const worker *w, size_t at, row_copies to)
+{
+    const size_t d = p->d, width = p->width;
+    const real *origin = p->origin;
+    const row_span rows = find_rows(p, w, at);
     for (size_t i = 0; i < TILE; i += LANES) {
         const real *row[LANES];
         vec square[LANES];
         UNROLL
         for (size_t r = 0; r < LANES; r++)
-            row[r] = (const real *)(first + bmx_min(i + r, n - 1) * pitch);
+            row[r] = row_at(rows, i + r);
         /* The processor foresees one run of memory better than LANES of them. */
-        const char *ahead = (const char *)row[LANES - 1] + pitch;
+        const char *ahead = (const char *)row[LANES - 1] + rows.pitch;
         size_t a = 0;
         for (; a + LANES <= d; a += LANES, ahead += sizeof square) {
             UNROLL
-            for (size_t byte = 0; byte < sizeof square; byte += 64)
+            for (size_t byte = 0; byte < sizeof square; byte += BMX_CACHE_LINE)
                 __builtin_prefetch(ahead + byte);
             UNROLL
             for (size_t r = 0; r < LANES; r++)
