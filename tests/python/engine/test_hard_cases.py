@@ -161,12 +161,27 @@ def test_a_component_of_weight_zero_gets_nothing(d, covariance_type, dtype, give
     assert not model.predict_proba(X.astype(dtype))[:, 0].any()
 
 
-def test_ties_go_to_the_lower_index(covariance_type, dtype, given):
-    covariances = round_covariances(np.ones(40), 9, covariance_type)
-    model = given(np.full(40, 1 / 40), np.ones((40, 9)), covariances, covariance_type)
-    X = normal(0, (100, 9)).astype(dtype)
-    assert not model.predict(X).any()
-    assert (model.top_components(X, 40)[0] == np.arange(40)).all()
+@pytest.mark.parametrize("distance", [1e3, 1e14, 1e40])
+@pytest.mark.parametrize("covariance_type", ["diag", "spherical"])
+def test_a_screen_keeps_a_light_component_far_out(covariance_type, distance, given):
+    model, X = random_case(0, 1500, 30, 120, covariance_type, separation=20)
+    model.means_[7] += distance
+    X[7::120] += distance
+    weights = np.where(np.arange(120) == 7, 1e-200, 1 / 119)
+    check_evaluation(given(weights, model.means_, model.covariances_, covariance_type), X)
+
+
+@pytest.mark.parametrize(("n", "d", "k"), [(100, 9, 40), (1500, 24, 150)])
+def test_ties_go_to_the_lower_index(n, d, k, covariance_type, dtype, given):
+    """In the larger case, triplets of equal components lie far enough apart to be screened."""
+    copies = k if k < 100 else 3
+    means = np.tile(5 * normal(1, (k // copies, d)), (copies, 1))
+    covariances = round_covariances(np.ones(k), d, covariance_type)
+    model = given(np.full(k, 1 / k), means, covariances, covariance_type)
+    labels = np.arange(n) % (k // copies)
+    X = (means[labels] + normal(0, (n, d))).astype(dtype)
+    assert (model.predict(X) == labels).all()
+    assert (model.top_components(X, copies)[0] == labels[:, None] + np.r_[: k : k // copies]).all()
 
 
 @pytest.mark.parametrize("d", WIDTHS)
