@@ -20,6 +20,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 set(flags -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
     -fno-math-errno -fno-trapping-math -ffp-contract=off)
+if(CMAKE_C_COMPILER_ID MATCHES Clang) # pragmas to unroll or vectorise are only hints
+  list(APPEND flags -Wno-pass-failed)
+endif()
 if(BELLMIX_WERROR)
   list(APPEND flags -Werror)
 endif()

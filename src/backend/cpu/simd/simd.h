@@ -16,6 +16,8 @@
 
 #ifdef __SANITIZE_ADDRESS__ /* instrumenting unrolled loops takes minutes */
 #define UNROLL
+#elif defined(__clang__) /* given a count, it unrolls before inlining has made the bounds known */
+#define UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
