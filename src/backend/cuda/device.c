@@ -280,10 +280,11 @@ void bmx_cuda_launch(bmx_gpu *gpu, const void *kernel, size_t blocks, unsigned t
     bmx_cuda *g = (bmx_cuda *)gpu;
     const void *arguments[] = {task, &buffers->work, &buffers->rows, &buffers->weights,
                                &buffers->out};
+    /* The limit belongs to the kernel, so a lower one could fail another thread's launch. */
     if (gpu->status == BMX_OK && shared_bytes >= DEFAULT_SHARED)
         bmx_cuda_succeeds(g,
                           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                               (int)shared_bytes),
+                                               g->shared_memory),
                           "a launch");
     if (gpu->status == BMX_OK)
         bmx_cuda_succeeds(g,

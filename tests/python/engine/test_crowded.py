@@ -1,5 +1,7 @@
 """Many diagonal components that share each row, which CUDA scores and sums a tile at a time."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -49,3 +51,16 @@ def test_small_shares_that_add_up_are_kept(distance, given):
     X[20_000:] += rng.standard_normal((len(X) - 20_000, d))
     model = given(weights, means, np.ones((k, d)), "diag")
     check_update(model, rng.permutation(X).astype(np.float32), 1e-2)
+
+
+def test_threads_share_a_kernel_at_different_sizes(device):
+    """The number of components sets how much shared memory each launch asks for."""
+
+    def step_often(k):
+        model, X = random_case(k, 600, 64, k, "diag")
+        model.set_params(device=device, n_threads=1, warm_start=True, max_iter=500, tol=0)
+        return model.set_params(reg_covar=0.1).fit(X.astype(np.float32)).means_.tobytes()
+
+    sizes = [100, 130, 200, 256]
+    with ThreadPoolExecutor(len(sizes)) as pool:
+        assert list(pool.map(step_often, sizes)) == list(map(step_often, sizes))
