@@ -17,7 +17,7 @@ enum {
 typedef struct {
     size_t memory;
     int shared_memory, multiprocessors;
-
+    bool float64_tensors;
     cudaMemPool_t pool;
 } known_device;
 
@@ -95,6 +95,8 @@ static void get_to_know(bmx_cuda *g, known_device *device)
     cudaMemPoolSetAttribute(device->pool, cudaMemPoolAttrReleaseThreshold, &kept);
     device->memory = properties.totalGlobalMem;
     device->shared_memory = (int)properties.sharedMemPerBlockOptin;
+    /* Later cards run the code built for Hopper too, and most have very little float64. */
+    device->float64_tensors = properties.major == 9;
     device->multiprocessors = properties.multiProcessorCount;
 }
 
@@ -138,6 +140,7 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
         return status;
     }
     g->base.memory = known[index].memory;
+    g->base.float64_tensors = known[index].float64_tensors;
     g->shared_memory = known[index].shared_memory;
     g->multiprocessors = known[index].multiprocessors;
     g->pool = known[index].pool;

@@ -51,6 +51,7 @@ struct bmx_gpu {
     char name[32];
     size_t memory;
     bool float64;
+    bool float64_tensors;     /* they multiply faster than the float32 units do */
     const bmx_screen *screen; /* or null */
 };
 

@@ -93,6 +93,7 @@ static void choose_kernels(bmx_plan *p)
     /* Rows that fit in one panel are loaded once for many components. */
     t->together =
         BMX_WARPS * (p->scorer == bmx_kernel_score_matrix && m->d > BMX_PANEL ? 1 : BMX_PER_WARP);
+    t->on_tensors = gpu->float64_tensors && m->d > BMX_PANEL;
     shape_records(p);
 
     /* A rescued row's statistics need its whole line of scores. */

@@ -111,6 +111,7 @@ typedef struct {
     uint32_t segment, tiles, record;                 /* rows that a record sums, and its shape */
     uint32_t held, tile_rows, tile_candidates;       /* the screen's: see bound.cuh and tile.cuh */
     uint32_t together;    /* components that a block of score_matrix or score_diagonal takes */
+    uint32_t on_tensors;  /* score_matrix uses cuda/hopper.cuh, in a build that has it */
     uint32_t added;       /* totals that a block of add_partials takes */
     uint32_t refines_all; /* even scores far from the best are reported */
     uint32_t emit, n_top;
