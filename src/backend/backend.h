@@ -99,7 +99,8 @@ typedef struct {
      * others that add up to no more than the floor times the rows' weight. Floors lie in
      * [BMX_LOWEST_FLOOR, 1]. Unused if `hard`. */
     const double *floors;
-    /* On the CPU, one below this must be left out, though it still counts in its row's density. */
+    /* One below this must be left out, though it still counts in its row's density. It is 0 if the
+     * rows have weights. */
     double cut;
     bool hard; /* each row goes whole to its likeliest component; no log-likelihood is needed */
     bool wide; /* compute in float64 whatever the rows' type */

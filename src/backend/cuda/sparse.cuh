@@ -263,7 +263,7 @@ FUNCTION void sum_listed(CONTEXT, uint32_t j, uint32_t first, const uint16_t *li
         row = entry[done + TEAMS];
         next = reader[row];
         const float weighted = quick_exp(fmaf(-0.5f, c.distance(x), constant) - peak) * norm;
-        const float share = LANE / LANES < count - done ? weighted : 0;
+        const float share = LANE / LANES < count - done && weighted >= t.least_share ? weighted : 0;
         UNROLL
         for (uint32_t a = 0; a < 8; a++) {
             const float e = x.v[a] - centre.v[a], part = share * e;

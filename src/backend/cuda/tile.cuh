@@ -209,10 +209,12 @@ FUNCTION float normalise_tile(CONTEXT, const precise *weights, const tile &s, ui
     return sum_over_lanes<MAX_GROUPS>(s.head->group_weights[LANE % MAX_GROUPS]);
 }
 
-/* Turns the list's values into shares and drops the least, at most `spare` in all. Returns how many
- * are left. Most shares are far below any limit that they are under, so it tries a high one. */
+/* Turns the list's values into shares and drops those under `least`, and others up to `spare` in
+ * all. Returns how many are left. Most shares are far below any limit that they are under, so it
+ * tries a high one. */
 template <uint32_t LANES>
-FUNCTION uint32_t keep_shares(const tile &s, candidate *list, uint32_t count, float spare)
+FUNCTION uint32_t keep_shares(const tile &s, candidate *list, uint32_t count, float spare,
+                              float least)
 {
     constexpr float EACH = 16, HIGH = 8 * EACH;
     const float scale = __fdividef(EACH * (float)count, spare);
@@ -225,7 +227,8 @@ FUNCTION uint32_t keep_shares(const tile &s, candidate *list, uint32_t count, fl
         const float size = c.value * scale;
         const uint32_t lost = warp_sum(present && size < HIGH ? __float2uint_ru(size) : 0);
         const bool keeps =
-            present && !(size < (lost <= (uint32_t)EACH * min(count - done, 32u) ? HIGH : EACH));
+            present && c.value >= least &&
+            !(size < (lost <= (uint32_t)EACH * min(count - done, 32u) ? HIGH : EACH));
         const uint32_t all = __ballot_sync(ALL_LANES, keeps);
         __syncwarp();
         if (keeps)
@@ -245,8 +248,8 @@ FUNCTION void sum_in_tile(CONTEXT, const tile &s, uint32_t j, float weight, floa
     float centre[4], x[4], sums[BMX_DIAGONAL_COUNT] = {0}, total = 0;
     split(centre, QUAD(AREA(float, centres) + (j * QUADS + quad) * 4));
     candidate *list = s.candidates + s.head->starts[j];
-    const uint32_t count =
-        keep_shares<LANES>(s, list, s.head->counts[j], weight * quick_exp(-AREA(float, cuts)[j]));
+    const uint32_t count = keep_shares<LANES>(
+        s, list, s.head->counts[j], weight * quick_exp(-AREA(float, cuts)[j]), t.least_share);
     if (count == 0)
         return;
     const char *column = s.rows + 16 * quad;

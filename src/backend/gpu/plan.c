@@ -77,6 +77,7 @@ static void choose_kernels(bmx_plan *p)
     t->k = (uint32_t)m->k;
     t->padded = (uint32_t)bmx_round_up(m->d, BMX_PANEL);
     t->hard = p->pass->hard;
+    t->least_share = (float)p->pass->cut;
     t->n_top = (uint32_t)p->outputs->n_top;
     t->refines_all = p->outputs->log_responsibilities || t->n_top || p->joints;
     t->triangular = matrix;

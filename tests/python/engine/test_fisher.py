@@ -79,11 +79,6 @@ def assert_close(got, want, dtype):
     np.testing.assert_allclose(got, want, rtol=0, atol=bound)
 
 
-def exact_conventions(device):
-    """GPUs may keep the responsibilities under 1e-6 that VLFeat leaves out."""
-    return ["yael", "skimage", "vlfeat"] if device == "cpu" else ["yael", "skimage"]
-
-
 @pytest.mark.parametrize(("options", "want"), PUBLISHED)
 def test_the_systems_own_vectors(given, dtype, options, want):
     got = fisher_vector(POINTS.astype(dtype), given(*G), **options)
@@ -114,7 +109,7 @@ def test_every_option_at_any_shape_scale_and_offset(device, data):
     dtype = draw(st.sampled_from(FLOATS))
     model = moved(model, scale, offset * scale).set_params(device=device)
     sets = np.split(((X + offset) * scale).astype(dtype), np.cumsum(sizes)[:-1])
-    convention = draw(st.sampled_from(exact_conventions(device)))
+    convention = draw(st.sampled_from(["yael", "skimage", "vlfeat"]))
     names = ["weights", "means", "variances", "pooled"][
         convention == "vlfeat" : 3 + (convention == "yael")
     ]
@@ -138,14 +133,23 @@ def test_large_and_small_sets_give_the_same_bits_on_any_threads(
     monkeypatch.setenv("BELLMIX_ISA", isa)
     model, X = random_case(0, 3000, 24, 96, "diag", separation=25)
     sets = np.split(X.astype(dtype), [10, 10, 1900, 1901, 2000, 2300, 2350, 2700])
-    convention = exact_conventions(device)[-1]
     got = [
-        fisher_vector(sets, model.set_params(device=device, n_threads=n), convention, hard=hard)
+        fisher_vector(sets, model.set_params(device=device, n_threads=n), hard=hard)
         for n in (1, 2, 5)
     ]
     assert got[0].tobytes() == got[1].tobytes() == got[2].tobytes()
     for index in (0, 3, 5):
-        assert_close(got[0][index], plain(sets[index], model, convention, hard=hard), dtype)
+        assert_close(got[0][index], plain(sets[index], model, "vlfeat", hard=hard), dtype)
+
+
+@pytest.mark.parametrize(("d", "k"), [(2, 5), (64, 129), (64, 301)])
+def test_vlfeat_leaves_out_slight_responsibilities(given, dtype, d, k):
+    """The rows lie at the first mean, and the other components share alternately more and less."""
+    shares = np.r_[1, np.resize([1.1e-6, 0.9e-6], k - 1)]
+    means = np.sqrt(-2 * np.log(shares))[:, None] * np.eye(d)[np.arange(k) % d]
+    model = given(np.full(k, 1 / k), means, np.ones((k, d)), "diag")
+    terms = fisher_vector(np.zeros((70, d), dtype), model, parts=["variances"]).reshape(k, d)
+    np.testing.assert_array_equal(terms.any(1), shares > 1e-6)
 
 
 def test_the_power_and_the_norm_are_separate(given):

@@ -38,7 +38,8 @@ FUNCTION GLOBAL real *record_of(CONTEXT, uint32_t segment, uint32_t j)
 /* A row's weight times its responsibility, given how far its score is below its peak. */
 FUNCTION real share_of(CONTEXT, uint32_t j, uint32_t row, real gap, real norm)
 {
-    return t.hard && AREA(int64_t, labels)[row] != j ? 0 : exp(gap) * norm;
+    const real share = t.hard && AREA(int64_t, labels)[row] != j ? 0 : exp(gap) * norm;
+    return share < t.least_share ? 0 : share;
 }
 
 /* Lists the component's rows among the LISTED from `first`, with their weighted responsibilities.

@@ -116,7 +116,8 @@ typedef struct {
     uint32_t refines_all; /* even scores far from the best are reported */
     uint32_t emit, n_top;
     uint32_t step, trials;
-    float offset;
+    float offset;      /* what all log joint densities are measured from */
+    float least_share; /* a smaller one is left out of the sums */
 } bmx_task;
 
 #endif
