@@ -93,8 +93,9 @@ KERNEL expand_components(ARGUMENTS)
         for (uint32_t i = 0; i < 4; i++)
             c[i] = expand_column(PASS, fits ? j : t.k, 4 * quad + i);
         chunk[(quad / 4 * 4 + tile) * 32 + 4 * tile_column + quad % 4] = {
-            two_halves(c[0].linear, c[1].linear), two_halves(c[2].linear, c[3].linear),
-            two_halves(c[0].quadratic, c[1].quadratic), two_halves(c[2].quadratic, c[3].quadratic)};
+            to_float16s(c[0].linear, c[1].linear), to_float16s(c[2].linear, c[3].linear),
+            to_float16s(c[0].quadratic, c[1].quadratic),
+            to_float16s(c[2].quadratic, c[3].quadratic)};
     }
     if (lane > 0)
         return;
@@ -131,8 +132,8 @@ FUNCTION void load_features(CONTEXT, uint32_t first, uint32_t u[STEPS][2][4])
         for (uint32_t r = 0; r < 4; r++) {
             const real4 x = QUAD(plain_rows(PASS) + min(column, t.width - 4) +
                                  min(first + 8 * r, t.n - 1) * plain_stride(PASS));
-            u[step][r / 2][r % 2] = two_halves(feature(x.x, o.x, g.x), feature(x.y, o.y, g.y));
-            u[step][r / 2][2 + r % 2] = two_halves(feature(x.z, o.z, g.z), feature(x.w, o.w, g.w));
+            u[step][r / 2][r % 2] = to_float16s(feature(x.x, o.x, g.x), feature(x.y, o.y, g.y));
+            u[step][r / 2][2 + r % 2] = to_float16s(feature(x.z, o.z, g.z), feature(x.w, o.w, g.w));
         }
         UNROLL
         for (uint32_t i = 0; i < 8; i++)
@@ -144,7 +145,7 @@ template <uint32_t SIZE>
 FUNCTION void start_copy(uint4 *to, const uint4 *from)
 {
     UNROLL
-    for (uint32_t i = 0; i < SIZE; i += TILE_ROWS)
+    for (uint32_t i = 0; i < SIZE; i += BAND_ROWS)
         if (i + THREAD < SIZE)
             __pipeline_memcpy_async(to + i + THREAD, from + i + THREAD, sizeof *to);
     __pipeline_commit();
@@ -209,18 +210,18 @@ FUNCTION void put_words(CONTEXT, uint32_t first, uint32_t c, const uint32_t behi
 /* A component is a candidate if its upper bound, plus its cut, reaches the best lower bound so far.
  * That bound goes on rising, so each word also says how high its candidates reach; the final
  * bound is left in `peaks`. It is lowest for the first chunks, so t.held of those wait for the end
- * in shared memory, as float16. A block takes TILE_ROWS rows, and rows have 16 * STEPS columns. */
+ * in shared memory, as float16. A block takes BAND_ROWS rows, and rows have 16 * STEPS columns. */
 template <uint32_t STEPS>
-static __global__ __launch_bounds__(TILE_ROWS, STEPS > 8 ? 1 : 2) void bound_scores(ARGUMENTS)
+static __global__ __launch_bounds__(BAND_ROWS, STEPS > 8 ? 1 : 2) void bound_scores(ARGUMENTS)
 {
     DYNAMIC_SHARED(uint4, stages);
     constexpr uint32_t SIZE = chunk_size(16 * STEPS);
     uint4 *held = stages + 2 * SIZE + THREAD;
     const uint32_t chunks = padded_components(t.k) / CHUNK;
-    const uint32_t first = BLOCK * TILE_ROWS + THREAD / 32 * 32 + THREAD % 32 / 4;
+    const uint32_t first = BLOCK * BAND_ROWS + THREAD / 32 * 32 + THREAD % 32 / 4;
     start_copy<SIZE>(stages, AREA(uint4, coefficients));
-    for (uint32_t i = THREAD; t.members && i < t.k * TILE_WORDS / 4; i += TILE_ROWS)
-        AREA(uint4, members)[(uint64_t)BLOCK * t.k * TILE_WORDS / 4 + i] = {0, 0, 0, 0};
+    for (uint32_t i = THREAD; t.members && i < t.k * BAND_WORDS / 4; i += BAND_ROWS)
+        AREA(uint4, members)[(uint64_t)BLOCK * t.k * BAND_WORDS / 4 + i] = {0, 0, 0, 0};
     uint32_t u[STEPS][2][4], behind[4] = {0};
     load_features<STEPS>(PASS, first, u);
     float bound[4] = {-FLT_MAX, -FLT_MAX, -FLT_MAX, -FLT_MAX}, highest[4] = {NAN, NAN, NAN, NAN};
@@ -251,9 +252,9 @@ static __global__ __launch_bounds__(TILE_ROWS, STEPS > 8 ? 1 : 2) void bound_sco
         if (most_held(16 * STEPS) && c < t.held) {
             UNROLL
             for (uint32_t r = 0; r < 4; r++)
-                held[(4 * c + r) * TILE_ROWS] = {
-                    two_halves(mine[r][0], mine[r][1]), two_halves(mine[r][2], mine[r][3]),
-                    two_halves(mine[r][4], mine[r][5]), two_halves(mine[r][6], mine[r][7])};
+                held[(4 * c + r) * BAND_ROWS] = {
+                    to_float16s(mine[r][0], mine[r][1]), to_float16s(mine[r][2], mine[r][3]),
+                    to_float16s(mine[r][4], mine[r][5]), to_float16s(mine[r][6], mine[r][7])};
             continue;
         }
         UNROLL
@@ -268,7 +269,7 @@ static __global__ __launch_bounds__(TILE_ROWS, STEPS > 8 ? 1 : 2) void bound_sco
     for (uint32_t c = 0; most_held(16 * STEPS) && c < t.held; c++) {
         UNROLL
         for (uint32_t r = 0; r < 4; r++) {
-            const uint4 eight = held[(4 * c + r) * TILE_ROWS];
+            const uint4 eight = held[(4 * c + r) * BAND_ROWS];
             const float least = __half2float(__float2half_rn(bound[r])) - FLT_MIN;
             UNROLL
             for (uint32_t j = 0; j < 8; j++)

@@ -1,5 +1,4 @@
 /* The device layer on the CUDA runtime. */
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -7,22 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 
-enum {
-    MIN_CAPABILITY = 75,
-    KEPT_BYTES = 1 << 30,     /* freed memory that stays in our pool for the next call */
-    DEFAULT_SHARED = 48 << 10 /* a kernel has to ask for more shared memory than this */
-};
-
-/* What is found out about a device, and made for it, on first use. */
-typedef struct {
-    size_t memory;
-    int shared_memory, multiprocessors;
-    bool float64_tensors;
-    cudaMemPool_t pool;
-} known_device;
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static known_device known[BMX_CUDA_MAX_DEVICES];
+enum { DEFAULT_SHARED = 48 << 10 }; /* a kernel has to ask for more shared memory than this */
 
 bool bmx_cuda_succeeds(bmx_cuda *g, cudaError_t code, const char *doing)
 {
@@ -33,71 +17,6 @@ bool bmx_cuda_succeeds(bmx_cuda *g, cudaError_t code, const char *doing)
                 : bmx_fail(BMX_ERR_DEVICE, "%s failed in %s: %s", g->base.name, doing,
                            cudaGetErrorString(code));
     return g->base.status == BMX_OK;
-}
-
-/* Null if there are devices. */
-static const char *why_none(int *count)
-{
-    const cudaError_t code = cudaGetDeviceCount(count);
-    if (code == cudaSuccess)
-        return NULL;
-    *count = 0;
-    if (code == cudaErrorInsufficientDriver)
-        return "no NVIDIA driver is installed, or it is older than this build of bellmix needs";
-    if (code == cudaErrorInitializationError)
-        return "the driver cannot start, as happens in a child forked after CUDA was used";
-    return cudaGetErrorString(code);
-}
-
-size_t bmx_gpu_count(void)
-{
-    int count = 0;
-    return why_none(&count) ? 1 : bmx_min((size_t)count, BMX_CUDA_MAX_DEVICES);
-}
-
-static bool is_recent(const struct cudaDeviceProp *properties)
-{
-    return 10 * properties->major + properties->minor >= MIN_CAPABILITY;
-}
-
-void bmx_gpu_describe(size_t index, bmx_device *device)
-{
-    int count = 0;
-    const char *why = why_none(&count);
-    struct cudaDeviceProp p = {0};
-    if (why) {
-        snprintf(device->name, sizeof device->name, "cuda");
-        snprintf(device->description, sizeof device->description, "%s", why);
-        return;
-    }
-    device->available = cudaGetDeviceProperties(&p, (int)index) == cudaSuccess && is_recent(&p);
-    snprintf(device->name, sizeof device->name, "cuda:%zu", index);
-    snprintf(device->description, sizeof device->description, "%.160s, %.1f GiB, sm_%d%d%s", p.name,
-             (double)p.totalGlobalMem / (1 << 30), p.major, p.minor,
-             device->available ? "" : ": sm_75 or later is needed");
-}
-
-static void get_to_know(bmx_cuda *g, known_device *device)
-{
-    struct cudaDeviceProp properties;
-    if (!bmx_cuda_succeeds(g, cudaGetDeviceProperties(&properties, g->base.index), "starting"))
-        return;
-    if (!is_recent(&properties)) {
-        g->base.status = bmx_fail(BMX_ERR_DEVICE, "%s is older than sm_75", g->base.name);
-        return;
-    }
-    const struct cudaMemPoolProps pool = {
-        .allocType = cudaMemAllocationTypePinned,
-        .location = {.type = cudaMemLocationTypeDevice, .id = g->base.index}};
-    uint64_t kept = bmx_min(KEPT_BYTES, properties.totalGlobalMem / 16);
-    if (!bmx_cuda_succeeds(g, cudaMemPoolCreate(&device->pool, &pool), "making a memory pool"))
-        return;
-    cudaMemPoolSetAttribute(device->pool, cudaMemPoolAttrReleaseThreshold, &kept);
-    device->memory = properties.totalGlobalMem;
-    device->shared_memory = (int)properties.sharedMemPerBlockOptin;
-    /* Later cards run the code built for Hopper too, and most have very little float64. */
-    device->float64_tensors = properties.major == 9;
-    device->multiprocessors = properties.multiProcessorCount;
 }
 
 /* The device that holds the memory, or -1. */
@@ -112,7 +31,7 @@ static int device_of(const void *memory)
 bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gpu)
 {
     int count = 0, current = 0;
-    const char *why = why_none(&count);
+    const char *why = bmx_cuda_why_none(&count);
     if (why)
         return bmx_fail(BMX_ERR_DEVICE, "cannot use cuda: %s", why);
     cudaGetDevice(&current);
@@ -130,20 +49,15 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
                     .callers_device = current,
                     .lanes = {queue ? queue : usual}};
     snprintf(g->base.name, sizeof g->base.name, "cuda:%d", index);
-    pthread_mutex_lock(&lock);
-    if (bmx_cuda_succeeds(g, cudaSetDevice(index), "starting") && !known[index].memory)
-        get_to_know(g, known + index);
-    pthread_mutex_unlock(&lock);
+    if (bmx_cuda_succeeds(g, cudaSetDevice(index), "starting"))
+        bmx_cuda_find_card(g);
     const bmx_status status = g->base.status;
     if (status != BMX_OK) {
         bmx_gpu_close(&g->base);
         return status;
     }
-    g->base.memory = known[index].memory;
-    g->base.float64_tensors = known[index].float64_tensors;
-    g->shared_memory = known[index].shared_memory;
-    g->multiprocessors = known[index].multiprocessors;
-    g->pool = known[index].pool;
+    g->base.memory = g->card->memory;
+    g->base.float64_tensors = g->card->float64_tensors;
     *gpu = &g->base;
     return BMX_OK;
 }
@@ -165,7 +79,7 @@ void bmx_gpu_close(bmx_gpu *gpu)
     if (g->lanes[BMX_COPY_LANE])
         cudaStreamDestroy(g->lanes[BMX_COPY_LANE]);
     /* The pool gives back what it does not keep only when a stream is waited for. */
-    if (g->held > KEPT_BYTES && g->lanes[BMX_MAIN_LANE] == cudaStreamPerThread)
+    if (g->card && g->taken > g->card->kept && g->lanes[BMX_MAIN_LANE] == cudaStreamPerThread)
         cudaStreamSynchronize(cudaStreamPerThread);
     if (g->callers_device != gpu->index)
         cudaSetDevice(g->callers_device);
@@ -178,8 +92,8 @@ size_t bmx_gpu_room(bmx_gpu *gpu)
     size_t unused = 0, total = 0;
     uint64_t reserved = 0, used = 0;
     bmx_cuda_succeeds(g, cudaMemGetInfo(&unused, &total), "measuring its memory");
-    cudaMemPoolGetAttribute(g->pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
-    cudaMemPoolGetAttribute(g->pool, cudaMemPoolAttrUsedMemCurrent, &used);
+    cudaMemPoolGetAttribute(g->card->pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
+    cudaMemPoolGetAttribute(g->card->pool, cudaMemPoolAttrUsedMemCurrent, &used);
     return unused + (reserved > used ? reserved - used : 0);
 }
 
@@ -189,8 +103,9 @@ void *bmx_gpu_alloc(bmx_gpu *gpu, size_t bytes, const char *what)
     void *buffer = NULL;
     if (gpu->status == BMX_OK)
         bmx_cuda_succeeds(
-            g, cudaMallocFromPoolAsync(&buffer, bytes, g->pool, g->lanes[BMX_MAIN_LANE]), what);
-    g->held += bytes;
+            g, cudaMallocFromPoolAsync(&buffer, bytes, g->card->pool, g->lanes[BMX_MAIN_LANE]),
+            what);
+    g->taken += bytes;
     return gpu->status == BMX_OK ? buffer : NULL;
 }
 
@@ -287,7 +202,7 @@ void bmx_cuda_launch(bmx_gpu *gpu, const void *kernel, size_t blocks, unsigned t
     if (gpu->status == BMX_OK && shared_bytes >= DEFAULT_SHARED)
         bmx_cuda_succeeds(g,
                           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                               g->shared_memory),
+                                               (int)g->card->shared_memory),
                           "a launch");
     if (gpu->status == BMX_OK)
         bmx_cuda_succeeds(g,

@@ -32,4 +32,7 @@ struct alignas(16) quad_of {
 #define UNROLL PRAGMA(unroll)
 #define UNROLL_BY(count) PRAGMA(unroll count)
 
+/* For the tables that the host launches kernels from. */
+#define ADDRESS(name) (const void *)name,
+
 #endif

@@ -18,11 +18,14 @@ typedef quad_of<real> real4;
 #include "backend/cuda/hopper.cuh"
 #endif
 
+#include "backend/gpu/kernels/rescore.cl"
+
+#include "backend/gpu/kernels/emit.cl"
 #include "backend/gpu/kernels/finish.cl"
 #include "backend/gpu/kernels/rows.cl"
 #include "backend/gpu/kernels/score.cl"
 #include "backend/gpu/kernels/seed.cl"
 #include "backend/gpu/kernels/sum.cl"
+#include "backend/gpu/kernels/totals.cl"
 
-#define ADDRESS(name) (const void *)name,
 const void *const TABLE[BMX_KERNEL_COUNT] = {BMX_KERNELS(ADDRESS)};

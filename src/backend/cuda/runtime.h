@@ -33,17 +33,30 @@ void bmx_pinned_return(bmx_pinned *area);
 /* Frees the idle areas that are too large to keep. */
 void bmx_pinned_trim(void);
 
+/* What is found out about a card, and made for it, on first use. */
+typedef struct {
+    size_t memory, multiprocessors;
+    size_t shared_memory; /* the most that a block can have */
+    bool float64_tensors;
+    cudaMemPool_t pool;
+    uint64_t kept; /* freed bytes that the pool keeps */
+} bmx_card;
+
 typedef struct {
     bmx_gpu base;
     int callers_device; /* current again on closing */
-    int shared_memory;  /* the most that a block can have */
-    int multiprocessors;
-    cudaMemPool_t pool;
-    size_t held; /* bytes taken from it */
-    cudaStream_t lanes[2];
-    cudaEvent_t mark;
-    bmx_pinned *area;
+    const bmx_card *card;
+    size_t taken; /* bytes, from its pool */
+    cudaStream_t lanes[BMX_LANES];
+    cudaEvent_t mark; /* where one lane waits for the other */
+    bmx_pinned *area; /* the one last staged */
 } bmx_cuda;
+
+/* Counts the cards. Returns null, or why there are none. */
+const char *bmx_cuda_why_none(int *count);
+
+/* Sets g->card, for the device that is current. */
+void bmx_cuda_find_card(bmx_cuda *g);
 
 /* Records the first failure, and returns whether there has been none. */
 bool bmx_cuda_succeeds(bmx_cuda *g, cudaError_t code, const char *doing);

@@ -1,46 +1,50 @@
 /* When the screen is used, and its launches. screen.cuh says how it works. */
 #include "backend/cuda/bound.cuh"
+#include "backend/cuda/candidates.cuh"
+#include "backend/cuda/members.cuh"
 #include "backend/cuda/runtime.h"
 #include "backend/cuda/tile.cuh"
+#include "core/memory.h"
 
-/* The kernels for rows padded to 16 << index columns. */
+constexpr uint32_t MIN_COLUMNS = 16, MAX_COLUMNS = 256; /* that rows are padded to */
+constexpr uint32_t MAX_TILED_SEGMENT = 8192;
+constexpr double CANDIDATES_SHARE = 7.0 / 16; /* of a tile's shared memory, at least */
+
+/* Dense scoring costs a row about k (d + DENSE_OVERHEAD) steps. Below MIN_DENSE_COST, the screen's
+ * own cost is more. */
+constexpr uint64_t DENSE_OVERHEAD = 24, MIN_DENSE_COST = 6144;
+
 struct kernel_set {
-    const void *bound, *score[2], *sum[2], *both[2]; /* without and with the means' remainders */
+    const void *bound, *score, *sum, *both;
 };
 
-template <uint32_t STEPS>
+template <uint32_t PADDED, bool CARRY>
 static kernel_set kernels_for()
 {
-    constexpr uint32_t LANES = 2 * STEPS, FEWER = LANES < 16 ? LANES : 16;
-    return {
-        (const void *)bound_scores<STEPS>,
-        {(const void *)score_candidates<LANES, false>, (const void *)score_candidates<LANES, true>},
-        {(const void *)sum_members<LANES, false>, (const void *)sum_members<LANES, true>},
-        {(const void *)score_and_sum<FEWER, false>, (const void *)score_and_sum<FEWER, true>}};
+    kernel_set set = {(const void *)bound_scores<PADDED / 16>,
+                      (const void *)score_candidates<PADDED / 8, CARRY>,
+                      (const void *)sum_members<PADDED / 8, CARRY>, nullptr};
+    if constexpr (PADDED <= MAX_TILE_COLUMNS)
+        set.both = (const void *)score_and_sum<PADDED / 8, CARRY>;
+    return set;
 }
 
-static const kernel_set kernel_sets[] = {kernels_for<1>(), kernels_for<2>(), kernels_for<4>(),
-                                         kernels_for<8>(), kernels_for<16>()};
-constexpr uint32_t MAX_COLUMNS = 256, MAX_TILE_COLUMNS = 128, MAX_TILED_SEGMENT = 8192;
-
-/* Dense scoring costs a row about k (d + 24) steps. Below this, the screen's own cost is more. */
-constexpr uint64_t MIN_DENSE_COST = 6144;
-
-static const kernel_set &kernels_of(const bmx_task *t)
+template <uint32_t PADDED = MIN_COLUMNS>
+static kernel_set kernels_of(const bmx_task *t)
 {
-    return kernel_sets[__builtin_ctz(t->padded / 16)];
+    if constexpr (PADDED < MAX_COLUMNS)
+        if (t->padded > PADDED)
+            return kernels_of<2 * PADDED>(t);
+    return t->carry ? kernels_for<PADDED, true>() : kernels_for<PADDED, false>();
 }
 
+/* The shared memory of bound_scores. */
 static size_t stage_bytes(uint32_t padded, uint32_t held)
 {
-    return (2 * chunk_size(padded) + held * 4 * TILE_ROWS) * sizeof(uint4);
+    return (2 * chunk_size(padded) + held * 4 * BAND_ROWS) * sizeof(uint4);
 }
 
-static size_t blocks_for(size_t items, size_t each)
-{
-    return (items + each - 1) / each;
-}
-
+/* That of score_and_sum. */
 static size_t tile_bytes(const bmx_task *t, size_t rows, size_t candidates)
 {
     const size_t group =
@@ -48,49 +52,72 @@ static size_t tile_bytes(const bmx_task *t, size_t rows, size_t candidates)
     return sizeof(tile_head) + rows / 32 * group + candidates * sizeof(candidate);
 }
 
-/* A tile needs room for one group of rows that has every component as a candidate, and enough rows
- * to repay what each component costs it. Returns false if there is no such tile. */
-static bool plan_tiles(const bmx_cuda *g, size_t n_rows, bmx_task *t)
+static uint32_t padded_columns(uint32_t d)
 {
-    const size_t room = g->shared_memory, empty = tile_bytes(t, 0, 0);
-    const size_t least =
-        tile_bytes(t, 0, max((size_t)32 * t->k, room * 7 / 16 / sizeof(candidate)));
-    if (t->padded > MAX_TILE_COLUMNS || t->k > MAX_TILE_COMPONENTS || least > room)
-        return false;
-    const size_t rows =
-        32 * min((room - least) / (tile_bytes(t, 32, 0) - empty), (size_t)MAX_GROUPS);
-    if (rows < t->k)
-        return false;
-    t->tile_rows = rows;
-    t->tile_candidates = (room - tile_bytes(t, rows, 0)) / sizeof(candidate);
-    /* One block fills a multiprocessor, so each gets the same number of segments. */
-    const size_t each = blocks_for(n_rows, g->multiprocessors);
-    t->segment = blocks_for(each, blocks_for(each, MAX_TILED_SEGMENT) * BMX_THREADS) * BMX_THREADS;
-    return true;
+    uint32_t padded = MIN_COLUMNS;
+    while (padded < d)
+        padded *= 2;
+    return padded;
 }
 
-static bool accepts(const bmx_gpu *gpu, size_t n_rows, bmx_task *t)
+static size_t shared_memory(const bmx_gpu *gpu)
 {
-    const bmx_cuda *g = (const bmx_cuda *)gpu;
-    uint32_t padded = 16;
-    while (padded < t->d)
-        padded *= 2;
-    if (padded > MAX_COLUMNS || t->stride > UINT32_MAX / sizeof(float) || t->k < CHUNK ||
-        (uint64_t)t->k * (t->d + 24) < MIN_DENSE_COST ||
-        stage_bytes(padded, 0) > (size_t)g->shared_memory)
-        return false;
-    t->padded = padded;
-    /* Two blocks of bound_scores must fit on a multiprocessor. */
-    t->held = min(padded_components(t->k) / CHUNK, most_held(padded));
-    while (t->held && 2 * stage_bytes(padded, t->held) > (size_t)g->shared_memory)
-        t->held -= GROUP / CHUNK;
-    if (t->record && !t->hard && plan_tiles(g, n_rows, t))
-        return true;
+    return ((const bmx_cuda *)gpu)->card->shared_memory;
+}
 
-    /* Short segments stay in cache, but their records must not outweigh their rows. */
-    t->segment = min((uint32_t)blocks_for(8 * t->k, ROUND) * ROUND, MAX_SEGMENT);
-    t->segment = min(t->segment, BMX_CHAIN * (MAX_COLUMNS / padded));
-    return true;
+/* row_reader keeps a stride in 32 bits. */
+static bool accepts(const bmx_gpu *gpu, const bmx_task *t)
+{
+    return t->d <= MAX_COLUMNS && t->stride <= UINT32_MAX / sizeof(float) && t->k >= CHUNK &&
+           t->k * (t->d + DENSE_OVERHEAD) >= MIN_DENSE_COST &&
+           stage_bytes(padded_columns(t->d), 0) <= shared_memory(gpu);
+}
+
+/* Two blocks of bound_scores must fit on a multiprocessor. */
+static uint32_t held_chunks(const bmx_task *t, size_t room)
+{
+    uint32_t held = min(padded_components(t->k) / CHUNK, most_held(t->padded));
+    while (held && 2 * stage_bytes(t->padded, held) > room)
+        held -= GROUP / CHUNK;
+    return held;
+}
+
+/* A tile needs room for one group of rows that has every component as a candidate, and enough rows
+ * to repay what each component costs it. Returns 0 if there is no such tile. */
+static uint32_t rows_in_tile(const bmx_task *t, size_t room)
+{
+    const size_t candidates = bmx_max(32 * t->k, CANDIDATES_SHARE * room / sizeof(candidate));
+    const size_t least = tile_bytes(t, 0, candidates);
+    if (t->padded > MAX_TILE_COLUMNS || t->k > MAX_TILE_COMPONENTS || least > room)
+        return 0;
+    const size_t group = tile_bytes(t, 32, 0) - tile_bytes(t, 0, 0);
+    const size_t rows = 32 * bmx_min((room - least) / group, MAX_GROUPS);
+    return rows < t->k ? 0 : rows;
+}
+
+/* One block of score_and_sum fills a multiprocessor, so each gets the same number of segments. */
+static uint32_t tiled_segment(const bmx_gpu *gpu, size_t n_rows)
+{
+    const size_t each = bmx_ceil_div(n_rows, ((const bmx_cuda *)gpu)->card->multiprocessors);
+    const size_t segment = bmx_ceil_div(each, bmx_ceil_div(each, MAX_TILED_SEGMENT));
+    return bmx_max(bmx_round_up(segment, 32), BMX_THREADS);
+}
+
+/* Short segments stay in cache, but their records must not outweigh their rows. */
+static uint32_t listed_segment(const bmx_task *t)
+{
+    const size_t longest = bmx_min(MAX_SEGMENT, BMX_CHAIN * (MAX_COLUMNS / t->padded));
+    return bmx_min(bmx_round_up(8 * t->k, ROUND), longest);
+}
+
+static void plan(const bmx_gpu *gpu, size_t n_rows, bmx_task *t)
+{
+    const size_t room = shared_memory(gpu);
+    t->padded = padded_columns(t->d);
+    t->held = held_chunks(t, room);
+    t->tile_rows = t->record && !t->hard ? rows_in_tile(t, room) : 0;
+    t->tile_candidates = (room - tile_bytes(t, t->tile_rows, 0)) / sizeof(candidate);
+    t->segment = t->tile_rows ? tiled_segment(gpu, n_rows) : listed_segment(t);
 }
 
 static void lay_out(bmx_task *t, size_t *used)
@@ -100,7 +127,7 @@ static void lay_out(bmx_task *t, size_t *used)
     t->coefficients = bmx_gpu_place(used, k / CHUNK * chunk_size(t->padded) * sizeof(uint4));
     t->words = bmx_gpu_place(used, t->pitch * k / 16 * sizeof(uint32_t));
     if (t->partials && !t->tile_rows)
-        t->members = bmx_gpu_place(used, blocks_for(t->pitch, TILE_ROWS) * t->k * TILE_ROWS / 8);
+        t->members = bmx_gpu_place(used, bmx_ceil_div(t->pitch, BAND_ROWS) * t->k * BAND_ROWS / 8);
 }
 
 static void prepare(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
@@ -112,23 +139,23 @@ static void prepare(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 
 static void score(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 {
-    bmx_cuda_launch(gpu, kernels_of(t).bound, blocks_for(t->n, TILE_ROWS), TILE_ROWS,
+    bmx_cuda_launch(gpu, kernels_of(t).bound, bmx_ceil_div(t->n, BAND_ROWS), BAND_ROWS,
                     stage_bytes(t->padded, t->held), t, buffers);
     if (t->tile_rows)
-        bmx_cuda_launch(gpu, kernels_of(t).both[t->carry], blocks_for(t->n, t->segment),
-                        TILE_THREADS, tile_bytes(t, t->tile_rows, t->tile_candidates), t, buffers);
+        bmx_cuda_launch(gpu, kernels_of(t).both, bmx_ceil_div(t->n, t->segment), TILE_THREADS,
+                        tile_bytes(t, t->tile_rows, t->tile_candidates), t, buffers);
     else
-        bmx_cuda_launch(gpu, kernels_of(t).score[t->carry],
-                        blocks_for(t->n, SCORE_WARPS * SCORE_ROWS), 32 * SCORE_WARPS,
-                        SCORE_WARPS * candidate_room(t->k) * sizeof(uint16_t), t, buffers);
+        bmx_cuda_launch(gpu, kernels_of(t).score, bmx_ceil_div(t->n, SCORE_WARPS * SCORE_ROWS),
+                        32 * SCORE_WARPS, SCORE_WARPS * candidate_room(t->k) * sizeof(uint16_t), t,
+                        buffers);
 }
 
 static void sum(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 {
     if (!t->tile_rows)
-        bmx_cuda_launch(gpu, kernels_of(t).sum[t->carry],
-                        blocks_for(t->n, t->segment) * blocks_for(t->k, SUM_COMPONENTS),
+        bmx_cuda_launch(gpu, kernels_of(t).sum,
+                        bmx_ceil_div(t->n, t->segment) * bmx_ceil_div(t->k, SUM_COMPONENTS),
                         32 * SUM_WARPS, 0, t, buffers);
 }
 
-const bmx_screen bmx_cuda_screen = {accepts, lay_out, prepare, score, sum};
+const bmx_screen bmx_cuda_screen = {accepts, plan, lay_out, prepare, score, sum};

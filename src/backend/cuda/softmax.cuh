@@ -16,7 +16,6 @@ typedef float real;
 
 #include "backend/gpu/kernels/packed.cl"
 
-#define ADDRESS(name) (const void *)name,
 static const void *const kernels[] = {BMX_SOFTMAX_KERNELS(ADDRESS)};
 
 #undef BITS

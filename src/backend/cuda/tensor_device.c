@@ -7,6 +7,7 @@
 enum {
     RESERVED_SHARED = 1 << 10, /* what the driver keeps of each block's share */
     LARGEST_CLUSTER = 16,
+    FIRST_WITH_CLUSTERS = 90, /* of the architectures that kernels are built for */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -66,7 +67,7 @@ static bmx_limits load(bmx_cuda *g, bmx_family family)
     int cache_bytes = 0;
     cudaDeviceGetAttribute(&cache_bytes, cudaDevAttrL2CacheSize, g->base.index);
     bmx_limits limits = {.threads = BMX_MOST_THREADS,
-                         .shared_bytes = (size_t)(g->shared_memory - RESERVED_SHARED) / 2,
+                         .shared_bytes = (g->card->shared_memory - RESERVED_SHARED) / 2,
                          .cluster = LARGEST_CLUSTER,
                          .cache_bytes = (size_t)cache_bytes,
                          .has_warps = true};
@@ -75,7 +76,7 @@ static bmx_limits load(bmx_cuda *g, bmx_family family)
         struct cudaFuncAttributes built = {0};
         if (!bmx_cuda_succeeds(g, cudaFuncGetAttributes(&built, kernel), "loading a kernel"))
             break;
-        if (built.ptxVersion < 90)
+        if (built.ptxVersion < FIRST_WITH_CLUSTERS)
             limits.cluster = 1;
         if (family != BMX_ELEMENTWISE)
             widen_kernel(g, kernel, &limits);

@@ -3,9 +3,8 @@
 #define BMX_CUDA_TENSOR_DIALECT_CUH
 
 #include <cuda_bf16.h>
-#include <cuda_fp16.h>
 
-#include "backend/cuda/dialect.cuh"
+#include "backend/cuda/instructions.cuh"
 #include "backend/gpu/kernels/tensor_task.h"
 
 #if __CUDA_ARCH__ >= 800
@@ -37,23 +36,10 @@ FUNCTION float from_float16(uint32_t bits)
     return __half2float(__ushort_as_half((uint16_t)bits));
 }
 
-FUNCTION uint32_t to_float16s(float low, float high)
-{
-    const __half2_raw pair = __floats2half2_rn(low, high);
-    return pair.x | (uint32_t)pair.y << 16;
-}
-
 FUNCTION uint32_t to_bfloat16s(float low, float high)
 {
     const __nv_bfloat162_raw pair = __floats2bfloat162_rn(low, high);
     return pair.x | (uint32_t)pair.y << 16;
-}
-
-/* 2^x to about 2e-7, and 0 where that is not a normal number. */
-FUNCTION float quick_exp2(float x)
-{
-    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
 }
 
 /* The larger, or NaN if either is. */

@@ -7,10 +7,11 @@
 #ifndef BMX_CUDA_TILE_CUH
 #define BMX_CUDA_TILE_CUH
 
-#include "backend/cuda/sparse.cuh"
+#include "backend/cuda/pairs.cuh"
 
-constexpr uint32_t TILE_THREADS = 1024, TILE_WARPS = TILE_THREADS / 32,
-                   MAX_GROUPS = 16;           /* of 32 rows */
+constexpr uint32_t TILE_THREADS = 1024, TILE_WARPS = TILE_THREADS / 32;
+constexpr uint32_t MAX_GROUPS = 16; /* of 32 rows */
+constexpr uint32_t MAX_TILE_COLUMNS = 128;
 constexpr uint32_t MAX_TILE_COMPONENTS = 256; /* twice as many are faster without tiles */
 constexpr float DENSITY_UNIT = 0x1p-22f; /* of the best component's; k of those fit in 32 bits */
 
@@ -42,35 +43,6 @@ struct tile {
     uint32_t *bits;
     uint32_t pitch, first, groups;
 };
-
-/* Bit b of lane l becomes bit l of lane b. */
-FUNCTION uint32_t transpose_bits(uint32_t bits)
-{
-    uint32_t low = 0xffff;
-    UNROLL
-    for (uint32_t reach = 16; reach; reach /= 2, low ^= low << reach) {
-        const uint32_t other = __shfl_xor_sync(ALL_LANES, bits, reach);
-        bits = LANE & reach ? (bits & ~low) | (other >> reach & low)
-                            : (bits & low) | (other << reach & ~low);
-    }
-    return bits;
-}
-
-/* Sums COUNT values over the lanes that differ in the bits from REACH down to LEAST. Each lane is
- * left with its part of the sums, at the front, and those bits say which part. */
-template <uint32_t COUNT, uint32_t REACH, uint32_t LEAST>
-FUNCTION void share_out(float *values)
-{
-    if constexpr (REACH >= LEAST) {
-        UNROLL
-        for (uint32_t i = 0; i < COUNT / 2; i++) {
-            const float low = values[i], high = values[i + COUNT / 2];
-            values[i] = (LANE & REACH ? high : low) +
-                        __shfl_xor_sync(ALL_LANES, LANE & REACH ? low : high, REACH);
-        }
-        share_out<COUNT / 2, REACH / 2, LEAST>(values);
-    }
-}
 
 /* Two warps take a group, and each a half of the components. */
 FUNCTION void load_bits(CONTEXT, const tile &s, uint32_t count, uint32_t group, uint32_t half)
@@ -216,7 +188,7 @@ template <uint32_t LANES>
 FUNCTION uint32_t keep_shares(const tile &s, candidate *list, uint32_t count, float spare,
                               float least)
 {
-    constexpr float EACH = 16, HIGH = 8 * EACH;
+    constexpr float EACH = 16, HIGH = 8 * EACH; /* in units where `spare` is EACH for each entry */
     const float scale = __fdividef(EACH * (float)count, spare);
     uint32_t kept = 0;
     UNROLL_BY(1)

@@ -1,67 +1,22 @@
-/* Instructions that CUDA C++ does not name, or that differ between generations. */
+/* What the lanes of a warp do together. Include it after kernels/common.cl. */
 #ifndef BMX_CUDA_WARP_CUH
 #define BMX_CUDA_WARP_CUH
 
-#include <cuda_fp16.h>
-#include <cuda_pipeline_primitives.h>
-
-#include "backend/cuda/dialect.cuh"
-
-#define DYNAMIC_SHARED(type, name) extern __shared__ type name[]
-
-FUNCTION uint32_t two_halves(float low, float high)
-{
-    const __half2_raw pair = __floats2half2_rn(low, high);
-    return pair.x | (uint32_t)pair.y << 16;
-}
-
-/* pair * pair + addend, for both halves. */
-FUNCTION uint32_t square_halves(uint32_t pair, uint32_t addend)
-{
-    uint32_t squares;
-    asm("fma.rn.f16x2 %0, %1, %1, %2;" : "=r"(squares) : "r"(pair), "r"(addend));
-    return squares;
-}
-
-/* c (16 x 8) += a (16 x 16) b (16 x 8), with float16 operands in the layout of mma.m16n8k16. */
-FUNCTION void multiply_tile(float c[4], const uint32_t a[4], uint32_t b0, uint32_t b1)
-{
-#if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-        "{%0,%1,%2,%3};"
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
-#else
-    UNROLL
-    for (int half = 0; half < 2; half++)
-        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-            "{%0,%1,%2,%3};"
-            : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-            : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(half ? b1 : b0));
-#endif
-}
+constexpr uint32_t ALL_LANES = ~0u;
 
 /* The same value, but the compiler must compute it here, and cannot keep its sources instead. */
 FUNCTION uint32_t settled(uint32_t value)
 {
-    return __shfl_sync(~0u, value, THREAD);
-}
-
-/* exp(x) to about 1e-7 (1 + |x|), and 0 where that is not a normal number. */
-FUNCTION float quick_exp(float x)
-{
-    float power;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 1.44269504f));
-    return power;
+    return __shfl_sync(ALL_LANES, value, THREAD);
 }
 
 FUNCTION int warp_max(int value)
 {
 #if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(~0u, value);
+    return __reduce_max_sync(ALL_LANES, value);
 #else
     for (int reach = 1; reach < 32; reach *= 2)
-        value = max(value, __shfl_xor_sync(~0u, value, reach));
+        value = max(value, __shfl_xor_sync(ALL_LANES, value, reach));
     return value;
 #endif
 }
@@ -69,9 +24,9 @@ FUNCTION int warp_max(int value)
 /* The sum of the values of this lane and those before it. */
 FUNCTION uint32_t running_total(uint32_t value)
 {
+    /* The shuffle says whether there is such a lane. */
     UNROLL
-    for (uint32_t reach = 1; reach < 32;
-         reach *= 2) /* the shuffle says whether there is such a lane */
+    for (uint32_t reach = 1; reach < 32; reach *= 2)
         asm volatile(
             "{.reg .u32 before; .reg .pred found; shfl.sync.up.b32 before|found, %0, %1, 0, -1; "
             "@found add.u32 %0, %0, before;}"
@@ -83,10 +38,74 @@ FUNCTION uint32_t running_total(uint32_t value)
 FUNCTION uint32_t warp_sum(uint32_t value)
 {
 #if __CUDA_ARCH__ >= 800
-    return __reduce_add_sync(~0u, value);
+    return __reduce_add_sync(ALL_LANES, value);
 #else
-    return __shfl_sync(~0u, running_total(value), 31);
+    return __shfl_sync(ALL_LANES, running_total(value), 31);
 #endif
 }
+
+/* The sum over each team of LANES adjacent lanes. */
+template <uint32_t LANES, typename T>
+FUNCTION T sum_over_lanes(T value)
+{
+    UNROLL
+    for (uint32_t reach = 1; reach < LANES; reach *= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, reach);
+    return value;
+}
+
+/* Bit b of lane l becomes bit l of lane b. */
+FUNCTION uint32_t transpose_bits(uint32_t bits)
+{
+    uint32_t low = 0xffff;
+    UNROLL
+    for (uint32_t reach = 16; reach; reach /= 2, low ^= low << reach) {
+        const uint32_t other = __shfl_xor_sync(ALL_LANES, bits, reach);
+        bits = LANE & reach ? (bits & ~low) | (other >> reach & low)
+                            : (bits & low) | (other << reach & ~low);
+    }
+    return bits;
+}
+
+/* Sums COUNT values over the lanes that differ in the bits from REACH down to LEAST. Each lane is
+ * left with its part of the sums, at the front, and those bits say which part. */
+template <uint32_t COUNT, uint32_t REACH, uint32_t LEAST>
+FUNCTION void share_out(float *values)
+{
+    if constexpr (REACH >= LEAST) {
+        UNROLL
+        for (uint32_t i = 0; i < COUNT / 2; i++) {
+            const float low = values[i], high = values[i + COUNT / 2];
+            values[i] = (LANE & REACH ? high : low) +
+                        __shfl_xor_sync(ALL_LANES, LANE & REACH ? low : high, REACH);
+        }
+        share_out<COUNT / 2, REACH / 2, LEAST>(values);
+    }
+}
+
+/* The warp's number, in a way that tells the compiler that all its lanes agree. */
+FUNCTION uint32_t uniform_warp()
+{
+    return __shfl_sync(ALL_LANES, WARP, 0);
+}
+
+/* A count in shared memory that whole warps add to. It has a copy for each lane, because one lane's
+ * atomic addition compiles to a dozen instructions. */
+struct warp_counter {
+    uint32_t copies[32];
+
+    /* For the whole block. */
+    __device__ void set(uint32_t value)
+    {
+        if (THREAD < 32)
+            copies[THREAD] = value;
+    }
+
+    /* Returns what it held. */
+    __device__ uint32_t add(uint32_t amount)
+    {
+        return __shfl_sync(ALL_LANES, atomicAdd(copies + LANE, amount), 0);
+    }
+};
 
 #endif

@@ -34,11 +34,11 @@ if(BELLMIX_OPENCL)
 endif()
 if(BELLMIX_OPENCL AND OpenCL_FOUND)
   set(tensor_prelude kernels/tensor_task.h ../opencl/tensor_dialect.cl)
-  embed_program(mixture KERNELS common rows panel score finish sum seed)
+  embed_program(mixture KERNELS common rows panel score rescore finish emit sum totals seed)
   embed_program(softmax ${tensor_prelude} KERNELS grid items shares team softmax packed)
   embed_program(elementwise ${tensor_prelude} KERNELS grid difference pwl)
-  add_back_end(opencl ../opencl/device.c ../opencl/platform.c ../opencl/tensor_device.c
-    opencl_mixture.c opencl_softmax.c opencl_elementwise.c)
+  add_back_end(opencl ../opencl/device.c ../opencl/platform.c ../opencl/programs.c
+    ../opencl/tensor_device.c opencl_mixture.c opencl_softmax.c opencl_elementwise.c)
   target_link_libraries(bellmix-opencl PRIVATE OpenCL::OpenCL)
 endif()
 
@@ -61,7 +61,7 @@ if(BELLMIX_CUDA AND CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
   # Sums must round the same way in every kernel, so only fma() fuses.
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
-  add_back_end(cuda ../cuda/device.c ../cuda/pinned.c ../cuda/screen.cu
+  add_back_end(cuda ../cuda/device.c ../cuda/pinned.c ../cuda/platform.c ../cuda/screen.cu
     ../cuda/tensor_device.c ../cuda/tensor_kernels.cu)
   target_include_directories(bellmix-cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   foreach(wide 0 1)

@@ -7,6 +7,7 @@
 
 #include "backend/gpu/kernels/task.h"
 #include "bellmix/compute.h"
+#include "core/memory.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,7 +17,7 @@ extern "C" {
 typedef enum { BMX_KERNELS(BMX_KERNEL_ID) BMX_KERNEL_COUNT } bmx_kernel;
 
 /* Two queues, so that copies can overlap kernels. The first may be the caller's. */
-typedef enum { BMX_MAIN_LANE, BMX_COPY_LANE } bmx_lane;
+typedef enum { BMX_MAIN_LANE, BMX_COPY_LANE, BMX_LANES } bmx_lane;
 
 /* A kernel's buffers: each a device pointer or a cl_mem, or null. */
 typedef struct {
@@ -31,9 +32,10 @@ typedef struct bmx_gpu bmx_gpu;
 /* A faster way to score and sum float32 diagonal mixtures, which looks only at the components that
  * can matter to each row. */
 typedef struct {
-    /* If the task's k and d suit it, sets `padded` and `segment` and returns true. `n_rows` is
-     * how many rows the device has at a time. */
-    bool (*accepts)(const bmx_gpu *gpu, size_t n_rows, bmx_task *task);
+    /* Whether the task's k and d suit it. */
+    bool (*accepts)(const bmx_gpu *gpu, const bmx_task *task);
+    /* Sets `padded`, `segment` and the screen's own numbers, for batches of `n_rows`. */
+    void (*plan)(const bmx_gpu *gpu, size_t n_rows, bmx_task *task);
     /* Places its arrays for batches of task->pitch rows, with bmx_gpu_place(). */
     void (*lay_out)(bmx_task *task, size_t *used);
     /* Once a pass, after the model has been sent. */
@@ -55,11 +57,13 @@ struct bmx_gpu {
     const bmx_screen *screen; /* or null */
 };
 
+enum { BMX_ARRAY_ALIGNMENT = 256 }; /* whole cache lines, on any device */
+
 /* Returns the offset of the next array of the work buffer. */
 static inline uint64_t bmx_gpu_place(size_t *used, size_t bytes)
 {
     const size_t offset = *used;
-    *used += (bytes + 255) / 256 * 256;
+    *used += bmx_round_up(bytes, BMX_ARRAY_ALIGNMENT);
     return offset;
 }
 

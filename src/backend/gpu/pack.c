@@ -1,10 +1,12 @@
-/* Between the host's float64 arrays and the layouts of kernels/task.h. */
+/* From the host's float64 model to the layouts of kernels/task.h. */
 #include <math.h>
 #include <string.h>
 
 #include "backend/gpu/plan.h"
 #include "core/memory.h"
 #include "core/threads.h"
+
+enum { VALUE_COST = 48 }; /* of packing one, as bmx_thread_count() measures work */
 
 /* What packing a component found. */
 enum { CARRIES = 1, OUT_OF_RANGE = 2, FAR_FROM_ORIGIN = 4 };
@@ -13,14 +15,12 @@ enum { CARRIES = 1, OUT_OF_RANGE = 2, FAR_FROM_ORIGIN = 4 };
  * fraction of a deviation by itself and its remainder. */
 static const double MAX_SCALE = 1e15, MAX_SHIFT = 1e9;
 
+/* float32 must hold a constant about as well as it does a typical squared distance. */
+static const double MAX_CONSTANT = 1024, MAX_CONSTANT_A_COLUMN = 4;
+
 /* For float32 and float64, in deviations: how far dropping its remainders may move a mean, and how
  * far from the origin a tied mean may lie. Each costs under a third of a score's tolerance. */
 static const double DROPPED[2] = {1e-5, 1e-11}, MAX_WHITENED[2] = {128, 3e4};
-
-static double to_real(bool wide, double value)
-{
-    return wide ? value : (double)(float)value;
-}
 
 static int check_scale(double scale, double mean)
 {
@@ -38,8 +38,8 @@ static inline __attribute__((always_inline)) int pack_diagonal(bool wide, const 
     double dropped = 0;
     int found = 0;
     for (size_t a = 0; a < d; a++) {
-        const double scale = to_real(wide, scales[a * step]),
-                     shift = to_real(wide, mean[a] * scale);
+        const double scale = bmx_to_real(wide, scales[a * step]),
+                     shift = bmx_to_real(wide, mean[a] * scale);
         const double remainder = wide ? fma(mean[a], scale, -shift) : mean[a] * scale - shift;
         found |= check_scale(scale, mean[a]);
         dropped += remainder * remainder;
@@ -64,7 +64,7 @@ static int pack_matrix(bool wide, const bmx_task *t, const double *mean, const d
         double bias = 0;
         for (size_t c = 0; c <= o; c++) {
             const size_t square = start + c / BMX_PANEL * BMX_SQUARE;
-            bias += factor[o * d + c] * (to_real(wide, mean[c]) - mean[c]);
+            bias += factor[o * d + c] * (bmx_to_real(wide, mean[c]) - mean[c]);
             bmx_put_real(wide, to, square + c % BMX_PANEL * BMX_PANEL + o % BMX_PANEL,
                          factor[o * d + c]);
         }
@@ -165,8 +165,8 @@ static int pack_component(const bmx_plan *p, size_t j, char *staged)
         pack_precise(p->session->gpu, staged + t->exact, m->k * d + j * step, m->factors + j * step,
                      count);
     }
-    /* float32 must hold the constant about as well as it does a typical squared distance. */
-    const bool fits = constant == -INFINITY || fabs(constant) < 1024 + 4 * (double)d;
+    const bool fits =
+        constant == -INFINITY || fabs(constant) < MAX_CONSTANT + MAX_CONSTANT_A_COLUMN * (double)d;
     return pack_parameters(p, j, staged) | (fits ? 0 : OUT_OF_RANGE);
 }
 
@@ -182,7 +182,7 @@ static float common_offset(const bmx_mixture *m)
 
 static int packing_threads(const bmx_plan *p)
 {
-    const size_t k = p->mixture->k, cost = 48 * k * p->parameter_bytes / p->real;
+    const size_t k = p->mixture->k, cost = VALUE_COST * k * p->parameter_bytes / p->real;
     return bmx_thread_count(p->session->compute, k, (double)cost);
 }
 
@@ -206,50 +206,4 @@ bool bmx_pack_model(bmx_plan *p, char *staged)
     else
         return true;
     return false;
-}
-
-static void unpack_component(const bmx_plan *p, const void *record, size_t j)
-{
-    const bmx_gpu *gpu = p->session->gpu;
-    bmx_sums *sums = p->sums;
-    const size_t d = sums->d, tiles = p->task.tiles;
-    double *first = sums->first + j * d, *second = bmx_second(sums, j);
-    sums->counts[j] = bmx_get_precise(gpu, record, p->task.record - 1);
-    for (size_t a = 0; a < d; a++)
-        sums->centres[j * d + a] = to_real(p->wide, sums->centres[j * d + a]);
-    if (!bmx_is_matrix(sums->covariance)) {
-        for (size_t a = 0; a < d; a++) {
-            const size_t place = a % BMX_DIAGONAL_TILE * tiles + a / BMX_DIAGONAL_TILE;
-            second[a] = bmx_get_precise(gpu, record, place);
-            first[a] = bmx_get_precise(gpu, record, BMX_DIAGONAL_FIRST * tiles + place);
-        }
-        return;
-    }
-    const bool adds = sums->covariance == BMX_TIED && j > 0;
-    for (size_t a = 0; a < d; a++) {
-        const size_t down = a / BMX_MATRIX_TILE, line = a % BMX_MATRIX_TILE;
-        const size_t tile = down * (down + 1) / 2;
-        first[a] = bmx_get_precise(gpu, record, (BMX_MATRIX_FIRST + line) * tiles + tile);
-        for (size_t b = 0; b <= a; b++) {
-            const size_t value = line * BMX_MATRIX_TILE + b % BMX_MATRIX_TILE;
-            second[a * d + b] =
-                (adds ? second[a * d + b] : 0) +
-                bmx_get_precise(gpu, record, value * tiles + tile + b / BMX_MATRIX_TILE);
-        }
-    }
-}
-
-/* Tied components add to one matrix, in order. */
-static int unpacking_threads(const bmx_plan *p, size_t count)
-{
-    const size_t items = p->sums->covariance == BMX_TIED ? 1 : count;
-    return bmx_thread_count(p->session->compute, items, 64 * (double)(items * p->task.record));
-}
-
-void bmx_unpack_sums(const bmx_plan *p, const void *records, size_t first, size_t end)
-{
-    const size_t record = p->task.record;
-#pragma omp parallel for num_threads(unpacking_threads(p, end - first)) schedule(static)
-    for (size_t j = first; j < end; j++)
-        unpack_component(p, (const double *)records + (j - first) * record, j);
 }

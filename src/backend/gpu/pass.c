@@ -1,9 +1,8 @@
 /* One pass over the rows: evaluation, statistics, or just the log-likelihood. */
+#include "backend/gpu/copies.h"
 #include "backend/gpu/plan.h"
 #include "core/error.h"
 #include "core/memory.h"
-
-enum { MAX_FETCH = 8 << 20 };
 
 static void launch(const bmx_plan *p, const bmx_task *t, bmx_kernel kernel, size_t blocks)
 {
@@ -13,11 +12,6 @@ static void launch(const bmx_plan *p, const bmx_task *t, bmx_kernel kernel, size
 static size_t row_blocks(const bmx_task *t)
 {
     return bmx_ceil_div(t->n, BMX_THREADS);
-}
-
-static size_t result_size(const bmx_task *t)
-{
-    return bmx_max(t->item_size, sizeof(float));
 }
 
 static void prepare_rows(const bmx_plan *p, const bmx_task *t)
@@ -68,12 +62,12 @@ static void emit_table(const bmx_plan *p, const bmx_walk *w, uint32_t what, void
     bmx_task t = p->task;
     bmx_buffers buffers = p->session->buffers;
     t.emit = what;
-    t.first_out = p->table ? p->table / result_size(&t) : w->first * t.k;
+    t.first_out = p->table ? p->table / bmx_result_size(&t) : w->first * t.k;
     buffers.out = p->table ? buffers.work : to;
     bmx_gpu_launch(p->session->gpu, bmx_kernel_emit_table, p->wide,
                    row_blocks(&t) * bmx_ceil_div(t.k, BMX_PANEL), &t, &buffers);
     if (p->table)
-        deliver(p, w, p->table, t.k * result_size(&t), to);
+        deliver(p, w, p->table, t.k * bmx_result_size(&t), to);
 }
 
 static void run_batch(const bmx_plan *p, const bmx_walk *w)
@@ -96,10 +90,10 @@ static void run_batch(const bmx_plan *p, const bmx_walk *w)
         launch(p, t, bmx_kernel_emit_top, row_blocks(t));
     emit_table(p, w, BMX_EMIT_RESPONSIBILITIES, o->responsibilities);
     emit_table(p, w, BMX_EMIT_LOGS, o->log_responsibilities);
-    deliver(p, w, t->densities, result_size(t), o->log_density);
+    deliver(p, w, t->densities, bmx_result_size(t), o->log_density);
     deliver(p, w, t->labels, sizeof(int64_t), o->labels);
     deliver(p, w, t->top_indices, t->n_top * sizeof(int64_t), o->top_components);
-    deliver(p, w, t->top_values, t->n_top * result_size(t), o->top_log_joint);
+    deliver(p, w, t->top_values, t->n_top * bmx_result_size(t), o->top_log_joint);
 }
 
 static bmx_status enqueue(bmx_plan *p)
@@ -122,7 +116,7 @@ static bool collect(const bmx_plan *p, double *log_likelihood)
     bmx_gpu *gpu = p->session->gpu;
     const bmx_task *t = &p->task;
     const size_t size = t->record * sizeof(double), head = t->totals - t->alarm + sizeof(double);
-    const size_t together = size ? bmx_max(1, MAX_FETCH / size) : t->k;
+    const size_t together = size ? bmx_max(1, BMX_PIECE / size) : t->k;
     for (size_t j = 0; j < t->k; j += together) {
         const size_t end = bmx_min(j + together, t->k), before = j ? 0 : head;
         const char *fetched =
@@ -155,8 +149,7 @@ void bmx_run_joints(const bmx_plan *p, size_t rows_offset, size_t out_offset)
     const bmx_session *s = p->session;
     bmx_task t = p->task;
     t.emit = BMX_EMIT_JOINTS;
-    if (t.item_size == p->real && t.d % 4 == 0 && rows_offset % (4 * p->real) == 0 &&
-        bmx_gpu_is_aligned(s->buffers.rows))
+    if (bmx_reads_in_place(p, rows_offset))
         t.converted = 0;
     for (size_t first = 0; first < s->rows->n_rows; first += t.pitch) {
         t.n = (uint32_t)bmx_min(t.pitch, s->rows->n_rows - first);
@@ -173,7 +166,8 @@ static bmx_status run(bmx_plan *p, bool waits, double *log_likelihood)
 {
     bmx_gpu *gpu = p->session->gpu;
     p->wide = needs_float64(p);
-    /* A call that may not wait gets no second attempt. */
+    /* A row that overflows needs the exact parameters, which a second attempt sends. A call that
+     * may not wait gets only one. */
     p->exact = !waits;
     bmx_status status = waits ? bmx_session_check(p->session) : BMX_OK;
     for (; status == BMX_OK; p->exact = true) {
@@ -191,7 +185,8 @@ static bmx_status run(bmx_plan *p, bool waits, double *log_likelihood)
 
 static void check_outputs(const bmx_session *s, const bmx_outputs *o, size_t k)
 {
-    const size_t result = s->rows->dtype == BMX_FLOAT64 ? sizeof(double) : sizeof(float);
+    const bmx_task task = bmx_session_task(s);
+    const size_t result = bmx_result_size(&task);
     const struct {
         const void *array;
         size_t row_bytes;

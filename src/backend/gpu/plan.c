@@ -1,3 +1,4 @@
+/* Choosing the kernels of a pass, and laying out its work buffer. */
 #include "backend/gpu/plan.h"
 
 #include <math.h>
@@ -7,18 +8,21 @@
 
 enum {
     MANY_PAIRS = 1 << 24, /* of row and component: enough to fill a device with long segments */
-    MAX_HARMLESS_GAIN = 12,
-    FEW_TOTALS = 8192, /* so few that add_partials needs more threads on each */
-    MAX_BATCH = 1 << 24,
-    MIN_WHITENED = 4, /* components that make whitening a tied mixture's rows worth a kernel */
+    FEW_TOTALS = 8192,    /* so few that add_partials needs more threads on each */
+    MAX_BATCH = 1 << 24,  /* rows, so that kernels can count in 32 bits */
+    MIN_WHITENED = 4,     /* components that make whitening a tied mixture's rows worth a kernel */
 };
 
 /* At squared distance q, float32 errs in a score by up to 5e-8 gain q, and a small d keeps a
  * further margin. Scores may err by 1e-3, or by 2e-6 q, which a low gain meets at any distance. */
+static const double ROUGH_DISTANCE = 2800, MAX_MARGIN = 5;
+static const double MAX_HARMLESS_GAIN = 12, MIN_HARMLESS_DISTANCE = 1000;
+
 double bmx_rough_distance(const bmx_mixture *m, size_t j)
 {
-    const double distance = 2800 * fmin(sqrt((double)m->d), 5) / m->gains[j];
-    return distance < 1000 || m->gains[j] > MAX_HARMLESS_GAIN ? distance : INFINITY;
+    const double distance = ROUGH_DISTANCE * fmin(sqrt((double)m->d), MAX_MARGIN) / m->gains[j];
+    return distance < MIN_HARMLESS_DISTANCE || m->gains[j] > MAX_HARMLESS_GAIN ? distance
+                                                                               : INFINITY;
 }
 
 static bool has_rough_component(const bmx_mixture *m)
@@ -40,14 +44,6 @@ static bool is_whitened(const bmx_plan *p)
     return m->covariance == BMX_TIED && !p->direct && m->d > BMX_SMALL && m->k >= MIN_WHITENED;
 }
 
-/* Whether kernels can read the rows where they lie, as aligned quads. */
-static bool is_plain(const bmx_plan *p)
-{
-    const bmx_task *t = &p->task;
-    return !p->joints && t->item_size == p->real && t->d % 4 == 0 && t->stride % 4 == 0 &&
-           bmx_gpu_is_aligned(p->session->buffers.rows);
-}
-
 static void shape_records(bmx_plan *p)
 {
     bmx_task *t = &p->task;
@@ -64,6 +60,12 @@ static void shape_records(bmx_plan *p)
     t->segment = BMX_CHAIN * (crews >= 8 && is_large ? 4 : crews >= 2 ? 2 : 1);
     if (p->summer == bmx_kernel_sum_small)
         t->segment = BMX_CHAIN / 2; /* one warp goes through it all */
+}
+
+/* Rows that stream come a slot at a time. */
+static size_t rows_at_once(const bmx_session *s)
+{
+    return s->slot_rows ? s->slot_rows : s->rows->n_rows;
 }
 
 static void choose_kernels(bmx_plan *p)
@@ -100,10 +102,9 @@ static void choose_kernels(bmx_plan *p)
     /* A rescued row's statistics need its whole line of scores. */
     const bool sparse = !p->wide && !matrix && !matrix_sums && !(p->sums && p->exact) &&
                         !wants_table(p->outputs) && !t->refines_all;
-    const bmx_session *s = p->session;
-    const size_t at_once = s->resident < s->rows->n_rows ? s->slot_rows : s->rows->n_rows;
-    const bool screens = sparse && gpu->screen && gpu->screen->accepts(gpu, at_once, t);
-    p->screen = screens ? gpu->screen : NULL;
+    p->screen = sparse && gpu->screen && gpu->screen->accepts(gpu, t) ? gpu->screen : NULL;
+    if (p->screen)
+        p->screen->plan(gpu, rows_at_once(p->session), t);
 }
 
 static uint64_t place_if(bool needed, size_t *used, size_t bytes)
@@ -137,14 +138,14 @@ static size_t lay_out_model(bmx_plan *p)
     return used;
 }
 
-/* Returns the size of the work buffer. */
+/* Returns where the arrays of a batch of n rows end. */
 static size_t lay_out_batch(bmx_plan *p, size_t used, size_t n)
 {
     const bmx_outputs *o = p->outputs;
     bmx_task *t = &p->task;
-    const size_t k = t->k, result = bmx_max(t->item_size, sizeof(float));
+    const size_t k = t->k, result = bmx_result_size(t);
     t->pitch = (uint32_t)n;
-    t->converted = place_if(!is_plain(p), &used, n * t->width * p->real);
+    t->converted = place_if(p->joints || !bmx_reads_in_place(p, 0), &used, n * t->width * p->real);
     t->whitened = place_if(is_whitened(p), &used, n * t->width * p->real);
     t->scores = place_if(!p->screen, &used, n * k * p->real);
     t->peaks = bmx_gpu_place(&used, n * p->real);
@@ -162,20 +163,30 @@ static size_t lay_out_batch(bmx_plan *p, size_t used, size_t n)
     return used;
 }
 
-/* Makes batches of equal size that keep within the budget, and returns the work buffer's size. */
-static size_t lay_out(bmx_plan *p)
+/* The rows in batches of equal size that keep within the budget. Their arrays begin at `start`. */
+static size_t batch_rows(bmx_plan *p, size_t start)
 {
-    const size_t start = lay_out_model(p), n = p->session->rows->n_rows, segment = p->task.segment;
+    const size_t n = p->session->rows->n_rows, segment = p->task.segment;
     const size_t one = lay_out_batch(p, start, segment);
     const size_t per_row = bmx_ceil_div(lay_out_batch(p, start, 2 * segment) - one, segment);
     const size_t most = bmx_max(1, bmx_min(p->session->budget / per_row, MAX_BATCH));
-    const size_t batch = bmx_ceil_div(n, bmx_ceil_div(n, most));
-    return lay_out_batch(p, start, bmx_round_up(batch, batch > segment ? segment : BMX_THREADS));
+    return bmx_round_up(bmx_ceil_div(n, bmx_ceil_div(n, most)), BMX_THREADS);
+}
+
+/* Returns the size of the work buffer. */
+static size_t lay_out(bmx_plan *p)
+{
+    const size_t start = lay_out_model(p), batch = batch_rows(p, start);
+    /* The screen fits its segments to a batch, and their records count against the budget. */
+    if (p->screen && batch < rows_at_once(p->session))
+        p->screen->plan(p->session->gpu, batch, &p->task);
+    return lay_out_batch(p, start, batch_rows(p, start));
 }
 
 bmx_status bmx_plan_pass(bmx_plan *p)
 {
     bmx_session *s = p->session;
+    /* Packing may call for another plan, once for `wide` and once for `direct`. */
     for (;;) {
         if (p->wide && !s->gpu->float64)
             return bmx_fail(BMX_ERR_DEVICE,

@@ -28,6 +28,20 @@ typedef struct {
     bmx_task task;
 } bmx_plan;
 
+/* Results are doubles for float64 rows, otherwise floats. */
+static inline size_t bmx_result_size(const bmx_task *task)
+{
+    return bmx_max(task->item_size, sizeof(float));
+}
+
+/* Whether kernels can read the rows where they lie, `offset` bytes into their buffer, as quads. */
+static inline bool bmx_reads_in_place(const bmx_plan *p, size_t offset)
+{
+    const bmx_task *t = &p->task;
+    return t->item_size == p->real && t->d % 4 == 0 && t->stride % 4 == 0 &&
+           offset % (4 * p->real) == 0 && bmx_gpu_is_aligned(p->session->buffers.rows);
+}
+
 /* Chooses the kernels, lays out the work buffer and sends the model. */
 bmx_status bmx_plan_pass(bmx_plan *plan);
 

@@ -2,6 +2,8 @@
 #include "backend/gpu/session.h"
 #include "core/memory.h"
 
+enum { PULSE_STEPS = 256 }; /* between reports of progress */
+
 static bmx_status seed_resident(bmx_session *s, size_t k, size_t trials, const double *uniforms,
                                 size_t *chosen)
 {
@@ -38,7 +40,7 @@ static bmx_status seed_resident(bmx_session *s, size_t k, size_t trials, const d
         bmx_gpu_launch(s->gpu, bmx_kernel_seed_measure, wide,
                        blocks * bmx_ceil_div(trials, BMX_SEED_TRIALS), &task, &s->buffers);
         bmx_gpu_launch(s->gpu, bmx_kernel_seed_choose, wide, trials, &task, &s->buffers);
-        if (task.step % 256 == 255)
+        if ((task.step + 1) % PULSE_STEPS == 0)
             bmx_session_pulse(s);
     }
     const uint64_t *found = bmx_gpu_fetch(s->gpu, s->buffers.work, task.indices, k * sizeof *found);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "backend/gpu/copies.h"
 #include "core/error.h"
@@ -10,20 +9,18 @@
 #include "core/threads.h"
 
 enum {
-    MAX_SLOT = 128 << 20,
-    MAX_BUDGET = 256 << 20,
+    MAX_SLOT = 128 << 20,   /* bytes */
+    MAX_BUDGET = 256 << 20, /* bytes, */
+    BUDGET_SHARE = 8,       /* and this fraction of the memory at most */
+    SPARE_SHARE = 16,       /* the fraction of free memory that is left alone */
     PULSE_BATCHES = 8, /* the host runs this far ahead of the device before it reports progress */
 };
-
-static size_t row_bytes(const bmx_rows *rows)
-{
-    return rows->n_columns * bmx_dtype_size(rows->dtype);
-}
 
 /* Sends rows [first, first + n) and their weights to place `at` on the device. */
 static void send_rows(bmx_session *s, bmx_lane lane, size_t first, size_t n, size_t at)
 {
-    const size_t size = row_bytes(s->rows), step = s->rows->stride * bmx_dtype_size(s->rows->dtype);
+    const size_t size = bmx_row_bytes(s->rows),
+                 step = s->rows->stride * bmx_dtype_size(s->rows->dtype);
     const size_t piece = bmx_max(1, BMX_PIECE / bmx_max(size, sizeof(double)));
     for (size_t done = 0; done < n && s->gpu->status == BMX_OK; done += piece) {
         const size_t count = bmx_min(piece, n - done);
@@ -64,15 +61,15 @@ static bmx_status read_limit(size_t *limit)
 static size_t share_memory(bmx_session *s, size_t limit, bool whole)
 {
     const size_t n = s->rows->n_rows;
-    const size_t size = row_bytes(s->rows) + (s->rows->weights ? sizeof(double) : 0);
-    s->budget = bmx_min(MAX_BUDGET, limit / 8);
+    const size_t size = bmx_row_bytes(s->rows) + (s->rows->weights ? sizeof(double) : 0);
+    s->budget = bmx_min(MAX_BUDGET, limit / BUDGET_SHARE);
     s->resident = n;
     /* Asking what is free takes longer than a small call does. */
     if (whole || s->rows->on_device || n * size <= s->budget / 8)
         return n;
     const size_t room = bmx_min(limit, bmx_gpu_room(s->gpu));
-    s->budget = bmx_min(s->budget, room / 8);
-    const size_t fitting = (room - room / 16 - 2 * s->budget) / size;
+    s->budget = bmx_min(s->budget, room / BUDGET_SHARE);
+    const size_t fitting = (room - room / SPARE_SHARE - 2 * s->budget) / size;
     if (n <= fitting)
         return n;
     s->slot_rows = bmx_max(1, bmx_min(MAX_SLOT / size, fitting / 4));
@@ -111,7 +108,7 @@ static bmx_status take_rows(bmx_session *s, bool whole)
         const size_t values = (rows->n_rows - 1) * rows->stride + rows->n_columns;
         bmx_gpu_check(s->gpu, rows->data, values * bmx_dtype_size(rows->dtype), "the rows");
     } else {
-        s->own_rows = bmx_gpu_alloc(s->gpu, held * row_bytes(rows), "the rows");
+        s->own_rows = bmx_gpu_alloc(s->gpu, held * bmx_row_bytes(rows), "the rows");
     }
     if (rows->weights)
         s->own_weights = bmx_gpu_alloc(s->gpu, held * sizeof(double), "the row weights");
@@ -219,70 +216,10 @@ void bmx_session_read(bmx_session *s, size_t offset, size_t bytes, void *to)
     bmx_gpu_download(s->gpu, s->compute, to, s->buffers.work, offset, bytes);
 }
 
-bmx_status bmx_session_gather(bmx_session *s, const size_t *indices, size_t count, void *out)
-{
-    const size_t size = row_bytes(s->rows);
-    bmx_task task = bmx_session_task(s);
-    if (!s->rows->on_device) {
-#pragma omp parallel for num_threads(                                                              \
-    bmx_thread_count(s->compute, count, (double)(8 * count * size)))
-        for (size_t i = 0; i < count; i++)
-            memcpy((char *)out + i * size,
-                   (const char *)s->rows->data + indices[i] * s->rows->stride * task.item_size,
-                   size);
-        return BMX_OK;
-    }
-    size_t used = 0;
-    task.indices = bmx_gpu_place(&used, count * sizeof(uint64_t));
-    task.converted = bmx_gpu_place(&used, count * size);
-    bmx_session_reserve(s, used);
-    uint64_t *staged = bmx_gpu_stage(s->gpu, count * sizeof *staged);
-    for (size_t i = 0; staged && i < count; i++)
-        staged[i] = indices[i];
-    bmx_gpu_send(s->gpu, BMX_MAIN_LANE, s->buffers.work, task.indices, count * sizeof *staged);
-    bmx_gpu_launch(s->gpu, bmx_kernel_gather_rows, s->rows->dtype == BMX_FLOAT64, count, &task,
-                   &s->buffers);
-    bmx_session_read(s, task.converted, count * size, out);
-    return s->gpu->status;
-}
-
 bmx_status bmx_session_deliver(bmx_session *s, const void *from, size_t bytes, void *to)
 {
     bmx_gpu_check(s->gpu, to, bytes, "an output");
     bmx_gpu_upload(s->gpu, s->compute, to, from, bytes);
     bmx_gpu_fetch(s->gpu, to, 0, 1);
-    return s->gpu->status;
-}
-
-static bmx_status report_nonfinite(bmx_session *s, size_t row)
-{
-    void *values = bmx_alloc_zero(1, row_bytes(s->rows));
-    bmx_status status = values ? bmx_session_gather(s, &row, 1, values) : bmx_fail_memory("a row");
-    for (size_t a = 0; status == BMX_OK && a < s->rows->n_columns; a++) {
-        const double value = bmx_element(values, s->rows->dtype, a);
-        if (!isfinite(value))
-            status = bmx_fail_value(value, row, a);
-    }
-    free(values);
-    return status;
-}
-
-bmx_status bmx_session_check(bmx_session *s)
-{
-    bmx_task task = bmx_session_task(s);
-    bmx_walk walk = {.most = 1 << 30};
-    bmx_session_reserve(s, sizeof(uint32_t));
-    while (!s->checked && bmx_session_next(s, &walk, &task)) {
-        uint32_t *staged = bmx_gpu_stage(s->gpu, sizeof *staged), bad = UINT32_MAX;
-        if (staged)
-            *staged = bad;
-        bmx_gpu_send(s->gpu, BMX_MAIN_LANE, s->buffers.work, task.alarm, sizeof bad);
-        bmx_gpu_launch(s->gpu, bmx_kernel_find_nonfinite, s->rows->dtype == BMX_FLOAT64,
-                       bmx_ceil_div(walk.n, bmx_ceil_div(BMX_SCANNED, task.d)), &task, &s->buffers);
-        bmx_session_read(s, task.alarm, sizeof bad, &bad);
-        if (bad != UINT32_MAX)
-            return report_nonfinite(s, walk.first + bad);
-    }
-    s->checked = true;
     return s->gpu->status;
 }

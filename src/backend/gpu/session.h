@@ -28,6 +28,11 @@ typedef struct {
     size_t count, turn;                   /* batches and streamed slots so far */
 } bmx_walk;
 
+static inline size_t bmx_row_bytes(const bmx_rows *rows)
+{
+    return rows->n_columns * bmx_dtype_size(rows->dtype);
+}
+
 /* `whole` keeps every row on the device, or fails. */
 bmx_status bmx_session_open(int index, const bmx_rows *rows, const bmx_compute *compute, bool whole,
                             bmx_session **session);
@@ -58,9 +63,9 @@ bool bmx_session_next(bmx_session *session, bmx_walk *walk, bmx_task *task);
 /* Copies bytes of the work buffer to the host, and waits. */
 void bmx_session_read(bmx_session *session, size_t offset, size_t bytes, void *to);
 
+/* These three are as in bmx_backend. */
 bmx_status bmx_session_gather(bmx_session *session, const size_t *indices, size_t count, void *out);
 bmx_status bmx_session_deliver(bmx_session *session, const void *from, size_t bytes, void *to);
-
 bmx_status bmx_session_seed(bmx_session *session, size_t k, size_t trials, const double *uniforms,
                             size_t *chosen);
 
@@ -80,6 +85,12 @@ static inline double bmx_get_precise(const bmx_gpu *gpu, const void *array, size
     const float *pairs = array;
     return gpu->float64 ? ((const double *)array)[index]
                         : (double)pairs[2 * index] + pairs[2 * index + 1];
+}
+
+/* Their `real` type is a double if `wide`, otherwise a float. */
+static inline double bmx_to_real(bool wide, double value)
+{
+    return wide ? value : (double)(float)value;
 }
 
 static inline void bmx_put_real(bool wide, void *array, size_t index, double value)

@@ -10,6 +10,7 @@ enum {
     LINE = 128,  /* and at best */
 };
 
+/* How a softmax is cut among blocks and threads. */
 typedef struct {
     const bmx_softmax_plan *plan;
     bmx_limits limits;
@@ -22,11 +23,6 @@ typedef struct {
 /* Cuts for softmax_along or softmax_across, which take any plan. Without places it assumes the
  * worst alignment, which needs the most scratch. */
 void bmx_cut_strands(cut *c, const bmx_place places[]);
-
-static inline uint32_t bits_for(size_t n)
-{
-    return n > 1 ? 64 - (uint32_t)__builtin_clzll(n - 1) : 0;
-}
 
 /* A peak and a sum in two pieces. */
 static inline size_t part_bytes(const cut *c)

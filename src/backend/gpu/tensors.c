@@ -27,7 +27,7 @@ bmx_limits bmx_gpu_ready(bmx_gpu *gpu, bmx_family family, bmx_dtype dtype, size_
 
 void bmx_grid_add(bmx_grid *grid, bmx_loop loop)
 {
-    const uint32_t a = grid->depth++, shift = loop.n > 1 ? 64 - __builtin_clzll(loop.n - 1) : 0;
+    const uint32_t a = grid->depth++, shift = bits_for(loop.n);
     grid->count = (a ? grid->count : 1) * loop.n;
     grid->lengths[a] = loop.n;
     grid->shifts[a] = shift;

@@ -34,6 +34,12 @@ void bmx_gpu_close_scorer(bmx_scorer *scorer);
  * for a tensor of `count` elements. */
 bmx_limits bmx_gpu_ready(bmx_gpu *gpu, bmx_family family, bmx_dtype dtype, size_t count);
 
+/* The base-2 logarithm, rounded up. */
+static inline uint32_t bits_for(size_t n)
+{
+    return n > 1 ? 64 - (uint32_t)__builtin_clzll(n - 1) : 0;
+}
+
 /* Adds a loop outside those that the grid has. A new grid is all zeros. */
 void bmx_grid_add(bmx_grid *grid, bmx_loop loop);
 

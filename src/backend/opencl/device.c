@@ -6,7 +6,6 @@
 #include "core/error.h"
 #include "core/memory.h"
 
-#define KERNEL_NAME(name) #name,
 static const char *const kernel_names[] = {BMX_KERNELS(KERNEL_NAME)};
 
 bool bmx_opencl_succeeds(bmx_opencl *g, cl_int code, const char *doing)
@@ -95,7 +94,7 @@ void bmx_gpu_close(bmx_gpu *gpu)
         if (g->programs[i])
             clReleaseProgram(g->programs[i]);
     }
-    for (size_t i = 0; i < 2; i++)
+    for (size_t i = 0; i < BMX_LANES; i++)
         if (g->lanes[i])
             clReleaseCommandQueue(g->lanes[i]);
     free(g);
@@ -235,21 +234,32 @@ cl_kernel bmx_opencl_kernel(bmx_opencl *g, size_t program, size_t kernel, const 
     return bmx_opencl_succeeds(g, code, name) ? g->kernels[program][kernel] : NULL;
 }
 
+void bmx_opencl_enqueue(bmx_opencl *g, cl_kernel kernel, const bmx_argument *arguments,
+                        size_t count, size_t blocks, size_t threads, const char *name)
+{
+    cl_command_queue queue = bmx_opencl_lane(g, BMX_MAIN_LANE);
+    if (!queue)
+        return;
+    const size_t global = blocks * threads;
+    cl_int code = CL_SUCCESS;
+    for (cl_uint i = 0; code == CL_SUCCESS && i < count; i++)
+        code = clSetKernelArg(kernel, i, arguments[i].size, arguments[i].value);
+    if (code == CL_SUCCESS)
+        code = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, &threads, 0, NULL, NULL);
+    bmx_opencl_succeeds(g, code, name);
+}
+
 void bmx_gpu_launch(bmx_gpu *gpu, bmx_kernel kernel, bool wide, size_t blocks, const bmx_task *task,
                     const bmx_buffers *buffers)
 {
     bmx_opencl *g = (bmx_opencl *)gpu;
-    cl_command_queue queue = bmx_opencl_lane(g, BMX_MAIN_LANE);
-    cl_kernel function = bmx_opencl_kernel(g, wide ? BMX_WIDE_PROGRAM : BMX_NARROW_PROGRAM, kernel,
-                                           kernel_names[kernel]);
-    if (!function)
-        return;
-    const void *memories[] = {buffers->work, buffers->rows, buffers->weights, buffers->out};
-    const size_t local = BMX_THREADS, global = blocks * local;
-    cl_int code = clSetKernelArg(function, 0, sizeof *task, task);
-    for (cl_uint i = 0; code == CL_SUCCESS && i < sizeof memories / sizeof *memories; i++)
-        code = clSetKernelArg(function, 1 + i, sizeof(cl_mem), memories + i);
-    if (code == CL_SUCCESS)
-        code = clEnqueueNDRangeKernel(queue, function, 1, NULL, &global, &local, 0, NULL, NULL);
-    bmx_opencl_succeeds(g, code, kernel_names[kernel]);
+    const char *name = kernel_names[kernel];
+    const size_t program = wide ? BMX_WIDE_PROGRAM : BMX_NARROW_PROGRAM;
+    const bmx_argument arguments[] = {{sizeof *task, task},
+                                      {sizeof(cl_mem), &buffers->work},
+                                      {sizeof(cl_mem), &buffers->rows},
+                                      {sizeof(cl_mem), &buffers->weights},
+                                      {sizeof(cl_mem), &buffers->out}};
+    bmx_opencl_enqueue(g, bmx_opencl_kernel(g, program, kernel, name), arguments,
+                       sizeof arguments / sizeof *arguments, blocks, BMX_THREADS, name);
 }

@@ -1,3 +1,4 @@
+/* Finding the OpenCL devices. */
 #include "backend/opencl/platform.h"
 
 #include <pthread.h>
@@ -8,31 +9,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, KEPT_PROGRAMS = 64 };
-
-/* The kernels' source, which the build joins and embeds. */
-extern const char bmx_opencl_mixture[], bmx_opencl_softmax[], bmx_opencl_elementwise[];
-
-static const struct {
-    const char *source, *options;
-} recipes[BMX_OPENCL_PROGRAMS] = {
-    [BMX_NARROW_PROGRAM] = {bmx_opencl_mixture, "-DWIDE=0"},
-    [BMX_WIDE_PROGRAM] = {bmx_opencl_mixture, "-DWIDE=1"},
-    [BMX_TENSOR_PROGRAMS +
-        BMX_SOFTMAX_FLOAT16] = {bmx_opencl_softmax, "-DWIDE=0 -DBITS=16 -DBRAIN=0"},
-    [BMX_TENSOR_PROGRAMS +
-        BMX_SOFTMAX_BFLOAT16] = {bmx_opencl_softmax, "-DWIDE=0 -DBITS=16 -DBRAIN=1"},
-    [BMX_TENSOR_PROGRAMS + BMX_SOFTMAX_FLOAT32] = {bmx_opencl_softmax, "-DWIDE=0 -DBITS=32"},
-    [BMX_TENSOR_PROGRAMS + BMX_SOFTMAX_FLOAT64] = {bmx_opencl_softmax, "-DWIDE=1 -DBITS=64"},
-    [BMX_TENSOR_PROGRAMS + BMX_ELEMENTWISE] = {bmx_opencl_elementwise, "-DWIDE=0"}};
-
-typedef struct {
-    cl_context context;
-    cl_device_id device;
-    size_t which;
-    bool float64;
-    cl_program program;
-} kept_program;
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
 
 static pthread_once_t listed = PTHREAD_ONCE_INIT;
 static cl_device_id devices[MAX_DEVICES];
@@ -40,8 +17,6 @@ static size_t n_devices;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static cl_context contexts[MAX_DEVICES];
-static kept_program programs[KEPT_PROGRAMS]; /* each keeps its context alive until it is replaced */
-static size_t n_built;
 
 static const char NO_DEVICE[] = "no OpenCL driver with a device is installed";
 
@@ -130,65 +105,4 @@ bmx_status bmx_opencl_device(size_t index, cl_device_id *device, cl_context *con
     *context = contexts[index];
     pthread_mutex_unlock(&lock);
     return code == CL_SUCCESS ? BMX_OK : bmx_opencl_fail(code, "a context");
-}
-
-/* Where PoCL calls its device "cpu", as 5.0 does, the summing kernels come out of its optimiser
- * wrong: they crash or give false sums. Unoptimised, they are right. */
-static bool must_not_optimise(const kept_program *p)
-{
-    char version[256] = "";
-    clGetDeviceInfo(p->device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
-    return p->which < BMX_TENSOR_PROGRAMS && strstr(version, "PoCL HSTR: cpu");
-}
-
-static bmx_status build(kept_program *p)
-{
-    cl_device_type type = 0;
-    clGetDeviceInfo(p->device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
-    cl_device_fp_config config = 0;
-    clGetDeviceInfo(p->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof config, &config, NULL);
-    const bool divides_exactly =
-        p->which >= BMX_TENSOR_PROGRAMS && config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    char options[192];
-    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s -DHAS_FLOAT64=%d -DUNROLLS=%d %s %s",
-             recipes[p->which].options, p->float64, !(type & CL_DEVICE_TYPE_CPU),
-             divides_exactly ? "-cl-fp32-correctly-rounded-divide-sqrt" : "",
-             must_not_optimise(p) ? "-cl-opt-disable" : "");
-    const char *source = recipes[p->which].source;
-    cl_int code = CL_SUCCESS;
-    p->program = clCreateProgramWithSource(p->context, 1, &source, NULL, &code);
-    if (code != CL_SUCCESS)
-        return bmx_opencl_fail(code, "the kernels' source");
-    code = clBuildProgram(p->program, 1, &p->device, options, NULL, NULL);
-    if (code == CL_SUCCESS)
-        return BMX_OK;
-    char log[1 << 14] = "";
-    clGetProgramBuildInfo(p->program, p->device, CL_PROGRAM_BUILD_LOG, sizeof log - 1, log, NULL);
-    clReleaseProgram(p->program);
-    return bmx_fail(BMX_ERR_DEVICE, "OpenCL could not build the kernels (error %d): %s", code, log);
-}
-
-bmx_status bmx_opencl_program(cl_context context, cl_device_id device, size_t which, bool float64,
-                              cl_program *program)
-{
-    kept_program found = {.context = context, .device = device, .which = which, .float64 = float64};
-    bmx_status status = BMX_OK;
-    pthread_mutex_lock(&lock);
-    for (const kept_program *p = programs; p < programs + KEPT_PROGRAMS; p++)
-        if (p->context == context && p->device == device && p->which == which &&
-            p->float64 == float64)
-            found.program = p->program;
-    const bool is_new = !found.program;
-    if (is_new)
-        status = build(&found);
-    if (is_new && status == BMX_OK) {
-        kept_program *oldest = programs + n_built++ % KEPT_PROGRAMS;
-        if (oldest->program)
-            clReleaseProgram(oldest->program);
-        *oldest = found;
-    }
-    if (status == BMX_OK)
-        clRetainProgram(*program = found.program);
-    pthread_mutex_unlock(&lock);
-    return status;
 }

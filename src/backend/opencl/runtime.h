@@ -17,7 +17,7 @@ typedef struct {
     bmx_gpu base;
     cl_device_id device;
     cl_context context;
-    cl_command_queue lanes[2];
+    cl_command_queue lanes[BMX_LANES];
     bool has_callers_queue;
     cl_program programs[BMX_OPENCL_PROGRAMS];
     cl_kernel kernels[BMX_OPENCL_PROGRAMS][BMX_KERNEL_COUNT]; /* the mixture has the most */
@@ -31,5 +31,17 @@ bool bmx_opencl_succeeds(bmx_opencl *g, cl_int code, const char *doing);
 /* These two give null on failure. A kernel holds its arguments, so each open device has its own. */
 cl_command_queue bmx_opencl_lane(bmx_opencl *g, bmx_lane lane);
 cl_kernel bmx_opencl_kernel(bmx_opencl *g, size_t program, size_t kernel, const char *name);
+
+/* As clSetKernelArg() takes it. */
+typedef struct {
+    size_t size;
+    const void *value;
+} bmx_argument;
+
+/* In the main lane. After a failure it does nothing, so the kernel may then be null. */
+void bmx_opencl_enqueue(bmx_opencl *g, cl_kernel kernel, const bmx_argument *arguments,
+                        size_t count, size_t blocks, size_t threads, const char *name);
+
+#define KERNEL_NAME(name) #name,
 
 #endif

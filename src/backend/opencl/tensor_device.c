@@ -10,7 +10,6 @@ enum {
     RESERVED_LOCAL = 1 << 10, /* some drivers keep kernel arguments there */
 };
 
-#define KERNEL_NAME(name) #name,
 static const char *const softmax_names[] = {BMX_SOFTMAX_KERNELS(KERNEL_NAME)};
 static const char *const elementwise_names[] = {BMX_ELEMENTWISE_KERNELS(KERNEL_NAME)};
 
@@ -66,17 +65,13 @@ bmx_limits bmx_gpu_load(bmx_gpu *gpu, bmx_family family)
 void bmx_gpu_run(bmx_gpu *gpu, const bmx_launch *l)
 {
     bmx_opencl *g = (bmx_opencl *)gpu;
-    cl_command_queue queue = bmx_opencl_lane(g, BMX_MAIN_LANE);
-    cl_kernel kernel = kernel_of(g, l->family, l->kernel);
-    if (!kernel)
-        return;
-    const size_t global = l->blocks * l->threads;
-    cl_int code = clSetKernelArg(kernel, 0, l->task_size, l->task);
-    for (cl_uint i = 0; code == CL_SUCCESS && i < 3; i++)
-        code = clSetKernelArg(kernel, 1 + i, sizeof(cl_mem), l->buffers + i);
-    if (code == CL_SUCCESS && l->family != BMX_ELEMENTWISE)
-        code = clSetKernelArg(kernel, 4, l->shared_bytes, NULL);
-    if (code == CL_SUCCESS)
-        code = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, &l->threads, 0, NULL, NULL);
-    bmx_opencl_succeeds(g, code, "a tensor kernel");
+    const bmx_argument arguments[] = {{l->task_size, l->task},
+                                      {sizeof(cl_mem), l->buffers},
+                                      {sizeof(cl_mem), l->buffers + 1},
+                                      {sizeof(cl_mem), l->buffers + 2},
+                                      {l->shared_bytes, NULL}};
+    /* Only softmax has the last, its tile. */
+    const size_t count = sizeof arguments / sizeof *arguments - (l->family == BMX_ELEMENTWISE);
+    bmx_opencl_enqueue(g, kernel_of(g, l->family, l->kernel), arguments, count, l->blocks,
+                       l->threads, "a tensor kernel");
 }

@@ -8,9 +8,14 @@
 #define ARGUMENTS CONTEXT, GLOBAL const precise *weights, GLOBAL char *out
 #define PASS t, work, rows
 
+#define CACHE_LINE 128 /* bytes */
+
 #define LANE (THREAD % 32)
 #define WARP (THREAD / 32)
+
+/* An array of the work buffer; the score of the `row` in scope; four adjacent, aligned values. */
 #define AREA(type, name) ((GLOBAL type *)(work + t.name))
+#define SCORE(j) AREA(real, scores)[(uint64_t)(j)*t.pitch + row]
 #define QUAD(place) (*(GLOBAL const real4 *)(place))
 
 #if HAS_FLOAT64
@@ -111,7 +116,7 @@ FUNCTION uint64_t plain_stride(CONTEXT)
 
 FUNCTION void prefetch_row(CONTEXT, uint32_t row)
 {
-    for (uint32_t column = 0; column < t.width; column += 128 / sizeof(real))
+    for (uint32_t column = 0; column < t.width; column += CACHE_LINE / sizeof(real))
         PREFETCH(plain_rows(PASS) + row * plain_stride(PASS) + column);
 }
 

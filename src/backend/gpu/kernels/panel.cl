@@ -16,7 +16,7 @@ FUNCTION void put_score(CONTEXT, uint32_t j, uint32_t row, real constant_term,
                         real squared_distance)
 {
     if (j < t.k)
-        AREA(real, scores)[(uint64_t)j * t.pitch + row] = score_of(constant_term, squared_distance);
+        SCORE(j) = score_of(constant_term, squared_distance);
 }
 
 FUNCTION void load_panel(CONTEXT, LOCAL real4 *panel, uint32_t first, uint32_t column)

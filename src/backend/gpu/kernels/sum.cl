@@ -52,8 +52,8 @@ FUNCTION uint32_t list_rows(CONTEXT, uint32_t j, uint32_t first, LOCAL uint16_t 
     uint32_t chosen = 0;
     UNROLL
     for (uint32_t i = 0; i < LISTED_EACH; i += 4) {
-        const uint32_t row = first + i * BMX_THREADS + 4 * THREAD,
-                       safe = min(row, (t.n - 1) / 4 * 4);
+        const uint32_t row = first + i * BMX_THREADS + 4 * THREAD;
+        const uint32_t safe = min(row, (t.n - 1) / 4 * 4);
         real score[4], peak[4];
         split(score, QUAD(AREA(real, scores) + (uint64_t)j * t.pitch + safe));
         split(peak, QUAD(AREA(real, peaks) + safe));
@@ -65,6 +65,7 @@ FUNCTION uint32_t list_rows(CONTEXT, uint32_t j, uint32_t first, LOCAL uint16_t 
     }
     const uint32_t count = POPCOUNT(chosen);
 
+    /* A running total in two levels: within each 16 threads, and then over those groups. */
     BARRIER();
     counts[THREAD] = count;
     BARRIER();
@@ -137,7 +138,8 @@ KERNEL sum_small(ARGUMENTS)
     GLOBAL const real *x = plain_rows(PASS), *scores = AREA(real, scores) + (uint64_t)j * t.pitch;
     const uint64_t stride = plain_stride(PASS);
     const uint32_t end = min((segment + 1) * t.segment, t.n);
-    real centre[4], e[5] = {0, 0, 0, 0, 1}, sums[15] = {0}; /* the lower triangle of e e' */
+    /* With a 1 after x - centre, the lower triangle of e e' holds all the moments and the count. */
+    real centre[4], e[5] = {0, 0, 0, 0, 1}, sums[15] = {0};
     split(centre, QUAD(AREA(real, centres) + (uint64_t)j * t.padded));
     for (uint32_t first = segment * t.segment; first < end; first += ROWS_IN_FLIGHT * 32) {
         real4 loaded[ROWS_IN_FLIGHT];
@@ -252,37 +254,4 @@ KERNEL sum_diagonal(ARGUMENTS)
         }
     }
     put_sums(PASS, a, shares, sums, 0, BMX_DIAGONAL_COUNT + 1);
-}
-
-#define IN_FLIGHT 16
-
-/* Adds a batch to the totals. Block 0 takes the log-likelihood, and the others the records. */
-KERNEL add_partials(ARGUMENTS)
-{
-    SHARED precise room[BMX_THREADS];
-    const uint32_t spread = BLOCK ? t.added : 1, step = BMX_THREADS / spread;
-    const uint64_t size = (uint64_t)t.k * t.record;
-    const uint64_t place = BLOCK ? 1 + (uint64_t)(BLOCK - 1) * spread + THREAD % spread : 0;
-    const uint32_t count = place > size ? 0 : ceil_div(t.n, BLOCK ? t.segment : BMX_THREADS);
-    precise sum = widen(0);
-    for (uint32_t first = THREAD / spread; first < count; first += IN_FLIGHT * step) {
-        precise terms[IN_FLIGHT];
-        if (BLOCK == 0) {
-            UNROLL
-            for (uint32_t i = 0; i < IN_FLIGHT; i++)
-                terms[i] = AREA(precise, likelihoods)[min(first + i * step, count - 1)];
-        } else {
-            GLOBAL const real *column = AREA(real, partials) + (place - 1);
-            UNROLL
-            for (uint32_t i = 0; i < IN_FLIGHT; i++)
-                terms[i] = widen(column[min(first + i * step, count - 1) * size]);
-        }
-        UNROLL
-        for (uint32_t i = 0; i < IN_FLIGHT; i++)
-            sum = first + i * step < count ? plus(sum, terms[i]) : sum;
-    }
-    sum = fold(room, sum, spread);
-    if (THREAD < spread && place <= size)
-        AREA(precise, totals)
-    [place] = t.first_batch ? sum : plus(AREA(precise, totals)[place], sum);
 }

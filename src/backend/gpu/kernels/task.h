@@ -1,4 +1,7 @@
-/* What the host tells a kernel. This file is compiled as C, as CUDA and as OpenCL C. */
+/* What the host tells a kernel. This file is compiled as C, as CUDA and as OpenCL C.
+ *
+ * A pass goes over the rows in batches. A batch is scored, finished (each row's peak and sum), and
+ * summed in segments; each segment leaves a record for each component, and those are totalled. */
 #ifndef BMX_TASK_H
 #define BMX_TASK_H
 
@@ -105,8 +108,9 @@ typedef struct {
     uint32_t padded;    /* d, rounded up to BMX_PANEL or further */
     uint32_t pitch;     /* at least n, and a multiple of BMX_THREADS */
     uint32_t item_size; /* of the rows' values, which tells their type */
-    uint32_t weighted, hard, first_batch;
-    uint32_t carry;                                  /* the means' remainders matter */
+    uint32_t weighted, hard;
+    uint32_t first_batch; /* it starts the totals, which later ones add to */
+    uint32_t carry;       /* the means' remainders matter */
     uint32_t triangular, factor_step, diagonal_step; /* the shape of the exact factors */
     uint32_t segment, tiles, record;                 /* rows that a record sums, and its shape */
     uint32_t held, tile_rows, tile_candidates;       /* the screen's: see bound.cuh and tile.cuh */
@@ -114,10 +118,11 @@ typedef struct {
     uint32_t on_tensors;  /* score_matrix uses cuda/hopper.cuh, in a build that has it */
     uint32_t added;       /* totals that a block of add_partials takes */
     uint32_t refines_all; /* even scores far from the best are reported */
-    uint32_t emit, n_top;
-    uint32_t step, trials;
-    float offset;      /* what all log joint densities are measured from */
-    float least_share; /* a smaller one is left out of the sums */
+    uint32_t emit;        /* what emit_table writes */
+    uint32_t n_top;
+    uint32_t step, trials; /* of seeding */
+    float offset;          /* what all log joint densities are measured from */
+    float least_share;     /* a smaller one is left out of the sums */
 } bmx_task;
 
 #endif

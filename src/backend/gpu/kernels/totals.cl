@@ -1,0 +1,34 @@
+/* From a batch's short sums to the totals of the pass. */
+
+#define IN_FLIGHT 16
+
+/* Block 0 takes the log-likelihood, and each of the others t.added values of the records. */
+KERNEL add_partials(ARGUMENTS)
+{
+    SHARED precise room[BMX_THREADS];
+    const uint32_t spread = BLOCK ? t.added : 1, step = BMX_THREADS / spread;
+    const uint64_t size = (uint64_t)t.k * t.record;
+    const uint64_t place = BLOCK ? 1 + (uint64_t)(BLOCK - 1) * spread + THREAD % spread : 0;
+    const uint32_t count = place > size ? 0 : ceil_div(t.n, BLOCK ? t.segment : BMX_THREADS);
+    precise sum = widen(0);
+    for (uint32_t first = THREAD / spread; first < count; first += IN_FLIGHT * step) {
+        precise terms[IN_FLIGHT];
+        if (BLOCK == 0) {
+            UNROLL
+            for (uint32_t i = 0; i < IN_FLIGHT; i++)
+                terms[i] = AREA(precise, likelihoods)[min(first + i * step, count - 1)];
+        } else {
+            GLOBAL const real *column = AREA(real, partials) + (place - 1);
+            UNROLL
+            for (uint32_t i = 0; i < IN_FLIGHT; i++)
+                terms[i] = widen(column[min(first + i * step, count - 1) * size]);
+        }
+        UNROLL
+        for (uint32_t i = 0; i < IN_FLIGHT; i++)
+            sum = first + i * step < count ? plus(sum, terms[i]) : sum;
+    }
+    sum = fold(room, sum, spread);
+    GLOBAL precise *totals = AREA(precise, totals);
+    if (THREAD < spread && place <= size)
+        totals[place] = t.first_batch ? sum : plus(totals[place], sum);
+}
