@@ -1,8 +1,10 @@
 """Runs each test here on every available device. Pick one with `pytest -k cuda`."""
 
+import math
 import os
 import re
-from collections import Counter
+import zlib
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -16,21 +18,6 @@ QUIET = pytest.mark.filterwarnings(
 )
 
 
-def pytest_collection_modifyitems(items):
-    """PoCL imitates a GPU slowly. Unless BELLMIX_TEST_ALL is set, it runs a test's first cases and
-    then every fifth."""
-    seen = Counter()
-    for item in items:
-        if not item.path.is_relative_to(Path(__file__).parent):
-            continue
-        item.add_marker(QUIET)
-        device = getattr(item, "callspec", None) and item.callspec.params.get("device")
-        if DEVICES.get(device, "").startswith(POCL) and not os.environ.get("BELLMIX_TEST_ALL"):
-            seen[item.function] += 1
-            if seen[item.function] > 4 and seen[item.function] % 5:
-                item.add_marker(pytest.mark.skip(reason="PoCL runs a sample"))
-
-
 def devices():
     for index in range(_capi.lib.bmx_device_count()):
         device = _capi.Device()
@@ -41,23 +28,32 @@ def devices():
 
 DEVICES = dict(devices())
 POCL = ("pthread-", "cpu-")  # how its descriptions start
+LARGE = re.compile(r"\b(2048|200-100|sift128|sift64|patch64)\b")  # in a case's name
+
+
+def sample(cases):
+    """PoCL imitates a GPU slowly, so it gets a few of a test's small cases, always the same."""
+    small = [case for case in cases if not LARGE.search(case.name)]
+    small.sort(key=lambda case: zlib.crc32(case.name.encode()))
+    return small[: math.ceil(1.5 * math.sqrt(len(small)))]
+
+
+def pytest_collection_modifyitems(items):
+    on_pocl = defaultdict(list)
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(QUIET)
+            device = hasattr(item, "callspec") and item.callspec.params.get("device")
+            if DEVICES.get(device, "").startswith(POCL) and not os.environ.get("BELLMIX_TEST_ALL"):
+                on_pocl[item.function].append(item)
+    for cases in on_pocl.values():
+        for case in set(cases) - set(sample(cases)):
+            case.add_marker(pytest.mark.skip(reason="PoCL runs a sample; see BELLMIX_TEST_ALL"))
 
 
 @pytest.fixture(scope="session", params=list(DEVICES))
 def device(request):
     return request.param
-
-
-@pytest.fixture(autouse=True)
-def _spare_pocl(request):
-    """Of the largest cases, PoCL runs only the plain float32 ones."""
-    name = request.node.name
-    large = re.search(r"\b(200|2048|sift128|sift64|patch64|6001|30011)\b", name)
-    plain = "float32" in name and not any(
-        move in name for move in ("shifted", "shrunk", "enlarged")
-    )
-    if large and not plain and DEVICES[request.getfixturevalue("device")].startswith(POCL):
-        pytest.skip("too slow on PoCL")
 
 
 @pytest.fixture(scope="session")
