@@ -7,7 +7,7 @@
 #include "backend/opencl/platform.h"
 #include "core/error.h"
 
-enum { KEPT_PROGRAMS = 64 };
+enum { KEPT_PROGRAMS = 64, FIRST_UNOPTIMISED_POCL = 7 };
 
 /* The kernels' source, which the build joins and embeds. */
 extern const char bmx_opencl_mixture[], bmx_opencl_softmax[], bmx_opencl_elementwise[];
@@ -37,13 +37,14 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static kept_program programs[KEPT_PROGRAMS]; /* each keeps its context alive until it is replaced */
 static size_t n_built;
 
-/* PoCL 5 to 7, which call their device "cpu", miscompile the optimised summing kernels: after a
- * barrier, every work item gets the same local id. Unoptimised, they are right. */
+/* PoCL 7's default way to run a work group gives false sums from the optimised mixture kernels. */
 static bool must_not_optimise(const kept_program *p)
 {
-    char version[256] = "";
-    clGetDeviceInfo(p->device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
-    return p->which < BMX_TENSOR_PROGRAMS && strstr(version, "PoCL HSTR: cpu");
+    char device[256] = "", driver[256] = "";
+    clGetDeviceInfo(p->device, CL_DEVICE_VERSION, sizeof device - 1, device, NULL);
+    clGetDeviceInfo(p->device, CL_DRIVER_VERSION, sizeof driver - 1, driver, NULL);
+    return p->which < BMX_TENSOR_PROGRAMS && strstr(device, "PoCL HSTR: cpu") &&
+           strtol(driver, NULL, 10) >= FIRST_UNOPTIMISED_POCL;
 }
 
 /* A buffer that is too short for the log would get none of it. */

@@ -78,6 +78,19 @@ FUNCTION uint32_t ceil_div(uint32_t a, uint32_t b)
     return (a + b - 1) / b;
 }
 
+/* a / b, for a under 2^12 and b up to BMX_THREADS. Use it on THREAD in a kernel with barriers:
+ * after THREAD / b and THREAD % b, PoCL 5 and 6 give every thread the same THREAD past a barrier.
+ */
+FUNCTION uint32_t small_quotient(uint32_t a, uint32_t b)
+{
+    return a * ((1u << 19) / b + 1) >> 19;
+}
+
+FUNCTION uint32_t small_remainder(uint32_t a, uint32_t b)
+{
+    return a - small_quotient(a, b) * b;
+}
+
 FUNCTION void split(real *to, real4 quad)
 {
     to[0] = quad.x;
@@ -155,5 +168,5 @@ FUNCTION precise fold(LOCAL precise *room, precise value, uint32_t spread)
             room[THREAD] = plus(room[THREAD], room[THREAD + reach]);
         BARRIER();
     }
-    return room[THREAD % spread];
+    return room[THREAD & (spread - 1)];
 }

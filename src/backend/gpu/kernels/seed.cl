@@ -80,8 +80,9 @@ KERNEL seed_choose(ARGUMENTS)
     const uint32_t blocks = t.pitch / BMX_THREADS, helpers = BMX_THREADS / t.trials;
     real mass = 0;
     UNROLL_BY(8)
-    for (uint32_t i = THREAD / t.trials; i < blocks && THREAD < helpers * t.trials; i += helpers)
-        mass += AREA(real, masses)[THREAD % t.trials * blocks + i];
+    for (uint32_t i = small_quotient(THREAD, t.trials); i < blocks && THREAD < helpers * t.trials;
+         i += helpers)
+        mass += AREA(real, masses)[small_remainder(THREAD, t.trials) * blocks + i];
     room[THREAD] = mass;
     BARRIER();
     uint32_t winner = 0;

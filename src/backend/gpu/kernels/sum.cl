@@ -25,8 +25,8 @@ FUNCTION assignment assign(CONTEXT)
     a.first_tile = BLOCK / t.k % parts * BMX_THREADS;
     a.crew_size = min(t.tiles - a.first_tile, (uint32_t)BMX_THREADS);
     a.crews = BMX_THREADS / a.crew_size;
-    a.tile = a.first_tile + THREAD % a.crew_size;
-    a.crew = THREAD / a.crew_size < a.crews ? THREAD / a.crew_size : LISTED;
+    a.tile = a.first_tile + small_remainder(THREAD, a.crew_size);
+    a.crew = THREAD < a.crews * a.crew_size ? small_quotient(THREAD, a.crew_size) : LISTED;
     return a;
 }
 
@@ -108,7 +108,7 @@ FUNCTION void put_sums(CONTEXT, assignment a, LOCAL real *room, const real *sums
             room[v * ROOM_PITCH + THREAD] = sums[from + v];
     BARRIER();
     for (uint32_t i = THREAD; i < count * a.crew_size; i += BMX_THREADS) {
-        const uint32_t v = i / a.crew_size, tile = i % a.crew_size;
+        const uint32_t v = small_quotient(i, a.crew_size), tile = small_remainder(i, a.crew_size);
         const uint32_t place = (from + v) * t.tiles + a.first_tile + tile;
         LOCAL const real *part = room + v * ROOM_PITCH + tile;
         real sum = 0;

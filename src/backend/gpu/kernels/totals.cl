@@ -8,10 +8,12 @@ KERNEL add_partials(ARGUMENTS)
     SHARED precise room[BMX_THREADS];
     const uint32_t spread = BLOCK ? t.added : 1, step = BMX_THREADS / spread;
     const uint64_t size = (uint64_t)t.k * t.record;
-    const uint64_t place = BLOCK ? 1 + (uint64_t)(BLOCK - 1) * spread + THREAD % spread : 0;
+    const uint64_t place =
+        BLOCK ? 1 + (uint64_t)(BLOCK - 1) * spread + small_remainder(THREAD, spread) : 0;
     const uint32_t count = place > size ? 0 : ceil_div(t.n, BLOCK ? t.segment : BMX_THREADS);
     precise sum = widen(0);
-    for (uint32_t first = THREAD / spread; first < count; first += IN_FLIGHT * step) {
+    for (uint32_t first = small_quotient(THREAD, spread); first < count;
+         first += IN_FLIGHT * step) {
         precise terms[IN_FLIGHT];
         if (BLOCK == 0) {
             UNROLL
