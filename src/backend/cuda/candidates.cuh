@@ -57,7 +57,8 @@ static __host__ __device__ uint32_t candidate_room(uint32_t k)
 
 /* One warp takes one row at a time. */
 template <uint32_t LANES, bool CARRY>
-static __global__ __launch_bounds__(32 * SCORE_WARPS, 5) void score_candidates(ARGUMENTS)
+static __global__ __launch_bounds__(32 * SCORE_WARPS,
+                                    AT_MOST(5, 32 * SCORE_WARPS)) void score_candidates(ARGUMENTS)
 {
     DYNAMIC_SHARED(uint16_t, lists);
     const uint32_t lane = LANE, first = (BLOCK * SCORE_WARPS + uniform_warp()) * SCORE_ROWS;

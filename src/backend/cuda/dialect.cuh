@@ -13,11 +13,21 @@ struct alignas(16) quad_of {
     T x, y, z, w;
 };
 
+/* For launch bounds: this many blocks, or as many as a multiprocessor has threads for. */
+#if __CUDA_ARCH__ >= 800
+#define RESIDENT_THREADS 1536
+#else
+#define RESIDENT_THREADS 1024
+#endif
+#define AT_MOST(blocks, threads)                                                                   \
+    ((blocks) * (threads) < RESIDENT_THREADS ? (blocks) : RESIDENT_THREADS / (threads))
+
 #define HAS_FLOAT64 1
 #define KERNEL static __global__ __launch_bounds__(BMX_THREADS) void
 /* Limits the registers of the float32 build, so that this many blocks fit on a multiprocessor. */
 #define KERNEL_FITTING(blocks)                                                                     \
-    static __global__ __launch_bounds__(BMX_THREADS, sizeof(real) == 4 ? blocks : 1) void
+    static __global__ __launch_bounds__(BMX_THREADS,                                               \
+                                        sizeof(real) == 4 ? AT_MOST(blocks, BMX_THREADS) : 1) void
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL

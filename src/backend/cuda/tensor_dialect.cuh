@@ -7,12 +7,8 @@
 #include "backend/cuda/instructions.cuh"
 #include "backend/gpu/kernels/tensor_task.h"
 
-#if __CUDA_ARCH__ >= 800
-#define FITTING_BLOCKS 10
-#else
-#define FITTING_BLOCKS 8
-#endif
-#define ELEMENTWISE_KERNEL static __global__ __launch_bounds__(BMX_THREADS, FITTING_BLOCKS) void
+#define ELEMENTWISE_KERNEL                                                                         \
+    static __global__ __launch_bounds__(BMX_THREADS, AT_MOST(10, BMX_THREADS)) void
 #define SOFTMAX_KERNEL static __global__ __launch_bounds__(BMX_MOST_THREADS, 2) void
 #define TASK const __grid_constant__
 #define THREADS blockDim.x
