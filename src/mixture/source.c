@@ -32,15 +32,20 @@ static bmx_status new_request(session *s, bmx_request_head head, bmx_request *re
     return bmx_request_alloc(request);
 }
 
+bmx_status bmx_source_read(const bmx_source *source, size_t block, bmx_rows *rows)
+{
+    bmx_set_error("the source could not read block %zu", block);
+    return source->read(block, rows, source->context);
+}
+
 static bmx_status read_blocks(session *s, const bmx_request *request, bmx_reply *reply)
 {
     const bool drawing = request->head.question == BMX_ASK_ROWS;
     bmx_status status = BMX_OK;
     for (size_t block = 0; status == BMX_OK && block < s->source.n_blocks; block++) {
         bmx_rows rows = {.size = sizeof rows};
-        bmx_set_error("the source could not read block %zu", block); /* unless it says more */
         if (!drawing || request->firsts[block] < request->firsts[block + 1])
-            status = s->source.read(block, &rows, s->source.context);
+            status = bmx_source_read(&s->source, block, &rows);
         if (status == BMX_OK)
             status =
                 bmx_answer(request->bytes, request->size, block, &rows, &s->job->compute, reply);

@@ -2,7 +2,11 @@
 #ifndef BMX_MIXTURE_SOURCE_H
 #define BMX_MIXTURE_SOURCE_H
 
+#include "bellmix/source.h"
 #include "mixture/draw.h"
+
+/* Calls the source's `read`. A failure has a message, even if that set none. */
+bmx_status bmx_source_read(const bmx_source *source, size_t block, bmx_rows *rows);
 
 /* bmx_job_open() for rows that have a source. It counts them. The job's back end then gives sums
  * and the log-likelihood, in the caller's units of weight, but no outputs and no rows. */

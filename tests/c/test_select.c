@@ -86,12 +86,47 @@ static void cancelling_comes_from_the_calling_thread(void **state)
     free(data);
 }
 
+typedef struct {
+    bmx_rows rows;
+    size_t n_reads, cancelled_read;
+} quitter;
+
+static bmx_status read_or_cancel(size_t block, bmx_rows *rows, void *context)
+{
+    (void)block;
+    quitter *q = context;
+    *rows = q->rows;
+    return ++q->n_reads == q->cancelled_read ? BMX_ERR_CANCELLED : BMX_OK;
+}
+
+static void a_source_can_cancel_at_any_read(void **state)
+{
+    (void)state;
+    enum { N = 50 };
+    double *data = known_rows(N);
+    bmx_select_options options;
+    bmx_select_options_init(&options, sizeof options);
+    options.n_components = &(size_t){1};
+    options.n_counts = 1;
+    bmx_selection *selection = NULL;
+    for (size_t read = 1; !selection; read++) {
+        quitter q = {rows_of(data, N, 2), .cancelled_read = read};
+        const bmx_source source = {sizeof source, 1, read_or_cancel, .context = &q};
+        const bmx_rows rows = {.size = sizeof rows, .n_columns = 2, .source = &source};
+        const bmx_status status = bmx_select(&rows, &options, NULL, &selection);
+        assert_int_equal(status, q.n_reads < read ? BMX_OK : BMX_ERR_CANCELLED);
+    }
+    bmx_selection_free(selection);
+    free(data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_find_the_known_model),
         cmocka_unit_test(bad_options_leave_no_selection),
         cmocka_unit_test(cancelling_comes_from_the_calling_thread),
+        cmocka_unit_test(a_source_can_cancel_at_any_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

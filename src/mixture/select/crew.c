@@ -28,7 +28,7 @@ static int relay(const bmx_progress *progress, void *context)
         watch->last_pulse = bmx_seconds();
         const bmx_progress working = {.event = BMX_EVENT_WORKING, .done = watch->done};
         if (watch->compute.progress(&working, watch->compute.context))
-            watch->stopped = watch->cancelled = true;
+            watch->stopped = true;
     }
     return watch->stopped;
 }
@@ -111,10 +111,8 @@ bmx_status bmx_crew_run(const bmx_crew *crew, bmx_chore chore, void *context, si
         work(&q, crew->hands + omp_get_thread_num());
     }
     crew->watch->done = until;
-    if (crew->watch->cancelled)
-        return bmx_fail(BMX_ERR_CANCELLED, "cancelled");
     for (const bmx_hand *hand = crew->hands; hand < crew->hands + crew->n_hands; hand++)
         if (hand->status != BMX_OK && hand->status != BMX_ERR_CANCELLED)
             return bmx_fail(hand->status, "%s", hand->error);
-    return BMX_OK;
+    return crew->watch->stopped ? bmx_fail(BMX_ERR_CANCELLED, "cancelled") : BMX_OK;
 }

@@ -11,8 +11,7 @@ typedef struct {
     bmx_compute compute;
     double done; /* the share of the selection */
     double last_pulse;
-    atomic_bool stopped;
-    bool cancelled;
+    atomic_bool stopped; /* by the callback, or by a chore that failed */
 } bmx_watch;
 
 typedef struct bmx_hand bmx_hand;

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bellmix/source.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/sized.h"
 #include "core/threads.h"
 #include "mixture/select/draft.h"
+#include "mixture/source.h"
 
 enum { BLOCK_VALUES = 1 << 20 };
 
@@ -89,10 +89,8 @@ static bmx_status find_source_totals(const bmx_model *model, const bmx_job *whol
     for (size_t b = 0; status == BMX_OK && b < source->n_blocks; b++) {
         bmx_rows block = {.size = sizeof block};
         bmx_job job = {0};
-        status = source->read(b, &block, source->context);
-        if (status != BMX_OK)
-            return bmx_fail(status, "block %zu could not be read", b);
-        if (block.n_rows == 0)
+        status = bmx_source_read(source, b, &block);
+        if (status != BMX_OK || block.n_rows == 0)
             continue;
         block.missing = whole->rows.missing;
         status = bmx_job_init(&job, &block, &whole->compute, model->d);
