@@ -108,15 +108,23 @@ static double entropy_of(const bmx_fitter *f)
 
 /* Each row's rounding is a few units in the last place of its log density, and whitening magnifies
  * that of the sums. */
-static double noise_of(const bmx_fitter *f, bool wide)
+double bmx_bayes_noise(const bmx_fitter *f)
 {
-    const bmx_stats *stats = f->stats;
-    double squared_gain = 0;
-    for (size_t j = 0; j < f->model->k; j++)
-        squared_gain += f->spare->weights[j] * f->model->gains[j] * f->model->gains[j];
-    const double size =
-        fabs(stats->sums.log_likelihood) + stats->total_weight * (double)f->model->d * squared_gain;
-    return 4 * (wide ? DBL_EPSILON : FLT_EPSILON) * size / sqrt(stats->n_rows);
+    const bmx_mixture m = bmx_model_view(f->model);
+    const size_t step = bmx_diagonal_step(m.covariance, m.d);
+    const double d = (double)m.d;
+    double log_density = -d / 2 * log(2 * M_PI * M_E), squared_gain = 0;
+    for (size_t j = 0; j < m.k; j++) {
+        const double weight = f->model->weights[j];
+        const double *factor = m.factors + bmx_spread_offset(m.covariance, m.d, j);
+        if (weight > 0)
+            log_density += weight * (log(weight) + bmx_log_product(factor, m.d, step));
+        squared_gain += weight * m.gains[j] * m.gains[j];
+    }
+    const bool wide =
+        f->job.rows.dtype == BMX_FLOAT64 || bmx_largest_gain(&m) > BMX_MAX_NARROW_GAIN;
+    const double size = f->job.total_weight * (fabs(log_density) + d * squared_gain);
+    return 4 * (wide ? DBL_EPSILON : FLT_EPSILON) * size / sqrt((double)f->job.n_positive);
 }
 
 /* Fills `out`, which arrives zeroed, and unless `hard`, the terms with total_distance(). */
@@ -143,7 +151,7 @@ static bmx_status blend_all(const bmx_fitter *f, bool hard, bmx_sums *out)
     return BMX_OK;
 }
 
-bmx_status bmx_bayes_update(bmx_fitter *f, bool hard, bool wide)
+bmx_status bmx_bayes_update(bmx_fitter *f, bool hard)
 {
     bmx_bayes *b = f->bayes;
     bmx_model *next = f->spare;
@@ -168,10 +176,8 @@ bmx_status bmx_bayes_update(bmx_fitter *f, bool hard, bool wide)
     memcpy(next->reg, f->reg.added, d * sizeof(double));
     for (size_t j = 0; j < k; j++)
         next->weights[j] = fmax(b->counts[j] / total, DBL_MIN);
-    if (!hard) {
+    if (!hard)
         b->lower_bound = entropy_of(f) + bmx_posterior_terms(next, &b->posterior);
-        b->noise = noise_of(f, wide);
-    }
     bmx_tilt(next, &b->posterior);
     return BMX_OK;
 }

@@ -19,9 +19,7 @@ struct bmx_bayes {
     double *concentrations, *remainders, *mean_precisions, *degrees_of_freedom;
     double *counts, *terms; /* [k] scratch */
 
-    /* Of the latest update that was not hard. */
-    double lower_bound;
-    double noise; /* how much of a change in it rounding could explain */
+    double lower_bound; /* of the latest update that was not hard */
 };
 
 /* Sets fitter->bayes from fitter->prior. The columns must have been measured. */
@@ -30,9 +28,12 @@ bmx_status bmx_bayes_open(bmx_fitter *fitter);
 /* What the prior adds to every component's statistics. */
 bmx_ballast bmx_bayes_ballast(const bmx_bayes *bayes);
 
-/* Fills fitter->spare and fitter->conditions from fitter->stats. `wide` says
- * whether those were summed in float64. */
-bmx_status bmx_bayes_update(bmx_fitter *fitter, bool hard, bool wide);
+/* Fills fitter->spare and fitter->conditions from fitter->stats. */
+bmx_status bmx_bayes_update(bmx_fitter *fitter, bool hard);
+
+/* How much of a change in the lower bound rounding could explain. It goes by the model and not by
+ * the latest pass, so that a fit which resumes stops where it would have. */
+double bmx_bayes_noise(const bmx_fitter *fitter);
 
 /* Makes the best model an ordinary one, and hands the prior and posterior to its report. */
 void bmx_bayes_finish(bmx_fitter *fitter);

@@ -52,7 +52,7 @@ bmx_status bmx_step(bmx_fitter *f, bool hard, unsigned freeze)
         if (status == BMX_OK && f->history)
             status = bmx_merge(f->stats, f->history);
         if (status == BMX_OK && f->bayes)
-            status = bmx_bayes_update(f, hard, mode.wide || f->job.rows.dtype == BMX_FLOAT64);
+            status = bmx_bayes_update(f, hard);
         else if (status == BMX_OK)
             status = bmx_update_into(f->model, f->stats, f->reg, freeze, &f->job.compute, f->spare,
                                      f->conditions);
@@ -89,7 +89,7 @@ static bmx_status announce(bmx_fitter *f, bmx_event event)
     const double given = f->options.previous_lower_bound;
     const double before = r->n_iter > 1 ? r->lower_bounds[r->n_iter - 2] : given;
     const double change = r->n_iter ? r->lower_bound - before : INFINITY;
-    const double noise = f->bayes && f->options.tol > 0 ? f->bayes->noise : 0;
+    const double noise = f->bayes && f->options.tol > 0 ? bmx_bayes_noise(f) : 0;
     r->converged = fabs(change) < fmax(f->options.tol, noise);
     bmx_status status = BMX_OK;
     if (f->keeper || event == BMX_EVENT_FINISHED)

@@ -177,6 +177,16 @@ def test_a_fit_carries_on_from_its_checkpoint(kind, tmp_path):
         kind().fit(rows, checkpoint=path)
 
 
+def test_a_fit_that_converged_to_rounding_does_not_carry_on(tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "fit.state"
+    rows = (rng.normal(size=(5000, 3)) + 3 * rng.integers(3, size=(5000, 1))).astype(np.float32)
+    model = bellmix.BayesianGaussianMixture(n_components=3, tol=1e-9, random_state=0)
+    first = model.fit(rows, checkpoint=path).lower_bounds_
+    assert model.converged_
+    assert abs(first[-1] - first[-2]) > model.tol
+    assert_array_equal(model.fit(rows, checkpoint=path).lower_bounds_, first)
+
+
 def test_reordered_columns_are_not_taken_by_position():
     frame = pd.DataFrame({"a": [0.0, 1, 2], "b": [9.0, 7, 9]})
     model, graph = GaussianMixture(warm_start=True).fit(frame).fit(frame), bellmix.Graph()
