@@ -143,7 +143,7 @@ static bmx_status point_at(bmx_archive *a, const bmx_scp_entry *entry)
     return BMX_OK;
 }
 
-/* Segments of one recording are ranges of one matrix. If that is held whole, it is read once. */
+/* Segments of one recording are ranges of one matrix. A CM one need be opened only once. */
 static bmx_status open_listed(bmx_archive *a, const bmx_scp_entry *entry)
 {
     a->in_file = true;

@@ -8,7 +8,10 @@
 #include "core/error.h"
 #include "core/memory.h"
 
-enum { BLOCK_VALUES = 1 << 20, QUARTILES = 4 };
+enum { BLOCK_VALUES = 1 << 20, QUARTILES = 4, QUARTILE_BYTES = QUARTILES * sizeof(uint16_t) };
+
+/* The codes of a larger CM matrix are left in its file, if that can seek. */
+enum { MAX_HELD_CODES = 1 << 24 };
 
 static const size_t VALUE_SIZES[] = {
     [BMX_KALDI_TEXT] = 8, [BMX_KALDI_FLOAT] = 4, [BMX_KALDI_DOUBLE] = 8,
@@ -115,6 +118,19 @@ static bmx_status read_header(bmx_kaldi_array *array)
     return bmx_scan_expected(s, "a matrix or vector of floats");
 }
 
+/* A CM matrix is stored column by column, so no row is whole until its end. */
+static bmx_status open_columns(bmx_kaldi_array *array)
+{
+    static const char what[] = "a compressed matrix";
+    bmx_scanner *s = array->source;
+    const size_t d = array->n_columns, count = d * array->n_rows;
+    const bmx_status status = bmx_scan_bytes(s, d * QUARTILE_BYTES, &array->stored, what);
+    if (status != BMX_OK)
+        return status;
+    array->codes_at = s->seeks && count > MAX_HELD_CODES ? s->start + s->at : 0;
+    return bmx_scan_bytes(s, count, array->codes_at ? NULL : &array->stored, what);
+}
+
 static bmx_status open_binary(bmx_kaldi_array *array)
 {
     bmx_scanner *s = array->source;
@@ -136,11 +152,7 @@ static bmx_status open_binary(bmx_kaldi_array *array)
     if (compressed && !(isfinite(array->least) && isfinite(array->range) && array->range >= 0))
         return bmx_scan_fail(s, "the header gives a range of %g from %g", array->range,
                              array->least);
-    if (array->coding != BMX_KALDI_CM)
-        return BMX_OK;
-    /* This one is stored column by column, so no row is whole until the end. */
-    return bmx_scan_bytes(s, array->n_columns * (QUARTILES * sizeof(uint16_t) + array->n_rows),
-                          &array->stored, "a compressed matrix");
+    return array->coding == BMX_KALDI_CM ? open_columns(array) : BMX_OK;
 }
 
 bmx_status bmx_kaldi_open(bmx_kaldi_array *array, bmx_scanner *s, bool binary, bool one_row)
@@ -163,9 +175,10 @@ static void decode_by_quartiles(const bmx_kaldi_array *array, size_t n, float *o
     static const double steps[] = {1 / 64.0, 1 / 128.0, 1 / 63.0};
     const size_t d = array->n_columns;
     const uint16_t *codes = (const uint16_t *)(const void *)array->stored.bytes;
-    const uint8_t *bytes = (const uint8_t *)(codes + QUARTILES * d) + array->n_given;
+    const uint8_t *bytes =
+        (const uint8_t *)(codes + QUARTILES * d) + (array->codes_at ? 0 : array->n_given);
     const float step = array->range * (float)(1 / 65535.0);
-    for (size_t a = 0; a < d; a++, bytes += array->n_rows) {
+    for (size_t a = 0; a < d; a++, bytes += array->codes_at ? n : array->n_rows) {
         float quartiles[QUARTILES];
         for (size_t q = 0; q < QUARTILES; q++)
             quartiles[q] = array->least + step * (float)codes[QUARTILES * a + q];
@@ -187,17 +200,30 @@ static void decode_evenly(const bmx_kaldi_array *array, size_t count, float *out
                  (float)(wide ? ((const uint16_t *)codes)[i] : ((const uint8_t *)codes)[i]) * step;
 }
 
+/* Holds, after the quartiles, each column's codes for the next n rows. */
+static bmx_status fetch_columns(bmx_kaldi_array *array, size_t n)
+{
+    array->stored.size = array->n_columns * QUARTILE_BYTES;
+    char *codes = bmx_extend(&array->stored, n * array->n_columns);
+    bmx_status status = codes ? BMX_OK : bmx_fail_memory("a block of rows");
+    for (size_t a = 0; status == BMX_OK && a < array->n_columns; a++)
+        status = bmx_scan_at(array->source, array->codes_at + a * array->n_rows + array->n_given,
+                             codes + a * n, n);
+    return status;
+}
+
 static bmx_status read_binary_rows(bmx_kaldi_array *array, size_t n)
 {
     const size_t count = n * array->n_columns, size = bmx_mul(count, VALUE_SIZES[array->coding]);
     if (array->coding < BMX_KALDI_CM)
         return bmx_scan_bytes(array->source, size, &array->values, "the values");
+    bmx_status status = array->codes_at ? fetch_columns(array, n) : BMX_OK;
     if (array->coding != BMX_KALDI_CM) {
         array->stored.size = 0;
-        const bmx_status status = bmx_scan_bytes(array->source, size, &array->stored, "the values");
-        if (status != BMX_OK)
-            return status;
+        status = bmx_scan_bytes(array->source, size, &array->stored, "the values");
     }
+    if (status != BMX_OK)
+        return status;
     float *out = bmx_extend(&array->values, count * sizeof *out);
     if (!out)
         return bmx_fail_memory("a block of rows");

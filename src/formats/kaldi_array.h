@@ -23,6 +23,7 @@ typedef struct {
     size_t n_rows;    /* SIZE_MAX until text reaches its end */
     size_t n_given;
     float least, range; /* of compressed values */
+    uint64_t codes_at;  /* in the file, of a CM matrix that is too large to hold; otherwise 0 */
     bmx_buffer stored, values;
 } bmx_kaldi_array;
 

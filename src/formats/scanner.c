@@ -112,6 +112,15 @@ bmx_status bmx_scan_bytes(bmx_scanner *s, size_t size, bmx_buffer *out, const ch
     return status;
 }
 
+bmx_status bmx_scan_at(const bmx_scanner *s, uint64_t offset, void *bytes, size_t size)
+{
+    FILE *file = s->context;
+    if (fseeko(file, (off_t)offset, SEEK_SET) == 0 && fread(bytes, 1, size, file) == size &&
+        fseeko(file, (off_t)(s->start + s->held), SEEK_SET) == 0)
+        return BMX_OK;
+    return bmx_fail(BMX_ERR_IO, "%s", feof(file) ? "the file has become shorter" : strerror(errno));
+}
+
 void bmx_scan_error(const bmx_scanner *s, const char *format, ...)
 {
     va_list arguments;

@@ -70,6 +70,9 @@ bmx_status bmx_scan_some(bmx_scanner *s, size_t size, bmx_buffer *out);
 /* The same, but there must be that many. `what` names them. */
 bmx_status bmx_scan_bytes(bmx_scanner *s, size_t size, bmx_buffer *out, const char *what);
 
+/* For a scanner that `seeks`: reads the bytes at `offset`, without moving the cursor. */
+bmx_status bmx_scan_at(const bmx_scanner *s, uint64_t offset, void *bytes, size_t size);
+
 /* Sets this thread's message, after the cursor's line or offset. */
 void bmx_scan_error(const bmx_scanner *s, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

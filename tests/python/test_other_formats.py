@@ -75,6 +75,24 @@ def test_segments_of_one_long_matrix(tmp_path, token):
         next(bellmix.read_archive(script))
 
 
+def test_a_compressed_matrix_too_large_to_hold_is_read_in_place(tmp_path):
+    n, d, rng = 2**23, 3, np.random.default_rng(0)
+    quartiles, codes = rng.bytes(8 * d), [rng.bytes(10) for _ in range(d)]
+    head, small = (b"a \0BCM " + struct.pack("<ffii", -1, 4, m, d) + quartiles for m in (n, 10))
+    ark, script = tmp_path / "sparse.ark", tmp_path / "segments.scp"
+    with ark.open("wb") as file:
+        file.write(head)
+        for column in codes:
+            file.seek(n - 10, 1)
+            file.write(column)
+        file.write(small + b"".join(codes))
+    entries = [f"2[{n - 10}:{n - 1}]", f"2[{n - 4}:{n - 3},1:2]", len(head) + n * d + 2]
+    script.write_text("".join(f"key {ark}:{entry}\n" for entry in entries))
+    (_, end), (_, part), (_, expected) = bellmix.read_archive(script)
+    np.testing.assert_array_equal(end, expected)
+    np.testing.assert_array_equal(part, expected[6:8, 1:])
+
+
 def test_the_yael_model_survives_every_format(data_dir, tmp_path):
     path = data_dir / "yael/sift-pca32-k256.gmm"
     model = bellmix.load(path)
