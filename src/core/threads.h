@@ -4,6 +4,9 @@
 
 #include "bellmix/compute.h"
 
+/* Doubles between two threads' scratch, so that they share no cache line. */
+enum { BMX_SCRATCH_GAP = 16 };
+
 /* Threads worth starting for `items` independent items that take, in all, as long as `cost`
  * multiply-adds in the lanes of vectors. A plain scalar operation counts for about ten. */
 int bmx_thread_count(const bmx_compute *compute, size_t items, double cost);

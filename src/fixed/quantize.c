@@ -47,19 +47,6 @@ static double variance_of(const bmx_model *model, size_t j, size_t c)
     return model->covariances[model->covariance == BMX_DIAG ? j * model->d + c : j];
 }
 
-static double share_of(const bmx_model *model, size_t j, double total_weight)
-{
-    return model->weights[j] / total_weight;
-}
-
-static double total_weight_of(const bmx_model *model)
-{
-    double total = 0;
-    for (size_t j = 0; j < model->k; j++)
-        total += model->weights[j];
-    return total;
-}
-
 /* Spreads each column's 256 features over every live component's mean, and its likely values. */
 static void choose_features(quantizer *q)
 {
@@ -71,9 +58,9 @@ static void choose_features(quantizer *q)
     }
     for (size_t s = 0; s < q->out.n_states; s++) {
         const bmx_model *model = q->models[s];
-        const double total = total_weight_of(model);
+        const double total = bmx_weight_sum(model);
         for (size_t j = 0; j < model->k; j++) {
-            const double reach = sqrt(2 * fmax(log(share_of(model, j, total) / TAIL), 0.5));
+            const double reach = sqrt(2 * fmax(log(model->weights[j] / total / TAIL), 0.5));
             for (size_t c = 0; model->weights[j] > 0 && c < d; c++) {
                 const double width = reach * sqrt(variance_of(model, j, c));
                 q->offsets[c] = fmin(q->offsets[c], model->means[j * d + c] - width);
@@ -104,12 +91,12 @@ static double rounding_loss(const quantizer *q, double scale)
     double loss = 0;
     for (size_t s = 0; s < q->out.n_states; s++) {
         const bmx_model *model = q->models[s];
-        const double total = total_weight_of(model);
+        const double total = bmx_weight_sum(model);
         for (size_t j = 0; j < model->k; j++)
             for (size_t c = 0; c < model->d; c++) {
                 const double sharp = sharpness(q, model, j, c);
                 const double ratio = whole_sharpness(q, sharp, scale) / (sharp * scale);
-                loss += share_of(model, j, total) * (ratio - 1 - log(ratio));
+                loss += model->weights[j] / total * (ratio - 1 - log(ratio));
             }
     }
     return loss;

@@ -196,7 +196,7 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
 {
     bmx_sums *sums = &stats->sums;
     const int threads = bmx_thread_count(&job->compute, sums->k, 150 * (double)(sums->k * sums->d));
-    const size_t room = sums->d + 16; /* apart by more than a cache line */
+    const size_t room = sums->d + BMX_SCRATCH_GAP;
     const size_t n_absent = mode.hard && job->rows.missing ? sums->k * sums->d : 0;
     double *scratch = bmx_alloc(sums->k + n_absent + room * (size_t)threads, sizeof *scratch);
     if (!scratch)

@@ -131,7 +131,7 @@ double bmx_bayes_noise(const bmx_fitter *f)
 static bmx_status blend_all(const bmx_fitter *f, bool hard, bmx_sums *out)
 {
     const size_t k = out->k, d = out->d, n_spreads = bmx_n_spreads(f->model);
-    const size_t room = bmx_spread_scratch(f->model) + 2 * d + 16;
+    const size_t room = bmx_spread_scratch(f->model) + 2 * d + BMX_SCRATCH_GAP;
     const size_t each = bmx_is_matrix(out->covariance) ? 2 * d * d * (d + 60) : 200 * d;
     const int threads =
         bmx_thread_count(&f->job.compute, n_spreads, (double)n_spreads * (double)each);

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "mixture/centres.h"
 
 /* In the caller's units, which all blocks share. */
 static double weight_of(const bmx_job *job, size_t row)
@@ -12,6 +13,7 @@ static double weight_of(const bmx_job *job, size_t row)
     return job->rows.weights ? job->rows.weights[row] * job->weight_scale : 1;
 }
 
+/* How many times its weight a row's chance is. The cap keeps the sum of the chances finite. */
 static double favour(const bmx_chances *c, size_t row)
 {
     const bmx_rows *rows = &c->job->rows;
@@ -37,15 +39,8 @@ bmx_status bmx_find_chances(const bmx_job *job, bmx_extent extent, bmx_chances *
         bmx_alloc(rows->n_rows, bmx_max(bmx_dtype_size(rows->dtype), sizeof(float)));
     if (!chances->distances)
         return bmx_fail_memory("the start's sample");
-    const bmx_mixture ball = {.covariance = BMX_SPHERICAL,
-                              .k = 1,
-                              .d = rows->n_columns,
-                              .log_weights = &(double){0},
-                              .log_norms = &(double){0},
-                              .means = extent.mean,
-                              .covariances = &extent.variance,
-                              .factors = &(double){1 / sqrt(extent.variance)},
-                              .gains = &(double){1}};
+    double values[4];
+    const bmx_mixture ball = bmx_balls(extent.mean, 1, rows->n_columns, extent.variance, values);
     const bmx_outputs outputs = {.size = sizeof outputs, .mahalanobis = chances->distances};
     return job->backend->evaluate(job->session, &ball, &outputs, NULL);
 }

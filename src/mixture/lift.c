@@ -177,7 +177,7 @@ bmx_status bmx_lift_sums(const bmx_projection *p, const bmx_pass *pass, const bm
     const size_t d = sums->d, kept = observed->d;
     const size_t n_spreads = sums->covariance == BMX_TIED ? 1 : sums->k;
     const bool correlated = p->reordered && !pass->hard;
-    const size_t m = correlated ? d - kept : 0, room = (m + 3) * d + 16;
+    const size_t m = correlated ? d - kept : 0, room = (m + 3) * d + BMX_SCRATCH_GAP;
     const int threads = thread_count(compute, n_spreads, sums->covariance, d, m);
     double *scratch = bmx_alloc(room * (size_t)threads, sizeof *scratch);
     if (!scratch)

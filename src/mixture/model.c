@@ -141,9 +141,16 @@ bmx_mixture bmx_model_view(const bmx_model *model)
                          .gains = model->gains};
 }
 
-bmx_status bmx_model_check(const bmx_model *model, bool unnormalized)
+double bmx_weight_sum(const bmx_model *model)
 {
     double sum = 0;
+    for (size_t j = 0; j < model->k; j++)
+        sum += model->weights[j];
+    return sum;
+}
+
+bmx_status bmx_model_check(const bmx_model *model, bool unnormalized)
+{
     for (size_t j = 0; j < model->k; j++) {
         if (!(model->weights[j] >= 0 && isfinite(model->weights[j])))
             return bmx_fail(BMX_ERR_DATA,
@@ -154,8 +161,8 @@ bmx_status bmx_model_check(const bmx_model *model, bool unnormalized)
                             "the determinant of component %zu is not positive and finite; if it "
                             "underflowed, give its logarithm",
                             j);
-        sum += model->weights[j];
     }
+    const double sum = bmx_weight_sum(model);
     if (!(unnormalized ? sum > 0 && isfinite(sum) : fabs(sum - 1) <= WEIGHT_SUM_SLACK))
         return bmx_fail(BMX_ERR_DATA, "the weights of the components sum to %.9g, not 1", sum);
     for (size_t i = 0; i < model->k * model->d; i++)
@@ -218,9 +225,6 @@ bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *paramete
 {
     if (!model || !parameters)
         return bmx_fail(BMX_ERR_ARGUMENT, "model and parameters must not be null");
-    double sum = 0;
-    for (size_t j = 0; j < model->k; j++)
-        sum += model->weights[j];
     const bmx_parameters view = {.covariance = model->covariance,
                                  .n_components = model->k,
                                  .n_columns = model->d,
@@ -230,7 +234,8 @@ bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *paramete
                                  .log_determinants = model->log_dets,
                                  .reg_covar = model->has_reg ? model->reg : NULL,
                                  .column_names = (const char *const *)model->names,
-                                 .unnormalized = fabs(sum - 1) > WEIGHT_SUM_SLACK};
+                                 .unnormalized =
+                                     fabs(bmx_weight_sum(model) - 1) > WEIGHT_SUM_SLACK};
     return bmx_export(parameters, &view, sizeof view, "bmx_parameters");
 }
 

@@ -31,6 +31,9 @@ static inline size_t bmx_n_spreads(const bmx_model *model)
     return model->covariance == BMX_TIED ? 1 : model->k;
 }
 
+/* The sum of the weights, which is 1 unless the model is unnormalised. */
+double bmx_weight_sum(const bmx_model *model);
+
 /* A model whose arrays are yet to be filled. */
 bmx_status bmx_model_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_model **model);
 

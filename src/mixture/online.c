@@ -23,9 +23,7 @@ static void recall(const bmx_model *model, double weight, bmx_stats *stats)
     const size_t d = model->d;
     const bool matrix = bmx_is_matrix(model->covariance);
     bmx_sums *sums = &stats->sums;
-    double total = 0;
-    for (size_t j = 0; j < model->k; j++)
-        total += model->weights[j];
+    const double total = bmx_weight_sum(model);
     for (size_t j = 0; j < model->k; j++)
         sums->counts[j] = weight * (model->weights[j] / total);
     memcpy(sums->centres, model->means, model->k * d * sizeof(double));

@@ -32,9 +32,10 @@ bmx_status bmx_node_keep(const bmx_tensor_device *device, bmx_node *node, const 
 {
     const bmx_status status =
         device->ops->alloc(device->context, size, "constants", &node->constants);
-    if (status != BMX_OK || device->ops->upload)
-        return status == BMX_OK ? device->ops->upload(device->context, node->constants, bytes, size)
-                                : status;
+    if (status != BMX_OK)
+        return status;
+    if (device->ops->upload)
+        return device->ops->upload(device->context, node->constants, bytes, size);
     memcpy(node->constants, bytes, size);
     return BMX_OK;
 }

@@ -15,6 +15,9 @@
 /* Float32 sums make the mean log density about this uncertain. */
 static const double NARROW_NOISE = 2e-7;
 
+/* A factor of 1 lands on the third model, so one up to this is not worth a pass. */
+static const double SHORTEST_LEAP = 1.2;
+
 typedef struct {
     bmx_fitter *fitter;
     bmx_trial *trial;
@@ -133,9 +136,9 @@ static bmx_status leap(climb *c)
     bmx_trial *trial = c->trial;
     double factor = leap_factor(c->origin, c->middle, f->model, c->scratch), bound = 0;
     factor = factor > trial->reach ? trial->reach : factor;
-    while (factor > 1.2 && !aim(c, factor))
+    while (factor > SHORTEST_LEAP && !aim(c, factor))
         factor = (factor + 1) / 2;
-    if (!(factor > 1.2))
+    if (!(factor > SHORTEST_LEAP))
         return BMX_OK;
     swap(&f->model, &f->spare);
     swap(&f->spare, &c->origin);

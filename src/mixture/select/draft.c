@@ -16,7 +16,7 @@ bmx_status bmx_draft_begin(bmx_draft *draft, bmx_covariance covariance, size_t k
     return status;
 }
 
-static double entry(const bmx_part *part, size_t a, size_t b)
+static double entry(const bmx_draft_part *part, size_t a, size_t b)
 {
     const bmx_model *m = part->model;
     const double *covariance = m->covariances + bmx_spread_offset(m->covariance, m->d, part->index);
@@ -28,7 +28,7 @@ static double entry(const bmx_part *part, size_t a, size_t b)
                   : 0;
 }
 
-void bmx_draft_add(bmx_draft *draft, bmx_part part)
+void bmx_draft_add(bmx_draft *draft, bmx_draft_part part)
 {
     bmx_model *m = draft->model;
     const size_t j = draft->count++, d = m->d;
@@ -57,7 +57,7 @@ void bmx_draft_add_all(bmx_draft *draft, const bmx_model *model, size_t except, 
 {
     for (size_t j = 0; j < model->k; j++)
         if (j != except)
-            bmx_draft_add(draft, (bmx_part){model, j, share * model->weights[j], 1, source});
+            bmx_draft_add(draft, (bmx_draft_part){model, j, share * model->weights[j], 1, source});
 }
 
 bmx_status bmx_draft_finish(bmx_draft *draft, bmx_model **model)

@@ -18,11 +18,11 @@ typedef struct {
     double weight;
     double widening;               /* multiplies its covariance */
     const bmx_sample_rows *source; /* set if the model is of that sample's standardised rows */
-} bmx_part;
+} bmx_draft_part;
 
 bmx_status bmx_draft_begin(bmx_draft *draft, bmx_covariance covariance, size_t k, size_t d);
 
-void bmx_draft_add(bmx_draft *draft, bmx_part part);
+void bmx_draft_add(bmx_draft *draft, bmx_draft_part part);
 
 /* Adds all of a model's components but `except`, with their weights times `share`. */
 void bmx_draft_add_all(bmx_draft *draft, const bmx_model *model, size_t except, double share,

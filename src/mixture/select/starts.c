@@ -137,8 +137,8 @@ static bmx_status nest(const bmx_starts *s, const bmx_model *from, size_t j, bmx
     const bmx_status status = begin_child(s, from, j, &draft);
     if (status != BMX_OK)
         return status;
-    bmx_draft_add(&draft, (bmx_part){from, j, 0.6 * from->weights[j], 0.4, NULL});
-    bmx_draft_add(&draft, (bmx_part){from, j, 0.4 * from->weights[j], 1.9, NULL});
+    bmx_draft_add(&draft, (bmx_draft_part){from, j, 0.6 * from->weights[j], 0.4, NULL});
+    bmx_draft_add(&draft, (bmx_draft_part){from, j, 0.4 * from->weights[j], 1.9, NULL});
     return bmx_draft_finish(&draft, child);
 }
 
@@ -155,7 +155,7 @@ static bmx_status bud(const bmx_starts *s, const parent *p, bmx_model **child)
     if (status != BMX_OK)
         return status;
     const size_t j = (size_t)p->labels[worst];
-    bmx_draft_add(&draft, (bmx_part){p->model, j, 0.1 * p->model->weights[j], 1, NULL});
+    bmx_draft_add(&draft, (bmx_draft_part){p->model, j, 0.1 * p->model->weights[j], 1, NULL});
     const double *row = (const double *)s->sample->rows.data + worst * d;
     for (size_t a = 0; a < d; a++)
         if (!isnan(row[a]))
@@ -241,7 +241,7 @@ static bmx_status shrink(bmx_starts *s, const bmx_model *from, size_t most)
             break;
         for (size_t c = 0; c < s->k; c++) {
             const size_t j = (first + i + c) % from->k;
-            bmx_draft_add(&draft, (bmx_part){from, j, from->weights[j], 1, NULL});
+            bmx_draft_add(&draft, (bmx_draft_part){from, j, from->weights[j], 1, NULL});
         }
         status = bmx_draft_finish(&draft, &model);
         if (status == BMX_OK)

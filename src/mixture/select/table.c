@@ -105,7 +105,7 @@ static bmx_status find_source_totals(const bmx_model *model, const bmx_job *whol
 
 static int compare_parts(const void *first, const void *second)
 {
-    const bmx_part *a = first, *b = second;
+    const bmx_draft_part *a = first, *b = second;
     if (a->weight != b->weight)
         return a->weight > b->weight ? -1 : 1;
     return a->index < b->index ? -1 : 1;
@@ -116,12 +116,12 @@ static bmx_status sort_components(const bmx_model *from, bmx_covariance covarian
                                   bmx_model **model)
 {
     bmx_draft draft;
-    bmx_part *parts = bmx_alloc(from->k, sizeof *parts);
+    bmx_draft_part *parts = bmx_alloc(from->k, sizeof *parts);
     bmx_status status = parts ? bmx_draft_begin(&draft, covariance, from->k, from->d)
                               : bmx_fail_memory("the model");
     if (status == BMX_OK) {
         for (size_t j = 0; j < from->k; j++)
-            parts[j] = (bmx_part){from, j, from->weights[j], 1, NULL};
+            parts[j] = (bmx_draft_part){from, j, from->weights[j], 1, NULL};
         qsort(parts, from->k, sizeof *parts, compare_parts);
         for (size_t j = 0; j < from->k; j++)
             bmx_draft_add(&draft, parts[j]);

@@ -14,6 +14,7 @@ enum {
     BLOCK = SIMD_REGISTERS == 16 ? 3 : 6, /* rows of a matrix worked on at once */
     BATCH = 32,                           /* rows whose outer products are summed at once */
     SLOPE_BLOCK = 8,                      /* holes predicted at once */
+    HEIGHT_UNIT = 12,                     /* holds whole blocks and tiles */
     MAX_CHUNK = 512,
     ALL_LANES = (1 << LANES) - 1,
 };
@@ -184,10 +185,11 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
                         .k = m->k,
                         .d = m->d,
                         .n_groups = bmx_ceil_div(m->k, LANES),
-                        .height = bmx_round_up(m->d, 12),
+                        .height = bmx_round_up(m->d, HEIGHT_UNIT),
                         .matrix = bmx_is_matrix(m->covariance),
                         .sums_matrix = task->sums && bmx_is_matrix(task->sums->covariance)};
-    _Static_assert(12 % BLOCK == 0 && 12 % TILE == 0, "the height holds whole blocks and tiles");
+    _Static_assert(HEIGHT_UNIT % BLOCK == 0 && HEIGHT_UNIT % TILE == 0,
+                   "the height holds whole blocks and tiles");
     bmx_arena arena = {0};
     place_plan(shape, &arena);
     if (!bmx_arena_reserve(&arena, memory))
