@@ -6,7 +6,7 @@
  * for u the standardised row) with a component's coefficients. Both vectors are scaled to a length
  * of SCREEN_LENGTH and rounded to 16 bits, so their product fits 32 bits and is exact. Rounding
  * moves each entry by a half at most, and the product by half the sum of both vectors' magnitudes.
- */
+ * A component's are summed when it is packed; a row's are bounded by its length. */
 #ifndef BMX_VECTOR_BOUNDS_H
 #define BMX_VECTOR_BOUNDS_H
 
@@ -14,6 +14,9 @@
 #include "backend/cpu/vector/score.h"
 
 enum { FLOAT_VECTORS = TILE / FLOAT_LANES };
+
+/* For the unit of a row at the origin, so that it has an inverse. */
+static const float LEAST_ROW_UNIT = 1e-7f;
 
 /* What each row of a tile brings to its bounds. */
 typedef struct {
@@ -54,7 +57,8 @@ INLINE void quantise_rows(const plan *p, const worker *w, bool ball, row_terms *
     memcpy(squares, rows->square, sizeof squares);
     for (size_t i = 0; i < TILE; i++) {
         const float unit = sqrtf(squares[i]) * (float)(1 / SCREEN_LENGTH);
-        units[i] = squares[i] < 1e30f ? (unit > 1e-7f ? unit : 1e-7f) : NAN;
+        units[i] =
+            squares[i] < SCREEN_RANGE ? (unit > LEAST_ROW_UNIT ? unit : LEAST_ROW_UNIT) : NAN;
     }
     memcpy(rows->unit, units, sizeof units);
     fvec inverses[FLOAT_VECTORS];

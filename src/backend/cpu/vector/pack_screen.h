@@ -16,10 +16,13 @@ static const double SCREEN_ROUNDING = 0.52;
  * still an upper bound, and a few thin columns then do not take all of the 16 bits. */
 static const double SCREEN_MAX_PRECISION = 1024;
 
+/* Terms of a bound stay below this, to leave room in float32. */
+static const double SCREEN_RANGE = 1e30;
+
 /* Keeps a bound finite for a component of weight 0. */
 static float screen_base(const plan *p, size_t j, double less)
 {
-    const double constant = fmax(p->constants[j], -1e30);
+    const double constant = fmax(p->constants[j], -SCREEN_RANGE);
     return (float)(constant - less - p->log_floors[j] + 1e-6 * (fabs(constant) + less + 100));
 }
 
@@ -117,8 +120,8 @@ INLINE screen_terms pack_coefficients(const plan *p, size_t j, bool ball)
     for (size_t top = 0; top < p->d; top += SCREEN_STRIP)
         standardise(p, j, top, ball, &s);
     /* A component too far out for this has no coefficients, and is listed on every row. */
-    const bool bounded = s.length < 1e60 && s.at_origin < 1e30;
-    const double unit = fmax(sqrt(s.length) / SCREEN_LENGTH, 1e-30);
+    const bool bounded = sqrt(s.length) < SCREEN_RANGE && s.at_origin < SCREEN_RANGE;
+    const double unit = fmax(sqrt(s.length) / SCREEN_LENGTH, 1 / SCREEN_RANGE);
     const double at_origin = s.at_origin, log_excess = s.log_excess;
     int32_t *pairs = p->coefficients + (j - j % SCREEN_BLOCK) * p->screen_pairs + j % SCREEN_BLOCK;
     if (!bounded) {

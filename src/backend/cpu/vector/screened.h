@@ -14,7 +14,6 @@ static void score_list(const plan *p, const worker *w, size_t j)
     const size_t begin = w->list_scored[j], end = w->list_sizes[j];
     uint16_t *rows = list_rows(p, w, j);
     real *values = list_values(p, w, j);
-
     const int32_t component = (int32_t)j;
     size_t i = begin;
     if (p->form == FORM_MATRIX) {
@@ -80,7 +79,6 @@ static void guess_tile(const plan *p, const worker *w, size_t at, float *bounds)
 
 static void list_candidates(const plan *p, const worker *w, size_t at, const float *bounds)
 {
-
     const uint64_t present = UINT64_MAX >> (64 - bmx_min(TILE, w->n - at));
     uint32_t *active = w->active;
     uint64_t *masks = w->masks;

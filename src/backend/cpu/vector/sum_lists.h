@@ -249,7 +249,6 @@ static void sum_lists(const plan *p, const worker *w, size_t chunk)
     size_t part = 0;
     for (size_t begin = 0; begin < p->k; begin += p->part_components, part++) {
         const size_t end = bmx_min(begin + p->part_components, p->k);
-
         for (size_t j = begin; j < end; j++)
             if (w->list_sizes[j])
                 sum_list(p, w, j, w->partials + (j - begin) * p->partial_size);
