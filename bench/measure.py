@@ -86,7 +86,7 @@ def fit_iteration_ms(
             times.append(time.perf_counter())
 
     with Computation(device, threads, note) as compute:
-        run_fit(estimator._rows(X), estimator._options(X.shape[1], None), compute)
+        run_fit(estimator._rows(X), estimator._options(X.shape[1], None), compute, None)
     return float(np.median(np.diff(times))) * 1e3
 
 

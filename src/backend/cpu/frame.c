@@ -49,16 +49,13 @@ WIDE_VECTORS static double matrix_reach(const double *factor, const double *mean
     return sqrt(squares / (d < 16 ? (double)d : 16));
 }
 
-WIDE_VECTORS static double axes_reach(const double *factor, bool shared, const double *mean,
-                                      const double *origin, size_t d)
+WIDE_VECTORS static bool axes_within(const double *factor, bool shared, const double *mean,
+                                     const double *origin, size_t d, double limit)
 {
-    double most = 0;
-#pragma omp simd reduction(max : most) simdlen(8)
-    for (size_t a = 0; a < d; a++) {
-        const double reach = fabs(mean[a] - origin[a]) * (shared ? 1 : factor[a]);
-        most = reach > most ? reach : most;
-    }
-    return shared ? most * *factor : most;
+    int64_t beyond = 0;
+    for (size_t a = 0; a < d; a++)
+        beyond |= !(fabs(mean[a] - origin[a]) * (shared ? *factor : factor[a]) <= limit);
+    return !beyond;
 }
 
 bool bmx_within_reach(const bmx_mixture *m, size_t begin, size_t end, const double *origin,
@@ -70,11 +67,11 @@ bool bmx_within_reach(const bmx_mixture *m, size_t begin, size_t end, const doub
     for (size_t j = begin; j < end; j++) {
         const double *factor = m->factors + bmx_spread_offset(m->covariance, d, j);
         const double *mean = m->means + j * d;
-        const double reach =
+        const bool near =
             bmx_is_matrix(m->covariance)
-                ? matrix_reach(factor, mean, origin, d)
-                : axes_reach(factor, m->covariance == BMX_SPHERICAL, mean, origin, d);
-        if (!(reach <= limit))
+                ? matrix_reach(factor, mean, origin, d) <= limit
+                : axes_within(factor, m->covariance == BMX_SPHERICAL, mean, origin, d, limit);
+        if (!near)
             return false;
     }
     return true;

@@ -25,7 +25,6 @@ typedef struct {
     const bmx_imputation *imputation; /* or null */
     bmx_screening screening;
     double *origin;       /* [d] scratch */
-    size_t few_rows;      /* chunks are not cut shorter than this just to have more to share */
     size_t chunk_rows;    /* set by plan() */
     size_t n_turns;       /* set by plan(): parts of the totals that take turns separately */
     atomic_size_t *turns; /* [n_turns] the chunk that each part is waiting for */

@@ -188,7 +188,6 @@ bmx_status bmx_cpu_accumulate_sets(bmx_cpu_setup setup, const bmx_sets *sets, si
                          .outputs = &(bmx_outputs){0},
                          .pass = sets->pass,
                          .sums = &shape,
-                         .few_rows = 4 * SET_COST,
                          .wants_likelihood = !sets->pass->hard};
         *n_done = sets->n_sets;
         if (largest->n_rows > 0)

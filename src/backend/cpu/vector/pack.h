@@ -25,13 +25,15 @@ static void pack_matrix(const plan *p, const double *factor, const double *mean,
     }
 }
 
-static void pack_axes(const plan *p, size_t j, real *restrict packed)
+/* `step` is 1, or 0 for a factor that all the columns share. */
+INLINE void pack_axes(const plan *p, size_t j, size_t step, real *restrict packed)
 {
     const bmx_mixture *m = p->task->mixture;
-    const size_t d = p->d, width = p->width, step = bmx_diagonal_step(m->covariance, d);
+    const size_t d = p->d, width = p->width;
     const double *factor = m->factors + bmx_spread_offset(m->covariance, d, j);
     const double *mean = m->means + j * d, *origin = p->wide_origin;
-    const bool ball = p->form == FORM_BALL;
+    const bool ball = step == 0;
+#pragma omp simd
     for (size_t a = 0; a < d; a++) {
         const real rounded = (real)mean[a], scale = (real)factor[a * step];
         packed[PACKED_MEAN * width + a] = rounded;
@@ -86,8 +88,10 @@ static void pack_component(const plan *p, size_t j)
                     p->centred[j], packed);
     } else if (p->whitener) {
         pack_whitened(p, j, packed);
+    } else if (p->form == FORM_BALL) {
+        pack_axes(p, j, 0, packed);
     } else {
-        pack_axes(p, j, packed);
+        pack_axes(p, j, 1, packed);
     }
     p->constants[j] = (real)(m->log_weights[j] + m->log_norms[j] - p->level);
 }

@@ -92,6 +92,8 @@ static void choose_route(plan *p, bool whitens)
 
 enum {
     WANTED_CHUNKS = 32,           /* to share evenly among threads */
+    FEWEST_CHUNKS = 4,            /* that will do, if they have sums */
+    SUMMED_ROWS = 512,            /* enough to repay adding those to the totals */
     LEAST_CHUNK_COST = 1000000,   /* to repay taking a chunk */
     MOST_CHUNK_COST = 2000000000, /* to be cancelled soon */
     MAX_CHUNK_ROWS = 2048,
@@ -113,10 +115,14 @@ static size_t choose_chunk_rows(const plan *p)
 {
     const bmx_task *task = p->task;
     const size_t n = task->rows->n_rows, row_cost = (size_t)((double)p->k * dense_cost(p)) + 100;
-    size_t rows = bmx_max(n / WANTED_CHUNKS, bmx_max(task->few_rows, LEAST_CHUNK_COST / row_cost));
-    /* Adding a chunk's matrices to the totals costs as much as summing dozens of rows. */
-    if (p->form == FORM_MATRIX || (task->sums && bmx_is_matrix(task->sums->covariance)))
-        rows = bmx_max(rows, bmx_min(n / 4, bmx_min(16 * p->d, MAX_CHUNK_ROWS / 4)));
+    size_t rows = bmx_max(n / WANTED_CHUNKS, LEAST_CHUNK_COST / row_cost);
+    /* Adding a chunk's sums to the totals, which another core holds, costs as much as dozens of
+     * rows. */
+    const bool matrix =
+        p->form == FORM_MATRIX || (task->sums && bmx_is_matrix(task->sums->covariance));
+    if (matrix || task->sums)
+        rows = bmx_max(rows,
+                       bmx_min(n / FEWEST_CHUNKS, bmx_min(matrix ? 16 * p->d : p->k, SUMMED_ROWS)));
     rows = bmx_min(rows, bmx_min(MAX_CHUNK_ROWS, MOST_CHUNK_COST / row_cost));
     if (p->keeps_rows) {
         const size_t cached = bmx_max(CHUNK_BYTES / sizeof(real) / p->width, rows_over_cache(p));
