@@ -78,9 +78,8 @@ FUNCTION uint32_t ceil_div(uint32_t a, uint32_t b)
     return (a + b - 1) / b;
 }
 
-/* a / b, for a under 2^12 and b up to BMX_THREADS. Use it on THREAD in a kernel with barriers:
- * after THREAD / b and THREAD % b, PoCL 5 and 6 give every thread the same THREAD past a barrier.
- */
+/* a / b, for a under 2^12 and b up to BMX_THREADS. Kernels with barriers divide THREAD so: given
+ * THREAD / b and THREAD % b, PoCL 5 and 6 give all threads the same THREAD past a barrier. */
 FUNCTION uint32_t small_quotient(uint32_t a, uint32_t b)
 {
     return a * ((1u << 19) / b + 1) >> 19;
