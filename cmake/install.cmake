@@ -13,7 +13,7 @@ if(BELLMIX_CLI)
 endif()
 
 write_basic_package_version_file(${generated}/bellmix-config-version.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(EXPORT bellmix NAMESPACE bellmix:: FILE bellmix-targets.cmake DESTINATION ${package_dir})
 install(FILES cmake/bellmix-config.cmake ${generated}/bellmix-config-version.cmake
   DESTINATION ${package_dir})
