@@ -103,7 +103,7 @@ static void begin(scorer *s, const input *in)
     const size_t affordable = in->memory / MEMORY_PER_RESULT;
     const size_t n_results = affordable < BLOCK_RESULTS ? affordable : BLOCK_RESULTS;
     s->max_rows = input_block_rows(in, n_results / (s->n_probabilities + 1) + 1);
-    s->results.size = sizeof s->results;
+    s->results = (bmx_outputs){.size = sizeof s->results, .check_late = true};
     if (s->settings->log_density)
         s->results.log_density = allocate(s->max_rows, sizeof(double));
     else

@@ -20,10 +20,13 @@ typedef struct {
     int64_t *top_components;    /* [n][n_top] likeliest first; ties go to the lower index */
     void *top_log_joint;        /* [n][n_top] their log joint densities */
     bool ignore_weights;        /* take every mixture weight as 1 */
+    /* Look for values that are not finite while scoring, not before. The CPU then reads the rows
+     * once, not twice, but such a value leaves the outputs partly written. */
+    bool check_late;
 } bmx_outputs;
 
 /* Fills the outputs. Zero rows is valid, and row weights play no part.
- * Only cancelling or a device fault can leave outputs partly written. */
+ * Only cancelling, a device fault or `check_late` can leave outputs partly written. */
 BMX_API bmx_status bmx_evaluate(const bmx_model *model, const bmx_rows *rows,
                                 const bmx_compute *compute, const bmx_outputs *outputs);
 

@@ -142,6 +142,7 @@ class Outputs(Sized):
         ("top_components", c_void_p),
         ("top_log_joint", c_void_p),
         ("ignore_weights", c_bool),
+        ("check_late", c_bool),
     )
 
 

@@ -108,7 +108,8 @@ class Model(Owner):
     def evaluate(self, rows: Rows, compute: Compute, n_top: int = 0, **out: NDArray[Any]) -> None:
         """Fill arrays from `rows.new_result`, each named for its member of bmx_outputs."""
         pointers = {member: address(array) for member, array in out.items()}
-        lib.bmx_evaluate(self.handle, rows.struct, compute, _capi.Outputs(n_top=n_top, **pointers))
+        outputs = _capi.Outputs(n_top=n_top, check_late=True, **pointers)
+        lib.bmx_evaluate(self.handle, rows.struct, compute, outputs)
 
     def log_likelihood(self, rows: Rows, compute: Compute) -> tuple[float, float]:
         """The weighted sum of the rows' log densities, and the sum of their weights."""

@@ -152,6 +152,10 @@ typedef struct {
      * rows->missing allows NaN. Only the CPU can score such rows; others just gather them. */
     bmx_status (*open)(int index, const bmx_rows *rows, const bmx_compute *compute,
                        bmx_session **session);
+    /* Null, or the same for rows without holes that will only be evaluated or accumulated. It reads
+     * no row, and leaves those two to find a value that is not finite. */
+    bmx_status (*open_unread)(int index, const bmx_rows *rows, const bmx_compute *compute,
+                              bmx_session **session);
     void (*close)(bmx_session *session);
 
     /* Fills the outputs. outputs->ignore_weights is already applied to the mixture. If

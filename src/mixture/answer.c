@@ -82,6 +82,7 @@ static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply *reply)
 {
     const bmx_mixture mixture = mixture_of(r);
     const bool wants_sums = r->head.question == BMX_ASK_SUMS;
+    job->checks_late = true;
     bmx_status status = bmx_job_open(job, true);
     if (status == BMX_OK)
         status = bmx_reply_alloc(&r->head, wants_sums && job->n_positive, reply);

@@ -40,6 +40,7 @@ bmx_status bmx_evaluate(const bmx_model *model, const bmx_rows *rows, const bmx_
         mixture.log_weights = zeros = bmx_alloc_zero(model->k, sizeof *zeros);
         status = zeros ? BMX_OK : bmx_fail_memory("the weights");
     }
+    job.checks_late = wanted.check_late;
     if (status == BMX_OK)
         status = bmx_job_open(&job, false);
     if (status == BMX_OK && job.session)
@@ -60,6 +61,7 @@ bmx_status bmx_log_likelihood(const bmx_model *model, const bmx_rows *rows,
     const bmx_outputs none = {.size = sizeof none};
     double sum = 0;
     bmx_status status = bmx_job_init_summing(&job, rows, compute, model->d);
+    job.checks_late = true;
     if (status == BMX_OK)
         status = bmx_job_open(&job, true);
     if (status == BMX_OK && job.session)

@@ -116,7 +116,9 @@ bmx_status bmx_job_open(bmx_job *job, bool weighted)
         return status;
     if (job->rows.missing)
         return bmx_open_with_holes(job);
-    return job->backend->open(job->device_index, &job->rows, &job->compute, &job->session);
+    const bmx_backend *b = job->backend;
+    return (job->checks_late && b->open_unread ? b->open_unread : b->open)(
+        job->device_index, &job->rows, &job->compute, &job->session);
 }
 
 void bmx_job_close(bmx_job *job)

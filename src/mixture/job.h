@@ -16,6 +16,7 @@ typedef struct {
     double *scaled_weights;
     int device_index;
     bool wants_digest; /* set it before opening */
+    bool checks_late;  /* likewise, if a pass follows that may fail half way */
     uint64_t digest;   /* the rows' checksum, if wanted */
 } bmx_job;
 

@@ -108,6 +108,9 @@ static void bad_rows_leave_outputs_alone(void **state)
     out.size = 0;
     assert_refused(bmx_evaluate(model, &rows, NULL, &out), BMX_ERR_ARGUMENT, "bmx_outputs.size");
     assert_all_near(densities, untouched, 3, 0);
+    out = (bmx_outputs){.size = sizeof out, .log_density = densities, .check_late = true};
+    rows = rows_of(data, 3, 2);
+    assert_refused(bmx_evaluate(model, &rows, NULL, &out), BMX_ERR_DATA, "infinity at row 1");
     bmx_model_free(model);
 }
 

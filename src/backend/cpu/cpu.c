@@ -53,7 +53,7 @@ static int scan_threads(const bmx_session *session, size_t n, size_t piece)
                             8 * (double)(n * session->rows->n_columns));
 }
 
-static bmx_status check_finite(bmx_session *session)
+bmx_status bmx_cpu_check_rows(bmx_session *session)
 {
     const bmx_rows *rows = session->rows;
     const bmx_isa *isa = session->setup.isa;
@@ -84,19 +84,26 @@ static void close_session(bmx_session *session)
     free(session);
 }
 
-bmx_status bmx_cpu_open(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_compute *compute,
-                        bmx_session **session)
+static bmx_status open_with(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_compute *compute,
+                            bool unread, bmx_session **session)
 {
     bmx_session *made = bmx_alloc(1, bmx_add(sizeof *made, rows->n_columns * sizeof(double)));
     if (!made)
         return bmx_fail_memory("the rows");
-    *made = (bmx_session){.setup = setup, .rows = rows, .compute = compute};
-    const bmx_status status = rows->dtype == BMX_UINT8 ? BMX_OK : check_finite(made);
+    *made = (bmx_session){.setup = setup, .rows = rows, .compute = compute, .unread = unread};
+    const bmx_status status =
+        unread || rows->dtype == BMX_UINT8 ? BMX_OK : bmx_cpu_check_rows(made);
     if (status == BMX_OK)
         *session = made;
     else
         close_session(made);
     return status;
+}
+
+bmx_status bmx_cpu_open(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_compute *compute,
+                        bmx_session **session)
+{
+    return open_with(setup, rows, compute, false, session);
 }
 
 static bmx_status set_up(int index, bmx_cpu_setup *setup)
@@ -112,6 +119,14 @@ static bmx_status open_session(int index, const bmx_rows *rows, const bmx_comput
     bmx_cpu_setup setup;
     const bmx_status status = set_up(index, &setup);
     return status == BMX_OK ? bmx_cpu_open(setup, rows, compute, session) : status;
+}
+
+static bmx_status open_unread(int index, const bmx_rows *rows, const bmx_compute *compute,
+                              bmx_session **session)
+{
+    bmx_cpu_setup setup;
+    const bmx_status status = set_up(index, &setup);
+    return status == BMX_OK ? open_with(setup, rows, compute, true, session) : status;
 }
 
 static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
@@ -156,6 +171,7 @@ const bmx_backend bmx_cpu_backend = {.name = "cpu",
                                      .count = count,
                                      .describe = describe,
                                      .open = open_session,
+                                     .open_unread = open_unread,
                                      .close = close_session,
                                      .evaluate = evaluate,
                                      .accumulate = accumulate,

@@ -23,6 +23,9 @@ typedef struct {
     bool wants_likelihood, wants_log_joint;
     void *log_joint;                  /* [n][k] one more output, which may change after plan() */
     const bmx_imputation *imputation; /* or null */
+    /* Null if the rows have been checked. Otherwise a value that is not finite sets it: every
+     * kernel leaves such a row to the reference, as it does one whose distance overflows. */
+    atomic_bool *met_bad_value;
     bmx_screening screening;
     double *origin;       /* [d] scratch */
     size_t chunk_rows;    /* set by plan() */

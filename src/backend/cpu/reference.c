@@ -116,6 +116,12 @@ void bmx_reference_finish(const bmx_task *task, size_t row, bmx_row_result *resu
 void bmx_reference_row(const bmx_task *task, size_t row, bmx_row_result *result)
 {
     load_row(task->rows, row, result->x);
+    for (size_t a = 0; task->met_bad_value && a < task->mixture->d; a++) {
+        if (!isfinite(result->x[a])) {
+            atomic_store(task->met_bad_value, true);
+            result->x[a] = 0; /* the pass will fail, so any number serves */
+        }
+    }
     for (size_t j = 0; j < task->mixture->k; j++)
         result->distances[j] = squared_distance(task->mixture, j, result);
     bmx_reference_finish(task, row, result);

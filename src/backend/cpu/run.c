@@ -69,7 +69,7 @@ static void work(queue *q, int thread)
         if (thread != 0)
             continue;
         q->status = bmx_pulse(p->session->compute, &p->session->last_pulse);
-        if (q->status != BMX_OK)
+        if (q->status != BMX_OK || atomic_load(&p->session->met_bad_value))
             atomic_store(&q->next, p->n_chunks);
     }
 }
@@ -91,6 +91,7 @@ bmx_status bmx_cpu_prepare(bmx_session *session, bmx_task *task, bmx_cpu_pass *p
     task->rows = session->rows;
     task->origin = session->origin;
     task->screening = session->setup.screening;
+    task->met_bad_value = session->unread ? &session->met_bad_value : NULL;
     *pass = (bmx_cpu_pass){.session = session, .kernels = choose_kernels(session->setup.isa, task)};
     pass->plan = pass->kernels->plan(task, session->compute, &session->plan);
     if (!pass->plan)
@@ -129,6 +130,8 @@ bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelih
     task->turns = bmx_alloc_zero(task->n_turns, sizeof *task->turns);
     status = likelihoods && task->turns ? bmx_cpu_execute(&pass, likelihoods)
                                         : bmx_fail_memory("the threads' scratch");
+    if (status == BMX_OK && atomic_load(&session->met_bad_value))
+        status = bmx_cpu_check_rows(session);
     if (status == BMX_OK && log_likelihood) {
         *log_likelihood = 0;
         for (size_t chunk = 0; chunk < pass.n_chunks; chunk++)

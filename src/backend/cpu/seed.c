@@ -74,7 +74,7 @@ INLINE void lay_out_as(seeder *s, const bmx_rows *rows, size_t origin, bmx_dtype
     }
 }
 
-static void lay_out(seeder *s, const bmx_rows *rows, size_t origin)
+WIDE_VECTORS static void lay_out(seeder *s, const bmx_rows *rows, size_t origin)
 {
     if (rows->dtype == BMX_FLOAT64)
         lay_out_as(s, rows, origin, BMX_FLOAT64, BMX_FLOAT64);

@@ -18,7 +18,9 @@ struct bmx_session {
     bmx_thread_room *rooms;
     size_t n_rooms;
     double last_pulse;
-    double origin[]; /* [d] */
+    bool unread;               /* the rows were not checked on opening */
+    atomic_bool met_bad_value; /* in a pass over such rows */
+    double origin[];           /* [d] */
 };
 
 /* A task with its model packed and its threads' scratch in place, until the session's next one. */
@@ -38,6 +40,9 @@ bmx_status bmx_cpu_execute(const bmx_cpu_pass *pass, double *likelihoods);
 
 /* Does both. */
 bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelihood);
+
+/* Fails on the session's first value that is neither finite nor a hole that is allowed. */
+bmx_status bmx_cpu_check_rows(bmx_session *session);
 
 /* The index of the first value in rows [begin, end) that is neither finite nor a hole that is
  * allowed, or SIZE_MAX. */

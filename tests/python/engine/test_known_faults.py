@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from reference import STARTS, by_component, diagonals, normal
+from reference import STARTS, by_component, diagonals, normal, random_case
 
 
 def variances(model):
@@ -130,6 +130,21 @@ def test_a_value_that_is_not_finite_is_named(n, d, row, column, bad, dtype, mixt
     for method in (model.fit, model.score_samples, model.predict, model.score):
         with pytest.raises(ValueError, match=rf"row {row}\b.*column {column}\b"):
             method(X)
+
+
+@pytest.mark.parametrize("bad", [np.nan, -np.inf])
+@pytest.mark.parametrize(("d", "k"), [(3, 4), (20, 1), (30, 100), (200, 2)])
+def test_every_route_finds_a_bad_value_while_scoring(d, k, bad, covariance_type, dtype, device):
+    model, X = random_case(0, 1200, d, k, covariance_type, separation=20)
+    model.set_params(device=device)
+    weights = np.arange(len(X)) % 2
+    calls = (model.score_samples, model.predict, model.predict_proba, model.mahalanobis)
+    for row, column in (0, 0), (1198, d - 1):
+        spoilt = X.astype(dtype)
+        spoilt[row, column] = spoilt[-1, 0] = bad
+        for call in (*calls, lambda X: model.top_components(X, k), lambda X: model.bic(X, weights)):
+            with pytest.raises(ValueError, match=rf"row {row}\b.*column {column}\b"):
+                call(spoilt)
 
 
 def test_a_matrix_whose_size_overflows_32_bits_is_refused(mixture):

@@ -68,6 +68,7 @@ INLINE void stage_row(const plan *p, const real *from, real *to)
 static void score_in_place(const plan *p, const worker *w, size_t at)
 {
     const row_span rows = find_rows(p, w, at);
+    fetcher ahead = fetch_after(p, w, at, TILE / ROW_BLOCK * p->k);
     for (size_t i = 0; i < TILE; i += ROW_BLOCK) {
         const real *x[ROW_BLOCK];
         UNROLL
@@ -76,8 +77,10 @@ static void score_in_place(const plan *p, const worker *w, size_t at)
             if (p->keeps_rows)
                 stage_row(p, x[r], staged_rows(p, w, at) + (i + r) * p->width);
         }
-        for (int32_t j = 0; j < (int32_t)p->k; j++)
+        for (int32_t j = 0; j < (int32_t)p->k; j++) {
+            fetch_share(&ahead);
             score_row_block(p, x, false, &j, 0, ROW_BLOCK, w->distances + (size_t)j * TILE + i);
+        }
     }
 }
 
