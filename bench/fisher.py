@@ -1,4 +1,4 @@
-"""Fisher vectors beside scikit-image's. Run `python bench/fisher.py`; it takes under a minute."""
+"""Fisher vectors beside scikit-image's. Run `python bench/fisher.py`; it takes about a minute."""
 
 import argparse
 import warnings
@@ -51,7 +51,7 @@ def theirs(sets: list[np.ndarray], model: bellmix.GaussianMixture) -> Call:
     return lambda: [skimage.feature.fisher_vector(rows, peer, improved=True) for rows in sets]
 
 
-def milliseconds(contender: Callable[..., Call], most_sets: int, budget: float) -> dict:
+def milliseconds(contender: Callable[..., Call], most_sets: int) -> dict:
     """The time for one set, by case and type."""
     times = {}
     for case in CASES:
@@ -59,7 +59,7 @@ def milliseconds(contender: Callable[..., Call], most_sets: int, budget: float) 
         for dtype in DTYPES:
             sets = sets_of(name, count, size, dtype)[:most_sets]
             call = contender(sets, model_of(name, k))
-            times[case, dtype] = best_seconds(call, budget, least=2) / len(sets) * 1e3
+            times[case, dtype] = best_seconds(call, 0.15, least=2) / len(sets) * 1e3
     return times
 
 
@@ -72,12 +72,15 @@ def largest_difference(name: str, k: int, dtype: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=0.5, help="to spend on each figure")
-    budget = parser.parse_args().seconds
+    parser.add_argument("--rounds", type=int, default=8, help="of which the best times are kept")
+    rounds = range(parser.parse_args().rounds)
     warnings.simplefilter("ignore")
     print(f"Improved Fisher vectors; {processor()}; scikit-image {skimage.__version__}\n")
     # One after the other, since each library's idle threads spin for a while.
-    fast, slow = milliseconds(ours, ROWS, budget), milliseconds(theirs, PEER_SETS, budget)
+    timed = [(milliseconds(ours, ROWS), milliseconds(theirs, PEER_SETS)) for _ in rounds]
+    fast, slow = (
+        {key: min(t[key] for t in side) for key in side[0]} for side in zip(*timed, strict=True)
+    )
     records: list[Record] = []
     for case in CASES:
         records.append(dict(zip(("workload", "k", "sets", "rows a set"), case, strict=True)))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bellmix import _capi
 from bellmix._arguments import check_amount, check_choice, check_choices
-from bellmix._arrays import FloatArray, Rows, address
+from bellmix._arrays import FloatArray, Rows, address, is_bare
 from bellmix._capi import STATUS, Compute, Handle, declare, lib
 from bellmix._columns import check_names, check_width
 from bellmix._gaussian_mixture import GaussianMixture
@@ -62,6 +62,41 @@ def _as_rows(sets: list[Any], mixture: Mixture, n_columns: int) -> list[Rows]:
                 raise
             raise ValueError(f"set {index}: {error}") from None
     return converted
+
+
+def _are_alike(sets: list[Any]) -> bool:
+    """Whether they are float arrays that differ only in their place and length."""
+    first = sets[0]
+    return all(
+        is_bare(X)
+        and X.dtype == first.dtype
+        and X.shape[1:] == first.shape[1:]
+        and X.flags.c_contiguous
+        and X.flags.aligned
+        for X in sets
+    ) and first.dtype in (np.float32, np.float64)
+
+
+def _describe(sets: list[Any], mixture: Mixture, n_columns: int) -> tuple[list[Rows], Any]:
+    """Rows to keep alive, and a bmx_rows for each set, all of one type."""
+    array_type = _capi.Rows * len(sets)
+    if len(sets) > 1 and _are_alike(
+        sets
+    ):  # converting a small set would take a quarter of its time
+        rows = _as_rows(sets[:2], mixture, n_columns)
+        structs = array_type.from_buffer_copy(bytes(rows[0].struct) * len(sets))
+        for struct, X in zip(structs, sets, strict=True):
+            struct.data, struct.n_rows = X.ctypes.data, len(X)
+        return rows, structs
+    rows = _as_rows(sets, mixture, n_columns)
+    if len({each.device for each in rows}) > 1:
+        raise ValueError("the sets are not all on one device")
+    dtypes = {each.struct.dtype for each in rows if each.n_rows} or {rows[0].struct.dtype}
+    if len(dtypes) > 1:
+        rows = [Rows(np.asarray(each, np.float64), min_rows=0) for each in sets]
+    for each in rows:  # the type of an empty set does not count
+        each.struct.dtype = _FLOAT32 if dtypes == {_FLOAT32} else _FLOAT64
+    return rows, array_type(*(each.struct for each in rows))
 
 
 def fisher_vector(
@@ -129,20 +164,10 @@ def fisher_vector(
     sets = list(given) if many else [given]
     if not sets:
         return np.empty((0, length.value))
-    rows = _as_rows(sets, mixture, fitted.n_columns)
-    if len({each.device for each in rows}) > 1:
-        raise ValueError("the sets are not all on one device")
-    dtypes = {each.struct.dtype for each in rows if each.n_rows} or {rows[0].struct.dtype}
-    if len(dtypes) > 1:
-        rows = [Rows(np.asarray(each, np.float64), min_rows=0) for each in sets]
-    dtype = _FLOAT32 if dtypes == {_FLOAT32} else _FLOAT64
-    for each in rows:
-        each.struct.dtype = dtype  # that of an empty set does not count
-
-    structs = (_capi.Rows * len(rows))(*(each.struct for each in rows))
-    vectors = np.empty((len(rows), length.value), _capi.DTYPES[dtype])
+    rows, structs = _describe(sets, mixture, fitted.n_columns)
+    vectors = np.empty((len(sets), length.value), _capi.DTYPES[structs[0].dtype])
     with mixture._computation(rows[0]) as compute:
         lib.bmx_fisher_vectors(
-            fitted.handle, structs, len(rows), options, compute, address(vectors)
+            fitted.handle, structs, len(sets), options, compute, address(vectors)
         )
     return vectors if many else vectors[0]

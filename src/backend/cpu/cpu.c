@@ -29,7 +29,9 @@ static void describe(size_t index, bmx_device *device)
         snprintf(device->description, sizeof device->description, "%s", bmx_last_error());
 }
 
-size_t bmx_find_bad_value(const bmx_isa *isa, const bmx_rows *rows, size_t begin, size_t end)
+/* The index of the first value in rows [begin, end) that is neither finite nor a hole that is
+ * allowed, or SIZE_MAX. */
+static size_t find_bad_value(const bmx_isa *isa, const bmx_rows *rows, size_t begin, size_t end)
 {
     const bmx_kernels *kernels = rows->dtype == BMX_FLOAT64 ? isa->wide : isa->narrow;
     const size_t d = rows->n_columns, width = bmx_dtype_size(rows->dtype);
@@ -66,7 +68,7 @@ bmx_status bmx_cpu_check_rows(bmx_session *session)
     reduction(min                                                                                  \
               : bad)
         for (size_t i = from; i < from + n; i += piece)
-            bad = bmx_min(bad, bmx_find_bad_value(isa, rows, i, bmx_min(i + piece, from + n)));
+            bad = bmx_min(bad, find_bad_value(isa, rows, i, bmx_min(i + piece, from + n)));
         if (bad != SIZE_MAX)
             return bmx_fail_value(bmx_element(rows->data, rows->dtype, bad), bad / rows->stride,
                                   bad % rows->stride);

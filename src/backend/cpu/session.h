@@ -44,10 +44,6 @@ bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelih
 /* Fails on the session's first value that is neither finite nor a hole that is allowed. */
 bmx_status bmx_cpu_check_rows(bmx_session *session);
 
-/* The index of the first value in rows [begin, end) that is neither finite nor a hole that is
- * allowed, or SIZE_MAX. */
-size_t bmx_find_bad_value(const bmx_isa *isa, const bmx_rows *rows, size_t begin, size_t end);
-
 bmx_status bmx_cpu_accumulate_sets(bmx_cpu_setup setup, const bmx_sets *sets, size_t *n_done);
 
 bmx_status bmx_cpu_seed(bmx_session *session, size_t k, size_t trials, const double *uniforms,

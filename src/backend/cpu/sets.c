@@ -21,6 +21,7 @@ typedef struct {
     bmx_task task;
     bmx_sums sums;
     void *plan;
+    atomic_bool met_bad_value;
 } station;
 
 typedef struct {
@@ -32,34 +33,20 @@ typedef struct {
     bmx_status status; /* thread 0's */
 } batch;
 
-static bool is_finite(const bmx_isa *isa, const bmx_rows *rows)
-{
-    return rows->dtype == BMX_UINT8 || bmx_find_bad_value(isa, rows, 0, rows->n_rows) == SIZE_MAX;
-}
-
-static bool is_finite_on_threads(const bmx_isa *isa, const bmx_rows *rows, int threads)
-{
-    const size_t n = rows->dtype == BMX_UINT8 ? 0 : rows->n_rows;
-    const size_t piece = bmx_ceil_div(1 << 15, rows->n_columns);
-    int found = 0;
-#pragma omp parallel for num_threads(threads) schedule(static) reduction(| : found)
-    for (size_t i = 0; i < n; i += piece)
-        found |= bmx_find_bad_value(isa, rows, i, bmx_min(i + piece, n)) != SIZE_MAX;
-    return !found;
-}
-
 static size_t begin_set(station *s, const bmx_rows *rows)
 {
     s->task.rows = rows;
+    atomic_store(&s->met_bad_value, false);
     memset(s->task.turns, 0, s->task.n_turns * sizeof *s->task.turns);
     return bmx_ceil_div(rows->n_rows, s->task.chunk_rows);
 }
 
-/* Leaves the sums zero. A small set touches few components. */
+/* Says whether the set was sound, and leaves the sums zero. A small set touches few components. */
 static bool end_set(const batch *b, station *s, size_t set)
 {
     const bmx_sums *sums = &s->sums;
-    const bool taken = b->sets->take(set, sums, b->sets->context);
+    const bool taken =
+        !atomic_load(&s->met_bad_value) && b->sets->take(set, sums, b->sets->context);
     for (size_t j = 0; j < sums->k; j++) {
         if (sums->counts[j] == 0)
             continue;
@@ -82,8 +69,6 @@ static size_t share_large_sets(batch *b)
         const bmx_rows *rows = &b->sets->rows[set];
         if (rows->n_rows <= b->large)
             continue;
-        if (!is_finite_on_threads(pass.session->setup.isa, rows, pass.threads))
-            return set;
         pass.n_chunks = begin_set(b->stations, rows);
         b->status = bmx_cpu_execute(&pass, NULL);
         if (b->status == BMX_OK && !end_set(b, b->stations, set))
@@ -100,15 +85,14 @@ static size_t work(batch *b, int thread, size_t end)
         const bmx_rows *rows = &b->sets->rows[set];
         if (rows->n_rows == 0 || rows->n_rows > b->large)
             continue;
-        const bool sound = is_finite(session->setup.isa, rows);
-        for (size_t chunk = 0, count = sound ? begin_set(s, rows) : 0; chunk < count; chunk++) {
+        for (size_t chunk = 0, count = begin_set(s, rows); chunk < count; chunk++) {
             b->pass.kernels->run(s->plan, session->rooms[thread].worker, chunk);
             if (thread == 0 && b->status == BMX_OK)
                 b->status = bmx_pulse(session->compute, &session->last_pulse);
             if (thread == 0 && b->status != BMX_OK)
                 break;
         }
-        if (!sound || (thread == 0 && b->status != BMX_OK) || !end_set(b, s, set)) {
+        if ((thread == 0 && b->status != BMX_OK) || !end_set(b, s, set)) {
             atomic_store(&b->next, end);
             return set;
         }
@@ -121,7 +105,9 @@ static void place_stations(batch *b, const bmx_task *task, bmx_arena *arena)
     const size_t k = task->sums->k, d = task->sums->d;
     b->stations = bmx_take(arena, (size_t)b->pass.threads, sizeof *b->stations);
     for (int t = 0; t < b->pass.threads; t++) {
-        station s = {*task, *task->sums, bmx_take(arena, b->pass.kernels->plan_size, 1)};
+        station s = {.task = *task,
+                     .sums = *task->sums,
+                     .plan = bmx_take(arena, b->pass.kernels->plan_size, 1)};
         s.task.turns = bmx_take(arena, task->n_turns, sizeof *s.task.turns);
         s.sums.counts = bmx_take(arena, k * (1 + 2 * d), sizeof(double));
         if (!b->stations)
@@ -130,6 +116,7 @@ static void place_stations(batch *b, const bmx_task *task, bmx_arena *arena)
         s.sums.first = s.sums.counts + k;
         s.sums.second = s.sums.first + k * d;
         s.task.sums = &b->stations[t].sums;
+        s.task.met_bad_value = &b->stations[t].met_bad_value;
         b->stations[t] = s;
         b->stations[t].plan = b->pass.kernels->share(b->pass.plan, &b->stations[t].task, s.plan);
     }
@@ -143,12 +130,9 @@ static bmx_status run(batch *b, bmx_session *session, bmx_task *task, const bmx_
     b->status = bmx_cpu_prepare(session, task, &b->pass);
     if (b->status != BMX_OK)
         return b->status;
-    bmx_rows trial = *largest;
-    trial.n_rows = bmx_min(trial.n_rows, 64);
-    task->rows = &trial;
-    if (b->pass.kernels->calibrate && is_finite(session->setup.isa, &trial))
-        b->pass.kernels->calibrate(b->pass.plan, session->rooms[0].worker);
     task->rows = largest;
+    if (b->pass.kernels->calibrate)
+        b->pass.kernels->calibrate(b->pass.plan, session->rooms[0].worker);
 
     bmx_arena arena = {0};
     bmx_block memory = {0};

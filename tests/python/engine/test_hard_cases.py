@@ -171,6 +171,15 @@ def test_a_screen_keeps_a_light_component_far_out(covariance_type, distance, giv
     check_evaluation(given(weights, model.means_, model.covariances_, covariance_type), X)
 
 
+@pytest.mark.parametrize("telling", [1, 2])
+def test_a_screen_copes_with_whichever_columns_tell_components_apart(telling, dtype, given):
+    """The CPU first tries a screen without every third column."""
+    n, d, k = 4000, 48, 200
+    means = 6 * normal(0, (k, d)) * (np.arange(d) % 3 == telling)
+    model = given(np.full(k, 1 / k), means, np.exp(0.2 * normal(1, (k, d))), "diag")
+    check_exact(model, (means[np.arange(n) % k] + normal(2, (n, d))).astype(dtype))
+
+
 @pytest.mark.parametrize(("n", "d", "k"), [(100, 9, 40), (1500, 24, 150)])
 def test_ties_go_to_the_lower_index(n, d, k, covariance_type, dtype, given):
     """In the larger case, triplets of equal components lie far enough apart to be screened."""

@@ -6,7 +6,8 @@
  * for u the standardised row) with a component's coefficients. Both vectors are scaled to a length
  * of SCREEN_LENGTH and rounded to 16 bits, so their product fits 32 bits and is exact. Rounding
  * moves each entry by a half at most, and the product by half the sum of both vectors' magnitudes.
- * A component's are summed when it is packed; a row's are bounded by its length. */
+ * A component's are summed when it is packed; a row's are bounded by its length. Where it pays, a
+ * third of the columns is left out. */
 #ifndef BMX_VECTOR_BOUNDS_H
 #define BMX_VECTOR_BOUNDS_H
 
@@ -28,10 +29,10 @@ typedef struct {
 INLINE void standardise_rows(const plan *p, const worker *w, bool ball, row_terms *rows)
 {
     fvec squares[FLOAT_VECTORS] = {0}, fourths[FLOAT_VECTORS] = {0};
-    const real *restrict from = w->shifted, *scales = p->feature_scales;
     float *restrict to = w->standardised;
-    for (size_t a = 0, d = p->d; a < d; a++, from += TILE, to += TILE) {
-        const real scale = scales[a];
+    for (size_t column = 0; column < p->screen_columns; column++, to += TILE) {
+        const size_t a = screened_column(p, column);
+        const real *restrict from = w->shifted + a * TILE, scale = p->feature_scales[a];
 #pragma omp simd
         for (size_t i = 0; i < TILE; i++)
             to[i] = (float)(from[i] * scale);

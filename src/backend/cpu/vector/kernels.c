@@ -24,13 +24,9 @@ static void begin_chunk(const plan *p, worker *w, size_t begin, size_t most)
         w->weights[i] = 0;
 }
 
-/* Screens a few rows, and gives up the screen if it leaves too much. */
-static void calibrate(void *plan_, void *worker_)
+/* The share of the components that the screen leaves to be scored, on the first rows. */
+static double try_screen(const plan *p, worker *w)
 {
-    plan *p = plan_;
-    worker *w = worker_;
-    if (!p->screens || p->task->screening == BMX_SCREEN_ALWAYS)
-        return;
     begin_chunk(p, w, 0, bmx_min(TRIAL_ROWS, p->chunk_rows));
     screen_chunk(p, w);
     double listed = p->form == FORM_MATRIX ? 0 : (double)w->n;
@@ -38,7 +34,26 @@ static void calibrate(void *plan_, void *worker_)
         listed += w->list_sizes[j];
     /* Lists of FORM_MATRIX are scored in whole tiles, twice a chunk. */
     const double padding = p->form == FORM_MATRIX ? (double)TILE / (double)p->chunk_rows : 0;
-    p->screens = screen_pays(p, 0, listed / (double)(w->n * p->k) + padding);
+    return listed / (double)(w->n * p->k) + padding;
+}
+
+/* Gives a screen that leaves too much all of the columns, or else gives it up. */
+static void calibrate(void *plan_, void *worker_)
+{
+    plan *p = plan_;
+    if (!p->screens || p->task->screening == BMX_SCREEN_ALWAYS)
+        return;
+    const double share = try_screen(p, worker_);
+    double cost = screened_cost(p, p->screen_columns, share);
+    if (p->form == FORM_AXES && p->screen_columns < p->d) {
+        const double hoped = screened_cost(p, p->d, share / THINNING_GROWTH);
+        if (hoped < cost && beats_dense(p, hoped)) {
+            screen_on(p, p->d);
+            pack_screen(p, 1);
+            cost = screened_cost(p, p->d, try_screen(p, worker_));
+        }
+    }
+    p->screens = beats_dense(p, cost);
 }
 
 static double run(const void *plan_, void *worker_, size_t chunk)

@@ -26,7 +26,7 @@ static plan *place_plan(plan *p, bool whitens, bmx_arena *arena)
     p->risky = bmx_take(arena, k, sizeof(size_t));
     if (p->screens) {
         p->feature_scales = bmx_take(arena, p->d, sizeof(real));
-        p->coefficients = bmx_take(arena, blocked * p->screen_pairs, sizeof(int32_t));
+        p->coefficients = bmx_take(arena, blocked * count_pairs(p, p->d), sizeof(int32_t));
         p->terms = bmx_take(arena, blocked, sizeof(screen_terms));
     }
     if (p->task->sums)
@@ -120,7 +120,7 @@ static void place_screen(const plan *p, worker *w, bmx_arena *arena)
     w->bounds = bmx_take(arena, (p->form == FORM_MATRIX ? rows : TILE) * p->k + SCREEN_BLOCK * TILE,
                          sizeof(float));
     w->standardised = bmx_take(arena, (p->d + 1) * TILE, sizeof(float));
-    w->features = bmx_take(arena, p->screen_pairs * TILE, sizeof(int32_t));
+    w->features = bmx_take(arena, count_pairs(p, p->d) * TILE, sizeof(int32_t));
     w->masks = bmx_take(arena, p->k, sizeof(uint64_t));
     w->list_scored = bmx_take(arena, p->k, sizeof(uint32_t));
     w->thresholds = bmx_take(arena, rows, sizeof(float));

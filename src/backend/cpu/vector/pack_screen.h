@@ -19,6 +19,13 @@ static const double SCREEN_MAX_PRECISION = 1024;
 /* Terms of a bound stay below this, to leave room in float32. */
 static const double SCREEN_RANGE = 1e30;
 
+/* Any of the columns give a bound. Neighbours tend to say the same, so every third is the one that
+ * a thinned screen leaves out. */
+INLINE size_t screened_column(const plan *p, size_t i)
+{
+    return p->screen_columns < p->d ? i + i / 2 : i;
+}
+
 /* Keeps a bound finite for a component of weight 0. */
 static float screen_base(const plan *p, size_t j, double less)
 {
@@ -63,12 +70,17 @@ typedef struct {
     double log_excess; /* what capping the precisions takes off the score at the mean */
 } screen_strip;
 
-/* Takes the strip of columns from `top`, and adds to the sums. */
+/* Takes the strip of screened columns from `top`, and adds to the sums. */
 INLINE void standardise(const plan *p, size_t j, size_t top, bool ball, screen_strip *s)
 {
-    const real *scale = packed_array(p, j, PACKED_SCALE) + top, *features = p->feature_scales + top;
-    const real *shifted = packed_array(p, j, PACKED_SHIFTED) + top;
-    const size_t count = s->count = bmx_min(SCREEN_STRIP, p->d - top);
+    const size_t count = s->count = bmx_min(SCREEN_STRIP, p->screen_columns - top);
+    real scale[SCREEN_STRIP], shifted[SCREEN_STRIP], features[SCREEN_STRIP];
+    for (size_t i = 0; i < count; i++) {
+        const size_t a = screened_column(p, top + i);
+        scale[i] = packed_array(p, j, PACKED_SCALE)[a];
+        shifted[i] = packed_array(p, j, PACKED_SHIFTED)[a];
+        features[i] = p->feature_scales[a];
+    }
     double length = 0, at_origin = 0, capped = 0;
 #pragma omp simd reduction(+ : length, at_origin, capped)
     for (size_t a = 0; a < count; a++) {
@@ -117,7 +129,7 @@ INLINE screen_terms pack_coefficients(const plan *p, size_t j, bool ball)
 {
     screen_strip s;
     s.length = s.at_origin = s.log_excess = 0;
-    for (size_t top = 0; top < p->d; top += SCREEN_STRIP)
+    for (size_t top = 0; top < p->screen_columns; top += SCREEN_STRIP)
         standardise(p, j, top, ball, &s);
     /* A component too far out for this has no coefficients, and is listed on every row. */
     const bool bounded = sqrt(s.length) < SCREEN_RANGE && s.at_origin < SCREEN_RANGE;
@@ -130,8 +142,8 @@ INLINE screen_terms pack_coefficients(const plan *p, size_t j, bool ball)
         return (screen_terms){.base = FLT_MAX, .discount = INFINITY};
     }
     double magnitudes = 0;
-    for (size_t top = 0; top < p->d; top += SCREEN_STRIP) {
-        if (p->d > SCREEN_STRIP)
+    for (size_t top = 0; top < p->screen_columns; top += SCREEN_STRIP) {
+        if (p->screen_columns > SCREEN_STRIP)
             standardise(p, j, top, ball, &s);
         magnitudes +=
             quantise_strip(&s, 1 / unit, ball, pairs + (ball ? top / 2 : top) * SCREEN_BLOCK);
@@ -142,10 +154,13 @@ INLINE screen_terms pack_coefficients(const plan *p, size_t j, bool ball)
                  features = SCREEN_LENGTH * sqrt(2 * pairs_count);
     const double slack = SCREEN_ROUNDING * (magnitudes + features + pairs_count) + 1024;
     const double shrunk = 1 - (double)(p->d + 16) * FLT_EPSILON; /* the length is a float sum */
+    /* The estimate has only the screened columns' share of the constant. */
+    const double unseen =
+        (1 - (double)p->screen_columns / (double)p->d) * fmax(p->constants[j], -SCREEN_RANGE);
     return (screen_terms){.base = screen_base(p, j, at_origin),
                           .scale = (float)unit,
                           .square = ball ? (float)(-s.precisions[0] / 2 * shrunk) : 0,
-                          .discount = (float)(log_excess - p->log_floors[j] +
+                          .discount = (float)(log_excess + unseen - p->log_floors[j] +
                                               slack * unit * sqrt((double)p->d) / SCREEN_LENGTH),
                           .slack = (int32_t)fmin(slack, 1e9)};
 }

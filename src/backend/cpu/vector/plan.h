@@ -81,8 +81,8 @@ typedef struct {
     bool every_score; /* an output needs every component's score */
 
     bool screens;
-    size_t screen_columns; /* FORM_MATRIX: whitened columns that the bound uses */
-    size_t screen_pairs;   /* otherwise: pairs of 16-bit features */
+    size_t screen_columns; /* those that the bound uses; in FORM_MATRIX, the first whitened ones */
+    size_t screen_pairs;   /* not in FORM_MATRIX: pairs of 16-bit features */
     real *feature_scales;  /* [d] */
     int32_t *coefficients; /* [k / SCREEN_BLOCK][screen_pairs][SCREEN_BLOCK] */
     screen_terms *terms;   /* [k] */

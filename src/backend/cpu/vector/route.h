@@ -22,13 +22,24 @@ static double dense_cost(const plan *p)
                                         : 2 * d);
 }
 
-/* A 16-bit screen has FLOAT_LANES whatever the precision, and work for each row besides. */
-static double bound_cost(const plan *p)
+static size_t count_pairs(const plan *p, size_t columns)
 {
-    const double columns = (double)p->screen_columns, k = (double)p->k;
+    return p->form == FORM_BALL ? bmx_ceil_div(columns, 2) : columns;
+}
+
+static void screen_on(plan *p, size_t columns)
+{
+    p->screen_columns = columns;
+    p->screen_pairs = count_pairs(p, columns);
+}
+
+/* A 16-bit screen has FLOAT_LANES whatever the precision, and work for each row besides. */
+static double bound_cost(const plan *p, size_t n_columns)
+{
+    const double columns = (double)n_columns, k = (double)p->k;
     if (p->form == FORM_MATRIX)
         return columns * (columns + 5) / 2 + 16;
-    const double products = (double)(p->screen_pairs * bmx_round_up(p->k, SCREEN_BLOCK));
+    const double products = (double)(count_pairs(p, n_columns) * bmx_round_up(p->k, SCREEN_BLOCK));
     const double in_floats = (products * p_dot_cost() + 300) / k + 16;
     return in_floats * LANES / FLOAT_LANES + 12 * (double)p->d / k;
 }
@@ -43,12 +54,38 @@ static double listed_cost(const plan *p)
 static double set_up_cost(const plan *p)
 {
     const double packing = p->form == FORM_MATRIX ? 0 : LANES * (12 * (double)p->d + 300);
-    return (packing + TRIAL_ROWS * bound_cost(p)) / (double)p->task->rows->n_rows;
+    return (packing + TRIAL_ROWS * bound_cost(p, p->screen_columns)) /
+           (double)p->task->rows->n_rows;
 }
 
-static bool screen_pays(const plan *p, double set_up, double listed_share)
+static double screened_cost(const plan *p, size_t columns, double listed_share)
 {
-    return set_up + bound_cost(p) + listed_share * listed_cost(p) < 0.97 * dense_cost(p);
+    return bound_cost(p, columns) + listed_share * listed_cost(p);
+}
+
+static bool beats_dense(const plan *p, double cost)
+{
+    return cost < 0.97 * dense_cost(p);
+}
+
+/* Thinning the columns leaves about this many times as many components. */
+static const double THINNING_GROWTH = 4;
+
+/* As few columns as could pay, if the screen leaves little. Its trial may then restore the rest. */
+static void choose_screen(plan *p)
+{
+    const size_t d = p->d, thinned = d - d / 3;
+    const bool always = p->task->screening == BMX_SCREEN_ALWAYS;
+    const double least_share = 1.2 / (double)p->k;
+    screen_on(p, p->form == FORM_MATRIX ? bmx_min(d, bmx_round_up(bmx_ceil_div(d, 4), WHITEN_BLOCK))
+                                        : d);
+    const double set_up = set_up_cost(p), cost = screened_cost(p, p->screen_columns, least_share);
+    p->screens = p->task->screening != BMX_SCREEN_NEVER && !p->every_score && p->k > 1 &&
+                 (always || beats_dense(p, set_up + cost));
+    const double thinned_cost =
+        3 * set_up + screened_cost(p, thinned, THINNING_GROWTH * least_share);
+    if (p->form == FORM_AXES && (always ? d > 2 * MAX_LANE_COLUMNS : thinned_cost < cost))
+        screen_on(p, thinned);
 }
 
 static void choose_form(plan *p, bool *whitens)
@@ -69,13 +106,7 @@ static void choose_route(plan *p, bool whitens)
     const size_t d = p->d;
     p->every_score = out->responsibilities || out->log_responsibilities || out->mahalanobis ||
                      out->n_top || task->wants_log_joint;
-    p->screen_columns = bmx_min(d, bmx_round_up(bmx_ceil_div(d, 4), WHITEN_BLOCK));
-    p->screen_pairs = p->form == FORM_BALL ? bmx_ceil_div(d, 2) : d;
-    if (task->screening == BMX_SCREEN_AUTO)
-        p->screens = screen_pays(p, set_up_cost(p), 1.2 / (double)p->k);
-    else
-        p->screens = task->screening == BMX_SCREEN_ALWAYS;
-    p->screens &= !p->every_score && p->k > 1;
+    choose_screen(p);
 
     const bool matrix = task->sums && bmx_is_matrix(task->sums->covariance);
     p->n_moments = count_moments(d, matrix);

@@ -9,6 +9,9 @@
 
 enum { MOMENT_VECTORS = SIMD_REGISTERS / 4, OUTER_VECTORS = 3 };
 
+/* A batch of diagonal sums has this many bytes of rows, or else this many rows. */
+enum { BATCH_BYTES = 128 << 10, LEAST_BATCH = 16 };
+
 /* What is made beside the first moments. They are taken of e = centre - x and then negated, since
  * in that order x is read by the instruction that subtracts it. */
 typedef enum {
@@ -151,36 +154,50 @@ static void clear_triangle(const plan *p, real *out)
         memset(out + a * p->width, 0, bmx_round_up(a + 1, COLUMN_UNIT) * sizeof *out);
 }
 
-static void sum_list(const plan *p, const worker *w, size_t j, real *partial)
+/* Takes `count` entries of list j from `at`. The batch from 0 starts the partial sums afresh. */
+static void sum_batch(const plan *p, const worker *w, size_t j, size_t at, size_t count,
+                      real *partial)
 {
     const bmx_covariance shape = p->task->sums->covariance;
-    const size_t size = w->list_sizes[j];
-    const size_t step = bmx_is_matrix(shape) ? BATCH : 2 * BATCH;
-    partial[0] = 0;
-    if (shape == BMX_FULL)
+    const listed_batch batch = {.rows = list_rows(p, w, j) + at,
+                                .shares = list_values(p, w, j) + at,
+                                .n = count,
+                                .d = p->d,
+                                .fresh = at == 0,
+                                .centre = p->centres + j * p->width,
+                                .first = partial + p->width,
+                                .width = p->width,
+                                .values = w->rows,
+                                .centred = w->batch,
+                                .weighted = w->weighted,
+                                .residuals = w->residuals};
+    partial[0] = (batch.fresh ? 0 : partial[0]) + sum_values(batch.shares, count);
+    if (batch.fresh && shape == BMX_FULL)
         clear_triangle(p, partial + 2 * p->width);
-    for (size_t at = 0; at < size; at += step) {
-        const listed_batch batch = {.rows = list_rows(p, w, j) + at,
-                                    .shares = list_values(p, w, j) + at,
-                                    .n = bmx_min(step, size - at),
-                                    .d = p->d,
-                                    .fresh = at == 0,
-                                    .centre = p->centres + j * p->width,
-                                    .first = partial + p->width,
-                                    .width = p->width,
-                                    .values = w->rows,
-                                    .centred = w->batch,
-                                    .weighted = w->weighted,
-                                    .residuals = w->residuals};
-        partial[0] += sum_values(batch.shares, batch.n);
-        if (!bmx_is_matrix(shape)) {
-            add_batch(batch, WITH_SQUARES);
-        } else if (w->residuals) {
-            add_batch(batch, WITH_RESIDUALS);
-        } else {
-            add_batch(batch, WITH_BATCH);
-            add_outer_products(p, w->weighted, w->batch, batch.n,
-                               w->pooled ? w->pooled : partial + 2 * p->width);
+    if (!bmx_is_matrix(shape)) {
+        add_batch(batch, WITH_SQUARES);
+    } else if (w->residuals) {
+        add_batch(batch, WITH_RESIDUALS);
+    } else {
+        add_batch(batch, WITH_BATCH);
+        add_outer_products(p, w->weighted, w->batch, count,
+                           w->pooled ? w->pooled : partial + 2 * p->width);
+    }
+}
+
+/* The components take turns, a batch each, so that rows which they share are still in cache. */
+static void sum_part(const plan *p, const worker *w, size_t begin, size_t end)
+{
+    const size_t fitting = bmx_max(BATCH_BYTES / sizeof(real) / p->width, LEAST_BATCH);
+    const size_t step =
+        bmx_is_matrix(p->task->sums->covariance) ? BATCH : bmx_min(fitting, 2 * BATCH);
+    for (size_t at = 0, longest = 1; at < longest; at += step) {
+        for (size_t j = begin; j < end; j++) {
+            const size_t size = w->list_sizes[j];
+            if (at < size)
+                sum_batch(p, w, j, at, bmx_min(step, size - at),
+                          w->partials + (j - begin) * p->partial_size);
+            longest = bmx_max(longest, size);
         }
     }
 }
@@ -249,9 +266,7 @@ static void sum_lists(const plan *p, const worker *w, size_t chunk)
     size_t part = 0;
     for (size_t begin = 0; begin < p->k; begin += p->part_components, part++) {
         const size_t end = bmx_min(begin + p->part_components, p->k);
-        for (size_t j = begin; j < end; j++)
-            if (w->list_sizes[j])
-                sum_list(p, w, j, w->partials + (j - begin) * p->partial_size);
+        sum_part(p, w, begin, end);
         bmx_await_turn(p->task, part, chunk);
         for (size_t j = begin; j < end; j++)
             if (w->list_sizes[j])
