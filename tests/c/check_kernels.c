@@ -285,8 +285,11 @@ static int check(const problem *p, bmx_random *random, int *failed)
     return checked;
 }
 
-int main(void)
+/* With an argument, it takes every second problem, to spare an emulator. */
+int main(int argc, char **argv)
 {
+    (void)argv;
+    const size_t step = argc > 1 ? 2 : 1;
     /* n, d, k: every tail of a vector, a tile and a block, and more than one chunk. */
     static const size_t shapes[][3] = {
         {1, 1, 1},    {67, 1, 5},   {700, 2, 3},   {129, 3, 17},   {65, 4, 2},  {33, 4, 300},
@@ -297,7 +300,7 @@ int main(void)
     bmx_random random = bmx_random_stream(1, 0);
     int checked = 0, failed = 0;
     for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++) {
-        for (size_t c = 0; c < 12; c++) {
+        for (size_t c = s % step; c < 12; c += step) {
             const bmx_dtype dtype = (bmx_dtype)(c % 3);
             const double far = dtype == BMX_FLOAT64 ? 1e6 : 1e4;
             const problem p = {shapes[s][0],
