@@ -80,9 +80,8 @@ def _are_alike(sets: list[Any]) -> bool:
 def _describe(sets: list[Any], mixture: Mixture, n_columns: int) -> tuple[list[Rows], Any]:
     """Rows to keep alive, and a bmx_rows for each set, all of one type."""
     array_type = _capi.Rows * len(sets)
-    if len(sets) > 1 and _are_alike(
-        sets
-    ):  # converting a small set would take a quarter of its time
+    if len(sets) > 1 and _are_alike(sets):
+        # Converting each would take a quarter of a small set's time. With two, errors name a set.
         rows = _as_rows(sets[:2], mixture, n_columns)
         structs = array_type.from_buffer_copy(bytes(rows[0].struct) * len(sets))
         for struct, X in zip(structs, sets, strict=True):

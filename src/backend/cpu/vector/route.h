@@ -71,7 +71,8 @@ static bool beats_dense(const plan *p, double cost)
 /* Thinning the columns leaves about this many times as many components. */
 static const double THINNING_GROWTH = 4;
 
-/* As few columns as could pay, if the screen leaves little. Its trial may then restore the rest. */
+/* As few columns as could pay, if the screen leaves little. Its trial may then restore the rest.
+ * A screen that is forced, as in tests, has no trial, and is thinned unless the rows are short. */
 static void choose_screen(plan *p)
 {
     const size_t d = p->d, thinned = d - d / 3;
