@@ -46,6 +46,7 @@ def time_calls(estimator: Any, X: np.ndarray) -> dict[tuple[str, int], float]:
 
 def seconds_to_stop(model: GaussianMixture, X: np.ndarray, after: float) -> float:
     endless = GaussianMixture(**model.get_params()).set_params(init_params="kmeans", max_iter=10**6)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     began = time.perf_counter()
     try:
         threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT)).start()
