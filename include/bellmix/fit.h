@@ -41,6 +41,10 @@ typedef struct {
 /* Fills in the defaults. Pass sizeof *options. */
 BMX_API void bmx_fit_options_init(bmx_fit_options *options, size_t size);
 
+/* About how many bytes such a fit needs beside its rows and its threads' scratch, from above. Only
+ * the type and the number of columns are read of `rows`. */
+BMX_API size_t bmx_fit_memory(const bmx_rows *rows, const bmx_fit_options *options);
+
 /* How the best restart went. The library allocates it. */
 typedef struct {
     size_t restart; /* which one it was, from 0 */

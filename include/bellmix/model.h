@@ -9,13 +9,30 @@
 #define BMX_MAX_COLUMNS 1048576
 #define BMX_MAX_MATRIX_COLUMNS 8192 /* for full and tied covariance */
 
-/* Each type with the shape of its covariances, precisions and precision factors. */
+/* The layouts, each with the shape of its covariances, precisions and precision factors. */
 typedef enum {
     BMX_FULL = 0,     /* [k][d][d] */
     BMX_DIAG = 1,     /* [k][d] */
     BMX_TIED = 2,     /* [d][d] */
     BMX_SPHERICAL = 3 /* [k] */
 } bmx_covariance;
+
+/* A covariance form is the constraint that a fit puts on the covariances. Forms are numbered from
+ * 0, and the first four are the values of bmx_covariance: each is all that its layout can hold. */
+typedef unsigned bmx_form;
+
+typedef struct {
+    size_t size;
+    const char *name; /* such as "full" */
+    bmx_covariance layout;
+    size_t n_axes, shape[3]; /* of the covariances; lengths past n_axes are 1 */
+    size_t n_parameters;     /* the free ones in the covariances */
+} bmx_form_info;
+
+BMX_API size_t bmx_form_count(void);
+
+/* Describes a form for k components of d columns. Set info->size first. */
+BMX_API bmx_status bmx_form_describe(bmx_form form, size_t k, size_t d, bmx_form_info *info);
 
 /* The ways to state how components spread. */
 typedef enum {

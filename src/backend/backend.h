@@ -21,11 +21,11 @@ typedef struct {
     const double *factors;     /* the same shape: inverse Cholesky factors, lower triangular */
     /* [k] how many times whitening magnifies the rounding of x - mean: the root mean square over
      * the rows of factor * diag(standard deviations). 1 for diag and spherical. */
-    const double *gains;
+    const double *condition_numbers;
 } bmx_mixture;
 
 /* A mixture with a gain above this is scored in float64, whatever the rows' type. */
-#define BMX_MAX_NARROW_GAIN 256.0
+#define BMX_MAX_FLOAT32_CONDITION 256.0
 
 static inline bool bmx_is_matrix(bmx_covariance covariance)
 {
@@ -33,7 +33,7 @@ static inline bool bmx_is_matrix(bmx_covariance covariance)
 }
 
 /* Where component j's covariance and factor start in their arrays. */
-static inline size_t bmx_spread_offset(bmx_covariance covariance, size_t d, size_t j)
+static inline size_t bmx_covariance_offset(bmx_covariance covariance, size_t d, size_t j)
 {
     return j * (covariance == BMX_FULL   ? d * d
                 : covariance == BMX_DIAG ? d
@@ -48,15 +48,15 @@ static inline size_t bmx_diagonal_step(bmx_covariance covariance, size_t d)
 
 static inline double bmx_variance(const bmx_mixture *m, size_t j, size_t column)
 {
-    return m->covariances[bmx_spread_offset(m->covariance, m->d, j) +
+    return m->covariances[bmx_covariance_offset(m->covariance, m->d, j) +
                           column * bmx_diagonal_step(m->covariance, m->d)];
 }
 
-static inline double bmx_largest_gain(const bmx_mixture *m)
+static inline double bmx_largest_condition(const bmx_mixture *m)
 {
     double gain = 1;
     for (size_t j = 0; j < m->k; j++)
-        gain = m->gains[j] > gain ? m->gains[j] : gain;
+        gain = m->condition_numbers[j] > gain ? m->condition_numbers[j] : gain;
     return gain;
 }
 
@@ -77,7 +77,7 @@ typedef struct {
 static inline double *bmx_second(const bmx_sums *sums, size_t j)
 {
     const bmx_covariance shape = sums->covariance == BMX_SPHERICAL ? BMX_DIAG : sums->covariance;
-    return sums->second + bmx_spread_offset(shape, sums->d, j);
+    return sums->second + bmx_covariance_offset(shape, sums->d, j);
 }
 
 static inline size_t bmx_second_count(bmx_covariance covariance, size_t k, size_t d)
@@ -102,8 +102,8 @@ typedef struct {
     /* One below this must be left out, though it still counts in its row's density. It is 0 if the
      * rows have weights. */
     double cut;
-    bool hard; /* each row goes whole to its likeliest component; no log-likelihood is needed */
-    bool wide; /* compute in float64 whatever the rows' type */
+    bool hard;    /* each row goes whole to its likeliest component; no log-likelihood is needed */
+    bool float64; /* compute in float64 whatever the rows' type */
     /* [k][d], for a hard pass over rows that may have holes. A hole is summed as if it lay at the
      * centre, and its row's weight is added here. A row with nothing observed joins no group. */
     double *absent;
@@ -165,12 +165,12 @@ typedef struct {
 
     /* Overwrites `sums`, which arrives with its shape and centres set. The back end may round the
      * centres to its working precision, and then writes them back. */
-    bmx_status (*accumulate)(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
-                             bmx_sums *sums);
+    bmx_status (*e_step)(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
+                         bmx_sums *sums);
 
     /* Null, or a faster way than a session for each set. It stops at a set with a value that is not
      * finite, or whose sums are refused; `n_done` gets the number of sets before that one. */
-    bmx_status (*accumulate_sets)(int index, const bmx_sets *sets, size_t *n_done);
+    bmx_status (*e_step_sets)(int index, const bmx_sets *sets, size_t *n_done);
 
     /* Fills holes, or columns that the rows lack. Only the host's back end has it. */
     bmx_status (*impute)(bmx_session *session, const bmx_mixture *mixture,

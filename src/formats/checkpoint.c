@@ -35,7 +35,7 @@ static uint64_t digest_of_init(const bmx_parameters *init)
         return 0;
     const size_t k = init->n_components, d = init->n_columns;
     const double *arrays[] = {init->weights, init->means, init->spread, init->reg_covar};
-    const size_t counts[] = {k, k * d, bmx_spread_count(init->covariance, k, d), d};
+    const size_t counts[] = {k, k * d, bmx_covariance_count(init->covariance, k, d), d};
     uint64_t digest = init->form;
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         digest = bmx_digest_bytes(digest, arrays[i], arrays[i] ? counts[i] * sizeof(double) : 0);
@@ -48,7 +48,8 @@ static uint64_t digest_with_prior(uint64_t digest, const bmx_fitter *f)
     if (!f->options.prior)
         return digest;
     const bmx_prior *p = &f->prior;
-    const size_t d = f->job.rows.n_columns, spread = bmx_spread_count(f->options.covariance, 1, d);
+    const size_t d = f->job.rows.n_columns,
+                 spread = bmx_covariance_count(f->options.covariance, 1, d);
     const double numbers[] = {p->weight_prior, p->weight_concentration, p->mean_precision,
                               p->degrees_of_freedom};
     digest = bmx_digest_bytes(digest, numbers, sizeof numbers);

@@ -131,7 +131,7 @@ static bmx_status make_model(const reading *r, bmx_parameters *p, bmx_model **mo
         return status;
     bmx_model *m = *model;
     for (size_t j = 0; j < m->k; j++)
-        multiply(m->covariances + bmx_spread_offset(m->covariance, m->d, j),
+        multiply(m->covariances + bmx_covariance_offset(m->covariance, m->d, j),
                  m->covariance == BMX_FULL, p->means + j * m->d, m->d, m->means + j * m->d);
     return bmx_model_check(m, true);
 }
@@ -217,7 +217,7 @@ static void put_array(const writing *w, char kind, const double *values, size_t 
 /* Component j's precision: a matrix for full and tied covariance, or else a diagonal. */
 static void find_precision(const bmx_model *m, size_t j, double *out)
 {
-    const double *factor = m->factors + bmx_spread_offset(m->covariance, m->d, j);
+    const double *factor = m->factors + bmx_covariance_offset(m->covariance, m->d, j);
     const size_t step = bmx_diagonal_step(m->covariance, m->d);
     if (bmx_is_matrix(m->covariance))
         bmx_gram(factor, m->d, out);

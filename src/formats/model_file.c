@@ -81,7 +81,7 @@ static double drift(const bmx_model *model, const bmx_model *copy)
     const size_t d = model->d, step = bmx_diagonal_step(model->covariance, d);
     double most = 0;
     for (size_t j = 0; j < model->k; j++) {
-        const double *factor = model->factors + bmx_spread_offset(model->covariance, d, j);
+        const double *factor = model->factors + bmx_covariance_offset(model->covariance, d, j);
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a read that succeeds sets it
         const double *mean = model->means + j * d, *moved = copy->means + j * d;
         most = fmax(most, fabs(copy->log_dets[j] - model->log_dets[j]) / (double)d);

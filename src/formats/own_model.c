@@ -24,7 +24,7 @@ typedef struct {
 
 static layout layout_of(const bmx_model *m)
 {
-    const size_t spread = bmx_spread_count(m->covariance, m->k, m->d);
+    const size_t spread = bmx_covariance_count(m->covariance, m->k, m->d);
     layout arrays = {{m->weights, m->means, m->covariances, m->factors, m->log_dets, m->reg},
                      {m->k, m->k * m->d, spread, spread, m->k, m->d},
                      sizeof(uint64_t)};
@@ -76,7 +76,7 @@ static bmx_status decode_names(bmx_model *model, const char *cursor, const char 
 
 static bool has_sound_spread(const bmx_model *model)
 {
-    const size_t d = model->d, count = bmx_spread_count(model->covariance, model->k, d);
+    const size_t d = model->d, count = bmx_covariance_count(model->covariance, model->k, d);
     const bool matrix = bmx_is_matrix(model->covariance);
     for (size_t i = 0; i < count; i++) {
         const size_t row = matrix ? i / d % d : 0, column = matrix ? i % d : 0;
@@ -104,8 +104,8 @@ static bmx_status decode(bmx_model *model, const char *payload, size_t size)
         return bmx_fail(BMX_ERR_FORMAT, "corrupt: %s", bmx_last_error());
     bmx_model_derive(model);
     bool sound = has_sound_spread(model);
-    for (size_t j = 0; sound && j < bmx_n_spreads(model); j++)
-        sound = bmx_spread_set_gain(model, j);
+    for (size_t j = 0; sound && j < bmx_n_covariances(model); j++)
+        sound = bmx_covariance_set_condition(model, j);
     if (!sound)
         return bmx_fail(BMX_ERR_FORMAT, "corrupt: a covariance is not positive definite");
     return flags & HAS_NAMES ? decode_names(model, cursor, payload + size) : BMX_OK;

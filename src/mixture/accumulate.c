@@ -71,7 +71,7 @@ static bool has_jumped(const review *r, const bmx_sums *sums, size_t j, const do
 /* The most that one of component j's variances has been divided by; at least 2. */
 static double narrowing(const bmx_mixture *m, size_t j, const double *variances)
 {
-    const double *old = m->covariances + bmx_spread_offset(m->covariance, m->d, j);
+    const double *old = m->covariances + bmx_covariance_offset(m->covariance, m->d, j);
     const size_t step = bmx_diagonal_step(m->covariance, m->d);
     double most = 2;
     for (size_t a = 0; a < m->d; a++)
@@ -179,15 +179,15 @@ static bool is_finite(const review *r, bmx_sums *sums)
 static bmx_status one_pass(const bmx_job *job, const review *r, bmx_pass *pass, bmx_sums *sums)
 {
     for (;;) {
-        const bmx_status status =
-            pass->absent ? bmx_group_with_holes(job, r->mixture, pass, r->broad, sums)
-                         : job->backend->accumulate(job->session, r->mixture, pass, sums);
+        const bmx_status status = pass->absent
+                                      ? bmx_group_with_holes(job, r->mixture, pass, r->broad, sums)
+                                      : job->backend->e_step(job->session, r->mixture, pass, sums);
         if (status != BMX_OK || is_finite(r, sums))
             return status;
-        if (pass->wide || job->rows.dtype == BMX_FLOAT64)
+        if (pass->float64 || job->rows.dtype == BMX_FLOAT64)
             return bmx_fail(BMX_ERR_DATA,
                             "the rows are so far apart that their variance overflows");
-        pass->wide = true;
+        pass->float64 = true;
     }
 }
 
@@ -223,7 +223,7 @@ bmx_status bmx_job_accumulate(const bmx_job *job, const bmx_mixture *mixture,
 
     bmx_pass pass = {.floors = r.floors,
                      .hard = mode.hard,
-                     .wide = mode.wide,
+                     .float64 = mode.wide,
                      .absent = n_absent ? scratch + sums->k : NULL};
     bmx_status status = one_pass(job, &r, &pass, sums);
     for (int made = 1; status == BMX_OK && r.reg && made < MAX_PASSES; made++) {

@@ -73,7 +73,7 @@ static bmx_status move_covariance(const bmx_sums *sums, size_t j, double count, 
 {
     const size_t d = m->d;
     const double *second = bmx_second(sums, j), kept = tau / (count + tau);
-    double *covariance = m->covariances + bmx_spread_offset(m->covariance, d, j), trace = 0;
+    double *covariance = m->covariances + bmx_covariance_offset(m->covariance, d, j), trace = 0;
     for (size_t a = 0; a < d; a++) {
         if (m->covariance == BMX_DIAG)
             covariance[a] = second[a] / (count + tau) + kept * covariance[a];
@@ -85,7 +85,7 @@ static bmx_status move_covariance(const bmx_sums *sums, size_t j, double count, 
     }
     if (m->covariance == BMX_SPHERICAL)
         *covariance = trace / (double)d / (count + tau) + kept * *covariance;
-    if (bmx_spread_factor(m, j, scratch))
+    if (bmx_covariance_factor(m, j, scratch))
         return BMX_OK;
     return bmx_fail(BMX_ERR_NOT_POSITIVE_DEFINITE,
                     "the adapted covariance of component %zu, which has %.3g rows, is not positive "
@@ -96,13 +96,13 @@ static bmx_status move_covariance(const bmx_sums *sums, size_t j, double count, 
 static bmx_status move_covariances(const bmx_stats *stats, double tau, bmx_model *m)
 {
     bmx_stats *about_means = NULL;
-    double *scratch = bmx_alloc(bmx_spread_scratch(m), sizeof *scratch);
+    double *scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof *scratch);
     bmx_status status = scratch ? bmx_stats_create(m, &about_means) : bmx_fail_memory("adapting");
     if (status == BMX_OK) {
         memcpy(about_means->sums.centres, m->means, m->k * m->d * sizeof *m->means);
         status = bmx_sums_add(&about_means->sums, &stats->sums);
     }
-    for (size_t j = 0; status == BMX_OK && j < bmx_n_spreads(m); j++) {
+    for (size_t j = 0; status == BMX_OK && j < bmx_n_covariances(m); j++) {
         const double count =
             m->covariance == BMX_TIED ? stats->total_weight : stats->sums.counts[j];
         if (count >= bmx_empty_count(stats))

@@ -23,7 +23,7 @@ static bmx_mixture mixture_of(const bmx_request *r)
                          .means = r->means,
                          .covariances = r->covariances,
                          .factors = r->factors,
-                         .gains = r->gains};
+                         .condition_numbers = r->condition_numbers};
 }
 
 static bmx_status tally(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)
@@ -99,9 +99,9 @@ static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply *reply)
     memcpy(sums.centres, r->centres, sums.k * sums.d * sizeof(double));
     const bmx_pass pass = {.floors = r->head.hard ? NULL : r->floors,
                            .hard = r->head.hard,
-                           .wide = r->head.wide,
+                           .float64 = r->head.wide,
                            .absent = bmx_reply_absent(head)};
-    status = job->backend->accumulate(job->session, &mixture, &pass, &sums);
+    status = job->backend->e_step(job->session, &mixture, &pass, &sums);
     if (job->weight_scale != 1)
         bmx_sums_scale(&sums, job->weight_scale);
     for (size_t i = 0; i < bmx_absent_count(&r->head); i++)

@@ -67,7 +67,7 @@ static double total_distance(const bmx_model *model, const bmx_sums *sums, size_
 {
     const size_t d = model->d, step = bmx_diagonal_step(model->covariance, d);
     const bool matrix = bmx_is_matrix(model->covariance);
-    const double *factor = model->factors + bmx_spread_offset(model->covariance, d, j);
+    const double *factor = model->factors + bmx_covariance_offset(model->covariance, d, j);
     double *apart = scratch, *precision = scratch + d, total = 0;
     if (matrix)
         bmx_gram(factor, d, precision);
@@ -101,7 +101,7 @@ static double entropy_of(const bmx_fitter *f)
         if (sums->counts[j] > 0)
             entropy +=
                 sums->counts[j] * (level - f->model->log_weights[j] - f->model->log_norms[j]);
-        entropy += j < bmx_n_spreads(f->model) ? f->bayes->terms[j] / 2 : 0;
+        entropy += j < bmx_n_covariances(f->model) ? f->bayes->terms[j] / 2 : 0;
     }
     return entropy;
 }
@@ -116,13 +116,13 @@ double bmx_bayes_noise(const bmx_fitter *f)
     double log_density = -d / 2 * log(2 * M_PI * M_E), squared_gain = 0;
     for (size_t j = 0; j < m.k; j++) {
         const double weight = f->model->weights[j];
-        const double *factor = m.factors + bmx_spread_offset(m.covariance, m.d, j);
+        const double *factor = m.factors + bmx_covariance_offset(m.covariance, m.d, j);
         if (weight > 0)
             log_density += weight * (log(weight) + bmx_log_product(factor, m.d, step));
-        squared_gain += weight * m.gains[j] * m.gains[j];
+        squared_gain += weight * m.condition_numbers[j] * m.condition_numbers[j];
     }
     const bool wide =
-        f->job.rows.dtype == BMX_FLOAT64 || bmx_largest_gain(&m) > BMX_MAX_NARROW_GAIN;
+        f->job.rows.dtype == BMX_FLOAT64 || bmx_largest_condition(&m) > BMX_MAX_FLOAT32_CONDITION;
     const double size = f->job.total_weight * (fabs(log_density) + d * squared_gain);
     return 4 * (wide ? DBL_EPSILON : FLT_EPSILON) * size / sqrt((double)f->job.n_positive);
 }
@@ -130,8 +130,8 @@ double bmx_bayes_noise(const bmx_fitter *f)
 /* Fills `out`, which arrives zeroed, and unless `hard`, the terms with total_distance(). */
 static bmx_status blend_all(const bmx_fitter *f, bool hard, bmx_sums *out)
 {
-    const size_t k = out->k, d = out->d, n_spreads = bmx_n_spreads(f->model);
-    const size_t room = bmx_spread_scratch(f->model) + 2 * d + BMX_SCRATCH_GAP;
+    const size_t k = out->k, d = out->d, n_spreads = bmx_n_covariances(f->model);
+    const size_t room = bmx_covariance_scratch(f->model) + 2 * d + BMX_SCRATCH_GAP;
     const size_t each = bmx_is_matrix(out->covariance) ? 2 * d * d * (d + 60) : 200 * d;
     const int threads =
         bmx_thread_count(&f->job.compute, n_spreads, (double)n_spreads * (double)each);
@@ -190,8 +190,8 @@ void bmx_bayes_finish(bmx_fitter *f)
         b->counts[j] = model->weights[j] * f->job.total_weight;
     find_posterior(b, model->covariance, model->k);
     bmx_expected_weights(&b->posterior, model->k, model->weights);
-    for (size_t j = 0; j < bmx_n_spreads(model); j++)
-        bmx_spread_measure(model, j);
+    for (size_t j = 0; j < bmx_n_covariances(model); j++)
+        bmx_covariance_measure(model, j);
     bmx_model_derive(model);
     f->best->report.prior = &b->prior;
     f->best->report.posterior = &b->posterior;

@@ -13,7 +13,7 @@ static size_t place_arrays(bmx_bayes *b, bmx_covariance type, size_t k, size_t d
     bmx_arena arena = {.base = base};
     bmx_take(&arena, 1, sizeof *b);
     b->mean = bmx_take(&arena, d, sizeof(double));
-    b->covariance = bmx_take(&arena, bmx_spread_count(type, 1, d), sizeof(double));
+    b->covariance = bmx_take(&arena, bmx_covariance_count(type, 1, d), sizeof(double));
     b->scatter = bmx_take(&arena, d, sizeof(double));
     b->zeros = bmx_take(&arena, d, sizeof(double));
     b->concentrations = bmx_take(&arena, k, sizeof(double));
@@ -67,7 +67,7 @@ static bmx_status take_covariance(bmx_bayes *b, bmx_covariance type, size_t d)
                    : bmx_fail(
                          status,
                          "the prior's covariance is not finite, symmetric and positive definite");
-    memcpy(b->covariance, model->covariances, bmx_spread_count(type, 1, d) * sizeof(double));
+    memcpy(b->covariance, model->covariances, bmx_covariance_count(type, 1, d) * sizeof(double));
     bmx_model_free(model);
     return BMX_OK;
 }

@@ -50,7 +50,7 @@ bmx_mixture bmx_balls(const double *centres, size_t k, size_t d, double variance
                          .means = centres,
                          .covariances = values + k,
                          .factors = values + 2 * k,
-                         .gains = values + 3 * k};
+                         .condition_numbers = values + 3 * k};
 }
 
 bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double variance,
@@ -254,4 +254,14 @@ bmx_status bmx_pick_centres(const bmx_job *job, const bmx_fit_options *options, 
         status = try_again(&s, k, extent, &random, centres, inertia);
     bmx_subset_close(&s);
     return status;
+}
+
+size_t bmx_fit_memory(const bmx_rows *rows, const bmx_fit_options *options)
+{
+    const double k = (double)options->n_components, d = (double)rows->n_columns;
+    const double second = (double)bmx_second_count(options->covariance, (size_t)k, (size_t)d);
+    const double models = 10 * sizeof(double) * (2 * k * d + 1.5 * second);
+    const double n_sampled = options->init || k == 1 ? 0 : fmax(MIN_SAMPLE, SAMPLE_PER_CENTRE * k);
+    const double sample = n_sampled * (d * (double)(bmx_dtype_size(rows->dtype) + 8) + 100);
+    return (size_t)fmin(models + sample, 0x1p62);
 }

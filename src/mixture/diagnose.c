@@ -5,7 +5,7 @@
 static bool has_collapsed(const bmx_model *model, size_t j, const double *column_variances)
 {
     const size_t d = model->d, step = bmx_diagonal_step(model->covariance, d);
-    const double *factor = model->factors + bmx_spread_offset(model->covariance, d, j);
+    const double *factor = model->factors + bmx_covariance_offset(model->covariance, d, j);
     for (size_t a = 0; a < d; a++)
         if (column_variances[a] > model->reg[a] &&
             2 * model->reg[a] * factor[a * step] * factor[a * step] >= 1)

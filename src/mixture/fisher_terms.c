@@ -123,7 +123,7 @@ INLINE void put_component(writer *w, size_t j)
         put_zeros(w, &w->variances_at, variances * m->d + pooled);
         return;
     }
-    const double *factor = m->factors + bmx_spread_offset(m->covariance, m->d, j);
+    const double *factor = m->factors + bmx_covariance_offset(m->covariance, m->d, j);
     double repeated[STRIP], sum = 0;
     strip terms;
     terms.mean_scale = find_scale(w, j, false);

@@ -32,7 +32,7 @@ static bool needs_wide_sums(const bmx_fitter *f, bmx_status update_status)
     if (update_status != BMX_OK)
         return update_status == BMX_ERR_NOT_POSITIVE_DEFINITE;
     const bmx_mixture next = bmx_model_view(f->spare);
-    return bmx_largest_gain(&next) > BMX_MAX_NARROW_GAIN ||
+    return bmx_largest_condition(&next) > BMX_MAX_FLOAT32_CONDITION ||
            memchr(f->conditions, BMX_REGULARIZED, next.k);
 }
 
@@ -42,7 +42,8 @@ bmx_status bmx_step(bmx_fitter *f, bool hard, unsigned freeze)
     bmx_accumulate_mode mode = {.reg = f->reg.added,
                                 .held = f->history ? f->history->sums.counts : NULL,
                                 .broad = f->column_variances,
-                                .wide = bmx_largest_gain(&mixture) > BMX_MAX_NARROW_GAIN};
+                                .wide =
+                                    bmx_largest_condition(&mixture) > BMX_MAX_FLOAT32_CONDITION};
     if (f->bayes)
         mode.ballast = bmx_bayes_ballast(f->bayes);
     for (;; mode.wide = true) {

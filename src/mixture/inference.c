@@ -93,8 +93,8 @@ static void condition_spread(const bmx_projection *p, size_t j, double *scratch,
 {
     const bmx_mixture *whole = p->whole;
     const size_t d = whole->d, kept = p->split.kept, m = rest->d;
-    const size_t from = bmx_spread_offset(whole->covariance, d, j);
-    const size_t to = bmx_spread_offset(whole->covariance, m, j);
+    const size_t from = bmx_covariance_offset(whole->covariance, d, j);
+    const size_t to = bmx_covariance_offset(whole->covariance, m, j);
     if (p->reordered) {
         double *root = scratch + m * kept;
         bmx_regress_on_kept(p->reordered + from, d, kept, scratch, root);
@@ -111,7 +111,7 @@ static void condition_spread(const bmx_projection *p, size_t j, double *scratch,
             rest->factors[to + a * step] = whole->factors[source];
         }
     }
-    bmx_spread_measure(rest, j);
+    bmx_covariance_measure(rest, j);
 }
 
 static bmx_status condition_components(const bmx_projection *p, const double *values,
@@ -123,7 +123,7 @@ static bmx_status condition_components(const bmx_projection *p, const double *va
         return bmx_fail_memory("the conditional model");
     for (size_t j = 0; j < rest->k; j++) {
         const double *mean = p->whole->means + j * d;
-        if (j < bmx_n_spreads(rest))
+        if (j < bmx_n_covariances(rest))
             condition_spread(p, j, slopes, rest);
         for (size_t a = 0; a < m; a++) {
             double move = 0;

@@ -19,14 +19,14 @@ static int thread_count(const bmx_compute *compute, size_t count, bmx_covariance
 static double *reordered_factor(const bmx_projection *p, size_t j)
 {
     const bmx_mixture *m = p->whole;
-    return p->reordered ? p->reordered + bmx_spread_offset(m->covariance, m->d, j) : NULL;
+    return p->reordered ? p->reordered + bmx_covariance_offset(m->covariance, m->d, j) : NULL;
 }
 
 static void project_component(const bmx_projection *p, size_t j)
 {
     const bmx_mixture *m = p->whole;
-    if (p->reordered && j < bmx_n_spreads(p->storage))
-        bmx_reorder_factor(m->factors + bmx_spread_offset(m->covariance, m->d, j), m->d,
+    if (p->reordered && j < bmx_n_covariances(p->storage))
+        bmx_reorder_factor(m->factors + bmx_covariance_offset(m->covariance, m->d, j), m->d,
                            p->split.order, reordered_factor(p, j));
     bmx_set_marginal(m, p->split, j, reordered_factor(p, j), p->storage);
 }
@@ -39,13 +39,13 @@ bmx_status bmx_project(const bmx_mixture *m, bmx_split split, const bmx_compute 
     if (status != BMX_OK)
         return status;
     if (bmx_is_matrix(m->covariance)) {
-        p->reordered = bmx_alloc(bmx_spread_count(m->covariance, m->k, m->d), sizeof(double));
+        p->reordered = bmx_alloc(bmx_covariance_count(m->covariance, m->k, m->d), sizeof(double));
         if (!p->reordered)
             return bmx_fail_memory("a marginal model");
     }
     project_component(p, 0); /* tied components wait for its factor */
 #pragma omp parallel for num_threads(                                                              \
-    thread_count(compute, bmx_n_spreads(p->storage), m->covariance, m->d, m->d - split.kept))
+    thread_count(compute, bmx_n_covariances(p->storage), m->covariance, m->d, m->d - split.kept))
     for (size_t j = 1; j < m->k; j++)
         project_component(p, j);
     p->marginal = bmx_model_view(p->storage);

@@ -166,7 +166,7 @@ static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
  * to the columns' number times the squared gain. */
 static bool needs_wide_sums(const bmx_projection *view)
 {
-    const double gain = bmx_largest_gain(&view->marginal);
+    const double gain = bmx_largest_condition(&view->marginal);
     return view->reordered && (double)view->split.kept * gain * gain > 512;
 }
 
@@ -185,9 +185,9 @@ static bmx_status accumulate_part(holed_session *s, size_t index, const bmx_mixt
             for (size_t a = 0; a < kept; a++)
                 observed->sums.centres[j * kept + a] = sums->centres[j * sums->d + part->order[a]];
         bmx_pass own = *pass;
-        own.wide |= needs_wide_sums(&view);
-        status = backend_of(s, index)->accumulate(s->sessions[index], &view.marginal, &own,
-                                                  &observed->sums);
+        own.float64 |= needs_wide_sums(&view);
+        status =
+            backend_of(s, index)->e_step(s->sessions[index], &view.marginal, &own, &observed->sums);
     }
     if (status == BMX_OK)
         status = bmx_lift_sums(&view, pass, &observed->sums, s->compute, sums);
@@ -223,7 +223,7 @@ static bmx_status gather(bmx_session *session, const size_t *indices, size_t cou
 static const bmx_backend holed_backend = {.name = "holes",
                                           .close = close_session,
                                           .evaluate = evaluate,
-                                          .accumulate = accumulate,
+                                          .e_step = accumulate,
                                           .seed = seed,
                                           .gather = gather};
 

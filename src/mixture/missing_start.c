@@ -68,7 +68,7 @@ bmx_status bmx_group_with_holes(const bmx_job *job, const bmx_mixture *mixture,
             sums->centres[i] = (float)sums->centres[i];
         pass->absent[i] = 0;
     }
-    const bmx_status status = job->backend->accumulate(job->session, mixture, pass, sums);
+    const bmx_status status = job->backend->e_step(job->session, mixture, pass, sums);
     if (status == BMX_OK)
         spread_holes(sums, pass->absent, broad);
     return status;

@@ -36,14 +36,14 @@ bmx_status bmx_check_shape(bmx_covariance covariance, size_t k, size_t d)
     return BMX_OK;
 }
 
-size_t bmx_spread_count(bmx_covariance covariance, size_t k, size_t d)
+size_t bmx_covariance_count(bmx_covariance covariance, size_t k, size_t d)
 {
-    return covariance == BMX_TIED ? d * d : bmx_spread_offset(covariance, d, k);
+    return covariance == BMX_TIED ? d * d : bmx_covariance_offset(covariance, d, k);
 }
 
 static void place_arrays(bmx_model *model, bmx_arena *arena)
 {
-    const size_t k = model->k, d = model->d, spread = bmx_spread_count(model->covariance, k, d);
+    const size_t k = model->k, d = model->d, spread = bmx_covariance_count(model->covariance, k, d);
     model->weights = bmx_take(arena, k, sizeof(double));
     model->means = bmx_take(arena, k * d, sizeof(double));
     model->covariances = bmx_take(arena, spread, sizeof(double));
@@ -52,7 +52,7 @@ static void place_arrays(bmx_model *model, bmx_arena *arena)
     model->reg = bmx_take(arena, d, sizeof(double));
     model->log_weights = bmx_take(arena, k, sizeof(double));
     model->log_norms = bmx_take(arena, k, sizeof(double));
-    model->gains = bmx_take(arena, k, sizeof(double));
+    model->condition_numbers = bmx_take(arena, k, sizeof(double));
 }
 
 bmx_status bmx_model_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_model **model)
@@ -115,7 +115,7 @@ bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy)
         return status;
     /* The arrays lie in one block, from the weights to the gains. */
     memcpy((*copy)->weights, model->weights,
-           (size_t)(model->gains + model->k - model->weights) * sizeof(double));
+           (size_t)(model->condition_numbers + model->k - model->weights) * sizeof(double));
     (*copy)->has_reg = model->has_reg;
     return bmx_model_set_names(*copy, (const char *const *)model->names);
 }
@@ -138,7 +138,7 @@ bmx_mixture bmx_model_view(const bmx_model *model)
                          .means = model->means,
                          .covariances = model->covariances,
                          .factors = model->factors,
-                         .gains = model->gains};
+                         .condition_numbers = model->condition_numbers};
 }
 
 double bmx_weight_sum(const bmx_model *model)
@@ -183,7 +183,7 @@ static bmx_status fill(bmx_model *model, const bmx_parameters *given)
     model->has_reg = given->reg_covar != NULL;
     if (given->reg_covar)
         memcpy(model->reg, given->reg_covar, d * sizeof(double));
-    bmx_status status = bmx_spread_import(model, given->form, given->spread);
+    bmx_status status = bmx_covariance_import(model, given->form, given->spread);
     if (status != BMX_OK)
         return status;
     for (size_t j = 0; j < k; j++) {
@@ -239,13 +239,33 @@ bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *paramete
     return bmx_export(parameters, &view, sizeof view, "bmx_parameters");
 }
 
+size_t bmx_form_count(void)
+{
+    return BMX_SPHERICAL + 1;
+}
+
+bmx_status bmx_form_describe(bmx_form form, size_t k, size_t d, bmx_form_info *info)
+{
+    if (form >= bmx_form_count())
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a covariance type", (int)form);
+    const bmx_form_info shapes[] = {
+        {.n_axes = 3, .shape = {k, d, d}, .n_parameters = k * (d * (d + 1) / 2)},
+        {.n_axes = 2, .shape = {k, d, 1}, .n_parameters = k * d},
+        {.n_axes = 2, .shape = {d, d, 1}, .n_parameters = d * (d + 1) / 2},
+        {.n_axes = 1, .shape = {k, 1, 1}, .n_parameters = k}};
+    bmx_form_info ours = shapes[form];
+    ours.layout = (bmx_covariance)form;
+    ours.name = bmx_covariance_name(ours.layout);
+    return bmx_export(info, &ours, sizeof ours, "bmx_form_info");
+}
+
 size_t bmx_model_n_parameters(const bmx_model *model)
 {
     if (!model)
         return 0;
     const size_t k = model->k, d = model->d;
     const size_t spread = bmx_is_matrix(model->covariance)
-                              ? bmx_n_spreads(model) * (d * (d + 1) / 2)
-                              : bmx_spread_count(model->covariance, k, d);
+                              ? bmx_n_covariances(model) * (d * (d + 1) / 2)
+                              : bmx_covariance_count(model->covariance, k, d);
     return spread + k * d + k - 1;
 }

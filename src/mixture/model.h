@@ -12,8 +12,8 @@ struct bmx_model {
     double *log_dets; /* [k] of the covariances */
     double *reg;      /* [d] zeros unless has_reg */
     bool has_reg;
-    double *log_weights, *log_norms, *gains; /* derived from the rest */
-    char **names;                            /* [d] or null; one allocation */
+    double *log_weights, *log_norms, *condition_numbers; /* derived from the rest */
+    char **names;                                        /* [d] or null; one allocation */
     void *memory;
 };
 
@@ -23,10 +23,10 @@ bmx_status bmx_check_shape(bmx_covariance covariance, size_t k, size_t d);
 const char *bmx_covariance_name(bmx_covariance covariance);
 
 /* The number of values in the covariances. */
-size_t bmx_spread_count(bmx_covariance covariance, size_t k, size_t d);
+size_t bmx_covariance_count(bmx_covariance covariance, size_t k, size_t d);
 
 /* The number of separate covariances. */
-static inline size_t bmx_n_spreads(const bmx_model *model)
+static inline size_t bmx_n_covariances(const bmx_model *model)
 {
     return model->covariance == BMX_TIED ? 1 : model->k;
 }

@@ -27,9 +27,10 @@ static void recall(const bmx_model *model, double weight, bmx_stats *stats)
     for (size_t j = 0; j < model->k; j++)
         sums->counts[j] = weight * (model->weights[j] / total);
     memcpy(sums->centres, model->means, model->k * d * sizeof(double));
-    for (size_t j = 0; j < bmx_n_spreads(model); j++) {
+    for (size_t j = 0; j < bmx_n_covariances(model); j++) {
         const double count = model->covariance == BMX_TIED ? weight : sums->counts[j];
-        const double *covariance = model->covariances + bmx_spread_offset(model->covariance, d, j);
+        const double *covariance =
+            model->covariances + bmx_covariance_offset(model->covariance, d, j);
         double *second = bmx_second(sums, j);
         for (size_t a = 0; a < d; a++) {
             for (size_t b = 0; matrix && b < a; b++)

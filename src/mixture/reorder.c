@@ -61,8 +61,8 @@ static void copy_spread(const bmx_mixture *m, bmx_split split, size_t j, const d
                         bmx_model *marginal)
 {
     const size_t d = m->d, kept = split.kept, step = bmx_diagonal_step(m->covariance, d);
-    const size_t from = bmx_spread_offset(m->covariance, d, j);
-    const size_t to = bmx_spread_offset(m->covariance, kept, j);
+    const size_t from = bmx_covariance_offset(m->covariance, d, j);
+    const size_t to = bmx_covariance_offset(m->covariance, kept, j);
     double *covariance = marginal->covariances + to, *factor = marginal->factors + to;
     for (size_t a = 0; a < kept; a++) {
         if (!bmx_is_matrix(m->covariance)) {
@@ -82,13 +82,13 @@ void bmx_set_marginal(const bmx_mixture *m, bmx_split split, size_t j, const dou
     const size_t d = m->d, kept = split.kept;
     for (size_t a = 0; a < kept; a++)
         marginal->means[j * kept + a] = m->means[j * d + split.order[a]];
-    if (j < bmx_n_spreads(marginal)) {
+    if (j < bmx_n_covariances(marginal)) {
         copy_spread(m, split, j, reordered, marginal);
-        bmx_spread_set_gain(marginal, j);
+        bmx_covariance_set_condition(marginal, j);
     }
     const bool matrix = bmx_is_matrix(m->covariance);
     const size_t step = bmx_diagonal_step(m->covariance, d);
-    const double *factor = m->factors + bmx_spread_offset(m->covariance, d, j);
+    const double *factor = m->factors + bmx_covariance_offset(m->covariance, d, j);
     double log_norm = m->log_norms[j];
     for (size_t a = kept; a < d; a++)
         log_norm -=

@@ -14,13 +14,13 @@ static size_t place_arrays(bmx_request *r)
 {
     const bmx_request_head *head = &r->head;
     const size_t k = head->k, d = head->d, n_sums = head->question == BMX_ASK_SUMS ? k : 0;
-    const size_t spread = k ? bmx_spread_count((bmx_covariance)head->covariance, k, d) : 0;
+    const size_t spread = k ? bmx_covariance_count((bmx_covariance)head->covariance, k, d) : 0;
     const size_t n_firsts = head->question == BMX_ASK_ROWS ? bmx_add(head->n_blocks, 1) : 0;
     bmx_arena arena = {.base = r->bytes};
     bmx_take(&arena, 1, sizeof *head);
     r->log_weights = bmx_take(&arena, k, sizeof(double));
     r->log_norms = bmx_take(&arena, k, sizeof(double));
-    r->gains = bmx_take(&arena, k, sizeof(double));
+    r->condition_numbers = bmx_take(&arena, k, sizeof(double));
     r->means = bmx_take(&arena, k * d, sizeof(double));
     r->covariances = bmx_take(&arena, spread, sizeof(double));
     r->factors = bmx_take(&arena, spread, sizeof(double));

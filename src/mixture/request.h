@@ -38,11 +38,12 @@ typedef struct {
     bmx_request_head head;
     void *bytes;
     size_t size;
-    double *log_weights, *log_norms, *gains, *means, *covariances, *factors; /* the mixture */
-    double *floors, *centres;                                                /* the pass */
-    double *mean, *variance;                                                 /* the extent */
-    uint64_t *firsts; /* [n_blocks + 1] where each block's rows start in the sample */
-    double *points;   /* [n_points] each from the start of its block */
+    double *log_weights, *log_norms, *condition_numbers, *means, *covariances,
+        *factors;             /* the mixture */
+    double *floors, *centres; /* the pass */
+    double *mean, *variance;  /* the extent */
+    uint64_t *firsts;         /* [n_blocks + 1] where each block's rows start in the sample */
+    double *points;           /* [n_points] each from the start of its block */
 } bmx_request;
 
 /* Makes zeroed arrays for request->head. Release request->bytes with free(). */

@@ -10,7 +10,7 @@
 static void colour(const bmx_model *model, size_t j, double *row)
 {
     const size_t d = model->d, step = bmx_diagonal_step(model->covariance, d);
-    const double *factor = model->factors + bmx_spread_offset(model->covariance, d, j);
+    const double *factor = model->factors + bmx_covariance_offset(model->covariance, d, j);
     for (size_t i = 0; i < d; i++) {
         double rest = row[i];
         if (bmx_is_matrix(model->covariance))

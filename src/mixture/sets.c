@@ -46,7 +46,7 @@ static bmx_status sum_one(const bmx_sets *sets, size_t set, bmx_sums *sums)
         status = bmx_job_open(&job, false);
     if (status == BMX_OK && job.session) {
         memcpy(sums->centres, sets->mixture->means, sums->k * sums->d * sizeof *sums->centres);
-        status = job.backend->accumulate(job.session, sets->mixture, sets->pass, sums);
+        status = job.backend->e_step(job.session, sets->mixture, sets->pass, sums);
         if (status == BMX_OK && !sets->take(set, sums, sets->context))
             status = bmx_fail(BMX_ERR_DATA,
                               "the rows are so far from the model that their sums overflow");
@@ -76,7 +76,7 @@ bmx_status bmx_sum_sets(const bmx_sets *sets)
     int index = 0;
     size_t n_done = 0;
     bmx_status status = bmx_find_backend(sets->compute->device, &backend, &index);
-    if (status == BMX_OK && backend->accumulate_sets)
-        status = backend->accumulate_sets(index, sets, &n_done);
+    if (status == BMX_OK && backend->e_step_sets)
+        status = backend->e_step_sets(index, sets, &n_done);
     return status == BMX_OK && n_done < sets->n_sets ? sum_each(sets, n_done) : status;
 }

@@ -187,10 +187,10 @@ static bmx_status new_mixture_request(session *s, bmx_request_head head, const b
     const bmx_status status = new_request(s, head, request);
     if (status != BMX_OK)
         return status;
-    const size_t spread = bmx_spread_count(m->covariance, m->k, m->d);
+    const size_t spread = bmx_covariance_count(m->covariance, m->k, m->d);
     memcpy(request->log_weights, m->log_weights, m->k * sizeof(double));
     memcpy(request->log_norms, m->log_norms, m->k * sizeof(double));
-    memcpy(request->gains, m->gains, m->k * sizeof(double));
+    memcpy(request->condition_numbers, m->condition_numbers, m->k * sizeof(double));
     memcpy(request->means, m->means, m->k * m->d * sizeof(double));
     memcpy(request->covariances, m->covariances, spread * sizeof(double));
     memcpy(request->factors, m->factors, spread * sizeof(double));
@@ -221,7 +221,7 @@ static bmx_status accumulate(bmx_session *opaque, const bmx_mixture *mixture, co
     const bmx_request_head head = {.question = BMX_ASK_SUMS,
                                    .sums_covariance = sums->covariance,
                                    .hard = pass->hard,
-                                   .wide = pass->wide};
+                                   .wide = pass->float64};
     bmx_request request;
     bmx_status status = new_mixture_request(s, head, mixture, &request);
     if (status != BMX_OK)
@@ -251,7 +251,7 @@ static void close_session(bmx_session *opaque)
 }
 
 static const bmx_backend backend = {
-    .name = "source", .close = close_session, .evaluate = evaluate, .accumulate = accumulate};
+    .name = "source", .close = close_session, .evaluate = evaluate, .e_step = accumulate};
 
 bmx_status bmx_source_open(bmx_job *job)
 {

@@ -10,13 +10,13 @@
 
 static size_t offset(const bmx_model *model, size_t j)
 {
-    return bmx_spread_offset(model->covariance, model->d, j);
+    return bmx_covariance_offset(model->covariance, model->d, j);
 }
 
 /* The number of values in one covariance. */
 static size_t span(const bmx_model *model)
 {
-    return bmx_spread_count(model->covariance, 1, model->d);
+    return bmx_covariance_count(model->covariance, 1, model->d);
 }
 
 static double gain_of(const double *covariance, const double *factor, size_t d)
@@ -49,23 +49,23 @@ static bool share(const bmx_model *model, size_t j, double value, double *values
     return isfinite(value);
 }
 
-bool bmx_spread_set_gain(bmx_model *model, size_t j)
+bool bmx_covariance_set_condition(bmx_model *model, size_t j)
 {
     const size_t at = offset(model, j);
     const double gain = bmx_is_matrix(model->covariance)
                             ? gain_of(model->covariances + at, model->factors + at, model->d)
                             : 1;
-    return share(model, j, gain, model->gains);
+    return share(model, j, gain, model->condition_numbers);
 }
 
-bool bmx_spread_measure(bmx_model *model, size_t j)
+bool bmx_covariance_measure(bmx_model *model, size_t j)
 {
     const double log_det = -2 * bmx_log_product(model->factors + offset(model, j), model->d,
                                                 bmx_diagonal_step(model->covariance, model->d));
-    return share(model, j, log_det, model->log_dets) && bmx_spread_set_gain(model, j);
+    return share(model, j, log_det, model->log_dets) && bmx_covariance_set_condition(model, j);
 }
 
-bool bmx_spread_factor(bmx_model *model, size_t j, double *scratch)
+bool bmx_covariance_factor(bmx_model *model, size_t j, double *scratch)
 {
     const double *covariance = model->covariances + offset(model, j);
     double *factor = model->factors + offset(model, j);
@@ -78,7 +78,7 @@ bool bmx_spread_factor(bmx_model *model, size_t j, double *scratch)
         for (size_t i = 0; i < count; i++)
             factor[i] = 1 / sqrt(covariance[i]);
     }
-    return bmx_spread_measure(model, j);
+    return bmx_covariance_measure(model, j);
 }
 
 /* The precision waits in the covariance's place. The Cholesky factor of its flip is, flipped back,
@@ -173,8 +173,8 @@ static bmx_status import_one(bmx_model *model, bmx_spread form, const double *gi
     else if (form == BMX_PRECISIONS)
         ok = from_precision(covariance, factor, d, scratch);
 
-    ok = ok && (form == BMX_COVARIANCES ? bmx_spread_factor(model, j, scratch)
-                                        : bmx_spread_measure(model, j));
+    ok = ok && (form == BMX_COVARIANCES ? bmx_covariance_factor(model, j, scratch)
+                                        : bmx_covariance_measure(model, j));
     return ok ? BMX_OK : refuse(BMX_ERR_NOT_POSITIVE_DEFINITE, model, form, j, "positive definite");
 }
 
@@ -185,11 +185,11 @@ static bmx_status check_form(bmx_spread form)
     return BMX_OK;
 }
 
-bmx_status bmx_spread_import(bmx_model *model, bmx_spread form, const double *values)
+bmx_status bmx_covariance_import(bmx_model *model, bmx_spread form, const double *values)
 {
-    double *scratch = bmx_alloc(bmx_spread_scratch(model), sizeof *scratch);
+    double *scratch = bmx_alloc(bmx_covariance_scratch(model), sizeof *scratch);
     bmx_status status = scratch ? check_form(form) : bmx_fail_memory("a factorisation");
-    for (size_t j = 0; status == BMX_OK && j < bmx_n_spreads(model); j++)
+    for (size_t j = 0; status == BMX_OK && j < bmx_n_covariances(model); j++)
         status = import_one(model, form, values + offset(model, j), j, scratch);
     free(scratch);
     return status;
@@ -202,10 +202,10 @@ bmx_status bmx_model_spread(const bmx_model *model, bmx_spread form, double *out
     const bmx_status status = check_form(form);
     if (status != BMX_OK)
         return status;
-    const size_t count = bmx_spread_count(model->covariance, model->k, model->d);
+    const size_t count = bmx_covariance_count(model->covariance, model->k, model->d);
     memcpy(out, form == BMX_COVARIANCES ? model->covariances : model->factors, count * sizeof *out);
     if (bmx_is_matrix(model->covariance)) {
-        for (size_t j = 0; j < bmx_n_spreads(model); j++) {
+        for (size_t j = 0; j < bmx_n_covariances(model); j++) {
             if (form == BMX_PRECISIONS)
                 bmx_gram(model->factors + offset(model, j), model->d, out + offset(model, j));
             else if (form == BMX_PRECISION_FACTORS)

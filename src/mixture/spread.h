@@ -6,20 +6,20 @@
 #include "mixture/model.h"
 
 /* Sets the model's covariances, factors, log_dets and gains from the caller's array. */
-bmx_status bmx_spread_import(bmx_model *model, bmx_spread form, const double *values);
+bmx_status bmx_covariance_import(bmx_model *model, bmx_spread form, const double *values);
 
 /* Sets factor j, with its log_det and gain, from covariance j. False if that is not positive
  * definite. */
-bool bmx_spread_factor(bmx_model *model, size_t j, double *scratch);
+bool bmx_covariance_factor(bmx_model *model, size_t j, double *scratch);
 
 /* Sets the log_det and gain from covariance j and factor j. False if either is not finite. */
-bool bmx_spread_measure(bmx_model *model, size_t j);
+bool bmx_covariance_measure(bmx_model *model, size_t j);
 
 /* Sets the gain from covariance j and factor j. False if it is not finite. */
-bool bmx_spread_set_gain(bmx_model *model, size_t j);
+bool bmx_covariance_set_condition(bmx_model *model, size_t j);
 
 /* How many values of scratch a factorisation needs. */
-static inline size_t bmx_spread_scratch(const bmx_model *model)
+static inline size_t bmx_covariance_scratch(const bmx_model *model)
 {
     return bmx_is_matrix(model->covariance) ? model->d * model->d : 0;
 }

@@ -83,7 +83,7 @@ static void fill_broadly(const bmx_fitter *fitter, double *covariances)
     for (size_t j = 0; j < fitter->options.n_components; j++) {
         for (size_t a = 0; a < d; a++) {
             const double variance = fitter->column_variances[a] + fitter->reg.added[a];
-            covariances[bmx_spread_offset(type, d, j) + a * step] =
+            covariances[bmx_covariance_offset(type, d, j) + a * step] =
                 step && variance >= DBL_MIN ? variance : typical;
         }
     }
@@ -105,7 +105,7 @@ static bmx_status make_outline(bmx_fitter *fitter, size_t restart, bmx_model **m
         return bmx_model_create(&parameters, model);
 
     double *values =
-        bmx_alloc_zero(k + k * d + bmx_spread_count(options->covariance, k, d), sizeof *values);
+        bmx_alloc_zero(k + k * d + bmx_covariance_count(options->covariance, k, d), sizeof *values);
     if (!values)
         return bmx_fail_memory("the start");
     double *weights = values, *centres = values + k, *covariances = centres + k * d;

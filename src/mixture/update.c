@@ -77,7 +77,7 @@ static void estimate_covariance(const update *u, size_t j, double *scratch)
 {
     const bmx_covariance type = u->old->covariance;
     const size_t d = u->old->d, step = bmx_is_matrix(type) ? d + 1 : 1;
-    double *covariance = u->next->covariances + bmx_spread_offset(type, d, j);
+    double *covariance = u->next->covariances + bmx_covariance_offset(type, d, j);
     double *scatter = type == BMX_SPHERICAL ? scratch + 2 * d : covariance;
     memcpy(scatter, bmx_second(u->sums, j), bmx_second_count(type, 1, d) * sizeof *scatter);
     double count = 0;
@@ -108,13 +108,13 @@ static bool grow_until_factored(const update *u, size_t j, double *scratch)
 {
     const bmx_covariance type = u->old->covariance;
     const size_t d = u->old->d, step = bmx_diagonal_step(type, d);
-    double *covariance = u->next->covariances + bmx_spread_offset(type, d, j);
+    double *covariance = u->next->covariances + bmx_covariance_offset(type, d, j);
     for (int power = -13; power <= 0; power++) {
         for (size_t a = 0; a < (step ? d : 1); a++) {
             double *variance = covariance + a * step;
             *variance = *variance > 0 ? *variance * (1 + pow(10, power)) : AUTO_REG;
         }
-        if (bmx_spread_factor(u->next, j, scratch))
+        if (bmx_covariance_factor(u->next, j, scratch))
             return true;
     }
     return false;
@@ -126,16 +126,17 @@ static bool update_spread(const update *u, size_t j, double *scratch)
     const bool tied = old->covariance == BMX_TIED;
     const size_t sharing = tied ? old->k : 1;
     if (u->freeze & BMX_FREEZE_COVARIANCES || (!tied && u->sums->counts[j] < u->empty)) {
-        const size_t at = bmx_spread_offset(old->covariance, old->d, j);
-        const size_t size = bmx_spread_count(old->covariance, 1, old->d) * sizeof(double);
+        const size_t at = bmx_covariance_offset(old->covariance, old->d, j);
+        const size_t size = bmx_covariance_count(old->covariance, 1, old->d) * sizeof(double);
         memcpy(u->next->covariances + at, old->covariances + at, size);
         memcpy(u->next->factors + at, old->factors + at, size);
         memcpy(u->next->log_dets + j, old->log_dets + j, sharing * sizeof(double));
-        memcpy(u->next->gains + j, old->gains + j, sharing * sizeof(double));
+        memcpy(u->next->condition_numbers + j, old->condition_numbers + j,
+               sharing * sizeof(double));
         return true;
     }
     estimate_covariance(u, j, scratch);
-    if (bmx_spread_factor(u->next, j, scratch))
+    if (bmx_covariance_factor(u->next, j, scratch))
         return true;
     memset(u->conditions + j, BMX_REGULARIZED, sharing);
     return u->reg.grows && grow_until_factored(u, j, scratch);
@@ -159,7 +160,7 @@ static bool fails_to_update(void *context, size_t j, size_t thread)
         return false;
     update_mean(s->update, j);
     const bool failed =
-        j < bmx_n_spreads(model) && !update_spread(s->update, j, s->scratch + s->room * thread);
+        j < bmx_n_covariances(model) && !update_spread(s->update, j, s->scratch + s->room * thread);
     /* Large factorisations can take seconds in all. */
     if (thread == 0 && bmx_is_matrix(model->covariance) && model->d >= 32) {
         s->status = bmx_pulse(s->compute, &s->last_pulse);
@@ -172,7 +173,7 @@ bmx_status bmx_update_into(const bmx_model *model, const bmx_stats *stats, bmx_r
                            unsigned freeze, const bmx_compute *compute, bmx_model *next,
                            uint8_t *conditions)
 {
-    const size_t k = model->k, d = model->d, n_spreads = bmx_n_spreads(model);
+    const size_t k = model->k, d = model->d, n_spreads = bmx_n_covariances(model);
     const update u = {.old = model,
                       .sums = &stats->sums,
                       .next = next,
@@ -180,7 +181,7 @@ bmx_status bmx_update_into(const bmx_model *model, const bmx_stats *stats, bmx_r
                       .freeze = freeze,
                       .empty = fmax(bmx_empty_count(stats), DBL_MIN),
                       .conditions = conditions};
-    const size_t room = bmx_round_up(bmx_max(bmx_spread_scratch(model), 3 * d), 8) + 8;
+    const size_t room = bmx_round_up(bmx_max(bmx_covariance_scratch(model), 3 * d), 8) + 8;
     const size_t cost_each = bmx_is_matrix(model->covariance) ? 4 * d * d * (d + 60) : 400 * d;
     const int threads = bmx_thread_count(compute, n_spreads, (double)n_spreads * (double)cost_each);
     double *scratch = bmx_alloc(room * (size_t)threads, sizeof *scratch);

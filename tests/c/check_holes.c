@@ -32,7 +32,7 @@ static bmx_model *random_model(bmx_covariance type, size_t k, size_t d, bmx_rand
     for (size_t j = 0; j < k; j++)
         weights[j] = 1 / (double)k;
     bmx_normals(random, k * d, means);
-    for (size_t i = 0; i < bmx_spread_count(type, k, d); i++) {
+    for (size_t i = 0; i < bmx_covariance_count(type, k, d); i++) {
         const bool on_diagonal = !bmx_is_matrix(type) || i / d % d == i % d;
         spread[i] = on_diagonal ? 0.5 + bmx_uniform(random) : 0.2 * bmx_uniform(random) - 0.1;
     }
@@ -66,7 +66,7 @@ static void add_expected(const bmx_model *rest, size_t j, const double *x, bmx_s
         for (size_t b = matrix ? 0 : a; b <= a; b++) {
             double doubt = 0;
             if (hole[a] < m && hole[b] < m)
-                doubt = matrix ? view.covariances[bmx_spread_offset(view.covariance, m, j) +
+                doubt = matrix ? view.covariances[bmx_covariance_offset(view.covariance, m, j) +
                                                   hole[a] * m + hole[b]]
                                : bmx_variance(&view, j, hole[a]);
             second[matrix ? a * d + b : a] += share * (e[a] * e[b] + doubt);

@@ -68,7 +68,7 @@ static void release_down_to(size_t count)
 static bmx_model *make_model(const problem *p, bmx_random *random)
 {
     const size_t k = p->k, d = p->d, step = bmx_diagonal_step(p->covariance, d);
-    const size_t count = bmx_spread_count(p->covariance, k, d);
+    const size_t count = bmx_covariance_count(p->covariance, k, d);
     double *weights = guarded(k * sizeof(double)), *means = guarded(k * d * sizeof(double));
     double *factors = guarded(count * sizeof(double));
     bmx_normals(random, k * d, means);
@@ -82,7 +82,7 @@ static bmx_model *make_model(const problem *p, bmx_random *random)
     for (size_t j = 0; j < k; j++) {
         weights[j] = j == 2 ? 0 : 0.1 + bmx_uniform(random);
         for (size_t a = 0; a < d; a++)
-            factors[bmx_spread_offset(p->covariance, d, j) + a * step] =
+            factors[bmx_covariance_offset(p->covariance, d, j) + a * step] =
                 0.8 + 0.4 * bmx_uniform(random);
     }
     bmx_model *model = NULL;
@@ -133,7 +133,7 @@ static bmx_stats *accumulate(bmx_session *session, const bmx_model *model, bmx_p
     require(bmx_stats_create(model, &stats) == BMX_OK);
     for (size_t i = 0; i < model->k * model->d; i++)
         stats->sums.centres[i] = (float)model->means[i];
-    require(bmx_cpu_backend.accumulate(session, &mixture, &pass, &stats->sums) == BMX_OK);
+    require(bmx_cpu_backend.e_step(session, &mixture, &pass, &stats->sums) == BMX_OK);
     return stats;
 }
 
@@ -173,8 +173,8 @@ static results run(bmx_cpu_setup setup, const problem *p, const bmx_model *model
     require(bmx_cpu_open(setup, rows, &compute, &session) == BMX_OK);
     require(bmx_cpu_backend.evaluate(session, &mixture, &every, NULL) == BMX_OK);
     require(bmx_cpu_backend.evaluate(session, &mixture, &sparse, &r.likelihood) == BMX_OK);
-    r.soft = accumulate(session, model, (bmx_pass){.floors = floors, .wide = p->wide});
-    r.hard = accumulate(session, model, (bmx_pass){.hard = true, .wide = p->wide});
+    r.soft = accumulate(session, model, (bmx_pass){.floors = floors, .float64 = p->wide});
+    r.hard = accumulate(session, model, (bmx_pass){.hard = true, .float64 = p->wide});
     if (!p->outlier)
         require(bmx_cpu_backend.seed(session, 4, 2, uniforms, r.seeds) == BMX_OK);
     bmx_cpu_backend.close(session);

@@ -65,7 +65,7 @@ bool bmx_within_reach(const bmx_mixture *m, size_t begin, size_t end, const doub
     const double limit = narrow ? 100 : 1e4;
     const size_t d = m->d;
     for (size_t j = begin; j < end; j++) {
-        const double *factor = m->factors + bmx_spread_offset(m->covariance, d, j);
+        const double *factor = m->factors + bmx_covariance_offset(m->covariance, d, j);
         const double *mean = m->means + j * d;
         const bool near =
             bmx_is_matrix(m->covariance)
@@ -92,7 +92,7 @@ static bool is_in_float_range(const bmx_mixture *m)
 {
     const size_t step = bmx_diagonal_step(m->covariance, m->d);
     for (size_t j = 0; j < (m->covariance == BMX_TIED ? 1 : m->k); j++) {
-        const double *variances = m->covariances + bmx_spread_offset(m->covariance, m->d, j);
+        const double *variances = m->covariances + bmx_covariance_offset(m->covariance, m->d, j);
         if (!sizes_lie_within(variances, step ? m->d : 1, step, 1e-20, 1e24))
             return false;
     }
@@ -101,7 +101,7 @@ static bool is_in_float_range(const bmx_mixture *m)
 
 bool bmx_suits_float32(const bmx_mixture *m, double *origin)
 {
-    if (bmx_largest_gain(m) > BMX_MAX_NARROW_GAIN || !is_in_float_range(m))
+    if (bmx_largest_condition(m) > BMX_MAX_FLOAT32_CONDITION || !is_in_float_range(m))
         return false;
     if (m->covariance != BMX_TIED || m->d <= BMX_FEW_COLUMNS || m->k <= 2)
         return true;

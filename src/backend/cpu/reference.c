@@ -20,7 +20,7 @@ static void load_row(const bmx_rows *rows, size_t row, double *x)
 static double scaled_distance(const bmx_mixture *m, size_t j, const bmx_row_result *r, double scale)
 {
     const size_t d = m->d, step = bmx_diagonal_step(m->covariance, d);
-    const double *factor = m->factors + bmx_spread_offset(m->covariance, d, j);
+    const double *factor = m->factors + bmx_covariance_offset(m->covariance, d, j);
     double sum = 0;
     for (size_t a = 0; a < d; a++) {
         r->centred[a] = scale * r->x[a] - scale * m->means[j * d + a];

@@ -27,7 +27,7 @@ static const bmx_kernels *choose_kernels(const bmx_isa *isa, const bmx_task *tas
 {
     if (task->rows->missing || task->imputation)
         return isa->holed;
-    const bool narrow = isa->narrow && task->rows->dtype != BMX_FLOAT64 && !task->pass->wide &&
+    const bool narrow = isa->narrow && task->rows->dtype != BMX_FLOAT64 && !task->pass->float64 &&
                         bmx_suits_float32(task->mixture, task->origin);
     return narrow ? isa->narrow : isa->wide;
 }

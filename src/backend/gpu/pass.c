@@ -134,8 +134,8 @@ static bool collect(const bmx_plan *p, double *log_likelihood)
 
 static bool needs_float64(const bmx_plan *p)
 {
-    return p->pass->wide || p->session->rows->dtype == BMX_FLOAT64 ||
-           bmx_largest_gain(p->mixture) > BMX_MAX_NARROW_GAIN;
+    return p->pass->float64 || p->session->rows->dtype == BMX_FLOAT64 ||
+           bmx_largest_condition(p->mixture) > BMX_MAX_FLOAT32_CONDITION;
 }
 
 bmx_status bmx_plan_joints(bmx_plan *p)

@@ -20,9 +20,11 @@ static const double MAX_HARMLESS_GAIN = 12, MIN_HARMLESS_DISTANCE = 1000;
 
 double bmx_rough_distance(const bmx_mixture *m, size_t j)
 {
-    const double distance = ROUGH_DISTANCE * fmin(sqrt((double)m->d), MAX_MARGIN) / m->gains[j];
-    return distance < MIN_HARMLESS_DISTANCE || m->gains[j] > MAX_HARMLESS_GAIN ? distance
-                                                                               : INFINITY;
+    const double distance =
+        ROUGH_DISTANCE * fmin(sqrt((double)m->d), MAX_MARGIN) / m->condition_numbers[j];
+    return distance < MIN_HARMLESS_DISTANCE || m->condition_numbers[j] > MAX_HARMLESS_GAIN
+               ? distance
+               : INFINITY;
 }
 
 static bool has_rough_component(const bmx_mixture *m)
@@ -83,7 +85,7 @@ static void choose_kernels(bmx_plan *p)
     t->n_top = (uint32_t)p->outputs->n_top;
     t->refines_all = p->outputs->log_responsibilities || t->n_top || p->joints;
     t->triangular = matrix;
-    t->factor_step = (uint32_t)bmx_spread_offset(m->covariance, m->d, 1);
+    t->factor_step = (uint32_t)bmx_covariance_offset(m->covariance, m->d, 1);
     t->diagonal_step = (uint32_t)bmx_diagonal_step(m->covariance, m->d);
     p->real = p->wide ? sizeof(double) : sizeof(float);
     p->scorer = !matrix || is_whitened(p) ? bmx_kernel_score_diagonal

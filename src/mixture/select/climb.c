@@ -90,7 +90,7 @@ static double leap_factor(const bmx_model *a, const bmx_model *b, const bmx_mode
             scales[x] = 1 / sqrt(bmx_variance(&view, j, x));
             add_length(&sum, a->means[i], b->means[i], c->means[i], root * scales[x]);
         }
-        size_t i = bmx_spread_offset(c->covariance, d, j);
+        size_t i = bmx_covariance_offset(c->covariance, d, j);
         const bool matrix = bmx_is_matrix(c->covariance);
         for (size_t x = 0; x < (c->covariance == BMX_SPHERICAL ? 1 : d); x++)
             for (size_t y = matrix ? 0 : x; y < (matrix ? d : x + 1); y++, i++)
@@ -116,11 +116,11 @@ static bool aim(const climb *c, double factor)
     extrapolate(first->weights, second->weights, third->weights, k, factor, out->weights);
     extrapolate(first->means, second->means, third->means, k * d, factor, out->means);
     extrapolate(first->covariances, second->covariances, third->covariances,
-                bmx_spread_count(out->covariance, k, d), factor, out->covariances);
+                bmx_covariance_count(out->covariance, k, d), factor, out->covariances);
     double total = 0;
     for (size_t j = 0; j < k; j++) {
         if (!(out->weights[j] > 0) ||
-            (j < bmx_n_spreads(out) && !bmx_spread_factor(out, j, c->scratch)))
+            (j < bmx_n_covariances(out) && !bmx_covariance_factor(out, j, c->scratch)))
             return false;
         total += out->weights[j];
     }
@@ -168,7 +168,7 @@ static bmx_status furnish(climb *c)
     f->options.covariance = m->covariance;
     f->options.n_components = m->k;
     f->conditions = bmx_alloc(m->k, 1);
-    c->scratch = bmx_alloc(bmx_max(bmx_spread_scratch(m), m->d), sizeof(double));
+    c->scratch = bmx_alloc(bmx_max(bmx_covariance_scratch(m), m->d), sizeof(double));
     bmx_status status = f->conditions && c->scratch
                             ? bmx_stats_alloc(m->covariance, m->k, m->d, &f->stats)
                             : bmx_fail_memory("the fit");

@@ -33,7 +33,7 @@ static void find_widths(const widths *w)
     double mean_reg = 0;
     for (size_t a = 0; a < m->d; a++)
         mean_reg += w->reg[a] / (double)m->d;
-    for (size_t j = 0; j < bmx_n_spreads(m); j++) {
+    for (size_t j = 0; j < bmx_n_covariances(m); j++) {
         double *variances = w->variances + j * e->count;
         if (e == &w->rule->matrices)
             bmx_partial_variances(m->covariances + j * m->d * m->d, w->reg, m->d, e, w->scratch,
@@ -64,7 +64,7 @@ static bool has_rows_to_spare(const widths *w, size_t j)
 static double usual_variance(const widths *w, size_t c)
 {
     double sum = 0, total = 0;
-    for (size_t j = 0; j < bmx_n_spreads(w->model); j++) {
+    for (size_t j = 0; j < bmx_n_covariances(w->model); j++) {
         const double variance = w->variances[j * w->extents->count + c];
         if (has_rows_to_spare(w, j) && variance > 0) {
             sum += w->model->weights[j] * log(variance);
@@ -142,7 +142,7 @@ static bool is_below_floor(const widths *w, size_t j, bool *doubtful, size_t *co
 
 static bmx_flaw find_collapse(const widths *w, bool *doubtful, size_t *column)
 {
-    for (size_t j = 0; j < bmx_n_spreads(w->model); j++) {
+    for (size_t j = 0; j < bmx_n_covariances(w->model); j++) {
         if (!is_below_floor(w, j, doubtful, column))
             continue;
         const double present = rows_of(w, j) / w->rule->n_rows * w->n_present;
@@ -155,7 +155,7 @@ static bmx_flaw find_collapse(const widths *w, bool *doubtful, size_t *column)
 
 static bmx_flaw find_flaw(widths w, bool *doubtful, size_t *column)
 {
-    const size_t spreads = bmx_n_spreads(w.model);
+    const size_t spreads = bmx_n_covariances(w.model);
     find_widths(&w);
     for (size_t j = 0; j < spreads; j++)
         if (has_few_rows(&w, j))
@@ -175,7 +175,7 @@ static bmx_status examine(const bmx_rule *rule, const bmx_job *job, const double
 {
     const bmx_model *m = trial->model;
     const bool matrix = bmx_is_matrix(m->covariance);
-    const size_t count = bmx_n_spreads(m) * m->d;
+    const size_t count = bmx_n_covariances(m) * m->d;
     double *values = bmx_alloc(count + (matrix ? 2 * m->d * m->d : 0), sizeof *values);
     if (!values)
         return bmx_fail_memory("the components' variances");

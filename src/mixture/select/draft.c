@@ -12,14 +12,16 @@ bmx_status bmx_draft_begin(bmx_draft *draft, bmx_covariance covariance, size_t k
     *draft = (bmx_draft){0};
     const bmx_status status = bmx_model_alloc(covariance, k, d, &draft->model);
     if (status == BMX_OK)
-        memset(draft->model->covariances, 0, bmx_spread_count(covariance, k, d) * sizeof(double));
+        memset(draft->model->covariances, 0,
+               bmx_covariance_count(covariance, k, d) * sizeof(double));
     return status;
 }
 
 static double entry(const bmx_draft_part *part, size_t a, size_t b)
 {
     const bmx_model *m = part->model;
-    const double *covariance = m->covariances + bmx_spread_offset(m->covariance, m->d, part->index);
+    const double *covariance =
+        m->covariances + bmx_covariance_offset(m->covariance, m->d, part->index);
     const double scale =
         part->source ? part->source->deviations[a] * part->source->deviations[b] : 1;
     if (bmx_is_matrix(m->covariance))
@@ -33,7 +35,7 @@ void bmx_draft_add(bmx_draft *draft, bmx_draft_part part)
     bmx_model *m = draft->model;
     const size_t j = draft->count++, d = m->d;
     const double *mean = part.model->means + part.index * d;
-    double *covariance = m->covariances + bmx_spread_offset(m->covariance, d, j);
+    double *covariance = m->covariances + bmx_covariance_offset(m->covariance, d, j);
     m->weights[j] = part.weight;
     draft->weight += part.weight;
     /* Running means, which leave a covariance that all the parts share exactly as it is. */
@@ -63,13 +65,13 @@ void bmx_draft_add_all(bmx_draft *draft, const bmx_model *model, size_t except, 
 bmx_status bmx_draft_finish(bmx_draft *draft, bmx_model **model)
 {
     bmx_model *m = draft->model;
-    double *scratch = bmx_alloc(bmx_spread_scratch(m), sizeof *scratch);
+    double *scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof *scratch);
     const bmx_status status = scratch ? BMX_OK : bmx_fail_memory("the start");
     for (size_t j = 0; j < m->k; j++)
         m->weights[j] /= draft->weight;
     bool sound = scratch && draft->weight > 0;
-    for (size_t j = 0; sound && j < bmx_n_spreads(m); j++)
-        sound = bmx_spread_factor(m, j, scratch);
+    for (size_t j = 0; sound && j < bmx_n_covariances(m); j++)
+        sound = bmx_covariance_factor(m, j, scratch);
     free(scratch);
     if (sound)
         bmx_model_derive(m);

@@ -106,7 +106,7 @@ INLINE vec across(const plan *p, size_t g, const double *values, size_t step)
 static void pack_columns(const plan *p, size_t g)
 {
     const bmx_mixture *m = p->task->mixture;
-    const size_t apart = bmx_spread_offset(m->covariance, p->d, 1);
+    const size_t apart = bmx_covariance_offset(m->covariance, p->d, 1);
     const size_t step = bmx_diagonal_step(m->covariance, p->d);
     const group *to = &p->groups[g];
     for (size_t a = 0; a < p->d; a++) {
@@ -126,7 +126,7 @@ static void pack_columns(const plan *p, size_t g)
 static void pack_matrices(const plan *p, size_t g)
 {
     const bmx_mixture *m = p->task->mixture;
-    const size_t d = p->d, apart = bmx_spread_offset(m->covariance, d, 1);
+    const size_t d = p->d, apart = bmx_covariance_offset(m->covariance, d, 1);
     const group *to = &p->groups[g];
     memset(to->factor, 0, p->height * d * sizeof(vec));
     memset(to->precision, 0, d * d * sizeof(vec));

@@ -30,7 +30,7 @@ INLINE void pack_axes(const plan *p, size_t j, size_t step, real *restrict packe
 {
     const bmx_mixture *m = p->task->mixture;
     const size_t d = p->d, width = p->width;
-    const double *factor = m->factors + bmx_spread_offset(m->covariance, d, j);
+    const double *factor = m->factors + bmx_covariance_offset(m->covariance, d, j);
     const double *mean = m->means + j * d, *origin = p->wide_origin;
     const bool ball = step == 0;
 #pragma omp simd
@@ -84,8 +84,8 @@ static void pack_component(const plan *p, size_t j)
     p->centred[j] = !p->whitener && ((p->form == FORM_MATRIX && p->d <= BMX_FEW_COLUMNS) ||
                                      !bmx_within_reach(m, j, j + 1, p->wide_origin, NARROW));
     if (p->form == FORM_MATRIX) {
-        pack_matrix(p, m->factors + bmx_spread_offset(m->covariance, p->d, j), m->means + j * p->d,
-                    p->centred[j], packed);
+        pack_matrix(p, m->factors + bmx_covariance_offset(m->covariance, p->d, j),
+                    m->means + j * p->d, p->centred[j], packed);
     } else if (p->whitener) {
         pack_whitened(p, j, packed);
     } else if (p->form == FORM_BALL) {
@@ -131,7 +131,7 @@ static void pack_floors(const plan *p)
 static void find_risky(plan *p)
 {
     for (size_t j = 0; j < p->k; j++) {
-        p->trusted[j] = (real)(7000 / p->task->mixture->gains[j]);
+        p->trusted[j] = (real)(7000 / p->task->mixture->condition_numbers[j]);
         if (p->trusted[j] < (real)bmx_max(1000, 4 * p->d))
             p->risky[p->n_risky++] = j;
     }

@@ -29,7 +29,7 @@ static real refine_distance(const plan *p, const worker *w, size_t j, const real
 {
     const bmx_mixture *m = p->task->mixture;
     const size_t d = p->d;
-    const double *factor = m->factors + bmx_spread_offset(m->covariance, d, j);
+    const double *factor = m->factors + bmx_covariance_offset(m->covariance, d, j);
     double *centred = w->exact.centred, sum = 0;
     for (size_t a = 0; a < d; a++)
         centred[a] = row[a] - m->means[j * d + a];
