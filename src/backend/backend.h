@@ -24,7 +24,7 @@ typedef struct {
     const double *condition_numbers;
 } bmx_mixture;
 
-/* A mixture with a gain above this is scored in float64, whatever the rows' type. */
+/* A mixture with a condition number above this is scored in float64, whatever the rows' type. */
 #define BMX_MAX_FLOAT32_CONDITION 256.0
 
 static inline bool bmx_is_matrix(bmx_covariance covariance)
@@ -54,10 +54,10 @@ static inline double bmx_variance(const bmx_mixture *m, size_t j, size_t column)
 
 static inline double bmx_largest_condition(const bmx_mixture *m)
 {
-    double gain = 1;
+    double largest = 1;
     for (size_t j = 0; j < m->k; j++)
-        gain = m->condition_numbers[j] > gain ? m->condition_numbers[j] : gain;
-    return gain;
+        largest = m->condition_numbers[j] > largest ? m->condition_numbers[j] : largest;
+    return largest;
 }
 
 /* What a pass sums, with r a responsibility times the row's weight and e = x - centre. */
@@ -104,14 +104,14 @@ typedef struct {
     double cut;
     bool hard;    /* each row goes whole to its likeliest component; no log-likelihood is needed */
     bool float64; /* compute in float64 whatever the rows' type */
-    /* [k][d], for a hard pass over rows that may have holes. A hole is summed as if it lay at the
+    /* [k][d], for a hard pass over rows with missing values. Each is summed as if it lay at the
      * centre, and its row's weight is added here. A row with nothing observed joins no group. */
     double *absent;
 } bmx_pass;
 
 #define BMX_LOWEST_FLOOR 1e-30
 
-/* The share of a row's density that may be left out, summed over its components. */
+/* The fraction of a row's density that may be left out, summed over its components. */
 static inline double bmx_negligible(bmx_dtype dtype)
 {
     return dtype == BMX_FLOAT64 ? 1e-13 : 3e-7;
@@ -119,7 +119,7 @@ static inline double bmx_negligible(bmx_dtype dtype)
 
 #define BMX_NO_COLUMN SIZE_MAX
 
-/* Where the means and variances of holes go, given the rest of their rows. */
+/* Where the means and variances of missing values go, given the rest of their rows. */
 typedef struct {
     /* [d] each of the model's columns as a column of the rows, and of the outputs, or else
      * BMX_NO_COLUMN. If both are null, all three have the same columns, and the outputs get the
@@ -152,7 +152,7 @@ typedef struct {
      * rows->missing allows NaN. Only the CPU can score such rows; others just gather them. */
     bmx_status (*open)(int index, const bmx_rows *rows, const bmx_compute *compute,
                        bmx_session **session);
-    /* Null, or the same for rows without holes that will only be evaluated or accumulated. It reads
+    /* Null, or the same for rows that are complete and get only evaluate() or e_step(). It reads
      * no row, and leaves those two to find a value that is not finite. */
     bmx_status (*open_unread)(int index, const bmx_rows *rows, const bmx_compute *compute,
                               bmx_session **session);
@@ -172,7 +172,7 @@ typedef struct {
      * finite, or whose sums are refused; `n_done` gets the number of sets before that one. */
     bmx_status (*e_step_sets)(int index, const bmx_sets *sets, size_t *n_done);
 
-    /* Fills holes, or columns that the rows lack. Only the host's back end has it. */
+    /* Fills missing values, or columns that the rows lack. Only the host's back end has it. */
     bmx_status (*impute)(bmx_session *session, const bmx_mixture *mixture,
                          const bmx_imputation *imputation);
 

@@ -46,7 +46,7 @@ static cone cone_from(const origin *from, double base)
 {
     const double sign = from->sign, start = from->start;
     double least = 0, greatest = bmx_steepest_slope(sign);
-    const double spread = from->greatest_base - from->least_base + 2;
+    const double range = from->greatest_base - from->least_base + 2;
     for (const bmx_band *band = from->band; !is_end(band); band++) {
         const double needed = (bmx_band_bottom(band, sign) - base) / (band->start - start);
         const double allowed = (bmx_band_top(band, sign) - base) / (band[1].start - 1 - start);
@@ -59,7 +59,7 @@ static cone cone_from(const origin *from, double base)
             return (cone){first_above(from, band, base, least), least, least > 0};
         greatest = allowed < greatest ? allowed : greatest;
         /* From here on, no slope but this one's two neighbours could fit, from any base. */
-        if ((band->start - start) * bmx_slope_grain(least) > spread + band->high - band->low)
+        if ((band->start - start) * bmx_slope_grain(least) > range + band->high - band->low)
             break;
     }
     return (cone){(double)BMX_PAST_INT32, least, false};

@@ -161,8 +161,9 @@ static bmx_tail find_tail(const bmx_knot *knot, size_t count, int step)
     if (count == 1)
         return (bmx_tail){(int)value, (int64_t)knot->x};
     const bmx_knot *next = knot + step;
-    const double share = (value + copysign(0.5, next->y - value) - knot->y) / (next->y - knot->y);
-    return (bmx_tail){(int)value, (int64_t)knot->x + (int64_t)(share * (next->x - knot->x))};
+    const double fraction =
+        (value + copysign(0.5, next->y - value) - knot->y) / (next->y - knot->y);
+    return (bmx_tail){(int)value, (int64_t)knot->x + (int64_t)(fraction * (next->x - knot->x))};
 }
 
 /* GNA holds each side of 0 to a percentage of its own range, so the narrower side sets the limit.

@@ -70,7 +70,7 @@ static void choose_features(quantizer *q)
     }
     for (size_t c = 0; c < d; c++) {
         const double step = (highs[c] - q->offsets[c]) / 255;
-        q->steps[c] = step > 0 ? step : 1; /* the spread is lost in the rounding of the mean */
+        q->steps[c] = step > 0 ? step : 1; /* the variance is lost in the rounding of the mean */
     }
 }
 

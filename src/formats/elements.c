@@ -57,13 +57,13 @@ static double unpack_float(bmx_element_type type, const unsigned char *bytes)
         return unpack_half(bmx_unpack_unsigned(bytes, 2, type.big_endian));
     union {
         unsigned char bytes[sizeof(long double)];
-        float single;
-        double wide;
+        float float32;
+        double float64;
         long double extended; /* the host's own kind, as NumPy takes it */
     } value = {{0}};
     for (size_t i = 0; i < type.size; i++)
         value.bytes[i] = bytes[type.big_endian == host_big_endian ? i : type.size - 1 - i];
-    return type.size == 4 ? value.single : type.size == 8 ? value.wide : (double)value.extended;
+    return type.size == 4 ? value.float32 : type.size == 8 ? value.float64 : (double)value.extended;
 }
 
 static double unpack(bmx_element_type type, const unsigned char *bytes)

@@ -21,11 +21,11 @@ typedef struct {
 
 static shape shape_of(size_t member, bmx_covariance covariance, size_t k, size_t d)
 {
-    const shape spreads[] = {[BMX_FULL] = {{k, d, d}},
+    const shape by_type[] = {[BMX_FULL] = {{k, d, d}},
                              [BMX_DIAG] = {{k, d}},
                              [BMX_TIED] = {{d, d}},
                              [BMX_SPHERICAL] = {{k}}};
-    const shape shapes[] = {{{k}}, {{k, d}}, spreads[covariance], {{d}}};
+    const shape shapes[] = {{{k}}, {{k, d}}, by_type[covariance], {{d}}};
     return shapes[member];
 }
 

@@ -192,12 +192,14 @@ static void decode_by_quartiles(const bmx_kaldi_array *array, size_t n, float *o
 
 static void decode_evenly(const bmx_kaldi_array *array, size_t count, float *out)
 {
-    const bool wide = array->coding == BMX_KALDI_CM2;
-    const float least = array->least, step = (float)(array->range * (1 / (wide ? 65535.0 : 255.0)));
+    const bool two_bytes = array->coding == BMX_KALDI_CM2;
+    const float least = array->least,
+                step = (float)(array->range * (1 / (two_bytes ? 65535.0 : 255.0)));
     const void *codes = array->stored.bytes;
     for (size_t i = 0; i < count; i++)
-        out[i] = least +
-                 (float)(wide ? ((const uint16_t *)codes)[i] : ((const uint8_t *)codes)[i]) * step;
+        out[i] =
+            least +
+            (float)(two_bytes ? ((const uint16_t *)codes)[i] : ((const uint8_t *)codes)[i]) * step;
 }
 
 /* Holds, after the quartiles, each column's codes for the next n rows. */

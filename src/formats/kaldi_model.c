@@ -165,7 +165,7 @@ bmx_status bmx_read_kaldi_model(bmx_scanner *s, bmx_model **model)
 
 typedef struct {
     bmx_buffer *out;
-    bool text, wide;
+    bool text, float64;
 } writing;
 
 static void put_token(const writing *w, const char *token)
@@ -183,9 +183,9 @@ static void put_size(const writing *w, size_t size)
 static void put_value(const writing *w, double value)
 {
     if (w->text) {
-        bmx_append_decimal(w->out, w->wide ? value : (float)value, w->wide ? 17 : 9);
+        bmx_append_decimal(w->out, w->float64 ? value : (float)value, w->float64 ? 17 : 9);
         bmx_append_text(w->out, " ");
-    } else if (w->wide) {
+    } else if (w->float64) {
         bmx_append(w->out, &value, sizeof value);
     } else {
         bmx_append(w->out, &(float){(float)value}, sizeof(float));
@@ -199,7 +199,7 @@ static void put_array(const writing *w, char kind, const double *values, size_t 
     if (w->text) {
         bmx_append_text(w->out, kind == 'V' ? " [ " : kind == 'M' ? " [" : "[");
     } else {
-        put_token(w, (char[]){w->wide ? 'D' : 'F', kind, '\0'});
+        put_token(w, (char[]){w->float64 ? 'D' : 'F', kind, '\0'});
         if (kind == 'M')
             put_size(w, n_rows);
         put_size(w, n_columns);
@@ -226,7 +226,7 @@ static void find_precision(const bmx_model *m, size_t j, double *out)
             out[a] = factor[a * step] * factor[a * step];
 }
 
-void bmx_write_kaldi_model(const bmx_model *model, bool text, bool wide, bmx_buffer *out)
+void bmx_write_kaldi_model(const bmx_model *model, bool text, bool float64, bmx_buffer *out)
 {
     const bool full = bmx_is_matrix(model->covariance);
     const size_t k = model->k, d = model->d, span = full ? d * d : d;
@@ -247,7 +247,7 @@ void bmx_write_kaldi_model(const bmx_model *model, bool text, bool wide, bmx_buf
     }
 
     const vocabulary *tokens = &TOKENS[full ? BMX_FULL : BMX_DIAG];
-    const writing w = {out, text, wide};
+    const writing w = {out, text, float64};
     bmx_append(out, "\0B", text ? 0 : 2);
     put_token(&w, tokens->opening);
     bmx_append(out, "\n", text);

@@ -19,7 +19,7 @@ bool bmx_suits_yael(const unsigned char *head);
 
 /* A writer leaves it to the caller to see whether `out` has failed. */
 void bmx_write_own_model(const bmx_model *model, bmx_buffer *out);
-void bmx_write_kaldi_model(const bmx_model *model, bool text, bool wide, bmx_buffer *out);
+void bmx_write_kaldi_model(const bmx_model *model, bool text, bool float64, bmx_buffer *out);
 void bmx_write_yael_model(const bmx_model *model, bmx_buffer *out); /* diag or spherical */
 void bmx_write_json_model(const bmx_model *model, bmx_buffer *out);
 

@@ -24,9 +24,9 @@ typedef struct {
 
 static layout layout_of(const bmx_model *m)
 {
-    const size_t spread = bmx_covariance_count(m->covariance, m->k, m->d);
+    const size_t covariances = bmx_covariance_count(m->covariance, m->k, m->d);
     layout arrays = {{m->weights, m->means, m->covariances, m->factors, m->log_dets, m->reg},
-                     {m->k, m->k * m->d, spread, spread, m->k, m->d},
+                     {m->k, m->k * m->d, covariances, covariances, m->k, m->d},
                      sizeof(uint64_t)};
     for (size_t i = 0; i < N_ARRAYS; i++)
         arrays.total += arrays.sizes[i] *= sizeof(double);
@@ -74,7 +74,7 @@ static bmx_status decode_names(bmx_model *model, const char *cursor, const char 
     return status;
 }
 
-static bool has_sound_spread(const bmx_model *model)
+static bool has_sound_covariances(const bmx_model *model)
 {
     const size_t d = model->d, count = bmx_covariance_count(model->covariance, model->k, d);
     const bool matrix = bmx_is_matrix(model->covariance);
@@ -103,7 +103,7 @@ static bmx_status decode(bmx_model *model, const char *payload, size_t size)
     if (bmx_model_check(model, true) != BMX_OK)
         return bmx_fail(BMX_ERR_FORMAT, "corrupt: %s", bmx_last_error());
     bmx_model_derive(model);
-    bool sound = has_sound_spread(model);
+    bool sound = has_sound_covariances(model);
     for (size_t j = 0; sound && j < bmx_n_covariances(model); j++)
         sound = bmx_covariance_set_condition(model, j);
     if (!sound)

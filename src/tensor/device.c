@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/nest.h"
+#include "backend/loop_nest.h"
 #include "core/error.h"
 #include "core/sized.h"
 #include "tensor/plan.h"

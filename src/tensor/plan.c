@@ -61,11 +61,11 @@ bmx_tensor bmx_unreduced(const bmx_tensor *out, bmx_axes axes)
 
 bmx_tensor bmx_minus_infinity(const bmx_tensor *like)
 {
-    static const double wide = -INFINITY;
-    static const float narrow = -INFINITY;
+    static const double as_float64 = -INFINITY;
+    static const float as_float32 = -INFINITY;
     static const uint16_t half = 0xfc00, brain = 0xff80;
-    const void *value = like->dtype == BMX_FLOAT64   ? (const void *)&wide
-                        : like->dtype == BMX_FLOAT32 ? (const void *)&narrow
+    const void *value = like->dtype == BMX_FLOAT64   ? (const void *)&as_float64
+                        : like->dtype == BMX_FLOAT32 ? (const void *)&as_float32
                         : like->dtype == BMX_FLOAT16 ? &half
                                                      : &brain;
     return bmx_view_broadcast(&(bmx_tensor){.data = (void *)value, .dtype = like->dtype}, like);

@@ -1,7 +1,7 @@
 /* Running a program. Every tensor is checked before any is touched. */
 #include <string.h>
 
-#include "backend/nest.h"
+#include "backend/loop_nest.h"
 #include "core/error.h"
 #include "tensor/overlap.h"
 #include "tensor/program.h"

@@ -12,7 +12,7 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 add_test_program(check_fixed.c)
 add_test_program(check_kernels.c)
-add_test_program(check_holes.c)
+add_test_program(check_missing.c)
 add_test_program(check_tensors.c)
 
 if(NOT CMAKE_CROSSCOMPILING)

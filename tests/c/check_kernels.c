@@ -18,9 +18,9 @@ typedef struct {
     size_t n, d, k;
     bmx_covariance covariance;
     bmx_dtype dtype;
-    double separation; /* of the means, in widths */
+    double separation; /* of the means, in standard deviations */
     double offset;
-    bool weighted, wide, outlier;
+    bool weighted, float64, outlier;
 } problem;
 
 typedef struct {
@@ -126,7 +126,7 @@ static bmx_rows make_rows(const problem *p, const bmx_model *model, bmx_random *
                       .weights = p->weighted ? weights : NULL};
 }
 
-static bmx_stats *accumulate(bmx_session *session, const bmx_model *model, bmx_pass pass)
+static bmx_stats *e_step(bmx_session *session, const bmx_model *model, bmx_pass pass)
 {
     const bmx_mixture mixture = bmx_model_view(model);
     bmx_stats *stats = NULL;
@@ -173,8 +173,8 @@ static results run(bmx_cpu_setup setup, const problem *p, const bmx_model *model
     require(bmx_cpu_open(setup, rows, &compute, &session) == BMX_OK);
     require(bmx_cpu_backend.evaluate(session, &mixture, &every, NULL) == BMX_OK);
     require(bmx_cpu_backend.evaluate(session, &mixture, &sparse, &r.likelihood) == BMX_OK);
-    r.soft = accumulate(session, model, (bmx_pass){.floors = floors, .float64 = p->wide});
-    r.hard = accumulate(session, model, (bmx_pass){.hard = true, .float64 = p->wide});
+    r.soft = e_step(session, model, (bmx_pass){.floors = floors, .float64 = p->float64});
+    r.hard = e_step(session, model, (bmx_pass){.hard = true, .float64 = p->float64});
     if (!p->outlier)
         require(bmx_cpu_backend.seed(session, 4, 2, uniforms, r.seeds) == BMX_OK);
     bmx_cpu_backend.close(session);
@@ -197,7 +197,7 @@ static void compare(const char *what, const problem *p, const void *got, const v
     }
 }
 
-/* Widths are near 1, so sums are compared for each unit of weight and of scatter. */
+/* Deviations are near 1, so sums are compared for each unit of weight and of scatter. */
 static void compare_sums(const char *what, const bmx_sums *got, const bmx_sums *want, double unit)
 {
     const size_t k = want->k, d = want->d, step = bmx_is_matrix(want->covariance) ? d + 1 : 1;
@@ -217,8 +217,8 @@ static void compare_sums(const char *what, const bmx_sums *got, const bmx_sums *
 /* The tolerances are those of docs/exactness.md, or tighter. */
 static void compare_results(const problem *p, const results *got, const results *want)
 {
-    const bool wide = p->dtype == BMX_FLOAT64;
-    const double absolute = wide ? 1e-9 : 1e-3, relative = wide ? 1e-12 : 4e-6;
+    const bool float64 = p->dtype == BMX_FLOAT64;
+    const double absolute = float64 ? 1e-9 : 1e-3, relative = float64 ? 1e-12 : 4e-6;
     const size_t n = p->n, k = p->k, top = n_top(p);
     compare("log density", p, got->log_density, want->log_density, n, absolute, relative);
     compare("sparse density", p, got->sparse_density, want->log_density, n, absolute, relative);
@@ -230,7 +230,7 @@ static void compare_results(const problem *p, const results *got, const results 
     compare("top scores", p, got->top_log_joint, want->top_log_joint, n * top, absolute, relative);
     bool near_ties = false;
     for (size_t i = 0; i < n; i++) {
-        const bmx_dtype type = wide ? BMX_FLOAT64 : BMX_FLOAT32;
+        const bmx_dtype type = float64 ? BMX_FLOAT64 : BMX_FLOAT32;
         const size_t chosen[] = {(size_t)got->labels[i], (size_t)got->top_components[i * top]};
         for (size_t c = 0; c < 2; c++)
             expect("label", i, bmx_element(want->responsibilities, type, i * k + chosen[c]),
@@ -246,7 +246,7 @@ static void compare_results(const problem *p, const results *got, const results 
     compare_sums("soft sums", &got->soft->sums, &want->soft->sums, absolute / 10);
     if (!near_ties)
         compare_sums("hard sums", &got->hard->sums, &want->hard->sums, absolute / 10);
-    for (size_t j = 0; wide && j < 4; j++)
+    for (size_t j = 0; float64 && j < 4; j++)
         expect("seeds", j, (double)got->seeds[j], (double)want->seeds[j], 0);
 }
 
@@ -313,7 +313,7 @@ int main(int argc, char **argv)
                                : bmx_uniform(&random) < 0.3 ? far
                                                             : 0,
                                .weighted = bmx_uniform(&random) < 0.6,
-                               .wide = bmx_uniform(&random) < 0.15,
+                               .float64 = bmx_uniform(&random) < 0.15,
                                .outlier = bmx_uniform(&random) < 0.4};
             checked += check(&p, &random, &failed);
         }

@@ -145,9 +145,9 @@ static void check_softmax(bmx_dtype dtype, const size_t shape[RANK], bmx_axes ax
 static guarded make_operand(bmx_dtype dtype, const size_t shape[RANK], size_t step, float scale)
 {
     guarded g = make(dtype, shape, step);
-    const double spread = g.size == 1 ? 20 : g.size == 2 ? 300 : 80000;
+    const double range = g.size == 1 ? 20 : g.size == 2 ? 300 : 80000;
     for (size_t i = 0; i < g.count; i++) {
-        bmx_store_scalar(dtype, at(&g, i), spread * (bmx_uniform(&generator) - 0.2));
+        bmx_store_scalar(dtype, at(&g, i), range * (bmx_uniform(&generator) - 0.2));
         for (size_t byte = 0; byte < g.size && i % 4 == 3; byte++)
             ((uint8_t *)at(&g, i))[byte] = (uint8_t)(256 * bmx_uniform(&generator));
     }

@@ -37,12 +37,12 @@ static void evaluation_is_only_enqueued(void **state)
     given.spread = inverses;
     given.determinants = (const double[]){3, 1};
     const float points[2][2] = {{0, 0}, {1, 1}};
-    float density, shares[2];
+    float density, resps[2];
     void *x = new_buffer(sizeof *points);
     const bmx_rows rows = rows_on_device(x, BMX_FLOAT32, 1);
     const bmx_outputs out = {.size = sizeof out,
                              .log_density = new_buffer(sizeof density),
-                             .log_responsibilities = new_buffer(sizeof shares)};
+                             .log_responsibilities = new_buffer(sizeof resps)};
     /* The first round loads the kernels. In the second, a call that waited would never return. */
     for (int held = 0; held < 2; held++) {
         bmx_model *model = NULL;
@@ -56,17 +56,17 @@ static void evaluation_is_only_enqueued(void **state)
             release_queue();
         read_now(&density, out.log_density, sizeof density);
     }
-    read_now(shares, out.log_responsibilities, sizeof shares);
+    read_now(resps, out.log_responsibilities, sizeof resps);
     assert_near(density, -2.105371, 2e-6);
-    assert_near(shares[0], -2.001440, 2e-6);
-    assert_near(shares[1], -.145188, 2e-6);
+    assert_near(resps[0], -2.001440, 2e-6);
+    assert_near(resps[1], -.145188, 2e-6);
     free_buffer(x);
     free_buffer(out.log_density);
     free_buffer(out.log_responsibilities);
 }
 
-/* `x` holds the rows, which have a hole. Such rows go to the host, and their results come back. */
-static void check_holes(const bmx_model *model, void *x, const double *data, size_t n)
+/* `x` holds the rows, with a missing value. They go to the host, and their results come back. */
+static void check_missing_values(const bmx_model *model, void *x, const double *data, size_t n)
 {
     bmx_rows here = rows_of(data, n, 2), there = rows_on_device(x, BMX_FLOAT64, n);
     here.missing = there.missing = BMX_MISSING_MARGINALIZE;
@@ -100,7 +100,7 @@ static void a_fit_reads_rows_on_the_device(void **state)
                    "NaN at row 1234, column 1");
     assert_refused(bmx_log_likelihood(got, &there, NULL, NULL, NULL), BMX_ERR_ARGUMENT,
                    "the rows are in a GPU's memory");
-    check_holes(got, x, data, N);
+    check_missing_values(got, x, data, N);
     bmx_model_free(want);
     bmx_model_free(got);
     free_buffer(x);

@@ -62,7 +62,7 @@ static void free_twins(twins *t)
 }
 
 /* A log sum near 0 has lost digits to its peak. */
-typedef enum { EXACT, SHARES, LOGS } match;
+typedef enum { EXACT, PROBABILITIES, LOGS } match;
 
 /* Compares all the memory, so a write outside the view shows too. */
 static void assert_twins_agree(const twins *t, match closeness)
@@ -115,7 +115,7 @@ static void softmax_of_any_view_is_the_cpus(void **state)
         twins out = in_place ? x : new_twins(dtype, rank, shape, tidy);
         assert_ok(functions[kind](&x.here, axes, NULL, &out.here));
         assert_ok(functions[kind](&x.there, axes, &compute, &out.there));
-        assert_twins_agree(&out, kind ? LOGS : SHARES);
+        assert_twins_agree(&out, kind ? LOGS : PROBABILITIES);
         free_twins(&x);
         if (!in_place)
             free_twins(&out);
@@ -170,8 +170,8 @@ static void tensor_calls_are_only_enqueued(void **state)
 static void a_graph_is_only_enqueued(void **state)
 {
     (void)state;
-    const float points[] = {9, 1, 1, 0, .5f, 3, 2}, first_shares[] = {.122001f, .444329f, .004179f};
-    float shares[3 + 6];
+    const float points[] = {9, 1, 1, 0, .5f, 3, 2}, first_resps[] = {.122001f, .444329f, .004179f};
+    float resps[3 + 6];
     bmx_tensor x = {.size = sizeof x, .dtype = BMX_FLOAT32, .rank = 2, .shape = {BMX_BATCH, 2}};
     bmx_model *model = known_model();
     bmx_graph *graph = NULL;
@@ -186,7 +186,7 @@ static void a_graph_is_only_enqueued(void **state)
     x.on_device = true;
     bmx_tensor p = x;
     x.data = new_buffer(sizeof points);
-    p.data = new_buffer(sizeof shares);
+    p.data = new_buffer(sizeof resps);
     write_later(x.data, points, sizeof points);
     for (size_t held = 0; held < 2; held++) {
         x.offset = held;
@@ -197,10 +197,10 @@ static void a_graph_is_only_enqueued(void **state)
                                   (const bmx_tensor *const[]){&x, &p}));
         if (held)
             release_queue();
-        read_now(shares, p.data, sizeof shares);
+        read_now(resps, p.data, sizeof resps);
     }
     for (size_t i = 0; i < 3; i++)
-        assert_near(shares[3 + 2 * i], first_shares[i], 2e-6);
+        assert_near(resps[3 + 2 * i], first_resps[i], 2e-6);
     bmx_program_free(program);
     bmx_graph_free(graph);
     bmx_model_free(model);

@@ -97,11 +97,11 @@ static inline void check_same_model(const bmx_model *got, const bmx_model *want,
 {
     const bmx_parameters a = parameters_of(got), b = parameters_of(want);
     const size_t k = b.n_components, d = b.n_columns;
-    const size_t spreads[] = {k * d * d, k * d, d * d, k};
+    const size_t counts[] = {k * d * d, k * d, d * d, k};
     assert_true(a.covariance == b.covariance && a.n_components == k && a.n_columns == d);
     check_near(a.weights, b.weights, k, tolerance, line);
     check_near(a.means, b.means, k * d, tolerance, line);
-    check_near(a.spread, b.spread, spreads[b.covariance], tolerance, line);
+    check_near(a.spread, b.spread, counts[b.covariance], tolerance, line);
 }
 
 #define assert_same_model(got, want, tolerance) check_same_model(got, want, tolerance, __LINE__)

@@ -8,18 +8,18 @@ static void posteriors_match_yael(void **state)
     (void)state;
     bmx_model *model = known_model();
     const bmx_rows rows = rows_of(POINTS, 3, 2);
-    double shares[6], densities[3];
-    bmx_outputs out = {.size = sizeof out, .responsibilities = shares, .log_density = densities};
+    double resps[6], densities[3];
+    bmx_outputs out = {.size = sizeof out, .responsibilities = resps, .log_density = densities};
     assert_ok(bmx_evaluate(model, &rows, NULL, &out));
     const double weighted[] = {.122001, .877999, .444329, .555671, .004179, .995821};
     const double logs[] = {-2.120449, -2.537981, -4.246372};
-    assert_all_near(shares, weighted, 6, 1e-6);
+    assert_all_near(resps, weighted, 6, 1e-6);
     assert_all_near(densities, logs, 3, 1e-6);
 
     out.ignore_weights = true;
     assert_ok(bmx_evaluate(model, &rows, NULL, &out));
     const double unweighted[] = {.294215, .705785, .705785, .294215, .012432, .987568};
-    assert_all_near(shares, unweighted, 6, 1e-6);
+    assert_all_near(resps, unweighted, 6, 1e-6);
 
     double total, weight;
     assert_ok(bmx_log_likelihood(model, &rows, NULL, &total, &weight));
@@ -45,13 +45,13 @@ static void inverses_and_determinants_make_a_model(void **state)
         given.log_determinants = logged ? logs : NULL;
         bmx_model *model = NULL;
         assert_ok(bmx_model_create(&given, &model));
-        float density, shares[2];
+        float density, resps[2];
         const bmx_outputs out = {
-            .size = sizeof out, .log_density = &density, .log_responsibilities = shares};
+            .size = sizeof out, .log_density = &density, .log_responsibilities = resps};
         assert_ok(bmx_evaluate(model, &rows, NULL, &out));
         assert_near(density, -2.105371, 2e-6);
-        assert_near(shares[0], want[0], 2e-6);
-        assert_near(shares[1], want[1], 2e-6);
+        assert_near(resps[0], want[0], 2e-6);
+        assert_near(resps[1], want[1], 2e-6);
         const double covariances[] = {2, 1, 1, 2, 4, 0, 0, 0.25};
         assert_all_near(parameters_of(model).spread, covariances, 8, 1e-14);
         bmx_model_free(model);

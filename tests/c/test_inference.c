@@ -1,7 +1,7 @@
 /* What only C callers can do with missing values, inference and priors. */
 #include "support.h"
 
-static bmx_rows holed_rows(const double *data, size_t n, size_t d)
+static bmx_rows incomplete_rows(const double *data, size_t n, size_t d)
 {
     bmx_rows rows = rows_of(data, n, d);
     rows.missing = BMX_MISSING_MARGINALIZE;
@@ -16,8 +16,9 @@ static void batches_merge_to_the_whole(void **state)
     double *data = known_rows(N);
     for (size_t i = 0; i < N; i++)
         data[2 * i + (i >= N / 2)] = i >= N / 2 || i % 7 == 0 ? NAN : data[2 * i];
-    const bmx_rows all = holed_rows(data, N, 2);
-    const bmx_rows halves[] = {holed_rows(data, N / 2, 2), holed_rows(data + N, N / 2, 2)};
+    const bmx_rows all = incomplete_rows(data, N, 2);
+    const bmx_rows halves[] = {incomplete_rows(data, N / 2, 2),
+                               incomplete_rows(data + N, N / 2, 2)};
     bmx_fit_options options = options_for(2, BMX_FULL);
     bmx_model *start = NULL, *want = NULL, *got = NULL;
     bmx_stats *stats = NULL;
@@ -65,9 +66,9 @@ static void bytes_regress_to_floats(void **state)
     float mean;
     assert_ok(bmx_regress(model, (size_t[]){0}, 1, &rows, NULL, &mean, NULL));
     assert_ok(bmx_condition(model, (size_t[]){1}, (double[]){1}, 1, &rest));
-    const double share = 1.5 / (1.5 + 0.25 * exp(-0.5));
-    assert_near(parameters_of(rest).weights[1], share, 1e-14);
-    assert_near(mean, 2 * share, 1e-6);
+    const double resp = 1.5 / (1.5 + 0.25 * exp(-0.5));
+    assert_near(parameters_of(rest).weights[1], resp, 1e-14);
+    assert_near(mean, 2 * resp, 1e-6);
     bmx_model_free(rest);
     bmx_model_free(model);
 }

@@ -134,7 +134,7 @@ static void a_selection_reports_every_failure(void **state)
     free(data);
 }
 
-static bmx_status infer_from_holes(const bmx_rows *rows, double *values)
+static bmx_status infer_missing_values(const bmx_rows *rows, double *values)
 {
     bmx_fit_options options = options_for(2, BMX_FULL);
     options.start = BMX_START_KMEANS_PP;
@@ -161,7 +161,7 @@ static bmx_status infer_from_holes(const bmx_rows *rows, double *values)
 }
 
 /* The rows are complete, of one large pattern, and of a small one. */
-static void so_is_every_failure_with_holes_and_a_prior(void **state)
+static void so_is_every_failure_with_missing_values_and_a_prior(void **state)
 {
     (void)state;
     enum { N = 540 };
@@ -170,7 +170,7 @@ static void so_is_every_failure_with_holes_and_a_prior(void **state)
         data[2 * i + (i > 24)] = NAN;
     bmx_rows rows = rows_of(data, N, 2);
     rows.missing = BMX_MISSING_MARGINALIZE;
-    assert_each_failure_reported(infer_from_holes(&rows, values), 50);
+    assert_each_failure_reported(infer_missing_values(&rows, values), 50);
     free(data);
 }
 
@@ -237,7 +237,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_failure_is_reported),
-        cmocka_unit_test(so_is_every_failure_with_holes_and_a_prior),
+        cmocka_unit_test(so_is_every_failure_with_missing_values_and_a_prior),
         cmocka_unit_test(so_is_every_failure_with_rows_elsewhere),
         cmocka_unit_test(a_selection_reports_every_failure),
         cmocka_unit_test(so_is_every_failure_with_other_systems_models)};

@@ -29,11 +29,11 @@ static void describe(size_t index, bmx_device *device)
         snprintf(device->description, sizeof device->description, "%s", bmx_last_error());
 }
 
-/* The index of the first value in rows [begin, end) that is neither finite nor a hole that is
- * allowed, or SIZE_MAX. */
+/* The index of the first value in rows [begin, end) that is neither finite nor allowed to be
+ * missing, or SIZE_MAX. */
 static size_t find_bad_value(const bmx_isa *isa, const bmx_rows *rows, size_t begin, size_t end)
 {
-    const bmx_kernels *kernels = rows->dtype == BMX_FLOAT64 ? isa->wide : isa->narrow;
+    const bmx_kernels *kernels = rows->dtype == BMX_FLOAT64 ? isa->float64 : isa->float32;
     const size_t d = rows->n_columns, width = bmx_dtype_size(rows->dtype);
     const size_t run = rows->stride == d ? end - begin : 1;
     for (size_t i = begin; i < end; i += run) {
@@ -79,9 +79,9 @@ bmx_status bmx_cpu_check_rows(bmx_session *session)
 
 static void close_session(bmx_session *session)
 {
-    for (size_t t = 0; t < session->n_rooms; t++)
-        free(session->rooms[t].memory.memory);
-    free(session->rooms);
+    for (size_t t = 0; t < session->n_scratch; t++)
+        free(session->scratch[t].memory.memory);
+    free(session->scratch);
     free(session->plan.memory);
     free(session);
 }
@@ -138,8 +138,8 @@ static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
     return bmx_cpu_run(session, &task, log_likelihood);
 }
 
-static bmx_status accumulate(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
-                             bmx_sums *sums)
+static bmx_status e_step(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
+                         bmx_sums *sums)
 {
     bmx_clear_sums(sums);
     bmx_task task = {.mixture = mixture, .outputs = &(bmx_outputs){0}, .pass = pass, .sums = sums};
@@ -156,11 +156,11 @@ static bmx_status impute(bmx_session *session, const bmx_mixture *mixture,
     return bmx_cpu_run(session, &task, NULL);
 }
 
-static bmx_status accumulate_sets(int index, const bmx_sets *sets, size_t *n_done)
+static bmx_status e_step_sets(int index, const bmx_sets *sets, size_t *n_done)
 {
     bmx_cpu_setup setup;
     const bmx_status status = set_up(index, &setup);
-    return status == BMX_OK ? bmx_cpu_accumulate_sets(setup, sets, n_done) : status;
+    return status == BMX_OK ? bmx_cpu_e_step_sets(setup, sets, n_done) : status;
 }
 
 static bmx_status gather(bmx_session *session, const size_t *indices, size_t n, void *out)
@@ -176,8 +176,8 @@ const bmx_backend bmx_cpu_backend = {.name = "cpu",
                                      .open_unread = open_unread,
                                      .close = close_session,
                                      .evaluate = evaluate,
-                                     .e_step = accumulate,
-                                     .e_step_sets = accumulate_sets,
+                                     .e_step = e_step,
+                                     .e_step_sets = e_step_sets,
                                      .impute = impute,
                                      .seed = bmx_cpu_seed,
                                      .gather = gather,

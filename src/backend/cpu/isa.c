@@ -12,14 +12,14 @@
 #define DECLARE_KERNELS(isa)                                                                       \
     extern const struct bmx_fixed_kernels bmx_kernels_##isa##_fixed;                               \
     extern const bmx_kernels bmx_kernels_##isa##_32, bmx_kernels_##isa##_64,                       \
-        bmx_kernels_##isa##_holed;                                                                 \
+        bmx_kernels_##isa##_missing;                                                               \
     extern const bmx_tensor_kernels bmx_kernels_##isa##_32_tensors, bmx_kernels_##isa##_64_tensors
 
 #define KERNELS(isa)                                                                               \
     &bmx_kernels_##isa##_32, &bmx_kernels_##isa##_64, &bmx_kernels_##isa##_32_tensors,             \
-        &bmx_kernels_##isa##_64_tensors, &bmx_kernels_##isa##_holed, &bmx_kernels_##isa##_fixed
+        &bmx_kernels_##isa##_64_tensors, &bmx_kernels_##isa##_missing, &bmx_kernels_##isa##_fixed
 
-extern const bmx_kernels bmx_kernels_one_lane_holed;
+extern const bmx_kernels bmx_kernels_one_lane_missing;
 
 static bool always(void)
 {
@@ -46,7 +46,7 @@ DECLARE_KERNELS(neon);
 #endif
 
 const bmx_isa bmx_isas[] = {
-    {"scalar", always, .wide = &bmx_reference_kernels, .holed = &bmx_kernels_one_lane_holed},
+    {"scalar", always, .float64 = &bmx_reference_kernels, .missing = &bmx_kernels_one_lane_missing},
 #if defined(__x86_64__)
     {"avx2", has_avx2, KERNELS(avx2)},
     {"avx512", has_avx512, KERNELS(avx512)},

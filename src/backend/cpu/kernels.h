@@ -44,7 +44,7 @@ typedef struct {
     void *(*plan)(bmx_task *task, const bmx_compute *compute, bmx_block *memory);
     /* A plan for `task`, which differs from this one's only in its rows, sums and turns. It is made
      * in `copy`, of plan_size bytes, and shares the packed model. */
-    void *(*share)(const void *plan, bmx_task *task, void *copy);
+    void *(*copy)(const void *plan, bmx_task *task, void *copy);
     size_t plan_size;
     /* Lays out one thread's scratch in `memory`. Null if there is not enough. */
     void *(*worker)(const void *plan, bmx_block *memory);
@@ -74,10 +74,10 @@ typedef struct bmx_tensor_kernels bmx_tensor_kernels;
 typedef struct {
     const char *name; /* as BELLMIX_ISA gives it */
     bool (*supported)(void);
-    const bmx_kernels *narrow; /* float32; null if the set computes in float64 alone */
-    const bmx_kernels *wide;   /* float64 */
-    const bmx_tensor_kernels *narrow_tensors, *wide_tensors; /* null for the scalar reference */
-    const bmx_kernels *holed; /* for rows with missing values; it has only plan, worker and run */
+    const bmx_kernels *float32; /* null if the set computes in float64 alone */
+    const bmx_kernels *float64;
+    const bmx_tensor_kernels *float32_tensors, *float64_tensors; /* null for the scalar reference */
+    const bmx_kernels *missing; /* for rows with missing values; it has only plan, worker and run */
     const struct bmx_fixed_kernels *fixed; /* in backend/cpu/fixed.h; null for the reference */
 } bmx_isa;
 

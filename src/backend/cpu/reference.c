@@ -131,7 +131,7 @@ enum { CHUNK_ROWS = 64 };
 
 typedef struct {
     bmx_row_result result;
-    double *shares; /* [CHUNK_ROWS][k] responsibilities times row weights */
+    double *responsibilities; /* [CHUNK_ROWS][k] times row weights */
 } worker;
 
 static void *plan(bmx_task *task, const bmx_compute *compute, bmx_block *memory)
@@ -143,7 +143,7 @@ static void *plan(bmx_task *task, const bmx_compute *compute, bmx_block *memory)
     return task;
 }
 
-static void *share_plan(const void *plan_, bmx_task *task, void *copy)
+static void *copy_plan(const void *plan_, bmx_task *task, void *copy)
 {
     (void)plan_;
     (void)copy;
@@ -154,7 +154,7 @@ static worker *place_worker(const bmx_task *task, bmx_arena *arena)
 {
     worker *home = bmx_take(arena, 1, sizeof *home), w = {0};
     bmx_place_row_result(&w.result, arena, task->mixture->k, task->mixture->d);
-    w.shares = bmx_take(arena, CHUNK_ROWS * task->mixture->k, sizeof(double));
+    w.responsibilities = bmx_take(arena, CHUNK_ROWS * task->mixture->k, sizeof(double));
     if (home)
         *home = w;
     return home;
@@ -167,19 +167,19 @@ static void *new_worker(const void *task, bmx_block *memory)
     return bmx_arena_reserve(&arena, memory) ? place_worker(task, &arena) : NULL;
 }
 
-static void add_row(bmx_sums *sums, size_t j, double share, const bmx_row_result *r)
+static void add_row(bmx_sums *sums, size_t j, double resp, const bmx_row_result *r)
 {
     const size_t d = sums->d;
     double *second = bmx_second(sums, j), *e = r->centred;
-    sums->counts[j] += share;
+    sums->counts[j] += resp;
     for (size_t a = 0; a < d; a++) {
         e[a] = r->x[a] - sums->centres[j * d + a];
-        sums->first[j * d + a] += share * e[a];
+        sums->first[j * d + a] += resp * e[a];
         if (!bmx_is_matrix(sums->covariance))
-            second[a] += share * e[a] * e[a];
+            second[a] += resp * e[a] * e[a];
         else
             for (size_t b = 0; b <= a; b++)
-                second[a * d + b] += share * e[a] * e[b];
+                second[a * d + b] += resp * e[a] * e[b];
     }
 }
 
@@ -196,8 +196,8 @@ static double run(const void *plan_, void *worker_, size_t chunk)
         bmx_reference_row(task, begin + i, r);
         likelihood += weight > 0 ? weight * (r->best + r->log_sum) : 0;
         for (size_t j = 0; task->sums && j < k; j++) {
-            const double share = task->pass->hard ? j == r->label : exp(r->gaps[j] - r->log_sum);
-            w->shares[i * k + j] = share < task->pass->cut ? 0 : weight * share;
+            const double resp = task->pass->hard ? j == r->label : exp(r->gaps[j] - r->log_sum);
+            w->responsibilities[i * k + j] = resp < task->pass->cut ? 0 : weight * resp;
         }
     }
     if (!task->sums)
@@ -206,8 +206,8 @@ static double run(const void *plan_, void *worker_, size_t chunk)
     for (size_t i = 0; i < n; i++) {
         load_row(task->rows, begin + i, r->x);
         for (size_t j = 0; j < k; j++)
-            if (w->shares[i * k + j] > 0)
-                add_row(task->sums, j, w->shares[i * k + j], r);
+            if (w->responsibilities[i * k + j] > 0)
+                add_row(task->sums, j, w->responsibilities[i * k + j], r);
     }
     bmx_end_turn(task, 0, chunk);
     return likelihood;
@@ -242,7 +242,7 @@ static void try_centres(const void *columns, size_t n, size_t d, const void *wei
 }
 
 const bmx_kernels bmx_reference_kernels = {.plan = plan,
-                                           .share = share_plan,
+                                           .copy = copy_plan,
                                            .worker = new_worker,
                                            .run = run,
                                            .all_finite = all_finite,

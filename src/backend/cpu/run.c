@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/cpu/frame.h"
+#include "backend/cpu/origin.h"
 #include "backend/cpu/session.h"
 #include "core/error.h"
 #include "core/system.h"
@@ -26,26 +26,26 @@ void bmx_end_turn(const bmx_task *task, size_t part, size_t chunk)
 static const bmx_kernels *choose_kernels(const bmx_isa *isa, const bmx_task *task)
 {
     if (task->rows->missing || task->imputation)
-        return isa->holed;
-    const bool narrow = isa->narrow && task->rows->dtype != BMX_FLOAT64 && !task->pass->float64 &&
-                        bmx_suits_float32(task->mixture, task->origin);
-    return narrow ? isa->narrow : isa->wide;
+        return isa->missing;
+    const bool float32 = isa->float32 && task->rows->dtype != BMX_FLOAT64 && !task->pass->float64 &&
+                         bmx_suits_float32(task->mixture, task->origin);
+    return float32 ? isa->float32 : isa->float64;
 }
 
-static bool furnish_rooms(bmx_session *session, const bmx_kernels *kernels, const void *plan,
-                          size_t threads)
+static bool allocate_scratch(bmx_session *session, const bmx_kernels *kernels, const void *plan,
+                             size_t threads)
 {
-    if (threads > session->n_rooms) {
-        bmx_thread_room *grown = realloc(session->rooms, threads * sizeof *grown);
+    if (threads > session->n_scratch) {
+        bmx_thread_scratch *grown = realloc(session->scratch, threads * sizeof *grown);
         if (!grown)
             return false;
-        memset(grown + session->n_rooms, 0, (threads - session->n_rooms) * sizeof *grown);
-        session->rooms = grown;
-        session->n_rooms = threads;
+        memset(grown + session->n_scratch, 0, (threads - session->n_scratch) * sizeof *grown);
+        session->scratch = grown;
+        session->n_scratch = threads;
     }
     for (size_t t = 0; t < threads; t++) {
-        session->rooms[t].worker = kernels->worker(plan, &session->rooms[t].memory);
-        if (!session->rooms[t].worker)
+        session->scratch[t].worker = kernels->worker(plan, &session->scratch[t].memory);
+        if (!session->scratch[t].worker)
             return false;
     }
     return true;
@@ -63,7 +63,8 @@ static void work(queue *q, int thread)
 {
     const bmx_cpu_pass *p = q->pass;
     for (size_t chunk; (chunk = atomic_fetch_add(&q->next, 1)) < p->n_chunks;) {
-        const double likelihood = p->kernels->run(p->plan, p->session->rooms[thread].worker, chunk);
+        const double likelihood =
+            p->kernels->run(p->plan, p->session->scratch[thread].worker, chunk);
         if (q->likelihoods)
             q->likelihoods[chunk] = likelihood;
         if (thread != 0)
@@ -98,7 +99,7 @@ bmx_status bmx_cpu_prepare(bmx_session *session, bmx_task *task, bmx_cpu_pass *p
         return bmx_fail_memory("the packed model");
     pass->n_chunks = bmx_ceil_div(task->rows->n_rows, task->chunk_rows);
     pass->threads = bmx_thread_count(session->compute, pass->n_chunks, cost_of(task));
-    return furnish_rooms(session, pass->kernels, pass->plan, (size_t)pass->threads)
+    return allocate_scratch(session, pass->kernels, pass->plan, (size_t)pass->threads)
                ? BMX_OK
                : bmx_fail_memory("the threads' scratch");
 }
@@ -107,7 +108,7 @@ bmx_status bmx_cpu_execute(const bmx_cpu_pass *pass, double *likelihoods)
 {
     queue q = {.pass = pass, .likelihoods = likelihoods};
     if (pass->kernels->calibrate)
-        pass->kernels->calibrate(pass->plan, pass->session->rooms[0].worker);
+        pass->kernels->calibrate(pass->plan, pass->session->scratch[0].worker);
     if (pass->threads == 1) {
         work(&q, 0);
     } else {

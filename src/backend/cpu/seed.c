@@ -143,9 +143,9 @@ bmx_status bmx_cpu_seed(bmx_session *session, size_t k, size_t trials, const dou
 {
     const bmx_rows *rows = session->rows;
     const bmx_isa *isa = session->setup.isa;
-    const bool narrow = isa->narrow && rows->dtype != BMX_FLOAT64;
-    seeder s = {.kernels = narrow ? isa->narrow : isa->wide,
-                .dtype = narrow ? BMX_FLOAT32 : BMX_FLOAT64,
+    const bool float32 = isa->float32 && rows->dtype != BMX_FLOAT64;
+    seeder s = {.kernels = float32 ? isa->float32 : isa->float64,
+                .dtype = float32 ? BMX_FLOAT32 : BMX_FLOAT64,
                 .n = rows->n_rows,
                 .padded = bmx_round_up(rows->n_rows, BMX_SEED_BLOCK),
                 .d = rows->n_columns,

@@ -7,7 +7,7 @@
 typedef struct {
     bmx_block memory;
     void *worker;
-} bmx_thread_room;
+} bmx_thread_scratch;
 
 /* The blocks are kept so that an EM iteration touches no fresh pages. */
 struct bmx_session {
@@ -15,8 +15,8 @@ struct bmx_session {
     const bmx_rows *rows;
     const bmx_compute *compute;
     bmx_block plan;
-    bmx_thread_room *rooms;
-    size_t n_rooms;
+    bmx_thread_scratch *scratch;
+    size_t n_scratch;
     double last_pulse;
     bool unread;               /* the rows were not checked on opening */
     atomic_bool met_bad_value; /* in a pass over such rows */
@@ -41,10 +41,10 @@ bmx_status bmx_cpu_execute(const bmx_cpu_pass *pass, double *likelihoods);
 /* Does both. */
 bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelihood);
 
-/* Fails on the session's first value that is neither finite nor a hole that is allowed. */
+/* Fails on the session's first value that is neither finite nor allowed to be missing. */
 bmx_status bmx_cpu_check_rows(bmx_session *session);
 
-bmx_status bmx_cpu_accumulate_sets(bmx_cpu_setup setup, const bmx_sets *sets, size_t *n_done);
+bmx_status bmx_cpu_e_step_sets(bmx_cpu_setup setup, const bmx_sets *sets, size_t *n_done);
 
 bmx_status bmx_cpu_seed(bmx_session *session, size_t k, size_t trials, const double *uniforms,
                         size_t *chosen);

@@ -86,7 +86,7 @@ static size_t work(batch *b, int thread, size_t end)
         if (rows->n_rows == 0 || rows->n_rows > b->large)
             continue;
         for (size_t chunk = 0, count = begin_set(s, rows); chunk < count; chunk++) {
-            b->pass.kernels->run(s->plan, session->rooms[thread].worker, chunk);
+            b->pass.kernels->run(s->plan, session->scratch[thread].worker, chunk);
             if (thread == 0 && b->status == BMX_OK)
                 b->status = bmx_pulse(session->compute, &session->last_pulse);
             if (thread == 0 && b->status != BMX_OK)
@@ -118,7 +118,7 @@ static void place_stations(batch *b, const bmx_task *task, bmx_arena *arena)
         s.task.sums = &b->stations[t].sums;
         s.task.met_bad_value = &b->stations[t].met_bad_value;
         b->stations[t] = s;
-        b->stations[t].plan = b->pass.kernels->share(b->pass.plan, &b->stations[t].task, s.plan);
+        b->stations[t].plan = b->pass.kernels->copy(b->pass.plan, &b->stations[t].task, s.plan);
     }
 }
 
@@ -132,7 +132,7 @@ static bmx_status run(batch *b, bmx_session *session, bmx_task *task, const bmx_
         return b->status;
     task->rows = largest;
     if (b->pass.kernels->calibrate)
-        b->pass.kernels->calibrate(b->pass.plan, session->rooms[0].worker);
+        b->pass.kernels->calibrate(b->pass.plan, session->scratch[0].worker);
 
     bmx_arena arena = {0};
     bmx_block memory = {0};
@@ -152,7 +152,7 @@ static bmx_status run(batch *b, bmx_session *session, bmx_task *task, const bmx_
     return b->status;
 }
 
-bmx_status bmx_cpu_accumulate_sets(bmx_cpu_setup setup, const bmx_sets *sets, size_t *n_done)
+bmx_status bmx_cpu_e_step_sets(bmx_cpu_setup setup, const bmx_sets *sets, size_t *n_done)
 {
     const bmx_mixture *m = sets->mixture;
     const bmx_rows *largest = sets->rows;

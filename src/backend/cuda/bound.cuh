@@ -1,10 +1,10 @@
 /* Bounds on every score, from the expanded form in float16.
  *
- * Take a component's whitened coordinates about the frame's origin: a for the row and b for the
+ * Take a component's whitened coordinates about the mixture's origin: a for the row and b for the
  * mean. Half the squared distance is h = a.a / 2 - a.b + b.b / 2. With e float16's unit roundoff,
  * each quadratic term is rounded four times and each linear term twice, so they err by at most
  * 2e (a.a + |a| |b|). As |a| <= |b| + sqrt(2h) and 6 |b| sqrt(2h) <= 1.5 b.b + 12 h, that is at
- * most 5.5e b.b + 16e h: a constant of the component and a share of h. Folding both into the
+ * most 5.5e b.b + 16e h: a constant of the component and a multiple of h. Folding both into the
  * coefficients makes the product an upper bound, and the lower bound a linear function of it. */
 #ifndef BMX_CUDA_BOUND_CUH
 #define BMX_CUDA_BOUND_CUH
@@ -13,9 +13,9 @@
 
 /* An eighth more than e, for the float32 roundings before and within the tensor cores. */
 constexpr double ROUNDOFF = 1.125 / 2048;
-constexpr double SHARE = 16 * ROUNDOFF, SLOPE = (1 + SHARE) / (1 - SHARE);
+constexpr double RELATIVE = 16 * ROUNDOFF, SLOPE = (1 + RELATIVE) / (1 - RELATIVE);
 
-constexpr float FEATURE_GAIN = 2;     /* u for one deviation of the whole mixture */
+constexpr float FEATURE_SCALE = 2;    /* u for one deviation of the whole mixture */
 constexpr float MAX_FEATURE = 128;    /* a row past this has every component as a candidate */
 constexpr double MAX_HALF = 65000;    /* a component past this is a candidate for every row */
 constexpr double UNDERFLOW = 0x1p-25; /* the error of a float16 too small to be normal */
@@ -30,8 +30,8 @@ FUNCTION column_model read_column(CONTEXT, uint32_t j, uint32_t column)
     return {p[0], (double)p[t.padded] + p[2 * t.padded]};
 }
 
-/* One block sets one column's origin and gain. */
-KERNEL find_frame(ARGUMENTS)
+/* One block sets one column's origin and scale. */
+KERNEL find_scaling(ARGUMENTS)
 {
     SHARED double room[BMX_THREADS];
     double sum = 0, squares = 0, first = 0;
@@ -48,8 +48,8 @@ KERNEL find_frame(ARGUMENTS)
     const double mean = fold(room, sum, 1) / t.k;
     const double variance = fold(room, squares, 1) / t.k - mean * mean;
     if (THREAD == 0) {
-        AREA(float, frame)[BLOCK] = (float)(first + mean);
-        AREA(float, frame)[t.padded + BLOCK] = BLOCK < t.d ? FEATURE_GAIN / sqrt(variance) : 0;
+        AREA(float, scaling)[BLOCK] = (float)(first + mean);
+        AREA(float, scaling)[t.padded + BLOCK] = BLOCK < t.d ? FEATURE_SCALE / sqrt(variance) : 0;
     }
 }
 
@@ -62,9 +62,9 @@ FUNCTION column_terms expand_column(CONTEXT, uint32_t j, uint32_t column)
     if (j >= t.k || column >= t.d)
         return {0, 0, 0};
     const column_model c = read_column(PASS, j, column);
-    const double a = c.scale / AREA(float, frame)[t.padded + column];
-    const double b = c.shift - c.scale * AREA(float, frame)[column];
-    return {a * b / (1 + SHARE), -a * a / (2 + 2 * SHARE), b};
+    const double a = c.scale / AREA(float, scaling)[t.padded + column];
+    const double b = c.shift - c.scale * AREA(float, scaling)[column];
+    return {a * b / (1 + RELATIVE), -a * a / (2 + 2 * RELATIVE), b};
 }
 
 /* One warp writes one component's coefficients. Components are placed so that each thread of
@@ -106,16 +106,17 @@ KERNEL expand_components(ARGUMENTS)
     const bool absent = constant == -INFINITY;
     float *tail = (float *)(chunk + t.padded / 4 * CHUNK) + 8 * owner + j % 8;
     tail[0] = absent ? -INFINITY
-              : fits ? constant + cut + (error - b2 / 2) / (1 + SHARE)
+              : fits ? constant + cut + (error - b2 / 2) / (1 + RELATIVE)
                      : INFINITY;
-    tail[CHUNK] =
-        absent || !fits ? INFINITY : SLOPE * (constant + cut) - constant + 2 * error / (1 - SHARE);
+    tail[CHUNK] = absent || !fits
+                      ? INFINITY
+                      : SLOPE * (constant + cut) - constant + 2 * error / (1 - RELATIVE);
 }
 
 /* NaN spreads through the product, and no comparison then rules a component out. */
-FUNCTION float feature(float x, float origin, float gain)
+FUNCTION float feature(float x, float origin, float scale)
 {
-    const float u = (x - origin) * gain;
+    const float u = (x - origin) * scale;
     return fabsf(u) <= MAX_FEATURE ? u : NAN;
 }
 
@@ -126,8 +127,8 @@ FUNCTION void load_features(CONTEXT, uint32_t first, uint32_t u[STEPS][2][4])
     UNROLL
     for (uint32_t step = 0; step < STEPS; step++) {
         const uint32_t column = 16 * step + THREAD % 4 * 4;
-        const real4 o = QUAD(AREA(float, frame) + column);
-        const real4 g = QUAD(AREA(float, frame) + 16 * STEPS + column);
+        const real4 o = QUAD(AREA(float, scaling) + column);
+        const real4 g = QUAD(AREA(float, scaling) + 16 * STEPS + column);
         UNROLL
         for (uint32_t r = 0; r < 4; r++) {
             const real4 x = QUAD(plain_rows(PASS) + min(column, t.width - 4) +
@@ -181,7 +182,7 @@ FUNCTION void multiply_chunk(float upper[2][4][4], const uint32_t u[STEPS][2][4]
 }
 
 /* How many chunks may wait for the final bound. Wider rows leave no registers for that. */
-static __host__ __device__ constexpr uint32_t most_held(uint32_t padded)
+static __host__ __device__ constexpr uint32_t most_deferred(uint32_t padded)
 {
     return padded <= 64 ? 4 : 0;
 }
@@ -209,14 +210,14 @@ FUNCTION void put_words(CONTEXT, uint32_t first, uint32_t c, const uint32_t behi
 
 /* A component is a candidate if its upper bound, plus its cut, reaches the best lower bound so far.
  * That bound goes on rising, so each word also says how high its candidates reach; the final
- * bound is left in `peaks`. It is lowest for the first chunks, so t.held of those wait for the end
- * in shared memory, as float16. A block takes BAND_ROWS rows, and rows have 16 * STEPS columns. */
+ * bound is left in `peaks`. It is lowest for the first chunks, so t.deferred of those wait for the
+ * end in shared memory, as float16. A block takes BAND_ROWS rows of 16 * STEPS columns. */
 template <uint32_t STEPS>
 static __global__ __launch_bounds__(BAND_ROWS, STEPS > 8 ? 1 : 2) void bound_scores(ARGUMENTS)
 {
     DYNAMIC_SHARED(uint4, stages);
     constexpr uint32_t SIZE = chunk_size(16 * STEPS);
-    uint4 *held = stages + 2 * SIZE + THREAD;
+    uint4 *deferred = stages + 2 * SIZE + THREAD;
     const uint32_t chunks = padded_components(t.k) / CHUNK;
     const uint32_t first = BLOCK * BAND_ROWS + THREAD / 32 * 32 + THREAD % 32 / 4;
     start_copy<SIZE>(stages, AREA(uint4, coefficients));
@@ -249,10 +250,10 @@ static __global__ __launch_bounds__(BAND_ROWS, STEPS > 8 ? 1 : 2) void bound_sco
             bound[r] = fmaxf(bound[r], __shfl_xor_sync(ALL_LANES, bound[r], 1));
             bound[r] = fmaxf(bound[r], __shfl_xor_sync(ALL_LANES, bound[r], 2));
         }
-        if (most_held(16 * STEPS) && c < t.held) {
+        if (most_deferred(16 * STEPS) && c < t.deferred) {
             UNROLL
             for (uint32_t r = 0; r < 4; r++)
-                held[(4 * c + r) * BAND_ROWS] = {
+                deferred[(4 * c + r) * BAND_ROWS] = {
                     to_float16s(mine[r][0], mine[r][1]), to_float16s(mine[r][2], mine[r][3]),
                     to_float16s(mine[r][4], mine[r][5]), to_float16s(mine[r][6], mine[r][7])};
             continue;
@@ -265,11 +266,11 @@ static __global__ __launch_bounds__(BAND_ROWS, STEPS > 8 ? 1 : 2) void bound_sco
         if (c % 2)
             put_words(PASS, first, c, behind, highest);
     }
-    /* Rounding keeps order, so the bound is rounded as the held values were; -0 must reach 0. */
-    for (uint32_t c = 0; most_held(16 * STEPS) && c < t.held; c++) {
+    /* Rounding keeps order, so the bound is rounded as those values were; -0 must reach 0. */
+    for (uint32_t c = 0; most_deferred(16 * STEPS) && c < t.deferred; c++) {
         UNROLL
         for (uint32_t r = 0; r < 4; r++) {
-            const uint4 eight = held[(4 * c + r) * BAND_ROWS];
+            const uint4 eight = deferred[(4 * c + r) * BAND_ROWS];
             const float least = __half2float(__float2half_rn(bound[r])) - FLT_MIN;
             UNROLL
             for (uint32_t j = 0; j < 8; j++)

@@ -45,7 +45,7 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
         return bmx_fail_memory("a device");
     /* Work on the caller's memory has to follow what the caller put in the default stream. */
     cudaStream_t usual = memory ? cudaStreamLegacy : cudaStreamPerThread;
-    *g = (bmx_cuda){.base = {.index = index, .float64 = true, .screen = &bmx_cuda_screen},
+    *g = (bmx_cuda){.base = {.index = index, .has_float64 = true, .screen = &bmx_cuda_screen},
                     .callers_device = current,
                     .lanes = {queue ? queue : usual}};
     snprintf(g->base.name, sizeof g->base.name, "cuda:%d", index);
@@ -57,7 +57,7 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
         return status;
     }
     g->base.memory = g->card->memory;
-    g->base.float64_tensors = g->card->float64_tensors;
+    g->base.float64_tensor_cores = g->card->float64_tensor_cores;
     *gpu = &g->base;
     return BMX_OK;
 }
@@ -212,9 +212,9 @@ void bmx_cuda_launch(bmx_gpu *gpu, const void *kernel, size_t blocks, unsigned t
                           "a launch");
 }
 
-void bmx_gpu_launch(bmx_gpu *gpu, bmx_kernel kernel, bool wide, size_t blocks, const bmx_task *task,
-                    const bmx_buffers *buffers)
+void bmx_gpu_launch(bmx_gpu *gpu, bmx_kernel kernel, bool float64, size_t blocks,
+                    const bmx_task *task, const bmx_buffers *buffers)
 {
-    bmx_cuda_launch(gpu, (wide ? bmx_cuda_wide_kernels : bmx_cuda_narrow_kernels)[kernel], blocks,
-                    BMX_THREADS, 0, task, buffers);
+    bmx_cuda_launch(gpu, (float64 ? bmx_cuda_float64_kernels : bmx_cuda_float32_kernels)[kernel],
+                    blocks, BMX_THREADS, 0, task, buffers);
 }

@@ -79,8 +79,8 @@ FUNCTION void start_square(CONTEXT, real4 *panel, real4 *square, const real4 *fr
     __pipeline_commit();
 }
 
-FUNCTION void score_squares_on_tensors(CONTEXT, real4 *own_panel, real4 *own_square, uint32_t first,
-                                       uint32_t j)
+FUNCTION void score_on_tensor_cores(CONTEXT, real4 *own_panel, real4 *own_square, uint32_t first,
+                                    uint32_t j)
 {
     /* In float32 there is room to load one square while multiplying another. */
     constexpr bool OVERLAPS = sizeof(real) == 4;

@@ -1,13 +1,13 @@
-/* The shared kernels, compiled once with WIDE=0 and once with WIDE=1. */
+/* The shared kernels, compiled once with IS_FLOAT64=0 and once with IS_FLOAT64=1. */
 #include "backend/cuda/dialect.cuh"
 #include "backend/cuda/runtime.h"
 
-#if WIDE
+#if IS_FLOAT64
 typedef double real;
-#define TABLE bmx_cuda_wide_kernels
+#define TABLE bmx_cuda_float64_kernels
 #else
 typedef float real;
-#define TABLE bmx_cuda_narrow_kernels
+#define TABLE bmx_cuda_float32_kernels
 #endif
 typedef quad_of<real> real4;
 

@@ -34,14 +34,14 @@ FUNCTION void sum_listed(CONTEXT, uint32_t j, uint32_t first, const uint16_t *li
         row = entry[done + TEAMS];
         next = reader[row];
         const float weighted = quick_exp(fmaf(-0.5f, c.distance(x), constant) - peak) * norm;
-        const float share = LANE / LANES < count - done && weighted >= t.least_share ? weighted : 0;
+        const float resp = LANE / LANES < count - done && weighted >= t.least_resp ? weighted : 0;
         UNROLL
         for (uint32_t a = 0; a < 8; a++) {
-            const float e = x.v[a] - centre.v[a], part = share * e;
+            const float e = x.v[a] - centre.v[a], part = resp * e;
             sums[a] = fmaf(part, e, sums[a]);
             sums[8 + a] += part;
         }
-        sums[16] += share;
+        sums[16] += resp;
     }
 }
 

@@ -9,7 +9,7 @@ enum {
     MIN_CAPABILITY = 75,
     HOPPER = 9,
     MAX_KEPT = 1 << 30, /* freed bytes that stay in our pool for the next call, */
-    KEPT_SHARE = 16,    /* and this fraction of the card's at most */
+    KEPT_DIVISOR = 16,  /* and the card's over this at most */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -70,13 +70,13 @@ static void get_to_know(bmx_cuda *g, bmx_card *card)
         .location = {.type = cudaMemLocationTypeDevice, .id = g->base.index}};
     if (!bmx_cuda_succeeds(g, cudaMemPoolCreate(&card->pool, &pool), "making a memory pool"))
         return;
-    card->kept = bmx_min(MAX_KEPT, properties.totalGlobalMem / KEPT_SHARE);
+    card->kept = bmx_min(MAX_KEPT, properties.totalGlobalMem / KEPT_DIVISOR);
     cudaMemPoolSetAttribute(card->pool, cudaMemPoolAttrReleaseThreshold, &card->kept);
     card->memory = properties.totalGlobalMem;
     card->shared_memory = properties.sharedMemPerBlockOptin;
     card->multiprocessors = (size_t)properties.multiProcessorCount;
     /* Later cards run the code built for Hopper too, and most have very little float64. */
-    card->float64_tensors = properties.major == HOPPER;
+    card->float64_tensor_cores = properties.major == HOPPER;
 }
 
 void bmx_cuda_find_card(bmx_cuda *g)

@@ -12,8 +12,8 @@ extern "C" {
 
 enum { BMX_CUDA_MAX_DEVICES = 64 };
 
-extern const void *const bmx_cuda_narrow_kernels[BMX_KERNEL_COUNT];
-extern const void *const bmx_cuda_wide_kernels[BMX_KERNEL_COUNT];
+extern const void *const bmx_cuda_float32_kernels[BMX_KERNEL_COUNT];
+extern const void *const bmx_cuda_float64_kernels[BMX_KERNEL_COUNT];
 extern const bmx_screen bmx_cuda_screen;
 
 /* Page-locked host memory, which copies need to run at the bus's speed and beside the host.
@@ -37,7 +37,7 @@ void bmx_pinned_trim(void);
 typedef struct {
     size_t memory, multiprocessors;
     size_t shared_memory; /* the most that a block can have */
-    bool float64_tensors;
+    bool float64_tensor_cores;
     cudaMemPool_t pool;
     uint64_t kept; /* freed bytes that the pool keeps */
 } bmx_card;

@@ -8,7 +8,7 @@
 
 constexpr uint32_t MIN_COLUMNS = 16, MAX_COLUMNS = 256; /* that rows are padded to */
 constexpr uint32_t MAX_TILED_SEGMENT = 8192;
-constexpr double CANDIDATES_SHARE = 7.0 / 16; /* of a tile's shared memory, at least */
+constexpr double CANDIDATES_FRACTION = 7.0 / 16; /* of a tile's shared memory, at least */
 
 /* Dense scoring costs a row about k (d + DENSE_OVERHEAD) steps. Below MIN_DENSE_COST, the screen's
  * own cost is more. */
@@ -39,9 +39,9 @@ static kernel_set kernels_of(const bmx_task *t)
 }
 
 /* The shared memory of bound_scores. */
-static size_t stage_bytes(uint32_t padded, uint32_t held)
+static size_t stage_bytes(uint32_t padded, uint32_t deferred)
 {
-    return (2 * chunk_size(padded) + held * 4 * BAND_ROWS) * sizeof(uint4);
+    return (2 * chunk_size(padded) + deferred * 4 * BAND_ROWS) * sizeof(uint4);
 }
 
 /* That of score_and_sum. */
@@ -74,19 +74,19 @@ static bool accepts(const bmx_gpu *gpu, const bmx_task *t)
 }
 
 /* Two blocks of bound_scores must fit on a multiprocessor. */
-static uint32_t held_chunks(const bmx_task *t, size_t room)
+static uint32_t deferred_chunks(const bmx_task *t, size_t room)
 {
-    uint32_t held = min(padded_components(t->k) / CHUNK, most_held(t->padded));
-    while (held && 2 * stage_bytes(t->padded, held) > room)
-        held -= GROUP / CHUNK;
-    return held;
+    uint32_t deferred = min(padded_components(t->k) / CHUNK, most_deferred(t->padded));
+    while (deferred && 2 * stage_bytes(t->padded, deferred) > room)
+        deferred -= GROUP / CHUNK;
+    return deferred;
 }
 
 /* A tile needs room for one group of rows that has every component as a candidate, and enough rows
  * to repay what each component costs it. Returns 0 if there is no such tile. */
 static uint32_t rows_in_tile(const bmx_task *t, size_t room)
 {
-    const size_t candidates = bmx_max(32 * t->k, CANDIDATES_SHARE * room / sizeof(candidate));
+    const size_t candidates = bmx_max(32 * t->k, CANDIDATES_FRACTION * room / sizeof(candidate));
     const size_t least = tile_bytes(t, 0, candidates);
     if (t->padded > MAX_TILE_COLUMNS || t->k > MAX_TILE_COMPONENTS || least > room)
         return 0;
@@ -114,7 +114,7 @@ static void plan(const bmx_gpu *gpu, size_t n_rows, bmx_task *t)
 {
     const size_t room = shared_memory(gpu);
     t->padded = padded_columns(t->d);
-    t->held = held_chunks(t, room);
+    t->deferred = deferred_chunks(t, room);
     t->tile_rows = t->record && !t->hard ? rows_in_tile(t, room) : 0;
     t->tile_candidates = (room - tile_bytes(t, t->tile_rows, 0)) / sizeof(candidate);
     t->segment = t->tile_rows ? tiled_segment(gpu, n_rows) : listed_segment(t);
@@ -123,7 +123,7 @@ static void plan(const bmx_gpu *gpu, size_t n_rows, bmx_task *t)
 static void lay_out(bmx_task *t, size_t *used)
 {
     const size_t k = padded_components(t->k);
-    t->frame = bmx_gpu_place(used, 2 * t->padded * sizeof(float));
+    t->scaling = bmx_gpu_place(used, 2 * t->padded * sizeof(float));
     t->coefficients = bmx_gpu_place(used, k / CHUNK * chunk_size(t->padded) * sizeof(uint4));
     t->words = bmx_gpu_place(used, t->pitch * k / 16 * sizeof(uint32_t));
     if (t->partials && !t->tile_rows)
@@ -132,7 +132,7 @@ static void lay_out(bmx_task *t, size_t *used)
 
 static void prepare(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 {
-    bmx_cuda_launch(gpu, (const void *)find_frame, t->padded, BMX_THREADS, 0, t, buffers);
+    bmx_cuda_launch(gpu, (const void *)find_scaling, t->padded, BMX_THREADS, 0, t, buffers);
     bmx_cuda_launch(gpu, (const void *)expand_components, padded_components(t->k) / BMX_WARPS,
                     BMX_THREADS, 0, t, buffers);
 }
@@ -140,7 +140,7 @@ static void prepare(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 static void score(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 {
     bmx_cuda_launch(gpu, kernels_of(t).bound, bmx_ceil_div(t->n, BAND_ROWS), BAND_ROWS,
-                    stage_bytes(t->padded, t->held), t, buffers);
+                    stage_bytes(t->padded, t->deferred), t, buffers);
     if (t->tile_rows)
         bmx_cuda_launch(gpu, kernels_of(t).both, bmx_ceil_div(t->n, t->segment), TILE_THREADS,
                         tile_bytes(t, t->tile_rows, t->tile_candidates), t, buffers);

@@ -2,15 +2,15 @@
  *
  *   bound_scores       bounds every score from above and below, on the tensor cores (bound.cuh);
  *   score_candidates   scores those that are left, in float32 and the direct form (candidates.cuh);
- *   sum_members        sums each component over the rows that it has a share in (members.cuh).
+ *   sum_members        sums each component over the rows that it is responsible for (members.cuh).
  *
  * score_and_sum (tile.cuh) does the last two in one where it can.
  * No float16 number reaches a result. They pass these arrays on:
  *
- *   frame         float [2][padded]: an origin and a gain, which make x into u = (x - origin) gain
+ *   scaling       float [2][padded]: origins and scales, which make x into u = (x - origin) scale
  *   coefficients  for each CHUNK of components: tensor-core operands, constants and gaps
  *   words         uint32 [n][k / 16]: a bit for each candidate, under the highest of their bounds
- *   members       uint32 [n / BAND_ROWS][k][BAND_ROWS / 32]: a bit for each row with a share
+ *   members       uint32 [n / BAND_ROWS][k][BAND_ROWS / 32]: a bit for each row that matters
  */
 #ifndef BMX_CUDA_SCREEN_CUH
 #define BMX_CUDA_SCREEN_CUH

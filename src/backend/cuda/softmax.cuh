@@ -1,15 +1,15 @@
 /* One build of the softmax kernels, for the type that BITS and BRAIN name. */
-#undef BY_WIDTH
+#undef BY_PRECISION
 #if BITS == 64
 typedef double real;
-#define BY_WIDTH(narrow, wide) wide
+#define BY_PRECISION(float32, float64) float64
 #else
 typedef float real;
-#define BY_WIDTH(narrow, wide) narrow
+#define BY_PRECISION(float32, float64) float32
 #endif
 
+#include "backend/gpu/kernels/exponentials.cl"
 #include "backend/gpu/kernels/items.cl"
-#include "backend/gpu/kernels/shares.cl"
 #include "backend/gpu/kernels/team.cl"
 
 #include "backend/gpu/kernels/softmax.cl"

@@ -45,7 +45,7 @@ void bmx_gpu_check_span(bmx_gpu *gpu, const void *buffer, int64_t begin, int64_t
 }
 
 /* Lets a softmax kernel have the limits' shared memory, and lowers their cluster to its largest. */
-static void widen_kernel(bmx_cuda *g, const void *kernel, bmx_limits *limits)
+static void raise_limits(bmx_cuda *g, const void *kernel, bmx_limits *limits)
 {
     const cudaLaunchConfig_t config = {.gridDim = {LARGEST_CLUSTER, 1, 1},
                                        .blockDim = {BMX_MOST_THREADS, 1, 1},
@@ -79,7 +79,7 @@ static bmx_limits load(bmx_cuda *g, bmx_family family)
         if (built.ptxVersion < FIRST_WITH_CLUSTERS)
             limits.cluster = 1;
         if (family != BMX_ELEMENTWISE)
-            widen_kernel(g, kernel, &limits);
+            raise_limits(g, kernel, &limits);
     }
     return g->base.status == BMX_OK ? limits : (bmx_limits){0};
 }

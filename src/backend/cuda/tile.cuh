@@ -17,7 +17,7 @@ constexpr float DENSITY_UNIT = 0x1p-22f; /* of the best component's; k of those 
 
 struct alignas(8) candidate {
     uint32_t place; /* of the row in the tile, in bytes */
-    float value;    /* its score, then exp(score - peak), then its share */
+    float value;    /* its score, then exp(score - peak), then its responsibility */
 };
 
 /* The start of shared memory. After it come the rows, then the candidates, then [groups][k + 1]
@@ -110,7 +110,7 @@ FUNCTION void score_some(const tile &s, const component<LANES, CARRY> &c, float 
         const uint32_t i = WHOLE ? step * TEAMS + team : min(step * TEAMS + team, count - 1);
         parts[step] = c.part(read_padded<LANES>((const float *)(s.rows + list[i].place)));
     }
-    share_out<LANES, LANES / 2, 1>(parts);
+    reduce_scatter<LANES, LANES / 2, 1>(parts);
     if (WHOLE || mine < count) {
         const float score = list[mine].value = score_of(constant, parts[0]);
         atomicMax(s.head->peaks + list[mine].place / (32 * LANES),
@@ -181,12 +181,12 @@ FUNCTION float normalise_tile(CONTEXT, const precise *weights, const tile &s, ui
     return sum_over_lanes<MAX_GROUPS>(s.head->group_weights[LANE % MAX_GROUPS]);
 }
 
-/* Turns the list's values into shares and drops those under `least`, and others up to `spare` in
- * all. Returns how many are left. Most shares are far below any limit that they are under, so it
- * tries a high one. */
+/* Turns the list's values into responsibilities, and drops those under `least` and others that sum
+ * to at most `spare`. Returns how many are left. It drops all under 8 spare / count if their sum
+ * allows, as it mostly does, and otherwise all under spare / count. */
 template <uint32_t LANES>
-FUNCTION uint32_t keep_shares(const tile &s, candidate *list, uint32_t count, float spare,
-                              float least)
+FUNCTION uint32_t keep_responsible(const tile &s, candidate *list, uint32_t count, float spare,
+                                   float least)
 {
     constexpr float EACH = 16, HIGH = 8 * EACH; /* in units where `spare` is EACH for each entry */
     const float scale = __fdividef(EACH * (float)count, spare);
@@ -220,8 +220,8 @@ FUNCTION void sum_in_tile(CONTEXT, const tile &s, uint32_t j, float weight, floa
     float centre[4], x[4], sums[BMX_DIAGONAL_COUNT] = {0}, total = 0;
     split(centre, QUAD(AREA(float, centres) + (j * QUADS + quad) * 4));
     candidate *list = s.candidates + s.head->starts[j];
-    const uint32_t count = keep_shares<LANES>(
-        s, list, s.head->counts[j], weight * quick_exp(-AREA(float, cuts)[j]), t.least_share);
+    const uint32_t count = keep_responsible<LANES>(
+        s, list, s.head->counts[j], weight * quick_exp(-AREA(float, cuts)[j]), t.least_resp);
     if (count == 0)
         return;
     const char *column = s.rows + 16 * quad;
@@ -246,7 +246,7 @@ FUNCTION void sum_in_tile(CONTEXT, const tile &s, uint32_t j, float weight, floa
     for (; entry < end; entry += TEAMS)
         add(*entry);
 
-    share_out<BMX_DIAGONAL_COUNT, 16, QUADS>(sums);
+    reduce_scatter<BMX_DIAGONAL_COUNT, 16, QUADS>(sums);
     UNROLL
     for (uint32_t reach = QUADS; reach < 32; reach *= 2)
         total += __shfl_xor_sync(ALL_LANES, total, reach);

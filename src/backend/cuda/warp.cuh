@@ -70,7 +70,7 @@ FUNCTION uint32_t transpose_bits(uint32_t bits)
 /* Sums COUNT values over the lanes that differ in the bits from REACH down to LEAST. Each lane is
  * left with its part of the sums, at the front, and those bits say which part. */
 template <uint32_t COUNT, uint32_t REACH, uint32_t LEAST>
-FUNCTION void share_out(float *values)
+FUNCTION void reduce_scatter(float *values)
 {
     if constexpr (REACH >= LEAST) {
         UNROLL
@@ -79,7 +79,7 @@ FUNCTION void share_out(float *values)
             values[i] = (LANE & REACH ? high : low) +
                         __shfl_xor_sync(ALL_LANES, LANE & REACH ? low : high, REACH);
         }
-        share_out<COUNT / 2, REACH / 2, LEAST>(values);
+        reduce_scatter<COUNT / 2, REACH / 2, LEAST>(values);
     }
 }
 

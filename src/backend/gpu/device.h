@@ -52,9 +52,9 @@ struct bmx_gpu {
     int index;
     char name[32];
     size_t memory;
-    bool float64;
-    bool float64_tensors;     /* they multiply faster than the float32 units do */
-    const bmx_screen *screen; /* or null */
+    bool has_float64;
+    bool float64_tensor_cores; /* they multiply faster than the float32 units do */
+    const bmx_screen *screen;  /* or null */
 };
 
 enum { BMX_ARRAY_ALIGNMENT = 256 }; /* whole cache lines, on any device */
@@ -104,9 +104,9 @@ void bmx_gpu_copy(bmx_gpu *gpu, void *to, size_t to_offset, const void *from, si
 /* Makes a lane's later work follow all that the other has been given. The copy lane starts so. */
 void bmx_gpu_follow(bmx_gpu *gpu, bmx_lane lane);
 
-/* Runs blocks of BMX_THREADS threads in the main lane. `wide` picks the float64 build. */
-void bmx_gpu_launch(bmx_gpu *gpu, bmx_kernel kernel, bool wide, size_t blocks, const bmx_task *task,
-                    const bmx_buffers *buffers);
+/* Runs blocks of BMX_THREADS threads in the main lane. `float64` picks the float64 build. */
+void bmx_gpu_launch(bmx_gpu *gpu, bmx_kernel kernel, bool float64, size_t blocks,
+                    const bmx_task *task, const bmx_buffers *buffers);
 
 #ifdef __cplusplus
 }

@@ -63,7 +63,7 @@ static void run_difference(bmx_gpu *gpu, const bmx_difference_plan *plan, const 
             task.count = plan->nest.count / inner->n * count;
             loop.n = bmx_ceil_div(loop.n, width > 1 ? BMX_ITEMS_EACH : BMX_ELEMENTS_EACH);
             for (int o = 0; o < BMX_OPERANDS; o++)
-                task.leaps[o] = loop.steps[o] * (int64_t)loop.n;
+                task.outer_steps[o] = loop.steps[o] * (int64_t)loop.n;
         }
         bmx_grid_add(&task.grid, loop);
     }

@@ -33,7 +33,7 @@ const bmx_backend *bmx_module(const char *version, bmx_error_fn set_error)
                                         .open = open_session,
                                         .close = bmx_session_close,
                                         .evaluate = bmx_session_evaluate,
-                                        .e_step = bmx_session_accumulate,
+                                        .e_step = bmx_session_e_step,
                                         .seed = bmx_session_seed,
                                         .gather = bmx_session_gather,
                                         .deliver = bmx_session_deliver,

@@ -28,8 +28,8 @@ static int check_scale(double scale, double mean)
     return fits ? 0 : OUT_OF_RANGE;
 }
 
-/* Writes [3][padded], from scales that lie `step` apart. Inlined so that `wide` is a constant. */
-static inline __attribute__((always_inline)) int pack_diagonal(bool wide, const bmx_task *t,
+/* Writes [3][padded], from scales that lie `step` apart. Inlined to make `float64` constant. */
+static inline __attribute__((always_inline)) int pack_diagonal(bool float64, const bmx_task *t,
                                                                const double *mean,
                                                                const double *scales, size_t step,
                                                                void *to)
@@ -38,39 +38,39 @@ static inline __attribute__((always_inline)) int pack_diagonal(bool wide, const 
     double dropped = 0;
     int found = 0;
     for (size_t a = 0; a < d; a++) {
-        const double scale = bmx_to_real(wide, scales[a * step]),
-                     shift = bmx_to_real(wide, mean[a] * scale);
-        const double remainder = wide ? fma(mean[a], scale, -shift) : mean[a] * scale - shift;
+        const double scale = bmx_to_real(float64, scales[a * step]),
+                     shift = bmx_to_real(float64, mean[a] * scale);
+        const double remainder = float64 ? fma(mean[a], scale, -shift) : mean[a] * scale - shift;
         found |= check_scale(scale, mean[a]);
         dropped += remainder * remainder;
-        bmx_put_real(wide, to, a, scale);
-        bmx_put_real(wide, to, padded + a, shift);
-        bmx_put_real(wide, to, 2 * padded + a, remainder);
+        bmx_put_real(float64, to, a, scale);
+        bmx_put_real(float64, to, padded + a, shift);
+        bmx_put_real(float64, to, 2 * padded + a, remainder);
     }
     for (size_t a = d; a < padded; a++)
         for (size_t array = 0; array < 3; array++)
-            bmx_put_real(wide, to, array * padded + a, 0);
-    return found | (dropped > DROPPED[wide] * DROPPED[wide] ? CARRIES : 0);
+            bmx_put_real(float64, to, array * padded + a, 0);
+    return found | (dropped > DROPPED[float64] * DROPPED[float64] ? CARRIES : 0);
 }
 
-static int pack_matrix(bool wide, const bmx_task *t, const double *mean, const double *factor,
+static int pack_matrix(bool float64, const bmx_task *t, const double *mean, const double *factor,
                        void *to)
 {
     const size_t d = t->d, side = t->padded / BMX_PANEL;
     int found = 0;
-    memset(to, 0, side * (side + 1) / 2 * BMX_SQUARE * (wide ? sizeof(double) : sizeof(float)));
+    memset(to, 0, side * (side + 1) / 2 * BMX_SQUARE * (float64 ? sizeof(double) : sizeof(float)));
     for (size_t o = 0; o < d; o++) {
         const size_t down = o / BMX_PANEL, start = down * (down + 1) / 2 * BMX_SQUARE;
         double bias = 0;
         for (size_t c = 0; c <= o; c++) {
             const size_t square = start + c / BMX_PANEL * BMX_SQUARE;
-            bias += factor[o * d + c] * (bmx_to_real(wide, mean[c]) - mean[c]);
-            bmx_put_real(wide, to, square + c % BMX_PANEL * BMX_PANEL + o % BMX_PANEL,
+            bias += factor[o * d + c] * (bmx_to_real(float64, mean[c]) - mean[c]);
+            bmx_put_real(float64, to, square + c % BMX_PANEL * BMX_PANEL + o % BMX_PANEL,
                          factor[o * d + c]);
         }
-        bmx_put_real(wide, to, start + BMX_SQUARE_BIAS + o % BMX_PANEL, bias);
+        bmx_put_real(float64, to, start + BMX_SQUARE_BIAS + o % BMX_PANEL, bias);
         for (size_t below = down; below < side; below++)
-            bmx_put_real(wide, to,
+            bmx_put_real(float64, to,
                          (below * (below + 1) / 2 + down) * BMX_SQUARE + BMX_SQUARE_MEANS +
                              o % BMX_PANEL,
                          mean[o]);
@@ -89,9 +89,9 @@ static void pack_whitening(const bmx_plan *p, void *to)
         double origin = 0;
         for (size_t j = 0; j < m->k; j++)
             origin += m->means[j * m->d + c] / (double)m->k;
-        bmx_put_real(p->wide, to, c, origin);
+        bmx_put_real(p->float64, to, c, origin);
         for (size_t o = c; o < m->d; o++)
-            bmx_put_real(p->wide, to, (1 + c) * width + o, m->factors[o * m->d + c]);
+            bmx_put_real(p->float64, to, (1 + c) * width + o, m->factors[o * m->d + c]);
     }
 }
 
@@ -100,7 +100,7 @@ static int pack_whitened(const bmx_plan *p, const double *mean, const void *orig
 {
     const size_t d = p->task.d, padded = p->task.padded;
     const double *factor = p->mixture->factors;
-    const bmx_dtype type = p->wide ? BMX_FLOAT64 : BMX_FLOAT32;
+    const bmx_dtype type = p->float64 ? BMX_FLOAT64 : BMX_FLOAT32;
     int found = 0;
     memset(to, 0, 3 * padded * p->real);
     for (size_t o = 0; o < d; o++) {
@@ -111,9 +111,9 @@ static int pack_whitened(const bmx_plan *p, const double *mean, const void *orig
             squares += term * term;
         }
         found |= check_scale(factor[o * d + o], mean[o]);
-        found |= fmax(fabs(sum), sqrt(squares)) < MAX_WHITENED[p->wide] ? 0 : FAR_FROM_ORIGIN;
-        bmx_put_real(p->wide, to, o, 1);
-        bmx_put_real(p->wide, to, padded + o, sum);
+        found |= fmax(fabs(sum), sqrt(squares)) < MAX_WHITENED[p->float64] ? 0 : FAR_FROM_ORIGIN;
+        bmx_put_real(p->float64, to, o, 1);
+        bmx_put_real(p->float64, to, padded + o, sum);
     }
     return found;
 }
@@ -127,9 +127,9 @@ static int pack_parameters(const bmx_plan *p, size_t j, char *staged)
     if (t->whitening)
         return pack_whitened(p, mean, staged + t->whitening, to);
     if (t->triangular)
-        return pack_matrix(p->wide, t, mean, factor, to);
-    return p->wide ? pack_diagonal(true, t, mean, factor, t->diagonal_step, to)
-                   : pack_diagonal(false, t, mean, factor, t->diagonal_step, to);
+        return pack_matrix(p->float64, t, mean, factor, to);
+    return p->float64 ? pack_diagonal(true, t, mean, factor, t->diagonal_step, to)
+                      : pack_diagonal(false, t, mean, factor, t->diagonal_step, to);
 }
 
 static void pack_precise(const bmx_gpu *gpu, void *to, size_t at, const double *from, size_t count)
@@ -143,20 +143,20 @@ static int pack_component(const bmx_plan *p, size_t j, char *staged)
     const bmx_mixture *m = p->mixture;
     const bmx_task *t = &p->task;
     const size_t d = m->d;
-    const bool wide = p->wide;
+    const bool float64 = p->float64;
     const double constant = m->log_weights[j] + m->log_norms[j] - t->offset;
     const double negligible = bmx_negligible(p->session->rows->dtype) / (double)m->k;
     /* What the screen leaves out of the sums, it leaves out of the density too. */
     const double floor = fmin(p->pass->floors ? p->pass->floors[j] : 1, p->screen ? negligible : 1);
-    bmx_put_real(wide, staged + t->constants, j, constant);
-    bmx_put_real(wide, staged + t->cuts, j, t->hard ? 0 : -log(floor));
+    bmx_put_real(float64, staged + t->constants, j, constant);
+    bmx_put_real(float64, staged + t->cuts, j, t->hard ? 0 : -log(floor));
     if (t->limits)
-        bmx_put_real(wide, staged + t->limits, j, bmx_rough_distance(m, j) / 2);
+        bmx_put_real(float64, staged + t->limits, j, bmx_rough_distance(m, j) / 2);
     if (t->centres) {
         char *to = staged + t->centres + j * t->padded * p->real;
         const double *centre = p->sums->centres + j * d;
         for (size_t a = 0; a < d; a++)
-            bmx_put_real(wide, to, a, centre[a]);
+            bmx_put_real(float64, to, a, centre[a]);
         memset(to + d * p->real, 0, (t->padded - d) * p->real);
     }
     if (t->exact) {
@@ -199,8 +199,8 @@ bool bmx_pack_model(bmx_plan *p, char *staged)
     for (size_t j = 0; j < m->k; j++)
         found |= pack_component(p, j, staged);
     t->carry = (found & CARRIES) || p->outputs->mahalanobis;
-    if (found & OUT_OF_RANGE && !p->wide)
-        p->wide = true;
+    if (found & OUT_OF_RANGE && !p->float64)
+        p->float64 = true;
     else if (found & FAR_FROM_ORIGIN)
         p->direct = true;
     else

@@ -6,7 +6,7 @@
 
 static void launch(const bmx_plan *p, const bmx_task *t, bmx_kernel kernel, size_t blocks)
 {
-    bmx_gpu_launch(p->session->gpu, kernel, p->wide, blocks, t, &p->session->buffers);
+    bmx_gpu_launch(p->session->gpu, kernel, p->float64, blocks, t, &p->session->buffers);
 }
 
 static size_t row_blocks(const bmx_task *t)
@@ -64,7 +64,7 @@ static void emit_table(const bmx_plan *p, const bmx_walk *w, uint32_t what, void
     t.emit = what;
     t.first_out = p->table ? p->table / bmx_result_size(&t) : w->first * t.k;
     buffers.out = p->table ? buffers.work : to;
-    bmx_gpu_launch(p->session->gpu, bmx_kernel_emit_table, p->wide,
+    bmx_gpu_launch(p->session->gpu, bmx_kernel_emit_table, p->float64,
                    row_blocks(&t) * bmx_ceil_div(t.k, BMX_PANEL), &t, &buffers);
     if (p->table)
         deliver(p, w, p->table, t.k * bmx_result_size(&t), to);
@@ -140,7 +140,7 @@ static bool needs_float64(const bmx_plan *p)
 
 bmx_status bmx_plan_joints(bmx_plan *p)
 {
-    p->wide = needs_float64(p);
+    p->float64 = needs_float64(p);
     return bmx_plan_pass(p);
 }
 
@@ -165,7 +165,7 @@ void bmx_run_joints(const bmx_plan *p, size_t rows_offset, size_t out_offset)
 static bmx_status run(bmx_plan *p, bool waits, double *log_likelihood)
 {
     bmx_gpu *gpu = p->session->gpu;
-    p->wide = needs_float64(p);
+    p->float64 = needs_float64(p);
     /* A row that overflows needs the exact parameters, which a second attempt sends. A call that
      * may not wait gets only one. */
     p->exact = !waits;
@@ -175,7 +175,7 @@ static bmx_status run(bmx_plan *p, bool waits, double *log_likelihood)
         if (status != BMX_OK || !waits || collect(p, log_likelihood))
             break;
         status = gpu->status;
-        if (status == BMX_OK && !gpu->float64)
+        if (status == BMX_OK && !gpu->has_float64)
             status =
                 bmx_fail(BMX_ERR_DEVICE,
                          "%s has no float64, which a row this far from the model needs", gpu->name);
@@ -213,8 +213,8 @@ bmx_status bmx_session_evaluate(bmx_session *s, const bmx_mixture *mixture,
     return run(&plan, log_likelihood || !bmx_session_defers(s), log_likelihood);
 }
 
-bmx_status bmx_session_accumulate(bmx_session *s, const bmx_mixture *mixture, const bmx_pass *pass,
-                                  bmx_sums *sums)
+bmx_status bmx_session_e_step(bmx_session *s, const bmx_mixture *mixture, const bmx_pass *pass,
+                              bmx_sums *sums)
 {
     bmx_plan plan = {
         .session = s, .mixture = mixture, .outputs = &(bmx_outputs){0}, .pass = pass, .sums = sums};

@@ -13,16 +13,16 @@ enum {
     MIN_WHITENED = 4,     /* components that make whitening a tied mixture's rows worth a kernel */
 };
 
-/* At squared distance q, float32 errs in a score by up to 5e-8 gain q, and a small d keeps a
- * further margin. Scores may err by 1e-3, or by 2e-6 q, which a low gain meets at any distance. */
+/* At squared distance q, float32 errs in a score by up to 5e-8 c q, for condition number c; a small
+ * d keeps a further margin. Scores may err by 1e-3, or by 2e-6 q, which a low c always meets. */
 static const double ROUGH_DISTANCE = 2800, MAX_MARGIN = 5;
-static const double MAX_HARMLESS_GAIN = 12, MIN_HARMLESS_DISTANCE = 1000;
+static const double MAX_HARMLESS_CONDITION = 12, MIN_HARMLESS_DISTANCE = 1000;
 
 double bmx_rough_distance(const bmx_mixture *m, size_t j)
 {
     const double distance =
         ROUGH_DISTANCE * fmin(sqrt((double)m->d), MAX_MARGIN) / m->condition_numbers[j];
-    return distance < MIN_HARMLESS_DISTANCE || m->condition_numbers[j] > MAX_HARMLESS_GAIN
+    return distance < MIN_HARMLESS_DISTANCE || m->condition_numbers[j] > MAX_HARMLESS_CONDITION
                ? distance
                : INFINITY;
 }
@@ -56,10 +56,10 @@ static void shape_records(bmx_plan *p)
         t->record = t->tiles * (matrix ? BMX_MATRIX_COUNT : BMX_DIAGONAL_COUNT) + 1;
     const size_t totals = (size_t)t->k * t->record;
     t->added = totals < FEW_TOTALS ? 4 : totals < 16 * FEW_TOTALS ? 16 : 64;
-    /* Crews share a segment's rows. Longer segments spend less on adding up their sums. */
+    /* Teams share a segment's rows. Longer segments spend less on adding up their sums. */
     const bool is_large = p->session->rows->n_rows * t->k >= MANY_PAIRS;
-    const size_t crews = BMX_THREADS / t->tiles;
-    t->segment = BMX_CHAIN * (crews >= 8 && is_large ? 4 : crews >= 2 ? 2 : 1);
+    const size_t teams = BMX_THREADS / t->tiles;
+    t->segment = BMX_CHAIN * (teams >= 8 && is_large ? 4 : teams >= 2 ? 2 : 1);
     if (p->summer == bmx_kernel_sum_small)
         t->segment = BMX_CHAIN / 2; /* one warp goes through it all */
 }
@@ -81,13 +81,13 @@ static void choose_kernels(bmx_plan *p)
     t->k = (uint32_t)m->k;
     t->padded = (uint32_t)bmx_round_up(m->d, BMX_PANEL);
     t->hard = p->pass->hard;
-    t->least_share = (float)p->pass->cut;
+    t->least_resp = (float)p->pass->cut;
     t->n_top = (uint32_t)p->outputs->n_top;
     t->refines_all = p->outputs->log_responsibilities || t->n_top || p->joints;
     t->triangular = matrix;
     t->factor_step = (uint32_t)bmx_covariance_offset(m->covariance, m->d, 1);
     t->diagonal_step = (uint32_t)bmx_diagonal_step(m->covariance, m->d);
-    p->real = p->wide ? sizeof(double) : sizeof(float);
+    p->real = p->float64 ? sizeof(double) : sizeof(float);
     p->scorer = !matrix || is_whitened(p) ? bmx_kernel_score_diagonal
                 : t->width == 4           ? bmx_kernel_score_four
                 : t->width == BMX_SMALL   ? bmx_kernel_score_eight
@@ -98,11 +98,11 @@ static void choose_kernels(bmx_plan *p)
     /* Rows that fit in one panel are loaded once for many components. */
     t->together =
         BMX_WARPS * (p->scorer == bmx_kernel_score_matrix && m->d > BMX_PANEL ? 1 : BMX_PER_WARP);
-    t->on_tensors = gpu->float64_tensors && m->d > BMX_PANEL;
+    t->on_tensor_cores = gpu->float64_tensor_cores && m->d > BMX_PANEL;
     shape_records(p);
 
     /* A rescued row's statistics need its whole line of scores. */
-    const bool sparse = !p->wide && !matrix && !matrix_sums && !(p->sums && p->exact) &&
+    const bool sparse = !p->float64 && !matrix && !matrix_sums && !(p->sums && p->exact) &&
                         !wants_table(p->outputs) && !t->refines_all;
     p->screen = sparse && gpu->screen && gpu->screen->accepts(gpu, t) ? gpu->screen : NULL;
     if (p->screen)
@@ -122,7 +122,7 @@ static size_t lay_out_model(bmx_plan *p)
     const size_t k = m->k, side = t->padded / BMX_PANEL;
     const size_t each = p->scorer == bmx_kernel_score_diagonal ? 3 * (size_t)t->padded
                                                                : side * (side + 1) / 2 * BMX_SQUARE;
-    const bool rough = !p->wide && has_rough_component(m);
+    const bool rough = !p->float64 && has_rough_component(m);
     const size_t factors = k * t->factor_step + (m->covariance == BMX_TIED ? m->d * m->d : 0);
     size_t used = 0;
     bmx_gpu_place(&used, 1); /* so that no array is at 0 */
@@ -188,9 +188,9 @@ static size_t lay_out(bmx_plan *p)
 bmx_status bmx_plan_pass(bmx_plan *p)
 {
     bmx_session *s = p->session;
-    /* Packing may call for another plan, once for `wide` and once for `direct`. */
+    /* Packing may call for another plan, once for `float64` and once for `direct`. */
     for (;;) {
-        if (p->wide && !s->gpu->float64)
+        if (p->float64 && !s->gpu->has_float64)
             return bmx_fail(BMX_ERR_DEVICE,
                             "%s has no float64, which this model needs: a covariance is too thin "
                             "for float32, or a scale is out of its range",

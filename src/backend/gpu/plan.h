@@ -14,9 +14,9 @@ typedef struct {
     bool joints; /* a table of log joint densities, for rows that may lie anywhere */
 
     /* What a first attempt may show to be needed. */
-    bool wide;   /* float64 arithmetic */
-    bool direct; /* a tied mixture is scored as a full one */
-    bool exact;  /* the device has the float64 parameters, to rescore single rows */
+    bool float64; /* all the arithmetic */
+    bool direct;  /* a tied mixture is scored as a full one */
+    bool exact;   /* the device has the float64 parameters, to rescore single rows */
 
     /* Set by bmx_plan_pass(). */
     const bmx_screen *screen; /* null for a dense pass */
@@ -45,8 +45,8 @@ static inline bool bmx_reads_in_place(const bmx_plan *p, size_t offset)
 /* Chooses the kernels, lays out the work buffer and sends the model. */
 bmx_status bmx_plan_pass(bmx_plan *plan);
 
-/* Writes the model as kernels read it. Returns false, having set `wide` or `direct`, if its values
- * do not suit the plan. */
+/* Writes the model as kernels read it. Returns false, having set `float64` or `direct`, if its
+ * values do not suit the plan. */
 bool bmx_pack_model(bmx_plan *plan, char *staged);
 
 /* Fills the sums from the device's records of components [first, end). */
@@ -62,7 +62,7 @@ void bmx_run_joints(const bmx_plan *plan, size_t rows_offset, size_t out_offset)
 
 bmx_status bmx_session_evaluate(bmx_session *session, const bmx_mixture *mixture,
                                 const bmx_outputs *outputs, double *log_likelihood);
-bmx_status bmx_session_accumulate(bmx_session *session, const bmx_mixture *mixture,
-                                  const bmx_pass *pass, bmx_sums *sums);
+bmx_status bmx_session_e_step(bmx_session *session, const bmx_mixture *mixture,
+                              const bmx_pass *pass, bmx_sums *sums);
 
 #endif

@@ -8,8 +8,8 @@ static bmx_status seed_resident(bmx_session *s, size_t k, size_t trials, const d
                                 size_t *chosen)
 {
     /* float64 has room for the squares of any float32 rows. */
-    const bool wide = s->gpu->float64;
-    const size_t real = wide ? sizeof(double) : sizeof(float);
+    const bool float64 = s->gpu->has_float64;
+    const size_t real = float64 ? sizeof(double) : sizeof(float);
     const size_t blocks = bmx_ceil_div(s->rows->n_rows, BMX_THREADS);
     bmx_task task = bmx_session_task(s);
     task.n = (uint32_t)s->rows->n_rows;
@@ -33,13 +33,13 @@ static bmx_status seed_resident(bmx_session *s, size_t k, size_t trials, const d
     for (size_t trial = 0; trial < trials; trial++)
         ((uint64_t *)(staged + task.candidates))[trial] = chosen[0];
     for (size_t i = 0; i < k * trials; i++)
-        bmx_put_real(wide, staged + task.uniforms, i, uniforms[i]);
+        bmx_put_real(float64, staged + task.uniforms, i, uniforms[i]);
     bmx_gpu_send(s->gpu, BMX_MAIN_LANE, s->buffers.work, 0, sent);
 
     for (task.step = 0; task.step < k; task.step++) {
-        bmx_gpu_launch(s->gpu, bmx_kernel_seed_measure, wide,
+        bmx_gpu_launch(s->gpu, bmx_kernel_seed_measure, float64,
                        blocks * bmx_ceil_div(trials, BMX_SEED_TRIALS), &task, &s->buffers);
-        bmx_gpu_launch(s->gpu, bmx_kernel_seed_choose, wide, trials, &task, &s->buffers);
+        bmx_gpu_launch(s->gpu, bmx_kernel_seed_choose, float64, trials, &task, &s->buffers);
         if ((task.step + 1) % PULSE_STEPS == 0)
             bmx_session_pulse(s);
     }

@@ -11,8 +11,8 @@
 enum {
     MAX_SLOT = 128 << 20,   /* bytes */
     MAX_BUDGET = 256 << 20, /* bytes, */
-    BUDGET_SHARE = 8,       /* and this fraction of the memory at most */
-    SPARE_SHARE = 16,       /* the fraction of free memory that is left alone */
+    BUDGET_DIVISOR = 8,     /* and the memory over this at most */
+    SPARE_DIVISOR = 16,     /* the free memory over this is left alone */
     PULSE_BATCHES = 8, /* the host runs this far ahead of the device before it reports progress */
 };
 
@@ -58,18 +58,18 @@ static bmx_status read_limit(size_t *limit)
 }
 
 /* Decides how many rows stay on the device, and returns how many its buffers must hold. */
-static size_t share_memory(bmx_session *s, size_t limit, bool whole)
+static size_t divide_memory(bmx_session *s, size_t limit, bool whole)
 {
     const size_t n = s->rows->n_rows;
     const size_t size = bmx_row_bytes(s->rows) + (s->rows->weights ? sizeof(double) : 0);
-    s->budget = bmx_min(MAX_BUDGET, limit / BUDGET_SHARE);
+    s->budget = bmx_min(MAX_BUDGET, limit / BUDGET_DIVISOR);
     s->resident = n;
     /* Asking what is free takes longer than a small call does. */
     if (whole || s->rows->on_device || n * size <= s->budget / 8)
         return n;
     const size_t room = bmx_min(limit, bmx_gpu_room(s->gpu));
-    s->budget = bmx_min(s->budget, room / BUDGET_SHARE);
-    const size_t fitting = (room - room / SPARE_SHARE - 2 * s->budget) / size;
+    s->budget = bmx_min(s->budget, room / BUDGET_DIVISOR);
+    const size_t fitting = (room - room / SPARE_DIVISOR - 2 * s->budget) / size;
     if (n <= fitting)
         return n;
     s->slot_rows = bmx_max(1, bmx_min(MAX_SLOT / size, fitting / 4));
@@ -85,9 +85,9 @@ static bmx_status make_room(bmx_session *s, bool whole, size_t *held)
     const bmx_status status = read_limit(&limit);
     if (status != BMX_OK)
         return status;
-    if (rows->dtype == BMX_FLOAT64 && !s->gpu->float64)
+    if (rows->dtype == BMX_FLOAT64 && !s->gpu->has_float64)
         return bmx_fail(BMX_ERR_DEVICE, "%s has no float64, which float64 rows need", s->gpu->name);
-    *held = share_memory(s, limit, whole);
+    *held = divide_memory(s, limit, whole);
     s->stride = rows->on_device ? rows->stride : rows->n_columns;
     return BMX_OK;
 }

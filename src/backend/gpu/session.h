@@ -72,7 +72,7 @@ bmx_status bmx_session_seed(bmx_session *session, size_t k, size_t trials, const
 /* The kernels' `precise` type takes 8 bytes: a double, or else two floats. */
 static inline void bmx_put_precise(const bmx_gpu *gpu, void *array, size_t index, double value)
 {
-    if (gpu->float64) {
+    if (gpu->has_float64) {
         ((double *)array)[index] = value;
     } else {
         ((float *)array)[2 * index] = (float)value;
@@ -83,19 +83,19 @@ static inline void bmx_put_precise(const bmx_gpu *gpu, void *array, size_t index
 static inline double bmx_get_precise(const bmx_gpu *gpu, const void *array, size_t index)
 {
     const float *pairs = array;
-    return gpu->float64 ? ((const double *)array)[index]
-                        : (double)pairs[2 * index] + pairs[2 * index + 1];
+    return gpu->has_float64 ? ((const double *)array)[index]
+                            : (double)pairs[2 * index] + pairs[2 * index + 1];
 }
 
-/* Their `real` type is a double if `wide`, otherwise a float. */
-static inline double bmx_to_real(bool wide, double value)
+/* Their `real` type is a double if `float64`, otherwise a float. */
+static inline double bmx_to_real(bool float64, double value)
 {
-    return wide ? value : (double)(float)value;
+    return float64 ? value : (double)(float)value;
 }
 
-static inline void bmx_put_real(bool wide, void *array, size_t index, double value)
+static inline void bmx_put_real(bool float64, void *array, size_t index, double value)
 {
-    if (wide)
+    if (float64)
         ((double *)array)[index] = value;
     else
         ((float *)array)[index] = (float)value;

@@ -4,7 +4,7 @@
 enum {
     PACKED_TILE = 16 << 10,     /* bytes, unless one round of groups takes more, */
     MAX_PACKED_TILE = 56 << 10, /* up to this */
-    PACKED_SHARE = 64,          /* elements that a member of a packed team takes at most */
+    PACKED_ELEMENTS = 64,       /* elements that a member of a packed team takes at most */
 };
 
 static bmx_family family_of(bmx_dtype dtype)
@@ -15,11 +15,11 @@ static bmx_family family_of(bmx_dtype dtype)
                                    : BMX_SOFTMAX_FLOAT64;
 }
 
-/* The threads that softmax_packed gives each of these groups, or 0 if strands do better. */
+/* The threads that softmax_packed gives each of these groups, or 0 if other kernels do better. */
 static size_t packed_team(const cut *c, size_t n, size_t columns)
 {
     const size_t bytes = n * c->size;
-    size_t team = bmx_ceil_div(n, PACKED_SHARE);
+    size_t team = bmx_ceil_div(n, PACKED_ELEMENTS);
     /* Rows of whole items start in few banks of shared memory. They are worth packing while they
      * are short, in teams that spread over the banks and read each element once, into registers. */
     if (columns == 1 && c->limits.has_warps && bytes % BMX_ITEM == 0 &&
@@ -68,8 +68,8 @@ static bool cut_packed(cut *c, const bmx_place places[])
 
 static void make_cut(cut *c, bmx_gpu *gpu, const bmx_softmax_plan *plan, const bmx_place places[])
 {
-    static const uint32_t results[] = {[BMX_SOFTMAX] = BMX_SHARES,
-                                       [BMX_LOG_SOFTMAX] = BMX_LOG_SHARES,
+    static const uint32_t results[] = {[BMX_SOFTMAX] = BMX_PROBABILITIES,
+                                       [BMX_LOG_SOFTMAX] = BMX_LOG_PROBABILITIES,
                                        [BMX_LOGSUMEXP] = BMX_LOG_SUMS};
     const size_t size = bmx_dtype_size(plan->dtype);
     const bmx_family family = family_of(plan->dtype);
@@ -82,7 +82,7 @@ static void make_cut(cut *c, bmx_gpu *gpu, const bmx_softmax_plan *plan, const b
                .task.result = results[plan->kind],
                .launch = {.family = family, .task = &c->task, .task_size = sizeof c->task}};
     if (gpu->status == BMX_OK && !cut_packed(c, places))
-        bmx_cut_strands(c, places);
+        bmx_lay_out_softmax(c, places);
 }
 
 /* Joins the parts that a first stage left, and writes the results. */

@@ -1,4 +1,4 @@
-/* A softmax being cut into launches, for softmax.c and strands.c. */
+/* A softmax being cut into launches, for softmax.c and softmax_layout.c. */
 #ifndef BMX_GPU_SOFTMAX_H
 #define BMX_GPU_SOFTMAX_H
 
@@ -22,7 +22,7 @@ typedef struct {
 
 /* Cuts for softmax_along or softmax_across, which take any plan. Without places it assumes the
  * worst alignment, which needs the most scratch. */
-void bmx_cut_strands(cut *c, const bmx_place places[]);
+void bmx_lay_out_softmax(cut *c, const bmx_place places[]);
 
 /* A peak and a sum in two pieces. */
 static inline size_t part_bytes(const cut *c)
@@ -67,8 +67,8 @@ static inline size_t room_bytes(const cut *c, size_t threads, size_t team, size_
 {
     if (!c->limits.has_warps)
         return threads * width * part_bytes(c) / 3 * 2;
-    const size_t crews = team * adjacent / 32;
-    return crews > 1 ? (crews + 2) * (threads / team) * width * part_bytes(c) : 0;
+    const size_t subgroups = team * adjacent / 32;
+    return subgroups > 1 ? (subgroups + 2) * (threads / team) * width * part_bytes(c) : 0;
 }
 
 #endif

@@ -16,7 +16,7 @@ static const uint64_t MAX_ELEMENTS = (uint64_t)BMX_THREADS << 30;
 
 bmx_limits bmx_gpu_ready(bmx_gpu *gpu, bmx_family family, bmx_dtype dtype, size_t count)
 {
-    if (dtype == BMX_FLOAT64 && !gpu->float64)
+    if (dtype == BMX_FLOAT64 && !gpu->has_float64)
         gpu->status =
             bmx_fail(BMX_ERR_DEVICE, "%s has no float64, which float64 tensors need", gpu->name);
     else if (count >= MAX_ELEMENTS)

@@ -12,7 +12,7 @@ static void unpack_component(const bmx_plan *p, const void *record, size_t j)
     double *first = sums->first + j * d, *second = bmx_second(sums, j);
     sums->counts[j] = bmx_get_precise(gpu, record, p->task.record - 1);
     for (size_t a = 0; a < d; a++)
-        sums->centres[j * d + a] = bmx_to_real(p->wide, sums->centres[j * d + a]);
+        sums->centres[j * d + a] = bmx_to_real(p->float64, sums->centres[j * d + a]);
     if (!bmx_is_matrix(sums->covariance)) {
         for (size_t a = 0; a < d; a++) {
             const size_t place = a % BMX_DIAGONAL_TILE * tiles + a / BMX_DIAGONAL_TILE;

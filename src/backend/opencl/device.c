@@ -50,7 +50,7 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
     cl_ulong size = 0;
     clGetDeviceInfo(g->device, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof size, &size, NULL);
     g->base.memory = size;
-    g->base.float64 = bmx_opencl_has_float64(g->device);
+    g->base.has_float64 = bmx_opencl_has_float64(g->device);
     snprintf(g->base.name, sizeof g->base.name, "opencl:%d", g->base.index);
     *gpu = &g->base;
     return BMX_OK;
@@ -227,7 +227,7 @@ cl_kernel bmx_opencl_kernel(bmx_opencl *g, size_t program, size_t kernel, const 
 {
     cl_int code = CL_SUCCESS;
     if (g->base.status == BMX_OK && !g->programs[program])
-        g->base.status = bmx_opencl_program(g->context, g->device, program, g->base.float64,
+        g->base.status = bmx_opencl_program(g->context, g->device, program, g->base.has_float64,
                                             g->programs + program);
     if (g->base.status == BMX_OK && !g->kernels[program][kernel])
         g->kernels[program][kernel] = clCreateKernel(g->programs[program], name, &code);
@@ -249,12 +249,12 @@ void bmx_opencl_enqueue(bmx_opencl *g, cl_kernel kernel, const bmx_argument *arg
     bmx_opencl_succeeds(g, code, name);
 }
 
-void bmx_gpu_launch(bmx_gpu *gpu, bmx_kernel kernel, bool wide, size_t blocks, const bmx_task *task,
-                    const bmx_buffers *buffers)
+void bmx_gpu_launch(bmx_gpu *gpu, bmx_kernel kernel, bool float64, size_t blocks,
+                    const bmx_task *task, const bmx_buffers *buffers)
 {
     bmx_opencl *g = (bmx_opencl *)gpu;
     const char *name = kernel_names[kernel];
-    const size_t program = wide ? BMX_WIDE_PROGRAM : BMX_NARROW_PROGRAM;
+    const size_t program = float64 ? BMX_FLOAT64_PROGRAM : BMX_FLOAT32_PROGRAM;
     const bmx_argument arguments[] = {{sizeof *task, task},
                                       {sizeof(cl_mem), &buffers->work},
                                       {sizeof(cl_mem), &buffers->rows},

@@ -1,10 +1,10 @@
-/* OpenCL's spelling of what the shared kernels use. The host defines WIDE and HAS_FLOAT64. */
+/* OpenCL's spelling of what the shared kernels use. The host defines IS_FLOAT64 and HAS_FLOAT64. */
 #pragma OPENCL FP_CONTRACT OFF
 #if HAS_FLOAT64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
-#if WIDE
+#if IS_FLOAT64
 typedef double real;
 typedef double4 real4;
 #else

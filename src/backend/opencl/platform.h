@@ -20,8 +20,8 @@ bool bmx_opencl_has_float64(cl_device_id device);
 
 /* The mixture's kernels in each precision, and then each family of tensor kernels. */
 enum {
-    BMX_NARROW_PROGRAM,
-    BMX_WIDE_PROGRAM,
+    BMX_FLOAT32_PROGRAM,
+    BMX_FLOAT64_PROGRAM,
     BMX_TENSOR_PROGRAMS,
     BMX_OPENCL_PROGRAMS = BMX_TENSOR_PROGRAMS + BMX_FAMILY_COUNT
 };

@@ -15,15 +15,15 @@ extern const char bmx_opencl_mixture[], bmx_opencl_softmax[], bmx_opencl_element
 static const struct {
     const char *source, *options;
 } recipes[BMX_OPENCL_PROGRAMS] = {
-    [BMX_NARROW_PROGRAM] = {bmx_opencl_mixture, "-DWIDE=0"},
-    [BMX_WIDE_PROGRAM] = {bmx_opencl_mixture, "-DWIDE=1"},
+    [BMX_FLOAT32_PROGRAM] = {bmx_opencl_mixture, "-DIS_FLOAT64=0"},
+    [BMX_FLOAT64_PROGRAM] = {bmx_opencl_mixture, "-DIS_FLOAT64=1"},
     [BMX_TENSOR_PROGRAMS +
-        BMX_SOFTMAX_FLOAT16] = {bmx_opencl_softmax, "-DWIDE=0 -DBITS=16 -DBRAIN=0"},
+        BMX_SOFTMAX_FLOAT16] = {bmx_opencl_softmax, "-DIS_FLOAT64=0 -DBITS=16 -DBRAIN=0"},
     [BMX_TENSOR_PROGRAMS +
-        BMX_SOFTMAX_BFLOAT16] = {bmx_opencl_softmax, "-DWIDE=0 -DBITS=16 -DBRAIN=1"},
-    [BMX_TENSOR_PROGRAMS + BMX_SOFTMAX_FLOAT32] = {bmx_opencl_softmax, "-DWIDE=0 -DBITS=32"},
-    [BMX_TENSOR_PROGRAMS + BMX_SOFTMAX_FLOAT64] = {bmx_opencl_softmax, "-DWIDE=1 -DBITS=64"},
-    [BMX_TENSOR_PROGRAMS + BMX_ELEMENTWISE] = {bmx_opencl_elementwise, "-DWIDE=0"}};
+        BMX_SOFTMAX_BFLOAT16] = {bmx_opencl_softmax, "-DIS_FLOAT64=0 -DBITS=16 -DBRAIN=1"},
+    [BMX_TENSOR_PROGRAMS + BMX_SOFTMAX_FLOAT32] = {bmx_opencl_softmax, "-DIS_FLOAT64=0 -DBITS=32"},
+    [BMX_TENSOR_PROGRAMS + BMX_SOFTMAX_FLOAT64] = {bmx_opencl_softmax, "-DIS_FLOAT64=1 -DBITS=64"},
+    [BMX_TENSOR_PROGRAMS + BMX_ELEMENTWISE] = {bmx_opencl_elementwise, "-DIS_FLOAT64=0"}};
 
 typedef struct {
     cl_context context;

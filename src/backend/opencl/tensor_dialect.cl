@@ -46,8 +46,8 @@ FUNCTION real higher(real a, real b)
 #define start_copy(to, from) (*(to) = *(from))
 #define finish_copies()
 
-#if WIDE
-#define BY_WIDTH(narrow, wide) wide
+#if IS_FLOAT64
+#define BY_PRECISION(float32, float64) float64
 #else
-#define BY_WIDTH(narrow, wide) narrow
+#define BY_PRECISION(float32, float64) float32
 #endif

@@ -25,11 +25,11 @@
 #if BMX_BITS == 32
 typedef float real;
 typedef uint32_t real_bits;
-#define BY_PRECISION(narrow, wide) narrow
+#define BY_PRECISION(float32, float64) float32
 #else
 typedef double real;
 typedef uint64_t real_bits;
-#define BY_PRECISION(narrow, wide) wide
+#define BY_PRECISION(float32, float64) float64
 #endif
 
 /* For each byte, the places of its set bits, lowest first. */

@@ -11,7 +11,7 @@
 const bmx_tensor_kernels *bmx_tensor_kernels_for(const bmx_context *context, bmx_dtype dtype)
 {
     const bmx_isa *isa = context->setup.isa;
-    return dtype == BMX_FLOAT64 ? isa->wide_tensors : isa->narrow_tensors;
+    return dtype == BMX_FLOAT64 ? isa->float64_tensors : isa->float32_tensors;
 }
 
 typedef struct {

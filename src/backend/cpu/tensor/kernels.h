@@ -7,7 +7,7 @@
 #define BMX_CPU_TENSOR_KERNELS_H
 
 #include "backend/cpu/kernels.h"
-#include "backend/nest.h"
+#include "backend/loop_nest.h"
 
 enum {
     BMX_MOST_LANES = 16,   /* buffers are padded to a multiple of this, in both directions */
@@ -56,7 +56,7 @@ struct bmx_tensor_kernels {
     void (*softmax)(const bmx_tile *tile);
     /* Transposes, reading and writing whole vectors. Lines of `to` may be too close for that. */
     void (*turn)(bmx_grid to, bmx_grid from, size_t lines, size_t length);
-    bmx_convert_fn *widen, *narrow; /* between a 16-bit float and float32 */
+    bmx_convert_fn *to_float32, *from_float32; /* between a 16-bit float and float32 */
     bmx_difference_fn *difference;
 };
 

@@ -129,8 +129,8 @@ static void move_grid(const bmx_tiling *t, int operand, bmx_grid own, bmx_grid b
         lines = 1;
     }
     if (converts)
-        (operand == BMX_OUT ? t->kernels->narrow : t->kernels->widen)(t->plan->dtype, to, from,
-                                                                      lines, length);
+        (operand == BMX_OUT ? t->kernels->from_float32
+                            : t->kernels->to_float32)(t->plan->dtype, to, from, lines, length);
     else
         bmx_copy_grid(t->size, to, from, lines, length);
 }

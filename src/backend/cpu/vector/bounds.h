@@ -169,7 +169,7 @@ static void bound_by_products(const plan *p, const worker *w, size_t at, float *
     const bool fused = p_has_fused_dot();
     fetcher ahead = fetch_after(p, w, at, bmx_ceil_div(p->k, SCREEN_BLOCK));
     for (size_t j = 0; j < p->k; j += SCREEN_BLOCK) {
-        fetch_share(&ahead);
+        fetch_part(&ahead);
         multiply_block(p, w, j, fused, bounds);
         if (p->form == FORM_BALL)
             scale_block(p, &rows, j, true, bounds, guesses);

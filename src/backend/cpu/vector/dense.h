@@ -62,7 +62,7 @@ static bool refine_tile(const plan *p, const worker *w, const tile_state *t)
     return refined;
 }
 
-/* Sets shares to exp(score - best) for the components that reach their floor on some row. */
+/* Finds exp(score - best) for the components that reach their floor on some row. */
 static void exponentiate(const plan *p, const worker *w, tile_state *t)
 {
     size_t n_active = 0;
@@ -78,10 +78,10 @@ static void exponentiate(const plan *p, const worker *w, tile_state *t)
         const size_t j = w->active[i];
         EACH_VECTOR (v) {
             const vec gap = log_joint(p, w, j, v) - v_load(t->best + v * LANES);
-            /* Dropping shares below the floor keeps later products out of the subnormal range. */
-            const vec share = v_select(gap >= p->log_floors[j], v_exp(gap), v_set(0));
-            v_store(w->shares + j * TILE + v * LANES, share);
-            totals[v] += share;
+            /* Dropping those below the floor keeps later products out of the subnormal range. */
+            const vec resp = v_select(gap >= p->log_floors[j], v_exp(gap), v_set(0));
+            v_store(w->responsibilities + j * TILE + v * LANES, resp);
+            totals[v] += resp;
         }
     }
     EACH_VECTOR (v)
@@ -89,21 +89,22 @@ static void exponentiate(const plan *p, const worker *w, tile_state *t)
     t->n_active = n_active;
 }
 
-static void list_shares(const plan *p, const worker *w, const tile_state *t, const vec *factors)
+static void list_responsibilities(const plan *p, const worker *w, const tile_state *t,
+                                  const vec *factors)
 {
     vec least[TILE_VECTORS];
     EACH_VECTOR (v)
         least[v] = v_load(t->totals + v * LANES) / v_select(factors[v] > 0, v_set(1), v_set(0));
     for (size_t i = 0; i < t->n_active; i++) {
         const size_t j = w->active[i], at = t->at;
-        const real *shares = w->shares + j * TILE, floor = p->floors[j];
+        const real *resps = w->responsibilities + j * TILE, floor = p->floors[j];
         uint16_t *rows = list_rows(p, w, j);
         real *values = list_values(p, w, j);
         size_t size = w->list_sizes[j];
         EACH_VECTOR (v) {
-            const vec share = v_load(shares + v * LANES);
-            const unsigned bits = v_not_below(share, least[v] * floor);
-            v_store(values + size, v_compress(share * factors[v], bits));
+            const vec resp = v_load(resps + v * LANES);
+            const unsigned bits = v_not_below(resp, least[v] * floor);
+            v_store(values + size, v_compress(resp * factors[v], bits));
             size += write_places(rows + size, at + v * LANES, bits, LANES);
         }
         w->list_sizes[j] = (uint32_t)size;
@@ -123,7 +124,7 @@ static void sum_tile(const plan *p, const worker *w, const tile_state *t)
     if (p->sums_in_lanes)
         add_tile(p, w, t->n_active, factors);
     else
-        list_shares(p, w, t, factors);
+        list_responsibilities(p, w, t, factors);
 }
 
 static void write_tile(const plan *p, worker *w, tile_state *t)
@@ -150,7 +151,7 @@ static void rescue_doubtful(const plan *p, worker *w, tile_state *t)
         rescue_row(p, w, t->at + i);
         t->labels[i] = (real)w->exact.label;
         for (size_t j = 0; j < p->k; j++)
-            w->shares[j * TILE + i] = exact_share(p, w, j);
+            w->responsibilities[j * TILE + i] = exact_resp(p, w, j);
     }
 }
 

@@ -24,7 +24,7 @@ static void begin_chunk(const plan *p, worker *w, size_t begin, size_t most)
         w->weights[i] = 0;
 }
 
-/* The share of the components that the screen leaves to be scored, on the first rows. */
+/* The fraction of the components that the screen leaves to be scored, on the first rows. */
 static double try_screen(const plan *p, worker *w)
 {
     begin_chunk(p, w, 0, bmx_min(TRIAL_ROWS, p->chunk_rows));
@@ -43,10 +43,10 @@ static void calibrate(void *plan_, void *worker_)
     plan *p = plan_;
     if (!p->screens || p->task->screening == BMX_SCREEN_ALWAYS)
         return;
-    const double share = try_screen(p, worker_);
-    double cost = screened_cost(p, p->screen_columns, share);
+    const double fraction = try_screen(p, worker_);
+    double cost = screened_cost(p, p->screen_columns, fraction);
     if (p->form == FORM_AXES && p->screen_columns < p->d) {
-        const double hoped = screened_cost(p, p->d, share / THINNING_GROWTH);
+        const double hoped = screened_cost(p, p->d, fraction / THINNING_GROWTH);
         if (hoped < cost && beats_dense(p, hoped)) {
             screen_on(p, p->d);
             pack_screen(p, 1);
@@ -123,7 +123,7 @@ static void try_centres(const void *columns, size_t n, size_t d, const void *wei
 }
 
 const bmx_kernels BMX_KERNELS = {.plan = make_plan,
-                                 .share = share_plan,
+                                 .copy = copy_plan,
                                  .plan_size = sizeof(plan),
                                  .worker = make_worker,
                                  .calibrate = calibrate,

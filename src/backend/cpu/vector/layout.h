@@ -57,9 +57,9 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
               .d = m->d,
               .width = choose_width(m->d),
               .level = task->pass->hard ? 0 : find_level(m), /* only order matters then */
-              .wide_origin = task->origin};
+              .exact_origin = task->origin};
     bool whitens;
-    bmx_find_origin(m, NARROW, task->origin);
+    bmx_find_origin(m, IS_FLOAT32, task->origin);
     choose_form(&p, &whitens);
     choose_route(&p, whitens);
     size_chunks(&p, task);
@@ -74,16 +74,16 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     plan *home = place_plan(&p, whitens, &arena);
 
     for (size_t a = 0; a < p.width; a++)
-        p.origin[a] = a < p.d ? (real)p.wide_origin[a] : 0;
+        p.origin[a] = a < p.d ? (real)p.exact_origin[a] : 0;
     if (whitens)
-        pack_matrix(&p, m->factors, p.wide_origin, false, p.whitener);
+        pack_matrix(&p, m->factors, p.exact_origin, false, p.whitener);
     const size_t each = bmx_is_matrix(m->covariance) ? p.d * p.d : 4 * p.d;
     const int threads = bmx_thread_count(compute, p.k, 10 * (double)(p.k * each));
     bmx_for_each(threads, p.k, pack_one, &p);
     for (size_t j = 0; j < p.k; j++)
         p.n_centred += p.centred[j];
     pack_floors(&p);
-    if (NARROW && bmx_is_matrix(m->covariance) && !task->pass->hard)
+    if (IS_FLOAT32 && bmx_is_matrix(m->covariance) && !task->pass->hard)
         find_risky(&p);
     if (p.screens)
         pack_screen(&p, threads);
@@ -91,7 +91,7 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     return home;
 }
 
-static void *share_plan(const void *original, bmx_task *task, void *copy)
+static void *copy_plan(const void *original, bmx_task *task, void *copy)
 {
     plan *p = memcpy(copy, original, sizeof *p);
     p->task = task;
@@ -142,7 +142,7 @@ static worker *place_worker(const plan *p, bmx_arena *arena)
     w.shifted = bmx_take(arena, tile, sizeof(real));
     w.spare = bmx_take(arena, tile, sizeof(real));
     w.distances = bmx_take(arena, p->span * k * TILE, sizeof(real));
-    w.shares = bmx_take(arena, k * TILE, sizeof(real));
+    w.responsibilities = bmx_take(arena, k * TILE, sizeof(real));
     w.active = bmx_take(arena, k, sizeof(uint32_t));
     if (p->every_score) {
         w.staging = bmx_take(arena, k * TILE + LANES, sizeof(real));

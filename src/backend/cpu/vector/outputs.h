@@ -10,10 +10,10 @@ INLINE vec log_joint(const plan *p, const worker *w, size_t j, size_t v)
                  v_set(p->constants[j]));
 }
 
-/* Writes worker.shares as rows of an [n][k] output. */
+/* Writes worker.responsibilities as rows of an [n][k] output. */
 static void write_matrix(const plan *p, const worker *w, size_t at, size_t n, void *output)
 {
-    tile_to_rows(w->shares, p->k, p->k, w->staging);
+    tile_to_rows(w->responsibilities, p->k, p->k, w->staging);
     write_output(p, output, (w->begin + at) * p->k, w->staging, n * p->k);
 }
 
@@ -50,8 +50,8 @@ static void write_top(const plan *p, const worker *w, size_t at, size_t n)
         out->top_components[(w->begin + at) * top + i] = w->ranked[i];
 }
 
-/* For a tile of n rows from the chunk's row `at`. worker.shares comes holding exp(score - best),
- * if responsibilities are wanted, and is spoilt. */
+/* For a tile of n rows from the chunk's row `at`. worker.responsibilities arrives as
+ * exp(score - best), if they are wanted, and is overwritten. */
 static void write_scores(const plan *p, const worker *w, size_t at, size_t n, const real *best,
                          const real *totals)
 {
@@ -60,9 +60,10 @@ static void write_scores(const plan *p, const worker *w, size_t at, size_t n, co
     if (out->responsibilities) {
         EACH_VECTOR (v)
             factors[v] = 1 / v_load(totals + v * LANES);
-        for (real *shares = w->shares; shares < w->shares + p->k * TILE; shares += TILE)
+        for (real *resps = w->responsibilities; resps < w->responsibilities + p->k * TILE;
+             resps += TILE)
             EACH_VECTOR (v)
-                v_store(shares + v * LANES, v_load(shares + v * LANES) * factors[v]);
+                v_store(resps + v * LANES, v_load(resps + v * LANES) * factors[v]);
         write_matrix(p, w, at, n, out->responsibilities);
     }
     if (out->log_responsibilities) {
@@ -70,19 +71,20 @@ static void write_scores(const plan *p, const worker *w, size_t at, size_t n, co
             factors[v] = v_log(v_load(totals + v * LANES));
         for (size_t j = 0; j < p->k; j++)
             EACH_VECTOR (v)
-                v_store(w->shares + j * TILE + v * LANES,
+                v_store(w->responsibilities + j * TILE + v * LANES,
                         (log_joint(p, w, j, v) - v_load(best + v * LANES)) - factors[v]);
         write_matrix(p, w, at, n, out->log_responsibilities);
     }
     if (p->task->log_joint) {
         for (size_t j = 0; j < p->k; j++)
             EACH_VECTOR (v)
-                v_store(w->shares + j * TILE + v * LANES, log_joint(p, w, j, v) + p->level);
+                v_store(w->responsibilities + j * TILE + v * LANES,
+                        log_joint(p, w, j, v) + p->level);
         write_matrix(p, w, at, n, p->task->log_joint);
     }
     if (out->mahalanobis) {
         for (size_t i = 0; i < p->k * TILE; i += LANES)
-            v_store(w->shares + i, v_sqrt(v_load(w->distances + i)));
+            v_store(w->responsibilities + i, v_sqrt(v_load(w->distances + i)));
         write_matrix(p, w, at, n, out->mahalanobis);
     }
     if (out->n_top)

@@ -31,7 +31,7 @@ INLINE void pack_axes(const plan *p, size_t j, size_t step, real *restrict packe
     const bmx_mixture *m = p->task->mixture;
     const size_t d = p->d, width = p->width;
     const double *factor = m->factors + bmx_covariance_offset(m->covariance, d, j);
-    const double *mean = m->means + j * d, *origin = p->wide_origin;
+    const double *mean = m->means + j * d, *origin = p->exact_origin;
     const bool ball = step == 0;
 #pragma omp simd
     for (size_t a = 0; a < d; a++) {
@@ -56,7 +56,7 @@ static void pack_whitened(const plan *p, size_t j, real *packed)
         double sum = 0;
 #pragma omp simd reduction(+ : sum)
         for (size_t b = 0; b < a + 1; b++)
-            sum += m->factors[a * d + b] * (m->means[j * d + b] - p->wide_origin[b]);
+            sum += m->factors[a * d + b] * (m->means[j * d + b] - p->exact_origin[b]);
         packed[PACKED_MEAN * width + a] = (real)sum;
         packed[PACKED_SCALE * width + a] = 1;
         packed[PACKED_SHIFTED * width + a] = (real)-sum;
@@ -82,7 +82,7 @@ static void pack_component(const plan *p, size_t j)
     const bmx_mixture *m = p->task->mixture;
     real *packed = p->packed + j * p->packed_size;
     p->centred[j] = !p->whitener && ((p->form == FORM_MATRIX && p->d <= BMX_FEW_COLUMNS) ||
-                                     !bmx_within_reach(m, j, j + 1, p->wide_origin, NARROW));
+                                     !bmx_is_near_origin(m, j, j + 1, p->exact_origin, IS_FLOAT32));
     if (p->form == FORM_MATRIX) {
         pack_matrix(p, m->factors + bmx_covariance_offset(m->covariance, p->d, j),
                     m->means + j * p->d, p->centred[j], packed);
@@ -126,8 +126,8 @@ static void pack_floors(const plan *p)
     }
 }
 
-/* Whitening in float32 errs by up to about 1e-7 * gain * (squared distance). Where the relative
- * error that is allowed does not cover that, only the absolute error does. */
+/* Whitening in float32 errs by up to about 1e-7 c q, for condition number c and squared distance q.
+ * Where the relative error that is allowed does not cover that, only the absolute error does. */
 static void find_risky(plan *p)
 {
     for (size_t j = 0; j < p->k; j++) {

@@ -33,7 +33,7 @@ static float screen_base(const plan *p, size_t j, double less)
     return (float)(constant - less - p->log_floors[j] + 1e-6 * (fabs(constant) + less + 100));
 }
 
-/* Standardises by the mixture's own spread; FORM_BALL needs one scale for all columns. */
+/* Standardises by the whole mixture's variances; FORM_BALL needs one scale for all columns. */
 static void find_feature_scales(const plan *p)
 {
     const size_t d = p->d;
@@ -154,7 +154,7 @@ INLINE screen_terms pack_coefficients(const plan *p, size_t j, bool ball)
                  features = SCREEN_LENGTH * sqrt(2 * pairs_count);
     const double slack = SCREEN_ROUNDING * (magnitudes + features + pairs_count) + 1024;
     const double shrunk = 1 - (double)(p->d + 16) * FLT_EPSILON; /* the length is a float sum */
-    /* The estimate has only the screened columns' share of the constant. */
+    /* The estimate has only the screened columns' part of the constant. */
     const double unseen =
         (1 - (double)p->screen_columns / (double)p->d) * fmax(p->constants[j], -SCREEN_RANGE);
     return (screen_terms){.base = screen_base(p, j, at_origin),

@@ -4,11 +4,11 @@
 #ifndef BMX_VECTOR_PLAN_H
 #define BMX_VECTOR_PLAN_H
 
-#include "backend/cpu/frame.h"
+#include "backend/cpu/origin.h"
 #include "backend/cpu/reference.h"
 #include "backend/cpu/simd/exp_log.h"
 
-#define NARROW (BMX_BITS == 32)
+#define IS_FLOAT32 (BMX_BITS == 32)
 
 /* Block sizes, each filling the registers. */
 enum {
@@ -30,7 +30,7 @@ enum {
 typedef enum {
     FORM_BALL,    /* (x - m)^2 for each column, scaled at the end: spherical, and tied whitened */
     FORM_AXES,    /* (x s - m)^2 */
-    FORM_CAREFUL, /* ((x - mean) s - remainder)^2: those two, for components out of reach */
+    FORM_CAREFUL, /* ((x - mean) s - remainder)^2: those two, far from the origin */
     FORM_MATRIX,  /* a triangular factor for each component */
 } score_form;
 
@@ -66,8 +66,8 @@ typedef struct {
     real *packed;
     real *whitener; /* a tied factor in FORM_MATRIX's layout, if rows are whitened once */
     real *origin;
-    double *wide_origin;
-    bool *centred; /* [k] the component is out of the origin's reach */
+    double *exact_origin;
+    bool *centred; /* [k] the component is too far from the origin to be scored about it */
     size_t n_centred;
     real level; /* taken off every score, so that float32 keeps the digits of their differences */
     real *constants;  /* [k] log joint density at the mean, less the level */
@@ -107,11 +107,11 @@ typedef struct {
     real *weights;  /* [chunk_rows] 0 past the chunk's end */
     real *raw, *shifted, *spare; /* [span] tiles: as given, about the origin, and scratch */
 
-    real *distances;  /* [span][k][TILE] squared */
-    real *shares;     /* [k][TILE] */
-    uint32_t *active; /* components with a share in the tile */
-    real *staging;    /* [TILE][k] on its way out */
-    uint32_t *ranked; /* [TILE][n_top] */
+    real *distances;        /* [span][k][TILE] squared */
+    real *responsibilities; /* [k][TILE] */
+    uint32_t *active;       /* components with any responsibility in the tile */
+    real *staging;          /* [TILE][k] on its way out */
+    uint32_t *ranked;       /* [TILE][n_top] */
 
     /* For each component, rows of the chunk and a value for each. */
     uint16_t *list_rows;

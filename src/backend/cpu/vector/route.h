@@ -58,9 +58,9 @@ static double set_up_cost(const plan *p)
            (double)p->task->rows->n_rows;
 }
 
-static double screened_cost(const plan *p, size_t columns, double listed_share)
+static double screened_cost(const plan *p, size_t columns, double listed_fraction)
 {
-    return bound_cost(p, columns) + listed_share * listed_cost(p);
+    return bound_cost(p, columns) + listed_fraction * listed_cost(p);
 }
 
 static bool beats_dense(const plan *p, double cost)
@@ -77,14 +77,15 @@ static void choose_screen(plan *p)
 {
     const size_t d = p->d, thinned = d - d / 3;
     const bool always = p->task->screening == BMX_SCREEN_ALWAYS;
-    const double least_share = 1.2 / (double)p->k;
+    const double least_fraction = 1.2 / (double)p->k;
     screen_on(p, p->form == FORM_MATRIX ? bmx_min(d, bmx_round_up(bmx_ceil_div(d, 4), WHITEN_BLOCK))
                                         : d);
-    const double set_up = set_up_cost(p), cost = screened_cost(p, p->screen_columns, least_share);
+    const double set_up = set_up_cost(p),
+                 cost = screened_cost(p, p->screen_columns, least_fraction);
     p->screens = p->task->screening != BMX_SCREEN_NEVER && !p->every_score && p->k > 1 &&
                  (always || beats_dense(p, set_up + cost));
     const double thinned_cost =
-        3 * set_up + screened_cost(p, thinned, THINNING_GROWTH * least_share);
+        3 * set_up + screened_cost(p, thinned, THINNING_GROWTH * least_fraction);
     if (p->form == FORM_AXES && (always ? d > 2 * MAX_LANE_COLUMNS : thinned_cost < cost))
         screen_on(p, thinned);
 }
@@ -93,7 +94,7 @@ static void choose_form(plan *p, bool *whitens)
 {
     const bmx_mixture *m = p->task->mixture;
     *whitens = m->covariance == BMX_TIED && p->d > BMX_FEW_COLUMNS && p->k > 1 &&
-               bmx_within_reach(m, 0, p->k, p->wide_origin, NARROW);
+               bmx_is_near_origin(m, 0, p->k, p->exact_origin, IS_FLOAT32);
     if (*whitens || m->covariance == BMX_SPHERICAL)
         p->form = FORM_BALL;
     else

@@ -4,8 +4,8 @@
 
 #include "backend/cpu/vector/tile.h"
 
-/* Hands one of the chunk's rows to the reference, which writes its outputs. Its shares are then
- * exact_share(). */
+/* Hands one of the chunk's rows to the reference, which writes its outputs. Its
+ * responsibilities are then exact_resp(). */
 static void rescue_row(const plan *p, worker *w, size_t row)
 {
     bmx_reference_row(p->task, w->begin + row, &w->exact);
@@ -14,11 +14,11 @@ static void rescue_row(const plan *p, worker *w, size_t row)
         w->likelihood += weight * (w->exact.best + w->exact.log_sum);
 }
 
-static real exact_share(const plan *p, const worker *w, size_t j)
+static real exact_resp(const plan *p, const worker *w, size_t j)
 {
-    const double share =
+    const double resp =
         p->task->pass->hard ? j == w->exact.label : exp(w->exact.gaps[j] - w->exact.log_sum);
-    return share >= p->floors[j] ? (real)share : 0;
+    return resp >= p->floors[j] ? (real)resp : 0;
 }
 
 /* A component this far behind a row's best moves no result by more than is allowed. */

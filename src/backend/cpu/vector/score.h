@@ -47,7 +47,7 @@ INLINE void score_axes_strip(const plan *p, const worker *w, score_form form, si
 {
     size_t j = 0;
     for (; j + AXES_BLOCK <= p->k; j += AXES_BLOCK) {
-        fetch_share(ahead);
+        fetch_part(ahead);
         bool centred = false;
         UNROLL
         for (size_t c = 0; c < AXES_BLOCK; c++)
@@ -177,7 +177,7 @@ static void score_large_matrices(const plan *p, const worker *w, size_t at, size
 {
     fetcher ahead = fetch_after(p, w, at + (n_tiles - 1) * TILE, p->k);
     for (size_t j = 0; j < p->k; j++) {
-        fetch_share(&ahead);
+        fetch_part(&ahead);
         score_matrix(p, w, j, n_tiles, p->d, w->distances + j * TILE);
     }
 }

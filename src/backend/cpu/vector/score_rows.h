@@ -17,7 +17,7 @@ INLINE void add_squares(const real *const x[], const real *const packed[], size_
         const vec e = v_load(own + PACKED_MEAN * width) -
                       (lanes < LANES ? v_load_part(x[r] + a, lanes) : v_load(x[r] + a));
         const vec scale = v_load(own + PACKED_SCALE * width);
-        const vec z = NARROW ? v_fma(e, scale, -v_load(own + PACKED_BIAS * width)) : e * scale;
+        const vec z = IS_FLOAT32 ? v_fma(e, scale, -v_load(own + PACKED_BIAS * width)) : e * scale;
         sums[r] = v_fma(z, z, sums[r]);
     }
 }
@@ -78,7 +78,7 @@ static void score_in_place(const plan *p, const worker *w, size_t at)
                 stage_row(p, x[r], staged_rows(p, w, at) + (i + r) * p->width);
         }
         for (int32_t j = 0; j < (int32_t)p->k; j++) {
-            fetch_share(&ahead);
+            fetch_part(&ahead);
             score_row_block(p, x, false, &j, 0, ROW_BLOCK, w->distances + (size_t)j * TILE + i);
         }
     }

@@ -227,8 +227,8 @@ static void exponentiate_lists(const plan *p, const worker *w)
     }
 }
 
-/* Turns the listed values into shares, and drops those below their floors and of doubtful rows. */
-static void share_lists(const plan *p, const worker *w)
+/* Makes the values responsibilities, and drops those below their floors and of doubtful rows. */
+static void normalise_lists(const plan *p, const worker *w)
 {
     real *inverses = w->totals;
     const real *weights = w->weights;
@@ -241,10 +241,10 @@ static void share_lists(const plan *p, const worker *w)
         size_t kept = 0;
         for (size_t i = 0, size = w->list_sizes[j]; i < size; i++) {
             const uint16_t row = rows[i];
-            const real share = values[i] * inverses[row];
+            const real resp = values[i] * inverses[row];
             rows[kept] = row;
-            values[kept] = share * weights[row];
-            kept += share >= floor;
+            values[kept] = resp * weights[row];
+            kept += resp >= floor;
         }
         w->list_sizes[j] = (uint32_t)kept;
     }
@@ -277,7 +277,7 @@ static void run_screened(const plan *p, worker *w)
             finish_densities(p, w, at, bmx_min(TILE, w->n - at), w->best + at, w->totals + at);
     }
     if (task->sums)
-        (task->pass->hard ? list_labels : share_lists)(p, w);
+        (task->pass->hard ? list_labels : normalise_lists)(p, w);
     for (size_t row = 0; row < w->n; row++) {
         if (task->outputs->labels)
             task->outputs->labels[w->begin + row] = w->labels[row];
@@ -285,8 +285,8 @@ static void run_screened(const plan *p, worker *w)
             continue;
         rescue_row(p, w, row);
         for (size_t j = 0; task->sums && j < p->k; j++)
-            if (exact_share(p, w, j) > 0)
-                list_add(p, w, j, row, exact_share(p, w, j) * w->weights[row]);
+            if (exact_resp(p, w, j) > 0)
+                list_add(p, w, j, row, exact_resp(p, w, j) * w->weights[row]);
     }
 }
 

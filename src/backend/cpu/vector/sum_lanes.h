@@ -33,15 +33,15 @@ INLINE void add_tile_in(const plan *p, const worker *w, size_t n_active, const v
         const size_t j = w->active[i];
         const real *centre = p->centres + j * p->width;
         real *moment = w->partials + j * p->n_moments * LANES;
-        vec shares[TILE_VECTORS], weighted[TILE_VECTORS], e[MAX_LANE_COLUMNS][TILE_VECTORS];
+        vec resps[TILE_VECTORS], weighted[TILE_VECTORS], e[MAX_LANE_COLUMNS][TILE_VECTORS];
         EACH_VECTOR (v)
-            shares[v] = v_load(w->shares + j * TILE + v * LANES) * factors[v];
-        add_values(moment, shares);
+            resps[v] = v_load(w->responsibilities + j * TILE + v * LANES) * factors[v];
+        add_values(moment, resps);
         for (size_t a = 0; a < d; a++) {
             vec *own = e[matrix ? a : 0];
             EACH_VECTOR (v) {
                 own[v] = v_load(w->raw + a * TILE + v * LANES) - centre[a];
-                weighted[v] = shares[v] * own[v];
+                weighted[v] = resps[v] * own[v];
             }
             add_values(moment += LANES, weighted);
             for (size_t b = 0; b <= (matrix ? a : 0); b++)
@@ -50,7 +50,7 @@ INLINE void add_tile_in(const plan *p, const worker *w, size_t n_active, const v
     }
 }
 
-/* The shares are worker.shares of the active components, times the rows' factors. */
+/* The weights are worker.responsibilities of the active components, times the rows' factors. */
 static void add_tile(const plan *p, const worker *w, size_t n_active, const vec *factors)
 {
     if (p->d == 1)

@@ -1,4 +1,4 @@
-/* Sums over each component's list of rows and shares, with columns in the lanes.
+/* Sums over each component's list of rows and responsibilities, with columns in the lanes.
  *
  * A component's partial sums are its count (padded to `width`), its first moments, and then its
  * second moments, unless those are pooled. */
@@ -22,7 +22,7 @@ typedef enum {
 
 typedef struct {
     const uint16_t *rows;
-    const real *shares;
+    const real *resps;
     size_t n, d;
     bool fresh; /* the sums are set, not added to */
     const real *centre;
@@ -39,10 +39,10 @@ INLINE void add_entry(const listed_batch *batch, size_t i, size_t a, size_t coun
 {
     const size_t at = batch->rows[i] * batch->width + a;
     const real *row = batch->values + at;
-    const vec share = v_set(batch->shares[i]);
+    const vec resp = v_set(batch->resps[i]);
     UNROLL
     for (size_t v = 0; v < count; v++) {
-        const vec e = centre[v] - v_load(row + v * LANES), re = share * e;
+        const vec e = centre[v] - v_load(row + v * LANES), re = resp * e;
         first[v] += re;
         if (extra == WITH_SQUARES) {
             second[v] = v_fma(re, e, second[v]);
@@ -160,7 +160,7 @@ static void sum_batch(const plan *p, const worker *w, size_t j, size_t at, size_
 {
     const bmx_covariance shape = p->task->sums->covariance;
     const listed_batch batch = {.rows = list_rows(p, w, j) + at,
-                                .shares = list_values(p, w, j) + at,
+                                .resps = list_values(p, w, j) + at,
                                 .n = count,
                                 .d = p->d,
                                 .fresh = at == 0,
@@ -171,7 +171,7 @@ static void sum_batch(const plan *p, const worker *w, size_t j, size_t at, size_
                                 .centred = w->batch,
                                 .weighted = w->weighted,
                                 .residuals = w->residuals};
-    partial[0] = (batch.fresh ? 0 : partial[0]) + sum_values(batch.shares, count);
+    partial[0] = (batch.fresh ? 0 : partial[0]) + sum_values(batch.resps, count);
     if (batch.fresh && shape == BMX_FULL)
         clear_triangle(p, partial + 2 * p->width);
     if (!bmx_is_matrix(shape)) {
@@ -202,7 +202,7 @@ static void sum_part(const plan *p, const worker *w, size_t begin, size_t end)
     }
 }
 
-INLINE void add_widened(double *restrict total, const real *partial, size_t count)
+INLINE void add_to_totals(double *restrict total, const real *partial, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         total[i] += partial[i];
@@ -211,18 +211,18 @@ INLINE void add_widened(double *restrict total, const real *partial, size_t coun
 static void deposit_triangle(const plan *p, double *total, const real *partial)
 {
     for (size_t a = 0; a < p->d; a++)
-        add_widened(total + a * p->d, partial + a * p->width, a + 1);
+        add_to_totals(total + a * p->d, partial + a * p->width, a + 1);
 }
 
 static void deposit_component(const plan *p, size_t j, const real *partial)
 {
     const bmx_sums *sums = p->task->sums;
     sums->counts[j] += partial[0];
-    add_widened(sums->first + j * p->d, partial + p->width, p->d);
+    add_to_totals(sums->first + j * p->d, partial + p->width, p->d);
     if (sums->covariance == BMX_FULL)
         deposit_triangle(p, bmx_second(sums, j), partial + 2 * p->width);
     else if (sums->covariance != BMX_TIED)
-        add_widened(bmx_second(sums, j), partial + 2 * p->width, p->d);
+        add_to_totals(bmx_second(sums, j), partial + 2 * p->width, p->d);
 }
 
 /* Pooled second moments need one outer product for each row, not for each of its components:
@@ -253,7 +253,7 @@ static void subtract_centres(const plan *p)
         for (size_t a = 0; a < d; a++)
             for (size_t b = 0; b <= a; b++)
                 sums->second[a * d + b] -=
-                    sums->first[j * d + a] * (sums->centres[j * d + b] - p->wide_origin[b]);
+                    sums->first[j * d + a] * (sums->centres[j * d + b] - p->exact_origin[b]);
 }
 
 /* Goes through the components in parts small enough for the cache, each with its own turn. */

@@ -10,7 +10,7 @@ INLINE real *staged_rows(const plan *p, const worker *w, size_t at)
     return w->rows + (p->keeps_rows ? at : at & (p->span * TILE - 1)) * p->width;
 }
 
-static void widen_row(const void *from, bmx_dtype dtype, size_t d, real *restrict to)
+static void convert_row(const void *from, bmx_dtype dtype, size_t d, real *restrict to)
 {
     if (dtype == BMX_UINT8)
         for (size_t a = 0; a < d; a++)
@@ -53,7 +53,7 @@ typedef struct {
     size_t pitch, n; /* the pitch is in bytes */
 } row_span;
 
-/* From the chunk's row `at`. Rows of another type are widened where they are staged. */
+/* From the chunk's row `at`. Rows of another type are converted where they are staged. */
 INLINE row_span find_rows(const plan *p, const worker *w, size_t at)
 {
     const bmx_rows *rows = p->task->rows;
@@ -61,10 +61,10 @@ INLINE row_span find_rows(const plan *p, const worker *w, size_t at)
     const char *first = (const char *)rows->data + (w->begin + at) * pitch;
     if (rows->dtype == BY_PRECISION(BMX_FLOAT32, BMX_FLOAT64))
         return (row_span){first, pitch, n};
-    real *widened = staged_rows(p, w, at);
+    real *converted = staged_rows(p, w, at);
     for (size_t i = 0; i < n; i++)
-        widen_row(first + i * pitch, rows->dtype, p->d, widened + i * p->width);
-    return (row_span){(const char *)widened, p->width * sizeof(real), n};
+        convert_row(first + i * pitch, rows->dtype, p->d, converted + i * p->width);
+    return (row_span){(const char *)converted, p->width * sizeof(real), n};
 }
 
 /* Past the chunk's end, its last row repeats. */
@@ -73,23 +73,23 @@ INLINE const real *row_at(row_span rows, size_t i)
     return (const real *)(rows.first + bmx_min(i, rows.n - 1) * rows.pitch);
 }
 
-/* Fetches the next tile's rows a share at a time, so that memory works while this one is scored. */
+/* Fetches the next tile's rows a part at a time, so that memory works while this one is scored. */
 typedef struct {
     const char *next;
-    size_t lines; /* of the cache, in a share */
+    size_t lines; /* of the cache, in a part */
 } fetcher;
 
-INLINE fetcher fetch_after(const plan *p, const worker *w, size_t at, size_t shares)
+INLINE fetcher fetch_after(const plan *p, const worker *w, size_t at, size_t parts)
 {
     const bmx_rows *rows = p->task->rows;
     const size_t pitch = rows->stride * bmx_dtype_size(rows->dtype), row = w->begin + at + TILE;
     if (row + TILE > rows->n_rows || rows->stride > 2 * p->d)
         return (fetcher){0};
     return (fetcher){(const char *)rows->data + row * pitch,
-                     bmx_ceil_div(TILE * pitch / BMX_CACHE_LINE, shares)};
+                     bmx_ceil_div(TILE * pitch / BMX_CACHE_LINE, parts)};
 }
 
-INLINE void fetch_share(fetcher *f)
+INLINE void fetch_part(fetcher *f)
 {
     for (size_t line = 0; line < f->lines; line++, f->next += BMX_CACHE_LINE)
         __builtin_prefetch(f->next, 0, 2);
@@ -175,7 +175,7 @@ static void subtract_from_tile(const real *tile, const real *centre, size_t d, r
 /* Copies values to an output array, from its element `at`. */
 static void write_output(const plan *p, void *output, size_t at, const real *values, size_t count)
 {
-    if (NARROW || p->task->rows->dtype == BMX_FLOAT64)
+    if (IS_FLOAT32 || p->task->rows->dtype == BMX_FLOAT64)
         memcpy((real *)output + at, values, count * sizeof *values);
     else
         for (size_t i = 0; i < count; i++)

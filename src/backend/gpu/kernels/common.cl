@@ -21,7 +21,7 @@
 #if HAS_FLOAT64
 typedef double precise;
 
-FUNCTION precise widen(real a)
+FUNCTION precise to_precise(real a)
 {
     return a;
 }
@@ -44,7 +44,7 @@ FUNCTION precise times(precise a, precise b)
 /* The unevaluated sum of two floats, which the host adds in float64. */
 typedef float2 precise;
 
-FUNCTION precise widen(real a)
+FUNCTION precise to_precise(real a)
 {
     return (precise)(a, 0.0f);
 }
@@ -57,7 +57,7 @@ FUNCTION real rounded(precise a)
 FUNCTION precise normalized(float high, float low)
 {
     const float sum = high + low;
-    return isfinite(high) ? (precise)(sum, low - (sum - high)) : widen(high);
+    return isfinite(high) ? (precise)(sum, low - (sum - high)) : to_precise(high);
 }
 
 FUNCTION precise plus(precise a, precise b)
@@ -155,17 +155,17 @@ FUNCTION void put_result(const bmx_task t, GLOBAL char *array, uint64_t index, r
         ((GLOBAL float *)array)[index] = (float)value;
 }
 
-/* The sum of the values of the threads that are a multiple of `spread`, a power of two, away from
+/* The sum of the values of the threads that are a multiple of `stride`, a power of two, away from
  * this one. `room` holds BMX_THREADS. */
-FUNCTION precise fold(LOCAL precise *room, precise value, uint32_t spread)
+FUNCTION precise fold(LOCAL precise *room, precise value, uint32_t stride)
 {
     BARRIER();
     room[THREAD] = value;
     BARRIER();
-    for (uint32_t reach = BMX_THREADS / 2; reach >= spread; reach /= 2) {
+    for (uint32_t reach = BMX_THREADS / 2; reach >= stride; reach /= 2) {
         if (THREAD < reach)
             room[THREAD] = plus(room[THREAD], room[THREAD + reach]);
         BARRIER();
     }
-    return room[THREAD & (spread - 1)];
+    return room[THREAD & (stride - 1)];
 }

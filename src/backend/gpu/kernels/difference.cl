@@ -130,7 +130,7 @@ typedef struct {
 
 FUNCTION int64_t index_of(const stint *s, uint32_t operand, uint32_t i)
 {
-    return s->t->origins[operand] + s->at.offsets[operand] + i * s->t->leaps[operand];
+    return s->t->origins[operand] + s->at.offsets[operand] + i * s->t->outer_steps[operand];
 }
 
 FUNCTION void square_items(const stint *s, uint32_t size, uint32_t sort)

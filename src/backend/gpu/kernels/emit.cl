@@ -8,8 +8,8 @@ FUNCTION real table_entry(CONTEXT, uint32_t row, uint32_t j)
     if (t.emit == BMX_EMIT_JOINTS)
         return score + AREA(real, bases)[row];
     if (t.emit != BMX_EMIT_DISTANCES) {
-        const real log_share = score - AREA(real, peaks)[row] - AREA(real, norms)[row];
-        return t.emit == BMX_EMIT_LOGS ? log_share : exp(log_share);
+        const real log_resp = score - AREA(real, peaks)[row] - AREA(real, norms)[row];
+        return t.emit == BMX_EMIT_LOGS ? log_resp : exp(log_resp);
     }
     if (score == -INFINITY && can_rescue(PASS))
         return rounded(sqrt(exact_distance(PASS, row, j, rescue_shrink()))) / rescue_shrink();

@@ -1,8 +1,8 @@
 /* From a batch's scores to its per-row results. */
 
-/* A rough score matters within this many nats of the peak, and this fraction of the peak more. */
+/* A rough score matters within this many nats of the peak, plus |peak| over this. */
 #define NEAR_NATS 8
-#define NEAR_SHARE 1024
+#define NEAR_DIVISOR 1024
 
 #define SUMMED_AT_ONCE 64
 
@@ -26,7 +26,8 @@ FUNCTION real settle_peak(CONTEXT, uint32_t row, uint32_t *label)
 {
     real rough = -INFINITY;
     const real peak = find_peak(PASS, row, label, &rough);
-    const real near = t.refines_all ? (real)-INFINITY : peak - NEAR_NATS - fabs(peak) / NEAR_SHARE;
+    const real near =
+        t.refines_all ? (real)-INFINITY : peak - NEAR_NATS - fabs(peak) / NEAR_DIVISOR;
     if (!(rough > near))
         return peak;
     for (uint32_t j = 0; j < t.k; j++)
@@ -49,14 +50,14 @@ FUNCTION real sum_below_peak(CONTEXT, uint32_t row, real peak)
     return sum;
 }
 
-/* Returns the row's share of the log-likelihood. */
+/* Returns the row's weighted log density. */
 FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
 {
     /* A screened batch has no table of scores, and comes with its peaks, sums and any labels. */
     uint32_t label = t.scores || !t.labels ? 0 : (uint32_t)AREA(int64_t, labels)[row];
     real peak = t.scores ? settle_peak(PASS, row, &label) : AREA(real, peaks)[row];
     real sum = t.scores || peak == -INFINITY ? 1 : AREA(real, norms)[row];
-    precise base = widen(t.offset);
+    precise base = to_precise(t.offset);
     if (peak == -INFINITY && can_rescue(PASS)) {
         base = plus(base, rescue(PASS, row, &label));
         peak = 0;
@@ -65,7 +66,7 @@ FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
         sum = sum_below_peak(PASS, row, peak);
 
     const real log_sum = log(sum);
-    const precise density = plus(base, plus(widen(peak), widen(log_sum)));
+    const precise density = plus(base, plus(to_precise(peak), to_precise(log_sum)));
     AREA(real, peaks)[row] = peak;
     AREA(real, norms)[row] = t.partials ? rounded(weight) / sum : log_sum;
     if (t.labels)
@@ -74,7 +75,7 @@ FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
         AREA(real, bases)[row] = rounded(base);
     if (t.densities)
         put_result(t, AREA(char, densities), row, rounded(density));
-    return t.weighted && rounded(weight) == 0 ? widen(0) : times(weight, density);
+    return t.weighted && rounded(weight) == 0 ? to_precise(0) : times(weight, density);
 }
 
 KERNEL_FITTING(12) finish_rows(ARGUMENTS)
@@ -83,12 +84,12 @@ KERNEL_FITTING(12) finish_rows(ARGUMENTS)
     /* Backwards, since the scores written last are the ones still in cache. */
     const uint32_t block = ceil_div(t.n, BMX_THREADS) - 1 - BLOCK;
     const uint32_t row = block * BMX_THREADS + THREAD;
-    precise share = widen(0);
+    precise term = to_precise(0);
     if (row < t.n)
-        share = finish_row(PASS, row, t.weighted ? weights[t.first_weight + row] : widen(1));
+        term = finish_row(PASS, row, t.weighted ? weights[t.first_weight + row] : to_precise(1));
     else
         AREA(real, peaks)[row] = 0; /* sums read whole quads */
-    share = fold(room, share, 1);
+    term = fold(room, term, 1);
     if (THREAD == 0)
-        AREA(precise, likelihoods)[block] = share;
+        AREA(precise, likelihoods)[block] = term;
 }

@@ -72,9 +72,9 @@ typedef struct {
     int64_t item_steps[2], inner_steps[2]; /* between items, and between an item's elements */
     uint32_t count, advance, gap, skipped, end;
     uint32_t first_whole, end_whole; /* the items that can move as vectors */
-} strand;
+} item_range;
 
-FUNCTION bool exists(const strand *s, uint32_t i, uint32_t e)
+FUNCTION bool exists(const item_range *s, uint32_t i, uint32_t e)
 {
     const uint32_t position = i * s->advance + e * s->gap;
     return position >= s->skipped && position < s->end;
@@ -82,7 +82,7 @@ FUNCTION bool exists(const strand *s, uint32_t i, uint32_t e)
 
 /* Sets which elements exist, for a strand that starts `start` elements into a line of `length`,
  * and has up to `most` items that lie 2^advance_bits apart in it. */
-FUNCTION void clip_to_line(strand *s, int64_t start, uint64_t length, uint32_t most,
+FUNCTION void clip_to_line(item_range *s, int64_t start, uint64_t length, uint32_t most,
                            uint32_t advance_bits, bool vectors)
 {
     const int64_t left = (int64_t)length - start;
@@ -96,7 +96,7 @@ FUNCTION void clip_to_line(strand *s, int64_t start, uint64_t length, uint32_t m
 }
 
 /* Elements that do not exist are minus infinity, which adds nothing to a group. */
-FUNCTION uint4 gather_item(const strand *s, GLOBAL const element *in, uint32_t i)
+FUNCTION uint4 gather_item(const item_range *s, GLOBAL const element *in, uint32_t i)
 {
     const int64_t first = s->offsets[BMX_FROM] + i * s->item_steps[BMX_FROM];
     item it;
@@ -108,7 +108,7 @@ FUNCTION uint4 gather_item(const strand *s, GLOBAL const element *in, uint32_t i
 }
 
 /* Follow this with finish_copies(). */
-FUNCTION void load_strand(const strand *s, GLOBAL const element *in, LOCAL uint4 *own)
+FUNCTION void load_range(const item_range *s, GLOBAL const element *in, LOCAL uint4 *own)
 {
     int64_t offset = s->offsets[BMX_FROM] + s->first_whole * s->item_steps[BMX_FROM];
     UNROLL_BY(4)
@@ -121,7 +121,7 @@ FUNCTION void load_strand(const strand *s, GLOBAL const element *in, LOCAL uint4
         own[i * THREADS] = gather_item(s, in, i);
 }
 
-FUNCTION void store_item(const strand *s, GLOBAL element *out, uint32_t i, uint4 whole)
+FUNCTION void store_item(const item_range *s, GLOBAL element *out, uint32_t i, uint4 whole)
 {
     const int64_t first = s->offsets[BMX_TO] + i * s->item_steps[BMX_TO];
     const item it = {whole};

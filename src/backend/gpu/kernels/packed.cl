@@ -2,7 +2,7 @@
  * whole slabs, so memory is read and written in order however the groups lie in it. Teams within a
  * warp take the groups; without warps, a team is one thread. */
 
-#define SHORT BY_WIDTH(16, 8) /* the most elements that a member holds in registers */
+#define SHORT BY_PRECISION(16, 8) /* the most elements that a member holds in registers */
 
 /* A member's `n` elements of a group. */
 typedef struct {
@@ -21,7 +21,7 @@ FUNCTION real normalise_short(team m, portion own, bool logs)
         p.peak = higher(p.peak, x[i]);
     }
     join_peaks(m, &p, 1);
-    const frame f = frame_of(p.peak);
+    const scaling f = scaling_of(p.peak);
     open_sum(&p, logs);
     UNROLL
     for (uint32_t i = 0; i < SHORT && (i % 2 || i < own.n); i++) {
@@ -36,7 +36,7 @@ FUNCTION real normalise_short(team m, portion own, bool logs)
     for (uint32_t i = 0; i < SHORT && (i % 2 || i < own.n); i++)
         if (i < own.n)
             own.first[i * own.step] =
-                element_of(logs ? (x[i] - p.peak) - total.high : share_of(x[i], total));
+                element_of(logs ? (x[i] - p.peak) - total.high : probability_of(x[i], total));
     return log_sum_of(p, total);
 }
 
@@ -48,7 +48,7 @@ FUNCTION real normalise_longer(team m, portion own, bool logs)
         p.peak = higher(p.peak, value_of(own.first[i * own.step]));
     if (HAS_WARPS)
         join_peaks(m, &p, 1);
-    const frame f = frame_of(p.peak);
+    const scaling f = scaling_of(p.peak);
     open_sum(&p, logs);
     UNROLL_BY(4)
     for (uint32_t i = 0; i < own.n; i++)
@@ -61,7 +61,7 @@ FUNCTION real normalise_longer(team m, portion own, bool logs)
     for (uint32_t i = 0; i < own.n; i++) {
         const real x = value_of(own.first[i * own.step]);
         own.first[i * own.step] =
-            element_of(logs ? (x - p.peak) - total.high : share_of(exp_in(f, x), total));
+            element_of(logs ? (x - p.peak) - total.high : probability_of(exp_in(f, x), total));
     }
     return log_sum_of(p, total);
 }
@@ -80,7 +80,7 @@ SOFTMAX_KERNEL softmax_packed(SOFTMAX_ARGUMENTS)
     const uint32_t groups = (uint32_t)min(t->lanes.count - first, (uint64_t)t->tile_groups);
     const uint32_t lead = (uint32_t)(t->origins[BMX_FROM] + first * n) & t->lead_mask;
     const int64_t start = (int64_t)(THREAD * PER_ITEM) - lead;
-    strand s;
+    item_range s;
     s.gap = 1;
     clip_to_line(&s, start, groups * n, t->items, t->weave_bits + ITEM_BITS, t->vectors);
     UNROLL
@@ -89,7 +89,7 @@ SOFTMAX_KERNEL softmax_packed(SOFTMAX_ARGUMENTS)
         s.item_steps[o] = s.advance;
         s.inner_steps[o] = 1;
     }
-    load_strand(&s, in, tile + THREAD);
+    load_range(&s, in, tile + THREAD);
     finish_copies();
     BARRIER();
     const team m = team_of(t, 0, tile);
@@ -99,7 +99,7 @@ SOFTMAX_KERNEL softmax_packed(SOFTMAX_ARGUMENTS)
         const portion own = {
             (LOCAL element *)tile + lead + (g - column) * n + column + m.member * columns,
             g < groups ? (n + m.end - 1 - m.member) >> t->team_bits : 0, m.end * columns};
-        if (t->result == BMX_SHARES) {
+        if (t->result == BMX_PROBABILITIES) {
             normalise_portion(t, m, own, false);
             continue;
         }

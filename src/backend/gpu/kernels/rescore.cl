@@ -5,7 +5,7 @@
 FUNCTION precise exact_gap(CONTEXT, uint32_t row, uint32_t c, GLOBAL const precise *mean,
                            real shrink)
 {
-    return plus(widen(shrink * element(PASS, row, c)), -shrink * mean[c]);
+    return plus(to_precise(shrink * element(PASS, row, c)), -shrink * mean[c]);
 }
 
 /* A row's squared distance to a component, from the parameters as the host has them, after
@@ -15,7 +15,7 @@ FUNCTION precise exact_distance(CONTEXT, uint32_t row, uint32_t j, real shrink)
     GLOBAL const precise *mean = AREA(precise, exact) + (uint64_t)j * t.d;
     GLOBAL const precise *factor =
         AREA(precise, exact) + (uint64_t)t.k * t.d + (uint64_t)j * t.factor_step;
-    precise q = widen(0);
+    precise q = to_precise(0);
     for (uint32_t c = 0; !t.triangular && c < t.d; c++) {
         const precise z = times(factor[c * t.diagonal_step], exact_gap(PASS, row, c, mean, shrink));
         q = plus(q, times(z, z));
@@ -25,7 +25,7 @@ FUNCTION precise exact_distance(CONTEXT, uint32_t row, uint32_t j, real shrink)
         precise z[LINES_AT_ONCE];
         UNROLL
         for (uint32_t i = 0; i < LINES_AT_ONCE; i++)
-            z[i] = widen(0);
+            z[i] = to_precise(0);
         UNROLL_BY(2)
         for (uint32_t c = 0; c < min(first + LINES_AT_ONCE, t.d); c++) {
             const precise e = exact_gap(PASS, row, c, mean, shrink);
@@ -42,8 +42,8 @@ FUNCTION precise exact_distance(CONTEXT, uint32_t row, uint32_t j, real shrink)
 
 FUNCTION precise exact_score(CONTEXT, uint32_t row, uint32_t j, real shrink)
 {
-    return plus(widen(AREA(real, constants)[j] * shrink * shrink),
-                times(widen(-0.5f), exact_distance(PASS, row, j, shrink)));
+    return plus(to_precise(AREA(real, constants)[j] * shrink * shrink),
+                times(to_precise(-0.5f), exact_distance(PASS, row, j, shrink)));
 }
 
 /* Whether a row that overflowed can be scored again. If not, the host hears of it. */
@@ -67,7 +67,7 @@ FUNCTION real rescue_shrink(void)
 /* Rescores a row whose every score overflowed, and returns the best score as its new base. */
 FUNCTION precise rescue(CONTEXT, uint32_t row, uint32_t *label)
 {
-    precise best = widen(-INFINITY);
+    precise best = to_precise(-INFINITY);
 #if HAS_FLOAT64
     const real shrink = rescue_shrink();
     for (uint32_t j = 0; j < t.k; j++) {

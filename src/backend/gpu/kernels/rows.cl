@@ -2,8 +2,8 @@
 
 KERNEL find_nonfinite(ARGUMENTS)
 {
-    const uint32_t share = ceil_div(BMX_SCANNED, t.d), first = BLOCK * share;
-    const uint32_t count = min(share, t.n - first) * t.d;
+    const uint32_t rows_each = ceil_div(BMX_SCANNED, t.d), first = BLOCK * rows_each;
+    const uint32_t count = min(rows_each, t.n - first) * t.d;
     uint32_t bad = t.n;
     UNROLL_BY(8)
     for (uint32_t i = THREAD; i < count; i += BMX_THREADS) {

@@ -73,8 +73,8 @@ KERNEL_FITTING(3) score_matrix(ARGUMENTS)
     prefetch_row(PASS, min(first + THREAD, t.n - 1));
     LOCAL real4 *square = squares + WARP * SQUARE_QUADS;
 #if __CUDA_ARCH__ == 900
-    if (t.on_tensors)
-        return score_squares_on_tensors(PASS, panel, square, first, base + WARP);
+    if (t.on_tensor_cores)
+        return score_on_tensor_cores(PASS, panel, square, first, base + WARP);
 #endif
     for (uint32_t j = base; j < min(base + t.together, t.k); j += BMX_WARPS)
         score_squares(PASS, panel, square, first, j + WARP, j > base);

@@ -1,4 +1,4 @@
-/* Softmax and its logarithms. A block copies its share of the tensor into a tile in shared memory,
+/* Softmax and its logarithms. A block copies its part of the tensor into a tile in shared memory,
  * and goes over it there for the peaks, for the sums and for the results. */
 
 #define SOFTMAX_ARGUMENTS                                                                          \
@@ -16,13 +16,13 @@ FUNCTION uint64_t first_item(const bmx_softmax_task *t, uint64_t member)
 /* An item is part of a run. As vectors, items follow the alignment of memory, so a run's first and
  * last may be partial or empty. Otherwise an item's elements lie apart, and neighbouring threads
  * read neighbouring elements. */
-FUNCTION strand strand_along(const bmx_softmax_task *t, spot lane, spot member, bool is_used)
+FUNCTION item_range range_along(const bmx_softmax_task *t, spot lane, spot member, bool is_used)
 {
     const uint32_t turn = (uint32_t)member.innermost & ((1u << t->weave_bits) - 1);
     const int64_t run = t->origins[BMX_FROM] + lane.offsets[BMX_FROM] + member.offsets[BMX_FROM];
     const int64_t start = (int64_t)first_item(t, member.innermost) * PER_ITEM -
                           (t->vectors ? (uint32_t)run & t->lead_mask : turn * (PER_ITEM - 1));
-    strand s;
+    item_range s;
     s.gap = t->vectors ? 1 : 1u << t->weave_bits;
     clip_to_line(&s, start, t->run, is_used ? t->items : 0, t->weave_bits + ITEM_BITS, t->vectors);
     UNROLL
@@ -36,13 +36,13 @@ FUNCTION strand strand_along(const bmx_softmax_task *t, spot lane, spot member, 
 }
 
 /* An item has one element from each of several groups. */
-FUNCTION strand strand_across(const bmx_softmax_task *t, spot lane, spot member, bool is_used)
+FUNCTION item_range range_across(const bmx_softmax_task *t, spot lane, spot member, bool is_used)
 {
     const uint32_t turn = (uint32_t)lane.innermost & ((1u << t->adjacent_bits) - 1);
     const uint64_t column = lane.innermost * PER_ITEM - (t->vectors ? 0 : turn * (PER_ITEM - 1));
     const uint64_t first = first_item(t, member.innermost);
     const uint64_t left = (t->run - first + (1u << t->weave_bits) - 1) >> t->weave_bits;
-    strand s;
+    item_range s;
     s.gap = t->vectors ? 1 : 1u << t->adjacent_bits;
     s.advance = s.skipped = s.first_whole = 0;
     s.end =
@@ -61,8 +61,8 @@ FUNCTION strand strand_across(const bmx_softmax_task *t, spot lane, spot member,
 
 /* Starts a later lane's items on their way to the cache, so that memory stays busy while the few
  * blocks that fit on a multiprocessor compute, or wait for their clusters. */
-FUNCTION void prefetch_later(const bmx_softmax_task *t, const strand *s, GLOBAL const element *in,
-                             spot at, uint64_t lane, uint32_t width)
+FUNCTION void prefetch_later(const bmx_softmax_task *t, const item_range *s,
+                             GLOBAL const element *in, spot at, uint64_t lane, uint32_t width)
 {
     const spot next = locate(&t->lanes, lane + t->ahead);
     const int64_t columns = width == 1 ? 0 : (int64_t)(next.innermost - at.innermost) * PER_ITEM;
@@ -87,13 +87,13 @@ FUNCTION void find_peaks(part *parts, uint32_t width, LOCAL const uint4 *own, ui
     }
 }
 
-/* For shares, the wider types leave their exponentials in the tile. */
+/* For probabilities, float32 and float64 leave their exponentials in the tile. */
 FUNCTION void find_sums(part *parts, uint32_t width, LOCAL uint4 *own, uint32_t count, bool logs)
 {
-    frame frames[PER_ITEM];
+    scaling scalings[PER_ITEM];
     UNROLL
     for (uint32_t k = 0; k < width; k++) {
-        frames[k] = frame_of(parts[k].peak);
+        scalings[k] = scaling_of(parts[k].peak);
         open_sum(parts + k, logs);
     }
     UNROLL_BY(1)
@@ -102,7 +102,7 @@ FUNCTION void find_sums(part *parts, uint32_t width, LOCAL uint4 *own, uint32_t 
         unpack(x, own[i * THREADS]);
         UNROLL
         for (uint32_t e = 0; e < PER_ITEM; e++) {
-            x[e] = exp_in(frames[e % width], x[e]);
+            x[e] = exp_in(scalings[e % width], x[e]);
             add_term(parts + e % width, x[e], logs);
         }
         if (BITS > 16 && !logs)
@@ -114,18 +114,18 @@ FUNCTION void find_sums(part *parts, uint32_t width, LOCAL uint4 *own, uint32_t 
 }
 
 /* `peaks` are those that find_sums() had. */
-FUNCTION void write_results(const strand *s, GLOBAL element *out, const part *parts,
+FUNCTION void write_results(const item_range *s, GLOBAL element *out, const part *parts,
                             const real *peaks, uint32_t width, LOCAL const uint4 *own,
                             uint32_t result, bool leads)
 {
-    frame frames[PER_ITEM];
+    scaling scalings[PER_ITEM];
     norm norms[PER_ITEM];
     real factors[PER_ITEM];
     UNROLL
     for (uint32_t k = 0; k < width; k++) {
-        frames[k] = frame_of(parts[k].peak);
-        factors[k] = reframing(peaks[k], frames[k]);
-        norms[k] = conclude(parts[k], result != BMX_SHARES);
+        scalings[k] = scaling_of(parts[k].peak);
+        factors[k] = rescaling(peaks[k], scalings[k]);
+        norms[k] = conclude(parts[k], result != BMX_PROBABILITIES);
         if (result == BMX_LOG_SUMS && leads && (width == 1 || exists(s, 0, k)))
             out[s->offsets[BMX_TO] + k * s->inner_steps[BMX_TO]] =
                 element_of(log_sum_of(parts[k], norms[k]));
@@ -134,12 +134,12 @@ FUNCTION void write_results(const strand *s, GLOBAL element *out, const part *pa
     for (uint32_t i = 0; result != BMX_LOG_SUMS && i < s->count; i++) {
         real x[PER_ITEM];
         unpack(x, own[i * THREADS]);
-        if (result == BMX_SHARES) {
+        if (result == BMX_PROBABILITIES) {
             UNROLL
             for (uint32_t e = 0; e < PER_ITEM; e++)
-                x[e] = share_of(BITS > 16 ? x[e] * factors[e % width]
-                                          : exp_in(frames[e % width], x[e]),
-                                norms[e % width]);
+                x[e] = probability_of(BITS > 16 ? x[e] * factors[e % width]
+                                                : exp_in(scalings[e % width], x[e]),
+                                      norms[e % width]);
         } else {
             UNROLL
             for (uint32_t e = 0; e < PER_ITEM; e++)
@@ -166,16 +166,16 @@ FUNCTION void normalise(const bmx_softmax_task *t, GLOBAL element *out, GLOBAL c
     const uint64_t member = ((uint64_t)slice << t->team_bits) + m.member;
     const bool has_lane = lane < t->lanes.count, is_used = has_lane && member < t->members.count;
     const spot at = locate(&t->lanes, lane), within = locate(&t->members, member);
-    const strand s =
-        width == 1 ? strand_along(t, at, within, is_used) : strand_across(t, at, within, is_used);
+    const item_range s =
+        width == 1 ? range_along(t, at, within, is_used) : range_across(t, at, within, is_used);
     LOCAL uint4 *own = memory + THREAD;
-    load_strand(&s, in, own);
+    load_range(&s, in, own);
     if (HAS_WARPS && t->ahead && lane + t->ahead < t->lanes.count)
         prefetch_later(t, &s, in, at, lane, width);
     finish_copies();
 
     /* In the last stage the sums are known, and these steps give at most the exponentials. */
-    const bool keeps_terms = BITS > 16 && t->result == BMX_SHARES;
+    const bool keeps_terms = BITS > 16 && t->result == BMX_PROBABILITIES;
     const uint32_t count = t->stage == BMX_WRITING && !keeps_terms ? 0 : s.count;
     m.end = t->stage == BMX_WRITING ? m.first : m.end;
     part parts[PER_ITEM];
@@ -185,12 +185,12 @@ FUNCTION void normalise(const bmx_softmax_task *t, GLOBAL element *out, GLOBAL c
     UNROLL
     for (uint32_t k = 0; k < width; k++)
         peaks[k] = parts[k].peak;
-    if (UNROLLS && t->result == BMX_SHARES)
+    if (UNROLLS && t->result == BMX_PROBABILITIES)
         find_sums(parts, width, own, count, false);
     else
-        find_sums(parts, width, own, count, UNROLLS || t->result != BMX_SHARES);
+        find_sums(parts, width, own, count, UNROLLS || t->result != BMX_PROBABILITIES);
     join_sums(m, parts, width);
-    join_crews(m, parts, width, cluster);
+    join_subgroups(m, parts, width, cluster);
 
     if (t->stage != BMX_WHOLE && has_lane) {
         UNROLL
@@ -229,12 +229,12 @@ SOFTMAX_KERNEL merge_slices(SOFTMAX_ARGUMENTS)
     for (uint32_t i = m.member; i < count; i += m.end)
         total.peak = higher(total.peak, group[i].peak);
     join_peaks(m, &total, 1);
-    const frame f = frame_of(total.peak);
+    const scaling f = scaling_of(total.peak);
     UNROLL_BY(4)
     for (uint32_t i = m.member; i < count; i += m.end)
         add_part(&total, f, group[i]);
     join_sums(m, &total, 1);
-    join_crews(m, &total, 1, 1);
+    join_subgroups(m, &total, 1, 1);
     if (count && m.member == 0)
         group[count] = total;
 }

@@ -1,8 +1,8 @@
 /* Statistics from a batch's scores.
  *
- * A block takes one component and one segment of rows. It lists the rows that the component has a
- * share in, and deals them out to crews of threads; each thread of a crew sums one tile. The sums
- * are short, and add_partials totals them in higher precision. */
+ * A block takes one component and one segment of rows. It lists the rows that the component is
+ * responsible for, and deals them out to teams of threads; each thread of a team sums one tile. The
+ * sums are short, and add_partials totals them in higher precision. */
 
 #define ROWS_IN_FLIGHT 4
 #define LISTED_EACH 16
@@ -11,8 +11,8 @@
 
 typedef struct {
     uint32_t j, first, end; /* the component, and the segment's rows */
-    uint32_t first_tile, crew_size, crews;
-    uint32_t tile, crew; /* this thread's; an idle thread's crew is past any list */
+    uint32_t first_tile, team_size, teams;
+    uint32_t tile, team; /* this thread's; an idle thread's team is past any list */
 } assignment;
 
 FUNCTION assignment assign(CONTEXT)
@@ -23,10 +23,10 @@ FUNCTION assignment assign(CONTEXT)
     a.first = BLOCK / t.k / parts * t.segment;
     a.end = min(a.first + t.segment, t.n);
     a.first_tile = BLOCK / t.k % parts * BMX_THREADS;
-    a.crew_size = min(t.tiles - a.first_tile, (uint32_t)BMX_THREADS);
-    a.crews = BMX_THREADS / a.crew_size;
-    a.tile = a.first_tile + small_remainder(THREAD, a.crew_size);
-    a.crew = THREAD < a.crews * a.crew_size ? small_quotient(THREAD, a.crew_size) : LISTED;
+    a.team_size = min(t.tiles - a.first_tile, (uint32_t)BMX_THREADS);
+    a.teams = BMX_THREADS / a.team_size;
+    a.tile = a.first_tile + small_remainder(THREAD, a.team_size);
+    a.team = THREAD < a.teams * a.team_size ? small_quotient(THREAD, a.team_size) : LISTED;
     return a;
 }
 
@@ -36,16 +36,16 @@ FUNCTION GLOBAL real *record_of(CONTEXT, uint32_t segment, uint32_t j)
 }
 
 /* A row's weight times its responsibility, given how far its score is below its peak. */
-FUNCTION real share_of(CONTEXT, uint32_t j, uint32_t row, real gap, real norm)
+FUNCTION real responsibility_of(CONTEXT, uint32_t j, uint32_t row, real gap, real norm)
 {
-    const real share = t.hard && AREA(int64_t, labels)[row] != j ? 0 : exp(gap) * norm;
-    return share < t.least_share ? 0 : share;
+    const real resp = t.hard && AREA(int64_t, labels)[row] != j ? 0 : exp(gap) * norm;
+    return resp < t.least_resp ? 0 : resp;
 }
 
 /* Lists the component's rows among the LISTED from `first`, with their weighted responsibilities.
  * `counts` holds 2 * BMX_THREADS. Returns the list's length. */
 FUNCTION uint32_t list_rows(CONTEXT, uint32_t j, uint32_t first, LOCAL uint16_t *places,
-                            LOCAL real *shares, LOCAL uint32_t *counts)
+                            LOCAL real *resps, LOCAL uint32_t *counts)
 {
     const real cut = AREA(real, cuts)[j];
     real gaps[LISTED_EACH];
@@ -83,7 +83,7 @@ FUNCTION uint32_t list_rows(CONTEXT, uint32_t j, uint32_t first, LOCAL uint16_t 
     for (uint32_t i = 0; i < LISTED_EACH; i++) {
         if (chosen >> i & 1) {
             places[place] = (uint16_t)(i / 4 * 4 * BMX_THREADS + 4 * THREAD + i % 4);
-            shares[place++] = gaps[i];
+            resps[place++] = gaps[i];
         }
     }
     BARRIER();
@@ -91,13 +91,13 @@ FUNCTION uint32_t list_rows(CONTEXT, uint32_t j, uint32_t first, LOCAL uint16_t 
         prefetch_row(PASS, first + places[i]);
     UNROLL_BY(4)
     for (uint32_t i = THREAD; i < length; i += BMX_THREADS)
-        shares[i] =
-            share_of(PASS, j, first + places[i], shares[i], AREA(real, norms)[first + places[i]]);
+        resps[i] = responsibility_of(PASS, j, first + places[i], resps[i],
+                                     AREA(real, norms)[first + places[i]]);
     BARRIER();
     return length;
 }
 
-/* Adds up the crews' values from `from` on, LISTED_EACH at most, and writes them to the record. */
+/* Adds up the teams' values from `from` on, LISTED_EACH at most, and writes them to the record. */
 FUNCTION void put_sums(CONTEXT, assignment a, LOCAL real *room, const real *sums, uint32_t from,
                        uint32_t count)
 {
@@ -107,13 +107,13 @@ FUNCTION void put_sums(CONTEXT, assignment a, LOCAL real *room, const real *sums
         if (v < count)
             room[v * ROOM_PITCH + THREAD] = sums[from + v];
     BARRIER();
-    for (uint32_t i = THREAD; i < count * a.crew_size; i += BMX_THREADS) {
-        const uint32_t v = small_quotient(i, a.crew_size), tile = small_remainder(i, a.crew_size);
+    for (uint32_t i = THREAD; i < count * a.team_size; i += BMX_THREADS) {
+        const uint32_t v = small_quotient(i, a.team_size), tile = small_remainder(i, a.team_size);
         const uint32_t place = (from + v) * t.tiles + a.first_tile + tile;
         LOCAL const real *part = room + v * ROOM_PITCH + tile;
         real sum = 0;
         UNROLL_BY(8)
-        for (uint32_t crew = 0; crew < a.crews; crew++, part += a.crew_size)
+        for (uint32_t team = 0; team < a.teams; team++, part += a.team_size)
             sum += *part;
         if (place < t.record)
             record_of(PASS, a.first / t.segment, a.j)[place] = sum;
@@ -154,7 +154,7 @@ KERNEL sum_small(ARGUMENTS)
         UNROLL
         for (uint32_t i = 0; i < ROWS_IN_FLIGHT; i++) {
             const uint32_t row = first + 32 * i + LANE;
-            const real share = row < end ? share_of(PASS, j, row, gaps[i], norms[i]) : 0;
+            const real resp = row < end ? responsibility_of(PASS, j, row, gaps[i], norms[i]) : 0;
             split(e, loaded[i]);
             UNROLL
             for (uint32_t c = 0; c < 4; c++)
@@ -163,7 +163,7 @@ KERNEL sum_small(ARGUMENTS)
             for (uint32_t v = 0; v < 25; v++) {
                 const uint32_t r = v / 5, c = v % 5, place = r * (r + 1) / 2 + c;
                 if (c <= r)
-                    sums[place] = fma(share * e[r], e[c], sums[place]);
+                    sums[place] = fma(resp * e[r], e[c], sums[place]);
             }
         }
     }
@@ -186,7 +186,7 @@ KERNEL sum_small(ARGUMENTS)
 KERNEL_FITTING(3) sum_matrix(ARGUMENTS)
 {
     SHARED uint16_t places[LISTED];
-    SHARED real shares[LISTED_EACH * ROOM_PITCH];
+    SHARED real resps[LISTED_EACH * ROOM_PITCH];
     SHARED uint32_t counts[2 * BMX_THREADS];
     const assignment a = assign(PASS);
     uint32_t down = 0, across = a.tile, columns[4];
@@ -200,38 +200,38 @@ KERNEL_FITTING(3) sum_matrix(ARGUMENTS)
     real sums[BMX_MATRIX_COUNT + 1] = {0};
 
     for (uint32_t first = a.first; first < a.end; first += LISTED) {
-        const uint32_t length = list_rows(PASS, a.j, first, places, shares, counts);
+        const uint32_t length = list_rows(PASS, a.j, first, places, resps, counts);
         GLOBAL const real *x = plain_rows(PASS) + first * stride;
         real centre[16], next[16], e[16];
         read_tile(centre, AREA(real, centres) + (uint64_t)a.j * t.padded, columns);
-        read_tile(next, x + (a.crew < length ? places[a.crew] : 0) * stride, columns);
-        for (uint32_t i = a.crew; i < length; i += a.crews) {
-            const real share = shares[i];
+        read_tile(next, x + (a.team < length ? places[a.team] : 0) * stride, columns);
+        for (uint32_t i = a.team; i < length; i += a.teams) {
+            const real resp = resps[i];
             UNROLL
             for (uint32_t c = 0; c < 16; c++)
                 e[c] = next[c] - centre[c];
-            read_tile(next, x + places[min(i + a.crews, length - 1)] * stride, columns);
+            read_tile(next, x + places[min(i + a.teams, length - 1)] * stride, columns);
             UNROLL
             for (uint32_t r = 0; r < 8; r++) {
-                const real part = share * e[r];
+                const real part = resp * e[r];
                 sums[BMX_MATRIX_FIRST + r] += part;
                 UNROLL
                 for (uint32_t c = 0; c < 8; c++)
                     sums[8 * r + c] = fma(part, e[8 + c], sums[8 * r + c]);
             }
-            sums[BMX_MATRIX_COUNT] += share;
+            sums[BMX_MATRIX_COUNT] += resp;
         }
     }
     UNROLL
     for (uint32_t from = 0; from < BMX_MATRIX_FIRST; from += LISTED_EACH)
-        put_sums(PASS, a, shares, sums, from, LISTED_EACH);
-    put_sums(PASS, a, shares, sums, BMX_MATRIX_FIRST, BMX_MATRIX_TILE + 1);
+        put_sums(PASS, a, resps, sums, from, LISTED_EACH);
+    put_sums(PASS, a, resps, sums, BMX_MATRIX_FIRST, BMX_MATRIX_TILE + 1);
 }
 
 KERNEL sum_diagonal(ARGUMENTS)
 {
     SHARED uint16_t places[LISTED];
-    SHARED real shares[LISTED_EACH * ROOM_PITCH];
+    SHARED real resps[LISTED_EACH * ROOM_PITCH];
     SHARED uint32_t counts[2 * BMX_THREADS];
     const assignment a = assign(PASS);
     const uint64_t stride = plain_stride(PASS);
@@ -239,19 +239,19 @@ KERNEL sum_diagonal(ARGUMENTS)
     split(centre, QUAD(AREA(real, centres) + (uint64_t)a.j * t.padded + 4 * a.tile));
 
     for (uint32_t first = a.first; first < a.end; first += LISTED) {
-        const uint32_t length = list_rows(PASS, a.j, first, places, shares, counts);
+        const uint32_t length = list_rows(PASS, a.j, first, places, resps, counts);
         GLOBAL const real *x = plain_rows(PASS) + first * stride + 4 * a.tile;
         UNROLL_BY(4)
-        for (uint32_t i = a.crew; i < length; i += a.crews) {
+        for (uint32_t i = a.team; i < length; i += a.teams) {
             split(e, QUAD(x + places[i] * stride));
             UNROLL
             for (uint32_t c = 0; c < 4; c++) {
-                const real part = shares[i] * (e[c] - centre[c]);
+                const real part = resps[i] * (e[c] - centre[c]);
                 sums[BMX_DIAGONAL_FIRST + c] += part;
                 sums[c] = fma(part, e[c] - centre[c], sums[c]);
             }
-            sums[BMX_DIAGONAL_COUNT] += shares[i];
+            sums[BMX_DIAGONAL_COUNT] += resps[i];
         }
     }
-    put_sums(PASS, a, shares, sums, 0, BMX_DIAGONAL_COUNT + 1);
+    put_sums(PASS, a, resps, sums, 0, BMX_DIAGONAL_COUNT + 1);
 }

@@ -95,7 +95,7 @@ typedef struct {
     uint64_t likelihoods; /* precise [blocks] */
     uint64_t partials;    /* real [segments][k][record] */
 
-    uint64_t frame, coefficients, words, members; /* the screen's: see cuda/screen.cuh */
+    uint64_t scaling, coefficients, words, members; /* the screen's: see cuda/screen.cuh */
 
     uint64_t indices;    /* uint64: rows to gather, or the [k] chosen seeds */
     uint64_t uniforms;   /* real [k][trials] */
@@ -113,16 +113,16 @@ typedef struct {
     uint32_t carry;       /* the means' remainders matter */
     uint32_t triangular, factor_step, diagonal_step; /* the shape of the exact factors */
     uint32_t segment, tiles, record;                 /* rows that a record sums, and its shape */
-    uint32_t held, tile_rows, tile_candidates;       /* the screen's: see bound.cuh and tile.cuh */
-    uint32_t together;    /* components that a block of score_matrix or score_diagonal takes */
-    uint32_t on_tensors;  /* score_matrix uses cuda/hopper.cuh, in a build that has it */
-    uint32_t added;       /* totals that a block of add_partials takes */
-    uint32_t refines_all; /* even scores far from the best are reported */
-    uint32_t emit;        /* what emit_table writes */
+    uint32_t deferred, tile_rows, tile_candidates;   /* the screen's: see bound.cuh and tile.cuh */
+    uint32_t together;        /* components that a block of score_matrix or score_diagonal takes */
+    uint32_t on_tensor_cores; /* score_matrix uses cuda/hopper.cuh, in a build that has it */
+    uint32_t added;           /* totals that a block of add_partials takes */
+    uint32_t refines_all;     /* even scores far from the best are reported */
+    uint32_t emit;            /* what emit_table writes */
     uint32_t n_top;
     uint32_t step, trials; /* of seeding */
     float offset;          /* what all log joint densities are measured from */
-    float least_share;     /* a smaller one is left out of the sums */
+    float least_resp;      /* a smaller one is left out of the sums */
 } bmx_task;
 
 #endif

@@ -17,8 +17,8 @@ FUNCTION team team_of(const bmx_softmax_task *t, uint32_t adjacent_bits, LOCAL u
     return found;
 }
 
-/* A crew is those members that can swap values directly: a warp's, or without warps a block's. */
-FUNCTION uint32_t crew_end(team m)
+/* A subgroup is the members that can swap values directly: a warp's, or without warps a block's. */
+FUNCTION uint32_t subgroup_end(team m)
 {
     return HAS_WARPS ? min(m.end, 32u) : m.end;
 }
@@ -27,7 +27,7 @@ FUNCTION uint32_t crew_end(team m)
  * copies all the code that follows a barrier that might be skipped. */
 FUNCTION bool goes_on(team m, uint32_t reach)
 {
-    return reach < crew_end(m) || (!HAS_WARPS && reach == m.first);
+    return reach < subgroup_end(m) || (!HAS_WARPS && reach == m.first);
 }
 
 FUNCTION void swap(team m, real *values, uint32_t count, uint32_t reach)
@@ -76,7 +76,7 @@ FUNCTION void join_sums(team m, part *parts, uint32_t width)
         swap(m, theirs, 2 * width, reach);
         UNROLL
         for (uint32_t k = 0; k < width; k++)
-            if (reach < crew_end(m))
+            if (reach < subgroup_end(m))
                 add_sum(parts + k, theirs[2 * k], theirs[2 * k + 1]);
     }
 }
@@ -92,7 +92,7 @@ FUNCTION part join_list(Source nth, uint32_t count, uint32_t bits)
     for (uint32_t i = few.member; i < count; i += few.end)
         total.peak = higher(total.peak, nth(i).peak);
     join_peaks(few, &total, 1);
-    const frame f = frame_of(total.peak);
+    const scaling f = scaling_of(total.peak);
     UNROLL_BY(2)
     for (uint32_t i = few.member; i < count; i += few.end)
         add_part(&total, f, nth(i));
@@ -100,17 +100,18 @@ FUNCTION part join_list(Source nth, uint32_t count, uint32_t bits)
     return total;
 }
 
-/* Joins the crews of a team, and then the teams of a cluster of blocks. The room holds
- * [crews + 2][groups] parts. A block of a cluster must call leave_cluster() before it ends. */
-FUNCTION void join_crews(team m, part *parts, uint32_t width, uint32_t cluster)
+/* Joins the subgroups of a team, and then the teams of a cluster of blocks. The room holds
+ * [subgroups + 2][groups] parts. A block of a cluster must call leave_cluster() before it ends. */
+FUNCTION void join_subgroups(team m, part *parts, uint32_t width, uint32_t cluster)
 {
     if (m.end <= 32)
         return;
-    const uint32_t crews = m.end / 32, groups = (THREADS >> (31 - __clz(m.end))) * m.first * width;
+    const uint32_t subgroups = m.end / 32,
+                   groups = (THREADS >> (31 - __clz(m.end))) * m.first * width;
     const uint32_t bits = min(__clz(groups) - __clz(THREADS), 4), group = THREAD >> bits;
     const bool works = group < groups || THREAD < 32,
                writes = group < groups && THREAD == group << bits;
-    part *found = (part *)m.room, *joined = found + crews * groups;
+    part *found = (part *)m.room, *joined = found + subgroups * groups;
     UNROLL
     for (uint32_t k = 0; k < width; k++)
         if (THREAD % 32 < m.first)
@@ -119,7 +120,7 @@ FUNCTION void join_crews(team m, part *parts, uint32_t width, uint32_t cluster)
     const uint32_t own = min(group, groups - 1);
     if (works) {
         const part total =
-            join_list([=](uint32_t i) { return found[i * groups + own]; }, crews, bits);
+            join_list([=](uint32_t i) { return found[i * groups + own]; }, subgroups, bits);
         if (writes)
             joined[group] = total;
     }
@@ -151,6 +152,6 @@ FUNCTION void leave_cluster(uint32_t cluster)
 #endif
 }
 #else
-#define join_crews(m, parts, width, cluster)
+#define join_subgroups(m, parts, width, cluster)
 #define leave_cluster(cluster)
 #endif

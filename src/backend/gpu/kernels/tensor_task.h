@@ -38,7 +38,7 @@ typedef struct {
     uint32_t depth, unused;
 } bmx_grid;
 
-enum { BMX_SHARES, BMX_LOG_SHARES, BMX_LOG_SUMS };
+enum { BMX_PROBABILITIES, BMX_LOG_PROBABILITIES, BMX_LOG_SUMS };
 
 /* A group that does not fit on chip takes two launches, with merge_slices between them. */
 enum { BMX_WHOLE, BMX_SUMMING, BMX_WRITING };
@@ -74,8 +74,8 @@ typedef struct {
     bmx_grid grid;
     int64_t origins[3];
     /* The grid has only the start of the outermost loop. A thread's later items or elements lie
-     * `leaps` further on, while their numbers are below `count`. */
-    int64_t leaps[3];
+     * `outer_steps` further on, while their numbers are below `count`. */
+    int64_t outer_steps[3];
     uint64_t count;
     uint32_t type;
     uint32_t repeats[3]; /* one element stands for each of an input's items */

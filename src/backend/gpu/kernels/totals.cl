@@ -6,13 +6,13 @@
 KERNEL add_partials(ARGUMENTS)
 {
     SHARED precise room[BMX_THREADS];
-    const uint32_t spread = BLOCK ? t.added : 1, step = BMX_THREADS / spread;
+    const uint32_t stride = BLOCK ? t.added : 1, step = BMX_THREADS / stride;
     const uint64_t size = (uint64_t)t.k * t.record;
     const uint64_t place =
-        BLOCK ? 1 + (uint64_t)(BLOCK - 1) * spread + small_remainder(THREAD, spread) : 0;
+        BLOCK ? 1 + (uint64_t)(BLOCK - 1) * stride + small_remainder(THREAD, stride) : 0;
     const uint32_t count = place > size ? 0 : ceil_div(t.n, BLOCK ? t.segment : BMX_THREADS);
-    precise sum = widen(0);
-    for (uint32_t first = small_quotient(THREAD, spread); first < count;
+    precise sum = to_precise(0);
+    for (uint32_t first = small_quotient(THREAD, stride); first < count;
          first += IN_FLIGHT * step) {
         precise terms[IN_FLIGHT];
         if (BLOCK == 0) {
@@ -23,14 +23,14 @@ KERNEL add_partials(ARGUMENTS)
             GLOBAL const real *column = AREA(real, partials) + (place - 1);
             UNROLL
             for (uint32_t i = 0; i < IN_FLIGHT; i++)
-                terms[i] = widen(column[min(first + i * step, count - 1) * size]);
+                terms[i] = to_precise(column[min(first + i * step, count - 1) * size]);
         }
         UNROLL
         for (uint32_t i = 0; i < IN_FLIGHT; i++)
             sum = first + i * step < count ? plus(sum, terms[i]) : sum;
     }
-    sum = fold(room, sum, spread);
+    sum = fold(room, sum, stride);
     GLOBAL precise *totals = AREA(precise, totals);
-    if (THREAD < spread && place <= size)
+    if (THREAD < stride && place <= size)
         totals[place] = t.first_batch ? sum : plus(totals[place], sum);
 }

@@ -22,36 +22,36 @@ static void turn(bmx_grid to, bmx_grid from, size_t lines, size_t length)
 }
 
 #if BMX_BITS == 32
-INLINE void convert_vector(bmx_dtype dtype, bool widening, char *to, const char *from)
+INLINE void convert_vector(bmx_dtype dtype, bool loads, char *to, const char *from)
 {
-    if (widening)
+    if (loads)
         i_store(to, (ivec)load_small(dtype, from));
     else
         store_small(dtype, to, (fvec)i_load(from));
 }
 
-INLINE void convert(bmx_dtype dtype, bool widening, bmx_grid to, bmx_grid from, size_t lines,
+INLINE void convert(bmx_dtype dtype, bool loads, bmx_grid to, bmx_grid from, size_t lines,
                     size_t length)
 {
-    const size_t to_size = widening ? 4 : 2, from_size = widening ? 2 : 4;
+    const size_t to_size = loads ? 4 : 2, from_size = loads ? 2 : 4;
     for (size_t line = 0; line < lines; line++) {
         char *out = bmx_grid_line(to, line, to_size);
         const char *in = bmx_grid_line(from, line, from_size);
         if (length < LANES) {
             char padded[2][sizeof(vec)] = {{0}};
             memcpy(padded[0], in, length * from_size);
-            convert_vector(dtype, widening, padded[1], padded[0]);
+            convert_vector(dtype, loads, padded[1], padded[0]);
             memcpy(out, padded[1], length * to_size);
             continue;
         }
         const size_t last = length - LANES;
         _Pragma("GCC unroll 4") for (size_t i = 0; i < last; i += LANES)
-            convert_vector(dtype, widening, out + i * to_size, in + i * from_size);
-        convert_vector(dtype, widening, out + last * to_size, in + last * from_size);
+            convert_vector(dtype, loads, out + i * to_size, in + i * from_size);
+        convert_vector(dtype, loads, out + last * to_size, in + last * from_size);
     }
 }
 
-static void widen(bmx_dtype dtype, bmx_grid to, bmx_grid from, size_t lines, size_t length)
+static void to_float32(bmx_dtype dtype, bmx_grid to, bmx_grid from, size_t lines, size_t length)
 {
     if (dtype == BMX_FLOAT16)
         convert(BMX_FLOAT16, true, to, from, lines, length);
@@ -59,7 +59,7 @@ static void widen(bmx_dtype dtype, bmx_grid to, bmx_grid from, size_t lines, siz
         convert(BMX_BFLOAT16, true, to, from, lines, length);
 }
 
-static void narrow(bmx_dtype dtype, bmx_grid to, bmx_grid from, size_t lines, size_t length)
+static void from_float32(bmx_dtype dtype, bmx_grid to, bmx_grid from, size_t lines, size_t length)
 {
     if (dtype == BMX_FLOAT16)
         convert(BMX_FLOAT16, false, to, from, lines, length);
@@ -70,6 +70,6 @@ static void narrow(bmx_dtype dtype, bmx_grid to, bmx_grid from, size_t lines, si
 
 const bmx_tensor_kernels BMX_TENSOR_KERNELS = {.softmax = softmax,
                                                .turn = turn,
-                                               .widen = BY_PRECISION(widen, NULL),
-                                               .narrow = BY_PRECISION(narrow, NULL),
+                                               .to_float32 = BY_PRECISION(to_float32, NULL),
+                                               .from_float32 = BY_PRECISION(from_float32, NULL),
                                                .difference = difference};

@@ -12,7 +12,7 @@ typedef real per_group[BMX_TILE_GROUPS] __attribute__((aligned(sizeof(vec))));
 
 typedef struct {
     size_t n;
-    per_group peaks, shifts, rounders, lowests; /* their frames */
+    per_group peaks, shifts, rounders, lowests; /* their scalings */
     per_group sums, ties;
     per_group factors; /* the reciprocals of the sums, or their logarithms */
 } groups;
@@ -28,10 +28,10 @@ INLINE vec pick(const real *values, size_t at, bool across)
     return across ? v_load(values + at) : v_set(values[at]);
 }
 
-INLINE frame frame_at(const groups *g, size_t at, bool across)
+INLINE scaling scaling_at(const groups *g, size_t at, bool across)
 {
-    return (frame){pick(g->peaks, at, across), pick(g->shifts, at, across),
-                   pick(g->rounders, at, across), pick(g->lowests, at, across)};
+    return (scaling){pick(g->peaks, at, across), pick(g->shifts, at, across),
+                     pick(g->rounders, at, across), pick(g->lowests, at, across)};
 }
 
 /* Fewer values than a vector holds, and then -infinity. */
@@ -94,10 +94,10 @@ static void find_peaks_across(bmx_tile t, groups *g)
     }
 }
 
-static void set_frames(groups *g)
+static void set_scalings(groups *g)
 {
     for (size_t i = 0; i < g->n; i += LANES) {
-        const frame f = frame_for(v_load(g->peaks + i));
+        const scaling f = scaling_for(v_load(g->peaks + i));
         v_store(g->shifts + i, f.shift);
         v_store(g->rounders + i, f.rounder);
         v_store(g->lowests + i, f.lowest);
@@ -112,7 +112,7 @@ INLINE void add_terms_along(bmx_tile t, groups *g, bool keep)
     for (size_t line = 0; line < t.lines; line++) {
         const real *x = line_of(t.from, line);
         real *y = line_of(keep ? t.to : t.from, line);
-        const frame f = frame_at(g, line, false);
+        const scaling f = scaling_at(g, line, false);
         tally total = {0};
         size_t i = 0;
         for (; i + STRIDE <= t.length; i += STRIDE) {
@@ -144,7 +144,7 @@ INLINE void add_lines(bmx_tile t, const groups *g, size_t line, size_t count, ta
         tally total = totals[v];
         if (count == BATCH || v % BATCH == 0)
             fetch_ahead(t.ahead, line + v % BATCH, v / BATCH * STRIDE);
-        tally_terms(&total, count, x + i, x + i, t.from.pitch, frame_at(g, i, true), keep);
+        tally_terms(&total, count, x + i, x + i, t.from.pitch, scaling_at(g, i, true), keep);
         totals[v] = total;
     }
 }
@@ -170,13 +170,13 @@ typedef enum { FROM_TERMS, TERMS_AGAIN, LOGARITHMS } ending;
 
 /* What the results of a vector's groups depend on. */
 typedef struct {
-    frame frame;
+    scaling scaling;
     vec sum, factor;
 } divisor;
 
 INLINE divisor divisor_at(const groups *g, size_t at, bool across)
 {
-    return (divisor){frame_at(g, at, across), pick(g->sums, at, across),
+    return (divisor){scaling_at(g, at, across), pick(g->sums, at, across),
                      pick(g->factors, at, across)};
 }
 
@@ -188,9 +188,9 @@ INLINE void write_vectors(size_t count, const real *x, int64_t x_step, real *y, 
     EACH_VECTOR (v, count)
         values[v] = v_load(x + (int64_t)v * x_step);
     if (how == TERMS_AGAIN)
-        to_terms(count, values, d.frame);
+        to_terms(count, values, d.scaling);
     EACH_VECTOR (v, count)
-        v_store(y + (int64_t)v * y_step, how == LOGARITHMS ? (values[v] - d.frame.peak) - d.factor
+        v_store(y + (int64_t)v * y_step, how == LOGARITHMS ? (values[v] - d.scaling.peak) - d.factor
                                                            : divide(values[v], d.sum, d.factor));
 }
 
@@ -244,7 +244,7 @@ INLINE void write_results(const bmx_tile *t, const groups *g, ending how)
 /* The term of each group's peak. For an infinite peak it is NaN, and any other number serves. */
 INLINE vec peak_terms(const groups *g, size_t at)
 {
-    const frame f = frame_at(g, at, true);
+    const scaling f = scaling_at(g, at, true);
     vec terms = f.peak;
     to_terms(1, &terms, f);
     return v_select(terms > 0, terms, v_set(1));
@@ -273,7 +273,7 @@ static void take_partials(groups *g, const bmx_partial *partials, bool all)
     v_store(g->peaks + (g->n - 1) / LANES * LANES, v_set(0));
     for (size_t j = 0; j < g->n; j++)
         g->peaks[j] = (real)partials[j].peak;
-    set_frames(g);
+    set_scalings(g);
     for (size_t i = 0; i < g->n; i += LANES) {
         const vec units = peak_terms(g, i) + (all ? spoiler(g, i) : v_set(0));
         for (size_t j = i; j < bmx_min(i + LANES, g->n); j++)
@@ -284,7 +284,7 @@ static void take_partials(groups *g, const bmx_partial *partials, bool all)
 static void measure(const bmx_tile *t, groups *g, bool keep)
 {
     (t->across ? find_peaks_across : find_peaks_along)(*t, g);
-    set_frames(g);
+    set_scalings(g);
     if (t->across)
         keep ? add_terms_across(*t, g, true) : add_terms_across(*t, g, false);
     else

@@ -20,14 +20,14 @@ typedef struct {
     vec peak, shift;
     vec rounder; /* ROUNDER plus the power of two, biased */
     vec lowest;  /* the value whose term is 0 */
-} frame;
+} scaling;
 
-INLINE frame frame_for(vec peak)
+INLINE scaling scaling_for(vec peak)
 {
     const bvec small = (bvec)(v_max(peak, -peak) <= LARGE_PEAK);
     const vec top = (vec)((bvec)peak & small);
     const vec power = PEAK_EXPONENT - (v_fma(top, v_set((real)M_LOG2E), v_set(ROUNDER)) - ROUNDER);
-    return (frame){peak, (vec)((bvec)peak & ~small), ROUNDER + power, power * (real)-M_LN2};
+    return (scaling){peak, (vec)((bvec)peak & ~small), ROUNDER + power, power * (real)-M_LN2};
 }
 
 /* Loops take up to a batch of vectors at a time. */
@@ -38,7 +38,7 @@ enum { BATCH = 4 };
     for (size_t v = 0; (v) < (count); (v)++)
 
 /* Replaces values by their terms: NaN for NaN, and for a peak that is infinite. */
-INLINE void to_terms(size_t count, vec x[], frame f)
+INLINE void to_terms(size_t count, vec x[], scaling f)
 {
     vec powers[BATCH], n[BATCH], reduced[BATCH];
     EACH_VECTOR (v, count)
@@ -78,7 +78,7 @@ INLINE real tally_total(const tally *t)
 /* Adds the terms of 1 or BATCH vectors that lie `step` apart. With `keep`, they are also stored at
  * `y`. Without it, members that tie with the peak are counted instead: a logarithm needs that to
  * keep the digits of terms far below the peak's. */
-INLINE void tally_terms(tally *t, size_t count, const real *x, real *y, int64_t step, frame f,
+INLINE void tally_terms(tally *t, size_t count, const real *x, real *y, int64_t step, scaling f,
                         bool keep)
 {
     vec terms[BATCH];

@@ -1,9 +1,9 @@
-/* Whether a model can be scored about one origin for all its components, and in float32.
+/* Whether a model can be scored about one origin for all its components.
  *
  * About a shared origin, scoring needs no subtraction for each component. The rounding error then
- * grows with a component's reach: how many of its own widths its mean lies from the origin. */
-#ifndef BMX_CPU_FRAME_H
-#define BMX_CPU_FRAME_H
+ * grows with |mean - origin|, measured in the component's own standard deviations. */
+#ifndef BMX_CPU_ORIGIN_H
+#define BMX_CPU_ORIGIN_H
 
 #include "backend/backend.h"
 
@@ -13,12 +13,12 @@ enum { BMX_FEW_COLUMNS = 4 };
 /* Weights are taken relative to this, so that tiny or unnormalised ones still have a sum. */
 double bmx_largest_log_weight(const bmx_mixture *m);
 
-/* The mixture's mean, rounded to float if `narrow`. */
-void bmx_find_origin(const bmx_mixture *m, bool narrow, double *origin);
+/* The mixture's mean, rounded to float if `float32`. */
+void bmx_find_origin(const bmx_mixture *m, bool float32, double *origin);
 
 /* Whether components [begin, end) are near enough to the origin for that precision. */
-bool bmx_within_reach(const bmx_mixture *m, size_t begin, size_t end, const double *origin,
-                      bool narrow);
+bool bmx_is_near_origin(const bmx_mixture *m, size_t begin, size_t end, const double *origin,
+                        bool float32);
 
 /* Whether float32 kernels can score the model exactly and quickly. `origin` is [d] scratch. */
 bool bmx_suits_float32(const bmx_mixture *m, double *origin);

@@ -1,4 +1,4 @@
-#include "backend/nest.h"
+#include "backend/loop_nest.h"
 
 #include <string.h>
 

@@ -4,12 +4,12 @@
 #include "backend/gpu/softmax.h"
 
 enum {
-    WIDEST = 256,          /* threads in a block */
+    MOST_THREADS = 256,    /* in a block */
     USUAL_ITEMS = 12,      /* that a thread takes at most, */
     MORE_ITEMS = 16,       /* or where that spares dearer joins: across, and in long runs */
     LONG_RUN = 1024,       /* items */
     LARGE_TILE = 48 << 10, /* bytes that leave so few blocks running that they should prefetch */
-    CACHE_SHARE = 10, /* they lead by this fraction of the cache; at twice that, lines are lost */
+    CACHE_DIVISOR = 10,    /* they lead by the cache over this; at twice that, lines are lost */
 };
 
 /* How far a loop jumps in memory. Scattered writes cost more than scattered reads. */
@@ -54,10 +54,11 @@ static size_t alignment_of(const cut *c, const bmx_loop *line, const bmx_place p
 
 /* Shares out runs of `length` items, so that no member has more than `most`. Returns how many
  * members a run has. */
-static size_t share_out(cut *c, size_t runs, size_t length, size_t most, size_t widest)
+static size_t divide_runs(cut *c, size_t runs, size_t length, size_t most, size_t most_threads)
 {
     bmx_softmax_task *t = &c->task;
-    const size_t adjacent = (size_t)1 << t->adjacent_bits, largest = bmx_max(1, widest / adjacent);
+    const size_t adjacent = (size_t)1 << t->adjacent_bits,
+                 largest = bmx_max(1, most_threads / adjacent);
     /* Threads that take a row's items in turn read whole sectors. */
     const size_t least = c->width > 1 || length <= 2 ? 1 : length < 16 ? 2 : 4;
     size_t members = bmx_max(bmx_ceil_div(length, most), least);
@@ -79,16 +80,17 @@ static size_t share_out(cut *c, size_t runs, size_t length, size_t most, size_t 
 /* Keeps each group on chip if some tile allows it, and otherwise goes in stages. */
 static size_t choose_teams(cut *c, size_t runs, size_t length)
 {
-    const size_t widest = bmx_min(WIDEST, c->limits.threads), room = c->limits.shared_bytes;
+    const size_t most_threads = bmx_min(MOST_THREADS, c->limits.threads),
+                 room = c->limits.shared_bytes;
     size_t most = c->width > 1 || length >= LONG_RUN ? MORE_ITEMS : USUAL_ITEMS, members = 0;
-    for (; most * widest * BMX_ITEM <= room; most++) {
-        members = share_out(c, runs, length, most, widest);
+    for (; most * most_threads * BMX_ITEM <= room; most++) {
+        members = divide_runs(c, runs, length, most, most_threads);
         if (c->task.slices <= c->limits.cluster && c->launch.shared_bytes <= room)
             return members;
     }
     most = MORE_ITEMS;
     do
-        members = share_out(c, runs, length, most, widest);
+        members = divide_runs(c, runs, length, most, most_threads);
     while (c->launch.shared_bytes > room && --most);
     c->task.stage = c->task.slices > 1 ? BMX_SUMMING : BMX_WHOLE;
     return members;
@@ -120,7 +122,7 @@ static size_t arrange_along(cut *c, size_t n, size_t alignment)
     return bmx_ceil_div(n + (alignment && alignment < unit ? unit - alignment : 0), c->per_item);
 }
 
-void bmx_cut_strands(cut *c, const bmx_place places[])
+void bmx_lay_out_softmax(cut *c, const bmx_place places[])
 {
     const bmx_softmax_plan *plan = c->plan;
     bmx_softmax_task *t = &c->task;
@@ -143,7 +145,7 @@ void bmx_cut_strands(cut *c, const bmx_place places[])
     t->lane_blocks = (uint32_t)bmx_ceil_div(t->lanes.count, c->launch.threads >> t->team_bits);
     if (t->stage == BMX_WHOLE && t->slices * c->launch.shared_bytes > LARGE_TILE) {
         const size_t lane_bytes = bmx_max(1, t->members.count * t->items * BMX_ITEM);
-        const size_t lanes = c->limits.cache_bytes / CACHE_SHARE / lane_bytes;
+        const size_t lanes = c->limits.cache_bytes / CACHE_DIVISOR / lane_bytes;
         t->ahead = (uint32_t)bmx_round_up(lanes, (size_t)1 << t->adjacent_bits);
     }
     c->launch.kernel = across ? bmx_kernel_softmax_across : bmx_kernel_softmax_along;

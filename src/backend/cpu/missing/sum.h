@@ -1,8 +1,8 @@
 /* The statistics that a chunk's rows are expected to have, given their observed columns. */
-#ifndef BMX_HOLES_SUM_H
-#define BMX_HOLES_SUM_H
+#ifndef BMX_MISSING_SUM_H
+#define BMX_MISSING_SUM_H
 
-#include "backend/cpu/holes/score.h"
+#include "backend/cpu/missing/score.h"
 
 /* Adds the outer products of the first `count` rows of worker.tile to worker.second. */
 static void add_outer_products(const plan *p, const worker *w, size_t count)
@@ -32,40 +32,40 @@ static void add_outer_products(const plan *p, const worker *w, size_t count)
     }
 }
 
-/* Adds the covariance that a run's holes keep given the rest, for rows whose shares sum to `mass`.
- * worker.block must be the run's. */
-static void add_uncertainty(const plan *p, const worker *w, const group *c, const holed_row *row,
-                            vec mass)
+/* Adds the conditional covariance of a run's missing values, times `mass`, the sum of its rows'
+ * responsibilities. worker.block must be the run's. */
+static void add_uncertainty(const plan *p, const worker *w, const group *c,
+                            const incomplete_row *row, vec mass)
 {
-    const size_t m = row->n_holes, pitch = p->sums_matrix ? p->height : 0;
+    const size_t m = row->n_missing, pitch = p->sums_matrix ? p->height : 0;
     const bool joint = p->matrix && !p->task->pass->hard;
     if (joint)
         invert_block(w, m);
     for (size_t i = 0; i < m; i++) {
-        const size_t a = row->holes[i];
+        const size_t a = row->missing[i];
         vec *line = w->second + a * pitch;
         if (p->task->pass->hard)
             w->absent[a] += mass;
         else if (!joint)
             line[a] += mass * c->deviations[a] * c->deviations[a];
         for (size_t j = p->sums_matrix ? 0 : i; joint && j <= i; j++)
-            line[row->holes[j]] += mass * hole_covariance(w, row, i, j);
+            line[row->missing[j]] += mass * missing_covariance(w, row, i, j);
     }
 }
 
 /* Sets [d] `e` to the completed row less the centres. */
-INLINE void centre_row(const plan *p, worker *w, const group *c, const holed_row *row,
+INLINE void centre_row(const plan *p, worker *w, const group *c, const incomplete_row *row,
                        vec *restrict e)
 {
     const bool hard = p->task->pass->hard, joint = p->matrix && !hard;
-    const size_t d = p->d, m = row->n_holes;
+    const size_t d = p->d, m = row->n_missing;
     const vec *centres = w->centres;
     const double *x = row->x;
     vec *filled = w->scratch;
     if (joint)
         complete(p, w, c, row, 1, e);
     for (size_t i = 0; i < m; i++) {
-        const size_t a = row->holes[i];
+        const size_t a = row->missing[i];
         filled[i] = hard ? v_set(0) : c->means[a] - centres[a];
         if (joint)
             filled[i] = v_fma(e[a], c->deviations[a], filled[i]);
@@ -73,24 +73,24 @@ INLINE void centre_row(const plan *p, worker *w, const group *c, const holed_row
     EACH_COLUMN (a, d)
         e[a] = x[a] - centres[a];
     for (size_t i = 0; i < m; i++)
-        e[row->holes[i]] = filled[i];
+        e[row->missing[i]] = filled[i];
 }
 
 /* Adds a centred row. Outer products wait for a batch, and `e` is scaled for them. */
-INLINE void add_row(const plan *p, const worker *w, vec share, vec *restrict e)
+INLINE void add_row(const plan *p, const worker *w, vec resp, vec *restrict e)
 {
     vec *restrict first = w->first, *restrict second = w->second;
     const size_t d = p->d;
     if (p->sums_matrix) {
-        const vec root = v_sqrt(share);
+        const vec root = v_sqrt(resp);
         EACH_COLUMN (a, d) {
-            first[a] = v_fma(share, e[a], first[a]);
+            first[a] = v_fma(resp, e[a], first[a]);
             e[a] *= root;
         }
         return;
     }
     EACH_COLUMN (a, d) {
-        const vec weighted = share * e[a];
+        const vec weighted = resp * e[a];
         first[a] += weighted;
         second[a] = v_fma(weighted, e[a], second[a]);
     }
@@ -102,25 +102,25 @@ static vec sum_group(const plan *p, worker *w, size_t g)
     const bmx_task *task = p->task;
     const group *c = &p->groups[g];
     const vec floors = task->pass->hard ? v_set(1) : across(p, g, task->pass->floors, 1);
-    const holed_row *leader = NULL; /* of the run that `mass` belongs to */
+    const incomplete_row *leader = NULL; /* of the run that `mass` belongs to */
     vec counts = {0}, mass = {0};
     size_t waiting = 0;
     for (size_t i = 0; i < w->n; i++) {
-        const holed_row *row = &w->rows[i];
+        const incomplete_row *row = &w->rows[i];
         const double weight = bmx_row_weight(task->rows, row->row);
-        vec share = w->shares[i * p->n_groups + g], *e = w->tile + waiting * p->height;
-        if (weight == 0 || !v_not_below(share, floors))
+        vec resp = w->responsibilities[i * p->n_groups + g], *e = w->tile + waiting * p->height;
+        if (weight == 0 || !v_not_below(resp, floors))
             continue;
-        share = v_select(share >= floors, share * weight, v_set(0));
+        resp = v_select(resp >= floors, resp * weight, v_set(0));
         if (leader && leader->run != row->run) {
             add_uncertainty(p, w, c, leader, mass);
             counts += mass;
             mass = v_set(0);
         }
         leader = row;
-        mass += share;
+        mass += resp;
         centre_row(p, w, c, row, e);
-        add_row(p, w, share, e);
+        add_row(p, w, resp, e);
         if (p->sums_matrix && ++waiting == BATCH) {
             add_outer_products(p, w, waiting);
             waiting = 0;

@@ -1,12 +1,12 @@
-/* Completing a row: each component's mean and covariance for the holes, given the rest.
+/* Completing a row: each component's mean and covariance of what is missing, given the rest.
  *
- * With P the precision and M the holes, the covariance is the inverse of P[M][M], and the mean is
- * the point of least Mahalanobis distance. That distance is the marginal's. So m holes cost about
+ * With P the precision and M the missing columns, the covariance is P[M][M]^-1, and the mean is
+ * the point of least Mahalanobis distance. That distance is the marginal's. So m of them cost about
  * m d + m^3 / 6 operations, where factoring the observed block would cost d^3 / 6. */
-#ifndef BMX_HOLES_COMPLETE_H
-#define BMX_HOLES_COMPLETE_H
+#ifndef BMX_MISSING_COMPLETE_H
+#define BMX_MISSING_COMPLETE_H
 
-#include "backend/cpu/holes/plan.h"
+#include "backend/cpu/missing/plan.h"
 
 /* A pivot this many times less than its diagonal entry has lost too many digits to cancellation. */
 static const double MAX_CANCELLING = 1e4;
@@ -34,24 +34,24 @@ INLINE vec project_out(const elimination *e, size_t column, size_t d, vec *v)
     return multiple;
 }
 
-/* Factors P[M][M] itself. False if the holes are too nearly collinear for that. */
-INLINE bool eliminate_quickly(const group *c, const holed_row *row, size_t d, elimination *e,
+/* Factors P[M][M] itself. False if those columns are too nearly collinear for that. */
+INLINE bool eliminate_quickly(const group *c, const incomplete_row *row, size_t d, elimination *e,
                               vec *pivots, vec *scratch)
 {
-    const size_t m = row->n_holes;
+    const size_t m = row->n_missing;
     unsigned sound = ALL_LANES;
     for (size_t i = 0; i < m; i++) {
-        const vec *given = c->precision + row->holes[i] * d;
-        vec *lower = e->lower + i * m, pivot = given[row->holes[i]];
+        const vec *given = c->precision + row->missing[i] * d;
+        vec *lower = e->lower + i * m, pivot = given[row->missing[i]];
         for (size_t j = 0; j < i; j++) {
-            vec entry = given[row->holes[j]];
+            vec entry = given[row->missing[j]];
             for (size_t q = 0; q < j; q++)
                 entry = v_fma(-scratch[q], e->lower[j * m + q], entry);
             scratch[j] = entry;
             lower[j] = entry * e->inverses[j];
             pivot = v_fma(-entry, lower[j], pivot);
         }
-        sound &= ~v_not_below(given[row->holes[i]], pivot * MAX_CANCELLING);
+        sound &= ~v_not_below(given[row->missing[i]], pivot * MAX_CANCELLING);
         pivots[i] = pivot;
         e->inverses[i] = 1 / pivot;
     }
@@ -59,14 +59,14 @@ INLINE bool eliminate_quickly(const group *c, const holed_row *row, size_t d, el
 }
 
 /* The same by Gram-Schmidt on the factor's columns, which does not square their condition. */
-static void eliminate_carefully(const group *c, const holed_row *row, size_t d, elimination *e,
+static void eliminate_carefully(const group *c, const incomplete_row *row, size_t d, elimination *e,
                                 vec *pivots)
 {
-    const size_t m = row->n_holes;
+    const size_t m = row->n_missing;
     for (size_t i = 0; i < m; i++) {
         vec *column = e->basis + i * d;
         for (size_t a = 0; a < d; a++)
-            column[a] = c->factor[a * d + row->holes[i]];
+            column[a] = c->factor[a * d + row->missing[i]];
         for (size_t j = 0; j < i; j++)
             e->lower[i * m + j] = project_out(e, j, d, column);
         pivots[i] = dot(column, column, d);
@@ -88,11 +88,12 @@ INLINE vec log_product(const vec *pivots, size_t count)
     return sum + v_log(product);
 }
 
-/* Sets `steps` to the inverse of L D, times the holes' part of P u. */
-INLINE void solve_forward(const plan *p, worker *w, const holed_row *row, const vec *u, vec *steps)
+/* Sets `steps` to the inverse of L D, times the missing values' part of P u. */
+INLINE void solve_forward(const plan *p, worker *w, const incomplete_row *row, const vec *u,
+                          vec *steps)
 {
     const elimination *e = &w->block;
-    const size_t d = p->d, m = row->n_holes;
+    const size_t d = p->d, m = row->n_missing;
     vec *rest = w->scratch + d;
     if (e->careful) {
         for (size_t a = 0; a < d; a++)
@@ -102,7 +103,7 @@ INLINE void solve_forward(const plan *p, worker *w, const holed_row *row, const 
         return;
     }
     for (size_t i = 0; i < m; i++) {
-        vec sum = dot(e->of->precision + row->holes[i] * d, u, d);
+        vec sum = dot(e->of->precision + row->missing[i] * d, u, d);
         for (size_t j = 0; j < i; j++)
             sum = v_fma(-e->lower[i * m + j], rest[j], sum);
         rest[i] = sum;
@@ -110,27 +111,27 @@ INLINE void solve_forward(const plan *p, worker *w, const holed_row *row, const 
     }
 }
 
-/* Fills the holes of `u`, which arrive as 0, with their conditional means. */
-INLINE void solve(const plan *p, worker *w, const holed_row *row, vec *u)
+/* Fills the missing values of `u`, which arrive as 0, with their conditional means. */
+INLINE void solve(const plan *p, worker *w, const incomplete_row *row, vec *u)
 {
-    const size_t m = row->n_holes;
+    const size_t m = row->n_missing;
     vec *steps = w->scratch;
     solve_forward(p, w, row, u, steps);
     for (size_t i = m; i-- > 0;) {
         for (size_t j = 0; j < i; j++)
             steps[j] = v_fma(-w->block.lower[i * m + j], steps[i], steps[j]);
-        u[row->holes[i]] = -steps[i];
+        u[row->missing[i]] = -steps[i];
     }
 }
 
 /* solve() is linear, so a long run needs it only once for each observed column. */
-static void find_slopes(const plan *p, worker *w, const holed_row *row)
+static void find_slopes(const plan *p, worker *w, const incomplete_row *row)
 {
-    const size_t m = row->n_holes;
+    const size_t m = row->n_missing;
     vec *u = w->scratch + 2 * p->d;
     memset(w->block.slopes + (p->d - m) * m, 0, SLOPE_BLOCK * sizeof(vec));
     for (size_t a = 0, passed = 0; a < p->d; a++) {
-        if (passed < m && row->holes[passed] == a) {
+        if (passed < m && row->missing[passed] == a) {
             passed++;
             continue;
         }
@@ -139,14 +140,14 @@ static void find_slopes(const plan *p, worker *w, const holed_row *row)
         solve(p, w, row, u);
         w->block.observed[a - passed] = (uint32_t)a;
         for (size_t i = 0; i < m; i++)
-            w->block.slopes[(a - passed) * m + i] = u[row->holes[i]];
+            w->block.slopes[(a - passed) * m + i] = u[row->missing[i]];
     }
 }
 
-/* The last block of holes reads past its own slopes, and drops what it makes of that. */
-INLINE void apply_slopes(const elimination *e, const holed_row *row, size_t d, vec *u)
+/* The last block reads past its own slopes, and drops what it makes of that. */
+INLINE void apply_slopes(const elimination *e, const incomplete_row *row, size_t d, vec *u)
 {
-    const size_t m = row->n_holes;
+    const size_t m = row->n_missing;
     for (size_t top = 0; top < m; top += SLOPE_BLOCK) {
         vec sums[SLOPE_BLOCK] = {0};
         for (size_t c = 0; c < d - m; c++) {
@@ -158,53 +159,53 @@ INLINE void apply_slopes(const elimination *e, const holed_row *row, size_t d, v
         UNROLL
         for (size_t i = 0; i < SLOPE_BLOCK; i++)
             if (top + i < m)
-                u[row->holes[top + i]] = sums[i];
+                u[row->missing[top + i]] = sums[i];
     }
 }
 
 /* Makes worker.block that of this group and row, unless it is already. */
-INLINE void eliminate(const plan *p, worker *w, const group *c, const holed_row *row)
+INLINE void eliminate(const plan *p, worker *w, const group *c, const incomplete_row *row)
 {
     elimination *e = &w->block;
     if (e->of == c && e->run == row->run)
         return;
     e->of = c;
     e->run = row->run;
-    vec gain = {0}, *pivots = w->scratch;
-    for (size_t i = 0; i < row->n_holes; i++)
-        gain += c->log_widths[row->holes[i]];
+    vec correction = {0}, *pivots = w->scratch;
+    for (size_t i = 0; i < row->n_missing; i++)
+        correction += c->log_widths[row->missing[i]];
     if (p->matrix) {
         e->careful = !eliminate_quickly(c, row, p->d, e, pivots, w->scratch + p->d);
         if (e->careful)
             eliminate_carefully(c, row, p->d, e, pivots);
-        gain -= 0.5 * log_product(pivots, row->n_holes);
+        correction -= 0.5 * log_product(pivots, row->n_missing);
     }
-    e->log_gain = gain;
+    e->log_correction = correction;
     e->has_slopes = p->matrix && row->rest > 2 * p->d;
     if (e->has_slopes)
         find_slopes(p, w, row);
 }
 
-/* Sets [d] `u` to the standardised row times `shrink`, with conditional means in its holes. */
-INLINE void complete(const plan *p, worker *w, const group *c, const holed_row *row, double shrink,
-                     vec *restrict u)
+/* Sets [d] `u` to the standardised row times `shrink`, completed with conditional means. */
+INLINE void complete(const plan *p, worker *w, const group *c, const incomplete_row *row,
+                     double shrink, vec *restrict u)
 {
-    const size_t d = p->d, m = row->n_holes;
+    const size_t d = p->d, m = row->n_missing;
     const vec *means = c->means, *scales = c->scales;
     const double *x = row->x;
     eliminate(p, w, c, row);
     EACH_COLUMN (a, d)
         u[a] = (x[a] * shrink - means[a] * shrink) * scales[a];
     for (size_t i = 0; i < m; i++)
-        u[row->holes[i]] = v_set(0);
+        u[row->missing[i]] = v_set(0);
     if (w->block.has_slopes)
         apply_slopes(&w->block, row, d, u);
     else if (p->matrix)
         solve(p, w, row, u);
 }
 
-/* After complete() with matrices, prepares for hole_covariance(): row i of worker.inverse becomes
- * column i of the inverse of L, from its diagonal on. */
+/* After complete() with matrices, prepares for missing_covariance(): row i of worker.inverse
+ * becomes column i of the inverse of L, from its diagonal on. */
 INLINE void invert_block(const worker *w, size_t m)
 {
     const elimination *e = &w->block;
@@ -220,15 +221,15 @@ INLINE void invert_block(const worker *w, size_t m)
     }
 }
 
-/* The conditional covariance of holes i and j <= i, in the columns' own units. */
-INLINE vec hole_covariance(const worker *w, const holed_row *row, size_t i, size_t j)
+/* The conditional covariance of missing values i and j <= i, in the columns' own units. */
+INLINE vec missing_covariance(const worker *w, const incomplete_row *row, size_t i, size_t j)
 {
     const elimination *e = &w->block;
-    const size_t m = row->n_holes;
+    const size_t m = row->n_missing;
     vec sum = {0};
     for (size_t q = i; q < m; q++)
         sum = v_fma(w->inverse[i * m + q] * e->inverses[q], w->inverse[j * m + q], sum);
-    return sum * e->of->deviations[row->holes[i]] * e->of->deviations[row->holes[j]];
+    return sum * e->of->deviations[row->missing[i]] * e->of->deviations[row->missing[j]];
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* The kernels for rows with missing values, in float64 whatever the rows' type. This file is
  * compiled once for each instruction set, and BMX_KERNELS names the table that results. */
-#include "backend/cpu/holes/impute.h"
-#include "backend/cpu/holes/sum.h"
+#include "backend/cpu/missing/impute.h"
+#include "backend/cpu/missing/sum.h"
 
 /* Reads one of the task's rows as the model's columns. */
 static void read_row(const plan *p, size_t row, double *restrict x)
@@ -23,7 +23,7 @@ static void read_row(const plan *p, size_t row, double *restrict x)
 static void load_chunk(const plan *p, worker *w, size_t begin, size_t end)
 {
     const size_t d = p->d;
-    uint32_t *holes = w->holes;
+    uint32_t *missing = w->missing;
     w->n = 0;
     w->block.of = NULL;
     for (size_t row = begin; row < end; row++) {
@@ -33,33 +33,35 @@ static void load_chunk(const plan *p, worker *w, size_t begin, size_t end)
         if (p->task->imputation && !p->task->imputation->targets)
             echo_row(p, row, x);
         for (size_t a = 0; a < d; a++) {
-            holes[m] = (uint32_t)a;
+            missing[m] = (uint32_t)a;
             m += isnan(x[a]) != 0;
         }
         for (size_t i = 0; i < m; i++)
-            x[holes[i]] = 0;
+            x[missing[i]] = 0;
         if (m == 0 && p->task->imputation)
             continue;
-        w->unsorted[w->n++] = (holed_row){.row = row, .x = x, .holes = holes, .n_holes = m};
-        holes += m;
+        w->unsorted[w->n++] =
+            (incomplete_row){.row = row, .x = x, .missing = missing, .n_missing = m};
+        missing += m;
     }
 }
 
-/* Sorts the rows by their number of holes, so that the short loops over holes keep their lengths
- * from row to row and branches are predicted. Then finds the runs. */
+/* Sorts the rows by their number of missing values, so that the short loops over those keep their
+ * lengths from row to row and branches are predicted. Then finds the runs of one pattern. */
 static void arrange_chunk(const plan *p, worker *w)
 {
     memset(w->places, 0, (p->d + 2) * sizeof *w->places);
     for (size_t i = 0; i < w->n; i++)
-        w->places[w->unsorted[i].n_holes + 1]++;
+        w->places[w->unsorted[i].n_missing + 1]++;
     for (size_t m = 0; m < p->d; m++)
         w->places[m + 1] += w->places[m];
     for (size_t i = 0; i < w->n; i++)
-        w->rows[w->places[w->unsorted[i].n_holes]++] = w->unsorted[i];
+        w->rows[w->places[w->unsorted[i].n_missing]++] = w->unsorted[i];
     for (size_t i = w->n; i-- > 0;) {
-        holed_row *row = &w->rows[i], *next = row + 1;
-        const bool same = i + 1 < w->n && next->n_holes == row->n_holes &&
-                          memcmp(next->holes, row->holes, row->n_holes * sizeof *row->holes) == 0;
+        incomplete_row *row = &w->rows[i], *next = row + 1;
+        const bool same =
+            i + 1 < w->n && next->n_missing == row->n_missing &&
+            memcmp(next->missing, row->missing, row->n_missing * sizeof *row->missing) == 0;
         row->run = same ? next->run : i;
         row->rest = row->run - i;
     }

@@ -1,4 +1,4 @@
-#include "backend/cpu/frame.h"
+#include "backend/cpu/origin.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,7 +20,7 @@ WIDE_VECTORS static void add_multiple(double *restrict sum, double factor, const
         sum[a] += factor * values[a];
 }
 
-void bmx_find_origin(const bmx_mixture *m, bool narrow, double *origin)
+void bmx_find_origin(const bmx_mixture *m, bool float32, double *origin)
 {
     const double heaviest = bmx_largest_log_weight(m);
     double total = 0;
@@ -31,12 +31,12 @@ void bmx_find_origin(const bmx_mixture *m, bool narrow, double *origin)
         add_multiple(origin, weight, m->means + j * m->d, m->d);
     }
     for (size_t a = 0; a < m->d; a++)
-        origin[a] = narrow ? (float)(origin[a] / total) : origin[a] / total;
+        origin[a] = float32 ? (float)(origin[a] / total) : origin[a] / total;
 }
 
 /* The typical size of the partial sums in whitening mean - origin. Long sums round more often. */
-WIDE_VECTORS static double matrix_reach(const double *factor, const double *mean,
-                                        const double *origin, size_t d)
+WIDE_VECTORS static double whitened_offset(const double *factor, const double *mean,
+                                           const double *origin, size_t d)
 {
     double squares = 0;
     for (size_t a = 0; a < d; a++) {
@@ -58,18 +58,18 @@ WIDE_VECTORS static bool axes_within(const double *factor, bool shared, const do
     return !beyond;
 }
 
-bool bmx_within_reach(const bmx_mixture *m, size_t begin, size_t end, const double *origin,
-                      bool narrow)
+bool bmx_is_near_origin(const bmx_mixture *m, size_t begin, size_t end, const double *origin,
+                        bool float32)
 {
     /* At a Mahalanobis distance of 32, these cost a fifth of the error allowed, or less. */
-    const double limit = narrow ? 100 : 1e4;
+    const double limit = float32 ? 100 : 1e4;
     const size_t d = m->d;
     for (size_t j = begin; j < end; j++) {
         const double *factor = m->factors + bmx_covariance_offset(m->covariance, d, j);
         const double *mean = m->means + j * d;
         const bool near =
             bmx_is_matrix(m->covariance)
-                ? matrix_reach(factor, mean, origin, d) <= limit
+                ? whitened_offset(factor, mean, origin, d) <= limit
                 : axes_within(factor, m->covariance == BMX_SPHERICAL, mean, origin, d, limit);
         if (!near)
             return false;
@@ -86,7 +86,7 @@ WIDE_VECTORS static bool sizes_lie_within(const double *values, size_t count, si
     return !outside;
 }
 
-/* Whether float32 can hold the means, the squares of the widths and their inverses, with room to
+/* Whether float32 can hold the means, the variances and their inverses, with room to
  * spare for outliers and tiny responsibilities. */
 static bool is_in_float_range(const bmx_mixture *m)
 {
@@ -107,5 +107,5 @@ bool bmx_suits_float32(const bmx_mixture *m, double *origin)
         return true;
     /* Whitening once in float64 beats whitening for each component in float32. */
     bmx_find_origin(m, true, origin);
-    return bmx_within_reach(m, 0, m->k, origin, true);
+    return bmx_is_near_origin(m, 0, m->k, origin, true);
 }

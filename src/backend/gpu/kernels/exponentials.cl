@@ -1,18 +1,18 @@
 /* The arithmetic of softmax: exponentials that lose nothing to the rounding of x - peak, and sums
  * that lose nothing to the number of their terms. */
 
-#define LOG2_E ((real)BY_WIDTH(0x1.715476p0f, 0x1.71547652b82fep0))
-#define LN_2 ((real)BY_WIDTH(0x1.62e43p-1f, 0x1.62e42fefa39efp-1))
-#define LN_2_REST ((real)BY_WIDTH(-0x1.05c61p-29f, 0x1.abc9e3b39803fp-56))
-#define LARGEST ((real)BY_WIDTH(0x1.fffffep127f, 0x1.fffffffffffffp1023))
-#define EXPONENT_BIAS BY_WIDTH(127, 1023)
+#define LOG2_E ((real)BY_PRECISION(0x1.715476p0f, 0x1.71547652b82fep0))
+#define LN_2 ((real)BY_PRECISION(0x1.62e43p-1f, 0x1.62e42fefa39efp-1))
+#define LN_2_REST ((real)BY_PRECISION(-0x1.05c61p-29f, 0x1.abc9e3b39803fp-56))
+#define LARGEST ((real)BY_PRECISION(0x1.fffffep127f, 0x1.fffffffffffffp1023))
+#define EXPONENT_BIAS BY_PRECISION(127, 1023)
 
 /* Adding this to a small number leaves it, rounded to a whole number, in the lowest bits. */
-#define ROUNDER ((real)BY_WIDTH(0x1.8p23f, 0x1.8p52))
+#define ROUNDER ((real)BY_PRECISION(0x1.8p23f, 0x1.8p52))
 
-/* In the wider types the peak's exponential is about 2^LIFT, so that even a subnormal share has a
- * normal one. */
-#define LIFT 64
+/* In float32 and float64 the peak's exponential is about 2^HEADROOM, so that even a subnormal
+ * probability has a normal one. */
+#define HEADROOM 64
 #define ABOVE_ALL ((real)0x1p65f)
 
 /* Exponentials are taken as exp(x - shift) 2^-twos. The shift is 0 unless the peak is so large that
@@ -20,18 +20,18 @@
  * subtract the peak itself. */
 typedef struct {
     real shift, twos;
-} frame;
+} scaling;
 
-FUNCTION frame frame_of(real peak)
+FUNCTION scaling scaling_of(real peak)
 {
     const real finite = fmin(fmax(peak, -LARGEST), LARGEST);
     const real shift = BITS == 16 ? finite : trunc(finite * 0x1p-10f) * 0x1p10f;
-    const frame f = {shift, BITS == 16 ? 0 : rint((finite - shift) * LOG2_E) - LIFT};
+    const scaling f = {shift, BITS == 16 ? 0 : rint((finite - shift) * LOG2_E) - HEADROOM};
     return f;
 }
 
 /* 0 if the result is too small to be normal. It means nothing for NaN or plus infinity. */
-FUNCTION real exp_in(frame f, real x)
+FUNCTION real exp_in(scaling f, real x)
 {
 #if BITS == 16
     return quick_exp2((x - f.shift) * LOG2_E);
@@ -47,12 +47,13 @@ FUNCTION real exp_in(frame f, real x)
 #endif
     sum = fma(fma(fma(sum, r, (real)1 / 720), r, (real)1 / 120), r, (real)1 / 24);
     sum = fma(fma(fma(fma(sum, r, (real)1 / 6), r, (real)1 / 2), r, (real)1), r, (real)1);
-    return sum * BY_WIDTH(as_float(as_uint(exponent) << 23), as_double(as_ulong(exponent) << 52));
+    return sum *
+           BY_PRECISION(as_float(as_uint(exponent) << 23), as_double(as_ulong(exponent) << 52));
 #endif
 }
 
 /* Some of a group: its highest value, or NaN if it has one, and the sum of its exponentials in the
- * peak's frame, as two parts. */
+ * peak's scaling, as two parts. */
 typedef struct {
     real peak, high, low;
 } part;
@@ -64,9 +65,9 @@ FUNCTION void add_sum(part *p, real high, real low)
     p->high = sum;
 }
 
-/* A logarithm near 0 needs every digit of the terms beside the peak's. Shares need less: while
- * `high` is kept above all the terms, each rounding error is found in two steps, and 16-bit shares
- * can do without. */
+/* A logarithm near 0 needs every digit of the terms beside the peak's. Probabilities need
+ * less: while `high` is kept above all the terms, each rounding error is found in two steps, and
+ * 16-bit results can do without. */
 FUNCTION real sum_base(bool logs)
 {
     return BITS == 16 || logs ? 0 : ABOVE_ALL;
@@ -93,23 +94,23 @@ FUNCTION void close_sum(part *p, bool logs)
     p->high -= sum_base(logs);
 }
 
-/* What takes exponentials from the frame of `peak` to `f`, that of a peak no lower. Unless their
+/* What takes exponentials from the scaling of `peak` to `f`, that of a peak no lower. Unless their
  * shifts differ, it is a power of two. */
-FUNCTION real reframing(real peak, frame f)
+FUNCTION real rescaling(real peak, scaling f)
 {
-    const frame own = frame_of(peak), between = {f.shift, f.twos - own.twos};
+    const scaling own = scaling_of(peak), between = {f.shift, f.twos - own.twos};
     return exp_in(between, own.shift);
 }
 
-/* `f` is the frame of p's peak. */
-FUNCTION void add_part(part *p, frame f, part other)
+/* `f` is the scaling of p's peak. */
+FUNCTION void add_part(part *p, scaling f, part other)
 {
-    const real factor = reframing(other.peak, f);
+    const real factor = rescaling(other.peak, f);
     add_sum(p, factor * other.high, factor * other.low);
 }
 
-/* What a whole group's sum amounts to. For shares it is the reciprocal, high (1 + low), so that a
- * share is rounded only once. Otherwise `high` is the logarithm of the sum of exp(x - peak). */
+/* What a whole group's sum amounts to. For probabilities it is the reciprocal, high (1 + low), so
+ * that each is rounded only once. Otherwise `high` is the logarithm of the sum of exp(x - peak). */
 typedef struct {
     real high, low;
 } norm;
@@ -123,7 +124,7 @@ FUNCTION norm conclude(part p, bool logs)
         found.high = 1 / (p.high + p.low);
         found.low = fma(-found.high, p.low, fma(-found.high, p.high, (real)1));
     } else { /* taking the peak's own term out first keeps the digits of a logarithm near 0 */
-        const real own = exp_in(frame_of(p.peak), p.peak);
+        const real own = exp_in(scaling_of(p.peak), p.peak);
         found.high = log1p((p.high - own + p.low) / own);
     }
     return found;
@@ -134,7 +135,7 @@ FUNCTION real log_sum_of(part p, norm n)
     return fabs(p.peak) <= LARGEST ? p.peak + n.high : p.peak;
 }
 
-FUNCTION real share_of(real term, norm n)
+FUNCTION real probability_of(real term, norm n)
 {
     return BITS == 16 ? term * n.high : fma(term, n.high, term * n.high * n.low);
 }

@@ -1,8 +1,8 @@
 /* Scoring a chunk's rows by the marginals of their observed columns. */
-#ifndef BMX_HOLES_SCORE_H
-#define BMX_HOLES_SCORE_H
+#ifndef BMX_MISSING_SCORE_H
+#define BMX_MISSING_SCORE_H
 
-#include "backend/cpu/holes/complete.h"
+#include "backend/cpu/missing/complete.h"
 
 /* Mixture weights whose sum is this near 1 are taken to sum to 1. */
 static const double WEIGHT_SUM_SLACK = 2e-5;
@@ -50,11 +50,11 @@ static void score_group(const plan *p, worker *w, size_t g)
     const group *c = &p->groups[g];
     for (size_t at = 0; at < w->n; at += TILE) {
         for (size_t r = 0; r < TILE; r++) {
-            const holed_row *row = &w->rows[bmx_min(at + r, w->n - 1)];
+            const incomplete_row *row = &w->rows[bmx_min(at + r, w->n - 1)];
             complete(p, w, c, row, 1, w->tile + r * p->height);
-            vec log_norm = p->log_norms[g] + w->block.log_gain;
+            vec log_norm = p->log_norms[g] + w->block.log_correction;
             /* With nothing observed, what is left is rounding, or an offset that was given. */
-            if (row->n_holes == p->d)
+            if (row->n_missing == p->d)
                 log_norm = v_select(log_norm * log_norm < 1e-14, v_set(0), log_norm);
             w->log_norms[(at + r) * p->n_groups + g] = log_norm;
         }
@@ -66,7 +66,7 @@ static void score_group(const plan *p, worker *w, size_t g)
 }
 
 /* The squared distance of a row so far from component j that it overflowed. */
-static long double far_distance(const plan *p, worker *w, const holed_row *row, size_t j)
+static long double far_distance(const plan *p, worker *w, const incomplete_row *row, size_t j)
 {
     const group *c = &p->groups[j / LANES];
     for (double shrink = 0x1p-350;; shrink *= 0x1p-350) {
@@ -92,9 +92,9 @@ static double finish_by_reference(const plan *p, worker *w, size_t i)
         .rows = p->task->rows, .mixture = &marginal, .outputs = p->task->outputs};
     bmx_reference_finish(&task, w->rows[i].row, r);
     w->labels[i] = (uint32_t)r->label;
-    double *shares = (double *)(w->shares + i * p->n_groups);
+    double *resps = (double *)(w->responsibilities + i * p->n_groups);
     for (size_t j = 0; j < p->n_groups * LANES; j++)
-        shares[j] = j < p->k ? exp(r->gaps[j] - r->log_sum) : 0;
+        resps[j] = j < p->k ? exp(r->gaps[j] - r->log_sum) : 0;
     return r->best + r->log_sum;
 }
 
@@ -105,10 +105,10 @@ static double normalise_row(const plan *p, worker *w, size_t i)
     const bmx_outputs *out = p->task->outputs;
     const size_t count = p->n_groups;
     const vec *distances = w->distances + i * count, *log_norms = w->log_norms + i * count;
-    vec *shares = w->shares + i * count, best = v_set(-INFINITY), probe = {0};
+    vec *resps = w->responsibilities + i * count, best = v_set(-INFINITY), probe = {0};
     for (size_t g = 0; g < count; g++) {
-        shares[g] = v_fma(distances[g], v_set(-0.5), p->log_weights[g] + log_norms[g]);
-        best = v_max(best, shares[g]);
+        resps[g] = v_fma(distances[g], v_set(-0.5), p->log_weights[g] + log_norms[g]);
+        best = v_max(best, resps[g]);
         probe += distances[g];
     }
     if (v_not_below(probe, v_set(INFINITY)) || out->log_responsibilities || out->n_top)
@@ -120,7 +120,7 @@ static double normalise_row(const plan *p, worker *w, size_t i)
     for (int width = LANES / 2; width > 0; width /= 2)
         best = v_max(best, v_fold(best, width));
     for (size_t g = count; g-- > 0;) {
-        const unsigned tied = v_not_below(shares[g], best);
+        const unsigned tied = v_not_below(resps[g], best);
         const size_t first = g * LANES + (size_t)__builtin_ctz(tied | 1u << LANES);
         w->labels[i] = tied ? (uint32_t)first : w->labels[i];
     }
@@ -128,22 +128,22 @@ static double normalise_row(const plan *p, worker *w, size_t i)
         return 0;
     vec sums = {0};
     for (size_t g = 0; g < count; g++)
-        sums += shares[g] = v_exp(shares[g] - best);
+        sums += resps[g] = v_exp(resps[g] - best);
     const double total = v_sum(sums), inverse = 1 / total;
     for (size_t g = 0; g < count; g++)
-        shares[g] *= inverse;
+        resps[g] *= inverse;
     return best[0] + log(total);
 }
 
-/* Sets row i's shares, writes its outputs, and returns its part of the
- * log-likelihood. */
+/* Sets row i's responsibilities, writes its outputs, and returns its weighted log density. */
 static double finish_row(const plan *p, worker *w, size_t i)
 {
     const bmx_task *task = p->task;
     const bmx_outputs *out = task->outputs;
     const size_t row = w->rows[i].row;
-    const bool empty = w->rows[i].n_holes == p->d;
-    double density = normalise_row(p, w, i), *shares = (double *)(w->shares + i * p->n_groups);
+    const bool empty = w->rows[i].n_missing == p->d;
+    double density = normalise_row(p, w, i),
+           *resps = (double *)(w->responsibilities + i * p->n_groups);
     if (empty && fabs(density) < WEIGHT_SUM_SLACK)
         density = 0;
     if (out->log_density)
@@ -151,10 +151,10 @@ static double finish_row(const plan *p, worker *w, size_t i)
     if (out->labels)
         out->labels[row] = w->labels[i];
     for (size_t j = 0; out->responsibilities && j < p->k; j++)
-        bmx_set_element(out->responsibilities, task->rows->dtype, row * p->k + j, shares[j]);
+        bmx_set_element(out->responsibilities, task->rows->dtype, row * p->k + j, resps[j]);
     if (task->pass->hard) {
-        memset(shares, 0, p->n_groups * sizeof(vec));
-        shares[w->labels[i]] = !empty;
+        memset(resps, 0, p->n_groups * sizeof(vec));
+        resps[w->labels[i]] = !empty;
     }
     const double weight = bmx_row_weight(task->rows, row);
     return weight > 0 ? weight * density : 0;

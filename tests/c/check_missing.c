@@ -28,13 +28,13 @@ static void require(bool ok, const char *what)
 
 static bmx_model *random_model(bmx_covariance type, size_t k, size_t d, bmx_random *random)
 {
-    double weights[MAX_K], means[MAX_K * MAX_D], spread[MAX_K * MAX_D * MAX_D];
+    double weights[MAX_K], means[MAX_K * MAX_D], covariances[MAX_K * MAX_D * MAX_D];
     for (size_t j = 0; j < k; j++)
         weights[j] = 1 / (double)k;
     bmx_normals(random, k * d, means);
     for (size_t i = 0; i < bmx_covariance_count(type, k, d); i++) {
         const bool on_diagonal = !bmx_is_matrix(type) || i / d % d == i % d;
-        spread[i] = on_diagonal ? 0.5 + bmx_uniform(random) : 0.2 * bmx_uniform(random) - 0.1;
+        covariances[i] = on_diagonal ? 0.5 + bmx_uniform(random) : 0.2 * bmx_uniform(random) - 0.1;
     }
     const bmx_parameters parameters = {.size = sizeof parameters,
                                        .covariance = type,
@@ -42,7 +42,7 @@ static bmx_model *random_model(bmx_covariance type, size_t k, size_t d, bmx_rand
                                        .n_columns = d,
                                        .weights = weights,
                                        .means = means,
-                                       .spread = spread,
+                                       .spread = covariances,
                                        .form = BMX_PRECISION_FACTORS};
     bmx_model *model = NULL;
     OK(bmx_model_create(&parameters, &model));
@@ -54,22 +54,22 @@ static void add_expected(const bmx_model *rest, size_t j, const double *x, bmx_s
 {
     const size_t d = sums->d, m = rest->d;
     const bmx_mixture view = bmx_model_view(rest);
-    const double share = rest->weights[j];
+    const double resp = rest->weights[j];
     const bool matrix = bmx_is_matrix(sums->covariance);
     double e[MAX_D], *second = bmx_second(sums, j);
-    size_t hole[MAX_D];
-    sums->counts[j] += share;
+    size_t place[MAX_D];
+    sums->counts[j] += resp;
     for (size_t a = 0, next = 0; a < d; a++) {
-        hole[a] = isnan(x[a]) ? next++ : m;
-        e[a] = (hole[a] < m ? rest->means[j * m + hole[a]] : x[a]) - sums->centres[j * d + a];
-        sums->first[j * d + a] += share * e[a];
+        place[a] = isnan(x[a]) ? next++ : m;
+        e[a] = (place[a] < m ? rest->means[j * m + place[a]] : x[a]) - sums->centres[j * d + a];
+        sums->first[j * d + a] += resp * e[a];
         for (size_t b = matrix ? 0 : a; b <= a; b++) {
             double doubt = 0;
-            if (hole[a] < m && hole[b] < m)
+            if (place[a] < m && place[b] < m)
                 doubt = matrix ? view.covariances[bmx_covariance_offset(view.covariance, m, j) +
-                                                  hole[a] * m + hole[b]]
-                               : bmx_variance(&view, j, hole[a]);
-            second[matrix ? a * d + b : a] += share * (e[a] * e[b] + doubt);
+                                                  place[a] * m + place[b]]
+                               : bmx_variance(&view, j, place[a]);
+            second[matrix ? a * d + b : a] += resp * (e[a] * e[b] + doubt);
         }
     }
 }
@@ -90,10 +90,10 @@ static void check_row(const bmx_model *model, const double *x, double density, c
     OK(bmx_log_likelihood(marginal, &row, NULL, &want, NULL));
     NEAR(density, want);
     OK(bmx_condition(model, columns, values, count, &rest));
-    for (size_t a = 0, hole = 0; a < model->d; hole += isnan(x[a++]) != 0) {
+    for (size_t a = 0, place = 0; a < model->d; place += isnan(x[a++]) != 0) {
         want = isnan(x[a]) ? 0 : x[a];
         for (size_t j = 0; isnan(x[a]) && j < model->k; j++)
-            want += rest->weights[j] * rest->means[j * rest->d + hole];
+            want += rest->weights[j] * rest->means[j * rest->d + place];
         NEAR(filled[a], want);
     }
     for (size_t j = 0; j < model->k; j++)
@@ -108,7 +108,7 @@ static void check(bmx_covariance type, size_t k, size_t d)
     bmx_model *model = random_model(type, k, d, &random);
     double x[N * MAX_D], densities[N], filled[N * MAX_D];
     OK(bmx_sample(model, 0, 0, N, x, NULL));
-    /* Every row has a value and a hole, and the first 40 make one long run. */
+    /* Every row has an observed and a missing value, and the first 40 make one long run. */
     for (size_t i = 0; i < N; i++)
         for (size_t a = 1; a < d; a++)
             if (i < 40 ? a != 2 : a == 1 + i % (d - 1) || bmx_uniform(&random) < 0.3)

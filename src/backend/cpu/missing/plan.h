@@ -1,9 +1,9 @@
-/* The packed model and a thread's scratch, for rows that each have holes of their own.
+/* The packed model and a thread's scratch, for rows that each lack columns of their own.
  *
- * A group of components lies in the lanes, so every lane has the same holes and nothing is
+ * A group of components lies in the lanes, so every lane lacks the same columns and nothing is
  * gathered. Values are standardised: u = (x - mean) / standard deviation. */
-#ifndef BMX_HOLES_PLAN_H
-#define BMX_HOLES_PLAN_H
+#ifndef BMX_MISSING_PLAN_H
+#define BMX_MISSING_PLAN_H
 
 #include "backend/cpu/reference.h"
 #include "backend/cpu/simd/exp_log.h"
@@ -13,7 +13,7 @@ enum {
     TILE = 4,                             /* rows whitened at once */
     BLOCK = SIMD_REGISTERS == 16 ? 3 : 6, /* rows of a matrix worked on at once */
     BATCH = 32,                           /* rows whose outer products are summed at once */
-    SLOPE_BLOCK = 8,                      /* holes predicted at once */
+    SLOPE_BLOCK = 8,                      /* values imputed at once */
     HEIGHT_UNIT = 12,                     /* holds whole blocks and tiles */
     MAX_CHUNK = 512,
     ALL_LANES = (1 << LANES) - 1,
@@ -39,42 +39,42 @@ typedef struct {
 } plan;
 
 typedef struct {
-    size_t row;            /* among the task's */
-    const double *x;       /* [d] 0 in the holes */
-    const uint32_t *holes; /* [n_holes] ascending */
-    size_t n_holes;
-    size_t run;  /* where the neighbours with the same holes end, in the chunk */
+    size_t row;              /* among the task's */
+    const double *x;         /* [d] 0 where missing */
+    const uint32_t *missing; /* [n_missing] ascending */
+    size_t n_missing;
+    size_t run;  /* where the neighbours of the same pattern end, in the chunk */
     size_t rest; /* how many of them come after it */
-} holed_row;
+} incomplete_row;
 
-/* The holes' block of a group's precision, as L D L'. */
+/* The missing columns' block of a group's precision, as L D L'. */
 typedef struct {
     const group *of; /* null until it is first found */
     size_t run;
-    vec *lower;    /* [n_holes][n_holes] L, below its unit diagonal */
-    vec *inverses; /* [n_holes] of D */
-    vec *basis;    /* [n_holes][d] orthogonalised columns of the factor, if `careful` */
+    vec *lower;    /* [n_missing][n_missing] L, below its unit diagonal */
+    vec *inverses; /* [n_missing] of D */
+    vec *basis;    /* [n_missing][d] orthogonalised columns of the factor, if `careful` */
     bool careful;
-    /* For a long run, the holes as a function of the observed columns. */
+    /* For a long run, the missing values as a function of the observed columns. */
     bool has_slopes;
-    uint32_t *observed; /* [d - n_holes] */
-    vec *slopes;        /* [d - n_holes][n_holes] */
-    vec log_gain;       /* what integrating the holes out adds to the log normaliser */
+    uint32_t *observed; /* [d - n_missing] */
+    vec *slopes;        /* [d - n_missing][n_missing] */
+    vec log_correction; /* what marginalising adds to the log normaliser */
 } elimination;
 
 typedef struct {
     size_t n;
-    holed_row *unsorted; /* [chunk_rows] */
-    size_t *places;      /* [d + 2] for sorting them */
-    holed_row *rows;     /* [chunk_rows] */
-    double *values;      /* [chunk_rows][d] */
-    uint32_t *holes;     /* [chunk_rows][d] */
-    vec *distances;      /* [chunk_rows][n_groups] squared */
-    vec *log_norms;      /* likewise, of the marginals */
-    vec *shares;         /* likewise: responsibilities */
-    uint32_t *labels;    /* [chunk_rows] */
-    vec *tile;           /* [BATCH][height] */
-    vec *scratch;        /* [3][d] */
+    incomplete_row *unsorted; /* [chunk_rows] */
+    size_t *places;           /* [d + 2] for sorting them */
+    incomplete_row *rows;     /* [chunk_rows] */
+    double *values;           /* [chunk_rows][d] */
+    uint32_t *missing;        /* [chunk_rows][d] */
+    vec *distances;           /* [chunk_rows][n_groups] squared */
+    vec *log_norms;           /* likewise, of the marginals */
+    vec *responsibilities;    /* likewise */
+    uint32_t *labels;         /* [chunk_rows] */
+    vec *tile;                /* [BATCH][height] */
+    vec *scratch;             /* [3][d] */
     elimination block;
     bmx_row_result exact;
 
@@ -215,10 +215,10 @@ static worker *place_worker(const plan *p, bmx_arena *arena)
     w.unsorted = bmx_take(arena, n, sizeof *w.rows);
     w.places = bmx_take(arena, d + 2, sizeof *w.places);
     w.values = bmx_take(arena, n * d, sizeof *w.values);
-    w.holes = bmx_take(arena, n * d, sizeof *w.holes);
+    w.missing = bmx_take(arena, n * d, sizeof *w.missing);
     w.distances = bmx_take(arena, n * p->n_groups, sizeof(vec));
     w.log_norms = bmx_take(arena, n * p->n_groups, sizeof(vec));
-    w.shares = bmx_take(arena, n * p->n_groups, sizeof(vec));
+    w.responsibilities = bmx_take(arena, n * p->n_groups, sizeof(vec));
     w.labels = bmx_take(arena, n, sizeof *w.labels);
     w.tile = bmx_take(arena, (p->sums_matrix ? BATCH : TILE) * p->height, sizeof(vec));
     w.scratch = bmx_take(arena, 3 * d, sizeof(vec));

@@ -1,6 +1,6 @@
 /* Walking nested loops on the host, and copying the elements that they reach. */
-#ifndef BMX_BACKEND_NEST_H
-#define BMX_BACKEND_NEST_H
+#ifndef BMX_BACKEND_LOOP_NEST_H
+#define BMX_BACKEND_LOOP_NEST_H
 
 #include "backend/tensor.h"
 #include "core/memory.h"
