@@ -66,7 +66,7 @@ int main(int argc, char **argv)
     const char *name = argv[1];
     for (const command *const *c = commands; *c; c++)
         if (strcmp(name, (*c)->name) == 0)
-            return finish((*c)->run(argc - 1, argv + 1));
+            return finish((*c)->run(*c, argc - 1, argv + 1));
 
     if (strcmp(name, "--version") == 0) {
         printf("bellmix %s\n", bmx_version());

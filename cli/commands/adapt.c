@@ -74,7 +74,7 @@ static bool adapt(const bmx_model *model, char **paths, const adapt_settings *se
     return ok;
 }
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
     adapt_settings settings = {0};
     bmx_adapt_options_init(&settings.adapt, sizeof settings.adapt);
@@ -85,13 +85,13 @@ static bool run(int argc, char **argv)
         compute_options(&settings.compute),
         {0},
     };
-    char **paths = parse_arguments(&adapt_command, groups, argc, argv);
+    char **paths = parse_arguments(self, groups, argc, argv);
     if (settings.update)
         settings.adapt.update = settings.update;
     if (settings.adapt.tau_covariances != usual_tau && !(settings.update & BMX_ADAPT_COVARIANCES))
         note("--tau-covariances does nothing unless --update has covariances");
     if (settings.format != BMX_MODEL_AUTO && !settings.output)
-        usage_error(&adapt_command, "--to needs -o");
+        usage_error(self, "--to needs -o");
     for (char **path = paths + 1; *path; path++)
         if (settings.output && !check_output("the model", settings.output, *path))
             return false;

@@ -1,4 +1,4 @@
-/* The subcommands, each in the file of its name. */
+/* The subcommands. */
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 

@@ -19,18 +19,17 @@ static const option_spec options[] = {
     {0},
 };
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
     convert_settings settings = {0};
     const option_group groups[] = {{"Options", options, &settings}, {0}};
-    char **paths = parse_arguments(&convert_command, groups, argc, argv);
+    char **paths = parse_arguments(self, groups, argc, argv);
     if (!paths[1] == !settings.output || (paths[1] && paths[2]))
-        usage_error(&convert_command, "convert needs one MODEL to read and one FILE to write");
+        usage_error(self, "convert needs one MODEL to read and one FILE to write");
 
     const char *output = paths[1] ? paths[1] : settings.output;
     if (strcmp(output, "-") == 0)
-        usage_error(&convert_command,
-                    "convert writes a file; 'bellmix show --json' prints a model");
+        usage_error(self, "convert writes a file; 'bellmix show --json' prints a model");
 
     bmx_model *model = NULL;
     const bool ok = succeeded(bmx_model_load(paths[0], &model), NULL) &&

@@ -53,8 +53,16 @@ static bool derive(const command *self, const char *path, const char *listed, bm
     return ok;
 }
 
-static bool run(const command *self, option_spec chooser, int argc, char **argv)
+static const option_spec choosers[] = {
+    {"columns", "A,B", 0, OPTION_LIST, offsetof(derive_settings, columns),
+     "the columns to keep: names, numbers from 1, or 2..5"},
+    {"given", "A=X,B=Y", 0, OPTION_LIST, offsetof(derive_settings, columns),
+     "the columns that are known, and their values"},
+};
+
+static bool run(const command *self, int argc, char **argv)
 {
+    const option_spec chooser = choosers[self == &condition_command];
     const option_spec options[] = {
         chooser,
         {"output", "MODEL", 'o', OPTION_TEXT, offsetof(derive_settings, output),
@@ -84,28 +92,6 @@ static bool run(const command *self, option_spec chooser, int argc, char **argv)
     return ok;
 }
 
-static bool run_marginal(int argc, char **argv)
-{
-    const option_spec columns = {"columns",
-                                 "A,B",
-                                 0,
-                                 OPTION_LIST,
-                                 offsetof(derive_settings, columns),
-                                 "the columns to keep: names, numbers from 1, or 2..5"};
-    return run(&marginal_command, columns, argc, argv);
-}
-
-static bool run_condition(int argc, char **argv)
-{
-    const option_spec given = {"given",
-                               "A=X,B=Y",
-                               0,
-                               OPTION_LIST,
-                               offsetof(derive_settings, columns),
-                               "the columns that are known, and their values"};
-    return run(&condition_command, given, argc, argv);
-}
-
 const command marginal_command = {
     .name = "marginal",
     .summary = "make the model of some columns alone",
@@ -114,7 +100,7 @@ const command marginal_command = {
     .description = "Prints the mixture that the listed columns follow, whatever the others are.\n"
                    "Saved with -o, it can be scored, sampled and plotted like any model.\n",
     .examples = "  bellmix marginal faithful.bmx --columns waiting -o waiting.bmx\n",
-    .run = run_marginal,
+    .run = run,
 };
 
 const command condition_command = {
@@ -126,5 +112,5 @@ const command condition_command = {
                    "Saved with -o, it can be scored, sampled and plotted like any model.\n",
     .examples = "  bellmix condition faithful.bmx --given eruptions=3.1 -o next.bmx\n"
                 "  bellmix sample next.bmx -n 5\n",
-    .run = run_condition,
+    .run = run,
 };

@@ -3,9 +3,9 @@
 #include "output/csv.h"
 #include "support/message.h"
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
-    parse_arguments(&devices_command, (option_group[]){{0}}, argc, argv);
+    parse_arguments(self, (option_group[]){{0}}, argc, argv);
     put_text("device");
     put_text("available");
     put_text("description");

@@ -48,7 +48,7 @@ static const option_spec output_options[] = {
     {"by", "COLUMN", 0, OPTION_TEXT, offsetof(encoder, input.keep),
      "start a set wherever this column's value changes"},
     {"missing", "error|drop", 0, OPTION_CHOICE, offsetof(encoder, drops_rows),
-     "for a row with a hole (default: error)"},
+     "for rows with missing values (default: error)"},
     {"to", "csv|fvecs|ark", 0, OPTION_CHOICE, offsetof(encoder, form),
      "the form of the output (default: csv)"},
     {0},
@@ -127,7 +127,7 @@ static bool encode_files(encoder *e, char **paths)
     return read_sets(paths, &e->input, &consumer);
 }
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
     encoder e = {.input.keep_groups = true};
     bmx_fisher_options_init(&e.options, sizeof e.options);
@@ -139,12 +139,12 @@ static bool run(int argc, char **argv)
         compute_options(&e.compute),
         {0},
     };
-    char **paths = parse_arguments(&fisher_command, groups, argc, argv);
+    char **paths = parse_arguments(self, groups, argc, argv);
     e.input.missing = e.drops_rows ? MISSING_DROP : MISSING_ERROR;
     e.options.signed_power |= e.improved;
     e.options.normalize |= e.improved;
     if (e.options.alpha != usual_alpha && !e.options.signed_power)
-        usage_error(&fisher_command, "--alpha needs --improved or --signed-power");
+        usage_error(self, "--alpha needs --improved or --signed-power");
 
     const bool ok =
         succeeded(bmx_model_load(paths[0], &e.model), NULL) && encode_files(&e, paths + 1);

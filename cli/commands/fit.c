@@ -27,23 +27,6 @@ typedef struct {
     bmx_compute compute;
 } fit_settings;
 
-static const option_spec options[] = {
-    {"components", "K", 'k', OPTION_POSITIVE, offsetof(fit_settings, n_components),
-     "the number of components; needed without --init"},
-    {"covariance", "full|diag|tied|spherical", 0, OPTION_CHOICE, offsetof(fit_settings, covariance),
-     "the form of their covariances (default: full)"},
-    {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, input.weights),
-     "count each row as many times as this column says"},
-    {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
-    {"output", "MODEL", 'o', OPTION_TEXT, offsetof(fit_settings, output),
-     "save the model as .bmx, or as convert would"},
-    {"checkpoint", "FILE", 0, OPTION_TEXT, offsetof(fit_settings, checkpoint),
-     "save each iteration here, and carry on from here"},
-    {"json", NULL, 0, OPTION_FLAG, offsetof(fit_settings, json),
-     "print the model and the fit as one JSON object"},
-    {0},
-};
-
 /* Takes the number of components and their form from the options, or else the starting model. */
 static bool choose_shape(fit_settings *settings, const bmx_parameters *init)
 {
@@ -58,8 +41,7 @@ static bool choose_shape(fit_settings *settings, const bmx_parameters *init)
         return fail("%s has %zu component%s with %s covariance, and -k and --covariance must agree",
                     settings->init, fit->n_components, plural(fit->n_components),
                     covariance_name(fit->covariance));
-    if (bmx_model_format_for(settings->output) == BMX_MODEL_YAEL &&
-        (fit->covariance == BMX_FULL || fit->covariance == BMX_TIED))
+    if (bmx_model_format_for(settings->output) == BMX_MODEL_YAEL && has_matrices(fit->covariance))
         return fail("the name %s asks for Yael's format, which needs --covariance diag; or end it "
                     "with .bmx",
                     settings->output);
@@ -143,18 +125,34 @@ static bool check_outputs(const fit_settings *settings, char **paths)
     return ok;
 }
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
+    const option_spec options[] = {
+        {"components", "K", 'k', OPTION_POSITIVE, offsetof(fit_settings, n_components),
+         "the number of components; needed without --init"},
+        {"covariance", form_names('|'), 0, OPTION_CHOICE, offsetof(fit_settings, covariance),
+         "the form of their covariances (default: full)"},
+        {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, input.weights),
+         "count each row as many times as this column says"},
+        {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
+        {"output", "MODEL", 'o', OPTION_TEXT, offsetof(fit_settings, output),
+         "save the model as .bmx, or as convert would"},
+        {"checkpoint", "FILE", 0, OPTION_TEXT, offsetof(fit_settings, checkpoint),
+         "save each iteration here, and carry on from here"},
+        {"json", NULL, 0, OPTION_FLAG, offsetof(fit_settings, json),
+         "print the model and the fit as one JSON object"},
+        {0},
+    };
     fit_settings settings = {.covariance = -1};
     const option_group groups[] = {
         {"The model", options, &settings},  fitting_options(&settings.fit),
         prior_options(&settings.prior),     input_options(&settings.input),
         compute_options(&settings.compute), {0},
     };
-    char **paths = parse_arguments(&fit_command, groups, argc, argv);
+    char **paths = parse_arguments(self, groups, argc, argv);
     if (settings.n_components == 0 && !settings.init)
-        usage_error(&fit_command, "give the number of components with -k");
-    settings.fit.prior = chosen_prior(&fit_command, &settings.prior);
+        usage_error(self, "give the number of components with -k");
+    settings.fit.prior = chosen_prior(self, &settings.prior);
     if (!check_outputs(&settings, paths))
         return false;
 

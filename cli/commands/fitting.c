@@ -14,18 +14,7 @@ _Static_assert(sizeof(size_t) == sizeof(uint64_t), "--seed is parsed as a size_t
 option_group fitting_options(bmx_fit_options *options)
 {
     static const option_spec specs[] = {
-        {"start", START_NAMES, 0, OPTION_CHOICE, offsetof(bmx_fit_options, start),
-         "how to pick the first means (default: kmeans)"},
-        {"seed", "N", 0, OPTION_WHOLE, offsetof(bmx_fit_options, seed),
-         "the same seed gives the same model (default: 0)"},
-        {"restarts", "N", 0, OPTION_POSITIVE, offsetof(bmx_fit_options, restarts),
-         "try N starts and keep the best (default: 1)"},
-        {"tol", "X", 0, OPTION_REAL, offsetof(bmx_fit_options, tol),
-         "stop at a gain a row under X (default: 1e-3)"},
-        {"max-iter", "N", 0, OPTION_WHOLE, offsetof(bmx_fit_options, max_iter),
-         "or after N iterations (default: 10000)"},
-        {"reg-covar", "X|auto", 0, OPTION_REAL_OR_AUTO, offsetof(bmx_fit_options, reg_covar),
-         "add X to each variance (default: auto)"},
+        FIT_OPTIONS(bmx_fit_options, "1e-3", "10000"),
         {"freeze", "weights,means,covariances", 0, OPTION_CHOICES,
          offsetof(bmx_fit_options, freeze), "keep any of these at their starting values"},
         {0},
@@ -39,16 +28,17 @@ typedef struct {
     const bmx_fit_options *options;
     bmx_progress latest;
     double first_change;
-    double share; /* of the current restart that is done; it never falls */
+    double fraction; /* of the current restart that is done; it never falls */
 } fit_progress;
 
-/* The gain shrinks roughly geometrically, so its logarithm tells how near --tol is. */
-static double estimate_share(const fit_progress *fit)
+/* The likelihood increase shrinks roughly geometrically, so its logarithm tells how near --tol is.
+ */
+static double estimate_fraction(const fit_progress *fit)
 {
     const double by_count = (double)fit->latest.n_iter / (double)fit->options->max_iter;
-    const double by_gain = log(fit->first_change / fabs(fit->latest.change)) /
-                           log(fit->first_change / fit->options->tol);
-    return fmin(fmax(fmax(fit->share, by_count), by_gain), 1);
+    const double by_increase = log(fit->first_change / fabs(fit->latest.change)) /
+                               log(fit->first_change / fit->options->tol);
+    return fmin(fmax(fmax(fit->fraction, by_count), by_increase), 1);
 }
 
 static int show_progress(const bmx_progress *progress, void *context)
@@ -62,13 +52,14 @@ static int show_progress(const bmx_progress *progress, void *context)
         fit->latest = *progress;
         if (progress->n_iter <= 2 || progress->event == BMX_EVENT_STARTED)
             fit->first_change = fabs(progress->change);
-        fit->share = estimate_share(fit);
+        fit->fraction = estimate_fraction(fit);
     }
-    const double done = ((double)fit->latest.restart + fit->share) / (double)fit->options->restarts;
+    const double done =
+        ((double)fit->latest.restart + fit->fraction) / (double)fit->options->restarts;
     if (fit->latest.n_iter == 0)
         progress_show(done, "starting");
     else
-        progress_show(done, "iteration %zu, %s %.6g, gain %.2g", fit->latest.n_iter,
+        progress_show(done, "iteration %zu, %s %.6g, increase %.2g", fit->latest.n_iter,
                       fit->options->prior ? "lower bound" : "log density", fit->latest.lower_bound,
                       fit->latest.change);
     return interrupted();

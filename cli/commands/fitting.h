@@ -5,8 +5,23 @@
 #include "bellmix/fit.h"
 #include "support/options.h"
 
-/* In the order of bmx_start. */
-#define START_NAMES "kmeans|kmeans++|random-rows|random"
+/* The options that fit and select share, as members of `type`, with two defaults for the help. The
+ * starts are in the order of bmx_start. */
+// clang-format off
+#define FIT_OPTIONS(type, default_tol, default_max_iter)                                     \
+    {"start", "kmeans|kmeans++|random-rows|random", 0, OPTION_CHOICE, offsetof(type, start), \
+     "how to pick the first means (default: kmeans)"},                                       \
+    {"seed", "N", 0, OPTION_WHOLE, offsetof(type, seed),                                     \
+     "the same seed gives the same result (default: 0)"},                                    \
+    {"restarts", "N", 0, OPTION_POSITIVE, offsetof(type, restarts),                          \
+     "try N times as many starts (default: 1)"},                                             \
+    {"tol", "X", 0, OPTION_REAL, offsetof(type, tol),                                        \
+     "stop if mean log density rises < X (default: " default_tol ")"},                       \
+    {"max-iter", "N", 0, OPTION_WHOLE, offsetof(type, max_iter),                             \
+     "or after N iterations (default: " default_max_iter ")"},                               \
+    {"reg-covar", "X|auto", 0, OPTION_REAL_OR_AUTO, offsetof(type, reg_covar),               \
+     "add X to each variance (default: auto)"}
+// clang-format on
 
 /* Gives `options` the command's defaults. */
 option_group fitting_options(bmx_fit_options *options);

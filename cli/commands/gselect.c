@@ -47,11 +47,11 @@ static double *reverse(const double *values, size_t count, size_t span)
 static bool reverse_components(bmx_parameters p, bmx_model **reversed)
 {
     const size_t k = p.n_components, d = p.n_columns;
-    const size_t spans[] = {
-        [BMX_FULL] = d * d, [BMX_DIAG] = d, [BMX_TIED] = d * d, [BMX_SPHERICAL] = 1};
-    double *arrays[] = {reverse(p.weights, k, 1), reverse(p.means, k, d),
-                        reverse(p.spread, p.covariance == BMX_TIED ? 1 : k, spans[p.covariance]),
-                        reverse(p.log_determinants, k, 1)};
+    const size_t *shape = form_info(p.covariance, 1, d).shape; /* of one covariance */
+    double *arrays[] = {
+        reverse(p.weights, k, 1), reverse(p.means, k, d),
+        reverse(p.spread, p.covariance == BMX_TIED ? 1 : k, shape[0] * shape[1] * shape[2]),
+        reverse(p.log_determinants, k, 1)};
     p.weights = arrays[0];
     p.means = arrays[1];
     p.spread = arrays[2];
@@ -131,12 +131,12 @@ static bool take_batch(const set_batch *batch, void *context)
     return ok && flush_output();
 }
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
     selection s = {.n_top = 50, .input.missing = MISSING_ALWAYS_ERROR};
     const option_group groups[] = {
         {"Output", options, &s}, input_options(&s.input), compute_options(&s.compute), {0}};
-    char **paths = parse_arguments(&gselect_command, groups, argc, argv);
+    char **paths = parse_arguments(self, groups, argc, argv);
 
     bmx_model *model = NULL;
     if (!succeeded(bmx_model_load(paths[0], &model), NULL))

@@ -57,11 +57,11 @@ static void print_header(const imputer *m)
 /* An observed 39.1 stays 39.1, where put_double() would print 39.100000000000001. */
 static void put_briefly(const void *values, bmx_dtype dtype, size_t index)
 {
-    const bool wide = dtype == BMX_FLOAT64;
-    const double value = element_at(values, wide ? BMX_FLOAT64 : BMX_FLOAT32, index);
+    const bool is_float64 = dtype == BMX_FLOAT64;
+    const double value = element_at(values, is_float64 ? BMX_FLOAT64 : BMX_FLOAT32, index);
     char text[32];
-    snprintf(text, sizeof text, "%.*g", wide ? 15 : 7, value);
-    if ((wide ? strtod(text, NULL) : strtof(text, NULL)) == value)
+    snprintf(text, sizeof text, "%.*g", is_float64 ? 15 : 7, value);
+    if ((is_float64 ? strtod(text, NULL) : strtof(text, NULL)) == value)
         put_text(text);
     else
         put_result(values, dtype, index);
@@ -104,12 +104,12 @@ static bool print_blocks(imputer *m, const bmx_model *model, const impute_settin
         if (!flush_output())
             return false;
     }
-    note("%s: filled %zu missing cell%s in %zu of %zu rows", in->table->name, in->n_holes,
-         plural(in->n_holes), in->n_holed, in->n_read);
+    note("%s: filled %zu missing cell%s in %zu of %zu rows", in->table->name, in->n_missing,
+         plural(in->n_missing), in->n_rows_missing, in->n_read);
     return true;
 }
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
     static const option_spec options[] = {
         {"variance", NULL, 0, OPTION_FLAG, offsetof(impute_settings, variances),
@@ -119,14 +119,14 @@ static bool run(int argc, char **argv)
         {"missing", .kind = OPTION_REFUSED, .help = "it fills every missing value"},
         {0},
     };
-    impute_settings settings = {.input.keep_empty_rows = true};
+    impute_settings settings = {.input.per_row = true};
     const option_group groups[] = {
         {"Output", options, &settings},
         input_options(&settings.input),
         compute_options(&settings.compute),
         {0},
     };
-    char **paths = parse_arguments(&impute_command, groups, argc, argv);
+    char **paths = parse_arguments(self, groups, argc, argv);
 
     bmx_model *model = NULL;
     if (!succeeded(bmx_model_load(paths[0], &model), NULL))

@@ -1,9 +1,9 @@
-#include "commands/per_row.h"
-
+/* score and predict: both stream files, and print a line for each of their rows. */
 #include "bellmix/evaluate.h"
 #include "bellmix/model_file.h"
+#include "commands/commands.h"
 #include "input/block.h"
-#include "input/names.h"
+#include "input/table/names.h"
 #include "output/csv.h"
 #include "output/model.h"
 #include "support/budget.h"
@@ -154,11 +154,10 @@ static bool score_file(scorer *s, const char *path)
     return ok && s->ok;
 }
 
-bool run_per_row(const command *self, per_row_result result, int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
-    per_row_settings settings = {.log_density = result == PER_ROW_LOG_DENSITY,
-                                 .input.keep_keys = true,
-                                 .input.keep_empty_rows = true};
+    per_row_settings settings = {
+        .log_density = self == &score_command, .input.keep_keys = true, .input.per_row = true};
     const option_group groups[] = {
         {"Output", settings.log_density ? options + 1 : options, &settings}, /* --proba is first */
         input_options(&settings.input),
@@ -188,3 +187,30 @@ bool run_per_row(const command *self, per_row_result result, int argc, char **ar
     bmx_model_free(model);
     return ok;
 }
+
+const command score_command = {
+    .name = "score",
+    .summary = "print each row's log density",
+    .operands = "MODEL DATA...",
+    .n_operands = 2,
+    .more_operands = true,
+    .description = "Prints the log density of each row of DATA, in order, as CSV. The model's\n"
+                   "columns are found by name. DATA may be - for standard input.\n",
+    .examples = "  bellmix score faithful.bmx faithful.csv > scores.csv\n"
+                "  bellmix score quakes.bmx this-week.csv.gz --keep place\n",
+    .run = run,
+};
+
+const command predict_command = {
+    .name = "predict",
+    .summary = "print each row's likeliest component",
+    .operands = "MODEL DATA...",
+    .n_operands = 2,
+    .more_operands = true,
+    .description =
+        "Prints the likeliest component, counted from 0, for each row of DATA, in order,\n"
+        "as CSV. The model's columns are found by name. DATA may be - for standard input.\n",
+    .examples = "  bellmix predict faithful.bmx faithful.csv --proba\n"
+                "  bellmix predict penguins.bmx penguins.csv --keep species,island\n",
+    .run = run,
+};

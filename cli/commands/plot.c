@@ -63,14 +63,14 @@ static bool plot(const bmx_model *model, char **paths, const plot_settings *sett
         ok = input_open(&in, paths[1], &settings->input, &s.model) &&
              scene_read(&s, &in, model, &settings->compute, settings->points, settings->seed);
     if (ok)
-        scene_frame(&s);
+        scene_set_axes(&s);
     ok = ok && draw_mixture(&s, settings->output);
     input_close(&in);
     scene_free(&s);
     return ok;
 }
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
     plot_settings settings = {.points = 3000};
     const option_group groups[] = {
@@ -79,13 +79,13 @@ static bool run(int argc, char **argv)
         compute_options(&settings.compute),
         {0},
     };
-    char **paths = parse_arguments(&plot_command, groups, argc, argv);
+    char **paths = parse_arguments(self, groups, argc, argv);
     if (paths[1] && paths[2])
-        usage_error(&plot_command, "\"%s\" is one argument too many", paths[2]);
+        usage_error(self, "\"%s\" is one argument too many", paths[2]);
     if (settings.points > MAX_POINTS)
-        usage_error(&plot_command, "--max-points must be at most %d", MAX_POINTS);
+        usage_error(self, "--max-points must be at most %d", MAX_POINTS);
     if (!settings.output && output_is_terminal())
-        usage_error(&plot_command, "name the picture with -o, such as -o picture.svg");
+        usage_error(self, "name the picture with -o, such as -o picture.svg");
     for (char **path = paths; settings.output && *path; path++)
         if (!check_picture(settings.output, *path))
             return false;

@@ -226,7 +226,7 @@ static const option_spec OUTPUT_OPTIONS[] = {
     {0},
 };
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
     pwl_settings settings = {.format = FORMAT_NONE};
     bmx_pwl_options_init(&settings.design, sizeof settings.design);
@@ -234,7 +234,7 @@ static bool run(int argc, char **argv)
                                    {"The design", DESIGN_OPTIONS, &settings},
                                    {"Output", OUTPUT_OPTIONS, &settings},
                                    {0}};
-    const char *function = parse_arguments(&pwl_command, groups, argc, argv)[0];
+    const char *function = parse_arguments(self, groups, argc, argv)[0];
     pwl_result result = {.target = parse_target(function, &settings),
                          .error.size = sizeof result.error};
     const bmx_pwl_target *target = &result.target;

@@ -101,7 +101,7 @@ static bool print_blocks(regression *r, const bmx_compute *compute)
     return true;
 }
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
     static const option_spec options[] = {
         {"target", "A,B", 0, OPTION_LIST, offsetof(regress_settings, targets),
@@ -110,16 +110,16 @@ static bool run(int argc, char **argv)
          "copy these columns of DATA in front of the results"},
         {0},
     };
-    regress_settings settings = {.input.keep_keys = true, .input.keep_empty_rows = true};
+    regress_settings settings = {.input.keep_keys = true, .input.per_row = true};
     const option_group groups[] = {
         {"Output", options, &settings},
         input_options(&settings.input),
         compute_options(&settings.compute),
         {0},
     };
-    char **paths = parse_arguments(&regress_command, groups, argc, argv);
+    char **paths = parse_arguments(self, groups, argc, argv);
     if (!settings.targets)
-        usage_error(&regress_command, "give the columns to predict with --target");
+        usage_error(self, "give the columns to predict with --target");
 
     bmx_model *model = NULL;
     if (!succeeded(bmx_model_load(paths[0], &model), NULL))

@@ -53,7 +53,7 @@ static bool print_sample(const bmx_model *model, const sample_settings *settings
     return ok;
 }
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
     static const option_spec options[] = {
         {"rows", "N", 'n', OPTION_WHOLE, offsetof(sample_settings, n_rows),
@@ -66,7 +66,7 @@ static bool run(int argc, char **argv)
     };
     sample_settings settings = {.n_rows = 10};
     const option_group groups[] = {{"Options", options, &settings}, {0}};
-    const char *path = parse_arguments(&sample_command, groups, argc, argv)[0];
+    const char *path = parse_arguments(self, groups, argc, argv)[0];
 
     bmx_model *model = NULL;
     const bool ok = succeeded(bmx_model_load(path, &model), NULL) && print_sample(model, &settings);

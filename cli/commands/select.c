@@ -24,37 +24,8 @@ typedef struct {
     bmx_compute compute;
 } select_settings;
 
-static const option_spec options[] = {
-    {"components", "LIST", 'k', OPTION_LIST, offsetof(select_settings, counts),
-     "numbers of components, as 2..6 or 2,4,8 (default: 1..9)"},
-    {"covariance", "full,diag,tied,spherical", 0, OPTION_CHOICES,
-     offsetof(select_settings, covariances), "the forms of covariance to try (default: all)"},
-    {"criterion", "bic|aic|icl", 0, OPTION_CHOICE, offsetof(select_settings, select.criterion),
-     "what to rank by; lower is better (default: bic)"},
-    {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(select_settings, input.weights),
-     "count each row as many times as this column says"},
-    {"output", "MODEL", 'o', OPTION_TEXT, offsetof(select_settings, output),
-     "save the chosen model as .bmx, or as convert would"},
-    {"plot", "FILE", 0, OPTION_TEXT, offsetof(select_settings, plot),
-     "draw the criterion against k in this .svg file"},
-    {"json", NULL, 0, OPTION_FLAG, offsetof(select_settings, json),
-     "print the chosen model and the table as one JSON object"},
-    {0},
-};
-
 static const option_spec search_options[] = {
-    {"start", START_NAMES, 0, OPTION_CHOICE, offsetof(bmx_select_options, start),
-     "the kind of start to try first (default: kmeans)"},
-    {"seed", "N", 0, OPTION_WHOLE, offsetof(bmx_select_options, seed),
-     "the same seed gives the same table (default: 0)"},
-    {"restarts", "N", 0, OPTION_POSITIVE, offsetof(bmx_select_options, restarts),
-     "try N times as many fresh starts (default: 1)"},
-    {"tol", "X", 0, OPTION_REAL, offsetof(bmx_select_options, tol),
-     "stop a fit at a gain a row under X (default: 1e-8)"},
-    {"max-iter", "N", 0, OPTION_POSITIVE, offsetof(bmx_select_options, max_iter),
-     "or after N iterations (default: 1000)"},
-    {"reg-covar", "X|auto", 0, OPTION_REAL_OR_AUTO, offsetof(bmx_select_options, reg_covar),
-     "add X to each variance (default: auto)"},
+    FIT_OPTIONS(bmx_select_options, "1e-8", "1000"),
     {"init", .kind = OPTION_REFUSED,
      .help = "a model has one k and one form of covariance, so start fit from it"},
     {"freeze", .kind = OPTION_REFUSED,
@@ -192,17 +163,34 @@ static bool select_for(const dataset *data, select_settings *settings)
 /* For the dataset to leave room for. */
 static bmx_fit_options largest_fit(const bmx_select_options *select)
 {
-    bmx_fit_options fit = {.covariance = select->covariances & 1U << BMX_FULL   ? BMX_FULL
-                                         : select->covariances & 1U << BMX_TIED ? BMX_TIED
-                                                                                : BMX_DIAG};
+    bmx_form forms[MAX_FORMS] = {0};
+    const size_t n_forms = sort_forms(select->covariances, forms);
+    bmx_fit_options fit = {.size = sizeof fit, .covariance = (bmx_covariance)forms[n_forms - 1]};
     for (size_t i = 0; i < select->n_counts; i++)
         if (select->n_components[i] > fit.n_components)
             fit.n_components = select->n_components[i];
     return fit;
 }
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
+    const option_spec options[] = {
+        {"components", "LIST", 'k', OPTION_LIST, offsetof(select_settings, counts),
+         "numbers of components, as 2..6 or 2,4,8 (default: 1..9)"},
+        {"covariance", form_names(','), 0, OPTION_CHOICES, offsetof(select_settings, covariances),
+         "the forms of covariance to try (default: all)"},
+        {"criterion", "bic|aic|icl", 0, OPTION_CHOICE, offsetof(select_settings, select.criterion),
+         "what to rank by; lower is better (default: bic)"},
+        {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(select_settings, input.weights),
+         "count each row as many times as this column says"},
+        {"output", "MODEL", 'o', OPTION_TEXT, offsetof(select_settings, output),
+         "save the chosen model as .bmx, or as convert would"},
+        {"plot", "FILE", 0, OPTION_TEXT, offsetof(select_settings, plot),
+         "draw the criterion against k in this .svg file"},
+        {"json", NULL, 0, OPTION_FLAG, offsetof(select_settings, json),
+         "print the chosen model and the table as one JSON object"},
+        {0},
+    };
     select_settings settings = {.counts = "1..9"};
     bmx_select_options_init(&settings.select, sizeof settings.select);
     const option_group groups[] = {
@@ -212,14 +200,16 @@ static bool run(int argc, char **argv)
         compute_options(&settings.compute),
         {0},
     };
-    char **paths = parse_arguments(&select_command, groups, argc, argv);
+    char **paths = parse_arguments(self, groups, argc, argv);
+    if (settings.select.max_iter == 0)
+        usage_error(self, "--max-iter must be at least 1");
     size_t counts[BMX_MAX_SELECT_COUNTS];
     settings.select.n_components = counts;
     settings.select.n_counts = parse_counts(settings.counts, counts);
     if (settings.covariances)
         settings.select.covariances = settings.covariances;
     if (settings.output && settings.plot && strcmp(settings.output, settings.plot) == 0)
-        usage_error(&select_command, "-o and --plot name the same file");
+        usage_error(self, "-o and --plot name the same file");
     for (char **path = paths; *path; path++)
         if ((settings.output && !check_output("the model", settings.output, *path)) ||
             (settings.plot && !check_picture(settings.plot, *path)))

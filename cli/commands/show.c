@@ -3,7 +3,7 @@
 #include "output/model.h"
 #include "support/message.h"
 
-static bool run(int argc, char **argv)
+static bool run(const command *self, int argc, char **argv)
 {
     static const option_spec options[] = {
         {"json", NULL, 0, OPTION_FLAG, 0, "print every parameter, as one JSON object"},
@@ -11,7 +11,7 @@ static bool run(int argc, char **argv)
     };
     bool json = false;
     const option_group groups[] = {{"Options", options, &json}, {0}};
-    const char *path = parse_arguments(&show_command, groups, argc, argv)[0];
+    const char *path = parse_arguments(self, groups, argc, argv)[0];
 
     bmx_model *model = NULL;
     if (!succeeded(bmx_model_load(path, &model), NULL))

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-#include "input/names.h"
+#include "input/table/names.h"
 #include "support/budget.h"
+#include "support/forms.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -32,14 +33,14 @@ static size_t row_size(const dataset *data)
     return data->rows.n_columns * dtype_size(data->rows.dtype);
 }
 
-/* Blocks depend on --memory alone, and on that only in steps, so that a fit's bits seldom do. */
-static void share_memory(loader *load, const bmx_fit_options *fit, const bmx_compute *compute)
+/* A fit's rounding depends on the size of its blocks, so that is a power of two set by --memory
+ * alone: the largest up to an eighth of it. */
+static void divide_memory(loader *load, const bmx_fit_options *fit, const bmx_compute *compute)
 {
-    const bmx_rows *rows = &load->data->rows;
     for (load->block_size = MAX_BLOCK;
          load->block_size > MIN_BLOCK && load->block_size > load->memory / 8;)
         load->block_size /= 2;
-    const size_t needed = memory_of_fit(fit, rows->n_columns, dtype_size(rows->dtype), compute);
+    const size_t needed = memory_of_fit(fit, &load->data->rows, compute);
     const size_t left = load->memory > needed ? load->memory - needed : 0;
     load->limit = left / 3 * 2;
     if (left < 2 * load->block_size)
@@ -106,7 +107,7 @@ static bool append(loader *load, const bmx_rows *block)
     part *file = &load->parts[load->n_parts - 1];
     if (block->missing != BMX_MISSING_ERROR)
         data->rows.missing = block->missing;
-    /* The library sorts rows with holes into a copy, and keeps a few numbers for each. */
+    /* The library sorts rows with missing values into a copy, and keeps a few numbers for each. */
     const size_t sorted = data->rows.missing ? row_size(data) + 8 * sizeof(size_t) : 0;
     const size_t n = block->n_rows, cost = row_size(data) + cost_of_row(block->weights) + sorted;
     const size_t in_file =
@@ -138,8 +139,8 @@ static bool finish(dataset *data)
     return !data->disk || data->rows.source;
 }
 
-/* Gives the rows so far the wider type of a later file. */
-static bool widen(loader *load, bmx_dtype dtype)
+/* Converts the rows so far to the larger dtype of a later file. */
+static bool promote_dtype(loader *load, bmx_dtype dtype)
 {
     dataset old = *load->data;
     *load->data = (dataset){.rows = old.rows, .names = old.names};
@@ -147,8 +148,8 @@ static bool widen(loader *load, bmx_dtype dtype)
     load->data->rows.n_rows = load->n_parts = 0;
     add_part(load, (row_place){0});
     old.names = NULL;
-    const size_t limit = load->limit, held = old.values_capacity * row_size(&old);
-    load->limit = !old.disk && limit > held ? limit - held : 0;
+    const size_t limit = load->limit, in_use = old.values_capacity * row_size(&old);
+    load->limit = !old.disk && limit > in_use ? limit - in_use : 0;
     bool ok = finish(&old);
     const size_t piece = load->block_size / row_size(load->data) + 1;
     for (size_t b = 0; ok && b < (old.disk ? old.rows.source->n_blocks : 1); b++) {
@@ -198,7 +199,8 @@ static char **names_to_save(const table *source, size_t count, const bmx_paramet
 static bool read_all(loader *load, input *in, const char *path)
 {
     const dataset *data = load->data;
-    if (dtype_size(in->rows.dtype) > dtype_size(data->rows.dtype) && !widen(load, in->rows.dtype))
+    if (dtype_size(in->rows.dtype) > dtype_size(data->rows.dtype) &&
+        !promote_dtype(load, in->rows.dtype))
         return false;
     add_part(load, find_place(in, path, data->rows.dtype));
     do {
@@ -215,7 +217,7 @@ static bool report_file(const input *in, bool is_only_file)
     if (in->n_incomplete > 0)
         note("%s: dropped %zu of %zu rows for missing values", in->table->name, in->n_incomplete,
              in->n_read);
-    note_holes(in);
+    note_marginalized(in);
     return true;
 }
 
@@ -225,8 +227,7 @@ static bool check_limits(const input *in, const bmx_fit_options *fit)
     if (fit->n_components > BMX_MAX_COMPONENTS)
         return fail("%zu components are too many: the limit is %d", fit->n_components,
                     BMX_MAX_COMPONENTS);
-    const bool has_matrices = fit->covariance == BMX_FULL || fit->covariance == BMX_TIED;
-    return !has_matrices || in->rows.n_columns <= BMX_MAX_MATRIX_COLUMNS ||
+    return !has_matrices(fit->covariance) || in->rows.n_columns <= BMX_MAX_MATRIX_COLUMNS ||
            fail("%s: %zu columns are too many for full or tied covariance: the limit is %d; give "
                 "--covariance diag",
                 in->table->name, in->rows.n_columns, BMX_MAX_MATRIX_COLUMNS);
@@ -257,7 +258,7 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
             data->names = names_to_save(in.table, in.rows.n_columns, fit->init);
             first.n_columns = in.rows.n_columns;
             first.column_names = (const char *const *)data->names;
-            share_memory(&load, fit, compute);
+            divide_memory(&load, fit, compute);
         }
         ok = ok && read_all(&load, &in, *path) && report_file(&in, !paths[1]);
         input_close(&in);

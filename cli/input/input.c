@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "input/archive_table.h"
-#include "input/columns.h"
+#include "input/binary/archive.h"
+#include "input/table/columns.h"
 #include "support/memory.h"
 #include "support/message.h"
 #include "support/progress.h"
@@ -15,7 +15,7 @@
 
 enum { BLOCK_VALUES = 1 << 20, BLOCK_ROWS = 1 << 16 };
 
-/* A block is held in several forms on its way in, and should take a small share of --memory. */
+/* A block is held in several forms on its way in, and should take a small part of --memory. */
 enum { MEMORY_PER_VALUE = 512 };
 
 bool check_readable(char **paths)
@@ -71,7 +71,7 @@ size_t input_block_rows(const input *in, size_t limit)
     return rows < limit ? rows : limit;
 }
 
-/* A quick look, which spares most blocks the one below. */
+/* Most blocks pass this vectorised test, and so need no check_row(). */
 static bool are_finite(const table *source)
 {
     const size_t count = source->n_rows * source->used.count;
@@ -89,7 +89,7 @@ static bool are_finite(const table *source)
 static bool check_row(input *in, size_t row)
 {
     const table *source = in->table;
-    const size_t width = source->used.count, holes_before = in->n_holes;
+    const size_t width = source->used.count, missing_before = in->n_missing;
     for (size_t c = 0; c < width && source->dtype != BMX_UINT8; c++) {
         const double value = element_at(source->values, source->dtype, row * width + c);
         const char *fault = NULL;
@@ -104,7 +104,7 @@ static bool check_row(input *in, size_t row)
         else if (isnan(value) && in->missing == MISSING_ALWAYS_ERROR)
             fault = "the value is missing";
         else if (isnan(value))
-            in->n_holes++;
+            in->n_missing++;
         else if (c == in->rows.n_columns && value < 0)
             fault = "the weight is negative";
         if (fault) {
@@ -112,7 +112,7 @@ static bool check_row(input *in, size_t row)
             return false;
         }
     }
-    in->n_holed += in->n_holes > holes_before;
+    in->n_rows_missing += in->n_missing > missing_before;
     return true;
 }
 
@@ -129,7 +129,7 @@ bool input_next(input *in, size_t max_rows)
     const size_t row_size = source->used.count * dtype_size(source->dtype);
     char *values = source->values;
     const bool plain = !in->weighted && are_finite(source);
-    const size_t holes_before = in->n_holes;
+    const size_t missing_before = in->n_missing;
     size_t n = 0;
     for (size_t i = 0; i < source->n_rows; i++) {
         in->complete[i] = true;
@@ -146,23 +146,23 @@ bool input_next(input *in, size_t max_rows)
     in->rows.data = values;
     in->rows.weights = in->weights;
     in->rows.n_rows = n;
-    in->rows.missing = in->n_holes > holes_before ? BMX_MISSING_MARGINALIZE : BMX_MISSING_ERROR;
+    in->rows.missing = in->n_missing > missing_before ? BMX_MISSING_MARGINALIZE : BMX_MISSING_ERROR;
     in->n_read += source->n_rows;
     in->n_incomplete += source->n_rows - n;
     return true;
 }
 
-void note_holes(const input *in)
+void note_marginalized(const input *in)
 {
-    if (in->n_holes > 0)
+    if (in->n_missing > 0)
         note("%s: %zu cell%s missing, in %zu of %zu rows, and marginalized; see --missing",
-             in->table->name, in->n_holes, in->n_holes == 1 ? " is" : "s are", in->n_holed,
-             in->n_read);
+             in->table->name, in->n_missing, in->n_missing == 1 ? " is" : "s are",
+             in->n_rows_missing, in->n_read);
 }
 
 void note_missing_results(const input *in)
 {
-    note_holes(in);
+    note_marginalized(in);
     if (in->n_incomplete > 0)
         note("%s: NaN stands for the result of %zu row%s with missing values", in->table->name,
              in->n_incomplete, plural(in->n_incomplete));

@@ -3,17 +3,17 @@
 #define CLI_INPUT_H
 
 #include "bellmix/model.h"
-#include "input/table.h"
+#include "input/table/table.h"
 
 /* Starts as all zero. */
 typedef struct {
     table *table;
     int missing; /* as in input_settings */
-    bool blank;  /* see may_be_blank: no columns were chosen, and it can only be closed */
+    bool blank;  /* may_be_blank applied: no columns were chosen, so only close it */
     bool weighted;
     size_t memory;
-    size_t n_read, n_incomplete; /* rows so far, and those that were dropped */
-    size_t n_holed, n_holes;     /* rows so far that keep missing values, and those values */
+    size_t n_read, n_incomplete;      /* rows so far, and those that were dropped */
+    size_t n_rows_missing, n_missing; /* rows so far that keep missing values, and those values */
 
     /* The latest block. The table's own n_rows counts the dropped rows too. */
     bmx_rows rows;
@@ -37,7 +37,7 @@ size_t input_block_rows(const input *in, size_t limit);
 bool input_next(input *in, size_t max_rows);
 
 /* Says how many missing values were marginalized, if any were. */
-void note_holes(const input *in);
+void note_marginalized(const input *in);
 
 /* The same, for a command that prints a result for each row, dropped or not. */
 void note_missing_results(const input *in);

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "input/columns.h"
-#include "input/names.h"
-#include "input/number.h"
+#include "input/table/columns.h"
+#include "input/table/names.h"
+#include "input/text/number.h"
 #include "output/model.h"
 #include "support/memory.h"
 #include "support/message.h"

@@ -3,7 +3,7 @@
 #define CLI_MODEL_COLUMNS_H
 
 #include "bellmix/model.h"
-#include "input/table.h"
+#include "input/table/table.h"
 
 /* Adds to `set` the distinct columns that `text` lists, as --columns would. `path` and `option` are
  * for messages. Free set->indices even on failure. */

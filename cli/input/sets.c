@@ -27,7 +27,7 @@ static void empty_batch(set_batch *batch)
     batch->n_sets = batch->all.n_rows = 0;
 }
 
-static bool hand_over(collector *c)
+static bool flush_batch(collector *c)
 {
     set_batch *batch = &c->batch;
     batch->all.data = c->values;
@@ -44,7 +44,7 @@ static bool begin_set(collector *c, const input *in, text_span name)
     const size_t bytes = batch->all.n_rows * (row_size(c) + c->consumer->bytes_a_row) +
                          batch->n_sets * (sizeof(bmx_rows) + c->consumer->bytes_a_set);
     const bool full = bytes >= BATCH_BYTES || bytes >= c->memory / 4;
-    if ((full || batch->all.dtype != in->rows.dtype) && !hand_over(c))
+    if ((full || batch->all.dtype != in->rows.dtype) && !flush_batch(c))
         return false;
     const bmx_rows empty = {
         .size = sizeof empty, .dtype = in->rows.dtype, .n_columns = in->rows.n_columns};
@@ -128,7 +128,7 @@ bool read_sets(char **paths, const input_settings *settings, const set_consumer 
     bool ok = check_readable(paths);
     for (; ok && *paths; paths++)
         ok = read_file(&c, *paths, settings);
-    ok = ok && hand_over(&c);
+    ok = ok && flush_batch(&c);
     empty_batch(&c.batch);
     free(c.batch.sets);
     free(c.batch.names);

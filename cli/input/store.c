@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "input/table.h"
+#include "input/table/table.h"
 #include "support/memory.h"
 #include "support/message.h"
 #include "system/background.h"

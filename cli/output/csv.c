@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "input/number.h"
+#include "input/text/number.h"
 #include "support/message.h"
 #include "support/progress.h"
 #include "system/terminal.h"

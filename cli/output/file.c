@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "input/archive_table.h"
+#include "input/binary/archive.h"
 #include "output/csv.h"
 #include "output/model.h"
 #include "support/message.h"

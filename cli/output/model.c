@@ -4,7 +4,7 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "input/names.h"
+#include "input/table/names.h"
 #include "output/csv.h"
 #include "support/memory.h"
 #include "system/terminal.h"
@@ -23,15 +23,6 @@ char **column_names_of(const bmx_parameters *model)
         names[c] =
             model->column_names ? format_text("%s", model->column_names[c]) : stand_in_name(c);
     return names;
-}
-
-const char *covariance_name(bmx_covariance covariance)
-{
-    static const char *const names[] = {[BMX_FULL] = "full",
-                                        [BMX_DIAG] = "diag",
-                                        [BMX_TIED] = "tied",
-                                        [BMX_SPHERICAL] = "spherical"};
-    return names[covariance];
 }
 
 double covariance_of(const bmx_parameters *model, size_t j, size_t a, size_t b)
@@ -123,27 +114,27 @@ json_t *json_finite(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-/* Nested arrays of the given shape, which ends with a 0. Moves `values` past them. */
-static json_t *json_numbers(const double **values, const size_t *shape)
+/* Nested arrays of the given shape. Moves `values` past them. */
+static json_t *json_numbers(const double **values, const size_t *shape, size_t n_axes)
 {
-    if (*shape == 0)
+    if (n_axes == 0)
         return json_finite(*(*values)++);
     json_t *array = json_array();
     for (size_t i = 0; i < *shape; i++)
-        json_array_append_new(array, json_numbers(values, shape + 1));
+        json_array_append_new(array, json_numbers(values, shape + 1, n_axes - 1));
     return array;
 }
 
-static void add_numbers(json_t *object, const char *key, const double *values, const size_t *shape)
+static void add_numbers(json_t *object, const char *key, const double *values, const size_t *shape,
+                        size_t n_axes)
 {
-    json_object_set_new(object, key, json_numbers(&values, shape));
+    json_object_set_new(object, key, json_numbers(&values, shape, n_axes));
 }
 
 void print_model_json(const bmx_parameters *model, json_t *extra)
 {
     const size_t k = model->n_components, d = model->n_columns;
-    const size_t shapes[][4] = {
-        [BMX_FULL] = {k, d, d}, [BMX_DIAG] = {k, d}, [BMX_TIED] = {d, d}, [BMX_SPHERICAL] = {k}};
+    const bmx_form_info form = form_info(model->covariance, k, d);
 
     char **names = column_names_of(model);
     json_t *columns = json_array();
@@ -151,17 +142,17 @@ void print_model_json(const bmx_parameters *model, json_t *extra)
         json_array_append_new(columns, json_string_nocheck(names[c]));
     free_texts(names, d);
 
-    json_t *object = json_pack("{ss sI so}", "covariance_type", covariance_name(model->covariance),
-                               "n_components", (json_int_t)k, "columns", columns);
+    json_t *object = json_pack("{ss sI so}", "covariance_type", form.name, "n_components",
+                               (json_int_t)k, "columns", columns);
     if (!model->column_names)
         json_object_set_new(object, "stand_in_columns", json_true());
     if (model->unnormalized)
         json_object_set_new(object, "unnormalized", json_true());
-    add_numbers(object, "weights", model->weights, (size_t[]){k, 0});
-    add_numbers(object, "means", model->means, (size_t[]){k, d, 0});
-    add_numbers(object, "covariances", model->spread, shapes[model->covariance]);
+    add_numbers(object, "weights", model->weights, &k, 1);
+    add_numbers(object, "means", model->means, (size_t[]){k, d}, 2);
+    add_numbers(object, "covariances", model->spread, form.shape, form.n_axes);
     if (model->reg_covar)
-        add_numbers(object, "reg_covar", model->reg_covar, (size_t[]){d, 0});
+        add_numbers(object, "reg_covar", model->reg_covar, &d, 1);
     if (extra)
         json_object_update(object, extra);
     json_dumpf(object, stdout, 0);

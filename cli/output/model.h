@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "bellmix/model.h"
+#include "support/forms.h"
 
 /* The words for bmx_model_format, in its order. */
 #define MODEL_FORMATS "auto|bmx|json|kaldi|kaldi-text|yael"
@@ -13,8 +13,6 @@ bmx_parameters parameters_of(const bmx_model *model);
 
 /* The model's column names, or the usual stand-ins. Release them with free_texts(). */
 char **column_names_of(const bmx_parameters *model);
-
-const char *covariance_name(bmx_covariance covariance);
 
 /* Component j's covariance of columns a and b, whatever the model's type. */
 double covariance_of(const bmx_parameters *model, size_t j, size_t a, size_t b);

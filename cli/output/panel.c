@@ -23,7 +23,7 @@ axis axis_around(double low, double high, const char *label)
 }
 
 /* Halving first keeps the widest axis from overflowing. */
-static double share_of(const axis *a, double value)
+static double fraction_of(const axis *a, double value)
 {
     return (value / 2 - a->low / 2) / (a->high / 2 - a->low / 2);
 }
@@ -77,19 +77,19 @@ double axis_margin(const axis *y, double length)
 }
 
 /* Far points are pulled in, so that no number grows long. */
-static double pixels(double share, double length)
+static double pixels(double fraction, double length)
 {
-    return fmax(fmin(share, 1e3), -1e3) * length;
+    return fmax(fmin(fraction, 1e3), -1e3) * length;
 }
 
 double panel_x(const panel *frame, double x)
 {
-    return frame->left + pixels(share_of(&frame->x, x), frame->width);
+    return frame->left + pixels(fraction_of(&frame->x, x), frame->width);
 }
 
 double panel_y(const panel *frame, double y)
 {
-    return frame->top + frame->height - pixels(share_of(&frame->y, y), frame->height);
+    return frame->top + frame->height - pixels(fraction_of(&frame->y, y), frame->height);
 }
 
 static void draw_numbers(svg *picture, const panel *f, const ticks *across, const ticks *up)

@@ -97,7 +97,7 @@ bool save_pwl_picture(const pwl_result *result, const char *path)
         high = fmax(high, c.y[i]);
     }
     const double max_error = result->error.max_error;
-    const double reach = max_error > 0 ? max_error : 1 / result->target.scale_out;
+    const double extent = max_error > 0 ? max_error : 1 / result->target.scale_out;
     panel table = {.top = PANEL_HEAD,
                    .height = TABLE_HEIGHT,
                    .x = axis_around(c.x[0], c.x[c.count ? c.count - 1 : 0], NULL),
@@ -105,7 +105,7 @@ bool save_pwl_picture(const pwl_result *result, const char *path)
     panel error = {.top = PANEL_HEAD + TABLE_HEIGHT + GAP,
                    .height = ERROR_HEIGHT,
                    .x = table.x,
-                   .y = axis_around(-reach, reach, "table - function")};
+                   .y = axis_around(-extent, extent, "table - function")};
     table.x.unnumbered = true;
     error.x.label = "x";
     table.left = error.left =

@@ -18,20 +18,19 @@ ranking ranking_of(const bmx_selection *selection, bmx_criterion criterion)
     ranking r = {.criterion = criterion, .count = bmx_selection_count(selection)};
     r.candidates = allocate(r.count, sizeof *r.candidates);
     r.counts = allocate(r.count, sizeof *r.counts);
+    unsigned tried = 0;
     for (size_t rank = 0; rank < r.count; rank++) {
         bmx_candidate *c = r.candidates + rank;
         c->size = sizeof *c;
         bmx_selection_candidate(selection, rank, c);
+        tried |= 1U << c->covariance;
         r.n_sound += !c->flaw;
         r.n_collapsed += c->flaw && c->model;
         if (c->covariance == r.candidates->covariance)
             r.counts[r.n_counts++] = c->n_components;
     }
     qsort(r.counts, r.n_counts, sizeof *r.counts, compare_counts);
-    static const bmx_covariance order[] = {BMX_SPHERICAL, BMX_DIAG, BMX_TIED, BMX_FULL};
-    for (size_t t = 0; t < sizeof order / sizeof *order; t++)
-        if (ranking_find(&r, r.counts[0], order[t]))
-            r.types[r.n_types++] = order[t];
+    r.n_forms = sort_forms(tried, r.forms);
     const bmx_parameters best = parameters_of(r.candidates->model);
     r.names = column_names_of(&best);
     return r;
@@ -44,10 +43,10 @@ void ranking_free(ranking *r)
     free(r->counts);
 }
 
-const bmx_candidate *ranking_find(const ranking *r, size_t k, bmx_covariance type)
+const bmx_candidate *ranking_find(const ranking *r, size_t k, bmx_form form)
 {
     for (const bmx_candidate *c = r->candidates; c < r->candidates + r->count; c++)
-        if (c->n_components == k && c->covariance == type)
+        if (c->n_components == k && c->covariance == form)
             return c;
     return NULL;
 }
@@ -128,12 +127,12 @@ static void print_grid(const ranking *r)
         width =
             (int)fmax(width, 2 + snprintf(NULL, 0, "%.2f", ranking_value(r, r->candidates + rank)));
     printf("%4s", "k");
-    for (size_t t = 0; t < r->n_types; t++)
-        printf("%*s ", width, covariance_name(r->types[t]));
+    for (size_t t = 0; t < r->n_forms; t++)
+        printf("%*s ", width, covariance_name(r->forms[t]));
     for (size_t i = 0; i < r->n_counts; i++) {
         printf("\n%4zu", r->counts[i]);
-        for (size_t t = 0; t < r->n_types; t++) {
-            const bmx_candidate *c = ranking_find(r, r->counts[i], r->types[t]);
+        for (size_t t = 0; t < r->n_forms; t++) {
+            const bmx_candidate *c = ranking_find(r, r->counts[i], r->forms[t]);
             if (c->model)
                 printf("%*.2f%c", width, ranking_value(r, c),
                        c == r->candidates ? '*'

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "bellmix/select.h"
+#include "support/forms.h"
 
 typedef struct {
     bmx_criterion criterion;
@@ -12,8 +13,8 @@ typedef struct {
     size_t count, n_sound, n_collapsed;
     size_t *counts; /* the numbers of components, rising */
     size_t n_counts;
-    bmx_covariance types[4]; /* simplest first */
-    size_t n_types;
+    bmx_form forms[MAX_FORMS]; /* simplest first */
+    size_t n_forms;
     char **names; /* of the columns */
 } ranking;
 
@@ -21,7 +22,7 @@ typedef struct {
 ranking ranking_of(const bmx_selection *selection, bmx_criterion criterion);
 void ranking_free(ranking *ranks);
 
-const bmx_candidate *ranking_find(const ranking *ranks, size_t k, bmx_covariance type);
+const bmx_candidate *ranking_find(const ranking *ranks, size_t k, bmx_form form);
 double ranking_value(const ranking *ranks, const bmx_candidate *candidate);
 
 /* Such as "BIC". */

@@ -16,20 +16,20 @@ static axis axis_for(const ranking *r, size_t count, const char *label)
     return axis_around(low - margin, high + margin, label);
 }
 
-static void draw_type(svg *picture, const panel *frame, const ranking *r, bmx_covariance type)
+static void draw_form(svg *picture, const panel *frame, const ranking *r, bmx_form form)
 {
     double *x = allocate(2 * r->n_counts, sizeof *x), *y = x + r->n_counts;
     for (size_t i = 0; i < r->n_counts; i++) {
-        const bmx_candidate *c = ranking_find(r, r->counts[i], type);
+        const bmx_candidate *c = ranking_find(r, r->counts[i], form);
         x[i] = (double)r->counts[i];
         y[i] = c->flaw ? NAN : ranking_value(r, c);
     }
-    panel_line(picture, frame, x, y, r->n_counts, svg_colour(type), 1.6);
+    panel_line(picture, frame, x, y, r->n_counts, svg_colour(form), 1.6);
     for (size_t i = 0; i < r->n_counts; i++) {
-        const bmx_candidate *c = ranking_find(r, r->counts[i], type);
+        const bmx_candidate *c = ranking_find(r, r->counts[i], form);
         if (c->model)
-            svg_marker(picture, panel_x(frame, x[i]), panel_y(frame, ranking_value(r, c)), type,
-                       svg_colour(type), !c->flaw);
+            svg_marker(picture, panel_x(frame, x[i]), panel_y(frame, ranking_value(r, c)), form,
+                       svg_colour(form), !c->flaw);
     }
     free(x);
 }
@@ -45,8 +45,8 @@ static void draw_ring(svg *picture, double x, double y)
 static void draw_panel(svg *picture, const panel *frame, const ranking *r)
 {
     panel_begin(picture, frame);
-    for (size_t t = 0; t < r->n_types; t++)
-        draw_type(picture, frame, r, r->types[t]);
+    for (size_t t = 0; t < r->n_forms; t++)
+        draw_form(picture, frame, r, r->forms[t]);
     draw_ring(picture, panel_x(frame, (double)r->candidates->n_components),
               panel_y(frame, ranking_value(r, r->candidates)));
     panel_end(picture, frame);
@@ -62,9 +62,9 @@ static double name_entry(svg *picture, double x, double y, const char *name)
 static void draw_legend(svg *picture, const ranking *r, const axis *values, double y)
 {
     double x = 24;
-    for (size_t t = 0; t < r->n_types; t++) {
-        svg_marker(picture, x, y, r->types[t], svg_colour(r->types[t]), true);
-        x = name_entry(picture, x, y, covariance_name(r->types[t]));
+    for (size_t t = 0; t < r->n_forms; t++) {
+        svg_marker(picture, x, y, r->forms[t], svg_colour(r->forms[t]), true);
+        x = name_entry(picture, x, y, covariance_name(r->forms[t]));
     }
     draw_ring(picture, x, y);
     x = name_entry(picture, x, y, "chosen");

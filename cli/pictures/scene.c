@@ -54,8 +54,8 @@ void scene_choose_columns(scene *s)
     free(scores);
 }
 
-/* Each row takes a random place among the rows so far, and what was there moves to the end. Only
- * the first `most` places are kept, so they hold a sample that is also shuffled. */
+/* Reservoir sampling by an inside-out Fisher-Yates shuffle of which only the first `most` places
+ * are stored, so that any prefix of the sample is a uniform sample too. */
 static void offer(scene *s, const bmx_rows *rows, size_t row, size_t label, size_t most,
                   unsigned short random[3])
 {
@@ -124,14 +124,14 @@ double *scene_sorted(const scene *s, size_t a, size_t *count)
 }
 
 /* A row is very far out if it is beyond the middle 98% by more than twice their range. */
-static void hold_rows(const scene *s, size_t a, double *low, double *high)
+static void cover_rows(const scene *s, size_t a, double *low, double *high)
 {
     size_t count;
     double *values = scene_sorted(s, a, &count);
     const double first = values[count / 100], last = values[count ? count - 1 - count / 100 : 0];
-    const double reach = last > first ? 2 * (last - first) : INFINITY;
+    const double margin = last > first ? 2 * (last - first) : INFINITY;
     for (size_t i = 0; i < count; i++) {
-        if (values[i] >= first - reach && values[i] <= last + reach) {
+        if (values[i] >= first - margin && values[i] <= last + margin) {
             *low = fmin(*low, values[i]);
             *high = fmax(*high, values[i]);
         }
@@ -139,7 +139,7 @@ static void hold_rows(const scene *s, size_t a, double *low, double *high)
     free(values);
 }
 
-void scene_frame(scene *s)
+void scene_set_axes(scene *s)
 {
     const size_t k = s->model.n_components;
     double total = 0;
@@ -147,13 +147,13 @@ void scene_frame(scene *s)
         total += s->model.weights[j];
     for (size_t a = 0; a < s->n_shown; a++) {
         double low = INFINITY, high = -INFINITY;
-        hold_rows(s, a, &low, &high);
+        cover_rows(s, a, &low, &high);
         for (size_t j = 0; j < k; j++) {
             if (s->n_rows > 0 && s->model.weights[j] < total * fmin(0.02, 0.5 / (double)k))
                 continue;
-            const double reach = (s->n_rows ? 2.5 : 3.2) * sqrt(scene_covariance(s, j, a, a));
-            low = fmin(low, scene_mean(s, j, a) - reach);
-            high = fmax(high, scene_mean(s, j, a) + reach);
+            const double margin = (s->n_rows ? 2.5 : 3.2) * sqrt(scene_covariance(s, j, a, a));
+            low = fmin(low, scene_mean(s, j, a) - margin);
+            high = fmax(high, scene_mean(s, j, a) + margin);
         }
         s->axes[a] = axis_around(low, high, s->names[s->columns[a]]);
     }

@@ -32,7 +32,7 @@ bool scene_read(scene *s, input *in, const bmx_model *model, const bmx_compute *
                 size_t most_points, uint64_t seed);
 
 /* Sets the axes to hold the components, and all the rows but those very far out. */
-void scene_frame(scene *s);
+void scene_set_axes(scene *s);
 
 void scene_free(scene *s);
 

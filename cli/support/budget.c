@@ -29,16 +29,9 @@ size_t memory_for_whole_array(size_t requested)
     return as_size(fmax((double)allowed, 64 * MIB));
 }
 
-size_t memory_of_fit(const bmx_fit_options *fit, size_t n_columns, size_t value_size,
-                     const bmx_compute *compute)
+size_t memory_of_fit(const bmx_fit_options *fit, const bmx_rows *rows, const bmx_compute *compute)
 {
-    const double k = (double)fit->n_components, d = (double)n_columns;
-    const double spread = fit->covariance == BMX_FULL   ? k * d * d
-                          : fit->covariance == BMX_TIED ? d * d
-                                                        : k * d;
-    const double models = 10 * sizeof(double) * (2 * k * d + 1.5 * spread);
-    const double n_sampled = fit->init || k == 1 ? 0 : fmax(32768, 64 * k);
-    const double sample = n_sampled * (d * (double)(value_size + 8) + 100);
+    const double k = (double)fit->n_components, d = (double)rows->n_columns;
     const double scratch = fmin(2048 * (16 * d + 10 * k), 16 * MIB) + 512 * (k + d);
-    return as_size(8 * MIB + models + sample + thread_count(compute) * scratch);
+    return as_size(8 * MIB + (double)bmx_fit_memory(rows, fit) + thread_count(compute) * scratch);
 }

@@ -10,9 +10,7 @@ size_t memory_allowed(size_t requested, const bmx_compute *compute);
 /* The most bytes that one array may take if it must be held whole: more than any block needs. */
 size_t memory_for_whole_array(size_t requested);
 
-/* An estimate, from above: the program, its models and statistics, the start's sample and the
- * threads' scratch. */
-size_t memory_of_fit(const bmx_fit_options *fit, size_t n_columns, size_t value_size,
-                     const bmx_compute *compute);
+/* An estimate, from above: the program, bmx_fit_memory() and the threads' scratch. */
+size_t memory_of_fit(const bmx_fit_options *fit, const bmx_rows *rows, const bmx_compute *compute);
 
 #endif

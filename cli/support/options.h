@@ -36,7 +36,7 @@ typedef struct {
     void *values;
 } option_group;
 
-typedef struct {
+typedef struct command {
     const char *name;
     const char *summary;
     const char *operands; /* such as "MODEL DATA" */
@@ -44,7 +44,7 @@ typedef struct {
     bool more_operands; /* the last may be repeated */
     const char *description;
     const char *examples;
-    bool (*run)(int argc, char **argv);
+    bool (*run)(const struct command *self, int argc, char **argv);
 } command;
 
 /* Fills the groups' structs and returns the operands, ending with null. An option hides those of

@@ -10,44 +10,44 @@ static void await(sem_t *semaphore)
 
 static void *serve(void *context)
 {
-    background *helper = context;
-    for (await(&helper->given); helper->task; await(&helper->given)) {
-        helper->task(helper->context);
-        sem_post(&helper->done);
+    background *worker = context;
+    for (await(&worker->given); worker->task; await(&worker->given)) {
+        worker->task(worker->context);
+        sem_post(&worker->done);
     }
     return NULL;
 }
 
-void background_run(background *helper, void (*task)(void *context), void *context)
+void background_run(background *worker, void (*task)(void *context), void *context)
 {
-    background_wait(helper);
-    if (!helper->started) {
-        sem_init(&helper->given, 0, 0);
-        sem_init(&helper->done, 0, 0);
-        if (pthread_create(&helper->thread, NULL, serve, helper) != 0)
+    background_wait(worker);
+    if (!worker->started) {
+        sem_init(&worker->given, 0, 0);
+        sem_init(&worker->done, 0, 0);
+        if (pthread_create(&worker->thread, NULL, serve, worker) != 0)
             allocated(NULL);
-        helper->started = true;
+        worker->started = true;
     }
-    helper->task = task;
-    helper->context = context;
-    helper->busy = task != NULL;
-    sem_post(&helper->given);
+    worker->task = task;
+    worker->context = context;
+    worker->busy = task != NULL;
+    sem_post(&worker->given);
 }
 
-void background_wait(background *helper)
+void background_wait(background *worker)
 {
-    if (helper->busy)
-        await(&helper->done);
-    helper->busy = false;
+    if (worker->busy)
+        await(&worker->done);
+    worker->busy = false;
 }
 
-void background_close(background *helper)
+void background_close(background *worker)
 {
-    if (!helper->started)
+    if (!worker->started)
         return;
-    background_run(helper, NULL, NULL);
-    pthread_join(helper->thread, NULL);
-    sem_destroy(&helper->given);
-    sem_destroy(&helper->done);
-    helper->started = false;
+    background_run(worker, NULL, NULL);
+    pthread_join(worker->thread, NULL);
+    sem_destroy(&worker->given);
+    sem_destroy(&worker->done);
+    worker->started = false;
 }

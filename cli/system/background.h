@@ -16,11 +16,11 @@ typedef struct {
 } background;
 
 /* Waits for the task before, and starts this one. */
-void background_run(background *helper, void (*task)(void *context), void *context);
+void background_run(background *worker, void (*task)(void *context), void *context);
 
-void background_wait(background *helper);
+void background_wait(background *worker);
 
 /* Waits, and ends the thread. */
-void background_close(background *helper);
+void background_close(background *worker);
 
 #endif

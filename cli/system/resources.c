@@ -28,7 +28,7 @@ static double number_in(const char *path, const char *key, double otherwise)
     return otherwise;
 }
 
-/* The lowest limit of a control group and of those that it lies in. Spoils `group`. */
+/* The lowest limit of a control group and of those that it lies in. Overwrites `group`. */
 static double group_limit(const char *root, char *group, const char *name)
 {
     double limit = INFINITY;

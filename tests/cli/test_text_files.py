@@ -84,7 +84,7 @@ def test_without_a_header_the_first_row_counts(bellmix, name):
 
 def test_every_public_table_reads_as_in_pandas(bellmix, data_dir):
     paths = sorted([*data_dir.glob("tables/*.csv"), *data_dir.glob("points/*")])
-    assert len(paths) == 14
+    assert len(paths) == 20
     for path in paths:
         layout = {"sep": " ", "header": None} if path.suffix == ".xyz" else {}
         numbers = pd.read_csv(path, **layout).select_dtypes("number").dropna()

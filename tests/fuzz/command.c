@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "input/decimal.h"
 #include "input/input.h"
-#include "input/number.h"
+#include "input/text/decimal.h"
+#include "input/text/number.h"
 #include "support/memory.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -42,7 +42,7 @@ void fuzz_table(sample file)
 void fuzz_text(sample file)
 {
     static const input_settings settings[] = {
-        {.keep = "1", .keep_empty_rows = true},
+        {.keep = "1", .per_row = true},
         {.missing = MISSING_DROP, .weights = "2"},
         {.separator = "space"},
         {.separator = ";", .decimal = "comma"},

@@ -1,0 +1,31 @@
+/* What the user said about the data file. All zero is the default. */
+#ifndef CLI_SETTINGS_H
+#define CLI_SETTINGS_H
+
+#include "support/options.h"
+
+/* Each enum is in the order of its option's words. MISSING_ALWAYS_ERROR has none. */
+enum { MISSING_MARGINALIZE, MISSING_DROP, MISSING_ERROR, MISSING_ALWAYS_ERROR };
+enum { TOTALS_AUTO, TOTALS_SKIP, TOTALS_KEEP };
+enum { FORMAT_AUTO, FORMAT_FVECS, FORMAT_BVECS, FORMAT_IVECS, FORMAT_ARK, FORMAT_SCP };
+
+typedef struct {
+    const char *columns, *weights, *keep;
+
+    const char *array;
+    const char *encoding, *separator, *decimal, *header, *na_values;
+    size_t memory;
+    int missing, format, totals;
+
+    /* The rest are set by the subcommand, not by options. */
+    bool keep_groups;       /* `keep` is --by, whose column is not modelled */
+    bool keep_keys;         /* keep an archive's keys in front of the `keep` columns */
+    bool may_be_blank;      /* if the file has no values, a later one gives the columns */
+    bool per_row;           /* each row gets a result, so bare separators are a row */
+    const char *columns_of; /* what messages call the model that names the columns */
+} input_settings;
+
+/* All but --weights and --keep, which only some subcommands take. */
+option_group input_options(input_settings *settings);
+
+#endif
