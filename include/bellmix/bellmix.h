@@ -22,6 +22,7 @@
 #include "bellmix/integer_mixture.h"
 #include "bellmix/model.h"
 #include "bellmix/model_file.h"
+#include "bellmix/nulls.h"
 #include "bellmix/pwl.h"
 #include "bellmix/pwl_design.h"
 #include "bellmix/reader.h"
