@@ -111,6 +111,14 @@ typedef struct {
 
 #define BMX_LOWEST_FLOOR 1e-30
 
+/* Each back end adds its own reasons, in its precision.c or precision.h. */
+static inline bool bmx_any_device_needs_float64(const bmx_rows *rows, const bmx_pass *pass,
+                                                const bmx_mixture *m)
+{
+    return rows->dtype == BMX_FLOAT64 || pass->float64 ||
+           bmx_largest_condition(m) > BMX_MAX_FLOAT32_CONDITION;
+}
+
 /* The fraction of a row's density that may be left out, summed over its components. */
 static inline double bmx_negligible(bmx_dtype dtype)
 {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/clones.h"
+
 void bmx_next_run(const bmx_nest *nest, bmx_run *run)
 {
     run->done += run->n;
@@ -33,8 +35,7 @@ static inline void copy_bytes(char *restrict to, const char *restrict from, int6
 }
 
 /* Inlined, so that each size gets loops of its own. */
-static inline __attribute__((always_inline)) void copy(int64_t size, bmx_grid to, bmx_grid from,
-                                                       int64_t lines, int64_t length)
+INLINE void copy(int64_t size, bmx_grid to, bmx_grid from, int64_t lines, int64_t length)
 {
     for (int64_t line = 0; line < lines; line++) {
         char *restrict out = to.start + line * to.pitch * size;

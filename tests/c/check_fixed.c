@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/cpu/kernels.h"
 #include "bellmix/integer_mixture.h"
 #include "bellmix/pwl.h"
+#include "isas.h"
 
 static char context[200];
 static uint64_t state = 1;
@@ -213,7 +213,6 @@ int main(void)
             setenv("BELLMIX_ISA", isa->name, 1);
             check_isa(isa->name);
         }
-        printf("%s: %s\n", isa->name, isa->supported() ? "passed" : "not on this processor");
     }
-    return 0;
+    return exit_status(0);
 }

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "backend/cpu/cpu.h"
-#include "backend/cpu/kernels.h"
 #include "bellmix/bellmix.h"
 #include "core/random.h"
+#include "isas.h"
 #include "mixture/stats.h"
 
 typedef struct {
@@ -265,7 +265,8 @@ static int check(const problem *p, bmx_random *random, int *failed)
     const size_t kept = n_mappings;
     int checked = 0;
     for (const bmx_isa *isa = bmx_isas + 1; isa->name; isa++) {
-        for (int screening = 0; isa->supported() && screening <= BMX_SCREEN_ALWAYS; screening++) {
+        const int last = p->covariance == BMX_DIAG ? BMX_SCREEN_THINNED : BMX_SCREEN_ALWAYS;
+        for (int screening = 0; isa->supported() && screening <= last; screening++) {
             snprintf(context, sizeof context,
                      "%s screening=%d %s dtype=%d n=%zu d=%zu k=%zu separation=%g offset=%g",
                      isa->name, screening, bmx_covariance_name(p->covariance), p->dtype, p->n, p->d,
@@ -318,9 +319,6 @@ int main(int argc, char **argv)
             checked += check(&p, &random, &failed);
         }
     }
-    for (const bmx_isa *isa = bmx_isas + 1; isa->name; isa++)
-        printf("%s: %s\n", isa->name,
-               isa->supported() ? "checked" : "skipped, as this processor lacks it");
     printf("%d passed, %d failed\n", checked - failed, failed);
-    return failed != 0;
+    return exit_status(failed);
 }

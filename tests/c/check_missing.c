@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/cpu/kernels.h"
 #include "bellmix/bellmix.h"
 #include "core/random.h"
+#include "isas.h"
 #include "mixture/stats.h"
 
 enum { N = 60, MAX_D = 14, MAX_K = 9 };
@@ -145,7 +145,6 @@ int main(void)
                      bmx_covariance_name((bmx_covariance)(i % 4)), k, d);
             check((bmx_covariance)(i % 4), k, d);
         }
-        printf("%s agrees\n", isa->name);
     }
-    return 0;
+    return exit_status(0);
 }

@@ -8,10 +8,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "backend/cpu/kernels.h"
 #include "bellmix/bellmix.h"
 #include "core/random.h"
 #include "core/scalars.h"
+#include "isas.h"
 
 enum { RANK = 3 };
 
@@ -215,9 +215,6 @@ int main(void)
         check_differences((bmx_dtype)dtype, 0);
     for (int q = 0; q < 3; q++)
         check_differences(quantised[q], 0.7f);
-    for (const bmx_isa *isa = bmx_isas + 1; isa->name; isa++)
-        printf("%s: %s\n", isa->name,
-               isa->supported() ? "checked" : "skipped, as this processor lacks it");
     printf("%d passed, %d failed\n", checked - failed, failed);
-    return failed != 0;
+    return exit_status(failed);
 }

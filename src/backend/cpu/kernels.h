@@ -11,7 +11,13 @@
 #include "backend/cpu/cpu.h"
 #include "core/memory.h"
 
-typedef enum { BMX_SCREEN_AUTO, BMX_SCREEN_NEVER, BMX_SCREEN_ALWAYS } bmx_screening;
+/* Tests force the last two, without a trial: diag on all its columns, or on two in three. */
+typedef enum {
+    BMX_SCREEN_AUTO,
+    BMX_SCREEN_NEVER,
+    BMX_SCREEN_ALWAYS,
+    BMX_SCREEN_THINNED
+} bmx_screening;
 
 /* One pass over the rows: an evaluation if `sums` is null. */
 typedef struct {
@@ -32,6 +38,11 @@ typedef struct {
     size_t n_turns;       /* set by plan(): parts of the totals that take turns separately */
     atomic_size_t *turns; /* [n_turns] the chunk that each part is waiting for */
 } bmx_task;
+
+/* In precision.c: whether the whole task needs float64, and if not, the squared distance beyond
+ * which a component with a triangular factor does. */
+bool bmx_cpu_needs_float64(const bmx_task *task);
+double bmx_cpu_trusted_distance(const bmx_mixture *m, size_t j);
 
 /* Between these calls, `chunk` alone may add to that part of the totals. Every chunk must take its
  * turn at every part, in order. */

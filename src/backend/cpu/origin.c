@@ -76,36 +76,3 @@ bool bmx_is_near_origin(const bmx_mixture *m, size_t begin, size_t end, const do
     }
     return true;
 }
-
-WIDE_VECTORS static bool sizes_lie_within(const double *values, size_t count, size_t step,
-                                          double least, double most)
-{
-    int64_t outside = 0;
-    for (size_t i = 0; i < count; i++)
-        outside |= (fabs(values[i * step]) < least) | (fabs(values[i * step]) > most);
-    return !outside;
-}
-
-/* Whether float32 can hold the means, the variances and their inverses, with room to
- * spare for outliers and tiny responsibilities. */
-static bool is_in_float_range(const bmx_mixture *m)
-{
-    const size_t step = bmx_diagonal_step(m->covariance, m->d);
-    for (size_t j = 0; j < (m->covariance == BMX_TIED ? 1 : m->k); j++) {
-        const double *variances = m->covariances + bmx_covariance_offset(m->covariance, m->d, j);
-        if (!sizes_lie_within(variances, step ? m->d : 1, step, 1e-20, 1e24))
-            return false;
-    }
-    return sizes_lie_within(m->means, m->k * m->d, 1, 0, 1e15);
-}
-
-bool bmx_suits_float32(const bmx_mixture *m, double *origin)
-{
-    if (bmx_largest_condition(m) > BMX_MAX_FLOAT32_CONDITION || !is_in_float_range(m))
-        return false;
-    if (m->covariance != BMX_TIED || m->d <= BMX_FEW_COLUMNS || m->k <= 2)
-        return true;
-    /* Whitening once in float64 beats whitening for each component in float32. */
-    bmx_find_origin(m, true, origin);
-    return bmx_is_near_origin(m, 0, m->k, origin, true);
-}

@@ -20,7 +20,4 @@ void bmx_find_origin(const bmx_mixture *m, bool float32, double *origin);
 bool bmx_is_near_origin(const bmx_mixture *m, size_t begin, size_t end, const double *origin,
                         bool float32);
 
-/* Whether float32 kernels can score the model exactly and quickly. `origin` is [d] scratch. */
-bool bmx_suits_float32(const bmx_mixture *m, double *origin);
-
 #endif

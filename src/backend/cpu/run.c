@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/cpu/origin.h"
 #include "backend/cpu/session.h"
 #include "core/error.h"
 #include "core/system.h"
@@ -27,9 +26,7 @@ static const bmx_kernels *choose_kernels(const bmx_isa *isa, const bmx_task *tas
 {
     if (task->rows->missing || task->imputation)
         return isa->missing;
-    const bool float32 = isa->float32 && task->rows->dtype != BMX_FLOAT64 && !task->pass->float64 &&
-                         bmx_suits_float32(task->mixture, task->origin);
-    return float32 ? isa->float32 : isa->float64;
+    return isa->float32 && !bmx_cpu_needs_float64(task) ? isa->float32 : isa->float64;
 }
 
 static bool allocate_scratch(bmx_session *session, const bmx_kernels *kernels, const void *plan,

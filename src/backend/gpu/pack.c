@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "backend/gpu/plan.h"
-#include "core/memory.h"
+#include "backend/gpu/precision.h"
+#include "core/clones.h"
 #include "core/threads.h"
 
 enum { VALUE_COST = 48 }; /* of packing one, as bmx_thread_count() measures work */
@@ -11,28 +12,13 @@ enum { VALUE_COST = 48 }; /* of packing one, as bmx_thread_count() measures work
 /* What packing a component found. */
 enum { CARRIES = 1, OUT_OF_RANGE = 2, FAR_FROM_ORIGIN = 4 };
 
-/* In float32, scales must leave room for their squares, and a mean must be held to within a
- * fraction of a deviation by itself and its remainder. */
-static const double MAX_SCALE = 1e15, MAX_SHIFT = 1e9;
-
-/* float32 must hold a constant about as well as it does a typical squared distance. */
-static const double MAX_CONSTANT = 1024, MAX_CONSTANT_A_COLUMN = 4;
-
 /* For float32 and float64, in deviations: how far dropping its remainders may move a mean, and how
  * far from the origin a tied mean may lie. Each costs under a third of a score's tolerance. */
 static const double DROPPED[2] = {1e-5, 1e-11}, MAX_WHITENED[2] = {128, 3e4};
 
-static int check_scale(double scale, double mean)
-{
-    const bool fits = scale < MAX_SCALE && scale > 1 / MAX_SCALE && fabs(mean) * scale < MAX_SHIFT;
-    return fits ? 0 : OUT_OF_RANGE;
-}
-
 /* Writes [3][padded], from scales that lie `step` apart. Inlined to make `float64` constant. */
-static inline __attribute__((always_inline)) int pack_diagonal(bool float64, const bmx_task *t,
-                                                               const double *mean,
-                                                               const double *scales, size_t step,
-                                                               void *to)
+INLINE int pack_diagonal(bool float64, const bmx_task *t, const double *mean, const double *scales,
+                         size_t step, void *to)
 {
     const size_t d = t->d, padded = t->padded;
     double dropped = 0;
@@ -41,7 +27,7 @@ static inline __attribute__((always_inline)) int pack_diagonal(bool float64, con
         const double scale = bmx_to_real(float64, scales[a * step]),
                      shift = bmx_to_real(float64, mean[a] * scale);
         const double remainder = float64 ? fma(mean[a], scale, -shift) : mean[a] * scale - shift;
-        found |= check_scale(scale, mean[a]);
+        found |= bmx_float32_holds_column(scale, mean[a]) ? 0 : OUT_OF_RANGE;
         dropped += remainder * remainder;
         bmx_put_real(float64, to, a, scale);
         bmx_put_real(float64, to, padded + a, shift);
@@ -74,7 +60,7 @@ static int pack_matrix(bool float64, const bmx_task *t, const double *mean, cons
                          (below * (below + 1) / 2 + down) * BMX_SQUARE + BMX_SQUARE_MEANS +
                              o % BMX_PANEL,
                          mean[o]);
-        found |= check_scale(factor[o * d + o], mean[o]);
+        found |= bmx_float32_holds_column(factor[o * d + o], mean[o]) ? 0 : OUT_OF_RANGE;
     }
     return found;
 }
@@ -110,7 +96,7 @@ static int pack_whitened(const bmx_plan *p, const double *mean, const void *orig
             sum += term;
             squares += term * term;
         }
-        found |= check_scale(factor[o * d + o], mean[o]);
+        found |= bmx_float32_holds_column(factor[o * d + o], mean[o]) ? 0 : OUT_OF_RANGE;
         found |= fmax(fabs(sum), sqrt(squares)) < MAX_WHITENED[p->float64] ? 0 : FAR_FROM_ORIGIN;
         bmx_put_real(p->float64, to, o, 1);
         bmx_put_real(p->float64, to, padded + o, sum);
@@ -165,9 +151,8 @@ static int pack_component(const bmx_plan *p, size_t j, char *staged)
         pack_precise(p->session->gpu, staged + t->exact, m->k * d + j * step, m->factors + j * step,
                      count);
     }
-    const bool fits =
-        constant == -INFINITY || fabs(constant) < MAX_CONSTANT + MAX_CONSTANT_A_COLUMN * (double)d;
-    return pack_parameters(p, j, staged) | (fits ? 0 : OUT_OF_RANGE);
+    return pack_parameters(p, j, staged) |
+           (bmx_float32_holds_constant(constant, d) ? 0 : OUT_OF_RANGE);
 }
 
 /* What the components' constants are measured from, so that float32 spends no digits on the units

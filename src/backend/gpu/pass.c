@@ -132,18 +132,6 @@ static bool collect(const bmx_plan *p, double *log_likelihood)
     return true;
 }
 
-static bool needs_float64(const bmx_plan *p)
-{
-    return p->pass->float64 || p->session->rows->dtype == BMX_FLOAT64 ||
-           bmx_largest_condition(p->mixture) > BMX_MAX_FLOAT32_CONDITION;
-}
-
-bmx_status bmx_plan_joints(bmx_plan *p)
-{
-    p->float64 = needs_float64(p);
-    return bmx_plan_pass(p);
-}
-
 void bmx_run_joints(const bmx_plan *p, size_t rows_offset, size_t out_offset)
 {
     const bmx_session *s = p->session;
@@ -165,7 +153,6 @@ void bmx_run_joints(const bmx_plan *p, size_t rows_offset, size_t out_offset)
 static bmx_status run(bmx_plan *p, bool waits, double *log_likelihood)
 {
     bmx_gpu *gpu = p->session->gpu;
-    p->float64 = needs_float64(p);
     /* A row that overflows needs the exact parameters, which a second attempt sends. A call that
      * may not wait gets only one. */
     p->exact = !waits;

@@ -1,8 +1,7 @@
 /* Choosing the kernels of a pass, and laying out its work buffer. */
 #include "backend/gpu/plan.h"
 
-#include <math.h>
-
+#include "backend/gpu/precision.h"
 #include "core/error.h"
 #include "core/memory.h"
 
@@ -12,20 +11,6 @@ enum {
     MAX_BATCH = 1 << 24,  /* rows, so that kernels can count in 32 bits */
     MIN_WHITENED = 4,     /* components that make whitening a tied mixture's rows worth a kernel */
 };
-
-/* At squared distance q, float32 errs in a score by up to 5e-8 c q, for condition number c; a small
- * d keeps a further margin. Scores may err by 1e-3, or by 2e-6 q, which a low c always meets. */
-static const double ROUGH_DISTANCE = 2800, MAX_MARGIN = 5;
-static const double MAX_HARMLESS_CONDITION = 12, MIN_HARMLESS_DISTANCE = 1000;
-
-double bmx_rough_distance(const bmx_mixture *m, size_t j)
-{
-    const double distance =
-        ROUGH_DISTANCE * fmin(sqrt((double)m->d), MAX_MARGIN) / m->condition_numbers[j];
-    return distance < MIN_HARMLESS_DISTANCE || m->condition_numbers[j] > MAX_HARMLESS_CONDITION
-               ? distance
-               : INFINITY;
-}
 
 static bool has_rough_component(const bmx_mixture *m)
 {
@@ -188,6 +173,7 @@ static size_t lay_out(bmx_plan *p)
 bmx_status bmx_plan_pass(bmx_plan *p)
 {
     bmx_session *s = p->session;
+    p->float64 |= bmx_any_device_needs_float64(s->rows, p->pass, p->mixture);
     /* Packing may call for another plan, once for `float64` and once for `direct`. */
     for (;;) {
         if (p->float64 && !s->gpu->has_float64)

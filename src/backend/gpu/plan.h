@@ -52,12 +52,8 @@ bool bmx_pack_model(bmx_plan *plan, char *staged);
 /* Fills the sums from the device's records of components [first, end). */
 void bmx_unpack_sums(const bmx_plan *plan, const void *records, size_t first, size_t end);
 
-/* The squared distance beyond which float32 scores this component too roughly; may be infinite. */
-double bmx_rough_distance(const bmx_mixture *mixture, size_t j);
-
 /* For a plan of `joints`, which is made once and run often. A run reads the session's rows and
  * writes its `out` buffer, each from an offset in bytes, and only enqueues. */
-bmx_status bmx_plan_joints(bmx_plan *plan);
 void bmx_run_joints(const bmx_plan *plan, size_t rows_offset, size_t out_offset);
 
 bmx_status bmx_session_evaluate(bmx_session *session, const bmx_mixture *mixture,

@@ -38,7 +38,7 @@ bmx_status bmx_gpu_open_scorer(bmx_context *c, const bmx_mixture *mixture, bmx_d
     bmx_gpu_enter(c->gpu);
     bmx_status status = bmx_session_await_rows(&s->session);
     if (status == BMX_OK)
-        status = bmx_plan_joints(&s->plan);
+        status = bmx_plan_pass(&s->plan);
     bmx_gpu_leave(c->gpu);
     if (status == BMX_OK)
         *scorer = s;

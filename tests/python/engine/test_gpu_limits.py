@@ -88,6 +88,8 @@ def test_what_needs_float64_is_refused_by_name(without_float64, given):
 @pytest.mark.parametrize("spread", [1, 30, 3000])
 def test_the_screen_loses_no_component(d, k, spread, gpu):
     """Close pairs of components, of any width and distance from the middle, and stray rows."""
+    if not gpu.startswith("cuda"):
+        pytest.skip("of the GPU back ends, only CUDA has a screen")
     rng = np.random.default_rng(d)
     deviations = np.repeat(np.exp(rng.uniform(-3, 1, (k, 1))), 2, axis=0)[:k] * np.ones(d)
     means = np.repeat(spread * normal(1, (k, d)), 2, axis=0)[:k]

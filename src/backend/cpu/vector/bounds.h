@@ -68,7 +68,7 @@ INLINE void quantise_rows(const plan *p, const worker *w, bool ball, row_terms *
         inverses[v] = 1 / rows->unit[v];
     const float *from = w->standardised;
     int32_t *to = w->features;
-    for (size_t left = p->screen_pairs; left > 0; left--, from += (1 + ball) * TILE, to += TILE) {
+    for (size_t i = count_pairs(p, p->screen_columns); i--; from += (1 + ball) * TILE, to += TILE) {
         UNROLL
         for (size_t v = 0; v < FLOAT_VECTORS; v++) {
             const fvec u = f_load(from + v * FLOAT_LANES), low = u * inverses[v];
@@ -97,8 +97,9 @@ INLINE void improve_guess(guess *g, fvec estimate, size_t j)
 INLINE void bound_block(const plan *p, const worker *w, size_t j, size_t i, bool fused,
                         float *bounds)
 {
-    const int32_t *coefficients = p->coefficients + j * p->screen_pairs;
-    const int32_t *features = w->features + i, *end = features + p->screen_pairs * TILE;
+    const size_t n_pairs = count_pairs(p, p->screen_columns);
+    const int32_t *coefficients = p->coefficients + j * n_pairs;
+    const int32_t *features = w->features + i, *end = features + n_pairs * TILE;
     ivec sums[SCREEN_BLOCK][2];
     UNROLL
     for (size_t c = 0; c < SCREEN_BLOCK; c++) {

@@ -130,9 +130,8 @@ static void sum_tile(const plan *p, const worker *w, const tile_state *t)
 static void write_tile(const plan *p, worker *w, tile_state *t)
 {
     const bmx_outputs *out = p->task->outputs;
-    for (uint64_t bits = t->doubtful; bits; bits &= bits - 1) {
-        t->best[__builtin_ctzll(bits)] =
-            -p->level; /* so that the row adds nothing to the likelihood */
+    for (uint64_t bits = t->doubtful; bits; bits &= bits - 1) { /* these add 0 to the likelihood */
+        t->best[__builtin_ctzll(bits)] = -p->level;
         t->totals[__builtin_ctzll(bits)] = 1;
     }
     finish_densities(p, w, t->at, t->n, t->best, t->totals);

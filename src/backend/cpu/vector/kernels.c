@@ -28,8 +28,7 @@ static void begin_chunk(const plan *p, worker *w, size_t begin, size_t most)
 static double try_screen(const plan *p, worker *w)
 {
     begin_chunk(p, w, 0, bmx_min(TRIAL_ROWS, p->chunk_rows));
-    screen_chunk(p, w);
-    double listed = p->form == FORM_MATRIX ? 0 : (double)w->n;
+    double listed = (double)screen_chunk(p, w);
     for (size_t j = 0; j < p->k; j++)
         listed += w->list_sizes[j];
     /* Lists of FORM_MATRIX are scored in whole tiles, twice a chunk. */
@@ -41,14 +40,14 @@ static double try_screen(const plan *p, worker *w)
 static void calibrate(void *plan_, void *worker_)
 {
     plan *p = plan_;
-    if (!p->screens || p->task->screening == BMX_SCREEN_ALWAYS)
+    if (!p->screens || p->task->screening != BMX_SCREEN_AUTO)
         return;
     const double fraction = try_screen(p, worker_);
     double cost = screened_cost(p, p->screen_columns, fraction);
     if (p->form == FORM_AXES && p->screen_columns < p->d) {
         const double hoped = screened_cost(p, p->d, fraction / THINNING_GROWTH);
         if (hoped < cost && beats_dense(p, hoped)) {
-            screen_on(p, p->d);
+            p->screen_columns = p->d;
             pack_screen(p, 1);
             cost = screened_cost(p, p->d, try_screen(p, worker_));
         }

@@ -126,13 +126,11 @@ static void pack_floors(const plan *p)
     }
 }
 
-/* Whitening in float32 errs by up to about 1e-7 c q, for condition number c and squared distance q.
- * Where the relative error that is allowed does not cover that, only the absolute error does. */
 static void find_risky(plan *p)
 {
     for (size_t j = 0; j < p->k; j++) {
-        p->trusted[j] = (real)(7000 / p->task->mixture->condition_numbers[j]);
-        if (p->trusted[j] < (real)bmx_max(1000, 4 * p->d))
+        p->trusted[j] = (real)bmx_cpu_trusted_distance(p->task->mixture, j);
+        if (p->trusted[j] < INFINITY)
             p->risky[p->n_risky++] = j;
     }
 }

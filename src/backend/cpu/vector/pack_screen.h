@@ -135,9 +135,10 @@ INLINE screen_terms pack_coefficients(const plan *p, size_t j, bool ball)
     const bool bounded = sqrt(s.length) < SCREEN_RANGE && s.at_origin < SCREEN_RANGE;
     const double unit = fmax(sqrt(s.length) / SCREEN_LENGTH, 1 / SCREEN_RANGE);
     const double at_origin = s.at_origin, log_excess = s.log_excess;
-    int32_t *pairs = p->coefficients + (j - j % SCREEN_BLOCK) * p->screen_pairs + j % SCREEN_BLOCK;
+    const size_t n_pairs = count_pairs(p, p->screen_columns);
+    int32_t *pairs = p->coefficients + (j - j % SCREEN_BLOCK) * n_pairs + j % SCREEN_BLOCK;
     if (!bounded) {
-        for (size_t pair = 0; pair < p->screen_pairs; pair++)
+        for (size_t pair = 0; pair < n_pairs; pair++)
             pairs[pair * SCREEN_BLOCK] = 0;
         return (screen_terms){.base = FLT_MAX, .discount = INFINITY};
     }
@@ -150,9 +151,8 @@ INLINE screen_terms pack_coefficients(const plan *p, size_t j, bool ball)
     }
     /* No row's features add up to more than this. The last term covers float32's rounding of a
      * product near 2^30. */
-    const double pairs_count = (double)p->screen_pairs,
-                 features = SCREEN_LENGTH * sqrt(2 * pairs_count);
-    const double slack = SCREEN_ROUNDING * (magnitudes + features + pairs_count) + 1024;
+    const double features = SCREEN_LENGTH * sqrt(2 * (double)n_pairs);
+    const double slack = SCREEN_ROUNDING * (magnitudes + features + (double)n_pairs) + 1024;
     const double shrunk = 1 - (double)(p->d + 16) * FLT_EPSILON; /* the length is a float sum */
     /* The estimate has only the screened columns' part of the constant. */
     const double unseen =
@@ -180,10 +180,10 @@ static void pack_screen(plan *p, int threads)
                                          .discount = -(float)p->log_floors[j]};
         return;
     }
+    const size_t n_pairs = count_pairs(p, p->screen_columns);
     const size_t last = (p->k - 1) - (p->k - 1) % SCREEN_BLOCK;
     memset(p->terms + last, 0, SCREEN_BLOCK * sizeof *p->terms);
-    memset(p->coefficients + last * p->screen_pairs, 0,
-           SCREEN_BLOCK * p->screen_pairs * sizeof(int32_t));
+    memset(p->coefficients + last * n_pairs, 0, SCREEN_BLOCK * n_pairs * sizeof(int32_t));
     find_feature_scales(p);
     bmx_for_each(threads, p->k, pack_terms, p);
 }

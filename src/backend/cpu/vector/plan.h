@@ -82,9 +82,8 @@ typedef struct {
 
     bool screens;
     size_t screen_columns; /* those that the bound uses; in FORM_MATRIX, the first whitened ones */
-    size_t screen_pairs;   /* not in FORM_MATRIX: pairs of 16-bit features */
     real *feature_scales;  /* [d] */
-    int32_t *coefficients; /* [k / SCREEN_BLOCK][screen_pairs][SCREEN_BLOCK] */
+    int32_t *coefficients; /* [k / SCREEN_BLOCK][pairs][SCREEN_BLOCK] */
     screen_terms *terms;   /* [k] */
 
     bool sums_in_lanes;  /* sums are taken from tiles, not from lists */
@@ -120,7 +119,7 @@ typedef struct {
 
     float *bounds;       /* [k][TILE]; in FORM_MATRIX, for each tile of the chunk */
     float *standardised; /* [d + 1][TILE] */
-    int32_t *features;   /* [screen_pairs][TILE] */
+    int32_t *features;   /* [pairs][TILE] */
     uint64_t *masks;     /* for each active component, its candidate rows in a tile */
     float *thresholds;   /* [chunk_rows] */
     real *best, *totals; /* [chunk_rows] */
@@ -131,6 +130,12 @@ typedef struct {
     real *residuals;        /* [chunk_rows][width] tied whitened: sums of r (x - centre) */
     real *batch, *weighted; /* [BATCH][width] */
 } worker;
+
+/* Of 16-bit features, for a screen on that many columns. FORM_MATRIX has none. */
+INLINE size_t count_pairs(const plan *p, size_t columns)
+{
+    return p->form == FORM_BALL ? bmx_ceil_div(columns, 2) : columns;
+}
 
 INLINE const real *packed_array(const plan *p, size_t j, size_t array)
 {

@@ -22,17 +22,6 @@ static double dense_cost(const plan *p)
                                         : 2 * d);
 }
 
-static size_t count_pairs(const plan *p, size_t columns)
-{
-    return p->form == FORM_BALL ? bmx_ceil_div(columns, 2) : columns;
-}
-
-static void screen_on(plan *p, size_t columns)
-{
-    p->screen_columns = columns;
-    p->screen_pairs = count_pairs(p, columns);
-}
-
 /* A 16-bit screen has FLOAT_LANES whatever the precision, and work for each row besides. */
 static double bound_cost(const plan *p, size_t n_columns)
 {
@@ -71,23 +60,23 @@ static bool beats_dense(const plan *p, double cost)
 /* Thinning the columns leaves about this many times as many components. */
 static const double THINNING_GROWTH = 4;
 
-/* As few columns as could pay, if the screen leaves little. Its trial may then restore the rest.
- * A screen that is forced, as in tests, has no trial, and is thinned unless the rows are short. */
+/* As few columns as could pay, if the screen leaves little. Its trial may then restore the rest. */
 static void choose_screen(plan *p)
 {
     const size_t d = p->d, thinned = d - d / 3;
-    const bool always = p->task->screening == BMX_SCREEN_ALWAYS;
+    const bmx_screening asked = p->task->screening;
     const double least_fraction = 1.2 / (double)p->k;
-    screen_on(p, p->form == FORM_MATRIX ? bmx_min(d, bmx_round_up(bmx_ceil_div(d, 4), WHITEN_BLOCK))
-                                        : d);
+    p->screen_columns =
+        p->form == FORM_MATRIX ? bmx_min(d, bmx_round_up(bmx_ceil_div(d, 4), WHITEN_BLOCK)) : d;
     const double set_up = set_up_cost(p),
                  cost = screened_cost(p, p->screen_columns, least_fraction);
-    p->screens = p->task->screening != BMX_SCREEN_NEVER && !p->every_score && p->k > 1 &&
-                 (always || beats_dense(p, set_up + cost));
+    p->screens = asked != BMX_SCREEN_NEVER && !p->every_score && p->k > 1 &&
+                 (asked != BMX_SCREEN_AUTO || beats_dense(p, set_up + cost));
     const double thinned_cost =
         3 * set_up + screened_cost(p, thinned, THINNING_GROWTH * least_fraction);
-    if (p->form == FORM_AXES && (always ? d > 2 * MAX_LANE_COLUMNS : thinned_cost < cost))
-        screen_on(p, thinned);
+    if (p->form == FORM_AXES &&
+        (asked == BMX_SCREEN_AUTO ? thinned_cost < cost : asked == BMX_SCREEN_THINNED))
+        p->screen_columns = thinned;
 }
 
 static void choose_form(plan *p, bool *whitens)

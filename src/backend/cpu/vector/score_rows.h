@@ -57,7 +57,7 @@ INLINE void score_staged(const plan *p, const worker *w, const uint16_t *rows,
 INLINE void stage_row(const plan *p, const real *from, real *to)
 {
     const size_t d = p->d;
-    size_t a = 0;
+    size_t a = from == to ? d - d % LANES : 0; /* a converted row lacks only its padding */
     for (; a + LANES <= d; a += LANES)
         v_store(to + a, v_load(from + a));
     for (; a < bmx_round_up(d, COLUMN_UNIT); a += LANES)

@@ -117,8 +117,7 @@ static void list_by_columns(const plan *p, const worker *w)
         list_candidates(p, w, at, w->bounds + at * p->k);
 }
 
-/* Here guesses are scored as they come, so a tile's bounds are done with while they are in cache.
- * The guesses stay out of the lists. */
+/* Here guesses are scored as they come, so a tile's bounds are used while they are in cache. */
 static void list_by_products(const plan *p, const worker *w)
 {
     for (size_t at = 0; at < w->n; at += TILE) {
@@ -137,15 +136,17 @@ static void list_by_products(const plan *p, const worker *w)
     }
 }
 
-/* Lists the components that could matter to each row. */
-static void screen_chunk(const plan *p, const worker *w)
+/* Lists the components that could matter to each row. Returns how many rows' guesses are scored
+ * already, and wait in worker.labels and worker.best instead. */
+static size_t screen_chunk(const plan *p, const worker *w)
 {
     memset(w->list_scored, 0, p->k * sizeof *w->list_scored);
     (p->form == FORM_MATRIX ? list_by_columns : list_by_products)(p, w);
+    return p->form == FORM_MATRIX ? 0 : w->n;
 }
 
 /* A triangular factor costs enough to make it worth pruning by each better score that turns up. */
-static void score_candidates(const plan *p, const worker *w)
+static void score_candidates(const plan *p, const worker *w, size_t n_unlisted)
 {
     for (size_t j = 0; j < p->k; j++) {
         if (p->form == FORM_MATRIX) {
@@ -155,7 +156,7 @@ static void score_candidates(const plan *p, const worker *w)
             score_list(p, w, j);
         }
     }
-    for (size_t row = 0; p->form != FORM_MATRIX && row < w->n; row++)
+    for (size_t row = 0; row < n_unlisted; row++)
         list_add(p, w, (size_t)w->labels[row], row, w->best[row]);
 }
 
@@ -261,8 +262,7 @@ static void list_labels(const plan *p, const worker *w)
 static void run_screened(const plan *p, worker *w)
 {
     const bmx_task *task = p->task;
-    screen_chunk(p, w);
-    score_candidates(p, w);
+    score_candidates(p, w, screen_chunk(p, w));
     find_listed_best(p, w);
     if (refine_lists(p, w))
         find_listed_best(p, w);
