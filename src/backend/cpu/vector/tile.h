@@ -107,13 +107,8 @@ static void read_rows(const plan *p, const worker *w, size_t at, row_copies to)
         UNROLL
         for (size_t r = 0; r < LANES; r++)
             row[r] = row_at(rows, i + r);
-        /* The processor foresees one run of memory better than LANES of them. */
-        const char *ahead = (const char *)row[LANES - 1] + rows.pitch;
         size_t a = 0;
-        for (; a + LANES <= d; a += LANES, ahead += sizeof square) {
-            UNROLL
-            for (size_t byte = 0; byte < sizeof square; byte += BMX_CACHE_LINE)
-                __builtin_prefetch(ahead + byte);
+        for (; a + LANES <= d; a += LANES) {
             UNROLL
             for (size_t r = 0; r < LANES; r++)
                 square[r] = v_load(row[r] + a);
