@@ -16,7 +16,7 @@ import torch
 
 import bellmix
 from bellmix._capi import DTYPES, Compute, lib
-from bellmix._capi_tensor import Tensor
+from bellmix._capi.tensor import Tensor
 from measure import Record, print_table, seconds
 
 Shape = tuple[int, ...]

@@ -14,9 +14,9 @@ import numpy as np
 
 from bellmix import GaussianMixture, _capi
 from bellmix._capi import Event, Progress
-from bellmix._compute import Computation
-from bellmix._estimator import Estimator
-from bellmix._fit import run_fit
+from bellmix._capi.computation import Computation
+from bellmix._estimators.base import Mixture
+from bellmix._model.fit import run_fit
 
 Record = dict[str, Any]
 Result = TypeVar("Result")
@@ -76,7 +76,7 @@ def iteration_ms(
 
 
 def fit_iteration_ms(
-    estimator: Estimator, X: np.ndarray, device: str = "cpu", threads: int | None = None
+    estimator: Mixture, X: np.ndarray, device: str = "cpu", threads: int | None = None
 ) -> float:
     """The same, in the fit that the estimator's arguments call for."""
     times = []

@@ -4,14 +4,14 @@
 """
 
 from bellmix import _capi, integer, pwl
-from bellmix._archive import read_archive
-from bellmix._bayesian_mixture import BayesianGaussianMixture
-from bellmix._fisher import fisher_vector
-from bellmix._gaussian_mixture import GaussianMixture, load
-from bellmix._graph import Graph, Program
-from bellmix._select import select
-from bellmix._selection import Selection
-from bellmix._tensors import log_softmax, logsumexp, softmax, squared_difference
+from bellmix._estimators.bayesian import BayesianGaussianMixture
+from bellmix._estimators.gaussian import GaussianMixture, load
+from bellmix._fisher_vector import fisher_vector
+from bellmix._kaldi import read_archive
+from bellmix._selection.result import Selection
+from bellmix._selection.search import select
+from bellmix._tensor.graph import Graph, Program
+from bellmix._tensor.operations import log_softmax, logsumexp, softmax, squared_difference
 
 __all__ = [
     "BayesianGaussianMixture",
@@ -32,9 +32,9 @@ __all__ = [
 ]
 __version__: str = _capi.lib.bmx_version().decode()
 
-# Pickles name the class by its module, and the private ones may move.
-GaussianMixture.__module__ = BayesianGaussianMixture.__module__ = __name__
-Selection.__module__ = __name__
+# Pickles name classes and functions by their module, and the private ones may move.
+for _name in set(__all__) - {"integer", "pwl"}:
+    globals()[_name].__module__ = __name__
 
 
 def __getattr__(name: str) -> object:

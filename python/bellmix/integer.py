@@ -10,14 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from bellmix import _capi
-from bellmix._arguments import check_count
-from bellmix._arrays import Float64Array, IndexArray, Rows, address, as_doubles, copy_from
 from bellmix._capi import Handle, Owner, lib
-from bellmix._capi_fixed import DTYPE_CODES, IntegerParameters, QuantizeReport, as_integers
-from bellmix._columns import check_names, check_same_names
-from bellmix._compute import Computation
-from bellmix._mixture import Mixture
-from bellmix._model import Model
+from bellmix._capi.computation import Computation
+from bellmix._capi.fixed import DTYPE_CODES, IntegerParameters, QuantizeReport
+from bellmix._estimators.base import Mixture
+from bellmix._input.arguments import check_threads
+from bellmix._input.arrays import (
+    Float64Array,
+    IndexArray,
+    Rows,
+    address,
+    as_doubles,
+    as_integers,
+    copy_from,
+)
+from bellmix._input.columns import check_names, check_same_names
+from bellmix._model.handle import Model
 
 __all__ = ["IntegerMixture", "Report", "Units", "quantize"]
 
@@ -40,11 +48,11 @@ class Units(NamedTuple):
 class Report(NamedTuple):
     """What quantising costs, over every state and row."""
 
-    same_label: float  # the share whose best component is the model's
+    same_label: float  # the fraction whose best component is the model's
     mean_error: float  # of the best log joint density, in nats
     max_error: float
-    clipped: float  # the share of the rows' values beyond the features' range
-    saturated: float  # the share of scores that are 2**32 - 1
+    clipped: float  # the fraction of the rows' values beyond the features' range
+    saturated: float  # the fraction of scores that are 2**32 - 1
 
 
 def _as_states(models: Mixture | Sequence[Mixture]) -> list[Mixture]:
@@ -57,12 +65,6 @@ def _as_states(models: Mixture | Sequence[Mixture]) -> list[Mixture]:
 
 def _handles(models: list[Model]) -> ctypes.Array[Handle]:
     return (Handle * len(models))(*(model.handle for model in models))
-
-
-def _copy(pointer: int, dtype: DTypeLike, shape: tuple[int, ...]) -> NDArray[Any]:
-    array = np.empty(shape, dtype)
-    ctypes.memmove(array.ctypes.data, pointer, array.nbytes)
-    return array
 
 
 class IntegerMixture(Owner):
@@ -82,9 +84,9 @@ class IntegerMixture(Owner):
         constants: ArrayLike,
         units: Units | None = None,
     ) -> None:
-        narrow = getattr(inverse_variances, "dtype", None) == np.uint8
+        is_uint8 = getattr(inverse_variances, "dtype", None) == np.uint8
         mu = as_integers(means, np.uint8, "means")
-        v = as_integers(inverse_variances, np.uint8 if narrow else np.uint16, "inverse_variances")
+        v = as_integers(inverse_variances, np.uint8 if is_uint8 else np.uint16, "inverse_variances")
         c = as_integers(constants, np.uint32, "constants")
         if mu.ndim not in (2, 3):
             raise ValueError(f"means must have two or three dimensions, not {mu.ndim}")
@@ -129,18 +131,18 @@ class IntegerMixture(Owner):
     @property
     def means(self) -> NDArray[np.uint8]:
         """A copy, of shape (n_states, n_components, n_features)."""
-        return _copy(self._view.means, np.uint8, self._shape)
+        return copy_from(self._view.means, self._shape, np.uint8)
 
     @property
     def inverse_variances(self) -> NDArray[np.uint8] | NDArray[np.uint16]:
         """A copy, of the same shape."""
         dtype = next(key for key, code in DTYPE_CODES.items() if code == self._view.variance_dtype)
-        return _copy(self._view.inverse_variances, dtype, self._shape)
+        return copy_from(self._view.inverse_variances, self._shape, dtype)
 
     @property
     def constants(self) -> NDArray[np.uint32]:
         """A copy, of shape (n_states, n_components)."""
-        return _copy(self._view.constants, np.uint32, self._shape[:2])
+        return copy_from(self._view.constants, self._shape[:2], np.uint32)
 
     @property
     def units(self) -> Units | None:
@@ -179,10 +181,10 @@ class IntegerMixture(Owner):
         states = _as_states(models)
         for state in states:
             check_names(state, X)
-        held, rows, found = [state._model() for state in states], Rows(X), QuantizeReport()
+        fitted, rows, found = [state._model() for state in states], Rows(X), QuantizeReport()
         with Computation(None, None) as compute:
             lib.bmx_quantize_compare(
-                self._handle, _handles(held), len(held), rows.struct, compute, found
+                self._handle, _handles(fitted), len(fitted), rows.struct, compute, found
             )
         return Report(*(getattr(found, name) for name in Report._fields))
 
@@ -197,8 +199,7 @@ class IntegerMixture(Owner):
         )
         out = np.empty((self._shape[0], len(x)), dtype)
         outputs = (address(out), None) if dtype is np.uint32 else (None, address(out))
-        threads = None if n_threads is None else check_count(n_threads, "n_threads")
-        with Computation(None, threads) as compute:
+        with Computation(None, check_threads(n_threads)) as compute:
             lib.bmx_integer_score(self._handle, rows, max_score, compute, *outputs)
         return out
 
@@ -212,9 +213,9 @@ def quantize(
     """
     if np.dtype(variance_dtype) not in DTYPE_CODES:
         raise ValueError(f"variance_dtype must be uint8 or uint16, not {np.dtype(variance_dtype)}")
-    held, handle = [state._model() for state in _as_states(models)], Handle()
-    lib.bmx_quantize(_handles(held), len(held), DTYPE_CODES[np.dtype(variance_dtype)], handle)
+    fitted, handle = [state._model() for state in _as_states(models)], Handle()
+    lib.bmx_quantize(_handles(fitted), len(fitted), DTYPE_CODES[np.dtype(variance_dtype)], handle)
     mixture = IntegerMixture.__new__(IntegerMixture)
     mixture._adopt(handle)
-    mixture._names = held[0].column_names()
+    mixture._names = fitted[0].column_names()
     return mixture

@@ -27,7 +27,7 @@ TABLES = {
 
 @pytest.fixture(scope="session")
 def table(data_dir):
-    """Reads a public table's numeric columns, leaving out the rows with holes."""
+    """Reads a public table's numeric columns, leaving out the rows with missing values."""
 
     def read(name, columns=None):
         (path,) = (path for path in TABLES if path.endswith(f"/{name}"))

@@ -73,8 +73,8 @@ def telling_inputs(table_bytes, seed=0):
     """The ends of int32, inputs around each start, and others of every magnitude."""
     rng = np.random.default_rng(seed)
     starts = np.frombuffer(table_bytes, SEGMENT)["x_base"].astype(np.int64)
-    spread = rng.integers(INT32.min, INT32.max, 4000) >> rng.integers(0, 28, 4000)
-    x = np.r_[INT32.min, INT32.max, (starts[:, None] + np.arange(-5, 6)).ravel(), spread]
+    scattered = rng.integers(INT32.min, INT32.max, 4000) >> rng.integers(0, 28, 4000)
+    x = np.r_[INT32.min, INT32.max, (starts[:, None] + np.arange(-5, 6)).ravel(), scattered]
     return np.sort(np.clip(x, INT32.min, INT32.max)).astype(np.int32)
 
 

@@ -15,7 +15,7 @@ class Bounds(NamedTuple):
     density_absolute: float
     density_relative: float
     responsibility: float
-    update: float
+    m_step: float
 
 
 BOUNDS = {"float32": Bounds(1e-3, 4e-6, 5e-4, 1e-4), "float64": Bounds(1e-9, 1e-12, 1e-9, 1e-9)}
@@ -25,18 +25,18 @@ def normal(seed, shape):
     return np.random.default_rng(seed).standard_normal(shape)
 
 
-def by_component(model, spread):
+def by_component(model, covariance):
     """Any type's covariances or factors as (k, d, d) matrices or (k, d) diagonals."""
     k, d = model.means_.shape
     if model.covariance_type == "tied":
-        return np.broadcast_to(spread, (k, d, d))
+        return np.broadcast_to(covariance, (k, d, d))
     if model.covariance_type == "spherical":
-        return np.broadcast_to(spread[:, None], (k, d))
-    return spread
+        return np.broadcast_to(covariance[:, None], (k, d))
+    return covariance
 
 
-def diagonals(spreads):
-    return spreads if spreads.ndim == 2 else np.diagonal(spreads, axis1=1, axis2=2)
+def diagonals(matrices):
+    return matrices if matrices.ndim == 2 else np.diagonal(matrices, axis1=1, axis2=2)
 
 
 class Evaluation:
@@ -59,24 +59,24 @@ class Evaluation:
         self.responsibilities = np.exp(self.log_responsibilities)
 
 
-def m_step(covariance_type, X, shares, reg_covar):
-    """Counts, means and covariances from (n, k) shares of the rows, in two passes."""
+def m_step(covariance_type, X, responsibilities, reg_covar):
+    """Counts, means and covariances from (n, k) responsibilities, in two passes."""
     X = X.astype(np.float64)
-    counts, means, spreads = shares.sum(0), [], []
-    for share, count in zip(shares.T, counts, strict=True):
-        r, x = share[share > 0] / count, X[share > 0]
+    counts, means, matrices = responsibilities.sum(0), [], []
+    for column, count in zip(responsibilities.T, counts, strict=True):
+        r, x = column[column > 0] / count, X[column > 0]
         centre = r @ x
         e = x - centre
         rest = r @ e
         e -= rest
         means.append(centre + rest)
-        spreads.append((e.T * r) @ e if covariance_type in ("full", "tied") else r @ (e * e))
-    spreads, eye = np.array(spreads), np.eye(X.shape[1])
+        matrices.append((e.T * r) @ e if covariance_type in ("full", "tied") else r @ (e * e))
+    matrices, eye = np.array(matrices), np.eye(X.shape[1])
     covariances = {
-        "full": lambda: spreads + reg_covar * eye,
-        "tied": lambda: np.tensordot(counts / counts.sum(), spreads, 1) + reg_covar * eye,
-        "diag": lambda: spreads + reg_covar,
-        "spherical": lambda: spreads.mean(1) + reg_covar,
+        "full": lambda: matrices + reg_covar * eye,
+        "tied": lambda: np.tensordot(counts / counts.sum(), matrices, 1) + reg_covar * eye,
+        "diag": lambda: matrices + reg_covar,
+        "spherical": lambda: matrices.mean(1) + reg_covar,
     }[covariance_type]()
     return counts, np.array(means), covariances
 
@@ -128,7 +128,7 @@ def check_evaluation(model, X, want=None):
 
 
 def one_step(model, X, reg_covar, sample_weight=None, **arguments):
-    """The library's EM update of a model, which is left as it was."""
+    """The library's EM step from a model, which is left as it was."""
     stepped = GaussianMixture.from_parameters(
         model.weights_, model.means_, model.covariances_, model.covariance_type
     )
@@ -138,16 +138,16 @@ def one_step(model, X, reg_covar, sample_weight=None, **arguments):
 
 
 def check_update(model, X, reg_covar, sample_weight=None, want=None, least_count=1e-6):
-    """Hold one update to the bounds, for each component with over `least_count` of a row."""
+    """Hold one M-step to the bounds, for each component with over `least_count` of a row."""
     want, bounds = want or Evaluation(model, X), BOUNDS[X.dtype.name]
     weights = np.ones(len(X)) if sample_weight is None else sample_weight
-    shares = want.responsibilities * weights[:, None]
-    update = m_step(model.covariance_type, X, shares, reg_covar)
+    responsibilities = want.responsibilities * weights[:, None]
+    update = m_step(model.covariance_type, X, responsibilities, reg_covar)
     got = one_step(model, X, reg_covar, sample_weight)
-    return check_updated(got, want, weights, update, bounds, least_count)
+    return check_m_step(got, want, weights, update, bounds, least_count)
 
 
-def check_updated(got, want, weights, update, bounds, least_count=1e-6):
+def check_m_step(got, want, weights, update, bounds, least_count=1e-6):
     """Compare a model with the counts, means and covariances that it should have."""
     counts, means, covariances = update
     fed = counts > least_count * weights.max()
@@ -160,10 +160,10 @@ def check_updated(got, want, weights, update, bounds, least_count=1e-6):
     wanted = by_component(got, covariances)[fed]
     deviations = np.sqrt(diagonals(wanted))
     rounding = np.spacing(np.abs(means[fed]))
-    assert_within(got.means_[fed], means[fed], bounds.update * deviations + rounding, "mean")
+    assert_within(got.means_[fed], means[fed], bounds.m_step * deviations + rounding, "mean")
     units = wanted if wanted.ndim == 2 else deviations[:, :, None] * deviations[:, None, :]
-    spreads = by_component(got, got.covariances_)
-    assert_within(spreads[fed], wanted, bounds.update * units, "covariance")
+    matrices = by_component(got, got.covariances_)
+    assert_within(matrices[fed], wanted, bounds.m_step * units, "covariance")
     assert np.isfinite(got.means_).all()
     assert np.isfinite(got.precisions_cholesky_).all()
     return got

@@ -7,8 +7,8 @@ from reference import BOUNDS, assert_within, by_component, diagonals, one_step, 
 
 
 def matrices_of(model):
-    spreads = by_component(model, model.covariances_)
-    return spreads if spreads.ndim == 3 else spreads[:, :, None] * np.eye(spreads.shape[1])
+    each = by_component(model, model.covariances_)
+    return each if each.ndim == 3 else each[:, :, None] * np.eye(each.shape[1])
 
 
 def patterns(X):
@@ -26,7 +26,7 @@ class Evaluation:
         matrices = matrices_of(model)
         self.squared, log_norms = np.empty((n, k)), np.empty((n, k))
         self.offsets = np.empty((k, n, d))  # the completed rows, less each mean
-        self.doubts = []  # each pattern's rows, and the (k, d, d) covariances of their holes
+        self.conditionals = []  # each pattern's rows, and (k, d, d) covariances of missing values
         for rows, seen in patterns(X):
             block, e = matrices[:, seen][:, :, seen], X[rows][:, seen] - model.means_[:, None, seen]
             solved = np.linalg.solve(block, e.transpose(0, 2, 1))
@@ -36,8 +36,8 @@ class Evaluation:
             offsets = (cross @ solved).transpose(0, 2, 1)
             offsets[:, :, seen] = e
             self.offsets[:, rows] = offsets
-            doubt = matrices - cross @ np.linalg.solve(block, cross.transpose(0, 2, 1))
-            self.doubts.append((rows, doubt * np.outer(~seen, ~seen)))
+            conditional = matrices - cross @ np.linalg.solve(block, cross.transpose(0, 2, 1))
+            self.conditionals.append((rows, conditional * np.outer(~seen, ~seen)))
         self.log_joint = np.log(model.weights_) + log_norms - self.squared / 2
         self.log_density = np.logaddexp.reduce(self.log_joint, axis=1)
         self.log_responsibilities = self.log_joint - self.log_density[:, None]
@@ -47,56 +47,56 @@ class Evaluation:
 def imputation(model, X):
     """Each value's mean and variance, given the rest of its row."""
     want = Evaluation(model, X)
-    origin, shares = model.means_[0], want.responsibilities
+    origin, responsibilities = model.means_[0], want.responsibilities
     guesses = want.offsets + (model.means_ - origin)[:, None]
-    means = np.einsum("ik,kid->id", shares, guesses)
-    variances = np.einsum("ik,kid->id", shares, (guesses - means) ** 2)
-    for rows, doubt in want.doubts:
-        variances[rows] += shares[rows] @ diagonals(doubt)
+    means = np.einsum("ik,kid->id", responsibilities, guesses)
+    variances = np.einsum("ik,kid->id", responsibilities, (guesses - means) ** 2)
+    for rows, conditional in want.conditionals:
+        variances[rows] += responsibilities[rows] @ diagonals(conditional)
     return np.where(np.isnan(X), means + origin, X), np.where(np.isnan(X), variances, 0)
 
 
 def m_step(model, want, weights, reg_covar):
-    shares = want.responsibilities * weights[:, None]
-    counts = shares.sum(0)
-    moves = np.einsum("ik,kid->kd", shares, want.offsets) / counts[:, None]
+    responsibilities = want.responsibilities * weights[:, None]
+    counts = responsibilities.sum(0)
+    moves = np.einsum("ik,kid->kd", responsibilities, want.offsets) / counts[:, None]
     e = want.offsets - moves[:, None]
-    scatters = (e * shares.T[:, :, None]).transpose(0, 2, 1) @ e
-    for rows, doubt in want.doubts:
-        scatters += shares[rows].sum(0)[:, None, None] * doubt
+    scatters = (e * responsibilities.T[:, :, None]).transpose(0, 2, 1) @ e
+    for rows, conditional in want.conditionals:
+        scatters += responsibilities[rows].sum(0)[:, None, None] * conditional
     divisors = counts.mean() if model.covariance_type == "tied" else counts[:, None, None]
     matrices = scatters / divisors + reg_covar * np.eye(e.shape[2])
     return counts, model.means_ + moves, shaped(matrices, model.covariance_type)
 
 
 def check_exact(model, X, reg_covar=1e-6, sample_weight=None):
-    """Hold every per-row output, and one update, to the bounds for complete rows."""
+    """Hold every per-row output, and one M-step, to the bounds for complete rows."""
     want, bounds = Evaluation(model, X), BOUNDS[X.dtype.name]
     reference.check_evaluation(model.set_params(missing="marginalize"), X, want)
     weights = np.ones(len(X)) if sample_weight is None else sample_weight
     counts, means, covariances = m_step(model, want, weights, reg_covar)
     got = one_step(model, X, reg_covar, sample_weight, missing="marginalize")
-    reference.check_updated(got, want, weights, (counts, means, covariances), bounds)
+    reference.check_m_step(got, want, weights, (counts, means, covariances), bounds)
 
 
 def check_imputation(model, X):
     means, variances = imputation(model, X)
     got_means, got_variances = model.impute(X, return_variance=True)
-    share = BOUNDS[X.dtype.name].update
+    tolerance = BOUNDS[X.dtype.name].m_step
     rounding = np.spacing(np.abs(means).astype(X.dtype))
     assert got_means.dtype == got_variances.dtype == X.dtype
-    assert_within(got_means, means, share * np.sqrt(variances) + 2 * rounding, "imputed mean")
-    assert_within(got_variances, variances, share * variances, "imputed variance")
+    assert_within(got_means, means, tolerance * np.sqrt(variances) + 2 * rounding, "imputed mean")
+    assert_within(got_variances, variances, tolerance * variances, "imputed variance")
     np.testing.assert_array_equal(got_means[~np.isnan(X)], X[~np.isnan(X)])
 
 
-def punch(X, seed, share):
-    """A copy with that share of the cells missing at random."""
-    return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
+def punch(X, seed, fraction):
+    """A copy with that fraction of the cells missing at random."""
+    return np.where(np.random.default_rng(seed).random(X.shape) < fraction, np.nan, X)
 
 
 def with_every_route(X, seed=0):
-    """Holes in two large patterns, scattered holes, empty rows and complete rows, all mixed up."""
+    """Two large patterns of missing values, scattered ones, empty and complete rows, shuffled."""
     X, n = X.copy(), len(X) // 4
     X[:n, -1] = np.nan
     X[n : 2 * n, :-1:2] = np.nan

@@ -24,20 +24,20 @@ def numpy_type(name):
     return np.dtype(pytest.importorskip("ml_dtypes").bfloat16 if name == "bfloat16" else name)
 
 
-def logits(seed, shape, dtype, spread=10):
-    return np.random.default_rng(seed).uniform(-spread, spread, shape).astype(numpy_type(dtype))
+def logits(seed, shape, dtype, limit=10):
+    return np.random.default_rng(seed).uniform(-limit, limit, shape).astype(numpy_type(dtype))
 
 
 def truth(kind, x, axis):
     """The result for finite x, in a wider type."""
-    wide = x.astype(np.longdouble if x.dtype == np.float64 else np.float64)
-    peak = wide.max(axis, keepdims=True)
-    terms, ties = np.exp(wide - peak), wide == peak
+    precise = x.astype(np.longdouble if x.dtype == np.float64 else np.float64)
+    peak = precise.max(axis, keepdims=True)
+    terms, ties = np.exp(precise - peak), precise == peak
     if kind == "softmax":
         return terms / terms.sum(axis, keepdims=True)
     excess = np.where(ties, 0, terms).sum(axis, keepdims=True) + (ties.sum(axis, keepdims=True) - 1)
     if kind == "log_softmax":
-        return wide - peak - np.log1p(excess)
+        return precise - peak - np.log1p(excess)
     return (peak + np.log1p(excess)).squeeze(axis)
 
 

@@ -97,9 +97,9 @@ def test_frames_keep_their_column_names(library, blobs, tmp_path):
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
 def test_masked_values_are_missing(dtype):
     masked = np.ma.masked_equal(np.array([[0, 1], [2, -999], [4, 3], [5, 9]], dtype), -999)
-    holed = masked.astype(np.float32 if dtype is np.float32 else float).filled(np.nan)
-    got, want = (GaussianMixture(missing="marginalize").fit(X) for X in (masked, holed))
+    incomplete = masked.astype(np.float32 if dtype is np.float32 else float).filled(np.nan)
+    got, want = (GaussianMixture(missing="marginalize").fit(X) for X in (masked, incomplete))
     assert_array_equal(got.means_, want.means_)
-    assert_array_equal(got.impute(masked), want.impute(holed))
+    assert_array_equal(got.impute(masked), want.impute(incomplete))
     with pytest.raises(ValueError, match="row 1, column 1"):
         GaussianMixture().fit(masked)

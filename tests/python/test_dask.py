@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 import bellmix
 import bellmix.dask
-from bellmix import _passes
+from bellmix.dask import _passes
 from reference import normal
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -40,13 +40,15 @@ def test_the_module_is_imported_on_first_use():
 
 def fit_both(chunked, rows, k=4, weights=(None, None), **arguments):
     arguments = {"random_state": 0, "max_iter": 3, **arguments}
-    spread = bellmix.dask.GaussianMixture(k, **arguments).fit(chunked, sample_weight=weights[0])
+    distributed_fit = bellmix.dask.GaussianMixture(k, **arguments).fit(
+        chunked, sample_weight=weights[0]
+    )
     alone = bellmix.GaussianMixture(k, **arguments).fit(rows, sample_weight=weights[1])
     for name in ("weights_", "means_", "covariances_", "lower_bounds_"):
         np.testing.assert_allclose(
-            getattr(spread, name), getattr(alone, name), 0, 1e-9, err_msg=name
+            getattr(distributed_fit, name), getattr(alone, name), 0, 1e-9, err_msg=name
         )
-    return spread, alone
+    return distributed_fit, alone
 
 
 def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypatch):
@@ -70,7 +72,7 @@ def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypat
         logs = client.run(lambda dask_worker: list(dask_worker.transfer_incoming_log)).values()
         moved = {key for log in logs for transfer in log for key in transfer["keys"]} & {*holders}
         most_held = max(Counter(workers[0] for workers in holders.values()).values())
-        assert len(moved) <= most_held - 6  # only what one worker has past its share of 11
+        assert len(moved) <= most_held - 6  # only what one worker has past its even part of 11
         np.testing.assert_array_equal(whole.predict(chunked).compute(), alone.predict(X))
         frame = pd.DataFrame(X[::100], columns=["a", "b", "c"])
         fit_both(dd.from_pandas(frame, npartitions=3), frame, 2, max_iter=1)
@@ -104,11 +106,11 @@ def test_chunks_are_tied_to_their_workers_up_to_a_fair_share():
     cuts=st.lists(st.integers(0, 300), max_size=11),
     covariance_type=st.sampled_from(["full", "diag", "tied", "spherical"]),
     init_params=st.sampled_from(["kmeans", "k-means++", "random", "random_from_data"]),
-    holes=st.booleans(),
+    has_missing=st.booleans(),
 )
-def test_any_chunks_give_the_same_fit(cuts, covariance_type, init_params, holes):
+def test_any_chunks_give_the_same_fit(cuts, covariance_type, init_params, has_missing):
     rows, weights = X[::133][:300] + 1e4, np.arange(300) % 4
-    rows[:100, 1] = np.nan if holes else rows[:100, 1]
+    rows[:100, 1] = np.nan if has_missing else rows[:100, 1]
     chunked = da.from_array(rows, chunks=(tuple(np.diff([0, *sorted(cuts), 300]).tolist()), 2))
     arguments = {"covariance_type": covariance_type, "init_params": init_params}
     with dask.config.set(scheduler="synchronous"):
@@ -165,9 +167,9 @@ def test_parquet_frames_and_zarr_arrays(tmp_path):
 
 
 def test_a_collection_can_be_one_batch_of_a_stream():
-    spread, alone = fit_both(da.from_array(X[::50], chunks=300), X[::50])
-    spread.partial_fit(da.from_array(X[1::50], chunks=300))
-    np.testing.assert_allclose(spread.means_, alone.partial_fit(X[1::50]).means_, 0, 1e-9)
+    distributed_fit, alone = fit_both(da.from_array(X[::50], chunks=300), X[::50])
+    distributed_fit.partial_fit(da.from_array(X[1::50], chunks=300))
+    np.testing.assert_allclose(distributed_fit.means_, alone.partial_fit(X[1::50]).means_, 0, 1e-9)
 
 
 @pytest.mark.parametrize(

@@ -32,11 +32,11 @@ def test_from_parameters_scores_the_published_vectors():
     assert (model.n_components, model.n_features_in_) == (2, 2)
 
 
-def test_the_three_forms_of_spread_agree(covariance_type):
+def test_the_covariances_precisions_and_factors_agree(covariance_type):
     model, _ = random_case(0, 0, 5, 3, covariance_type)
     covariances, precisions, factors = (
-        by_component(model, spread)
-        for spread in (model.covariances_, model.precisions_, model.precisions_cholesky_)
+        by_component(model, covariance)
+        for covariance in (model.covariances_, model.precisions_, model.precisions_cholesky_)
     )
     if factors.ndim == 2:
         assert_allclose([1 / covariances, factors**2], [precisions, precisions], rtol=1e-14)
@@ -66,12 +66,12 @@ def test_a_shared_generator_moves_on(state, blobs):
 
 
 def test_more_starts_never_do_worse():
-    X, gains = normal(0, (200, 3)), []
+    X, increases = normal(0, (200, 3)), []
     for seed in range(8):
         one, five = (GaussianMixture(6, n_init=n, random_state=seed).fit(X) for n in (1, 5))
-        gains.append(five.lower_bound_ - one.lower_bound_)
-    assert min(gains) >= 0
-    assert max(gains) > 0
+        increases.append(five.lower_bound_ - one.lower_bound_)
+    assert min(increases) >= 0
+    assert max(increases) > 0
 
 
 @pytest.mark.parametrize("name", ["weights", "means", "precisions"])
@@ -208,3 +208,15 @@ def test_reordered_columns_are_not_taken_by_position():
 def test_the_error_for_nan_says_how_to_allow_it():
     with pytest.raises(ValueError, match=r'NaN at row 1, column 0.*missing="marginalize"'):
         GaussianMixture().fit([[0], [np.nan], [1]])
+
+
+def test_calls_that_cannot_allow_nan_give_no_such_advice(blobs):
+    model = GaussianMixture(covariance_type="diag").fit(blobs)
+    for call in (
+        lambda: bellmix.fisher_vector([[0, np.nan]], model),
+        lambda: model.impute([[np.inf, np.nan]]),
+        lambda: model.predict([[0, np.inf]]),
+    ):
+        with pytest.raises(ValueError, match="the data holds") as caught:
+            call()
+        assert "marginalize" not in str(caught.value)

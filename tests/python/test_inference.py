@@ -26,19 +26,19 @@ def test_the_published_example():
 @given(
     covariance_type=st.sampled_from(COVARIANCE_TYPES),
     order=st.integers(2, 20).flatmap(lambda d: st.permutations(range(d))),
-    share=st.floats(0, 0.99),
+    fraction=st.floats(0, 0.99),
     k=st.integers(1, 10),
     shift=st.sampled_from([0, 1e9]),
 )
-def test_any_split_of_the_columns(covariance_type, order, share, k, shift):
+def test_any_split_of_the_columns(covariance_type, order, fraction, k, shift):
     d = len(order)
-    listed = order[: 1 + int(share * (d - 1))]
+    listed = order[: 1 + int(fraction * (d - 1))]
     others = sorted(set(order) - set(listed))
     model, X = random_case(d, 70, d, k, covariance_type)
     model, X = moved(model, shift=shift), X + shift
-    holed = X.copy()
-    holed[:, others] = np.nan
-    want, rounding = Evaluation(model, holed), np.spacing(shift)
+    incomplete = X.copy()
+    incomplete[:, others] = np.nan
+    want, rounding = Evaluation(model, incomplete), np.spacing(shift)
 
     marginal = model.marginal(listed)
     assert marginal.covariance_type == covariance_type
@@ -50,11 +50,11 @@ def test_any_split_of_the_columns(covariance_type, order, share, k, shift):
     assert_allclose(
         rest.means_, (model.means_ + want.offsets[:, 0])[:, others], 0, 1e-10 + rounding
     )
-    assert_allclose(matrices_of(rest), want.doubts[0][1][:, others][:, :, others], 0, 1e-10)
+    assert_allclose(matrices_of(rest), want.conditionals[0][1][:, others][:, :, others], 0, 1e-10)
     chained = want.log_density[0] + rest.score_samples(X[:1, others])
     assert_allclose(chained, model.score_samples(X[:1]), 0, 1e-10 + 10 * d * rounding)
 
-    means, variances = imputation(model, holed)
+    means, variances = imputation(model, incomplete)
     targets = order[len(listed) :]
     got = model.regress(X[:, sorted(listed)], targets, return_variance=True)
     assert_allclose(got[0], means[:, targets], 0, 1e-10 + 2 * rounding)

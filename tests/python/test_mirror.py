@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-import bellmix
+from bellmix._capi import Sized
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 C_NAMES = {"Batch": "bmx_function_batch", "Target": "bmx_pwl_target"}
@@ -17,7 +17,8 @@ def mirrors(base=ctypes.Structure):
         module = struct.__module__
         if (
             module.startswith("bellmix.")
-            and module != "bellmix._dlpack"
+            and module != "bellmix._input.dlpack"
+            and struct is not Sized
             and "_fields_" in vars(struct)
         ):
             yield struct
@@ -30,7 +31,7 @@ def c_name(struct):
 
 
 def test_every_struct_has_the_layout_of_its_header():
-    importlib.import_module("._source", bellmix.__name__)  # only bellmix.dask needs it
+    importlib.import_module("bellmix.dask")  # which has structs of its own
     structs = list(mirrors())
     assert len(structs) > 20
     claims = []

@@ -203,10 +203,10 @@ def test_the_slope_and_the_clip_can_be_set():
     ],
     ids=["swish", "wave", "float32", "spike", "stairs", "falling", "constant"],
 )
-@pytest.mark.parametrize("reach", [5, 50])
-def test_the_error_is_true_for_any_function(function, reach):
-    table = pwl.design(function, 2048, segments=24, domain=(-reach, reach))
-    check_error(table, function, np.arange(-reach * 2048, reach * 2048 + 1))
+@pytest.mark.parametrize("limit", [5, 50])
+def test_the_error_is_true_for_any_function(function, limit):
+    table = pwl.design(function, 2048, segments=24, domain=(-limit, limit))
+    check_error(table, function, np.arange(-limit * 2048, limit * 2048 + 1))
 
 
 @pytest.mark.parametrize("mode", MODES, ids=str)

@@ -27,8 +27,12 @@ def rows_of(selection):
 
 
 def covariances(model):
-    spread = by_component(model, model.covariances_)
-    return spread if spread.ndim == 3 else np.array([np.diag(variances) for variances in spread])
+    covariance = by_component(model, model.covariances_)
+    return (
+        covariance
+        if covariance.ndim == 3
+        else np.array([np.diag(variances) for variances in covariance])
+    )
 
 
 def log_joint(model, X):
@@ -90,16 +94,16 @@ def test_reaches_the_optimum_that_mclust_stops_short_of(table):
 @given(
     seed=st.integers(0, 999),
     d=st.integers(1, 4),
-    holes=st.booleans(),
+    has_missing=st.booleans(),
     weighted=st.booleans(),
     criterion=st.sampled_from(["bic", "aic", "icl"]),
 )
-def test_the_table_agrees_with_scipy(seed, d, holes, weighted, criterion):
+def test_the_table_agrees_with_scipy(seed, d, has_missing, weighted, criterion):
     rng = np.random.default_rng(seed)
     X = (rng.normal(size=(80, d)) + 3 * rng.integers(2, size=(80, 1))) * 10.0 ** rng.integers(
         2, size=d
     )
-    X[holes & (rng.random(X.shape) < 0.1)] = np.nan
+    X[has_missing & (rng.random(X.shape) < 0.1)] = np.nan
     weights = rng.integers(4, size=80) if weighted else np.ones(80)
     selection = bellmix.select(
         X, [3, 1, 2, 2], criterion=criterion, sample_weight=weights, missing="marginalize"
@@ -111,8 +115,8 @@ def test_the_table_agrees_with_scipy(seed, d, holes, weighted, criterion):
         if row["collapsed"]:
             continue
         joint = log_joint(selection.model(k, covariance_type), X)
-        spreads = {"full": k * d * (d + 1) / 2, "tied": d * (d + 1) / 2, "diag": k * d}
-        p = k - 1 + k * d + spreads.get(covariance_type, k)
+        free = {"full": k * d * (d + 1) / 2, "tied": d * (d + 1) / 2, "diag": k * d}
+        p = k - 1 + k * d + free.get(covariance_type, k)
         total, penalty = weights @ logsumexp(joint, axis=1), p * np.log(weights.sum())
         want = [
             p,

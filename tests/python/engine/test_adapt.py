@@ -23,16 +23,18 @@ ALL = ("weights", "means", "covariances")
 
 
 def plain(model, X, weights, update, tau):
-    shares = Evaluation(model, X).responsibilities * weights[:, None]
-    counts, apart = shares.sum(0), X.astype(np.float64)[:, None] - model.means_
+    responsibilities = Evaluation(model, X).responsibilities * weights[:, None]
+    counts, apart = responsibilities.sum(0), X.astype(np.float64)[:, None] - model.means_
     new = {name: getattr(model, f"{name}_") for name in ALL}
     if "weights" in update:
         new["weights"] = (counts + 2 * tau * model.weights_) / (counts.sum() + 2 * tau)
     if "means" in update:
-        step = np.einsum("ij,ijd->jd", shares, apart) / (counts + tau)[:, None]
+        step = np.einsum("ij,ijd->jd", responsibilities, apart) / (counts + tau)[:, None]
         new["means"], apart = model.means_ + step, apart - step
     if "covariances" in update:
-        sums = shaped(np.einsum("ij,ija,ijb->jab", shares, apart, apart), model.covariance_type)
+        sums = shaped(
+            np.einsum("ij,ija,ijb->jab", responsibilities, apart, apart), model.covariance_type
+        )
         if model.covariance_type == "tied":
             sums, counts = sums * len(counts), counts.sum()
         new["covariances"] = ((sums + 3 * tau * model.covariances_).T / (counts + 3 * tau)).T
@@ -80,7 +82,7 @@ def test_any_type_at_any_offset(device, case, dtype, offset, update, tau):
     want = plain(model, X, weights, update, tau)
     largest = diagonals(by_component(got, got.covariances_)).max()
     for name, unit in zip(ALL, (1, largest**0.5, largest), strict=True):
-        bound = BOUNDS[dtype].update * unit
+        bound = BOUNDS[dtype].m_step * unit
         np.testing.assert_allclose(getattr(got, f"{name}_"), want[name], rtol=0, atol=bound)
     np.testing.assert_allclose(got.score_samples(X), moved(got).score_samples(X), rtol=1e-5)
 

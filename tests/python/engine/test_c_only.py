@@ -3,7 +3,8 @@
 import numpy as np
 
 from bellmix import _capi
-from bellmix._arrays import Rows, address
+from bellmix._capi.mixture import Outputs
+from bellmix._input.arrays import Rows, address
 from reference import BOUNDS, Evaluation, assert_within, moved, random_case
 
 BMX_UINT8 = 2
@@ -11,7 +12,7 @@ BMX_UINT8 = 2
 
 def evaluate(mixture, rows, device, **outputs):
     compute = _capi.Compute(device=device.encode())
-    _capi.lib.bmx_evaluate(mixture._model().handle, rows, compute, _capi.Outputs(**outputs))
+    _capi.lib.bmx_evaluate(mixture._model().handle, rows, compute, Outputs(**outputs))
 
 
 def test_rows_of_bytes_with_a_stride(covariance_type, device):

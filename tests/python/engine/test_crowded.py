@@ -1,4 +1,4 @@
-"""Many diagonal components that share each row, which CUDA scores and sums a tile at a time."""
+"""Many overlapping diagonal components, which CUDA scores and sums a tile at a time."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -42,7 +42,7 @@ def test_many_tiles_of_weighted_rows(separation, shift, device):
 
 @pytest.mark.parametrize("distance", np.arange(4.5, 7.5, 0.25))
 def test_small_shares_that_add_up_are_kept(distance, given):
-    """Nearly all the rows give the same small share to a light component that lies far off."""
+    """A light, distant component has the same small responsibility for nearly all the rows."""
     rng, k, d = np.random.default_rng(2), 100, 40
     means = 50 * rng.standard_normal((k, d))
     means[1] = means[0] + distance * np.eye(d)[0]

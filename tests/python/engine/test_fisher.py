@@ -42,15 +42,18 @@ PUBLISHED = [
 def plain(X, model, convention, parts=None, raw=False, hard=False):
     """The vector before any power or normalisation."""
     n, w = len(X), model.weights_
-    shares = Evaluation(model, X).responsibilities
+    responsibilities = Evaluation(model, X).responsibilities
     if hard:
-        shares = np.eye(len(w))[shares.argmax(1)]
+        responsibilities = np.eye(len(w))[responsibilities.argmax(1)]
     if convention == "vlfeat":
-        shares = shares * (shares >= 1e-6)
+        responsibilities = responsibilities * (responsibilities >= 1e-6)
     sd = np.sqrt(by_component(model, model.covariances_))
     z = (X.astype(np.float64)[:, None] - model.means_) / sd
-    counts = shares.sum(0)
-    first, second = np.einsum("ij,ijd->jd", shares, z), np.einsum("ij,ijd->jd", shares, z**2 - 1)
+    counts = responsibilities.sum(0)
+    first, second = (
+        np.einsum("ij,ijd->jd", responsibilities, z),
+        np.einsum("ij,ijd->jd", responsibilities, z**2 - 1),
+    )
     U, V = first / np.sqrt(w)[:, None], second / np.sqrt(2 * w)[:, None]
     if convention == "yael":
         pooled = (second / sd).sum(1, keepdims=True)
@@ -66,9 +69,9 @@ def plain(X, model, convention, parts=None, raw=False, hard=False):
         sign = -1 if convention == "skimage" else 1
         terms = {"weights": (counts / n - w) / w**0.5, "means": U / n, "variances": sign * V / n}
     parts = parts or ["weights", "means", "variances"][convention == "vlfeat" :]
-    spreads = [terms[part] for part in ("variances", "pooled") if part in parts]
+    second_order = [terms[part] for part in ("variances", "pooled") if part in parts]
     blocks = [terms[part] for part in ("weights", "means") if part in parts]
-    blocks += [np.hstack(spreads)] if spreads else []
+    blocks += [np.hstack(second_order)] if second_order else []
     return np.concatenate([block.ravel() for block in blocks])
 
 
@@ -144,12 +147,12 @@ def test_large_and_small_sets_give_the_same_bits_on_any_threads(
 
 @pytest.mark.parametrize(("d", "k"), [(2, 5), (64, 129), (64, 301)])
 def test_vlfeat_leaves_out_slight_responsibilities(given, dtype, d, k):
-    """The rows lie at the first mean, and the other components share alternately more and less."""
-    shares = np.r_[1, np.resize([1.1e-6, 0.9e-6], k - 1)]
-    means = np.sqrt(-2 * np.log(shares))[:, None] * np.eye(d)[np.arange(k) % d]
+    """The rows lie at the first mean, and the other responsibilities lie on both sides of 1e-6."""
+    responsibilities = np.r_[1, np.resize([1.1e-6, 0.9e-6], k - 1)]
+    means = np.sqrt(-2 * np.log(responsibilities))[:, None] * np.eye(d)[np.arange(k) % d]
     model = given(np.full(k, 1 / k), means, np.ones((k, d)), "diag")
     terms = fisher_vector(np.zeros((70, d), dtype), model, parts=["variances"]).reshape(k, d)
-    np.testing.assert_array_equal(terms.any(1), shares > 1e-6)
+    np.testing.assert_array_equal(terms.any(1), responsibilities > 1e-6)
 
 
 def test_the_power_and_the_norm_are_separate(given):
@@ -188,10 +191,10 @@ def test_the_forms_of_many_sets(given):
 
 
 def test_faults_are_named(given):
-    model, holed = given(*G), np.array([[0, 0], [0, np.nan]])
+    model, incomplete = given(*G), np.array([[0, 0], [0, np.nan]])
     for X, options, message in [
-        ([POINTS, POINTS, holed, holed], {}, "set 2: .*NaN at row 1, column 1"),
-        ([POINTS, np.r_[np.zeros((9000, 2)), holed]], {}, "set 1: .*NaN at row 9001"),
+        ([POINTS, POINTS, incomplete, incomplete], {}, "set 2: .*NaN at row 1, column 1"),
+        ([POINTS, np.r_[np.zeros((9000, 2)), incomplete]], {}, "set 1: .*NaN at row 9001"),
         ([POINTS, np.zeros((2, 3))], {}, "set 1: X has 3 features"),
         (np.float32([[1e30, 0]]), {}, "overflow"),
         (POINTS, {"convention": "opencv"}, "convention must be one of"),

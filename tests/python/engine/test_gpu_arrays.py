@@ -101,11 +101,11 @@ def test_a_full_device_is_an_error_and_no_more(library):
     wide = GaussianMixture.from_parameters(
         np.full(2000, 1 / 2000), 1e3 * normal(0, (2000, 640)), np.eye(640), "tied"
     ).set_params(device="cuda")
-    ballast = library.empty(
+    filler = library.empty(
         library.cuda.mem_get_info()[0] - (1 << 29), dtype=library.uint8, device="cuda"
     )
     with pytest.raises(MemoryError, match="cuda:0 is out of memory for the model"):
         wide.score(wide.means_[:2].astype(np.float32))
     assert model.score(np.tile(X, (16_000, 1))) == pytest.approx(want, abs=1e-9)
-    del ballast
+    del filler
     library.cuda.empty_cache()

@@ -85,21 +85,21 @@ def test_what_needs_float64_is_refused_by_name(without_float64, given):
 
 
 @pytest.mark.parametrize(("d", "k"), [(5, 300), (30, 129), (64, 100), (100, 1100), (256, 33)])
-@pytest.mark.parametrize("spread", [1, 30, 3000])
-def test_the_screen_loses_no_component(d, k, spread, gpu):
+@pytest.mark.parametrize("separation", [1, 30, 3000])
+def test_the_screen_loses_no_component(d, k, separation, gpu):
     """Close pairs of components, of any width and distance from the middle, and stray rows."""
     if not gpu.startswith("cuda"):
         pytest.skip("of the GPU back ends, only CUDA has a screen")
     rng = np.random.default_rng(d)
     deviations = np.repeat(np.exp(rng.uniform(-3, 1, (k, 1))), 2, axis=0)[:k] * np.ones(d)
-    means = np.repeat(spread * normal(1, (k, d)), 2, axis=0)[:k]
+    means = np.repeat(separation * normal(1, (k, d)), 2, axis=0)[:k]
     means += deviations * normal(2, (k, d)) * 3 / d**0.5
     weights = np.r_[0, np.full(k - 1, 1 / (k - 1))]
     model = GaussianMixture.from_parameters(weights, means, deviations**2, "diag")
     owners = 1 + np.arange(k + 300) % (k - 1)
     X = means[owners] + deviations[owners] * normal(3, (k + 300, d))
     check_update(model.set_params(device=gpu), X.astype("float32"), reg_covar=1e-2)
-    X[:2] *= [[100], [1e4]]  # too far for the bound on responsibilities, which an update rests on
+    X[:2] *= [[100], [1e4]]  # too far for the bound on responsibilities, which an M-step rests on
     check_evaluation(model, X.astype("float32"))
 
 

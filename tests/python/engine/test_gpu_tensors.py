@@ -20,7 +20,7 @@ def logits(torch, shape, name):
     return torch.empty(shape, dtype=getattr(torch, name), device="cuda").uniform_(-10, 10)
 
 
-def shares(x, axis):
+def exact_softmax(x, axis):
     """Without the peak, whose subtraction would round in float64."""
     terms = x.double().exp()
     return terms / terms.sum(axis, keepdim=True)
@@ -47,7 +47,7 @@ def test_groups_of_any_length_and_alignment(torch, name, columns):
             x = logits(torch, size + start, name)[start:].view(shape)
             memory = torch.full((size + 16,), 7, dtype=x.dtype, device="cuda")
             out = memory[out_start : out_start + size].view(shape)
-            want = shares(x, 1)
+            want = exact_softmax(x, 1)
             bellmix.softmax(x, 1, out)
             assert worst_ulps(torch, out, want, name) <= ULPS[name], (n, start)
             out.fill_(7)
@@ -60,7 +60,7 @@ def test_groups_of_any_length_and_alignment(torch, name, columns):
 @pytest.mark.parametrize("n", [2, 5, 30, 256, 4096])
 def test_the_rarest_roundings(torch, n):
     x = (3 * torch.randn((2**25 // n, n), device="cuda")).clamp(-10, 10)
-    assert worst_ulps(torch, bellmix.softmax(x), shares(x, 1), "float32") <= 6
+    assert worst_ulps(torch, bellmix.softmax(x), exact_softmax(x, 1), "float32") <= 6
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_more_than_2_to_the_32_elements(torch):
         pytest.skip("it needs 12 GiB of device memory")
     x = logits(torch, (669, 128, 50259), "float16")
     for view, axis in ((x, 2), (x, 1), (x.view(-1, 3), 1)):
-        want = shares(view.uniform_(-10, 10)[-2:], axis)
+        want = exact_softmax(view.uniform_(-10, 10)[-2:], axis)
         bellmix.softmax(view, axis, view)
         assert worst_ulps(torch, view[-2:], want, "float16") <= 1
     for other in (x[0, 0, 0].clone(), x[0, 0].clone()):

@@ -34,7 +34,7 @@ def log_joint(model, X):
 @pytest.mark.parametrize(("n", "d", "k"), [(1, 1, 1), (700, 3, 5), (301, 20, 37)])
 def test_posteriors(n, d, k, covariance_type, dtype, device):
     model, X = random_case(0, 2 * n, d, k, covariance_type)
-    atol, rtol, share = (1e-3, 4e-6, 5e-4) if dtype == "float32" else (1e-9, 1e-12, 1e-9)
+    atol, rtol, posterior_atol = (1e-3, 4e-6, 5e-4) if dtype == "float32" else (1e-9, 1e-12, 1e-9)
     with posterior_graph(model, (None, d), dtype).compile(n, device) as program:
         for rows in np.split(X.astype(dtype), 2):
             got, want = program.run({"rows": rows}), log_joint(model, rows)
@@ -42,7 +42,7 @@ def test_posteriors(n, d, k, covariance_type, dtype, device):
             assert all(array.dtype == dtype for array in got.values())
             assert_allclose(got["joint"], want, atol=atol, rtol=rtol)
             assert_allclose(got["density"], density, atol=atol, rtol=rtol)
-            assert_allclose(got["posteriors"], np.exp(want - density[:, None]), atol=share)
+            assert_allclose(got["posteriors"], np.exp(want - density[:, None]), atol=posterior_atol)
 
 
 def test_yael_posteriors(device):

@@ -228,11 +228,11 @@ def test_far_rows_along_a_shared_factor(distance, given):
 def test_a_fill_value_does_not_blur_the_start(d, mixture):
     X = (normal(0, (1200, d)) + np.tile(8 * normal(1, (6, d)), (200, 1))).astype("float32")
     X[0] = 1e7
-    narrow, wide = (
+    in_float32, in_float64 = (
         mixture(7, covariance_type="diag").fit(rows).score(rows[1:])
         for rows in (X, X.astype("float64"))
     )
-    assert narrow == pytest.approx(wide, abs=0.01)
+    assert in_float32 == pytest.approx(in_float64, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(4))

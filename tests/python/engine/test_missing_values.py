@@ -1,4 +1,4 @@
-"""Rows with holes, against plain formulas on blocks of the covariances."""
+"""Rows with missing values, against plain formulas on blocks of the covariances."""
 
 import numpy as np
 import pandas as pd
@@ -24,14 +24,14 @@ each_type = pytest.mark.parametrize("covariance_type", COVARIANCE_TYPES)
 
 
 @pytest.fixture(scope="module")
-def holed(mixture):
+def with_missing(mixture):
     return lambda *arguments, **named: mixture(*arguments, missing="marginalize", **named)
 
 
-def test_the_published_example(holed):
+def test_the_published_example(with_missing):
     """sklearn PR 33624."""
     X = [[0, 0], [1, 2], [2, 1], [3, 3], [4, NAN]]
-    model = holed(reg_covar=0, tol=1e-15, max_iter=1000).fit(X)
+    model = with_missing(reg_covar=0, tol=1e-15, max_iter=1000).fit(X)
     np.testing.assert_allclose(model.means_, [[2, 1.9]], atol=1e-6)
     np.testing.assert_allclose(model.covariances_, [[[2, 1.6], [1.6, 1.73]]], atol=1e-6)
     np.testing.assert_allclose(model.impute(X)[4], [4, 3.5], atol=1e-6)
@@ -53,7 +53,7 @@ def test_every_route_is_exact(device, covariance_type, dtype, move):
 
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_strongly_correlated_columns_are_exact(given, dtype):
-    """A hole is the small difference of two other columns, so predicting it magnifies rounding."""
+    """A missing value is the small difference of two other columns, which magnifies rounding."""
     root = np.array([[1, 0, 0], [1, 0.02, 0], [0, 1, 0.3]])
     model = given([0.5, 0.5], [[0, 0, 0], [1, 1, 1]], [root @ root.T] * 2)
     X = normal(12, (2400, 3)) @ root.T + np.arange(2400)[:, None] % 2
@@ -66,13 +66,13 @@ def test_strongly_correlated_columns_are_exact(given, dtype):
     n=st.integers(20, 90),
     d=st.sampled_from([1, 2, 3, 4, 7, 12, 13, 25, 65]),
     k=st.integers(1, 18),
-    share=st.sampled_from([0.02, 0.2, 0.7]),
+    fraction=st.sampled_from([0.02, 0.2, 0.7]),
     isa=st.sampled_from(["scalar", "avx2", "avx512", "neon"]),
     seed=st.integers(0, 1000),
 )
-def test_scattered_holes_of_any_shape(covariance_type, n, d, k, share, isa, seed):
+def test_scattered_missing_values_of_any_shape(covariance_type, n, d, k, fraction, isa, seed):
     model, X = random_case(seed, n, d, min(k, 3) if d > 60 else k, covariance_type)
-    X[1:] = punch(X[1:], seed, share)
+    X[1:] = punch(X[1:], seed, fraction)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BELLMIX_ISA", isa)
         check_exact(model, X)
@@ -94,7 +94,7 @@ def test_collinear_holes_cost_the_other_columns_no_digits(given, n):
 
 @each_type
 @pytest.mark.parametrize("name", ["penguins", "nyc-weather", "scattered"])
-def test_the_likelihood_never_falls(holed, data_dir, covariance_type, name):
+def test_the_likelihood_never_falls(with_missing, data_dir, covariance_type, name):
     if name == "scattered":
         X = punch(random_case(1, 500, 8, 3, "full")[1], 1, 0.25)
     else:
@@ -103,10 +103,10 @@ def test_the_likelihood_never_falls(holed, data_dir, covariance_type, name):
             "nyc-weather": ["temp", "dewp", "humid", "wind_dir", "wind_gust", "pressure"],
         }[name]
         X = pd.read_csv(data_dir / f"tables/{name}.csv", usecols=columns, nrows=3000)
-    model = holed(3, covariance_type=covariance_type, reg_covar=0, tol=0, max_iter=30).fit(X)
-    bounds = [*model.lower_bounds_, model.score(X)]
-    assert np.diff(bounds).min() > -1e-12
-    assert bounds[-1] > bounds[0]
+    model = with_missing(3, covariance_type=covariance_type, reg_covar=0, tol=0, max_iter=30).fit(X)
+    likelihoods = [*model.lower_bounds_, model.score(X)]
+    assert np.diff(likelihoods).min() > -1e-12
+    assert likelihoods[-1] > likelihoods[0]
 
 
 @each_type
@@ -121,84 +121,86 @@ def test_a_row_with_nothing_observed(device, covariance_type):
     np.testing.assert_allclose(model.impute(X)[1], model.weights_ @ model.means_, atol=1e-14)
 
 
-def test_a_column_with_nothing_observed_is_refused(holed):
+def test_a_column_with_nothing_observed_is_refused(with_missing):
     model, X = random_case(3, 50, 3, 2, "full")
     X[1:, 1] = NAN
     with pytest.raises(ValueError, match="column 1 is missing in every row of positive weight"):
-        holed(2).fit(X, sample_weight=np.arange(50))
+        with_missing(2).fit(X, sample_weight=np.arange(50))
     X[0, 1] = NAN
     with pytest.raises(ValueError, match='column "b" is missing in every row;'):
-        holed(2).fit(pd.DataFrame(X, columns=list("abc")))
+        with_missing(2).fit(pd.DataFrame(X, columns=list("abc")))
     with pytest.raises(ValueError, match="column 1 is missing in every row"):
-        holed(**start_from(model)).fit(X)
+        with_missing(**start_from(model)).fit(X)
     with pytest.raises(ValueError, match="column 0 is missing in every row"):
-        holed().fit(np.full((3, 2), NAN))
+        with_missing().fit(np.full((3, 2), NAN))
 
 
-def test_infinity_is_still_refused_and_so_is_nan_by_default(holed, mixture):
+def test_infinity_is_still_refused_and_so_is_nan_by_default(with_missing, mixture):
     X = punch(normal(0, (30, 3)), 0, 0.2)
     with pytest.raises(ValueError, match="NaN at row 0, column 2"):
         mixture().fit(X)
     X[17, 2] = -np.inf
     with pytest.raises(ValueError, match="infinity at row 17, column 2"):
-        holed().fit(X)
+        with_missing().fit(X)
 
 
-def test_complete_rows_fit_to_the_same_bits(holed, mixture):
+def test_complete_rows_fit_to_the_same_bits(with_missing, mixture):
     X = random_case(4, 300, 3, 3, "full")[1]
-    assert_same_fit(holed(3).fit(X), mixture(3).fit(X))
+    assert_same_fit(with_missing(3).fit(X), mixture(3).fit(X))
 
 
 @each_type
 @pytest.mark.parametrize("start", STARTS)
-def test_every_start_finds_far_clusters_in_odd_units(holed, covariance_type, start):
-    """A column's mean in the holes would make false clusters between the true ones."""
+def test_every_start_finds_far_clusters_in_odd_units(with_missing, covariance_type, start):
+    """A column's mean for its missing values would make false clusters between the true ones."""
     centres = np.array([[0, 0], [30, 30]])
     X = punch(centres[np.arange(400) % 2] + normal(5, (400, 2)), 5, 0.3) * 1e-3 + 1e6
     options = {"covariance_type": covariance_type, "init_params": start, "reg_covar": "auto"}
-    model = holed(2, tol=1e-6, n_init=2, **options).fit(X)
+    model = with_missing(2, tol=1e-6, n_init=2, **options).fit(X)
     found = (model.means_[model.means_[:, 0].argsort()] - 1e6) * 1e3
     np.testing.assert_allclose(found, centres, atol=0.3)
 
 
-def test_the_default_start_needs_no_complete_row(holed):
+def test_the_default_start_needs_no_complete_row(with_missing):
     truth, X = random_case(6, 1500, 6, 5, "diag", separation=40)
     X[np.arange(1500), np.random.default_rng(6).integers(6, size=1500)] = NAN
-    model = holed(5).fit(X)
+    model = with_missing(5).fit(X)
     assert model.score(X) > truth.set_params(missing="marginalize").score(X) - 0.1
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_automatic_reg_covar_goes_by_the_observed_values(holed, dtype):
+def test_automatic_reg_covar_goes_by_the_observed_values(with_missing, dtype):
     X = normal(7, (700, 3)) * [1e-3, 0, 1e-2] + [5, 0.1, -7]
     X = punch(X, 7, 0.4).astype(dtype)
     X[0] = NAN
     variances = np.nanvar(X.astype(float), axis=0)
-    added = holed(reg_covar="auto", max_iter=1).fit(X)._added_variances
+    added = with_missing(reg_covar="auto", max_iter=1).fit(X)._added_variances
     np.testing.assert_allclose(added, [1e-6 * variances[0], 1e-6, 1e-6 * variances[2]], rtol=1e-4)
 
 
-def test_a_cluster_may_lack_a_whole_column(holed):
+def test_a_cluster_may_lack_a_whole_column(with_missing):
     X = np.vstack([normal(8, (100, 2)), 20 + normal(9, (100, 2))])
     X[100:, 1] = NAN
-    model = holed(2, reg_covar=0).fit(X)
+    model = with_missing(2, reg_covar=0).fit(X)
     np.testing.assert_allclose(np.sort(model.means_[:, 0]), [0, 20], atol=0.3)
     assert np.linalg.eigvalsh(model.covariances_).min() > 0.1
 
 
-def test_whole_weights_equal_repeated_rows(holed):
+def test_whole_weights_equal_repeated_rows(with_missing):
     model, X = random_case(10, 200, 4, 3, "full")
     X, weights = punch(X, 10, 0.2), np.arange(200) % 3
-    fit = holed(max_iter=5, tol=0, **start_from(model))
-    want = holed(max_iter=5, tol=0, **start_from(model)).fit(np.repeat(X, weights, axis=0))
+    fit = with_missing(max_iter=5, tol=0, **start_from(model))
+    want = with_missing(max_iter=5, tol=0, **start_from(model)).fit(np.repeat(X, weights, axis=0))
     assert_same_fit(fit.fit(X, sample_weight=weights), want, 1e-11)
 
 
 @pytest.mark.parametrize("covariance_type", ["full", "tied"])
-def test_the_bits_do_not_depend_on_threads(holed, covariance_type):
+def test_the_bits_do_not_depend_on_threads(with_missing, covariance_type):
     X = punch(random_case(11, 4000, 10, 9, "full")[1], 11, 0.1)
     one, three = (
-        holed(9, covariance_type=covariance_type, max_iter=2, init_params="k-means++", n_threads=n)
+        with_missing(
+            9, covariance_type=covariance_type, max_iter=2, init_params="k-means++", n_threads=n
+        )
         for n in (1, 3)
     )
     assert_same_fit(three.fit(X), one.fit(X))
@@ -206,9 +208,16 @@ def test_the_bits_do_not_depend_on_threads(holed, covariance_type):
 
 @each_type
 def test_a_row_too_far_to_square_still_gets_its_component(given, covariance_type):
-    spreads = {"full": [np.eye(2), 4 * np.eye(2)], "diag": [[1, 1], [4, 4]], "spherical": [1, 4]}
+    covariances = {
+        "full": [np.eye(2), 4 * np.eye(2)],
+        "diag": [[1, 1], [4, 4]],
+        "spherical": [1, 4],
+    }
     model = given(
-        [0.5, 0.5], [[0, 0], [1e190, 0]], spreads.get(covariance_type, np.eye(2)), covariance_type
+        [0.5, 0.5],
+        [[0, 0], [1e190, 0]],
+        covariances.get(covariance_type, np.eye(2)),
+        covariance_type,
     )
     model.set_params(missing="marginalize")
     X = [[1e200, NAN], [0.5, NAN]]

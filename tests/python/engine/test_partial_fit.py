@@ -16,10 +16,10 @@ from reference import normal
 
 def as_matrices(model):
     k, d = model.means_.shape
-    spread = model.covariances_
+    covariances = model.covariances_
     if model.covariance_type in ("diag", "spherical"):
-        return spread.reshape(k, -1, 1) * np.eye(d)
-    return np.broadcast_to(spread, (k, d, d))
+        return covariances.reshape(k, -1, 1) * np.eye(d)
+    return np.broadcast_to(covariances, (k, d, d))
 
 
 def raw_moments(weights, means, covariances):
@@ -53,16 +53,18 @@ def test_steps_follow_the_textbook_recursion(mixture, blobs, covariance_type):
 
 
 @settings(max_examples=10, deadline=None, derandomize=True, database=None)
-@for_all(cuts=st.sets(st.integers(1, 59), max_size=6), narrow=st.booleans())
-def test_without_decay_any_batches_give_one_gaussians_fit(mixture, cuts, narrow):
-    X = (normal(0, (60, 2)) + np.arange(60)[:, None]).astype(np.float32 if narrow else np.float64)
-    X += 1e4 if narrow else 1e7
+@for_all(cuts=st.sets(st.integers(1, 59), max_size=6), is_float32=st.booleans())
+def test_without_decay_any_batches_give_one_gaussians_fit(mixture, cuts, is_float32):
+    X = (normal(0, (60, 2)) + np.arange(60)[:, None]).astype(
+        np.float32 if is_float32 else np.float64
+    )
+    X += 1e4 if is_float32 else 1e7
     weights = 1.0 + np.arange(60) % 3
     model = mixture(learning_decay=1)
     for part in np.split(np.arange(60), sorted(cuts)):
         model.partial_fit(X[part], sample_weight=weights[part])
     repeated = np.repeat(X.astype(np.float64), weights.astype(int), axis=0)
-    tolerance = 1e-4 if narrow else 1e-9
+    tolerance = 1e-4 if is_float32 else 1e-9
     np.testing.assert_allclose(model.means_[0], repeated.mean(0), 0, 17 * tolerance)
     wanted = np.cov(repeated.T, bias=True) + 1e-6 * np.eye(2)
     np.testing.assert_allclose(model.covariances_[0], wanted, tolerance)

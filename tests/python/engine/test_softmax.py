@@ -75,8 +75,8 @@ def test_logits_of_any_size(name, centre, device):
     x = (logits(2, (50, 70), "float64", 40) + centre).astype(logits(0, 0, name).dtype)
     for axis in (0, 1):
         got = bellmix.softmax(x, axis, device=device).astype(np.float64)
-        wide = x.astype(np.float64)
-        want = np.exp(wide - wide.max(axis, keepdims=True))
+        precise = x.astype(np.float64)
+        want = np.exp(precise - precise.max(axis, keepdims=True))
         rtol = {"bfloat16": 2.0**-7, "float32": 1e-6, "float64": 3e-14}[name]
         np.testing.assert_allclose(got, want / want.sum(axis, keepdims=True), rtol=rtol, atol=1e-37)
 

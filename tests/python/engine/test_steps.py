@@ -1,4 +1,4 @@
-"""Accumulate, merge and update, called as a C program would, against one whole-array iteration."""
+"""The E-step, merging and the M-step, called as a C program would, against one iteration."""
 
 import ctypes
 
@@ -6,17 +6,13 @@ import numpy as np
 import pytest
 
 from bellmix import GaussianMixture, _capi
-from bellmix._arrays import Rows
-from bellmix._model import Model
+from bellmix._input.arrays import Rows
+from bellmix._model.handle import Model
 from reference import BOUNDS, assert_same_fit, moved, one_step, random_case
 
 
 class UpdateOptions(_capi.Sized):
-    _fields_ = (
-        ("size", ctypes.c_size_t),
-        ("reg_covar", ctypes.c_double),
-        ("freeze", ctypes.c_uint),
-    )
+    _fields_ = (("reg_covar", ctypes.c_double), ("freeze", ctypes.c_uint))
 
 
 def call(name, *arguments):
@@ -45,11 +41,11 @@ def test_any_batch_size_gives_the_whole_update(shift, covariance_type, dtype, de
     model, X = random_case(0, 10_000, 11, 5, covariance_type)
     model, X = moved(model, 1, shift).set_params(device=device), (X + shift).astype(dtype)
     batched = step_in_batches(model, np.split(X, [1, *range(999, 10_000, 999)]))
-    assert_same_fit(batched, one_step(model, X, 1e-6), BOUNDS[dtype].update)
+    assert_same_fit(batched, one_step(model, X, 1e-6), BOUNDS[dtype].m_step)
 
 
 def test_chunks_that_each_hold_one_cluster_all_count(covariance_type, dtype, device):
     model, X = random_case(0, 1000, 11, 2, covariance_type, separation=50)
     model, X = model.set_params(device=device), X.astype(dtype)
     batched = step_in_batches(model, [X[::2], X[1::2]])
-    assert_same_fit(batched, one_step(model, X, 1e-6), BOUNDS[dtype].update)
+    assert_same_fit(batched, one_step(model, X, 1e-6), BOUNDS[dtype].m_step)

@@ -1,0 +1,403 @@
+"""The base class of the estimators."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, DensityMixin
+
+from bellmix._capi import Compute, c_string, lib
+from bellmix._capi.computation import Listener
+from bellmix._capi.forms import COVARIANCE_TYPES
+from bellmix._capi.mixture import PARAMETER_NAMES, STARTS, AdaptOptions, FitOptions, Representation
+from bellmix._estimators import attributes
+from bellmix._estimators.progress import show_progress
+from bellmix._input.arguments import (
+    RandomState,
+    c_reg_covar,
+    check_amount,
+    check_arguments,
+    check_choice,
+    check_choices,
+    check_count,
+    draw_seed,
+)
+from bellmix._input.arrays import Float64Array, FloatArray, IndexArray, Rows
+from bellmix._input.columns import Columns, check_names, check_same_names, check_width, column_names
+from bellmix._input.dlpack import to_host
+from bellmix._model import inference
+from bellmix._model.fit import Report, run_fit, warn_about
+from bellmix._model.handle import MODEL_FORMATS, Model, Parameters, c_names
+from bellmix._model.inference import Moments
+from bellmix._pickles import upgrade
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from typing_extensions import Self
+
+    import bellmix
+
+
+class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
+    """What every estimator does. A subclass has the constructor, and extends `_options`.
+
+    Per-row results are float32 for float32 rows, else float64. `columns` and `target` are one
+    column or several, each a number from 0 or a name in `feature_names_in_`.
+    """
+
+    n_components: int
+    tol: float
+    reg_covar: float | Literal["auto"]
+    max_iter: int
+    n_init: int
+    init_params: str
+    warm_start: bool
+    verbose: int
+    verbose_interval: int
+    random_state: RandomState
+    device: str | None
+    n_threads: int | None
+    missing: str
+    covariance_type: str
+    weights_: Float64Array
+    means_: Float64Array
+    covariances_: Float64Array
+    precisions_: Float64Array
+    precisions_cholesky_: Float64Array
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
+
+    _seen = (0, 0.0)  # the number of batches behind the parameters, and their total weight
+    _added_variances: Float64Array | None = None  # what the fit added to each column's variance
+    _cache: Any = None  # see attributes.py
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return attributes.has_parameters(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_cache"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgrade(type(self), state))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "marginalize"
+        return tags
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Fit the mixture to X, of shape (n_samples, n_features). `y` is ignored.
+
+        `sample_weight` holds frequencies: a row of weight 3 counts as three rows. A fit that
+        fails or is interrupted leaves the estimator as it was.
+
+        With `checkpoint`, each iteration is saved in that file, and the same call carries on from
+        there. `random_state` must then be an int.
+        """
+        if checkpoint is not None and not isinstance(self.random_state, Integral):
+            raise ValueError(
+                "a checkpoint needs an int random_state, to carry on with the same one"
+            )
+        self._fit(X, sample_weight, checkpoint=None if checkpoint is None else c_string(checkpoint))
+        return self
+
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> IndexArray:
+        """Do `fit`, then return `predict(X)`."""
+        rows = self._fit(X, sample_weight)
+        return self._labels(self._scoring_model(), rows)
+
+    def score_samples(self, X: ArrayLike) -> FloatArray:
+        """Return each row's log density, of shape (n_samples,)."""
+        model, rows = self._prepare(X)
+        return self._fill(model, rows, "log_density", rows.new_result())
+
+    def predict(self, X: ArrayLike) -> IndexArray:
+        """Return each row's likeliest component. Ties go to the lower index."""
+        return self._labels(*self._prepare(X))
+
+    def predict_proba(self, X: ArrayLike) -> FloatArray:
+        """Return each component's responsibility for each row: (n_samples, n_components)."""
+        return self._by_component(X, "responsibilities")
+
+    def predict_log_proba(self, X: ArrayLike) -> FloatArray:
+        """Return the logarithms of `predict_proba`, which stay accurate where it underflows."""
+        return self._by_component(X, "log_responsibilities")
+
+    def mahalanobis(self, X: ArrayLike) -> FloatArray:
+        """Return each row's distance (not squared) to each component: (n_samples, n_components)."""
+        return self._by_component(X, "mahalanobis")
+
+    def top_components(self, X: ArrayLike, n: int) -> tuple[IndexArray, FloatArray]:
+        """Return each row's `n` likeliest components, best first, and their log joint densities.
+
+        Both arrays have the shape (n_samples, n). A log joint density is the logarithm of the
+        component's weight times its density at the row.
+        """
+        model, rows = self._prepare(X)
+        n = check_count(n, "n", model.n_components)
+        indices, log_joint = rows.new_result(n, dtype=np.int64), rows.new_result(n)
+        with self._computation(rows) as compute:
+            model.evaluate(rows, compute, n, top_components=indices, top_log_joint=log_joint)
+        return indices, log_joint
+
+    def score(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the mean log density of the rows, weighted by `sample_weight`. `y` is ignored."""
+        _, log_likelihood, total_weight = self._totals(X, sample_weight)
+        return log_likelihood / total_weight
+
+    def sample(self, n_samples: int = 1) -> tuple[Float64Array, IndexArray]:
+        """Draw rows under `random_state`; return them and their components, sorted by component."""
+        model = attributes.current_model(self, Representation.COVARIANCES)
+        check_arguments(self, "random_state")
+        if isinstance(n_samples, (float, np.floating)) and float(n_samples).is_integer():
+            n_samples = int(n_samples)  # scikit-learn takes sample(1e4)
+        n_samples = check_count(n_samples, "n_samples")
+        rows, labels = model.sample(n_samples, draw_seed(self.random_state))
+        order = np.argsort(labels, kind="stable")
+        return rows[order], labels[order]
+
+    def marginal(self, columns: Columns) -> bellmix.GaussianMixture:
+        """Return the mixture of these columns alone, in this order."""
+        return self._derived(inference.marginal(self._model(), columns))
+
+    def condition(
+        self, columns: Columns, values: ArrayLike | Mapping[str, float]
+    ) -> bellmix.GaussianMixture:
+        """Return the mixture of the other columns, in their order, given a value for each of these.
+
+        Its weights are the components' responsibilities for the values. If the model's columns have
+        names, a dict, a series or a frame of one row gives its values by name.
+        """
+        return self._derived(inference.condition(self._model(), columns, values))
+
+    @overload
+    def regress(
+        self, X: ArrayLike, target: Columns, *, return_variance: Literal[False] = False
+    ) -> FloatArray: ...
+    @overload
+    def regress(
+        self, X: ArrayLike, target: Columns, *, return_variance: Literal[True]
+    ) -> Moments: ...
+    def regress(
+        self, X: ArrayLike, target: Columns, *, return_variance: bool = False
+    ) -> FloatArray | Moments:
+        """Return the mean of the `target` columns, given each row's values for all the others.
+
+        X holds just those others, in the model's order, or is a frame that has them by name. The
+        result has a column for each target, in the order listed. With `return_variance`, their
+        variances follow, in the same shape.
+        """
+        model = self._model()
+        targets = inference.column_indices(target, model)
+        rows = self._rows(inference.predictors(model, X, targets))
+        call = partial(lib.bmx_regress, model.handle, targets, len(targets))
+        with self._computation(rows) as compute:
+            return inference.moments(call, rows, compute, len(targets), return_variance)
+
+    @overload
+    def impute(self, X: ArrayLike, *, return_variance: Literal[False] = False) -> FloatArray: ...
+    @overload
+    def impute(self, X: ArrayLike, *, return_variance: Literal[True]) -> Moments: ...
+    def impute(self, X: ArrayLike, *, return_variance: bool = False) -> FloatArray | Moments:
+        """Return a copy of X with each NaN replaced by its mean given the rest of its row.
+
+        This works whatever `missing` is. With `return_variance`, the variance of every value
+        follows, in the same shape: 0 where the value was observed.
+        """
+        model = self._model()
+        check_names(self, X)
+        rows = Rows(to_host(X))
+        check_width(self, rows.n_columns, model.n_columns)
+        call = partial(lib.bmx_impute, model.handle)
+        with self._computation(rows) as compute:
+            return inference.moments(call, rows, compute, rows.n_columns, return_variance)
+
+    def adapt(
+        self,
+        X: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        update: str | Collection[str] = ("weights", "means"),
+        tau_weights: float = 10,
+        tau_means: float = 10,
+        tau_covariances: float = 50,
+    ) -> bellmix.GaussianMixture:
+        """Return a new mixture: this one moved towards X by a MAP step, with Kaldi's formulas.
+
+        `update` names those of "weights", "means" and "covariances" that move. Each tau is the
+        number of rows that the present parameters count for.
+        """
+        options = AdaptOptions(
+            update=check_choices(update, "update", PARAMETER_NAMES),
+            tau_weights=check_amount(tau_weights, "tau_weights"),
+            tau_means=check_amount(tau_means, "tau_means"),
+            tau_covariances=check_amount(tau_covariances, "tau_covariances"),
+        )
+        _, rows = self._prepare(X, sample_weight)
+        model = self._model()
+        with self._computation(rows) as compute:
+            adapted = Model.made_by(lib.bmx_adapt, model.handle, rows.struct, options, compute)
+        return self._derived(adapted)
+
+    def plot(
+        self,
+        X: ArrayLike | None = None,
+        *,
+        columns: Columns | None = None,
+        sample_weight: ArrayLike | None = None,
+        max_points: int = 3000,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Draw the components over the rows of X, and return matplotlib's figure.
+
+        One column gives a histogram with the density, two the rows with 95% ellipses, and more a
+        grid of both. `columns` holds names or indices; by default, the six that best tell the
+        components apart are shown, or two on a given `ax`. Of more than `max_points` rows, a sample
+        is drawn. `sample_weight` weights the histograms.
+        """
+        from bellmix._plot.mixture import draw_mixture  # not sooner: matplotlib is optional
+        from bellmix._plot.scene import make_scene
+
+        arguments = X, columns, sample_weight, max_points, ax is not None
+        return draw_mixture(make_scene(self._model(), self.predict, *arguments), ax)
+
+    def save(self, path: str | os.PathLike[str], format: str = "auto") -> None:
+        """Write the parameters and column names to a file, whole or not at all.
+
+        `format` is "bmx", "json", "kaldi", "kaldi-text" or "yael"; the last three have no place
+        for names. "auto" goes by the end of the path: .json; .dubm, .ubm, .mdl or .kaldi; .txt;
+        .gmm or .yael; and "bmx" for any other. `bellmix.load`, the `bellmix` command and the C
+        library read them all.
+        """
+        model, code = self._model(), check_choice(format, "format", MODEL_FORMATS)
+        lib.bmx_model_save_as(model.handle, c_string(path), code)
+
+    def _record(self, model: Model, report: Report) -> None:
+        attributes.set_parameters(self, model)
+        self.converged_ = report.converged
+        self.n_iter_ = len(report.lower_bounds)
+        self.lower_bound_ = report.lower_bound
+        self.lower_bounds_ = list(report.lower_bounds)
+        self._seen = report.n_batches, report.total_weight
+
+    def _fit(
+        self,
+        X: ArrayLike,
+        sample_weight: ArrayLike | None,
+        is_final: bool = True,
+        checkpoint: bytes | None = None,
+    ) -> Rows:
+        check_arguments(self)
+        names = column_names(X)
+        if self.warm_start:
+            check_same_names(X, attributes.fitted_names(self), "X")
+        rows = self._rows(X, sample_weight, min_rows=2 if is_final else 1)
+        options = self._options(rows.n_columns, names)
+        display = show_progress(self.verbose, self.verbose_interval, self.max_iter)
+        with (
+            display if self.verbose else nullcontext() as listener,
+            self._computation(rows, listener) as compute,
+        ):
+            model, report = run_fit(rows, options, compute, checkpoint)
+        warn_about(report, options, names, is_final)
+        self._record(model, report)
+        return rows
+
+    def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
+        options = FitOptions(
+            n_components=self.n_components,
+            covariance=COVARIANCE_TYPES.index(self.covariance_type),
+            start=STARTS.index(self.init_params),
+            restarts=self.n_init,
+            seed=draw_seed(self.random_state),
+            max_iter=self.max_iter,
+            tol=self.tol,
+            previous_lower_bound=-math.inf,
+            reg_covar=c_reg_covar(self.reg_covar),
+            column_names=c_names(names),
+        )
+        if self.warm_start and hasattr(self, "converged_"):
+            options.init = self._warm_parameters(n_columns).pointer()
+            options.restarts = 1
+            # scikit-learn's tied Bayesian fit leaves an array of one value.
+            options.previous_lower_bound = np.ravel(getattr(self, "lower_bound_", -math.inf))[0]
+        return options
+
+    def _warm_parameters(self, n_columns: int) -> Parameters:
+        parameters = attributes.current_parameters(self)
+        check_width(self, n_columns, parameters.n_columns)
+        if parameters.n_components != self.n_components:
+            raise ValueError(
+                f"warm_start cannot go from {parameters.n_components} components "
+                f"to n_components={self.n_components}"
+            )
+        return parameters
+
+    def _derived(self, model: Model) -> bellmix.GaussianMixture:
+        """An ordinary mixture of the model, with this one's settings."""
+        raise NotImplementedError
+
+    def _computation(
+        self, rows: Rows, listener: Listener | None = None
+    ) -> AbstractContextManager[Compute]:
+        check_arguments(self, "device", "n_threads")
+        return rows.computation(self.device, self.n_threads, listener)
+
+    def _rows(
+        self, X: ArrayLike, sample_weight: ArrayLike | None = None, min_rows: int = 1
+    ) -> Rows:
+        check_arguments(self, "missing")
+        return Rows(X, sample_weight, min_rows, self.missing)
+
+    def _model(self) -> Model:
+        return attributes.current_model(self)
+
+    def _scoring_model(self) -> Model:
+        return self._model()
+
+    def _prepare(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> tuple[Model, Rows]:
+        model = self._scoring_model()
+        check_names(self, X)
+        rows = self._rows(X, sample_weight)
+        check_width(self, rows.n_columns, model.n_columns)
+        return model, rows
+
+    def _fill(self, model: Model, rows: Rows, output: str, result: NDArray[Any]) -> NDArray[Any]:
+        with self._computation(rows) as compute:
+            model.evaluate(rows, compute, 0, **{output: result})
+        return result
+
+    def _labels(self, model: Model, rows: Rows) -> IndexArray:
+        return self._fill(model, rows, "labels", rows.new_result(dtype=np.int64))
+
+    def _by_component(self, X: ArrayLike, output: str) -> FloatArray:
+        model, rows = self._prepare(X)
+        return self._fill(model, rows, output, rows.new_result(model.n_components))
+
+    def _totals(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Model, float, float]:
+        model, rows = self._prepare(X, sample_weight)
+        with self._computation(rows) as compute:
+            log_likelihood, total_weight = model.log_likelihood(rows, compute)
+        if total_weight == 0:
+            raise ValueError("every sample_weight is zero")
+        return model, log_likelihood, total_weight

@@ -1,0 +1,272 @@
+"""The estimator that fits by EM."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, Literal
+
+import sklearn.mixture
+from numpy.typing import ArrayLike
+
+from bellmix._capi import c_string, lib
+from bellmix._capi.forms import covariances_shape
+from bellmix._capi.mixture import PARAMETER_NAMES, FitOptions, Representation
+from bellmix._estimators.attributes import whole_parameters
+from bellmix._estimators.base import Mixture
+from bellmix._estimators.scikit_learn import from_sklearn, to_sklearn
+from bellmix._input.arguments import RandomState, c_reg_covar, check_arguments, check_choices
+from bellmix._input.arrays import as_doubles
+from bellmix._input.columns import check_same_names, column_names
+from bellmix._model.fit import Report, run_step
+from bellmix._model.handle import Model, Parameters
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+_NO_FIT = Report(converged=False, lower_bound=-math.inf, lower_bounds=[], column_variances=[])
+
+
+class GaussianMixture(Mixture):
+    """A mixture of Gaussians fitted by EM, in place of `sklearn.mixture.GaussianMixture`.
+
+    Below, k is the number of components and d the number of columns.
+
+    Parameters
+    ----------
+    n_components : int, default=1
+        k.
+    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+        A matrix for each component, one matrix for all, a variance for each component and
+        column, or a variance for each component. Covariances and precisions then have the shape
+        (k, d, d), (d, d), (k, d) or (k,).
+    tol : float, default=1e-3
+        Stop when an iteration changes the mean log density by less than this. EM can crawl, so
+        the parameters may still be far from the optimum; 1e-8 gets close to it.
+    reg_covar : float or "auto", default=1e-6
+        Added to every variance. "auto" adds 1e-6 * min(1, the column's variance), which suits
+        columns in small units.
+    max_iter : int, default=100
+        The most iterations from one start. 0 gives the starting model.
+    n_init : int, default=1
+        How many starts to try. The one with the highest lower bound is kept.
+    init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
+        How a start picks k centres. The rows nearest each give that component's parameters.
+    weights_init, means_init, precisions_init : array-like, optional
+        Starting values. Given means also serve as the start's centres.
+    random_state : int, numpy.random.RandomState or None, default=None
+        Seeds the starts and `sample`. An int gives the same bits for any number of threads.
+    warm_start : bool, default=False
+        Carry on from the present parameters, if there are any, with one start.
+    verbose : int, default=0
+        1 shows a progress bar and prints each start's course; 2 adds lower bounds and times.
+    verbose_interval : int, default=10
+        Iterations between printed lines.
+    device : str, optional
+        A name that `bellmix devices` lists. By default, the work runs where the data is.
+    n_threads : int, optional
+        The most CPU threads to use. By default, OpenMP's limit, which `OMP_NUM_THREADS` and
+        threadpoolctl set.
+    freeze : collection of {"weights", "means", "covariances"}, default=()
+        Parameters that keep their starting values.
+    missing : {"error", "marginalize"}, default="error"
+        What a NaN in X means: a mistake, or a value missing at random. Rows are then fitted and
+        scored by the columns that they have.
+    learning_decay : float, default=0.7
+        For `partial_fit`: batch t moves the statistics t ** -learning_decay of the way to its own.
+        1 weighs all rows alike, and lower values forget old ones sooner.
+
+    Attributes
+    ----------
+    weights_ : float64 array of shape (k,)
+    means_ : float64 array of shape (k, d)
+    covariances_, precisions_ : float64 arrays
+        Each is the other's inverse. `sample` reads `covariances_`.
+    precisions_cholesky_ : float64 array
+        Upper triangular U with precision = U @ U.T, or else 1 / standard deviation. Scoring
+        reads this, `weights_` and `means_`; all three may be assigned or edited.
+    converged_ : bool
+        Whether the best start met `tol`.
+    n_iter_ : int
+        How many iterations it took.
+    lower_bounds_ : list of float
+        The mean log density that each of those iterations started from.
+    lower_bound_ : float
+        The last of them.
+    n_features_in_ : int
+        d.
+    feature_names_in_ : array of str
+        The column names, if the data had any.
+
+    Examples
+    --------
+    >>> from bellmix import GaussianMixture
+    >>> model = GaussianMixture(2, random_state=0).fit([[-1], [1], [99], [101]])
+    >>> sorted(model.means_.round(6).ravel().tolist())
+    [0.0, 100.0]
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float | Literal["auto"] = 1e-6,
+        max_iter: int = 100,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weights_init: ArrayLike | None = None,
+        means_init: ArrayLike | None = None,
+        precisions_init: ArrayLike | None = None,
+        random_state: RandomState = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+        device: str | None = None,
+        n_threads: int | None = None,
+        freeze: Collection[str] = (),
+        missing: str = "error",
+        learning_decay: float = 0.7,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+        self.device = device
+        self.n_threads = n_threads
+        self.freeze = freeze
+        self.missing = missing
+        self.learning_decay = learning_decay
+
+    def partial_fit(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from one more batch of a stream, by stepwise online EM. `y` is ignored.
+
+        A mixture that has no parameters, nor all three starting ones, gets a whole fit to its first
+        batch. After that each batch, of any size, takes one step. The stream should be shuffled.
+        """
+        check_arguments(self)
+        inits = self.weights_init, self.means_init, self.precisions_init
+        if self.__sklearn_is_fitted__():
+            model, rows = self._prepare(X, sample_weight)
+        elif any(init is None for init in inits):
+            self._fit(X, sample_weight, is_final=False)
+            return self
+        else:
+            rows = self._rows(X, sample_weight)
+            model = Model.create(self._given_parameters(rows.n_columns, column_names(X)))
+        if model.n_components != self.n_components:
+            raise ValueError(
+                f"partial_fit cannot go from {model.n_components} components "
+                f"to n_components={self.n_components}"
+            )
+        options = FitOptions(reg_covar=c_reg_covar(self.reg_covar), freeze=self._frozen())
+        with self._computation(rows) as compute:
+            result = run_step(model, rows, options, compute, self.learning_decay, self._seen)
+        self._record(*result)
+        return self
+
+    def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the Bayesian information criterion; lower is better.
+
+        With `sample_weight`, the number of rows is the sum of the weights.
+        """
+        model, log_likelihood, total_weight = self._totals(X, sample_weight)
+        return model.bic(log_likelihood, total_weight)
+
+    def aic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return Akaike's information criterion; lower is better."""
+        model, log_likelihood, _ = self._totals(X, sample_weight)
+        return model.aic(log_likelihood)
+
+    @classmethod
+    def from_parameters(
+        cls,
+        weights: ArrayLike,
+        means: ArrayLike,
+        covariances: ArrayLike,
+        covariance_type: str = "full",
+    ) -> Self:
+        """Make a fitted mixture from copies of its parameters, in the attributes' shapes."""
+        check_arguments(cls(covariance_type=covariance_type), "covariance_type")
+        arrays = {"weights": weights, "means": means, "covariances": covariances}
+        parameters = whole_parameters(covariance_type, Representation.COVARIANCES, arrays)
+        return cls._from_model(Model.create(parameters))
+
+    @classmethod
+    def from_sklearn(cls, fitted: sklearn.mixture.GaussianMixture) -> Self:
+        """Copy the arguments and the fit of a `sklearn.mixture.GaussianMixture`."""
+        return from_sklearn(fitted, sklearn.mixture.GaussianMixture, cls)
+
+    def to_sklearn(self) -> sklearn.mixture.GaussianMixture:
+        """Return a `sklearn.mixture.GaussianMixture` with copies of the arguments and the fit.
+
+        The arguments that it lacks are left out, and `reg_covar="auto"` becomes 1e-6.
+        """
+        return to_sklearn(self, sklearn.mixture.GaussianMixture)
+
+    @classmethod
+    def _from_model(cls, model: Model) -> Self:
+        mixture = cls(model.n_components, covariance_type=model.covariance_type)
+        mixture._record(model, _NO_FIT)
+        return mixture
+
+    def _derived(self, model: Model) -> GaussianMixture:
+        return derive(self, model)
+
+    def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
+        options = super()._options(n_columns, names)
+        options.freeze = self._frozen()
+        given = None if options.init else self._given_parameters(n_columns, names)
+        if given and (given.weights or given.means or given.spread):
+            options.init = given.pointer()
+        return options
+
+    def _frozen(self) -> int:
+        return check_choices(self.freeze, "freeze", PARAMETER_NAMES)
+
+    def _given_parameters(self, d: int, names: list[str] | None) -> Parameters:
+        check_same_names(self.means_init, names, "means_init")
+        k = self.n_components
+        wanted = {
+            "weights": ("weights_init", (k,)),
+            "means": ("means_init", (k, d)),
+            "covariances": ("precisions_init", covariances_shape(self.covariance_type, k, d)),
+        }
+        arrays: dict[str, Any] = {
+            member: as_doubles(getattr(self, name), name, shape)
+            for member, (name, shape) in wanted.items()
+            if getattr(self, name) is not None
+        }
+        return Parameters(
+            self.covariance_type, (k, d), Representation.PRECISIONS, names=names, **arrays
+        )
+
+
+def derive(parent: Mixture, model: Model) -> GaussianMixture:
+    """An ordinary mixture of the model, with the parent's settings."""
+    derived = GaussianMixture._from_model(model)
+    for name in ("random_state", "device", "n_threads", "missing"):
+        setattr(derived, name, getattr(parent, name))
+    return derived
+
+
+def load(path: str | os.PathLike[str]) -> GaussianMixture:
+    """Read a .bmx, JSON, Kaldi or Yael model. The file's contents say which it is.
+
+    Raises OSError if the file cannot be read, and ValueError if it is cut or corrupt.
+    """
+    return GaussianMixture._from_model(Model.made_by(lib.bmx_model_load, c_string(path)))

@@ -1,0 +1,165 @@
+"""The caller's arrays as the library takes them, and the arrays that it fills."""
+
+import ctypes
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from sklearn.utils import check_array
+
+from bellmix import _capi
+from bellmix._capi import Compute
+from bellmix._capi.computation import Computation, Listener
+from bellmix._input.dlpack import GpuMatrix, gpu_address, is_on_gpu, to_host
+
+Float64Array = NDArray[np.float64]
+FloatArray = NDArray[np.floating[Any]]
+IndexArray = NDArray[np.int64]
+
+_DTYPE_CODES: dict[np.dtype[Any], int] = {
+    np.dtype(name): _capi.DTYPES.index(name) for name in ("float64", "float32")
+}
+
+
+def address(array: NDArray[Any] | None) -> int | None:
+    """Where an array's data starts. The caller keeps the array alive."""
+    if array is None:
+        return None
+    return array.ctypes.data if isinstance(array, np.ndarray) else gpu_address(array)
+
+
+def copy_from(pointer: int, shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Copy an array that the library owns."""
+    array = np.empty(shape, dtype)
+    ctypes.memmove(array.ctypes.data, pointer, array.nbytes)
+    return array
+
+
+def as_doubles(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Float64Array:
+    """Convert to C-ordered float64, naming the argument in any error."""
+    try:
+        array = np.asarray(to_host(values))
+        if array.dtype.kind == "c":
+            raise ValueError("it is complex")
+        array = np.asarray(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must be an array of real numbers: {error}") from None
+    if shape is not None and array.shape != shape:
+        raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
+    return array if array.flags.aligned else array.copy()
+
+
+def as_integers(values: ArrayLike, dtype: type[np.integer[Any]], name: str) -> NDArray[Any]:
+    """Convert to a C-ordered array of that type, refusing what it would not hold exactly."""
+    if is_on_gpu(values):
+        raise TypeError(f"{name} is on a GPU, but this runs on the CPU")
+    array, limits = np.asarray(values), np.iinfo(dtype)
+    if array.size and not np.can_cast(array.dtype, dtype):
+        if array.dtype.kind not in "iu":
+            raise TypeError(f"{name} must be integers that fit {limits.dtype}, not {array.dtype}")
+        for extreme in (int(array.min()), int(array.max())):
+            if not limits.min <= extreme <= limits.max:
+                raise ValueError(f"{name} has the value {extreme}, beyond {limits.dtype}")
+    return np.require(array, dtype, ["C", "A"])
+
+
+def is_bare(X: object) -> bool:
+    """Whether X is a NumPy array and no more, so that it has no column names."""
+    return type(X) is np.ndarray or type(X) is np.memmap
+
+
+def _as_matrix(X: Any, min_rows: int) -> FloatArray:
+    if is_bare(X) and X.ndim == 2 and X.dtype in _DTYPE_CODES and X.size and len(X) >= min_rows:
+        matrix: FloatArray = X
+        return matrix
+    if isinstance(X, np.ma.MaskedArray):  # check_array would take what lies under the mask
+        X = np.where(X.mask, np.nan, X.data) if X.mask.any() else X.data
+    # The library looks for NaN and infinity itself, and names the row and column.
+    matrix = check_array(
+        X,
+        dtype=list(_DTYPE_CODES),
+        order="C",
+        ensure_all_finite=False,
+        ensure_min_samples=min_rows,
+        input_name="X",
+    )
+    return matrix
+
+
+def _row_stride(matrix: FloatArray) -> int | None:
+    """Elements from one row to the next, or None if the library cannot read the rows in place."""
+    if not matrix.flags.aligned:
+        return None
+    if matrix.flags.c_contiguous:
+        return int(matrix.shape[1])
+    stride = matrix.strides[0] // matrix.itemsize
+    return stride if matrix.strides[1] == matrix.itemsize and stride >= matrix.shape[1] else None
+
+
+class Rows:
+    """A bmx_rows, with the arrays that it points into."""
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        min_rows: int = 1,
+        missing: str | None = None,
+    ) -> None:
+        """`missing` is None where the caller has no such argument."""
+        self.missing = missing
+        self._matrix: FloatArray | GpuMatrix
+        self.device: str | None = None  # the GPU that holds the rows
+        if not is_bare(X) and is_on_gpu(X):
+            self._matrix = on_gpu = GpuMatrix(X, min_rows)
+            self.device, data, stride = on_gpu.device, on_gpu.address, on_gpu.stride
+        else:
+            matrix = _as_matrix(X, min_rows)
+            stride = _row_stride(matrix) or 0
+            self._matrix = matrix if stride else matrix.copy()
+            data = address(self._matrix)
+        self.n_rows, self.n_columns = self._matrix.shape
+        self._weights = None if sample_weight is None else self._as_weights(sample_weight)
+        self.struct = _capi.Rows(
+            data=data,
+            dtype=_DTYPE_CODES[self._matrix.dtype],
+            n_rows=self.n_rows,
+            n_columns=self.n_columns,
+            stride=stride,
+            weights=address(self._weights),
+            on_device=self.device is not None,
+            missing=_capi.MISSING.index(missing or "error"),
+        )
+
+    def _as_weights(self, sample_weight: ArrayLike) -> Float64Array:
+        if np.isscalar(sample_weight):
+            sample_weight = np.full(self.n_rows, sample_weight)
+        return as_doubles(sample_weight, "sample_weight", (self.n_rows,))
+
+    def total_weight(self) -> float:
+        return float(self.n_rows if self._weights is None else self._weights.sum())
+
+    @contextmanager
+    def computation(
+        self, device: str | None, n_threads: int | None, listener: Listener | None = None
+    ) -> Iterator[Compute]:
+        """Give the bmx_compute for a call on these rows. A GPU that holds them does the work."""
+        if self.device and device not in (None, "cuda", self.device):
+            raise ValueError(f"X is on {self.device}, but device={device!r}")
+        try:
+            with Computation(self.device or device, n_threads, listener) as compute:
+                yield compute
+        except ValueError as error:
+            if self.missing == "error" and self.n_rows and math.isnan(self._matrix.min()):
+                error.args = (
+                    f'{error}; to take NaN as a missing value, pass missing="marginalize"',
+                )
+            raise
+
+    def new_result(self, *columns: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
+        """An array with an entry for each row, by default of the rows' float type."""
+        new = self._matrix.new_array if isinstance(self._matrix, GpuMatrix) else np.empty
+        return new((self.n_rows, *columns), np.dtype(dtype or self._matrix.dtype))

@@ -1,0 +1,1 @@
+"""The library's model, and plain functions that make one or ask something of it."""

@@ -1,0 +1,122 @@
+"""The library's model, and the parameters that make one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from ctypes import POINTER, Array, c_char_p, c_double
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bellmix._capi import Compute, Handle, Owner, c_string, lib, mixture
+from bellmix._capi.forms import COVARIANCE_TYPES, covariances_shape, describe
+from bellmix._capi.mixture import Outputs, Representation
+from bellmix._input.arrays import Float64Array, IndexArray, Rows, address, copy_from
+
+MODEL_FORMATS = ("auto", "bmx", "json", "kaldi", "kaldi-text", "yael")
+
+
+def c_names(names: Sequence[str] | None) -> Array[c_char_p] | None:
+    """Column names as an array of C strings."""
+    return None if names is None else (c_char_p * len(names))(*map(c_string, names))
+
+
+class Parameters(mixture.Parameters):
+    """A bmx_parameters that keeps its arrays alive. They must come from `as_doubles`."""
+
+    def __init__(
+        self,
+        covariance_type: str,
+        shape: tuple[int, ...],
+        representation: Representation,
+        *,
+        names: Sequence[str] | None = None,
+        unnormalized: bool = False,
+        covariances: Float64Array | None = None,
+        **arrays: Float64Array | None,
+    ) -> None:
+        super().__init__(
+            covariance=describe(covariance_type).layout,
+            n_components=shape[0],
+            n_columns=shape[1],
+            form=representation,
+            spread=address(covariances),
+            column_names=c_names(names),
+            unnormalized=unnormalized,
+            **{member: address(array) for member, array in arrays.items()},
+        )
+        self._arrays = covariances, arrays
+
+    def pointer(self) -> Any:
+        """A pointer for another struct to hold, which keeps this one alive."""
+        return POINTER(mixture.Parameters)(self)
+
+
+class Model(Owner):
+    """Owns a bmx_model. It never changes, so threads may share it."""
+
+    def __init__(self, handle: Handle) -> None:
+        self.handle = handle
+        self._own(handle, lib.bmx_model_free)
+        self._view = mixture.Parameters()
+        lib.bmx_model_parameters(handle, self._view)
+        self.covariance_type: str = COVARIANCE_TYPES[self._view.covariance]
+        self.n_components: int = self._view.n_components
+        self.n_columns: int = self._view.n_columns
+
+    @classmethod
+    def create(cls, parameters: mixture.Parameters) -> Model:
+        return cls.made_by(lib.bmx_model_create, parameters)
+
+    @classmethod
+    def made_by(cls, function: Any, *arguments: Any) -> Model:
+        """Call a function of the library whose last argument receives a new model."""
+        function(*arguments, handle := Handle())
+        return cls(handle)
+
+    def weights(self) -> Float64Array:
+        return copy_from(self._view.weights, (self.n_components,))
+
+    def means(self) -> Float64Array:
+        return copy_from(self._view.means, (self.n_components, self.n_columns))
+
+    def covariances(self, given_as: Representation = Representation.COVARIANCES) -> Float64Array:
+        out = np.empty(covariances_shape(self.covariance_type, self.n_components, self.n_columns))
+        lib.bmx_model_spread(self.handle, given_as, address(out))
+        return out
+
+    def log_determinants(self) -> Float64Array:
+        return copy_from(self._view.log_determinants, (self.n_components,))
+
+    def reg_covar(self) -> Float64Array | None:
+        """What a fit added to each column's variance."""
+        return copy_from(self._view.reg_covar, (self.n_columns,)) if self._view.reg_covar else None
+
+    def column_names(self) -> list[str] | None:
+        names = self._view.column_names
+        return [os.fsdecode(name) for name in names[: self.n_columns]] if names else None
+
+    def evaluate(self, rows: Rows, compute: Compute, n_top: int = 0, **out: NDArray[Any]) -> None:
+        """Fill arrays from `rows.new_result`, each named for its member of bmx_outputs."""
+        pointers = {member: address(array) for member, array in out.items()}
+        outputs = Outputs(n_top=n_top, check_late=True, **pointers)
+        lib.bmx_evaluate(self.handle, rows.struct, compute, outputs)
+
+    def log_likelihood(self, rows: Rows, compute: Compute) -> tuple[float, float]:
+        """The weighted sum of the rows' log densities, and the sum of their weights."""
+        total, weight = c_double(), c_double()
+        lib.bmx_log_likelihood(self.handle, rows.struct, compute, total, weight)
+        return total.value, weight.value
+
+    def bic(self, log_likelihood: float, total_weight: float) -> float:
+        return float(lib.bmx_bic(self.handle, log_likelihood, total_weight))
+
+    def aic(self, log_likelihood: float) -> float:
+        return float(lib.bmx_aic(self.handle, log_likelihood))
+
+    def sample(self, n: int, seed: int) -> tuple[Float64Array, IndexArray]:
+        rows, labels = np.empty((n, self.n_columns)), np.empty(n, np.int64)
+        lib.bmx_sample(self.handle, seed, 0, n, address(rows), address(labels))
+        return rows, labels

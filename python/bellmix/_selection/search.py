@@ -1,0 +1,189 @@
+"""`select`: its arguments, and one call of bmx_select."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from ctypes import c_size_t
+from itertools import islice
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils._param_validation import InvalidParameterError
+
+from bellmix._capi import Handle, Progress, lib
+from bellmix._capi import select as capi
+from bellmix._capi.computation import Listener
+from bellmix._capi.forms import COVARIANCE_TYPES, LAYOUTS
+from bellmix._capi.mixture import STARTS, Parameters
+from bellmix._capi.select import CRITERIA, MAX_COUNTS
+from bellmix._estimators.gaussian import GaussianMixture
+from bellmix._input.arguments import (
+    c_reg_covar,
+    check_arguments,
+    check_choice,
+    check_choices,
+    check_count,
+    draw_seed,
+)
+from bellmix._input.arrays import Rows
+from bellmix._input.columns import column_names
+from bellmix._model.fit import Report
+from bellmix._model.handle import Model, c_names
+from bellmix._selection.result import Candidate, Selection
+
+_DEFAULTS: dict[str, Any] = {"tol": 1e-8, "max_iter": 1000, "reg_covar": "auto"}
+_FLAWS = (None, "repeated values in {}", "too few rows", "more components than rows")
+_ONE_MODEL_ARGUMENTS = ("weights_init", "means_init", "precisions_init", "warm_start", "freeze")
+
+
+def select(
+    X: ArrayLike,
+    n_components: int | Iterable[int] = range(1, 10),
+    covariance_types: str | Iterable[str] = LAYOUTS,
+    criterion: Literal["bic", "aic", "icl"] = "bic",
+    sample_weight: ArrayLike | None = None,
+    **estimator_arguments: Any,
+) -> Selection:
+    """Fit every number of components with every covariance type, and rank the fits.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+    n_components : int or iterable of int, default=range(1, 10)
+    covariance_types : str or iterable of str, default=all four
+    criterion : {"bic", "aic", "icl"}, default="bic"
+        Lower is better. ICL is BIC with a penalty for components that overlap.
+    sample_weight : array-like of shape (n_samples,), optional
+        Frequencies: a row of weight 3 counts as three rows, in the criteria too.
+    **estimator_arguments
+        Those of `GaussianMixture`, such as `missing`, `random_state`, `n_threads` and `device`.
+        The defaults differ in `tol=1e-8`, `max_iter=1000` and `reg_covar="auto"`, and the search
+        has seed 0 unless `random_state` is given. `n_init` multiplies the number of fresh starts.
+
+    Returns
+    -------
+    Selection
+        `.best` is the chosen `GaussianMixture`, and `.table` lists every fit. One that owes its
+        likelihood to a collapsed component is marked there, and never chosen.
+
+    Examples
+    --------
+    >>> import bellmix, numpy as np
+    >>> X = np.random.default_rng(0).normal([0] * 50 + [9] * 50).reshape(-1, 1)
+    >>> bellmix.select(X).best.n_components
+    2
+    """
+    template = _template(estimator_arguments)
+    names = column_names(X)
+    options = _options(template, n_components, covariance_types, criterion)
+    options.column_names = c_names(names)
+    options.seed = draw_seed(estimator_arguments.get("random_state", 0))
+    rows = Rows(X, sample_weight, min_rows=2, missing=template.missing)
+    handle = Handle()
+    try:
+        with (
+            _show_progress() if template.verbose else nullcontext() as listener,
+            template._computation(rows, listener) as compute,
+        ):
+            lib.bmx_select(rows.struct, options, compute, handle)
+        candidates = [capi.Candidate() for _ in range(lib.bmx_selection_count(handle))]
+        for rank, candidate in enumerate(candidates):
+            lib.bmx_selection_candidate(handle, rank, candidate)
+        total_weight = rows.total_weight()
+        mixtures = [_mixture(candidate, template, total_weight) for candidate in candidates]
+    finally:
+        lib.bmx_selection_free(handle)
+    if not candidates[0].converged:
+        warnings.warn(
+            f"The chosen fit did not converge to tol={template.tol:g} in "
+            f"max_iter={template.max_iter} iterations. Raise one of them.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return Selection(criterion, [_describe(c, names) for c in candidates], mixtures)
+
+
+def _template(arguments: dict[str, Any]) -> GaussianMixture:
+    if "covariance_type" in arguments:
+        raise TypeError("select takes covariance_types, not covariance_type")
+    template = GaussianMixture(**(_DEFAULTS | arguments))
+    check_arguments(template)
+    for name in _ONE_MODEL_ARGUMENTS:
+        value = getattr(template, name)
+        if value is not None and (name.endswith("_init") or value):
+            raise TypeError(f"select makes its own starts and fits every parameter: drop {name}")
+    return template
+
+
+def _options(
+    template: GaussianMixture,
+    n_components: int | Iterable[int],
+    covariance_types: str | Iterable[str],
+    criterion: str,
+) -> capi.SelectOptions:
+    given = n_components if isinstance(n_components, Iterable) else [n_components]
+    counts = [check_count(k, "each of n_components") for k in islice(given, MAX_COUNTS + 1)]
+    if not 0 < len(counts) <= MAX_COUNTS:
+        raise InvalidParameterError(f"n_components must hold from 1 to {MAX_COUNTS} numbers.")
+    types = [covariance_types] if isinstance(covariance_types, str) else list(covariance_types)
+    if not types:
+        raise InvalidParameterError(f"covariance_types must be some of {list(COVARIANCE_TYPES)}.")
+    return capi.SelectOptions(
+        n_components=(c_size_t * len(counts))(*counts),
+        n_counts=len(counts),
+        covariances=check_choices(types, "covariance_types", COVARIANCE_TYPES),
+        criterion=check_choice(criterion, "criterion", CRITERIA),
+        start=STARTS.index(template.init_params),
+        restarts=template.n_init,
+        max_iter=template.max_iter,
+        tol=template.tol,
+        reg_covar=c_reg_covar(template.reg_covar),
+    )
+
+
+@contextmanager
+def _show_progress() -> Iterator[Listener]:
+    from tqdm.auto import tqdm  # not sooner: in a notebook without widgets, the import warns
+
+    def listen(progress: Progress) -> None:
+        bar.update(int(100 * progress.done) - bar.n)
+
+    with tqdm(total=100, desc="select", bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
+        yield listen
+
+
+def _mixture(
+    candidate: capi.Candidate, template: GaussianMixture, total_weight: float
+) -> GaussianMixture | None:
+    if not candidate.model:
+        return None
+    lib.bmx_model_parameters(candidate.model, view := Parameters())
+    model = Model.create(view)
+    mixture = GaussianMixture(**template.get_params())
+    mixture.n_components = model.n_components
+    mixture.covariance_type = COVARIANCE_TYPES[candidate.covariance]
+    mixture._record(
+        model, Report(candidate.converged, candidate.lower_bound, [], [], 1, total_weight)
+    )
+    mixture.n_iter_ = candidate.n_iter
+    return mixture
+
+
+def _describe(candidate: capi.Candidate, names: list[str] | None) -> Candidate:
+    flaw = _FLAWS[candidate.flaw]
+    column = names[candidate.column] if names else f"column {candidate.column}"
+    return Candidate(
+        n_components=candidate.n_components,
+        covariance_type=COVARIANCE_TYPES[candidate.covariance],
+        bic=candidate.bic,
+        aic=candidate.aic,
+        icl=candidate.icl,
+        log_likelihood=candidate.log_likelihood,
+        n_parameters=candidate.n_parameters,
+        n_iter=candidate.n_iter,
+        converged=candidate.converged,
+        n_dropped=candidate.n_dropped,
+        collapsed=bool(flaw and candidate.model),
+        flaw=flaw and flaw.format(column),
+    )

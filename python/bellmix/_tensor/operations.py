@@ -1,0 +1,179 @@
+"""Softmax and its relatives, and squared difference."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bellmix._capi import Compute, c_string, lib
+from bellmix._capi.computation import Computation
+from bellmix._capi.tensor import ALL_AXES
+from bellmix._input.arguments import check_threads
+from bellmix._tensor.views import Axis, View, axis_bits, axis_list, is_plain, leader, plain_view
+
+# A smaller call is over before Ctrl-C could matter, so it is spared a progress callback.
+_INTERRUPTIBLE = 1 << 22
+
+_FLOATS = ("float16", "bfloat16", "float32", "float64")
+
+
+def _call(
+    function: Any,
+    inputs: dict[str, View],
+    arguments: tuple[Any, ...],
+    out: View,
+    device: str | None,
+    n_threads: int | None,
+) -> None:
+    views = {**inputs, "out": out}
+    first = leader(views, device)
+    threads = check_threads(n_threads)
+    if first.device or all(math.prod(view.shape) < _INTERRUPTIBLE for view in views.values()):
+        compute = Compute(n_threads=threads)
+        if first.device:
+            compute.device, compute.queue = first.device.encode(), first.current_stream()
+        elif device is not None:
+            compute.device = c_string(device)
+        function(*arguments, compute, out.struct)
+    else:
+        with Computation(device, threads) as compute:
+            function(*arguments, compute, out.struct)
+
+
+def _axes(axis: Axis, x: View) -> tuple[int, set[int]]:
+    """A bmx_axes, and the axes in it. As in PyTorch, a single value has an axis."""
+    rank = len(x.shape)
+    if axis is None:
+        return ALL_AXES, set(range(rank))
+    axes = axis_list(axis)
+    bits = axis_bits(axes, max(rank, 1))
+    return (bits, {axis % rank for axis in axes}) if rank else (ALL_AXES, set())
+
+
+def _normalize(
+    function: Any, x: Any, axis: Axis, out: Any, device: str | None, n_threads: int | None
+) -> Any:
+    view = View(x, "x", types=_FLOATS)
+    bits, _ = _axes(axis, view)
+    result = view.new_result(view.shape) if out is None else out
+    _call(
+        function,
+        {"x": view},
+        (view.struct, bits),
+        View(result, "out", writes=True),
+        device,
+        n_threads,
+    )
+    return result
+
+
+def softmax(
+    x: Any,
+    axis: Axis = -1,
+    out: Any = None,
+    device: str | None = None,
+    *,
+    n_threads: int | None = None,
+) -> Any:
+    """Return exp(x) divided by its sum along `axis`: an int, a tuple, or None for all axes.
+
+    `x` is a NumPy, PyTorch or CuPy array of float16, bfloat16, float32 or float64, and the result
+    is of the same kind. `out` receives it, and may be `x`. `device=None` works where `x` is.
+    A NaN, a +inf or nothing but -inf makes its whole group NaN. No gradient is recorded.
+    """
+    return _normalize(lib.bmx_softmax, x, axis, out, device, n_threads)
+
+
+def log_softmax(
+    x: Any,
+    axis: Axis = -1,
+    out: Any = None,
+    device: str | None = None,
+    *,
+    n_threads: int | None = None,
+) -> Any:
+    """Return the logarithm of `softmax`, which stays accurate where that underflows."""
+    return _normalize(lib.bmx_log_softmax, x, axis, out, device, n_threads)
+
+
+def logsumexp(
+    x: Any,
+    axis: Axis = -1,
+    out: Any = None,
+    device: str | None = None,
+    *,
+    keepdims: bool = False,
+    n_threads: int | None = None,
+) -> Any:
+    """Return log(sum(exp(x))) along `axis`. The arguments are those of `softmax`.
+
+    `keepdims` leaves those axes in the result, with length 1. An empty group gives -inf.
+    """
+    view = View(x, "x", types=_FLOATS)
+    bits, axes = _axes(axis, view)
+    shape = tuple(
+        1 if a in axes else n for a, n in enumerate(view.shape) if keepdims or a not in axes
+    )
+    result = view.new_array(shape) if out is None else out
+    target = View(result, "out", writes=True)
+    if target.shape != shape:
+        raise ValueError(f"out has the shape {target.shape}, but must have the shape {shape}")
+    _call(lib.bmx_logsumexp, {"x": view}, (view.struct, bits), target, device, n_threads)
+    return result[()] if out is None and view.library is np and not shape else result
+
+
+def _three(values: Sequence[Any] | None, name: str, default: Any) -> Sequence[Any]:
+    if values is not None and (not hasattr(values, "__len__") or len(values) != 3):
+        raise ValueError(f"{name} must hold three values: those of a, b and the result")
+    return [default] * 3 if values is None else values
+
+
+def squared_difference(
+    a: Any,
+    b: Any,
+    out: Any = None,
+    device: str | None = None,
+    *,
+    scales: Sequence[float] | None = None,
+    zero_points: Sequence[int] | None = None,
+    n_threads: int | None = None,
+) -> Any:
+    """Return (a - b) ** 2, broadcast as in NumPy. Integers saturate.
+
+    `a` and `b` have one type: a float, or an integer of up to 32 bits. A Python number or list
+    takes the other's type. For quantised uint8, int8 or int16, where q stands for scale * (q - zero
+    point), give `scales` and `zero_points` for `a`, `b` and the result.
+    """
+    if is_plain(a) and not is_plain(b):
+        right = View(b, "b")
+        left = plain_view(a, "a", right.dtype)
+    else:
+        left = View(a, "a")
+        right = plain_view(b, "b", left.dtype) if is_plain(b) else View(b, "b")
+    inputs = {"a": left, "b": right}
+    result = out
+    if out is None:
+        try:
+            shape = (
+                left.shape
+                if left.shape == right.shape
+                else np.broadcast_shapes(left.shape, right.shape)
+            )
+        except ValueError:
+            raise ValueError(
+                f"the shapes of a and b, {left.shape} and {right.shape}, do not broadcast"
+            ) from None
+        follows_b = is_plain(a) or (left.shape != shape and not is_plain(b))
+        result = leader({"b": right, "a": left} if follows_b else inputs, device).new_result(shape)
+    target = View(result, "out", writes=True)
+    if scales is not None or zero_points is not None:
+        levels = zip(
+            _three(scales, "scales", None), _three(zero_points, "zero_points", 0), strict=True
+        )
+        for (name, view), level in zip({**inputs, "out": target}.items(), levels, strict=True):
+            view.struct.quantize(*level, name)
+    _call(
+        lib.bmx_squared_difference, inputs, (left.struct, right.struct), target, device, n_threads
+    )
+    return result
