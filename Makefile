@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 VENV := .venv/bin
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all deb demo test test-c test-sanitized test-neon test-python test-fuzz bench lint clean \
+.PHONY: all deb demo check test test-c test-sanitized test-neon test-python test-fuzz bench lint clean \
         checked-build cross-build test-tools test-venv
 
 # $(call build,FOLDER,CMAKE OPTIONS) and $(call install-python,EXTRAS,PIP OPTIONS)
@@ -15,6 +15,7 @@ NO_GPU := -DBELLMIX_CUDA=OFF -DBELLMIX_OPENCL=OFF
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS)
 # Test processes share the cores, so their idle threads must not spin.
 PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(VENV)/python -m pytest -q -n $(JOBS) --dist worksteal
+QUICK_TESTS := tests/python/engine
 
 all:
 	$(call build,build,-DBELLMIX_TESTS=OFF -DBELLMIX_WERROR=OFF)
@@ -28,6 +29,12 @@ demo:
 	scripts/setup.sh build
 	$(MAKE) all
 	@scripts/demo.sh
+
+# The tests that matter most, for use between edits.
+check: test-venv
+	$(VENV)/python scripts/check_layers.py build
+	cd build && $(CTEST) -R '^test_'
+	$(PYTEST) -k 'not opencl and not cuda' $(QUICK_TESTS)
 
 test: test-c test-sanitized test-neon test-fuzz test-python
 
@@ -59,6 +66,7 @@ bench:
 lint: checked-build cross-build test-venv
 	scripts/setup.sh lint
 	$(VENV)/python scripts/lint_c.py build build-aarch64
+	$(VENV)/python scripts/check_layers.py build
 	$(VENV)/ruff check .
 	$(VENV)/ruff format --check .
 	$(VENV)/mypy python

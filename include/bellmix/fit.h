@@ -16,9 +16,9 @@ typedef enum {
 
 typedef struct {
     size_t size;
-    size_t n_components;       /* default 1 */
-    bmx_covariance covariance; /* default BMX_FULL */
-    bmx_start start;           /* default BMX_START_KMEANS */
+    size_t n_components; /* default 1 */
+    bmx_form covariance; /* default BMX_FULL */
+    bmx_start start;     /* default BMX_START_KMEANS */
     /* Starting parameters, or null. Its shape must be the fit's. Of weights, means and spread,
      * those left null come from the start, whose centres are the means if these are given. */
     const bmx_parameters *init;

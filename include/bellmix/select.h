@@ -15,7 +15,7 @@ typedef struct {
     size_t size;
     const size_t *n_components; /* [n_counts] the values of k, in any order; null means 1 to 9 */
     size_t n_counts;
-    unsigned covariances;    /* the bit 1 << type for each bmx_covariance; default all four */
+    unsigned covariances;    /* the bit 1 << form for each bmx_form; default the first four */
     bmx_criterion criterion; /* default BMX_BIC */
     bmx_start start;         /* for the starts on the columns as they are; others are tried too */
     size_t restarts;         /* multiplies the number of fresh starts, by up to 1000; default 1 */
@@ -41,7 +41,7 @@ typedef enum {
 typedef struct {
     size_t size;
     size_t n_components;
-    bmx_covariance covariance;
+    bmx_form covariance;
     bmx_flaw flaw;
     size_t column; /* one with the repeated values that this fit or a dropped start collapsed on */
     const bmx_model *model; /* lives as long as the selection; null if not fitted */

@@ -8,7 +8,7 @@
 #include "core/error.h"
 #include "core/sized.h"
 #include "fixed/apply.h"
-#include "mixture/job.h"
+#include "mixture/rows/job.h"
 
 bmx_status bmx_check_integer_shape(const bmx_integer_parameters *parameters)
 {

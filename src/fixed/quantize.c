@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "fixed/integer_mixture.h"
-#include "mixture/model.h"
+#include "mixture/model/model.h"
 
 /* Features reach out to where a component's weighted density, in its own units, falls to this. */
 static const double TAIL = 1e-4;
@@ -32,7 +32,7 @@ static bmx_status check_models(const bmx_model *const *models, bmx_integer_param
         if (model->covariance != BMX_DIAG && model->covariance != BMX_SPHERICAL)
             return bmx_fail(BMX_ERR_ARGUMENT,
                             "model %zu has %s covariance; only diag and spherical can be quantised",
-                            s, bmx_covariance_name(model->covariance));
+                            s, bmx_form_name(model->covariance));
         if (model->d != models[0]->d)
             return bmx_fail(BMX_ERR_ARGUMENT, "model %zu has %zu columns, but model 0 has %zu", s,
                             model->d, models[0]->d);

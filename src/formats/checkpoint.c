@@ -9,8 +9,8 @@
 #include "core/memory.h"
 #include "formats/envelope.h"
 #include "formats/model_formats.h"
-#include "mixture/digest.h"
-#include "mixture/fitter.h"
+#include "mixture/fit/fit.h"
+#include "mixture/rows/digest.h"
 
 static const bmx_envelope KIND = {
     {'\x89', 'B', 'M', 'C', '\r', '\n', '\x1a', '\n'}, 1, "a bellmix checkpoint"};
@@ -43,31 +43,32 @@ static uint64_t digest_of_init(const bmx_parameters *init)
 }
 
 /* Without a prior, it leaves the digest as it is. */
-static uint64_t digest_with_prior(uint64_t digest, const bmx_fitter *f)
+static uint64_t digest_with_prior(uint64_t digest, const bmx_problem *p)
 {
-    if (!f->options.prior)
+    if (!p->options.prior)
         return digest;
-    const bmx_prior *p = &f->prior;
-    const size_t d = f->job.rows.n_columns,
-                 spread = bmx_covariance_count(f->options.covariance, 1, d);
-    const double numbers[] = {p->weight_prior, p->weight_concentration, p->mean_precision,
-                              p->degrees_of_freedom};
+    const bmx_prior *prior = &p->prior;
+    const size_t d = p->job.rows.n_columns,
+                 count = bmx_covariance_count(bmx_find_form(p->options.covariance)->layout, 1, d);
+    const double numbers[] = {prior->weight_prior, prior->weight_concentration,
+                              prior->mean_precision, prior->degrees_of_freedom};
     digest = bmx_digest_bytes(digest, numbers, sizeof numbers);
-    digest = bmx_digest_bytes(digest, p->mean, p->mean ? d * sizeof(double) : 0);
-    return bmx_digest_bytes(digest, p->covariance, p->covariance ? spread * sizeof(double) : 0);
+    digest = bmx_digest_bytes(digest, prior->mean, prior->mean ? d * sizeof(double) : 0);
+    return bmx_digest_bytes(digest, prior->covariance,
+                            prior->covariance ? count * sizeof(double) : 0);
 }
 
-static identity identify(const bmx_fitter *f)
+static identity identify(const bmx_problem *p)
 {
-    const bmx_fit_options *o = &f->options;
-    return (identity){.n_rows = f->job.rows.n_rows,
-                      .dtype = f->job.rows.dtype,
-                      .digest = f->job.digest,
+    const bmx_fit_options *o = &p->options;
+    return (identity){.n_rows = p->job.rows.n_rows,
+                      .dtype = p->job.rows.dtype,
+                      .digest = p->job.digest,
                       .start = o->start,
                       .seed = o->seed,
                       .restarts = o->restarts,
                       .freeze = o->freeze,
-                      .init = digest_with_prior(digest_of_init(&f->init), f),
+                      .init = digest_with_prior(digest_of_init(&p->init), p),
                       .reg_covar = o->reg_covar};
 }
 
@@ -90,19 +91,20 @@ static void write_run(const bmx_record *r, const bmx_model *model, bmx_buffer *o
         memcpy(out->bytes + place, &head, sizeof head);
 }
 
-static bmx_status save(const bmx_fitter *f, const char *path)
+static bmx_status save(const char *path, const bmx_problem *p, bmx_restart current,
+                       bmx_restart best)
 {
-    const identity id = identify(f);
+    const identity id = identify(p);
     bmx_buffer out = {0};
     bmx_extend(&out, sizeof(bmx_header));
     bmx_append(&out, &id, sizeof id);
-    write_run(f->record, f->model, &out);
-    if (f->best)
-        write_run(f->best, f->best_model, &out);
+    write_run(current.record, current.model, &out);
+    if (best.record)
+        write_run(best.record, best.model, &out);
     bmx_extend(&out, bmx_envelope_size(0) - sizeof(bmx_header));
     if (!out.failed)
-        bmx_envelope_seal(&KIND, f->model->covariance, f->model->k, f->model->d, out.bytes,
-                          out.size);
+        bmx_envelope_seal(&KIND, current.model->covariance, current.model->k, current.model->d,
+                          out.bytes, out.size);
     const bmx_status status = out.failed ? bmx_fail_memory("the checkpoint")
                                          : bmx_replace_file(path, out.bytes, out.size);
     free(out.bytes);
@@ -114,10 +116,10 @@ static bmx_status refuse_size(void)
     return bmx_fail(BMX_ERR_FORMAT, "corrupt: its size does not suit its contents");
 }
 
-static bmx_status read_run(const bmx_fitter *f, const char **cursor, const char *end,
+static bmx_status read_run(const bmx_problem *p, const char **cursor, const char *end,
                            bmx_record **record, bmx_model **model)
 {
-    const size_t k = f->options.n_components, d = f->job.rows.n_columns;
+    const size_t k = p->options.n_components, d = p->job.rows.n_columns;
     run_head head;
     if ((size_t)(end - *cursor) < sizeof head)
         return refuse_size();
@@ -141,24 +143,25 @@ static bmx_status read_run(const bmx_fitter *f, const char **cursor, const char 
     status = bmx_decode_own_model(*cursor, head.model_size, model);
     *cursor += head.model_size;
     if (status == BMX_OK &&
-        (head.restart >= bmx_restart_count(f) || (*model)->covariance != f->options.covariance ||
+        (head.restart >= p->n_restarts || (*model)->covariance != p->options.covariance ||
          (*model)->k != k || (*model)->d != d || (*model)->names))
         return bmx_fail(BMX_ERR_FORMAT, "corrupt: a restart does not suit its header");
     return status;
 }
 
-static bmx_status check_identity(const bmx_fitter *f, const bmx_header *header, const identity *was)
+static bmx_status check_identity(const bmx_problem *p, const bmx_header *header,
+                                 const identity *was)
 {
-    const identity now = identify(f);
-    const bmx_fit_options *o = &f->options;
+    const identity now = identify(p);
+    const bmx_fit_options *o = &p->options;
     if (header->k != o->n_components || header->covariance != o->covariance)
         return bmx_fail(BMX_ERR_ARGUMENT, "it is of a fit of %zu %s components, not %zu %s ones",
-                        (size_t)header->k, bmx_covariance_name((bmx_covariance)header->covariance),
-                        o->n_components, bmx_covariance_name(o->covariance));
-    if (was->n_rows != now.n_rows || header->d != f->job.rows.n_columns)
+                        (size_t)header->k, bmx_form_name(header->covariance), o->n_components,
+                        bmx_form_name(o->covariance));
+    if (was->n_rows != now.n_rows || header->d != p->job.rows.n_columns)
         return bmx_fail(BMX_ERR_DATA, "it is of a fit to other data: %zu x %zu, not %zu x %zu",
-                        (size_t)was->n_rows, (size_t)header->d, f->job.rows.n_rows,
-                        f->job.rows.n_columns);
+                        (size_t)was->n_rows, (size_t)header->d, p->job.rows.n_rows,
+                        p->job.rows.n_columns);
     if (was->dtype != now.dtype || was->digest != now.digest)
         return bmx_fail(BMX_ERR_DATA, "it is of a fit to other data: the rows' values, weights, "
                                       "type or order differ");
@@ -172,7 +175,8 @@ static bmx_status check_identity(const bmx_fitter *f, const bmx_header *header, 
     return changed ? bmx_fail(BMX_ERR_ARGUMENT, "it is of a fit with another %s", changed) : BMX_OK;
 }
 
-static bmx_status decode(bmx_fitter *f, const bmx_header *header, const bmx_buffer *file)
+static bmx_status decode(const bmx_problem *p, const bmx_header *header, const bmx_buffer *file,
+                         bmx_restart *current, bmx_restart *best)
 {
     identity was;
     bmx_status status = bmx_envelope_verify(header, file->bytes, file->size);
@@ -180,16 +184,17 @@ static bmx_status decode(bmx_fitter *f, const bmx_header *header, const bmx_buff
         return status == BMX_OK ? refuse_size() : status;
     const char *cursor = file->bytes + sizeof *header, *end = cursor + header->payload_size;
     bmx_get(&cursor, &was, sizeof was);
-    status = check_identity(f, header, &was);
+    status = check_identity(p, header, &was);
     if (status == BMX_OK)
-        status = read_run(f, &cursor, end, &f->record, &f->model);
+        status = read_run(p, &cursor, end, &current->record, &current->model);
     if (status == BMX_OK && cursor < end)
-        status = read_run(f, &cursor, end, &f->best, &f->best_model);
+        status = read_run(p, &cursor, end, &best->record, &best->model);
     return status == BMX_OK && cursor < end ? refuse_size() : status;
 }
 
 /* An empty file, such as mktemp makes, is as good as none. */
-static bmx_status read_file(bmx_fitter *f, FILE *file)
+static bmx_status read_file(const bmx_problem *p, FILE *file, bmx_restart *current,
+                            bmx_restart *best)
 {
     bmx_scanner s = {.read = bmx_read_stdio, .context = file};
     bmx_header header;
@@ -201,18 +206,19 @@ static bmx_status read_file(bmx_fitter *f, FILE *file)
     if (status == BMX_OK)
         status = bmx_scan_some(&s, bmx_add(bmx_envelope_size(header.payload_size), 1), &whole);
     if (status == BMX_OK)
-        status = decode(f, &header, &whole);
+        status = decode(p, &header, &whole, current, best);
     free(whole.bytes);
     return bmx_scan_outcome(&s, status);
 }
 
-static bmx_status resume(bmx_fitter *f, const char *path)
+static bmx_status resume(const char *path, const bmx_problem *p, bmx_restart *current,
+                         bmx_restart *best)
 {
     FILE *file = fopen(path, "rbe");
     if (!file && errno == ENOENT)
         return BMX_OK;
     const bmx_status status =
-        file ? read_file(f, file)
+        file ? read_file(p, file, current, best)
              : bmx_fail(errno == ENOMEM ? BMX_ERR_MEMORY : BMX_ERR_IO, "%s", strerror(errno));
     const int cause = errno;
     if (file)
@@ -228,6 +234,6 @@ bmx_status bmx_fit_with_checkpoint(const bmx_rows *rows, const bmx_fit_options *
                                    const bmx_compute *compute, const char *path, bmx_model **model,
                                    bmx_fit_report **report)
 {
-    const bmx_keeper keeper = {.resume = resume, .save = save, .path = path};
-    return bmx_fit_kept(rows, options, compute, path ? &keeper : NULL, model, report);
+    const bmx_checkpointer checkpointer = {.resume = resume, .save = save, .path = path};
+    return bmx_fit_resumably(rows, options, compute, path ? &checkpointer : NULL, model, report);
 }

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "mixture/model.h"
+#include "mixture/model/model.h"
 
 /* The CRC of zlib and PNG. */
 static uint32_t checksum(const unsigned char *bytes, size_t size)

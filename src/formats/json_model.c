@@ -21,11 +21,10 @@ typedef struct {
 
 static shape shape_of(size_t member, bmx_covariance covariance, size_t k, size_t d)
 {
-    const shape by_type[] = {[BMX_FULL] = {{k, d, d}},
-                             [BMX_DIAG] = {{k, d}},
-                             [BMX_TIED] = {{d, d}},
-                             [BMX_SPHERICAL] = {{k}}};
-    const shape shapes[] = {{{k}}, {{k, d}}, by_type[covariance], {{d}}};
+    bmx_form_info form = {.size = sizeof form};
+    bmx_form_describe(covariance, k, d, &form);
+    shape shapes[] = {{{k}}, {{k, d}}, {{0}}, {{d}}};
+    memcpy(shapes[COVARIANCES].lengths, form.shape, form.n_axes * sizeof *form.shape);
     return shapes[member];
 }
 
@@ -85,7 +84,7 @@ static bmx_status find_shape(const reading *r, bmx_parameters *p)
     for (size_t member = 0; member <= COVARIANCE_TYPE; member++)
         if (!r->seen[member] && member != REG_COVAR)
             return bmx_fail(BMX_ERR_FORMAT, "the JSON object has no \"%s\"", MEMBERS[member]);
-    while (strcasecmp(r->type.bytes, bmx_covariance_name(p->covariance)) != 0)
+    while (strcasecmp(r->type.bytes, bmx_form_name(p->covariance)) != 0)
         if (p->covariance++ == BMX_SPHERICAL)
             return bmx_fail(BMX_ERR_FORMAT,
                             "\"covariance_type\" is \"%.40s\", not full, diag, tied or spherical",
@@ -155,7 +154,7 @@ void bmx_write_json_model(const bmx_model *model, bmx_buffer *out)
     bmx_parameters p = {.size = sizeof p};
     bmx_model_parameters(model, &p);
     put_name(out, COVARIANCE_TYPE);
-    bmx_json_put_string(out, bmx_covariance_name(p.covariance));
+    bmx_json_put_string(out, bmx_form_name(p.covariance));
     put_name(out, COLUMNS);
     for (size_t c = 0; p.column_names && c < p.n_columns; c++) {
         bmx_append_text(out, c == 0 ? "[" : ", ");

@@ -130,7 +130,7 @@ static bmx_status write_any(const bmx_model *model, bmx_model_format format, bmx
         return write_kaldi(model, format == BMX_MODEL_KALDI_TEXT, out);
     if (format == BMX_MODEL_YAEL && bmx_is_matrix(model->covariance))
         return bmx_fail(BMX_ERR_ARGUMENT, "Yael's format holds diagonal covariances, not %s ones",
-                        bmx_covariance_name(model->covariance));
+                        bmx_form_name(model->covariance));
     if (format == BMX_MODEL_YAEL) {
         bmx_write_yael_model(model, out);
         return check_copy(model, out, YAEL_DRIFT);

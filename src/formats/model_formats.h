@@ -3,7 +3,7 @@
 #define BMX_MODEL_FORMATS_H
 
 #include "formats/scanner.h"
-#include "mixture/model.h"
+#include "mixture/model/model.h"
 
 /* A reader may leave a model to be freed even when it fails. */
 bmx_status bmx_read_own_model(bmx_scanner *s, bmx_model **model);

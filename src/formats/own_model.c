@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "formats/envelope.h"
 #include "formats/model_formats.h"
-#include "mixture/spread.h"
+#include "mixture/model/covariance.h"
 
 static const bmx_envelope KIND = {
     {'\x89', 'B', 'M', 'X', '\r', '\n', '\x1a', '\n'}, 1, "a bellmix model file"};

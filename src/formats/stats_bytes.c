@@ -3,7 +3,7 @@
 
 #include "core/error.h"
 #include "formats/envelope.h"
-#include "mixture/stats.h"
+#include "mixture/model/stats.h"
 
 static const bmx_envelope KIND = {
     {'\x89', 'B', 'M', 'S', '\r', '\n', '\x1a', '\n'}, 1, "bellmix statistics"};

@@ -2,7 +2,7 @@
 #include "backend/pwl.h"
 #include "core/error.h"
 #include "core/memory.h"
-#include "mixture/model.h"
+#include "mixture/model/model.h"
 #include "tensor/graph.h"
 #include "tensor/plan.h"
 

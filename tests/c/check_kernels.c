@@ -12,7 +12,7 @@
 #include "bellmix/bellmix.h"
 #include "core/random.h"
 #include "isas.h"
-#include "mixture/stats.h"
+#include "mixture/model/stats.h"
 
 typedef struct {
     size_t n, d, k;
@@ -269,8 +269,8 @@ static int check(const problem *p, bmx_random *random, int *failed)
         for (int screening = 0; isa->supported() && screening <= last; screening++) {
             snprintf(context, sizeof context,
                      "%s screening=%d %s dtype=%d n=%zu d=%zu k=%zu separation=%g offset=%g",
-                     isa->name, screening, bmx_covariance_name(p->covariance), p->dtype, p->n, p->d,
-                     p->k, p->separation, p->offset);
+                     isa->name, screening, bmx_form_name(p->covariance), p->dtype, p->n, p->d, p->k,
+                     p->separation, p->offset);
             const int before = failures;
             results got = run((bmx_cpu_setup){isa, (bmx_screening)screening}, p, model, &rows);
             compare_results(p, &got, &want);

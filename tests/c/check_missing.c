@@ -9,7 +9,7 @@
 #include "bellmix/bellmix.h"
 #include "core/random.h"
 #include "isas.h"
-#include "mixture/stats.h"
+#include "mixture/model/stats.h"
 
 enum { N = 60, MAX_D = 14, MAX_K = 9 };
 
@@ -142,7 +142,7 @@ int main(void)
         for (size_t i = 0; i < 4 * sizeof shapes / sizeof *shapes; i++) {
             const size_t k = shapes[i / 4][0], d = shapes[i / 4][1];
             snprintf(context, sizeof context, "%s, %s, k = %zu, d = %zu", isa->name,
-                     bmx_covariance_name((bmx_covariance)(i % 4)), k, d);
+                     bmx_form_name((bmx_covariance)(i % 4)), k, d);
             check((bmx_covariance)(i % 4), k, d);
         }
     }

@@ -8,16 +8,17 @@
 #include "core/memory.h"
 #include "core/sized.h"
 #include "core/threads.h"
+#include "mixture/m_step/max_likelihood.h"
 #include "mixture/select/table.h"
 
-enum { N_TYPES = 4, ALL_TYPES = (1 << N_TYPES) - 1, MAX_RESTARTS = 1000 };
+enum { FOUR_LAYOUTS = 15, MAX_RESTARTS = 1000 };
 
 /* Above this many values, the threads share one fit at a time, and not the other way round. */
 enum { LARGE_TABLE = 1 << 20 };
 
 void bmx_select_options_init(bmx_select_options *options, size_t size)
 {
-    const bmx_select_options defaults = {.covariances = ALL_TYPES,
+    const bmx_select_options defaults = {.covariances = FOUR_LAYOUTS,
                                          .restarts = 1,
                                          .max_iter = 1000,
                                          .tol = 1e-8,
@@ -32,9 +33,10 @@ static bmx_status check_options(const bmx_select_options *o)
     if (o->n_counts > BMX_MAX_SELECT_COUNTS)
         return bmx_fail(BMX_ERR_LIMIT, "%zu numbers of components are too many: the limit is %d",
                         o->n_counts, BMX_MAX_SELECT_COUNTS);
-    if (o->covariances == 0 || o->covariances > ALL_TYPES)
-        return bmx_fail(BMX_ERR_ARGUMENT, "covariances is %u; it must be from 1 to %d",
-                        o->covariances, ALL_TYPES);
+    const unsigned all = (1U << bmx_form_count()) - 1;
+    if (o->covariances == 0 || o->covariances > all)
+        return bmx_fail(BMX_ERR_ARGUMENT, "covariances is %u; it must be from 1 to %u",
+                        o->covariances, all);
     if ((unsigned)o->criterion > BMX_ICL)
         return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_criterion", (int)o->criterion);
     if ((unsigned)o->start > BMX_START_RANDOM)
@@ -58,8 +60,10 @@ static int compare_cells(const void *first, const void *second)
 }
 
 /* The first type that gives the same models as this one. */
-static bmx_covariance family_of(const bmx_cell *cell, size_t d)
+static bmx_form family_of(const bmx_cell *cell, size_t d)
 {
+    if (bmx_find_form(cell->covariance)->constrain)
+        return cell->covariance;
     if (cell->covariance == BMX_TIED)
         return cell->k == 1 ? BMX_FULL : BMX_TIED;
     return d == 1 ? BMX_FULL : cell->covariance;
@@ -75,12 +79,11 @@ static bmx_status lay_out(bmx_grid *grid, size_t d)
         size_t same = 0;
         while (o->n_components[same] != o->n_components[i])
             same++;
-        for (int type = 0; status == BMX_OK && same == i && type < N_TYPES; type++) {
+        for (bmx_form type = 0; status == BMX_OK && same == i && type < bmx_form_count(); type++) {
             if (!(o->covariances >> type & 1))
                 continue;
-            status = bmx_check_shape((bmx_covariance)type, o->n_components[i], d);
-            grid->cells[grid->n_cells++] =
-                (bmx_cell){.k = o->n_components[i], .covariance = (bmx_covariance)type};
+            status = bmx_check_shape(type, o->n_components[i], d);
+            grid->cells[grid->n_cells++] = (bmx_cell){.k = o->n_components[i], .covariance = type};
         }
     }
     if (status != BMX_OK)
@@ -93,7 +96,7 @@ static bmx_status lay_out(bmx_grid *grid, size_t d)
     return BMX_OK;
 }
 
-static int count_hands(const bmx_job *job, size_t n_cells)
+static int count_workers(const bmx_job *job, size_t n_cells)
 {
     const size_t values = job->rows.n_rows * job->rows.n_columns;
     if (strcmp(job->backend->name, "cpu") != 0 || job->rows.source || values > LARGE_TABLE)
@@ -116,21 +119,18 @@ static bmx_status check_row_count(const bmx_job *job, size_t least_k)
     return BMX_OK;
 }
 
-static bmx_status search_rows(const bmx_grid *grid, const bmx_crew *crew)
+static bmx_status search_rows(const bmx_grid *grid, const bmx_workers *workers)
 {
-    bmx_fitter *first = bmx_crew_fitter(crew);
-    const size_t d = first->job.rows.n_columns;
-    bmx_status status = check_row_count(&first->job, grid->cells->k);
-    if (status != BMX_OK)
-        return status;
-    first->column_means = bmx_alloc_zero(2 * d, sizeof(double));
-    if (!first->column_means)
-        return bmx_fail_memory("the columns");
-    first->column_variances = first->column_means + d;
-    status = bmx_measure_columns(first);
+    const bmx_job *job = bmx_first_job(workers);
+    bmx_columns columns = {0};
+    bmx_status status = check_row_count(job, grid->cells->k);
     if (status == BMX_OK)
-        status = bmx_search(grid, crew);
-    free(first->column_means);
+        status = bmx_columns_alloc(job->rows.n_columns, &columns);
+    if (status == BMX_OK)
+        status = bmx_measure_columns(job, grid->options->column_names, &columns);
+    if (status == BMX_OK)
+        status = bmx_search(grid, &columns, workers);
+    free(columns.means);
     return status;
 }
 
@@ -144,7 +144,7 @@ bmx_status bmx_select(const bmx_rows *rows, const bmx_select_options *options,
     bmx_select_options_init(&chosen, sizeof chosen);
     bmx_job given;
     bmx_grid grid = {.options = &chosen};
-    bmx_crew crew = {0};
+    bmx_workers workers = {0};
     bmx_status status = bmx_job_init_summing(&given, rows, compute, 0);
     bmx_watch watch = {.compute = given.compute};
     if (status == BMX_OK)
@@ -158,18 +158,18 @@ bmx_status bmx_select(const bmx_rows *rows, const bmx_select_options *options,
     if (status == BMX_OK)
         status = lay_out(&grid, given.rows.n_columns);
     if (status == BMX_OK)
-        status =
-            bmx_crew_open(&crew, rows, &given.compute, count_hands(&given, grid.n_cells), &watch);
+        status = bmx_workers_open(&workers, rows, &given.compute,
+                                  count_workers(&given, grid.n_cells), &watch);
     if (status == BMX_OK && given.rows.source && !given.rows.source->read)
         status = bmx_fail(BMX_ERR_ARGUMENT, "a selection needs a source that has `read`");
     if (status == BMX_OK)
-        status = search_rows(&grid, &crew);
+        status = search_rows(&grid, &workers);
     if (status == BMX_OK)
-        status = bmx_tabulate(&grid, &crew, &given.rows, selection);
+        status = bmx_tabulate(&grid, &workers, &given.rows, selection);
     for (size_t i = 0; i < grid.n_cells; i++)
         bmx_model_free(grid.cells[i].best.model);
     free(grid.cells);
-    bmx_crew_close(&crew);
+    bmx_workers_close(&workers);
     bmx_job_close(&given);
     return status;
 }

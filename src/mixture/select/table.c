@@ -8,8 +8,8 @@
 #include "core/memory.h"
 #include "core/sized.h"
 #include "core/threads.h"
-#include "mixture/select/draft.h"
-#include "mixture/source.h"
+#include "mixture/rows/blocks/source.h"
+#include "mixture/search/draft.h"
 
 enum { BLOCK_VALUES = 1 << 20 };
 
@@ -112,12 +112,11 @@ static int compare_parts(const void *first, const void *second)
 }
 
 /* Heaviest first, so that an optimum looks the same whichever start found it. */
-static bmx_status sort_components(const bmx_model *from, bmx_covariance covariance,
-                                  bmx_model **model)
+static bmx_status sort_components(const bmx_model *from, bmx_form form, bmx_model **model)
 {
     bmx_draft draft;
     bmx_draft_part *parts = bmx_alloc(from->k, sizeof *parts);
-    bmx_status status = parts ? bmx_draft_begin(&draft, covariance, from->k, from->d)
+    bmx_status status = parts ? bmx_draft_begin(&draft, bmx_find_form(form), from->k, from->d)
                               : bmx_fail_memory("the model");
     if (status == BMX_OK) {
         for (size_t j = 0; j < from->k; j++)
@@ -145,14 +144,15 @@ static bmx_status copy_model(const bmx_model *from, const char *const *names, bm
     return bmx_model_set_names(model, names);
 }
 
-static bmx_status score(void *context, size_t index, bmx_fitter *fitter)
+static bmx_status score(void *context, size_t index, const bmx_job *job)
 {
     const scoring *s = context;
     const bmx_cell *cell = s->grid->cells + index;
     const bmx_cell *fitted = cell->twin ? cell->twin : cell;
     const bmx_trial *fit = &fitted->best;
     bmx_candidate *c = &s->entries[index].candidate;
-    const bmx_model shape = {cell->covariance, cell->k, .d = s->rows->n_columns};
+    const bmx_model shape = {bmx_find_form(cell->covariance), .k = cell->k,
+                             .d = s->rows->n_columns};
     *c = (bmx_candidate){.n_components = cell->k,
                          .covariance = cell->covariance,
                          .flaw = fit->model ? fit->flaw : BMX_FLAW_NOT_FITTED,
@@ -160,18 +160,18 @@ static bmx_status score(void *context, size_t index, bmx_fitter *fitter)
                              fit->flaw == BMX_FLAW_REPEATED_VALUES ? fit->column : fitted->column,
                          .n_dropped = fitted->n_dropped,
                          .n_parameters = bmx_model_n_parameters(&shape),
-                         .n_iter = fit->n_iter,
-                         .converged = fit->converged,
-                         .lower_bound = fit->model ? fit->bound : NAN};
+                         .n_iter = fit->course.n_iter,
+                         .converged = fit->course.converged,
+                         .lower_bound = fit->model ? fit->course.objective : NAN};
     totals sums = {fit->model ? 0 : NAN, 0};
     bmx_status status = BMX_OK;
     if (fit->model)
         status = copy_model(fit->model, s->grid->options->column_names, c);
     if (fit->model && status == BMX_OK)
-        status = s->rows->source ? find_source_totals(fit->model, &fitter->job, &sums)
-                                 : find_totals(fit->model, &fitter->job, s->rows->weights, &sums);
+        status = s->rows->source ? find_source_totals(fit->model, job, &sums)
+                                 : find_totals(fit->model, job, s->rows->weights, &sums);
     c->log_likelihood = sums.likelihood;
-    c->bic = bmx_bic(&shape, sums.likelihood, fitter->job.total_weight);
+    c->bic = bmx_bic(&shape, sums.likelihood, job->total_weight);
     c->aic = bmx_aic(&shape, sums.likelihood);
     c->icl = c->bic - 2 * sums.certainty;
     s->entries[index].value = (double[]){c->bic, c->aic, c->icl}[s->grid->options->criterion];
@@ -210,7 +210,7 @@ static bmx_status refuse(const bmx_candidate *best, const char *const *names)
                     best->column, advice);
 }
 
-bmx_status bmx_tabulate(const bmx_grid *grid, const bmx_crew *crew, const bmx_rows *rows,
+bmx_status bmx_tabulate(const bmx_grid *grid, const bmx_workers *workers, const bmx_rows *rows,
                         bmx_selection **selection)
 {
     bmx_selection *made = bmx_alloc_zero(1, sizeof *made + grid->n_cells * sizeof(entry));
@@ -218,7 +218,7 @@ bmx_status bmx_tabulate(const bmx_grid *grid, const bmx_crew *crew, const bmx_ro
         return bmx_fail_memory("the selection");
     made->count = grid->n_cells;
     bmx_status status =
-        bmx_crew_run(crew, score, &(scoring){grid, rows, made->entries}, made->count, 1);
+        bmx_workers_run(workers, score, &(scoring){grid, rows, made->entries}, made->count, 1);
     if (status == BMX_OK)
         qsort(made->entries, made->count, sizeof(entry), compare_entries);
     if (status == BMX_OK && made->entries->candidate.flaw)

@@ -1,0 +1,146 @@
+#include "mixture/em/driver.h"
+
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "mixture/em/e_step.h"
+#include "mixture/model/precision.h"
+
+bmx_status bmx_em_open(bmx_em *em, const bmx_job *job, const bmx_m_step *m_step, bmx_model *model)
+{
+    *em = (bmx_em){job, m_step, model, .conditions = bmx_alloc_zero(model->k, 1),
+                   .course = BMX_NO_COURSE};
+    const bmx_status status = em->conditions
+                                  ? bmx_model_alloc_as(model->form, model->k, model->d, &em->spare)
+                                  : bmx_fail_memory("the fit");
+    return status == BMX_OK ? bmx_stats_create(model, &em->stats) : status;
+}
+
+void bmx_em_close(bmx_em *em)
+{
+    bmx_model_free(em->model);
+    bmx_model_free(em->spare);
+    bmx_model_free(em->fallback);
+    bmx_stats_free(em->stats);
+    free(em->conditions);
+    *em = (bmx_em){0};
+}
+
+/* An E-step and an M-step, made again in float64 if float32 proves too coarse. `typical` is for a
+ * hard one, as in bmx_group_rows(). */
+static bmx_status step(bmx_em *em, const bmx_m_step *m_step, bmx_e_step_mode mode, double typical,
+                       double *objective)
+{
+    const bmx_mixture mixture = bmx_model_view(em->model);
+    bmx_step io = {&em->job->compute, em->model,      em->stats, mode.hard,
+                   em->spare,         em->conditions, 0};
+    mode.reg = m_step->reg.added;
+    mode.pseudo_counts = m_step->pseudo_counts;
+    for (mode.float64 = bmx_model_needs_float64(em->model);; mode.float64 = true) {
+        bmx_status status = mode.hard
+                                ? bmx_group_rows(em->job, mixture.means, typical, mode, em->stats)
+                                : bmx_e_step(em->job, &mixture, mode, em->stats);
+        if (status == BMX_OK)
+            status = m_step->estimate(m_step, &io);
+        if (!mode.float64 && em->job->rows.dtype != BMX_FLOAT64 &&
+            bmx_m_step_needs_float64(status, em->spare, em->conditions))
+            continue;
+        if (status == BMX_OK) {
+            bmx_model_swap(&em->model, &em->spare);
+            em->has_stats = true;
+            *objective = io.objective;
+        }
+        return status;
+    }
+}
+
+bmx_status bmx_em_hard_step(bmx_em *em, const double *variances, double typical, unsigned freeze)
+{
+    bmx_m_step frozen = *em->m_step;
+    frozen.freeze = freeze;
+    const bmx_e_step_mode mode = {.hard = true, .fallback_variances = variances};
+    return step(em, &frozen, mode, typical, &(double){0});
+}
+
+static bmx_status plain_step(bmx_em *em)
+{
+    bmx_course *course = &em->course;
+    const double before = course->objective;
+    const bmx_status status = step(em, em->m_step, (bmx_e_step_mode){0}, 0, &course->objective);
+    course->change = course->objective - before;
+    return status;
+}
+
+/* A step from the candidate in em->spare. Only the rise from a model to its own successor says
+ * whether a fit has converged, so this leaves course.change alone. */
+static bmx_status extrapolated_step(bmx_em *em, bmx_accelerator *accelerator)
+{
+    const bmx_model *m = em->model;
+    double objective = 0;
+    bmx_status status =
+        em->fallback ? BMX_OK : bmx_model_alloc_as(m->form, m->k, m->d, &em->fallback);
+    if (status != BMX_OK)
+        return status;
+    bmx_model_swap(&em->model, &em->spare);
+    bmx_model_swap(&em->spare, &em->fallback);
+    status = step(em, em->m_step, (bmx_e_step_mode){0}, 0, &objective);
+    const bool accepted = status == BMX_OK && objective >= em->course.objective;
+    if (accepted)
+        em->course.objective = objective;
+    else
+        bmx_model_swap(&em->model, &em->fallback);
+    accelerator->hear(accelerator, accepted);
+    return status;
+}
+
+/* The only stopping rule. */
+static bool has_converged(const bmx_em *em, double tol)
+{
+    const bmx_m_step *m_step = em->m_step;
+    const double noise = m_step->noise && tol > 0 ? m_step->noise(em->job, em->model) : 0;
+    return fabs(em->course.change) < fmax(tol, noise);
+}
+
+static bmx_status notify(const bmx_observer *observer, const bmx_em *em, bmx_event event)
+{
+    return observer ? observer->notify(observer->context, em, event) : BMX_OK;
+}
+
+bmx_status bmx_em_run(bmx_em *em, bmx_stopping stopping, bmx_accelerator *accelerator,
+                      const bmx_observer *observer)
+{
+    bmx_course *course = &em->course;
+    course->converged = has_converged(em, stopping.tol);
+    bmx_status status = notify(observer, em, BMX_EVENT_STARTED);
+    bool follows_plain = false;
+    while (status == BMX_OK && course->n_iter < stopping.max_iter && !course->converged) {
+        const bool extrapolates =
+            follows_plain && accelerator && accelerator->propose(accelerator, em);
+        status = extrapolates ? extrapolated_step(em, accelerator) : plain_step(em);
+        if (status != BMX_OK)
+            return status;
+        follows_plain = !extrapolates;
+        course->n_iter++;
+        course->converged = has_converged(em, stopping.tol);
+        status = notify(observer, em, BMX_EVENT_ITERATION);
+    }
+    return status == BMX_OK ? notify(observer, em, BMX_EVENT_FINISHED) : status;
+}
+
+bmx_status bmx_em_step_once(const bmx_job *job, const bmx_m_step *m_step, bmx_model **model,
+                            double *objective)
+{
+    bmx_em em;
+    bmx_status status = bmx_em_open(&em, job, m_step, *model);
+    if (status == BMX_OK)
+        status = plain_step(&em);
+    if (status == BMX_OK)
+        status = bmx_model_set_names(em.model, (const char *const *)em.spare->names);
+    if (objective)
+        *objective = em.course.objective;
+    *model = em.model;
+    em.model = NULL;
+    bmx_em_close(&em);
+    return status;
+}

@@ -1,0 +1,68 @@
+/* The one EM loop. It takes an M-step, an optional accelerator and an optional observer. */
+#ifndef BMX_MIXTURE_DRIVER_H
+#define BMX_MIXTURE_DRIVER_H
+
+#include <math.h>
+
+#include "mixture/m_step/m_step.h"
+
+/* How far a run has got. With its model, it is all that is needed to carry on. */
+typedef struct {
+    size_t n_iter;
+    double objective; /* of the model that the latest iteration started from */
+    double change;    /* its rise in the latest plain iteration */
+    bool converged;
+} bmx_course;
+
+static const bmx_course BMX_NO_COURSE = {.objective = -INFINITY, .change = INFINITY};
+
+typedef struct {
+    const bmx_job *job;
+    const bmx_m_step *m_step;
+    bmx_model *model;
+    bmx_model *spare;    /* after a step, the model that it started from */
+    bmx_model *fallback; /* where an extrapolation left off */
+    bmx_stats *stats;    /* of the latest pass */
+    bool has_stats;      /* there has been one */
+    uint8_t *conditions; /* [k] from the latest M-step */
+    bmx_course course;
+} bmx_em;
+
+typedef struct {
+    size_t max_iter; /* for course.n_iter */
+    double tol;      /* for course.change */
+} bmx_stopping;
+
+/* Proposes better models for steps to start from. The driver undoes a step whose objective falls.
+ */
+typedef struct bmx_accelerator bmx_accelerator;
+struct bmx_accelerator {
+    /* Runs after each plain step, and may swap em->spare for a model of its own. True if it has put
+     * a candidate there. */
+    bool (*propose)(bmx_accelerator *self, bmx_em *em);
+    void (*hear)(bmx_accelerator *self, bool accepted);
+};
+
+/* Hears of the start, each iteration and the end. A failure stops the run. */
+typedef struct {
+    bmx_status (*notify)(void *context, const bmx_em *em, bmx_event event);
+    void *context;
+} bmx_observer;
+
+/* Takes over the model. Close `em` whatever this returns; to keep its model, set that to null. */
+bmx_status bmx_em_open(bmx_em *em, const bmx_job *job, const bmx_m_step *m_step, bmx_model *model);
+void bmx_em_close(bmx_em *em);
+
+bmx_status bmx_em_run(bmx_em *em, bmx_stopping stopping, bmx_accelerator *accelerator,
+                      const bmx_observer *observer);
+
+/* A step in which each row goes whole to its nearest mean, and the `freeze` parameters stay. It is
+ * no part of the course. [d] `variances` are the columns', and `typical` is their mean. */
+bmx_status bmx_em_hard_step(bmx_em *em, const double *variances, double typical, unsigned freeze);
+
+/* Replaces the model by the one after a single step, with the same names. `objective` may be
+ * null. */
+bmx_status bmx_em_step_once(const bmx_job *job, const bmx_m_step *m_step, bmx_model **model,
+                            double *objective);
+
+#endif

@@ -1,0 +1,269 @@
+/* A pass takes its sums about the old means and leaves out tiny responsibilities. Both are harmless
+ * while a component moves moderately. The sums show when one has not, and the pass is then made
+ * again with a better centre or a lower floor. */
+#include "mixture/em/e_step.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/threads.h"
+#include "mixture/rows/missing/missing.h"
+
+enum { MAX_PASSES = 4 };
+
+/* How far a component's count, times its variance, may shrink before what was left out matters. */
+static const double MAX_SHRINKING = 64;
+
+/* Merging n rows with a history of h adds n h / (n + h)^2 of the mean's squared move to the
+ * variance. While n is at most this many times h, that keeps the variance from cancelling. */
+static const double MAX_ADDED = 8;
+
+typedef struct {
+    const bmx_mixture *mixture;
+    const double *reg;
+    const double *fallback_variances;
+    bmx_pseudo_counts added;
+    double negligible;
+    double weight_scale;
+    double max_jump; /* a mean's squared move, in new variances, that cancellation allows */
+    double total;    /* weight, in the back end's units */
+    double empty;    /* likewise */
+    double *floors;  /* null for a hard pass */
+    int threads;
+    size_t room;     /* for each thread's variances */
+    double *scratch; /* [threads][room] */
+} review;
+
+static void find_variances(const review *r, const bmx_stats *stats, size_t j, double *variances)
+{
+    const size_t d = stats->sums.d;
+    bmx_stats_variances(stats, j, variances);
+    for (size_t a = 0; a < d; a++)
+        variances[a] += r->reg[a];
+    const double count = stats->sums.covariance == BMX_TIED ? r->total : stats->sums.counts[j];
+    for (size_t a = 0; r->added.prior_scatter && a < d; a++)
+        variances[a] += r->added.prior_scatter[a] / (count * r->weight_scale);
+    if (stats->sums.covariance != BMX_SPHERICAL)
+        return;
+    double sum = 0;
+    for (size_t a = 0; a < d; a++)
+        sum += variances[a];
+    for (size_t a = 0; a < d; a++)
+        variances[a] = sum / (double)d;
+}
+
+static bool has_jumped(const review *r, const bmx_sums *sums, size_t j, const double *variances)
+{
+    const double inverse = 1 / sums->counts[j], limit = r->max_jump;
+    const double *centre = sums->centres + j * sums->d, *first = sums->first + j * sums->d;
+    for (size_t a = 0; a < sums->d; a++) {
+        const double shift = first[a] * inverse;
+        if (shift * shift > limit * variances[a] && centre[a] + shift != centre[a])
+            return true;
+    }
+    return false;
+}
+
+/* The most that one of component j's variances has been divided by; at least 2. */
+static double shrinkage(const bmx_mixture *m, size_t j, const double *variances)
+{
+    const double *old = m->covariances + bmx_covariance_offset(m->covariance, m->d, j);
+    const size_t step = bmx_diagonal_step(m->covariance, m->d);
+    double most = 2;
+    for (size_t a = 0; a < m->d; a++)
+        if (old[a * step] > most * variances[a])
+            most = old[a * step] / variances[a];
+    return most;
+}
+
+static double lowest_floor(const review *r)
+{
+    const double fraction = fmin(r->added.prior_count / (r->total * r->weight_scale), 1);
+    return fmax(r->negligible * fraction, BMX_LOWEST_FLOOR);
+}
+
+/* Lowers component j's floor to suit its sums, and says whether the old one was too high. At most
+ * twice floor * total was left out. */
+static bool lower_floor(const review *r, const bmx_sums *sums, size_t j, const double *variances)
+{
+    const double count = sums->counts[j] < r->empty
+                             ? r->empty
+                             : sums->counts[j] / shrinkage(r->mixture, j, variances);
+    const double old = r->floors[j];
+    const double floor = fmax(r->negligible * count / r->total, lowest_floor(r));
+    r->floors[j] = fmin(old, floor);
+    return old > MAX_SHRINKING * floor;
+}
+
+/* Whether component j has so large a history count that this pass's errors are lost in it. */
+static bool has_much_history(const review *r, const bmx_sums *sums, size_t j)
+{
+    if (!r->added.history_counts)
+        return false;
+    const double expected = exp(r->mixture->log_weights[j]) * r->total;
+    return fmax(sums->counts[j], expected) * r->weight_scale <=
+           MAX_ADDED * r->added.history_counts[j];
+}
+
+typedef struct {
+    const review *review;
+    const bmx_stats *stats;
+} inspection;
+
+static bool calls_for_pass(void *context, size_t j, size_t thread)
+{
+    const inspection *of = context;
+    const review *r = of->review;
+    const bmx_sums *sums = &of->stats->sums;
+    const bool tied = sums->covariance == BMX_TIED;
+    if (has_much_history(r, sums, j))
+        return false;
+    double *variances = r->scratch + (tied ? 0 : r->room * thread);
+    bool again = false;
+    if (sums->counts[j] >= r->empty) {
+        if (!tied)
+            find_variances(r, of->stats, j, variances);
+        again = has_jumped(r, sums, j, variances);
+    }
+    if (r->floors && r->mixture->log_weights[j] > -INFINITY)
+        again |= lower_floor(r, sums, j, variances);
+    return again;
+}
+
+static bool needs_another_pass(const review *r, const bmx_stats *stats)
+{
+    if (stats->sums.covariance == BMX_TIED)
+        find_variances(r, stats, 0, r->scratch);
+    return bmx_visit_all(r->threads, stats->sums.k, calls_for_pass, &(inspection){r, stats}) !=
+           SIZE_MAX;
+}
+
+static void move_centres(const review *r, bmx_sums *sums)
+{
+    for (size_t j = 0; j < sums->k; j++)
+        if (sums->counts[j] >= r->empty)
+            for (size_t i = j * sums->d; i < (j + 1) * sums->d; i++)
+                sums->centres[i] += sums->first[i] / sums->counts[j];
+}
+
+/* On the threads that last wrote the means, whose caches hold them. */
+static void centre_on_mean(void *context, size_t j)
+{
+    const inspection *of = context;
+    const size_t d = of->stats->sums.d;
+    memcpy(of->stats->sums.centres + j * d, of->review->mixture->means + j * d, d * sizeof(double));
+}
+
+/* A row whose square overflows shows on a diagonal. */
+static bool has_overflowed(void *context, size_t j, size_t thread)
+{
+    (void)thread;
+    const bmx_sums *sums = context;
+    const size_t step = bmx_is_matrix(sums->covariance) ? sums->d + 1 : 1;
+    const double *second = bmx_second(sums, j);
+    int finite = 1;
+    for (size_t a = 0; a < sums->d; a++)
+        finite &= fabs(second[a * step]) <= DBL_MAX;
+    return !finite;
+}
+
+static bool is_finite(const review *r, bmx_sums *sums)
+{
+    const size_t count = sums->covariance == BMX_TIED ? 1 : sums->k;
+    return bmx_visit_all(r->threads, count, has_overflowed, sums) == SIZE_MAX;
+}
+
+static bmx_status one_pass(const bmx_job *job, const review *r, bmx_pass *pass, bmx_sums *sums)
+{
+    for (;;) {
+        const bmx_status status =
+            pass->absent
+                ? bmx_group_with_missing(job, r->mixture, pass, r->fallback_variances, sums)
+                : job->backend->e_step(job->session, r->mixture, pass, sums);
+        if (status != BMX_OK || is_finite(r, sums))
+            return status;
+        if (pass->float64 || job->rows.dtype == BMX_FLOAT64)
+            return bmx_fail(BMX_ERR_DATA,
+                            "the rows are so far apart that their variance overflows");
+        pass->float64 = true;
+    }
+}
+
+bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step_mode mode,
+                      bmx_stats *stats)
+{
+    bmx_sums *sums = &stats->sums;
+    const int threads = bmx_thread_count(&job->compute, sums->k, 150 * (double)(sums->k * sums->d));
+    const size_t room = sums->d + BMX_SCRATCH_GAP;
+    const size_t n_absent = mode.hard && job->rows.missing ? sums->k * sums->d : 0;
+    double *scratch = bmx_alloc(sums->k + n_absent + room * (size_t)threads, sizeof *scratch);
+    if (!scratch)
+        return bmx_fail_memory("a pass over the rows");
+    stats->total_weight = job->total_weight;
+    stats->n_rows = (double)job->n_positive;
+    const review r = {.mixture = mixture,
+                      .reg = mode.reg,
+                      .fallback_variances = mode.fallback_variances,
+                      .added = mode.pseudo_counts,
+                      .weight_scale = job->weight_scale,
+                      .negligible = bmx_negligible(job->rows.dtype),
+                      .max_jump = job->rows.dtype == BMX_FLOAT64 ? 1e4 : 16,
+                      .total = job->total_weight / job->weight_scale,
+                      .empty = fmax(bmx_empty_count(stats) / job->weight_scale, DBL_MIN),
+                      .floors = mode.hard ? NULL : scratch,
+                      .threads = threads,
+                      .room = room,
+                      .scratch = scratch + sums->k + n_absent};
+    for (size_t j = 0; r.floors && j < sums->k; j++)
+        r.floors[j] = fmax(r.negligible * exp(fmin(mixture->log_weights[j], 0)), lowest_floor(&r));
+    bmx_for_each(threads, sums->k, centre_on_mean, &(inspection){&r, stats});
+
+    bmx_pass pass = {.floors = r.floors,
+                     .hard = mode.hard,
+                     .float64 = mode.float64,
+                     .absent = n_absent ? scratch + sums->k : NULL};
+    bmx_status status = one_pass(job, &r, &pass, sums);
+    for (int made = 1; status == BMX_OK && r.reg && made < MAX_PASSES; made++) {
+        if (!needs_another_pass(&r, stats))
+            break;
+        move_centres(&r, sums);
+        status = one_pass(job, &r, &pass, sums);
+    }
+    if (status == BMX_OK && mode.unobserved)
+        *mode.unobserved = pass.absent ? bmx_first_unobserved(sums, pass.absent) : sums->d;
+    if (status == BMX_OK && job->weight_scale != 1)
+        bmx_sums_scale(sums, job->weight_scale);
+    free(scratch);
+    return status;
+}
+
+/* Kernels keep the digits that a model's variance calls for. To tell centres apart that is their
+ * spacing, which one far row can leave much smaller than the data's variance. */
+static double resolution(const double *centres, size_t k, size_t d, double variance)
+{
+    for (size_t j = 1; j < k; j++) {
+        double sum = 0;
+        for (size_t i = j * d; i < (j + 1) * d; i++)
+            sum += (centres[i] - centres[i - d]) * (centres[i] - centres[i - d]);
+        if (sum > 1e-200)
+            variance = fmin(variance, sum / (double)d);
+    }
+    return variance;
+}
+
+bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double variance,
+                          bmx_e_step_mode mode, bmx_stats *stats)
+{
+    const size_t k = stats->sums.k, d = stats->sums.d;
+    double *values = bmx_alloc(4 * k, sizeof *values);
+    if (!values)
+        return bmx_fail_memory("the start");
+    const bmx_mixture balls = bmx_balls(centres, k, d, resolution(centres, k, d, variance), values);
+    mode.hard = true;
+    const bmx_status status = bmx_e_step(job, &balls, mode, stats);
+    free(values);
+    return status;
+}

@@ -1,0 +1,40 @@
+/* What a checkpoint needs of bmx_fit(). */
+#ifndef BMX_MIXTURE_FIT_H
+#define BMX_MIXTURE_FIT_H
+
+#include "mixture/fit/record.h"
+#include "mixture/model/model.h"
+#include "mixture/rows/job.h"
+
+/* The caller's arguments, checked. */
+typedef struct {
+    bmx_fit_options options;
+    bmx_parameters init; /* all null if none was given */
+    bmx_prior prior;     /* as it was given; all zero if none was */
+    bmx_job job;
+    size_t n_restarts; /* that the fit makes */
+} bmx_problem;
+
+/* Both are owned, or both are null. */
+typedef struct {
+    bmx_record *record;
+    bmx_model *model;
+} bmx_restart;
+
+/* Keeps a fit's state, so that it can carry on after being killed: the restart under way, and the
+ * best of those that have finished. */
+typedef struct {
+    /* Runs once the rows are open, with their digest. It may set either restart. */
+    bmx_status (*resume)(const char *path, const bmx_problem *problem, bmx_restart *current,
+                         bmx_restart *best);
+    bmx_status (*save)(const char *path, const bmx_problem *problem, bmx_restart current,
+                       bmx_restart best);
+    const char *path;
+} bmx_checkpointer;
+
+/* `checkpointer` may be null. */
+bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *options,
+                             const bmx_compute *compute, const bmx_checkpointer *checkpointer,
+                             bmx_model **model, bmx_fit_report **report);
+
+#endif

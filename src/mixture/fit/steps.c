@@ -1,0 +1,108 @@
+/* The E-step and the M-step as public calls, for those who write their own loop. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/sized.h"
+#include "mixture/em/e_step.h"
+#include "mixture/m_step/diagnose.h"
+#include "mixture/m_step/max_likelihood.h"
+#include "mixture/rows/blocks/source.h"
+
+bmx_status bmx_accumulate(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
+                          bmx_stats *stats)
+{
+    if (!model || !stats)
+        return bmx_fail(BMX_ERR_ARGUMENT, "model and stats must not be null");
+    bmx_job job;
+    bmx_stats *batch = NULL;
+    bmx_status status = bmx_job_init_summing(&job, rows, compute, model->d);
+    if (status == BMX_OK)
+        status = bmx_stats_check_shape(stats, model->covariance, model->k, model->d);
+    if (status == BMX_OK)
+        status = bmx_job_open_summing(&job);
+    if (status == BMX_OK && job.n_positive) {
+        const bmx_mixture mixture = bmx_model_view(model);
+        status = bmx_stats_create(model, &batch);
+        if (status == BMX_OK)
+            status = bmx_e_step(&job, &mixture, (bmx_e_step_mode){.reg = model->reg}, batch);
+        if (status == BMX_OK)
+            status = bmx_merge(stats, batch);
+    }
+    bmx_stats_free(batch);
+    bmx_job_close(&job);
+    return status;
+}
+
+void bmx_update_options_init(bmx_update_options *options, size_t size)
+{
+    bmx_fill_defaults(options, size, &(bmx_update_options){.reg_covar = BMX_REG_AUTO},
+                      sizeof *options);
+}
+
+/* `scratch` holds 3 d values. */
+static bmx_status update_checked(const bmx_model *model, const bmx_stats *stats,
+                                 const bmx_update_options *options, const bmx_compute *compute,
+                                 double *scratch, bmx_model *next, uint8_t *conditions)
+{
+    const size_t d = model->d;
+    const bmx_mixture mixture = bmx_model_view(model);
+    double *means = scratch, *variances = scratch + d;
+    bmx_stats_columns(stats, means, variances);
+    /* Sums about centres that are not rows leave a constant column a variance of rounding alone. */
+    for (size_t a = 0; a < d; a++)
+        if (sqrt(variances[a]) <=
+            4 * DBL_EPSILON * fabs(means[a]) + 1e-14 * sqrt(bmx_variance(&mixture, 0, a)))
+            variances[a] = 0;
+    const bmx_reg reg = bmx_resolve_reg(options->reg_covar, model->has_reg ? model->reg : NULL,
+                                        variances, d, scratch + 2 * d);
+    const bmx_m_step m_step = bmx_max_likelihood(reg, options->freeze);
+    bmx_stats view = *stats;
+    const bmx_status status = bmx_maximize_likelihood(
+        &m_step, &(bmx_step){compute, model, &view, .next = next, .conditions = conditions});
+    if (status != BMX_OK)
+        return status;
+    bmx_diagnose(next, stats, variances, options->freeze, conditions);
+    return bmx_model_set_names(next, (const char *const *)model->names);
+}
+
+bmx_status bmx_update(const bmx_model *model, const bmx_stats *stats,
+                      const bmx_update_options *options, const bmx_compute *compute,
+                      bmx_model **next, uint8_t *conditions)
+{
+    if (!model || !stats || !next)
+        return bmx_fail(BMX_ERR_ARGUMENT, "model, stats and next must not be null");
+    bmx_update_options chosen;
+    bmx_compute where = {0};
+    bmx_update_options_init(&chosen, sizeof chosen);
+    bmx_status status = bmx_import(&chosen, sizeof chosen, options, "bmx_update_options");
+    if (status == BMX_OK)
+        status = bmx_import(&where, sizeof where, compute, "bmx_compute");
+    if (status == BMX_OK)
+        status = bmx_check_update_options(chosen.reg_covar, chosen.freeze);
+    if (status == BMX_OK)
+        status = bmx_stats_check_shape(stats, model->covariance, model->k, model->d);
+    if (status != BMX_OK)
+        return status;
+    if (!(stats->total_weight > 0))
+        return bmx_fail(BMX_ERR_DATA, "the statistics hold no rows");
+
+    bmx_model *made = NULL;
+    double *scratch = bmx_alloc(3 * model->d, sizeof *scratch);
+    uint8_t *found = bmx_alloc(model->k, 1);
+    status = scratch && found ? bmx_model_alloc_as(model->form, model->k, model->d, &made)
+                              : bmx_fail_memory("the M-step");
+    if (status == BMX_OK)
+        status = update_checked(model, stats, &chosen, &where, scratch, made, found);
+    if (status == BMX_OK) {
+        if (conditions)
+            memcpy(conditions, found, model->k);
+        *next = made;
+        made = NULL;
+    }
+    bmx_model_free(made);
+    free(found);
+    free(scratch);
+    return status;
+}

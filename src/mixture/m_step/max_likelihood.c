@@ -1,0 +1,253 @@
+#include "mixture/m_step/max_likelihood.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/threads.h"
+#include "mixture/model/covariance.h"
+
+static const double AUTO_REG = 1e-6;
+
+typedef struct {
+    const bmx_model *old;
+    const bmx_sums *sums;
+    bmx_model *next;
+    bmx_reg reg;
+    unsigned freeze;
+    double empty;
+    uint8_t *conditions;
+} update;
+
+static void update_weights(const update *u)
+{
+    const size_t k = u->old->k;
+    if (u->freeze & BMX_FREEZE_WEIGHTS) {
+        memcpy(u->next->weights, u->old->weights, k * sizeof(double));
+        return;
+    }
+    double total = 0;
+    for (size_t j = 0; j < k; j++)
+        total += u->sums->counts[j] + u->empty;
+    for (size_t j = 0; j < k; j++)
+        u->next->weights[j] = (u->sums->counts[j] + u->empty) / total;
+}
+
+static void update_mean(const update *u, size_t j)
+{
+    const size_t d = u->old->d;
+    if (u->freeze & BMX_FREEZE_MEANS || u->sums->counts[j] < u->empty) {
+        memcpy(u->next->means + j * d, u->old->means + j * d, d * sizeof(double));
+        return;
+    }
+    const double inverse = 1 / u->sums->counts[j];
+    for (size_t i = j * d; i < (j + 1) * d; i++)
+        u->next->means[i] = u->sums->centres[i] + u->sums->first[i] * inverse;
+}
+
+/* Adds to `scatter` what takes component j's second moments from its centre to its new mean. A
+ * frozen mean lies off the rows' own mean, and the scatter about it is that much larger. */
+static void move_scatter(const update *u, size_t j, double *scatter, double *scratch)
+{
+    const size_t d = u->old->d;
+    const double count = u->sums->counts[j], inverse = 1 / count, *first = u->sums->first + j * d;
+    const bool frozen = u->freeze & BMX_FREEZE_MEANS;
+    double *shift = scratch, *off = scratch + d;
+    for (size_t a = 0; a < d; a++) {
+        shift[a] = first[a] * inverse;
+        off[a] = frozen ? (u->sums->centres[j * d + a] - u->old->means[j * d + a]) + shift[a] : 0;
+    }
+    if (!bmx_is_matrix(u->old->covariance)) {
+        for (size_t a = 0; a < d; a++)
+            scatter[a] += count * off[a] * off[a] - first[a] * shift[a];
+        return;
+    }
+    for (size_t a = 0; a < d; a++)
+        for (size_t b = 0; b <= a; b++)
+            scatter[a * d + b] += count * off[a] * off[b] - first[a] * shift[b];
+}
+
+/* Sets covariance j, regularised. Needs 3 d values of scratch. */
+static void estimate_covariance(const update *u, size_t j, double *scratch)
+{
+    const bmx_covariance type = u->old->covariance;
+    const size_t d = u->old->d, step = bmx_is_matrix(type) ? d + 1 : 1;
+    double *covariance = u->next->covariances + bmx_covariance_offset(type, d, j);
+    double *scatter = type == BMX_SPHERICAL ? scratch + 2 * d : covariance;
+    memcpy(scatter, bmx_second(u->sums, j), bmx_second_count(type, 1, d) * sizeof *scatter);
+    double count = 0;
+    for (size_t c = j; c < bmx_sharers_end(u->old, j); c++) {
+        if (u->sums->counts[c] >= u->empty) {
+            move_scatter(u, c, scatter, scratch);
+            count += u->sums->counts[c];
+        }
+    }
+    const double inverse = 1 / count;
+    for (size_t a = 0; a < d; a++)
+        scatter[a * step] =
+            (scatter[a * step] < 0 ? 0 : scatter[a * step] * inverse) + u->reg.added[a];
+    if (bmx_is_matrix(type)) {
+        for (size_t a = 0; a < d; a++)
+            for (size_t b = 0; b < a; b++)
+                scatter[b * d + a] = scatter[a * d + b] *= inverse;
+    } else if (type == BMX_SPHERICAL) {
+        *covariance = 0;
+        for (size_t a = 0; a < d; a++)
+            *covariance += scatter[a];
+        *covariance /= (double)d;
+    }
+}
+
+/* Adds ever larger fractions of each variance to it, until covariance j can be factored. */
+static bool grow_until_factored(const update *u, size_t j, double *scratch)
+{
+    const bmx_covariance type = u->old->covariance;
+    const size_t d = u->old->d, step = bmx_diagonal_step(type, d);
+    double *covariance = u->next->covariances + bmx_covariance_offset(type, d, j);
+    for (int power = -13; power <= 0; power++) {
+        for (size_t a = 0; a < (step ? d : 1); a++) {
+            double *variance = covariance + a * step;
+            *variance = *variance > 0 ? *variance * (1 + pow(10, power)) : AUTO_REG;
+        }
+        if (bmx_covariance_factor(u->next, j, scratch))
+            return true;
+    }
+    return false;
+}
+
+static bool keeps_covariance(const update *u, size_t j)
+{
+    return u->freeze & BMX_FREEZE_COVARIANCES ||
+           (u->old->covariance != BMX_TIED && u->sums->counts[j] < u->empty);
+}
+
+static void copy_covariance(const update *u, size_t j)
+{
+    const bmx_model *old = u->old;
+    const size_t at = bmx_covariance_offset(old->covariance, old->d, j);
+    const size_t size = bmx_covariance_count(old->covariance, 1, old->d) * sizeof(double);
+    const size_t sharing = (bmx_sharers_end(old, j) - j) * sizeof(double);
+    memcpy(u->next->covariances + at, old->covariances + at, size);
+    memcpy(u->next->factors + at, old->factors + at, size);
+    memcpy(u->next->log_dets + j, old->log_dets + j, sharing);
+    memcpy(u->next->condition_numbers + j, old->condition_numbers + j, sharing);
+}
+
+static bool factor_covariance(const update *u, size_t j, double *scratch)
+{
+    if (bmx_covariance_factor(u->next, j, scratch))
+        return true;
+    memset(u->conditions + j, BMX_REGULARIZED, bmx_sharers_end(u->old, j) - j);
+    return u->reg.grows && grow_until_factored(u, j, scratch);
+}
+
+/* A visit to every component, which estimates, or factors, or does both. */
+typedef struct {
+    const update *update;
+    const bmx_compute *compute;
+    bool estimates, factors;
+    double *scratch;
+    size_t room;       /* for each thread */
+    bmx_status status; /* thread 0's */
+    atomic_bool cancelled;
+    double last_pulse;
+} sweep;
+
+static bool fails_to_update(void *context, size_t j, size_t thread)
+{
+    sweep *s = context;
+    const update *u = s->update;
+    double *scratch = s->scratch + s->room * thread;
+    if (atomic_load_explicit(&s->cancelled, memory_order_relaxed))
+        return false;
+    if (s->estimates)
+        update_mean(u, j);
+    if (j >= bmx_n_covariances(u->old))
+        return false;
+    if (s->estimates && keeps_covariance(u, j)) {
+        copy_covariance(u, j);
+        return false;
+    }
+    if (s->estimates)
+        estimate_covariance(u, j, scratch);
+    const bool failed = s->factors && !factor_covariance(u, j, scratch);
+    /* Large factorisations can take seconds in all. */
+    if (thread == 0 && bmx_is_matrix(u->old->covariance) && u->old->d >= 32) {
+        s->status = bmx_pulse(s->compute, &s->last_pulse);
+        s->cancelled = s->status != BMX_OK;
+    }
+    return failed;
+}
+
+bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
+{
+    const bmx_model *model = step->model;
+    const size_t k = model->k, d = model->d, count = bmx_n_covariances(model);
+    const update u = {.old = model,
+                      .sums = &step->stats->sums,
+                      .next = step->next,
+                      .reg = self->reg,
+                      .freeze = self->freeze,
+                      .empty = fmax(bmx_empty_count(step->stats), DBL_MIN),
+                      .conditions = step->conditions};
+    const size_t room = bmx_round_up(bmx_max(bmx_covariance_scratch(model), 3 * d), 8) + 8;
+    const size_t cost_each = bmx_is_matrix(model->covariance) ? 4 * d * d * (d + 60) : 400 * d;
+    const int threads = bmx_thread_count(step->compute, count, (double)count * (double)cost_each);
+    double *scratch = bmx_alloc(room * (size_t)threads, sizeof *scratch);
+    if (!scratch)
+        return bmx_fail_memory("the M-step");
+
+    memset(u.conditions, 0, k);
+    update_weights(&u);
+    const bool constrained = model->form->constrain && !(u.freeze & BMX_FREEZE_COVARIANCES);
+    sweep all = {&u, step->compute, true, !constrained, .scratch = scratch, .room = room};
+    size_t failed = bmx_visit_all(threads, k, fails_to_update, &all);
+    if (constrained && all.status == BMX_OK) {
+        model->form->constrain(u.next);
+        all.estimates = false;
+        all.factors = true;
+        failed = bmx_visit_all(threads, k, fails_to_update, &all);
+    }
+    free(scratch);
+    if (all.status != BMX_OK)
+        return all.status;
+    if (failed != SIZE_MAX)
+        return bmx_fail(
+            BMX_ERR_NOT_POSITIVE_DEFINITE,
+            "the fitted covariance of component %zu is not positive definite: its rows "
+            "are too few, repeated or collinear; raise reg_covar, make it automatic, or "
+            "fit fewer components",
+            failed);
+    memcpy(u.next->reg, u.reg.added, d * sizeof(double));
+    u.next->has_reg = true;
+    bmx_model_derive(u.next);
+    step->objective = u.sums->log_likelihood / step->stats->total_weight;
+    return BMX_OK;
+}
+
+bmx_status bmx_check_update_options(double reg_covar, unsigned freeze)
+{
+    if (reg_covar != BMX_REG_AUTO && !(reg_covar >= 0 && isfinite(reg_covar)))
+        return bmx_fail(BMX_ERR_ARGUMENT, "reg_covar is %g; it must be finite and not negative",
+                        reg_covar);
+    if (freeze > (BMX_FREEZE_WEIGHTS | BMX_FREEZE_MEANS | BMX_FREEZE_COVARIANCES))
+        return bmx_fail(BMX_ERR_ARGUMENT, "freeze is %u, which has unknown bits", freeze);
+    return BMX_OK;
+}
+
+bmx_reg bmx_resolve_reg(double reg_covar, const double *carried, const double *variances, size_t d,
+                        double *added)
+{
+    for (size_t a = 0; a < d; a++) {
+        if (reg_covar != BMX_REG_AUTO)
+            added[a] = reg_covar;
+        else if (carried)
+            added[a] = carried[a];
+        else
+            added[a] = AUTO_REG * (variances[a] > 0 && variances[a] < 1 ? variances[a] : 1);
+    }
+    return (bmx_reg){.added = added, .grows = reg_covar == BMX_REG_AUTO};
+}

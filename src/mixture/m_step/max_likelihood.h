@@ -1,0 +1,22 @@
+/* The maximum-likelihood M-step, on which the variational and stepwise ones build. */
+#ifndef BMX_MIXTURE_MAX_LIKELIHOOD_H
+#define BMX_MIXTURE_MAX_LIKELIHOOD_H
+
+#include "mixture/m_step/m_step.h"
+
+bmx_status bmx_check_update_options(double reg_covar, unsigned freeze);
+
+/* Fills [d] `added` from the option, else from `carried` if that is not null, else from the
+ * columns' variances, which are read only then. */
+bmx_reg bmx_resolve_reg(double reg_covar, const double *carried, const double *variances, size_t d,
+                        double *added);
+
+/* Its objective is the mean log density. */
+bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step);
+
+static inline bmx_m_step bmx_max_likelihood(bmx_reg reg, unsigned freeze)
+{
+    return (bmx_m_step){.estimate = bmx_maximize_likelihood, .reg = reg, .freeze = freeze};
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* Going between covariances, precisions and factors. Index j counts separate covariances: a tied
+ * model has one. */
+#ifndef BMX_MIXTURE_SPREAD_H
+#define BMX_MIXTURE_SPREAD_H
+
+#include "mixture/model/model.h"
+
+/* Sets the model's covariances, factors, log_dets and condition numbers from the caller's array. */
+bmx_status bmx_covariance_import(bmx_model *model, bmx_spread form, const double *values);
+
+/* Sets factor j, with its log_det and condition number, from covariance j. False if that is not
+ * positive definite. */
+bool bmx_covariance_factor(bmx_model *model, size_t j, double *scratch);
+
+/* Sets the log_det and condition number from covariance j and factor j. False if either is not
+ * finite. */
+bool bmx_covariance_measure(bmx_model *model, size_t j);
+
+/* Sets the condition number from covariance j and factor j. False if it is not finite. */
+bool bmx_covariance_set_condition(bmx_model *model, size_t j);
+
+/* How many values of scratch a factorisation needs. */
+static inline size_t bmx_covariance_scratch(const bmx_model *model)
+{
+    return bmx_is_matrix(model->covariance) ? model->d * model->d : 0;
+}
+
+#endif

@@ -1,0 +1,227 @@
+#include "mixture/model/stats.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+
+bmx_sums bmx_sums_over(bmx_covariance covariance, size_t k, size_t d, double *values)
+{
+    return (bmx_sums){.covariance = covariance,
+                      .k = k,
+                      .d = d,
+                      .centres = values,
+                      .counts = values + k * d,
+                      .first = values + k * d + k,
+                      .second = values + 2 * k * d + k};
+}
+
+/* The number of values that follow the centres. */
+static size_t moment_count(const bmx_sums *sums)
+{
+    return bmx_stats_count(sums->covariance, sums->k, sums->d) - sums->k * sums->d;
+}
+
+void bmx_sums_scale(bmx_sums *sums, double scale)
+{
+    for (size_t i = 0, count = moment_count(sums); i < count; i++)
+        sums->counts[i] *= scale;
+    sums->log_likelihood *= scale;
+}
+
+bmx_status bmx_stats_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_stats **stats)
+{
+    bmx_stats *made = bmx_alloc(1, sizeof *made);
+    double *values = bmx_alloc_zero(bmx_stats_count(covariance, k, d), sizeof *values);
+    if (!made || !values) {
+        free(made);
+        free(values);
+        return bmx_fail_memory("the statistics");
+    }
+    *made = (bmx_stats){.sums = bmx_sums_over(covariance, k, d, values)};
+    *stats = made;
+    return BMX_OK;
+}
+
+bmx_status bmx_stats_create(const bmx_model *model, bmx_stats **stats)
+{
+    if (!model || !stats)
+        return bmx_fail(BMX_ERR_ARGUMENT, "model and stats must not be null");
+    return bmx_stats_alloc(model->covariance, model->k, model->d, stats);
+}
+
+void bmx_stats_free(bmx_stats *stats)
+{
+    if (stats)
+        free(stats->sums.centres);
+    free(stats);
+}
+
+bmx_status bmx_stats_check_shape(const bmx_stats *stats, bmx_covariance covariance, size_t k,
+                                 size_t d)
+{
+    const bmx_sums *sums = &stats->sums;
+    if (sums->covariance == covariance && sums->k == k && sums->d == d)
+        return BMX_OK;
+    return bmx_fail(BMX_ERR_ARGUMENT,
+                    "statistics for %zu %s components of %zu columns do not suit %zu %s "
+                    "components of %zu columns",
+                    sums->k, bmx_form_name(sums->covariance), sums->d, k, bmx_form_name(covariance),
+                    d);
+}
+
+bmx_status bmx_stats_totals(const bmx_stats *stats, double *log_likelihood, double *total_weight,
+                            double *counts)
+{
+    if (!stats)
+        return bmx_fail(BMX_ERR_ARGUMENT, "stats must not be null");
+    if (log_likelihood)
+        *log_likelihood = stats->sums.log_likelihood;
+    if (total_weight)
+        *total_weight = stats->total_weight;
+    if (counts)
+        memcpy(counts, stats->sums.counts, stats->sums.k * sizeof *counts);
+    return BMX_OK;
+}
+
+/* Adds to component j of `into` what moving the same component of `from` to `centre` changes in its
+ * moments. `shift` is scratch. */
+static void add_move(bmx_sums *into, const bmx_sums *from, size_t j, const double *centre,
+                     double *shift)
+{
+    const size_t d = into->d;
+    const double count = from->counts[j], *first = from->first + j * d;
+    const bool matrix = bmx_is_matrix(into->covariance);
+    double *second = bmx_second(into, j);
+    for (size_t a = 0; a < d; a++)
+        shift[a] = centre[a] - from->centres[j * d + a];
+    for (size_t a = 0; a < d; a++) {
+        const double moved = first[a] - count * shift[a];
+        for (size_t b = matrix ? 0 : a; b <= a; b++)
+            second[matrix ? a * d + b : a] -= moved * shift[b] + shift[a] * first[b];
+    }
+    for (size_t a = 0; a < d; a++)
+        into->first[j * d + a] -= count * shift[a];
+}
+
+bmx_status bmx_sums_add(bmx_sums *into, const bmx_sums *from)
+{
+    const size_t d = into->d;
+    double *shift = bmx_alloc(d, sizeof *shift);
+    if (!shift)
+        return bmx_fail_memory("merging");
+    for (size_t j = 0; j < into->k; j++)
+        if (memcmp(into->centres + j * d, from->centres + j * d, d * sizeof(double)) != 0)
+            add_move(into, from, j, into->centres + j * d, shift);
+    free(shift);
+    for (size_t i = 0, count = moment_count(into); i < count; i++)
+        into->counts[i] += from->counts[i];
+    into->log_likelihood += from->log_likelihood;
+    return BMX_OK;
+}
+
+/* Both sides move to their joint mean, about which nothing cancels. */
+static void merge_component(bmx_sums *into, const bmx_sums *from, size_t j, double *scratch)
+{
+    const size_t d = into->d;
+    double *centre = into->centres + j * d, *first = into->first + j * d;
+    const double *their_centre = from->centres + j * d, *their_first = from->first + j * d;
+    const double count = into->counts[j] + from->counts[j];
+    if (into->counts[j] == 0) {
+        memcpy(centre, their_centre, d * sizeof *centre);
+    } else {
+        const double fraction = from->counts[j] / count;
+        for (size_t a = 0; a < d; a++)
+            scratch[a] = centre[a] + ((first[a] + their_first[a]) / count +
+                                      fraction * (their_centre[a] - centre[a]));
+        add_move(into, into, j, scratch, scratch + d);
+        add_move(into, from, j, scratch, scratch + d);
+        memcpy(centre, scratch, d * sizeof *centre);
+    }
+    for (size_t a = 0; a < d; a++)
+        first[a] += their_first[a];
+    into->counts[j] = count;
+}
+
+bmx_status bmx_merge(bmx_stats *stats, const bmx_stats *other)
+{
+    if (!stats || !other || stats == other)
+        return bmx_fail(BMX_ERR_ARGUMENT, "merging needs two separate statistics");
+    bmx_sums *into = &stats->sums;
+    const bmx_sums *from = &other->sums;
+    const bmx_status status = bmx_stats_check_shape(other, into->covariance, into->k, into->d);
+    if (status != BMX_OK)
+        return status;
+    double *scratch = bmx_alloc(2 * into->d, sizeof *scratch);
+    if (!scratch)
+        return bmx_fail_memory("merging");
+    for (size_t j = 0; j < into->k; j++)
+        if (from->counts[j] > 0)
+            merge_component(into, from, j, scratch);
+    free(scratch);
+    const size_t count = bmx_second_count(into->covariance, into->k, into->d);
+    for (size_t i = 0; i < count; i++)
+        into->second[i] += from->second[i];
+    into->log_likelihood += from->log_likelihood;
+    stats->total_weight += other->total_weight;
+    stats->n_rows += other->n_rows;
+    return BMX_OK;
+}
+
+void bmx_stats_variances(const bmx_stats *stats, size_t j, double *variances)
+{
+    const bmx_sums *sums = &stats->sums;
+    const size_t d = sums->d, step = bmx_is_matrix(sums->covariance) ? d + 1 : 1;
+    const bool tied = sums->covariance == BMX_TIED;
+    const double *second = bmx_second(sums, j);
+    double count = 0;
+    for (size_t a = 0; a < d; a++)
+        variances[a] = second[a * step];
+    for (size_t c = tied ? 0 : j; c < (tied ? sums->k : j + 1); c++) {
+        if (sums->counts[c] < DBL_MIN)
+            continue;
+        const double *first = sums->first + c * d, inverse = 1 / sums->counts[c];
+        count += sums->counts[c];
+        for (size_t a = 0; a < d; a++)
+            variances[a] -= first[a] * inverse * first[a];
+    }
+    const double inverse = count > 0 ? 1 / count : 0;
+    for (size_t a = 0; a < d; a++)
+        variances[a] = variances[a] < 0 ? 0 : variances[a] * inverse;
+}
+
+void bmx_stats_columns(const bmx_stats *stats, double *means, double *variances)
+{
+    const bmx_sums *sums = &stats->sums;
+    const size_t k = sums->k, d = sums->d, step = bmx_is_matrix(sums->covariance) ? d + 1 : 1;
+    size_t largest = 0;
+    double total = 0;
+    for (size_t j = 0; j < k; j++) {
+        largest = sums->counts[j] > sums->counts[largest] ? j : largest;
+        total += sums->counts[j];
+    }
+    /* Until the end, the means are relative to the largest component's centre. */
+    const double *origin = sums->centres + largest * d;
+    memset(means, 0, d * sizeof *means);
+    memset(variances, 0, d * sizeof *variances);
+    for (size_t j = 0; j < k; j++)
+        for (size_t a = 0; a < d; a++)
+            means[a] +=
+                sums->first[j * d + a] + sums->counts[j] * (sums->centres[j * d + a] - origin[a]);
+    for (size_t a = 0; a < d; a++)
+        means[a] /= total;
+    for (size_t j = 0; j < k; j++) {
+        const double *second = bmx_second(sums, j);
+        const double own = sums->covariance != BMX_TIED || j == 0;
+        for (size_t a = 0; a < d; a++) {
+            const double apart = (sums->centres[j * d + a] - origin[a]) - means[a];
+            variances[a] += own * second[a * step] +
+                            apart * (2 * sums->first[j * d + a] + sums->counts[j] * apart);
+        }
+    }
+    for (size_t a = 0; a < d; a++) {
+        means[a] += origin[a];
+        variances[a] = variances[a] < 0 ? 0 : variances[a] / total;
+    }
+}

@@ -1,0 +1,55 @@
+/* The statistics' insides. */
+#ifndef BMX_MIXTURE_STATS_H
+#define BMX_MIXTURE_STATS_H
+
+#include <float.h>
+
+#include "bellmix/stats.h"
+#include "mixture/model/model.h"
+
+struct bmx_stats {
+    bmx_sums sums; /* its arrays follow one another in one allocation, from `centres` */
+    double total_weight;
+    double n_rows; /* of positive weight */
+};
+
+/* Empty statistics of a shape that is known to be valid. */
+bmx_status bmx_stats_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_stats **stats);
+
+/* The number of values in all the arrays. */
+static inline size_t bmx_stats_count(bmx_covariance covariance, size_t k, size_t d)
+{
+    return 2 * k * d + k + bmx_second_count(covariance, k, d);
+}
+
+/* A view of that many values as the arrays of sums. */
+bmx_sums bmx_sums_over(bmx_covariance covariance, size_t k, size_t d, double *values);
+
+/* Multiplies the weight of every row behind sums whose arrays follow one another. */
+void bmx_sums_scale(bmx_sums *sums, double scale);
+
+/* Adds sums of the same shape. Unlike bmx_merge(), it keeps the centres of `into`. */
+bmx_status bmx_sums_add(bmx_sums *into, const bmx_sums *from);
+
+bmx_status bmx_stats_check_shape(const bmx_stats *stats, bmx_covariance covariance, size_t k,
+                                 size_t d);
+
+/* The weight that counts as one row: 1, unless the rows weigh less on average. */
+static inline double bmx_row_unit(const bmx_stats *stats)
+{
+    return stats->total_weight < stats->n_rows ? stats->total_weight / stats->n_rows : 1;
+}
+
+/* A component with a smaller count than this is empty: its sums say nothing. */
+static inline double bmx_empty_count(const bmx_stats *stats)
+{
+    return 10 * DBL_EPSILON * bmx_row_unit(stats);
+}
+
+/* Each column's variance within component j, or within all components if they are tied. */
+void bmx_stats_variances(const bmx_stats *stats, size_t j, double *variances);
+
+/* Each column's mean and variance over all the rows. */
+void bmx_stats_columns(const bmx_stats *stats, double *means, double *variances);
+
+#endif

@@ -1,0 +1,21 @@
+/* A source of rows, made to look like a back end's session. */
+#ifndef BMX_MIXTURE_SOURCE_H
+#define BMX_MIXTURE_SOURCE_H
+
+#include "bellmix/source.h"
+#include "mixture/rows/draw.h"
+
+/* Calls the source's `read`. A failure has a message, even if that set none. */
+bmx_status bmx_source_read(const bmx_source *source, size_t block, bmx_rows *rows);
+
+/* bmx_job_open(), with weights, after bmx_job_init_summing(). A source's rows are counted, and the
+ * job's back end then gives sums and the log-likelihood, in the caller's units of weight, but no
+ * outputs and no rows. */
+bmx_status bmx_job_open_summing(bmx_job *job);
+
+/* Draws n rows of all the blocks as bmx_draw_rows() would, at the stratified points of [n]
+ * `uniforms`. If that is null, n is the number of rows of positive weight. */
+bmx_status bmx_source_sample(const bmx_job *job, bmx_extent extent, const double *uniforms,
+                             size_t n, void *data, double *weights);
+
+#endif

@@ -1,0 +1,158 @@
+/* One block's part in a pass over a source. */
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/sized.h"
+#include "mixture/model/stats.h"
+#include "mixture/rows/blocks/request.h"
+#include "mixture/rows/draw.h"
+
+static bmx_extent extent_of(const bmx_request *r)
+{
+    return r->head.extent ? (bmx_extent){r->mean, *r->variance} : (bmx_extent){0};
+}
+
+static bmx_mixture mixture_of(const bmx_request *r)
+{
+    return (bmx_mixture){.covariance = (bmx_covariance)r->head.covariance,
+                         .k = r->head.k,
+                         .d = r->head.d,
+                         .log_weights = r->log_weights,
+                         .log_norms = r->log_norms,
+                         .means = r->means,
+                         .covariances = r->covariances,
+                         .factors = r->factors,
+                         .condition_numbers = r->condition_numbers};
+}
+
+static bmx_status tally(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)
+{
+    bmx_chances chances = {0};
+    job->wants_digest = r->head.digest;
+    bmx_status status = bmx_job_open(job, true);
+    if (status == BMX_OK)
+        status = bmx_find_chances(job, extent_of(r), &chances);
+    if (status == BMX_OK)
+        status = bmx_reply_alloc(&r->head, 1, reply);
+    if (status == BMX_OK)
+        *(bmx_tally *)bmx_reply_record(reply->bytes, 0) = (bmx_tally){
+            block, job->rows.n_rows, job->n_positive, job->digest, bmx_total_chance(&chances)};
+    free(chances.distances);
+    return status;
+}
+
+static bmx_status draw(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)
+{
+    const size_t first = r->firsts[block], end = r->firsts[block + 1], count = end - first;
+    if (count == 0)
+        return bmx_reply_alloc(&r->head, 0, reply);
+    bmx_status status = bmx_job_open(job, true);
+    if (status != BMX_OK)
+        return status;
+    if (first > end || job->n_positive == 0 ||
+        (r->head.n_points ? end > r->head.n_points : count != job->n_positive))
+        return bmx_fail(BMX_ERR_DATA, "its rows have changed since the pass before");
+
+    const size_t size = r->head.d * bmx_dtype_size(job->rows.dtype);
+    char *data = bmx_alloc(count, size);
+    double *weights = bmx_alloc(count, sizeof *weights);
+    bmx_chances chances = {0};
+    status = data && weights ? bmx_find_chances(job, extent_of(r), &chances)
+                             : bmx_fail_memory("the start's sample");
+    if (status == BMX_OK)
+        status = bmx_draw_rows(&chances, r->head.n_points ? r->points + first : NULL, count, data,
+                               weights);
+    if (status == BMX_OK)
+        status = bmx_reply_alloc(&r->head, count, reply);
+    for (size_t i = 0; status == BMX_OK && i < count; i++) {
+        bmx_drawn_row *row = bmx_reply_record(reply->bytes, i);
+        row->place = first + i;
+        row->weight = weights[i];
+        memcpy(row->values, data + i * size, size);
+    }
+    free(chances.distances);
+    free(weights);
+    free(data);
+    return status;
+}
+
+/* A single pass: whether it must be repeated is judged on the sums of all the blocks. */
+static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply *reply)
+{
+    const bmx_mixture mixture = mixture_of(r);
+    const bool wants_sums = r->head.question == BMX_ASK_SUMS;
+    job->checks_late = true;
+    bmx_status status = bmx_job_open(job, true);
+    if (status == BMX_OK)
+        status = bmx_reply_alloc(&r->head, wants_sums && job->n_positive, reply);
+    if (status != BMX_OK || job->n_positive == 0)
+        return status;
+    bmx_reply_head *head = reply->bytes;
+    if (!wants_sums) {
+        const bmx_outputs none = {.size = sizeof none};
+        status = job->backend->evaluate(job->session, &mixture, &none, &head->log_likelihood);
+        head->log_likelihood *= job->weight_scale;
+        return status;
+    }
+    bmx_sums sums = bmx_reply_sums(head);
+    memcpy(sums.centres, r->centres, sums.k * sums.d * sizeof(double));
+    const bmx_pass pass = {.floors = r->head.hard ? NULL : r->floors,
+                           .hard = r->head.hard,
+                           .float64 = r->head.float64,
+                           .absent = bmx_reply_absent(head)};
+    status = job->backend->e_step(job->session, &mixture, &pass, &sums);
+    if (job->weight_scale != 1)
+        bmx_sums_scale(&sums, job->weight_scale);
+    for (size_t i = 0; i < bmx_absent_count(&r->head); i++)
+        pass.absent[i] *= job->weight_scale;
+    head->log_likelihood = sums.log_likelihood;
+    return status;
+}
+
+static bmx_status answer(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)
+{
+    const size_t n_rows = job->rows.n_rows;
+    if (block >= r->head.n_blocks)
+        return bmx_fail(BMX_ERR_ARGUMENT, "the source has only %zu blocks",
+                        (size_t)r->head.n_blocks);
+    if (n_rows > 0 && job->rows.n_columns != r->head.d)
+        return bmx_fail(BMX_ERR_ARGUMENT, "it has %zu columns, but the source has %zu",
+                        job->rows.n_columns, (size_t)r->head.d);
+    if (n_rows > 0 && job->rows.dtype != r->head.dtype)
+        return bmx_fail(BMX_ERR_ARGUMENT, "its dtype is not the source's");
+    const bmx_status status = r->head.question == BMX_ASK_TALLY  ? tally(r, block, job, reply)
+                              : r->head.question == BMX_ASK_ROWS ? draw(r, block, job, reply)
+                                                                 : sum(r, job, reply);
+    if (status == BMX_OK)
+        ((bmx_reply_head *)reply->bytes)->n_rows = n_rows;
+    return status;
+}
+
+bmx_status bmx_answer(const void *request, size_t size, size_t block, const bmx_rows *rows,
+                      const bmx_compute *compute, bmx_reply *reply)
+{
+    if (!rows || !reply)
+        return bmx_fail(BMX_ERR_ARGUMENT, "rows and reply must not be null");
+    bmx_request r;
+    bmx_rows own = {0};
+    bmx_status status = bmx_request_view(request, size, &r);
+    if (status == BMX_OK)
+        status = bmx_import(&own, sizeof own, rows, "bmx_rows");
+    if (status != BMX_OK)
+        return status;
+    own.missing = (bmx_missing)r.head.missing;
+    if (own.n_rows == 0 && own.n_columns == 0)
+        own.n_columns = r.head.d;
+
+    bmx_job job;
+    bmx_reply part = {0};
+    status = bmx_job_init(&job, &own, compute, 0);
+    if (status == BMX_OK)
+        status = answer(&r, block, &job, &part);
+    if (status == BMX_OK)
+        status = bmx_reply_add(reply, part.bytes, part.size);
+    bmx_reply_clear(&part);
+    bmx_job_close(&job);
+    return status == BMX_OK ? status : bmx_fail(status, "block %zu: %s", block, bmx_last_error());
+}

@@ -1,0 +1,40 @@
+/* The caller's rows, checked and opened on a device. */
+#ifndef BMX_MIXTURE_JOB_H
+#define BMX_MIXTURE_JOB_H
+
+#include "backend/backend.h"
+
+typedef struct {
+    bmx_rows rows;        /* with its stride set, and weights divided by weight_scale */
+    bmx_rows strict_rows; /* the same without missing values allowed, for a back end to hold */
+    bmx_compute compute;
+    const bmx_backend *backend;
+    bmx_session *session; /* null if there are no rows */
+    double weight_scale;
+    double total_weight; /* in the caller's units */
+    size_t n_positive;   /* rows whose weight is not 0 */
+    double *scaled_weights;
+    int device_index;
+    bool wants_digest; /* set it before opening */
+    bool checks_late;  /* likewise, if a pass follows that may fail half way */
+    uint64_t digest;   /* the rows' checksum, if wanted */
+} bmx_job;
+
+/* Checks the arguments, but reads no row. `d` is the number of columns required, or 0 for any.
+ * Close the job whatever this returns. */
+bmx_status bmx_job_init(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute, size_t d);
+
+/* The same, for work that needs only sums over the rows, so that they may have a source. */
+bmx_status bmx_job_init_summing(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute,
+                                size_t d);
+
+/* Checks the weights of rows in memory, or drops them, and opens the session. The job must not move
+ * after it. For rows that may have a source, see bmx_job_open_summing(). */
+bmx_status bmx_job_open(bmx_job *job, bool weighted);
+
+void bmx_job_close(bmx_job *job);
+
+/* Copies the listed rows as float64, to [count][d]. */
+bmx_status bmx_job_fetch(const bmx_job *job, const size_t *indices, size_t count, double *out);
+
+#endif

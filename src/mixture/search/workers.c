@@ -1,0 +1,115 @@
+#include "mixture/search/workers.h"
+
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <threads.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/system.h"
+#include "mixture/rows/blocks/source.h"
+
+struct bmx_worker {
+    bmx_job job;
+    bmx_watch *watch;
+    bool is_caller; /* only the calling thread may run the caller's callback */
+    bmx_status status;
+    char error[512];
+};
+
+static int relay(const bmx_progress *progress, void *context)
+{
+    (void)progress;
+    const bmx_worker *worker = context;
+    bmx_watch *watch = worker->watch;
+    if (worker->is_caller && watch->compute.progress && !watch->stopped &&
+        bmx_seconds() - watch->last_pulse >= 0.1) {
+        watch->last_pulse = bmx_seconds();
+        const bmx_progress working = {.event = BMX_EVENT_WORKING, .done = watch->done};
+        if (watch->compute.progress(&working, watch->compute.context))
+            watch->stopped = true;
+    }
+    return watch->stopped;
+}
+
+bmx_status bmx_workers_open(bmx_workers *workers, const bmx_rows *rows, const bmx_compute *compute,
+                            int n_workers, bmx_watch *watch)
+{
+    *workers = (bmx_workers){.watch = watch,
+                             .each = bmx_alloc_zero((size_t)n_workers, sizeof(bmx_worker))};
+    bmx_status status = workers->each ? BMX_OK : bmx_fail_memory("the fits");
+    for (; status == BMX_OK && workers->n_workers < n_workers; workers->n_workers++) {
+        bmx_worker *worker = workers->each + workers->n_workers;
+        bmx_compute own = *compute;
+        own.size = sizeof own;
+        own.n_threads = n_workers > 1 ? 1 : compute->n_threads;
+        own.progress = relay;
+        own.context = worker;
+        worker->watch = watch;
+        worker->is_caller = workers->n_workers == 0;
+        status = bmx_job_init_summing(&worker->job, rows, &own, 0);
+        if (status == BMX_OK)
+            status = bmx_job_open_summing(&worker->job);
+    }
+    return status;
+}
+
+void bmx_workers_close(bmx_workers *workers)
+{
+    for (int h = 0; h < workers->n_workers; h++)
+        bmx_job_close(&workers->each[h].job);
+    free(workers->each);
+    *workers = (bmx_workers){0};
+}
+
+const bmx_job *bmx_first_job(const bmx_workers *workers)
+{
+    return &workers->each->job;
+}
+
+typedef struct {
+    bmx_task task;
+    void *context;
+    size_t count;
+    atomic_size_t next, finished;
+    double from, until;
+} queue;
+
+static void work(queue *q, bmx_worker *worker)
+{
+    for (size_t index; (index = q->next++) < q->count; q->finished++) {
+        if (worker->is_caller)
+            worker->watch->done = q->from + (q->until - q->from) * (double)index / (double)q->count;
+        if (worker->watch->stopped)
+            continue;
+        worker->status = q->task(q->context, index, &worker->job);
+        if (worker->status != BMX_OK) {
+            snprintf(worker->error, sizeof worker->error, "%s", bmx_last_error());
+            worker->watch->stopped = true;
+        }
+    }
+    /* At a barrier, the caller could not cancel the others' last tasks. */
+    while (worker->is_caller && worker->watch->compute.progress && q->finished < q->count) {
+        thrd_sleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+        relay(NULL, worker);
+    }
+}
+
+bmx_status bmx_workers_run(const bmx_workers *workers, bmx_task task, void *context, size_t count,
+                           double until)
+{
+    queue q = {task, context, count, .from = workers->watch->done, .until = until};
+    if (workers->n_workers == 1) {
+        work(&q, workers->each); /* outside any team, so that its passes can start their own */
+    } else {
+#pragma omp parallel num_threads(workers->n_workers)
+        work(&q, workers->each + omp_get_thread_num());
+    }
+    workers->watch->done = until;
+    for (const bmx_worker *worker = workers->each; worker < workers->each + workers->n_workers;
+         worker++)
+        if (worker->status != BMX_OK && worker->status != BMX_ERR_CANCELLED)
+            return bmx_fail(worker->status, "%s", worker->error);
+    return workers->watch->stopped ? bmx_fail(BMX_ERR_CANCELLED, "cancelled") : BMX_OK;
+}

@@ -1,0 +1,41 @@
+/* Threads that work side by side on one set of rows. */
+#ifndef BMX_SEARCH_WORKERS_H
+#define BMX_SEARCH_WORKERS_H
+
+#include <stdatomic.h>
+
+#include "mixture/rows/job.h"
+
+/* The caller's wishes, and what it is told. */
+typedef struct {
+    bmx_compute compute;
+    double done; /* the fraction of the selection */
+    double last_pulse;
+    atomic_bool stopped; /* by the callback, or by a task that failed */
+} bmx_watch;
+
+typedef struct bmx_worker bmx_worker;
+
+typedef struct {
+    bmx_watch *watch;
+    bmx_worker *each;
+    int n_workers;
+} bmx_workers;
+
+/* Opens the rows for each of `n_workers` threads. A single one gets the caller's device and all its
+ * threads. Close the workers whatever this returns. */
+bmx_status bmx_workers_open(bmx_workers *workers, const bmx_rows *rows, const bmx_compute *compute,
+                            int n_workers, bmx_watch *watch);
+void bmx_workers_close(bmx_workers *workers);
+
+/* The calling thread's job, for work between runs. */
+const bmx_job *bmx_first_job(const bmx_workers *workers);
+
+typedef bmx_status (*bmx_task)(void *context, size_t index, const bmx_job *job);
+
+/* Does tasks 0 to count - 1, which are started in that order, and moves watch->done on to
+ * `until`. The first failure stops the rest. */
+bmx_status bmx_workers_run(const bmx_workers *workers, bmx_task task, void *context, size_t count,
+                           double until);
+
+#endif

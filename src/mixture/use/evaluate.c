@@ -1,0 +1,85 @@
+/* The public calls that score rows. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/sized.h"
+#include "mixture/model/model.h"
+#include "mixture/rows/blocks/source.h"
+
+static bmx_status check_outputs(bmx_outputs *outputs, size_t n, size_t k)
+{
+    if (!outputs->top_components && !outputs->top_log_joint)
+        outputs->n_top = 0;
+    else if (outputs->n_top == 0 || outputs->n_top > k)
+        return bmx_fail(BMX_ERR_ARGUMENT, "cannot give the best %zu of %zu components",
+                        outputs->n_top, k);
+    const bool every_component =
+        outputs->responsibilities || outputs->log_responsibilities || outputs->mahalanobis;
+    if (bmx_mul(n, (every_component ? k : outputs->n_top) * sizeof(double)) > PTRDIFF_MAX)
+        return bmx_fail(BMX_ERR_LIMIT, "the size of the results for %zu rows overflows", n);
+    return BMX_OK;
+}
+
+bmx_status bmx_evaluate(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
+                        const bmx_outputs *outputs)
+{
+    if (!model || !outputs)
+        return bmx_fail(BMX_ERR_ARGUMENT, "model and outputs must not be null");
+    bmx_job job;
+    bmx_outputs wanted = {0};
+    bmx_mixture mixture = bmx_model_view(model);
+    double *zeros = NULL;
+    bmx_status status = bmx_job_init(&job, rows, compute, model->d);
+    if (status == BMX_OK)
+        status = bmx_import(&wanted, sizeof wanted, outputs, "bmx_outputs");
+    if (status == BMX_OK)
+        status = check_outputs(&wanted, job.rows.n_rows, model->k);
+    if (status == BMX_OK && wanted.ignore_weights) {
+        mixture.log_weights = zeros = bmx_alloc_zero(model->k, sizeof *zeros);
+        status = zeros ? BMX_OK : bmx_fail_memory("the weights");
+    }
+    job.checks_late = wanted.check_late;
+    if (status == BMX_OK)
+        status = bmx_job_open(&job, false);
+    if (status == BMX_OK && job.session)
+        status = job.backend->evaluate(job.session, &mixture, &wanted, NULL);
+    bmx_job_close(&job);
+    free(zeros);
+    return status;
+}
+
+bmx_status bmx_log_likelihood(const bmx_model *model, const bmx_rows *rows,
+                              const bmx_compute *compute, double *log_likelihood,
+                              double *total_weight)
+{
+    if (!model)
+        return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
+    bmx_job job;
+    const bmx_mixture mixture = bmx_model_view(model);
+    const bmx_outputs none = {.size = sizeof none};
+    double sum = 0;
+    bmx_status status = bmx_job_init_summing(&job, rows, compute, model->d);
+    job.checks_late = true;
+    if (status == BMX_OK)
+        status = bmx_job_open_summing(&job);
+    if (status == BMX_OK && job.session)
+        status = job.backend->evaluate(job.session, &mixture, &none, &sum);
+    if (status == BMX_OK && log_likelihood)
+        *log_likelihood = sum * job.weight_scale;
+    if (status == BMX_OK && total_weight)
+        *total_weight = job.total_weight;
+    bmx_job_close(&job);
+    return status;
+}
+
+double bmx_bic(const bmx_model *model, double log_likelihood, double total_weight)
+{
+    return -2 * log_likelihood + (double)bmx_model_n_parameters(model) * log(total_weight);
+}
+
+double bmx_aic(const bmx_model *model, double log_likelihood)
+{
+    return -2 * log_likelihood + 2 * (double)bmx_model_n_parameters(model);
+}

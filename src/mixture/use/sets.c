@@ -1,0 +1,82 @@
+#include "mixture/use/sets.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/threads.h"
+#include "mixture/model/stats.h"
+#include "mixture/rows/job.h"
+
+static bmx_status name_set(bmx_status status, size_t set, size_t n_sets)
+{
+    if (status != BMX_OK && n_sets > 1)
+        bmx_set_error("set %zu: %s", set, bmx_last_error());
+    return status;
+}
+
+bmx_status bmx_import_sets(const bmx_rows *theirs, size_t n_sets, const bmx_compute *compute,
+                           size_t d, bmx_rows **sets)
+{
+    bmx_rows *ours = *sets = bmx_alloc(n_sets, sizeof *ours);
+    bmx_status status = ours ? BMX_OK : bmx_fail_memory("the sets");
+    for (size_t i = 0; status == BMX_OK && i < n_sets; i++) {
+        bmx_job job;
+        status =
+            bmx_job_init(&job, (const void *)((const char *)theirs + i * theirs->size), compute, d);
+        ours[i] = job.rows;
+        ours[i].size = sizeof *ours;
+        ours[i].weights = NULL;
+        bmx_job_close(&job);
+        if (status == BMX_OK && ours[i].dtype != ours[0].dtype)
+            status = bmx_fail(BMX_ERR_ARGUMENT, "its rows are not of the first set's type");
+        if (status == BMX_OK && ours[i].missing != BMX_MISSING_ERROR)
+            status = bmx_fail(BMX_ERR_ARGUMENT, "this call takes no missing values");
+        name_set(status, i, n_sets);
+    }
+    return status;
+}
+
+static bmx_status sum_one(const bmx_sets *sets, size_t set, bmx_sums *sums)
+{
+    bmx_job job;
+    bmx_status status = bmx_job_init(&job, &sets->rows[set], sets->compute, sums->d);
+    if (status == BMX_OK)
+        status = bmx_job_open(&job, false);
+    if (status == BMX_OK && job.session) {
+        memcpy(sums->centres, sets->mixture->means, sums->k * sums->d * sizeof *sums->centres);
+        status = job.backend->e_step(job.session, sets->mixture, sets->pass, sums);
+        if (status == BMX_OK && !sets->take(set, sums, sets->context))
+            status = bmx_fail(BMX_ERR_DATA,
+                              "the rows are so far from the model that their sums overflow");
+    }
+    bmx_job_close(&job);
+    return name_set(status, set, sets->n_sets);
+}
+
+/* A session a set. This is also how a fault that the back end's own way met gets its message. */
+static bmx_status sum_each(const bmx_sets *sets, size_t first)
+{
+    bmx_stats *stats = NULL;
+    double last_pulse = 0;
+    bmx_status status = bmx_stats_alloc(BMX_DIAG, sets->mixture->k, sets->mixture->d, &stats);
+    for (size_t set = first; status == BMX_OK && set < sets->n_sets; set++) {
+        status = sum_one(sets, set, &stats->sums);
+        if (status == BMX_OK)
+            status = bmx_pulse(sets->compute, &last_pulse);
+    }
+    bmx_stats_free(stats);
+    return status;
+}
+
+bmx_status bmx_sum_sets(const bmx_sets *sets)
+{
+    const bmx_backend *backend = NULL;
+    int index = 0;
+    size_t n_done = 0;
+    bmx_status status = bmx_find_backend(sets->compute->device, &backend, &index);
+    if (status == BMX_OK && backend->e_step_sets)
+        status = backend->e_step_sets(index, sets, &n_done);
+    return status == BMX_OK && n_done < sets->n_sets ? sum_each(sets, n_done) : status;
+}
