@@ -11,6 +11,11 @@ typedef enum {
 
 typedef struct bmx_archive bmx_archive;
 
+/* Points to the path in a specifier as Kaldi's tools take it, such as "ark:x", "t,ark:x" or
+ * "scp,s,cs:x", and sets `*format` unless that is null. Null if `text` is no specifier. The options
+ * are ignored. */
+BMX_API const char *bmx_archive_specifier(const char *text, bmx_archive_format *format);
+
 /* `read` gets `context`, and must work for as long as the archive lives. Memory follows the bytes
  * that arrive, never the size that a header claims.
  *

@@ -5,6 +5,7 @@
 
 #include "bellmix/compute.h"
 
+#define BMX_MIN_SEGMENTS 2
 #define BMX_MAX_SEGMENTS 128
 
 /* With start = x_base & ~3 and shift = 8 ((x_base & 3) + 1), a segment gives
@@ -19,7 +20,8 @@ typedef struct {
 typedef struct bmx_pwl bmx_pwl;
 
 /* Makes a table from a copy of `size` bytes of segments, at any address. BMX_ERR_FORMAT unless
- * they are whole segments, at least one, with starts that rise; BMX_ERR_LIMIT for too many. */
+ * they are whole segments, at least one, with starts that rise; BMX_ERR_LIMIT for too many.
+ * GNA takes no fewer than two, so a lone segment gains a flat one that changes no result. */
 BMX_API bmx_status bmx_pwl_create(const void *segments, size_t size, bmx_pwl **table);
 
 /* Null is allowed. */

@@ -17,6 +17,7 @@ _FORMATS = ("ark", "scp")
 
 declare(
     {
+        "bmx_archive_specifier": (c_char_p, c_char_p, POINTER(c_int)),
         "bmx_archive_open_file": (STATUS, c_int, c_char_p, POINTER(Handle)),
         "bmx_archive_next": (STATUS, Handle, POINTER(c_char_p)),
         "bmx_archive_rows": (STATUS, Handle, c_size_t, POINTER(_capi.Rows)),
@@ -44,15 +45,18 @@ def read_archive(
 ) -> Iterator[tuple[str, FloatArray]]:
     """Yield each key of a Kaldi ark or scp file, with its matrix.
 
-    `format` is "ark", "scp" or "auto", which is "scp" if the name ends in .scp. Double and text
-    entries are float64, and float and compressed ones float32. A vector is a matrix of one row.
+    `format` is "ark", "scp" or "auto", which is "scp" if the name ends in .scp. `path` may say
+    instead, as in "t,ark:feats.txt". Double and text entries are float64, and float and compressed
+    ones float32. A vector is a matrix of one row.
 
     Raises OSError if a file cannot be read, and ValueError if one is cut or corrupt, or an scp
     entry is a shell command.
     """
     name = c_string(path)
     check_choice(format, "format", ("auto", *_FORMATS))
-    if format == "auto":
+    if (named := lib.bmx_archive_specifier(name, code := c_int())) is not None:
+        name, format = b"/dev/stdin" if named == b"-" else named, _FORMATS[code.value]
+    elif format == "auto":
         format = "scp" if name.lower().endswith(b".scp") else "ark"
     archive, key = Handle(), c_char_p()
     try:

@@ -57,6 +57,9 @@ static bmx_status check_options(bmx_pwl_options *options)
     if (options->segments > BMX_MAX_SEGMENTS)
         return bmx_fail(BMX_ERR_LIMIT, "a table has at most %d segments, not %zu", BMX_MAX_SEGMENTS,
                         options->segments);
+    if (options->segments && options->segments < BMX_MIN_SEGMENTS)
+        return bmx_fail(BMX_ERR_LIMIT, "GNA takes tables of at least %d segments, not %zu",
+                        BMX_MIN_SEGMENTS, options->segments);
     if (options->uniform && has_limit(options))
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "a uniform table takes a number of segments, not an error");
@@ -101,8 +104,7 @@ static bmx_status least_error(designer *d, size_t most, design *best)
 {
     if (!cover_within(d, ANY_ERROR, most, &best->table))
         return bmx_fail(BMX_ERR_LIMIT,
-                        "this function needs more than %zu segment%s: flat ends count too", most,
-                        most == 1 ? "" : "s");
+                        "this function needs more than %zu segments: flat ends count too", most);
     return tighten(d, ANY_ERROR, most, best);
 }
 
@@ -157,7 +159,7 @@ static bmx_status fewest_segments(designer *d, design *best)
         return refuse(options, &best->error);
 
     design fewer;
-    while (best->table.n_segments > 1 &&
+    while (best->table.n_segments > BMX_MIN_SEGMENTS &&
            cover_within(d, limit + LEEWAY, best->table.n_segments - 1, &fewer.table)) {
         status = least_error(d, best->table.n_segments - 1, &fewer);
         if (status != BMX_OK || !meets(options, &fewer))

@@ -29,6 +29,21 @@ static bmx_status check_count(size_t count)
     return BMX_OK;
 }
 
+/* Makes two segments of one, with the same result for every input. Before its start a table is flat
+ * anyway. From INT32_MIN, (x - start) slope / 2^shift is whole at x = 2^31, so the last four inputs
+ * have one floor, unless the slope is so steep that they are all clamped. */
+static void add_flat_segment(bmx_segment segments[2])
+{
+    const bmx_segment lone = segments[0];
+    if (bmx_segment_start(&lone) > INT32_MIN) {
+        segments[0] = (bmx_segment){INT32_MIN, lone.y_base, 0};
+        segments[1] = lone;
+    } else {
+        segments[1] =
+            (bmx_segment){INT32_MAX & ~3, bmx_clamp16(bmx_segment_value(&lone, INT32_MAX)), 0};
+    }
+}
+
 bmx_status bmx_pwl_create(const void *segments, size_t size, bmx_pwl **table)
 {
     if (!table || (size && !segments))
@@ -47,10 +62,12 @@ bmx_status bmx_pwl_create(const void *segments, size_t size, bmx_pwl **table)
             return bmx_fail(BMX_ERR_FORMAT,
                             "segment %zu starts at input %d, which is not after segment %zu at %d",
                             i, bmx_segment_start(&copy[i]), i - 1, bmx_segment_start(&copy[i - 1]));
+    if (count < BMX_MIN_SEGMENTS)
+        add_flat_segment(copy);
     bmx_pwl *made = bmx_alloc(1, sizeof *made);
     if (!made)
         return bmx_fail_memory("the table");
-    bmx_pwl_fill(made, copy, count);
+    bmx_pwl_fill(made, copy, bmx_max(count, BMX_MIN_SEGMENTS));
     *table = made;
     return BMX_OK;
 }

@@ -12,6 +12,9 @@
 
 enum { MAX_KEY = 1024, MAX_ENTRY = 4096 };
 
+/* Segment times are rounded, so Kaldi clips a range that ends up to this many frames late. */
+enum { MAX_OVERSHOOT = 3 };
+
 struct bmx_archive {
     bmx_archive_format format;
     bmx_scanner table;
@@ -30,6 +33,34 @@ struct bmx_archive {
     bool in_file;
     bmx_scanner pointed;
 };
+
+const char *bmx_archive_specifier(const char *text, bmx_archive_format *format)
+{
+    /* The formats in the order of their enum, then the options that Kaldi's readers take. */
+    static const char *const words[] = {"ark", "scp", "b",   "t", "o",  "no", "s",
+                                        "ns",  "cs",  "ncs", "p", "np", "bg"};
+    const size_t n_words = sizeof words / sizeof *words;
+    size_t found = n_words;
+    for (const char *at = text; at; at++) {
+        at += strspn(at, " ");
+        const size_t length = strcspn(at, ",: ");
+        size_t w = 0;
+        while (w < n_words && (strlen(words[w]) != length || memcmp(words[w], at, length) != 0))
+            w++;
+        if (w == n_words || (w <= BMX_ARCHIVE_SCP && found < n_words))
+            return NULL;
+        found = w <= BMX_ARCHIVE_SCP ? w : found;
+        at += length + strspn(at + length, " ");
+        if (*at == ':' && found < n_words) {
+            if (format)
+                *format = (bmx_archive_format)found;
+            return at + 1;
+        }
+        if (*at != ',')
+            break;
+    }
+    return NULL;
+}
 
 bmx_status bmx_archive_open(bmx_archive_format format, bmx_read_fn read, void *context,
                             bmx_archive **archive)
@@ -157,12 +188,25 @@ static bmx_status open_listed(bmx_archive *a, const bmx_scp_entry *entry)
     return status == BMX_OK ? open_array(a, &a->pointed) : status;
 }
 
-static bmx_status check_range(bmx_range range, size_t count, const char *noun)
+/* `count` is SIZE_MAX while it is unknown. The range may end up to `overshoot` past it. */
+static bmx_status check_range(bmx_range range, size_t count, size_t overshoot, const char *noun)
 {
-    if (range.end == SIZE_MAX || range.end <= count)
+    if (range.end == SIZE_MAX || range.end <= count ||
+        (range.begin < count && range.end - count <= overshoot))
         return BMX_OK;
-    return bmx_fail(BMX_ERR_FORMAT, "the range %zu:%zu goes past the matrix's %zu %s", range.begin,
+    return bmx_fail(BMX_ERR_FORMAT, "the range %zu:%zu goes past the entry's %zu %s", range.begin,
                     range.end - 1, count, noun);
+}
+
+static bmx_status select_ranges(bmx_archive *a, const bmx_scp_entry *entry)
+{
+    if (a->array.is_vector && !entry->has_columns) {
+        a->columns = entry->rows;
+        return check_range(a->columns, a->array.n_columns, MAX_OVERSHOOT, "elements");
+    }
+    a->rows = entry->rows;
+    a->columns = entry->columns;
+    return check_range(a->columns, a->array.n_columns, 0, "columns");
 }
 
 static bmx_status open_scp_entry(bmx_archive *a)
@@ -183,12 +227,10 @@ static bmx_status open_scp_entry(bmx_archive *a)
 
     bmx_scp_entry entry;
     bmx_status status = bmx_parse_scp_entry(text, &entry);
-    a->rows = entry.rows;
-    a->columns = entry.columns;
     if (status == BMX_OK)
         status = open_listed(a, &entry);
     if (status == BMX_OK)
-        status = check_range(a->columns, a->array.n_columns, "columns");
+        status = select_ranges(a, &entry);
     return status == BMX_OK ? bmx_kaldi_skip(&a->array, a->rows.begin) : status;
 }
 
@@ -237,7 +279,8 @@ static bmx_status next_rows(bmx_archive *a, size_t max_rows, bmx_rows *block)
     block->n_columns = bmx_min(a->columns.end, array->n_columns) - a->columns.begin;
     if (block->n_rows > 0)
         block->data = (const char *)block->data + a->columns.begin * bmx_dtype_size(block->dtype);
-    return check_range(a->rows, array->n_rows, "rows"); /* text tells its length only at its end */
+    /* Text tells its length only at its end. */
+    return check_range(a->rows, array->n_rows, MAX_OVERSHOOT, "rows");
 }
 
 bmx_status bmx_archive_rows(bmx_archive *archive, size_t max_rows, bmx_rows *rows)

@@ -112,6 +112,7 @@ static bmx_status read_header(bmx_kaldi_array *array)
         if (bmx_scan_match(s, types[t].token, strlen(types[t].token))) {
             array->coding = types[t].coding;
             array->kind = types[t].kind;
+            array->is_vector = array->kind == 'V';
             return read_sizes(array);
         }
     }
@@ -165,7 +166,12 @@ bmx_status bmx_kaldi_open(bmx_kaldi_array *array, bmx_scanner *s, bool binary, b
     if (bmx_skip_space(s) != '[')
         return bmx_scan_expected(s, "the [ that opens a matrix or vector");
     bmx_next_byte(s);
-    return read_text_row(array, one_row, 0);
+    while (bmx_peek(s) == ' ' || bmx_peek(s) == '\t')
+        bmx_next_byte(s);
+    const bool same_line = !bmx_is_space(bmx_peek(s));
+    const bmx_status status = read_text_row(array, one_row, 0);
+    array->is_vector = same_line && array->n_rows == 1;
+    return status;
 }
 
 /* Every rounding here and in decode_evenly() is Kaldi's, so that the bits are too. */

@@ -19,6 +19,7 @@ typedef struct {
     bmx_scanner *source;
     bmx_kaldi_coding coding;
     char kind;        /* 'V' vector, 'M' matrix or 'P' packed triangle; 0 for text */
+    bool is_vector;   /* as is text that lies on the line of its [, where Kaldi starts no matrix */
     size_t n_columns; /* 0 if it is empty */
     size_t n_rows;    /* SIZE_MAX until text reaches its end */
     size_t n_given;

@@ -34,6 +34,7 @@ static bool parse_ranges(char *text, bmx_scp_entry *entry)
         return false;
     if (*text == ',') {
         text++;
+        entry->has_columns = true;
         if (!parse_range(&text, &entry->columns))
             return false;
     }

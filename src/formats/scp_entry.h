@@ -13,6 +13,7 @@ typedef struct {
     const char *path;
     size_t offset;
     bmx_range rows, columns;
+    bool has_columns; /* without them, the first range picks a vector's elements */
 } bmx_scp_entry;
 
 /* Parses "path", "path:offset" and either with "[rows]" or "[rows,columns]". `text` has no white

@@ -217,7 +217,14 @@ static void a_script_gives_every_range_of_every_encoding(void **state)
                     assert_near(got.values[i - first], ENTRIES[e].values[i * d + d - 1], 0);
             }
         }
-        snprintf(range, sizeof range, "[%zu:%zu]", n / 2, n);
+        if (n > 0) {
+            snprintf(range, sizeof range, "[%zu:%zu,:]", n / 2, n + 2);
+            assert_ok(read_listed(e, range, &got));
+            assert_int_equal(got.n_values, (n - n / 2) * d);
+        }
+        snprintf(range, sizeof range, "[%zu:%zu,:]", n, n);
+        assert_refused(read_listed(e, range, &got), BMX_ERR_FORMAT, "goes past");
+        snprintf(range, sizeof range, "[%zu:%zu,:]", n / 2, n + 3);
         assert_refused(read_listed(e, range, &got), BMX_ERR_FORMAT, "goes past");
         snprintf(range, sizeof range, "[:,0:%zu]", d);
         assert_refused(read_listed(e, range, &got), BMX_ERR_FORMAT, "goes past");

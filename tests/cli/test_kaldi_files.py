@@ -63,6 +63,7 @@ def test_every_way_to_give_an_archive(bellmix, g):
         ([bellmix.write(ARK[: last - 2], "1.ark"), "ark,s,cs:-"], ARK[last - 2 :]),
         (["-"], ARK),
         (["scp:-"], script.encode()),
+        (["t,scp,cs:-"], script.encode()),
         (["-", "--format", "scp"], script.encode()),
     ]:
         got = bellmix.csv("score", g, *arguments, stdin=stdin)

@@ -177,3 +177,39 @@ def test_a_model_that_a_format_cannot_hold_leaves_the_old_file(tmp_path):
     with pytest.raises(ValueError, match="format must be one of"):
         GaussianMixture.from_parameters(*G).save(path, "htk")
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    "vector",
+    [
+        b" [ 0 1 2 3 4 ]\n",
+        b"\0BFV \4\5\0\0\0" + np.arange(5, dtype="<f4").tobytes(),
+        b"\0BDV \4\5\0\0\0" + np.arange(5, dtype="<f8").tobytes(),
+    ],
+    ids=["text", "float", "double"],
+)
+def test_a_range_on_a_vector_picks_elements(vector, tmp_path):
+    def read(suffix, entry=vector):
+        (tmp_path / "v.ark").write_bytes(b"v " + entry)
+        (tmp_path / "v.scp").write_text(f"v {tmp_path}/v.ark:2{suffix}\n")
+        return dict(bellmix.read_archive(tmp_path / "v.scp"))["v"].tolist()
+
+    assert read("[0:0]") == [[0]]
+    assert read("[1:3]") == read("[0:0,1:3]") == [[1, 2, 3]]
+    assert read("[3:7]") == [[3, 4]]
+    assert read("[:]") == [[0, 1, 2, 3, 4]]
+    assert read("[0:0]", b" [\n  0 1 ]\n") == [[0, 1]]  # a matrix of one row
+    for suffix in "[3:8]", "[5:5]":
+        with pytest.raises(ValueError, match="goes past the entry's 5 elements"):
+            read(suffix)
+
+
+def test_kaldis_specifiers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "feats").write_text("a [ 1 2 ]\n")
+    (tmp_path / "list").write_text("a feats:2\n")
+    for name in "ark:feats", "t,ark:feats", "ark,t:feats", "o, s, cs, ark:feats", "p,scp,bg:list":
+        assert dict(bellmix.read_archive(name))["a"].tolist() == [[1, 2]]
+    for name in "t:feats", "ark,scp:feats", "x,ark:feats", "ark,:feats", "ark", "bark:feats":
+        with pytest.raises(FileNotFoundError, match=name):
+            list(bellmix.read_archive(name))

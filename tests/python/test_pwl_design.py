@@ -244,7 +244,7 @@ def test_any_table_can_be_measured(seed, function):
         ("tanh", {"domain": (1e9, 2e9)}, "no int32 lies in the domain"),
         ("tanh", {"segments": 129}, "at most 128 segments"),
         ("tanh", {"segments": 0}, "at least 1"),
-        ("tanh", {"segments": 1}, "needs more than 1 segment"),
+        ("tanh", {"segments": 1}, "at least 2 segments"),
         ("tanh", {"segments": 2, "uniform": True}, "at least 3"),
         ("tanh", {"max_error": -1}, "at least 0"),
         ("tanh", {"max_error": 1, "max_error_percent": 1}, "not both"),

@@ -1,5 +1,6 @@
 """Evaluating, encoding and checking tables."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -124,7 +125,7 @@ def test_the_encoder_takes_the_largest_shift_and_rounds_halves_away_from_zero():
         (20, 0, 128),
         (27, 32767, 0),
     ]
-    assert pwl.encode([(1, 0.5, 0.25)], 4096, 2048).segments.tolist() == [(4097, 1024, 8192)]
+    assert pwl.encode([(1, 0.5, 0.25)], 4096, 2048).segments[-1].tolist() == (4097, 1024, 8192)
 
 
 @pytest.mark.parametrize(
@@ -155,3 +156,22 @@ def test_a_design_survives_pickling():
     copy = pickle.loads(pickle.dumps(table))
     assert (copy.tobytes(), copy.error) == (table.tobytes(), table.error)
     assert copy.measure("tanh") == table.error
+
+
+@pytest.mark.parametrize("start", [-(2**31), -(2**31) + 4, 0, 2**31 - 4])
+def test_a_lone_segment_gains_the_second_that_gna_needs(start):
+    for k, y_base, slope in itertools.product(range(4), (-32768, 5), (0, 1, -1, 32767, -4001)):
+        lone = np.array([(start | k, y_base, slope)], SEGMENT).tobytes()
+        table, x = pwl.Table(lone), np.r_[telling_inputs(lone), 2**31 - np.arange(1, 10)]
+        assert len(table) == 2
+        assert (table(x) == evaluate(lone, x)).all()
+
+
+def test_a_constant_is_designed_and_encoded_with_two_segments():
+    for table in (
+        pwl.design(lambda x: 0 * x + 1, 2048, monotone=True),
+        pwl.design("clip", 2048, domain=(60, 70), clip=(0, 1), segments=2),
+        pwl.encode([(0, 1, 0)], 2048),
+    ):
+        assert len(table) == 2
+        assert (table([-(2**31), 0, 2**31 - 1]) == 2048).all()

@@ -9,15 +9,11 @@
 
 const char *without_specifier(const char *path, int *format)
 {
-    const bool ark = strncmp(path, "ark", 3) == 0;
-    if (!ark && strncmp(path, "scp", 3) != 0)
-        return path;
-    const char *colon = path + 3 + (path[3] == ',' ? strspn(path + 3, ",bcgnopst") : 0);
-    if (*colon != ':')
-        return path;
-    if (format)
-        *format = ark ? FORMAT_ARK : FORMAT_SCP;
-    return colon + 1;
+    bmx_archive_format named = BMX_ARCHIVE_ARK;
+    const char *rest = bmx_archive_specifier(path, &named);
+    if (rest && format)
+        *format = named == BMX_ARCHIVE_ARK ? FORMAT_ARK : FORMAT_SCP;
+    return rest ? rest : path;
 }
 
 bool starts_as_archive(text_span head)

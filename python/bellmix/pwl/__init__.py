@@ -35,12 +35,16 @@ def _as_error(found: PwlError) -> Error:
     return Error(*(getattr(found, name) for name in Error._fields))
 
 
+def _bytes_of(handle: Handle) -> bytes:
+    segments, count = ctypes.c_void_p(), ctypes.c_size_t()
+    lib.bmx_pwl_segments(handle, segments, count)
+    return ctypes.string_at(segments, count.value * _SEGMENT.itemsize)
+
+
 def _take_bytes(handle: Handle) -> bytes:
     """The segments of a table, which this frees."""
     try:
-        segments, count = ctypes.c_void_p(), ctypes.c_size_t()
-        lib.bmx_pwl_segments(handle, segments, count)
-        return ctypes.string_at(segments, count.value * _SEGMENT.itemsize)
+        return _bytes_of(handle)
     finally:
         lib.bmx_pwl_free(handle)
 
@@ -82,11 +86,12 @@ class Table(Owner):
     """
 
     def __init__(self, segments: bytes, scale_in: float = 2048, scale_out: float = 2048) -> None:
-        self._bytes = memoryview(segments).tobytes()
+        given = memoryview(segments).tobytes()
         self._scales = _as_scales(scale_in, scale_out)
         self._handle = Handle()
-        lib.bmx_pwl_create(self._bytes, len(self._bytes), self._handle)
+        lib.bmx_pwl_create(given, len(given), self._handle)
         self._own(self._handle, lib.bmx_pwl_free)
+        self._bytes = _bytes_of(self._handle)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Table, (self._bytes, *self._scales)
