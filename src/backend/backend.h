@@ -157,13 +157,10 @@ typedef struct {
 
     /* Takes in the rows, which outlive the session as `compute` does. `index` is the number after
      * the colon in the device's name, or -1. A value that is not finite is BMX_ERR_DATA, unless
-     * rows->missing allows NaN. Only the CPU can score such rows; others just gather them. */
+     * rows->missing allows NaN. Only the CPU can score such rows; others just gather them.
+     * With `checks_late`, evaluate() and e_step() may be left to find such a value. */
     bmx_status (*open)(int index, const bmx_rows *rows, const bmx_compute *compute,
-                       bmx_session **session);
-    /* Null, or the same for rows that are complete and get only evaluate() or e_step(). It reads
-     * no row, and leaves those two to find a value that is not finite. */
-    bmx_status (*open_unread)(int index, const bmx_rows *rows, const bmx_compute *compute,
-                              bmx_session **session);
+                       bool checks_late, bmx_session **session);
     void (*close)(bmx_session *session);
 
     /* Fills the outputs. outputs->ignore_weights is already applied to the mixture. If

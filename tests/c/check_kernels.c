@@ -170,7 +170,7 @@ static results run(bmx_cpu_setup setup, const problem *p, const bmx_model *model
         floors[j] = bmx_negligible(p->dtype) / (double)k;
 
     bmx_session *session = NULL;
-    require(bmx_cpu_open(setup, rows, &compute, &session) == BMX_OK);
+    require(bmx_cpu_open(setup, rows, &compute, false, &session) == BMX_OK);
     require(bmx_cpu_backend.evaluate(session, &mixture, &every, NULL) == BMX_OK);
     require(bmx_cpu_backend.evaluate(session, &mixture, &sparse, &r.likelihood) == BMX_OK);
     r.soft = e_step(session, model, (bmx_pass){.floors = floors, .float64 = p->float64});

@@ -86,26 +86,21 @@ static void close_session(bmx_session *session)
     free(session);
 }
 
-static bmx_status open_with(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_compute *compute,
-                            bool unread, bmx_session **session)
+bmx_status bmx_cpu_open(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_compute *compute,
+                        bool checks_late, bmx_session **session)
 {
     bmx_session *made = bmx_alloc(1, bmx_add(sizeof *made, rows->n_columns * sizeof(double)));
     if (!made)
         return bmx_fail_memory("the rows");
-    *made = (bmx_session){.setup = setup, .rows = rows, .compute = compute, .unread = unread};
+    *made =
+        (bmx_session){.setup = setup, .rows = rows, .compute = compute, .checks_late = checks_late};
     const bmx_status status =
-        unread || rows->dtype == BMX_UINT8 ? BMX_OK : bmx_cpu_check_rows(made);
+        checks_late || rows->dtype == BMX_UINT8 ? BMX_OK : bmx_cpu_check_rows(made);
     if (status == BMX_OK)
         *session = made;
     else
         close_session(made);
     return status;
-}
-
-bmx_status bmx_cpu_open(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_compute *compute,
-                        bmx_session **session)
-{
-    return open_with(setup, rows, compute, false, session);
 }
 
 static bmx_status set_up(int index, bmx_cpu_setup *setup)
@@ -116,19 +111,11 @@ static bmx_status set_up(int index, bmx_cpu_setup *setup)
 }
 
 static bmx_status open_session(int index, const bmx_rows *rows, const bmx_compute *compute,
-                               bmx_session **session)
+                               bool checks_late, bmx_session **session)
 {
     bmx_cpu_setup setup;
     const bmx_status status = set_up(index, &setup);
-    return status == BMX_OK ? bmx_cpu_open(setup, rows, compute, session) : status;
-}
-
-static bmx_status open_unread(int index, const bmx_rows *rows, const bmx_compute *compute,
-                              bmx_session **session)
-{
-    bmx_cpu_setup setup;
-    const bmx_status status = set_up(index, &setup);
-    return status == BMX_OK ? open_with(setup, rows, compute, true, session) : status;
+    return status == BMX_OK ? bmx_cpu_open(setup, rows, compute, checks_late, session) : status;
 }
 
 static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
@@ -173,7 +160,6 @@ const bmx_backend bmx_cpu_backend = {.name = "cpu",
                                      .count = count,
                                      .describe = describe,
                                      .open = open_session,
-                                     .open_unread = open_unread,
                                      .close = close_session,
                                      .evaluate = evaluate,
                                      .e_step = e_step,

@@ -105,6 +105,6 @@ bmx_status bmx_cpu_choose(bmx_cpu_setup *setup);
 
 /* The back end's open(), with the set-up given. */
 bmx_status bmx_cpu_open(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_compute *compute,
-                        bmx_session **session);
+                        bool checks_late, bmx_session **session);
 
 #endif

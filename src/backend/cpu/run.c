@@ -89,7 +89,7 @@ bmx_status bmx_cpu_prepare(bmx_session *session, bmx_task *task, bmx_cpu_pass *p
     task->rows = session->rows;
     task->origin = session->origin;
     task->screening = session->setup.screening;
-    task->met_bad_value = session->unread ? &session->met_bad_value : NULL;
+    task->met_bad_value = session->checks_late ? &session->met_bad_value : NULL;
     *pass = (bmx_cpu_pass){.session = session, .kernels = choose_kernels(session->setup.isa, task)};
     pass->plan = pass->kernels->plan(task, session->compute, &session->plan);
     if (!pass->plan)

@@ -18,7 +18,7 @@ struct bmx_session {
     bmx_thread_scratch *scratch;
     size_t n_scratch;
     double last_pulse;
-    bool unread;               /* the rows were not checked on opening */
+    bool checks_late;          /* the rows were not checked on opening */
     atomic_bool met_bad_value; /* in a pass over such rows */
     double origin[];           /* [d] */
 };

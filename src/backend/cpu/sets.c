@@ -160,7 +160,7 @@ bmx_status bmx_cpu_e_step_sets(bmx_cpu_setup setup, const bmx_sets *sets, size_t
     bmx_sums shape = {.covariance = BMX_DIAG, .k = m->k, .d = m->d};
     bmx_session *session = NULL;
     shape.centres = bmx_alloc(m->k * m->d, sizeof *shape.centres);
-    bmx_status status = shape.centres ? bmx_cpu_open(setup, &all, sets->compute, &session)
+    bmx_status status = shape.centres ? bmx_cpu_open(setup, &all, sets->compute, false, &session)
                                       : bmx_fail_memory("the sums");
     if (status == BMX_OK) {
         for (const bmx_rows *rows = sets->rows; rows < sets->rows + sets->n_sets; rows++) {

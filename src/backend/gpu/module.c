@@ -18,8 +18,9 @@ void bmx_set_error(const char *format, ...)
 }
 
 static bmx_status open_session(int index, const bmx_rows *rows, const bmx_compute *compute,
-                               bmx_session **session)
+                               bool checks_late, bmx_session **session)
 {
+    (void)checks_late;
     return bmx_session_open(index, rows, compute, false, session);
 }
 

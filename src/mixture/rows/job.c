@@ -113,9 +113,8 @@ bmx_status bmx_job_open(bmx_job *job, bool weighted)
         return status;
     if (job->rows.missing)
         return bmx_open_with_missing(job);
-    const bmx_backend *b = job->backend;
-    return (job->checks_late && b->open_unread ? b->open_unread : b->open)(
-        job->device_index, &job->rows, &job->compute, &job->session);
+    return job->backend->open(job->device_index, &job->rows, &job->compute, job->checks_late,
+                              &job->session);
 }
 
 void bmx_job_close(bmx_job *job)

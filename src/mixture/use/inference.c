@@ -200,8 +200,9 @@ static bmx_status open_on_host(bmx_job *job, const bmx_rows *rows, const bmx_com
     job->backend = bmx_host_backend();
     job->rows.weights = NULL;
     job->rows.missing = with_holes ? BMX_MISSING_MARGINALIZE : job->rows.missing;
-    return job->rows.n_rows ? job->backend->open(-1, &job->rows, &job->compute, &job->session)
-                            : BMX_OK;
+    return job->rows.n_rows
+               ? job->backend->open(-1, &job->rows, &job->compute, false, &job->session)
+               : BMX_OK;
 }
 
 bmx_status bmx_regress(const bmx_model *model, const size_t *targets, size_t n_targets,

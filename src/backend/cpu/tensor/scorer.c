@@ -23,7 +23,8 @@ bmx_status bmx_cpu_open_scorer(bmx_context *context, const bmx_mixture *mixture,
         return bmx_fail_memory("a mixture");
     /* Opening looks at every row, and there are none yet. */
     s->rows = (bmx_rows){.dtype = dtype, .n_columns = mixture->d, .stride = mixture->d};
-    bmx_status status = bmx_cpu_open(context->setup, &s->rows, &context->compute, &s->session);
+    bmx_status status =
+        bmx_cpu_open(context->setup, &s->rows, &context->compute, false, &s->session);
     s->rows.n_rows = n;
     s->task = (bmx_task){
         .mixture = mixture, .outputs = &s->outputs, .pass = &s->pass, .wants_log_joint = true};

@@ -225,9 +225,9 @@ static bmx_status fetch_rows(missing_session *s, const bmx_job *job)
     const size_t n = s->rows.n_rows, d = s->rows.n_columns;
     size_t *indices = bmx_alloc(n, sizeof *indices);
     s->fetched = bmx_alloc(n * d, bmx_dtype_size(s->rows.dtype));
-    bmx_status status = indices && s->fetched
-                            ? s->device->open(job->device_index, &job->rows, s->compute, &s->source)
-                            : bmx_fail_memory("a copy of the rows");
+    bmx_status status = indices && s->fetched ? s->device->open(job->device_index, &job->rows,
+                                                                s->compute, false, &s->source)
+                                              : bmx_fail_memory("a copy of the rows");
     for (size_t i = 0; status == BMX_OK && i < n; i++)
         indices[i] = i;
     if (status == BMX_OK)
@@ -247,8 +247,8 @@ bmx_status bmx_open_with_missing(bmx_job *job)
     job->strict_rows.missing = BMX_MISSING_ERROR;
     bmx_status status = BMX_ERR_DATA;
     if (!job->rows.on_device || !job->compute.queue || job->rows.dtype == BMX_UINT8)
-        status =
-            job->backend->open(job->device_index, &job->strict_rows, &job->compute, &job->session);
+        status = job->backend->open(job->device_index, &job->strict_rows, &job->compute, false,
+                                    &job->session);
     if (status != BMX_ERR_DATA)
         return status;
 
@@ -264,7 +264,7 @@ bmx_status bmx_open_with_missing(bmx_job *job)
     for (size_t i = 0; status == BMX_OK && i < s->parts.count; i++) {
         const bmx_backend *backend = backend_of(s, i);
         status = backend->open(backend == s->device ? job->device_index : -1,
-                               &s->parts.parts[i].rows, s->compute, &s->sessions[i]);
+                               &s->parts.parts[i].rows, s->compute, false, &s->sessions[i]);
     }
     return status;
 }
