@@ -1,11 +1,9 @@
 #include "bellmix/adapt.h"
-#include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "input/dataset.h"
 #include "output/csv.h"
 #include "output/file.h"
 #include "output/model.h"
-#include "support/compute.h"
 #include "support/message.h"
 #include "system/interrupt.h"
 
@@ -79,13 +77,8 @@ static bool run(const command *self, int argc, char **argv)
     adapt_settings settings = {0};
     bmx_adapt_options_init(&settings.adapt, sizeof settings.adapt);
     const double usual_tau = settings.adapt.tau_covariances;
-    const option_group groups[] = {
-        {"Adapting", options, &settings},
-        input_options(&settings.input),
-        compute_options(&settings.compute),
-        {0},
-    };
-    char **paths = parse_arguments(self, groups, argc, argv);
+    const option_group own = {"Adapting", options, &settings};
+    char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
     if (settings.update)
         settings.adapt.update = settings.update;
     if (settings.adapt.tau_covariances != usual_tau && !(settings.update & BMX_ADAPT_COVARIANCES))
@@ -96,11 +89,8 @@ static bool run(const command *self, int argc, char **argv)
         if (settings.output && !check_output("the model", settings.output, *path))
             return false;
 
-    bmx_model *model = NULL;
-    const bool ok =
-        succeeded(bmx_model_load(paths[0], &model), NULL) && adapt(model, paths + 1, &settings);
-    bmx_model_free(model);
-    return ok;
+    const bmx_model *model = load_model(paths[0]);
+    return model && adapt(model, paths + 1, &settings);
 }
 
 const command adapt_command = {

@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "output/file.h"
 #include "output/model.h"
@@ -31,11 +30,8 @@ static bool run(const command *self, int argc, char **argv)
     if (strcmp(output, "-") == 0)
         usage_error(self, "convert writes a file; 'bellmix show --json' prints a model");
 
-    bmx_model *model = NULL;
-    const bool ok = succeeded(bmx_model_load(paths[0], &model), NULL) &&
-                    save_model(model, output, settings.format);
-    bmx_model_free(model);
-    return ok;
+    const bmx_model *model = load_model(paths[0]);
+    return model && save_model(model, output, settings.format);
 }
 
 const command convert_command = {

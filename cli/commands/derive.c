@@ -39,7 +39,7 @@ static bool derive(const command *self, const char *path, const char *listed, bm
     if (!load_named(path, &model))
         return false;
     const bmx_parameters whole = parameters_of(model);
-    double *values = allocate(whole.n_columns, sizeof *values);
+    OWNED double *values = allocate(whole.n_columns, sizeof *values);
     column_set set = {0};
     const bool ok =
         self == &marginal_command
@@ -48,7 +48,6 @@ static bool derive(const command *self, const char *path, const char *listed, bm
             : list_model_values(&whole, path, "--given", listed, &set, values) &&
                   succeeded(bmx_condition(model, set.indices, values, set.count, derived), NULL);
     free(set.indices);
-    free(values);
     bmx_model_free(model);
     return ok;
 }

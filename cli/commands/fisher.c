@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "bellmix/fisher.h"
-#include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "input/sets.h"
 #include "output/csv.h"
@@ -21,7 +20,7 @@ typedef struct {
     input_settings input;
     bmx_compute compute;
 
-    bmx_model *model;
+    const bmx_model *model;
     size_t length;
     bool has_header;
 } encoder;
@@ -58,11 +57,8 @@ static void put_csv(encoder *e, const char *name, const void *vector, bmx_dtype 
 {
     if (!e->has_header) {
         put_text("key");
-        for (size_t i = 0; i < e->length; i++) {
-            char title[24];
-            snprintf(title, sizeof title, "f%zu", i);
-            put_text(title);
-        }
+        for (size_t i = 0; i < e->length; i++)
+            put_formatted("f%zu", i);
         end_row();
     }
     e->has_header = true;
@@ -102,13 +98,12 @@ static bool take_batch(const set_batch *batch, void *context)
     encoder *e = context;
     const bmx_dtype dtype = batch->all.dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
     const size_t size = e->length * dtype_size(dtype);
-    char *vectors = allocate(batch->n_sets, size);
+    OWNED char *vectors = allocate(batch->n_sets, size);
     bool ok = succeeded(
         bmx_fisher_vectors(e->model, batch->sets, batch->n_sets, &e->options, &e->compute, vectors),
         NULL);
     for (size_t s = 0; ok && s < batch->n_sets; s++)
         ok = put_vector(e, batch->names[s], vectors + s * size, dtype);
-    free(vectors);
     return ok && flush_output();
 }
 
@@ -146,10 +141,8 @@ static bool run(const command *self, int argc, char **argv)
     if (e.options.alpha != usual_alpha && !e.options.signed_power)
         usage_error(self, "--alpha needs --improved or --signed-power");
 
-    const bool ok =
-        succeeded(bmx_model_load(paths[0], &e.model), NULL) && encode_files(&e, paths + 1);
-    bmx_model_free(e.model);
-    return ok;
+    e.model = load_model(paths[0]);
+    return e.model && encode_files(&e, paths + 1);
 }
 
 const command fisher_command = {

@@ -3,14 +3,12 @@
 #include <string.h>
 
 #include "bellmix/evaluate.h"
-#include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "input/sets.h"
 #include "output/csv.h"
 #include "output/kaldi.h"
 #include "output/model.h"
 #include "support/budget.h"
-#include "support/compute.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -134,12 +132,11 @@ static bool take_batch(const set_batch *batch, void *context)
 static bool run(const command *self, int argc, char **argv)
 {
     selection s = {.n_top = 50, .input.missing = MISSING_ALWAYS_ERROR};
-    const option_group groups[] = {
-        {"Output", options, &s}, input_options(&s.input), compute_options(&s.compute), {0}};
-    char **paths = parse_arguments(self, groups, argc, argv);
+    const option_group own = {"Output", options, &s};
+    char **paths = parse_with_data(self, own, &s.input, &s.compute, argc, argv);
 
-    bmx_model *model = NULL;
-    if (!succeeded(bmx_model_load(paths[0], &model), NULL))
+    const bmx_model *model = load_model(paths[0]);
+    if (!model)
         return false;
     const bmx_parameters parameters = parameters_of(model);
     s.k = parameters.n_components;
@@ -155,7 +152,6 @@ static bool run(const command *self, int argc, char **argv)
         note("%zu frame%s, with a mean log-likelihood of %.6g over the best %zu", s.n_rows,
              plural(s.n_rows), s.log_likelihood / (double)s.n_rows, s.n_top);
     bmx_model_free(s.reversed);
-    bmx_model_free(model);
     return ok;
 }
 

@@ -1,13 +1,10 @@
-#include <math.h>
 #include <stdio.h>
 
 #include "bellmix/inference.h"
-#include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "input/input.h"
 #include "output/csv.h"
 #include "output/model.h"
-#include "support/compute.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -46,11 +43,8 @@ static void print_header(const imputer *m)
     for (size_t column = 0; column < source->n_columns; column++)
         if (m->filled_at[column] || m->kept_at[column])
             put_text(source->names[column]);
-    for (size_t c = 0; m->variances && c < source->used.count; c++) {
-        char *name = format_text("variance_%s", source->names[source->used.indices[c]]);
-        put_text(name);
-        free(name);
-    }
+    for (size_t c = 0; m->variances && c < source->used.count; c++)
+        put_formatted("variance_%s", source->names[source->used.indices[c]]);
     end_row();
 }
 
@@ -120,16 +114,11 @@ static bool run(const command *self, int argc, char **argv)
         {0},
     };
     impute_settings settings = {.input.per_row = true};
-    const option_group groups[] = {
-        {"Output", options, &settings},
-        input_options(&settings.input),
-        compute_options(&settings.compute),
-        {0},
-    };
-    char **paths = parse_arguments(self, groups, argc, argv);
+    const option_group own = {"Output", options, &settings};
+    char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
 
-    bmx_model *model = NULL;
-    if (!succeeded(bmx_model_load(paths[0], &model), NULL))
+    const bmx_model *model = load_model(paths[0]);
+    if (!model)
         return false;
     const bmx_parameters parameters = parameters_of(model);
     imputer m = {0};
@@ -140,7 +129,6 @@ static bool run(const command *self, int argc, char **argv)
     free(m.kept_at);
     free(m.filled);
     free(m.variances);
-    bmx_model_free(model);
     return ok;
 }
 

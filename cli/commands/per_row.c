@@ -1,13 +1,11 @@
 /* score and predict: both stream files, and print a line for each of their rows. */
 #include "bellmix/evaluate.h"
-#include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "input/block.h"
 #include "input/table/names.h"
 #include "output/csv.h"
 #include "output/model.h"
 #include "support/budget.h"
-#include "support/compute.h"
 #include "support/memory.h"
 #include "support/message.h"
 #include "system/background.h"
@@ -51,11 +49,8 @@ static void print_header(const scorer *s)
     for (size_t c = 0; c < s->n_kept; c++)
         put_text(s->kept_names[c]);
     put_text(s->settings->log_density ? "log_density" : "component");
-    for (size_t j = 0; j < s->n_probabilities; j++) {
-        char name[24];
-        snprintf(name, sizeof name, "p%zu", j);
-        put_text(name);
-    }
+    for (size_t j = 0; j < s->n_probabilities; j++)
+        put_formatted("p%zu", j);
     end_row();
 }
 
@@ -158,16 +153,12 @@ static bool run(const command *self, int argc, char **argv)
 {
     per_row_settings settings = {
         .log_density = self == &score_command, .input.keep_keys = true, .input.per_row = true};
-    const option_group groups[] = {
-        {"Output", settings.log_density ? options + 1 : options, &settings}, /* --proba is first */
-        input_options(&settings.input),
-        compute_options(&settings.compute),
-        {0},
-    };
-    char **paths = parse_arguments(self, groups, argc, argv);
+    /* score has all the options but the first. */
+    const option_group own = {"Output", settings.log_density ? options + 1 : options, &settings};
+    char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
 
-    bmx_model *model = NULL;
-    if (!succeeded(bmx_model_load(paths[0], &model), NULL))
+    const bmx_model *model = load_model(paths[0]);
+    if (!model)
         return false;
     settings.input.memory = memory_allowed(settings.input.memory, &settings.compute);
     scorer s = {.settings = &settings, .model = model, .ok = true};
@@ -184,7 +175,6 @@ static bool run(const command *self, int argc, char **argv)
     free(s.results.log_density);
     free(s.results.labels);
     free(s.results.responsibilities);
-    bmx_model_free(model);
     return ok;
 }
 

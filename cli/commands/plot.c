@@ -1,9 +1,7 @@
-#include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "input/model_columns.h"
 #include "output/model.h"
 #include "pictures/pictures.h"
-#include "support/compute.h"
 #include "support/memory.h"
 #include "support/message.h"
 #include "system/terminal.h"
@@ -73,13 +71,8 @@ static bool plot(const bmx_model *model, char **paths, const plot_settings *sett
 static bool run(const command *self, int argc, char **argv)
 {
     plot_settings settings = {.points = 3000};
-    const option_group groups[] = {
-        {"The picture", options, &settings},
-        input_options(&settings.input),
-        compute_options(&settings.compute),
-        {0},
-    };
-    char **paths = parse_arguments(self, groups, argc, argv);
+    const option_group own = {"The picture", options, &settings};
+    char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
     if (paths[1] && paths[2])
         usage_error(self, "\"%s\" is one argument too many", paths[2]);
     if (settings.points > MAX_POINTS)
@@ -90,11 +83,8 @@ static bool run(const command *self, int argc, char **argv)
         if (!check_picture(settings.output, *path))
             return false;
 
-    bmx_model *model = NULL;
-    const bool ok =
-        succeeded(bmx_model_load(paths[0], &model), NULL) && plot(model, paths, &settings);
-    bmx_model_free(model);
-    return ok;
+    const bmx_model *model = load_model(paths[0]);
+    return model && plot(model, paths, &settings);
 }
 
 const command plot_command = {

@@ -1,11 +1,9 @@
 #include "bellmix/inference.h"
-#include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "input/input.h"
 #include "input/model_columns.h"
 #include "output/csv.h"
 #include "output/model.h"
-#include "support/compute.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -35,13 +33,12 @@ static bool split_columns(regression *r, const char *path, const char *targets)
     r->names = column_names_of(&whole);
     r->given_names = allocate(r->d, sizeof *r->given_names);
     const bool ok = list_model_columns(&whole, path, "--target", targets, &r->targets);
-    bool *is_target = allocate(r->d, sizeof *is_target);
+    OWNED bool *is_target = allocate(r->d, sizeof *is_target);
     for (size_t i = 0; i < r->targets.count; i++)
         is_target[r->targets.indices[i]] = true;
     for (size_t c = 0; c < r->d; c++)
         if (!is_target[c])
             r->given_names[r->n_given++] = r->names[c];
-    free(is_target);
     return ok && (r->n_given > 0 || fail("--target names every column, so none is left to give"));
 }
 
@@ -50,12 +47,9 @@ static void print_header(const regression *r)
     const table *source = r->in.table;
     for (size_t c = 0; c < source->kept.count; c++)
         put_text(source->names[source->kept.indices[c]]);
-    for (size_t c = 0, n = r->targets.count; c < 2 * n; c++) {
-        char *name = format_text(c < n ? "mean_%s" : "variance_%s",
-                                 r->names[r->targets.indices[c < n ? c : c - n]]);
-        put_text(name);
-        free(name);
-    }
+    for (size_t c = 0, n = r->targets.count; c < 2 * n; c++)
+        put_formatted(c < n ? "mean_%s" : "variance_%s",
+                      r->names[r->targets.indices[c < n ? c : c - n]]);
     end_row();
 }
 
@@ -111,18 +105,13 @@ static bool run(const command *self, int argc, char **argv)
         {0},
     };
     regress_settings settings = {.input.keep_keys = true, .input.per_row = true};
-    const option_group groups[] = {
-        {"Output", options, &settings},
-        input_options(&settings.input),
-        compute_options(&settings.compute),
-        {0},
-    };
-    char **paths = parse_arguments(self, groups, argc, argv);
+    const option_group own = {"Output", options, &settings};
+    char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
     if (!settings.targets)
         usage_error(self, "give the columns to predict with --target");
 
-    bmx_model *model = NULL;
-    if (!succeeded(bmx_model_load(paths[0], &model), NULL))
+    const bmx_model *model = load_model(paths[0]);
+    if (!model)
         return false;
     regression r = {.model = model};
     bool ok = split_columns(&r, paths[0], settings.targets);
@@ -137,7 +126,6 @@ static bool run(const command *self, int argc, char **argv)
     free(r.given_names);
     free(r.means);
     free(r.variances);
-    bmx_model_free(model);
     return ok;
 }
 

@@ -1,4 +1,3 @@
-#include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "output/csv.h"
 #include "output/model.h"
@@ -30,8 +29,8 @@ static bool print_sample(const bmx_model *model, const sample_settings *settings
 {
     const bmx_parameters parameters = parameters_of(model);
     const size_t d = parameters.n_columns, block = BLOCK_VALUES / d + 1;
-    double *rows = allocate(block * d, sizeof *rows);
-    int64_t *labels = allocate(block, sizeof *labels);
+    OWNED double *rows = allocate(block * d, sizeof *rows);
+    OWNED int64_t *labels = allocate(block, sizeof *labels);
     print_header(&parameters, settings->labels);
 
     bool ok = true;
@@ -48,8 +47,6 @@ static bool print_sample(const bmx_model *model, const sample_settings *settings
         }
         ok = ok && flush_output() && !interrupted();
     }
-    free(rows);
-    free(labels);
     return ok;
 }
 
@@ -68,10 +65,8 @@ static bool run(const command *self, int argc, char **argv)
     const option_group groups[] = {{"Options", options, &settings}, {0}};
     const char *path = parse_arguments(self, groups, argc, argv)[0];
 
-    bmx_model *model = NULL;
-    const bool ok = succeeded(bmx_model_load(path, &model), NULL) && print_sample(model, &settings);
-    bmx_model_free(model);
-    return ok;
+    const bmx_model *model = load_model(path);
+    return model && print_sample(model, &settings);
 }
 
 const command sample_command = {

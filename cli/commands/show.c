@@ -1,4 +1,3 @@
-#include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "output/model.h"
 #include "support/message.h"
@@ -13,8 +12,8 @@ static bool run(const command *self, int argc, char **argv)
     const option_group groups[] = {{"Options", options, &json}, {0}};
     const char *path = parse_arguments(self, groups, argc, argv)[0];
 
-    bmx_model *model = NULL;
-    if (!succeeded(bmx_model_load(path, &model), NULL))
+    const bmx_model *model = load_model(path);
+    if (!model)
         return false;
     const bmx_parameters parameters = parameters_of(model);
     if (json) {
@@ -24,7 +23,6 @@ static bool run(const command *self, int argc, char **argv)
         note("%zu component%s with %s covariance", parameters.n_components,
              plural(parameters.n_components), covariance_name(parameters.covariance));
     }
-    bmx_model_free(model);
     return true;
 }
 

@@ -1,10 +1,12 @@
 #include "output/csv.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "input/text/number.h"
+#include "support/memory.h"
 #include "support/message.h"
 #include "support/progress.h"
 #include "system/terminal.h"
@@ -63,24 +65,29 @@ void put_text(const char *text)
     put_bytes(text, strlen(text));
 }
 
+void put_formatted(const char *format, ...)
+{
+    OWNED char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    const int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    put_text(allocated(size < 0 ? NULL : text));
+}
+
 void put_double(double value)
 {
     begin_cell();
     printf("%.17g", value);
 }
 
-static void put_float(float value)
-{
-    begin_cell();
-    printf("%.9g", value);
-}
-
 void put_result(const void *results, bmx_dtype dtype, size_t index)
 {
+    begin_cell();
     if (dtype == BMX_FLOAT64)
-        put_double(((const double *)results)[index]);
+        printf("%.17g", ((const double *)results)[index]);
     else
-        put_float(((const float *)results)[index]);
+        printf("%.9g", ((const float *)results)[index]);
 }
 
 void put_count(size_t value)

@@ -7,6 +7,7 @@
 /* Text is quoted as needed, and gets an apostrophe if a spreadsheet would run it as a formula. */
 void put_bytes(const char *text, size_t size);
 void put_text(const char *text);
+void put_formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Numbers get enough digits to read back to the same bits. */
 void put_double(double value);

@@ -1,7 +1,6 @@
 #include "output/model.h"
 
 #include <math.h>
-#include <string.h>
 #include <wchar.h>
 
 #include "input/table/names.h"
@@ -43,11 +42,8 @@ static void print_csv(const bmx_parameters *model, char **names)
     const size_t d = model->n_columns;
     put_text("component");
     put_text("weight");
-    for (size_t c = 0; c < 2 * d; c++) {
-        char *name = c < d ? format_text("mean_%s", names[c]) : format_text("sd_%s", names[c - d]);
-        put_text(name);
-        free(name);
-    }
+    for (size_t c = 0; c < 2 * d; c++)
+        put_formatted(c < d ? "mean_%s" : "sd_%s", names[c < d ? c : c - d]);
     end_row();
     for (size_t j = 0; j < model->n_components; j++) {
         put_count(j);

@@ -2,7 +2,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 enum { MAX_TICKS = 24, LABEL_ROOM = 26 };
 

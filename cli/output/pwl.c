@@ -112,10 +112,8 @@ bool save_pwl_json(const pwl_result *result, const char *path)
         result->error.max_error, "max_error_percent", json_finite(result->error.max_error_percent),
         "worst_input", result->error.worst_input, "n_segments", (int)result->n_segments, "segments",
         segments, "lines", lines);
-    char *text = allocated(json_dumps(object, 0)), *line = format_text("%s\n", text);
-    const bool ok = save_bytes(path, line, strlen(line));
-    free(line);
-    free(text);
+    OWNED char *text = allocated(json_dumps(object, 0));
+    OWNED char *line = format_text("%s\n", text);
     json_decref(object);
-    return ok;
+    return save_bytes(path, line, strlen(line));
 }

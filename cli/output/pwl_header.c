@@ -68,7 +68,7 @@ static void put_comment(FILE *file, const pwl_result *result, const char *name)
 
 bool save_pwl_header(const pwl_result *result, const char *name, const char *path)
 {
-    char *text = NULL;
+    OWNED char *text = NULL;
     size_t size = 0;
     FILE *file = allocated(open_memstream(&text, &size));
     put_comment(file, result, name);
@@ -80,7 +80,5 @@ bool save_pwl_header(const pwl_result *result, const char *name, const char *pat
     put_named(file, BOTTOM, name);
     const bool failed = ferror(file);
     allocated(fclose(file) || failed ? NULL : text);
-    const bool ok = save_bytes(path, text, size);
-    free(text);
-    return ok;
+    return save_bytes(path, text, size);
 }

@@ -112,11 +112,10 @@ bool save_pwl_picture(const pwl_result *result, const char *path)
         fmax(axis_margin(&table.y, TABLE_HEIGHT), axis_margin(&error.y, ERROR_HEIGHT));
     table.width = error.width = WIDTH - RIGHT - table.left;
 
-    char *title = format_text("%s in %zu segment%s: greatest error %.4g", result->function,
-                              result->n_segments, plural(result->n_segments), max_error);
+    OWNED char *title = format_text("%s in %zu segment%s: greatest error %.4g", result->function,
+                                    result->n_segments, plural(result->n_segments), max_error);
     svg picture;
     svg_begin(&picture, WIDTH, error.top + ERROR_HEIGHT + PANEL_FOOT, title);
-    free(title);
     draw_table(&picture, &table, result, &c);
     draw_error(&picture, &error, max_error, &c);
     return svg_finish(&picture, path);

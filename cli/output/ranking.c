@@ -73,10 +73,8 @@ static json_t *flaw_json(const ranking *r, const bmx_candidate *c)
     if (c->flaw != BMX_FLAW_REPEATED_VALUES)
         return !c->flaw ? json_null()
                         : json_string(c->model ? "too few rows" : "more components than rows");
-    char *text = format_text("repeated values in %s", r->names[c->column]);
-    json_t *flaw = json_string_nocheck(text);
-    free(text);
-    return flaw;
+    OWNED char *text = format_text("repeated values in %s", r->names[c->column]);
+    return json_string_nocheck(text);
 }
 
 json_t *ranking_json(const ranking *r)

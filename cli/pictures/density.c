@@ -32,7 +32,8 @@ static size_t bin_of(const scene *s, const histogram *h, size_t row)
 static void choose_bins(const scene *s, double panel_width, histogram *h)
 {
     size_t count;
-    double *values = scene_sorted(s, h->column, &count), step = INFINITY;
+    OWNED double *values = scene_sorted(s, h->column, &count);
+    double step = INFINITY;
     const axis *x = s->axes + h->column;
     const double most = fmin(panel_width / 5, 0.6 * MAX_BINS);
     h->width = (x->high - x->low) / fmin(fmax(2.2 * sqrt((double)count), 10), most);
@@ -44,7 +45,6 @@ static void choose_bins(const scene *s, double panel_width, histogram *h)
     const double edge = values[count / 2] - fmin(step, h->width) / 2;
     h->start = edge - h->width * ceil((edge - x->low) / h->width);
     h->n_bins = count ? (size_t)fmin(ceil((x->high - h->start) / h->width), MAX_BINS) : 0;
-    free(values);
 }
 
 histogram plan_histogram(const scene *s, size_t column, double panel_width)
@@ -99,7 +99,7 @@ static void draw_curves(svg *picture, const panel *frame, const scene *s, size_t
 {
     const size_t k = s->model.n_components, n_curves = k <= MAX_CURVES ? k : 0;
     const size_t n_even = (size_t)(frame->width / 2);
-    double *x = allocate(2 * (n_even + n_curves * CURVE_POINTS), sizeof *x);
+    OWNED double *x = allocate(2 * (n_even + n_curves * CURVE_POINTS), sizeof *x);
     double *y = x + n_even + n_curves * CURVE_POINTS;
     size_t count = 0;
     for (; count < n_even; count++)
@@ -119,7 +119,6 @@ static void draw_curves(svg *picture, const panel *frame, const scene *s, size_t
     for (size_t i = 0; i < count; i++)
         y[i] = mixture_density(s, a, x[i]);
     panel_line(picture, frame, x, y, count, SVG_INK, s->n_shown == 1 ? 1.6 : 1.1);
-    free(x);
 }
 
 void draw_density(svg *picture, const panel *frame, const scene *s, const histogram *bins)

@@ -130,11 +130,10 @@ static void draw_caption(svg *picture, const scene *s, double width, double heig
         snprintf(rows, sizeof rows, "%zu row%s", drawn, plural(drawn));
     if (outside > 0)
         snprintf(far, sizeof far, " (%zu off the scale)", outside);
-    char *text = format_text("%s%s%s%s", rows, far, *rows ? ", by likeliest component. " : "",
-                             s->n_shown == 1 ? "The black line is the mixture's density."
-                                             : "Each ellipse holds 95% of its component.");
+    OWNED char *text = format_text("%s%s%s%s", rows, far, *rows ? ", by likeliest component. " : "",
+                                   s->n_shown == 1 ? "The black line is the mixture's density."
+                                                   : "Each ellipse holds 95% of its component.");
     svg_text(picture, 16, height - 10, (svg_style){.size = 11, .room = width - 32}, text);
-    free(text);
 }
 
 static void draw_grid(svg *picture, const scene *s, panel first)
@@ -179,10 +178,9 @@ bool draw_mixture(const scene *s, const char *path)
     const double height = PANEL_HEAD + across * (first.height + GAP) - GAP + PANEL_FOOT + CAPTION;
 
     svg picture;
-    char *title = format_text("%zu component%s, %s covariance", k, plural(k),
-                              covariance_name(s->model.covariance));
+    OWNED char *title = format_text("%zu component%s, %s covariance", k, plural(k),
+                                    covariance_name(s->model.covariance));
     svg_begin(&picture, width, height, title);
-    free(title);
     if (m == 1)
         draw_column(&picture, &first, s, &bins);
     else if (m == 2)

@@ -73,17 +73,16 @@ static void draw_legend(svg *picture, const ranking *r, const axis *values, doub
         hidden += ranking_value(r, c) < values->low || ranking_value(r, c) > values->high;
     if (r->n_collapsed == 0)
         return;
-    char *text =
+    OWNED char *text =
         hidden ? format_text("collapsed (%zu off the scale)", hidden) : format_text("collapsed");
     svg_marker(picture, x, y, 0, SVG_INK, false);
     name_entry(picture, x, y, text);
-    free(text);
 }
 
 /* The worst fits can be so far behind that the best ones merge. They then get a second panel. */
 bool draw_ranking(const ranking *r, const char *path)
 {
-    char *label = format_text("%s (lower is better)", ranking_criterion(r));
+    OWNED char *label = format_text("%s (lower is better)", ranking_criterion(r));
     const axis all = axis_for(r, r->n_sound, label);
     const axis close = axis_for(r, r->n_sound < CLOSE_RIVALS ? r->n_sound : CLOSE_RIVALS, NULL);
     const bool both = close.high - close.low < 0.2 * (all.high - all.low);
@@ -101,7 +100,7 @@ bool draw_ranking(const ranking *r, const char *path)
     second.y = close;
 
     svg picture;
-    char *title = ranking_heading(r);
+    OWNED char *title = ranking_heading(r);
     const double height = first.top + HEIGHT + PANEL_FOOT + LEGEND_HEIGHT;
     svg_begin(&picture, second.left + second.width + 20, height, title);
     draw_panel(&picture, &first, r);
@@ -111,7 +110,5 @@ bool draw_ranking(const ranking *r, const char *path)
         svg_text(&picture, second.left, first.top - 7, (svg_style){0}, "close to the best");
     }
     draw_legend(&picture, r, &all, height - 17);
-    free(label);
-    free(title);
     return svg_finish(&picture, path);
 }

@@ -39,7 +39,7 @@ static double separation(const bmx_parameters *m, size_t a)
 void scene_choose_columns(scene *s)
 {
     const size_t d = s->model.n_columns;
-    double *scores = allocate(d, sizeof *scores);
+    OWNED double *scores = allocate(d, sizeof *scores);
     for (size_t a = 0; a < d; a++)
         scores[a] = separation(&s->model, a);
     for (size_t taken = 0; taken < USUAL_SHOWN && taken < d; taken++) {
@@ -51,7 +51,6 @@ void scene_choose_columns(scene *s)
     for (size_t a = 0; a < d; a++)
         if (scores[a] < 0)
             s->columns[s->n_shown++] = a;
-    free(scores);
 }
 
 /* Reservoir sampling by an inside-out Fisher-Yates shuffle of which only the first `most` places
@@ -127,7 +126,7 @@ double *scene_sorted(const scene *s, size_t a, size_t *count)
 static void cover_rows(const scene *s, size_t a, double *low, double *high)
 {
     size_t count;
-    double *values = scene_sorted(s, a, &count);
+    OWNED double *values = scene_sorted(s, a, &count);
     const double first = values[count / 100], last = values[count ? count - 1 - count / 100 : 0];
     const double margin = last > first ? 2 * (last - first) : INFINITY;
     for (size_t i = 0; i < count; i++) {
@@ -136,7 +135,6 @@ static void cover_rows(const scene *s, size_t a, double *low, double *high)
             *high = fmax(*high, values[i]);
         }
     }
-    free(values);
 }
 
 void scene_set_axes(scene *s)

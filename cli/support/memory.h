@@ -16,6 +16,14 @@ void *grow(void *array, size_t *capacity, size_t count, size_t size)
 
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+static inline void release(void *variable)
+{
+    free(*(void **)variable);
+}
+
+/* For a pointer whose memory is freed when its block is left. */
+#define OWNED __attribute__((cleanup(release)))
+
 /* Frees `count` strings and their array, which may be null. */
 void free_texts(char **texts, size_t count);
 

@@ -14,6 +14,19 @@ void bmx_vset_error(const char *format, va_list arguments) __attribute__((format
 /* Sets the message and yields the status. A macro, so that analysers see which status. */
 #define bmx_fail(status, ...) (bmx_set_error(__VA_ARGS__), (status))
 
+/* Returns a call's status from this function, if it is a failure. Whatever the function holds at
+ * that point must be BMX_SCOPED. */
+#define BMX_TRY(call)                                                                              \
+    do {                                                                                           \
+        const bmx_status tried = (call);                                                           \
+        if (tried != BMX_OK)                                                                       \
+            return tried;                                                                          \
+    } while (0)
+
+/* Returns from a public call unless the pointers that `names` lists are all `given`. */
+#define BMX_REQUIRE(given, names)                                                                  \
+    BMX_TRY((given) ? BMX_OK : bmx_fail(BMX_ERR_ARGUMENT, names " must not be null"))
+
 #define bmx_fail_memory(what) bmx_fail(BMX_ERR_MEMORY, "out of memory for %s", what)
 
 /* For a value among the rows that is not finite. */

@@ -2,6 +2,8 @@
 #ifndef BMX_MEMORY_H
 #define BMX_MEMORY_H
 
+#include <stdlib.h>
+
 #include "bellmix/rows.h"
 
 /* Products and sums stick at SIZE_MAX, which no allocation grants. */
@@ -74,6 +76,17 @@ void bmx_copy_rows(const bmx_rows *rows, const size_t *indices, size_t count, vo
 /* Memory for `count` items, to be released by free(). Null on overflow or when there is none. */
 void *bmx_alloc(size_t count, size_t size);
 void *bmx_alloc_zero(size_t count, size_t size);
+
+/* For an initialised variable whose address goes to `release` when its block is left. */
+#define BMX_SCOPED(release) __attribute__((cleanup(release)))
+
+/* Releases a pointer to allocated memory, or a struct that starts with one. */
+static inline void bmx_release(void *variable)
+{
+    free(*(void **)variable);
+}
+
+#define BMX_OWNED BMX_SCOPED(bmx_release)
 
 /* Carves arrays out of one block, each on a cache line of its own. Run the same bmx_take() calls
  * twice: first with a null base to measure, then after bmx_arena_reserve() to place. */

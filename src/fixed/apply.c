@@ -17,8 +17,7 @@ static bmx_status check_range(size_t first, size_t last, size_t count, const cha
 bmx_status bmx_region_cells(const bmx_region *region, const void *x, const void *y,
                             bmx_cells *cells)
 {
-    if (!region || !x || !y)
-        return bmx_fail(BMX_ERR_ARGUMENT, "the region, x and y must not be null");
+    BMX_REQUIRE(region && x && y, "the region, x and y");
     if (bmx_mul(bmx_mul(region->n_rows, region->n_columns), sizeof(int32_t)) > PTRDIFF_MAX)
         return bmx_fail(BMX_ERR_LIMIT, "the size of %zu rows of %zu columns overflows",
                         region->n_rows, region->n_columns);
@@ -26,41 +25,36 @@ bmx_status bmx_region_cells(const bmx_region *region, const void *x, const void 
                          .n_rows = region->last_row - region->first_row + 1,
                          .n_columns = region->last_column - region->first_column + 1,
                          .stride = region->n_columns};
-    const bmx_status status =
-        check_range(region->first_row, region->last_row, region->n_rows, "rows");
-    return status == BMX_OK ? check_range(region->first_column, region->last_column,
-                                          region->n_columns, "columns")
-                            : status;
+    BMX_TRY(check_range(region->first_row, region->last_row, region->n_rows, "rows"));
+    return check_range(region->first_column, region->last_column, region->n_columns, "columns");
 }
 
 bmx_status bmx_fixed_setup(bmx_compute *ours, const bmx_compute *theirs,
                            const bmx_fixed_kernels **kernels)
 {
     *ours = (bmx_compute){0};
-    bmx_status status = bmx_import(ours, sizeof *ours, theirs, "bmx_compute");
-    if (status == BMX_OK && (ours->queue || (ours->device && strcmp(ours->device, "cpu") != 0)))
-        status = bmx_fail(BMX_ERR_DEVICE, "this call runs on the CPU only");
-    return status == BMX_OK ? bmx_cpu_fixed_kernels(kernels) : status;
+    BMX_TRY(bmx_import(ours, sizeof *ours, theirs, "bmx_compute"));
+    if (ours->queue || (ours->device && strcmp(ours->device, "cpu") != 0))
+        return bmx_fail(BMX_ERR_DEVICE, "this call runs on the CPU only");
+    return bmx_cpu_fixed_kernels(kernels);
 }
 
 static bmx_status apply_cells(const bmx_pwl *table, const int32_t *x, const bmx_cells *cells,
                               const bmx_compute *compute, int16_t *y, size_t *n_saturated)
 {
-    if (!table)
-        return bmx_fail(BMX_ERR_ARGUMENT, "table must not be null");
+    BMX_REQUIRE(table, "table");
     bmx_compute ours;
     const bmx_fixed_kernels *kernels = NULL;
-    const bmx_status status = bmx_fixed_setup(&ours, compute, &kernels);
-    return status == BMX_OK ? bmx_cpu_apply_pwl(kernels, table, x, cells, &ours, y, n_saturated)
-                            : status;
+    BMX_TRY(bmx_fixed_setup(&ours, compute, &kernels));
+    return bmx_cpu_apply_pwl(kernels, table, x, cells, &ours, y, n_saturated);
 }
 
 bmx_status bmx_pwl_apply_region(const bmx_pwl *table, const int32_t *x, const bmx_region *region,
                                 const bmx_compute *compute, int16_t *y, size_t *n_saturated)
 {
     bmx_cells cells;
-    const bmx_status status = bmx_region_cells(region, x, y, &cells);
-    return status == BMX_OK ? apply_cells(table, x, &cells, compute, y, n_saturated) : status;
+    BMX_TRY(bmx_region_cells(region, x, y, &cells));
+    return apply_cells(table, x, &cells, compute, y, n_saturated);
 }
 
 bmx_status bmx_pwl_apply(const bmx_pwl *table, const int32_t *x, size_t n,

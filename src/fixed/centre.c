@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/error.h"
 #include "fixed/measure.h"
 
 static int64_t end_of(const bmx_pwl *table, size_t index)
@@ -38,35 +39,33 @@ static bmx_status centre(bmx_curve *part, const bmx_corridor *corridor, bmx_pwl 
 {
     int16_t *base = &table->segments[index].y_base;
     bmx_pwl_error error, moved;
-    bmx_status status = bmx_measure(part, corridor->outline, table, &error);
-    while (status == BMX_OK) {
+    BMX_TRY(bmx_measure(part, corridor->outline, table, &error));
+    for (;;) {
         const int16_t old = *base;
         const double excess = (error.lowest + error.highest) / 2 * part->target.scale_out;
         *base = bmx_clamp16(old - (int64_t)round(excess));
         while (*base != old && !keeps_shape(corridor, table, index))
             *base = (int16_t)(*base + (*base < old ? 1 : -1));
         if (*base == old)
-            break;
-        status = bmx_measure(part, corridor->outline, table, &moved);
+            return BMX_OK;
+        BMX_TRY(bmx_measure(part, corridor->outline, table, &moved));
         if (moved.max_error >= error.max_error) {
             *base = old;
-            break;
+            return BMX_OK;
         }
         error = moved;
     }
-    return status;
 }
 
 bmx_status bmx_centre_segments(bmx_curve *curve, const bmx_corridor *corridor, bmx_pwl *table)
 {
     bmx_curve part = *curve;
-    bmx_status status = BMX_OK;
-    for (size_t i = 0; status == BMX_OK && i < table->n_segments; i++) {
+    for (size_t i = 0; i < table->n_segments; i++) {
         const int64_t start = bmx_segment_start(&table->segments[i]), end = end_of(table, i);
         part.first = start > curve->first ? start : curve->first;
         part.last = end <= curve->last ? end - 1 : curve->last;
         if (part.first <= part.last && table->segments[i].slope != 0)
-            status = centre(&part, corridor, table, i);
+            BMX_TRY(centre(&part, corridor, table, i));
     }
-    return status;
+    return BMX_OK;
 }

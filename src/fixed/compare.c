@@ -1,6 +1,5 @@
 /* Quantising rows, and what the integer scores lose against the models. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "bellmix/evaluate.h"
 #include "core/error.h"
@@ -15,9 +14,7 @@ enum { BLOCK_VALUES = 1 << 20 };
 static bmx_status import_real_rows(bmx_rows *ours, const bmx_rows *theirs,
                                    const bmx_integer_mixture *mixture)
 {
-    const bmx_status status = bmx_import_host_rows(ours, theirs, mixture);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_import_host_rows(ours, theirs, mixture));
     if (!mixture->parameters.steps)
         return bmx_fail(BMX_ERR_ARGUMENT, "the mixture was made without offsets and steps");
     for (size_t i = 0; i < ours->n_rows; i++)
@@ -48,9 +45,7 @@ bmx_status bmx_quantize_rows(const bmx_integer_mixture *mixture, const bmx_rows 
                              uint8_t *features)
 {
     bmx_rows ours;
-    const bmx_status status = import_real_rows(&ours, rows, mixture);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(import_real_rows(&ours, rows, mixture));
     if (ours.n_rows && !features)
         return bmx_fail(BMX_ERR_ARGUMENT, "features must not be null");
     make_features(&mixture->parameters, &ours, features);
@@ -89,11 +84,11 @@ static bmx_status compare_block(comparison *c, const bmx_rows *rows)
                                  .top_log_joint = c->true_log_joint};
     const bmx_dtype real = rows->dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
     c->sums.clipped += (double)make_features(units, rows, c->features);
-    bmx_status status =
-        bmx_integer_score(c->mixture, &features, UINT32_MAX, &c->compute, c->scores, c->labels);
-    for (size_t s = 0; status == BMX_OK && s < units->n_states; s++) {
-        status = bmx_evaluate(c->models[s], rows, &c->compute, &outputs);
-        for (size_t i = 0; status == BMX_OK && i < n; i++) {
+    BMX_TRY(
+        bmx_integer_score(c->mixture, &features, UINT32_MAX, &c->compute, c->scores, c->labels));
+    for (size_t s = 0; s < units->n_states; s++) {
+        BMX_TRY(bmx_evaluate(c->models[s], rows, &c->compute, &outputs));
+        for (size_t i = 0; i < n; i++) {
             const uint32_t score = c->scores[s * n + i];
             const double error = fabs(units->score_offset - units->score_step * score -
                                       bmx_element(c->true_log_joint, real, i));
@@ -102,10 +97,9 @@ static bmx_status compare_block(comparison *c, const bmx_rows *rows)
             c->sums.mean_error += error;
             c->sums.max_error = fmax(c->sums.max_error, error);
         }
-        if (status == BMX_OK)
-            status = bmx_pulse(&c->compute, &c->last_pulse);
+        BMX_TRY(bmx_pulse(&c->compute, &c->last_pulse));
     }
-    return status;
+    return BMX_OK;
 }
 
 static bmx_status compare(comparison *c, const bmx_rows *rows)
@@ -114,48 +108,41 @@ static bmx_status compare(comparison *c, const bmx_rows *rows)
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the rows have columns
     const size_t block = bmx_min(n, BLOCK_VALUES / bmx_max(n_states, rows->n_columns));
     bmx_arena arena = {0};
-    bmx_block memory = {0};
+    BMX_OWNED bmx_block memory = {0};
     take_room(c, &arena, block);
     if (!bmx_arena_reserve(&arena, &memory))
         return bmx_fail_memory("the scores");
     take_room(c, &arena, block);
-    bmx_status status = BMX_OK;
-    for (size_t first = 0; status == BMX_OK && first < n; first += block) {
+    for (size_t first = 0; first < n; first += block) {
         bmx_rows part = *rows;
         part.data = (const char *)rows->data + first * rows->stride * bmx_dtype_size(rows->dtype);
         part.n_rows = bmx_min(block, n - first);
         part.weights = NULL;
-        status = compare_block(c, &part);
+        BMX_TRY(compare_block(c, &part));
     }
-    free(memory.memory);
     const double n_scores = (double)n * (double)n_states;
     c->sums.same_label /= n_scores;
     c->sums.mean_error /= n_scores;
     c->sums.saturated /= n_scores;
     c->sums.clipped /= (double)n * (double)rows->n_columns;
-    return status;
+    return BMX_OK;
 }
 
 bmx_status bmx_quantize_compare(const bmx_integer_mixture *mixture, const bmx_model *const *models,
                                 size_t n_states, const bmx_rows *rows, const bmx_compute *compute,
                                 bmx_quantize_report *report)
 {
-    if (!models || !report)
-        return bmx_fail(BMX_ERR_ARGUMENT, "models and report must not be null");
+    BMX_REQUIRE(models && report, "models and report");
     comparison c = {.mixture = mixture, .models = models};
     bmx_rows ours;
     const bmx_fixed_kernels *kernels = NULL;
-    bmx_status status = import_real_rows(&ours, rows, mixture);
-    if (status == BMX_OK)
-        status = bmx_fixed_setup(&c.compute, compute, &kernels);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(import_real_rows(&ours, rows, mixture));
+    BMX_TRY(bmx_fixed_setup(&c.compute, compute, &kernels));
     if (n_states != mixture->parameters.n_states)
         return bmx_fail(BMX_ERR_ARGUMENT, "the number of models, %zu, is not that of states, %zu",
                         n_states, mixture->parameters.n_states);
     if (ours.n_rows == 0)
         return bmx_fail(BMX_ERR_DATA, "there are no rows to compare on");
-    status = compare(&c, &ours);
-    return status == BMX_OK ? bmx_export(report, &c.sums, sizeof c.sums, "bmx_quantize_report")
-                            : status;
+    BMX_TRY(compare(&c, &ours));
+    return bmx_export(report, &c.sums, sizeof c.sums, "bmx_quantize_report");
 }

@@ -46,15 +46,10 @@ bmx_status bmx_curve_open(bmx_curve *curve, const bmx_pwl_target *target,
                           const bmx_compute *compute)
 {
     *curve = (bmx_curve){0};
-    bmx_status status = bmx_import_target(&curve->target, target);
-    if (status == BMX_OK)
-        status = bmx_import(&curve->compute, sizeof curve->compute, compute, "bmx_compute");
-    if (status == BMX_OK)
-        status = bmx_check_scales(curve->target.scale_in, curve->target.scale_out);
-    if (status == BMX_OK)
-        status = find_inputs(curve);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_import_target(&curve->target, target));
+    BMX_TRY(bmx_import(&curve->compute, sizeof curve->compute, compute, "bmx_compute"));
+    BMX_TRY(bmx_check_scales(curve->target.scale_in, curve->target.scale_out));
+    BMX_TRY(find_inputs(curve));
     curve->target.monotone |= !curve->target.custom;
     const size_t room = BMX_CURVE_BATCH + 1;
     curve->arguments = bmx_alloc(3 * room, sizeof(double));
@@ -91,9 +86,7 @@ bmx_status bmx_curve_evaluate(bmx_curve *curve, size_t count)
     }
     for (size_t i = 0; i < count; i++)
         arguments[i] = inputs[i] / scale_in;
-    const bmx_status status = bmx_call_function(&target, arguments, count, values);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_call_function(&target, arguments, count, values));
 
     double total = 0;
 #pragma omp simd reduction(+ : total)

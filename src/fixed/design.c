@@ -91,13 +91,10 @@ static bmx_status tighten(designer *d, double error, size_t most, design *best)
     while (error - missed > PRECISION * fmin(fmax(error / 16, 1), 64)) {
         const double middle = sqrt((missed + 0.5) * (error + 0.5)) - 0.5;
         *(cover_within(d, middle, most, &best->table) ? &error : &missed) = middle;
-        const bmx_status status = bmx_pulse(&d->curve.compute, &d->curve.last_pulse);
-        if (status != BMX_OK)
-            return status;
+        BMX_TRY(bmx_pulse(&d->curve.compute, &d->curve.last_pulse));
     }
-    const bmx_status status = bmx_centre_segments(&d->curve, &d->corridor, &best->table);
-    return status == BMX_OK ? bmx_measure(&d->curve, &d->outline, &best->table, &best->error)
-                            : status;
+    BMX_TRY(bmx_centre_segments(&d->curve, &d->corridor, &best->table));
+    return bmx_measure(&d->curve, &d->outline, &best->table, &best->error);
 }
 
 static bmx_status least_error(designer *d, size_t most, design *best)
@@ -144,44 +141,37 @@ static bmx_status fewest_segments(designer *d, design *best)
         fmin(ANY_ERROR, options->max_error != BMX_NO_LIMIT
                             ? options->max_error * d->curve.target.scale_out
                             : options->max_error_percent / 100 * d->outline.percent_base);
-    bmx_status status = BMX_OK;
     bool met = false;
     for (double less = 0; !met && less <= fmin(limit, 1); less = fmax(2 * less, PRECISION)) {
         if (!cover_within(d, limit - less, most, &best->table))
             break;
-        if ((status = tighten(d, limit - less, best->table.n_segments, best)) != BMX_OK)
-            return status;
+        BMX_TRY(tighten(d, limit - less, best->table.n_segments, best));
         met = meets(options, best);
     }
-    if (!met && (status = least_error(d, most, best)) != BMX_OK)
-        return status;
+    if (!met)
+        BMX_TRY(least_error(d, most, best));
     if (!meets(options, best))
         return refuse(options, &best->error);
 
     design fewer;
     while (best->table.n_segments > BMX_MIN_SEGMENTS &&
            cover_within(d, limit + LEEWAY, best->table.n_segments - 1, &fewer.table)) {
-        status = least_error(d, best->table.n_segments - 1, &fewer);
-        if (status != BMX_OK || !meets(options, &fewer))
+        BMX_TRY(least_error(d, best->table.n_segments - 1, &fewer));
+        if (!meets(options, &fewer))
             break;
         *best = fewer;
     }
-    return status;
+    return BMX_OK;
 }
 
 static bmx_status run_design(designer *d, design *best)
 {
-    bmx_status status = bmx_trace(&d->curve, &d->outline);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_trace(&d->curve, &d->outline));
     if (d->options.uniform) {
-        status = bmx_uniform_table(&d->curve, &d->outline, d->options.segments, &best->table);
-        return status == BMX_OK ? bmx_measure(&d->curve, &d->outline, &best->table, &best->error)
-                                : status;
+        BMX_TRY(bmx_uniform_table(&d->curve, &d->outline, d->options.segments, &best->table));
+        return bmx_measure(&d->curve, &d->outline, &best->table, &best->error);
     }
-    status = bmx_corridor_open(&d->corridor, &d->outline);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_corridor_open(&d->corridor, &d->outline));
     const size_t room = bmx_exhaust_room(&d->corridor, d->options.segments);
     if (room && !(d->arrivals = bmx_alloc(room, sizeof *d->arrivals)))
         return bmx_fail_memory("the design");
@@ -189,33 +179,30 @@ static bmx_status run_design(designer *d, design *best)
                                   : least_error(d, d->options.segments, best);
 }
 
+static void close_designer(designer *d)
+{
+    free(d->arrivals);
+    free(d->corridor.bands);
+    free(d->outline.knots);
+    bmx_curve_close(&d->curve);
+}
+
 bmx_status bmx_pwl_design(const bmx_pwl_target *target, const bmx_pwl_options *options,
                           const bmx_compute *compute, bmx_pwl **table, bmx_pwl_error *error)
 {
-    if (!table)
-        return bmx_fail(BMX_ERR_ARGUMENT, "table must not be null");
-    designer d = {.options = DEFAULTS};
+    BMX_REQUIRE(table, "table");
+    BMX_SCOPED(close_designer) designer d = {.options = DEFAULTS};
     design best;
-    bmx_pwl *made = NULL;
-    bmx_status status = bmx_import(&d.options, sizeof d.options, options, "bmx_pwl_options");
-    if (status == BMX_OK)
-        status = check_options(&d.options);
-    if (status == BMX_OK)
-        status = bmx_curve_open(&d.curve, target, compute);
-    if (status == BMX_OK)
-        status = run_design(&d, &best);
-    if (status == BMX_OK)
-        status =
-            bmx_pwl_create(best.table.segments, best.table.n_segments * sizeof(bmx_segment), &made);
-    if (status == BMX_OK && error)
-        status = bmx_export(error, &best.error, sizeof best.error, "bmx_pwl_error");
-    if (status == BMX_OK)
-        *table = made;
-    else
-        bmx_pwl_free(made);
-    free(d.arrivals);
-    free(d.corridor.bands);
-    free(d.outline.knots);
-    bmx_curve_close(&d.curve);
-    return status;
+    BMX_TRY(bmx_import(&d.options, sizeof d.options, options, "bmx_pwl_options"));
+    BMX_TRY(check_options(&d.options));
+    BMX_TRY(bmx_curve_open(&d.curve, target, compute));
+    BMX_TRY(run_design(&d, &best));
+    BMX_OWNED bmx_pwl *made = NULL;
+    BMX_TRY(
+        bmx_pwl_create(best.table.segments, best.table.n_segments * sizeof(bmx_segment), &made));
+    if (error)
+        BMX_TRY(bmx_export(error, &best.error, sizeof best.error, "bmx_pwl_error"));
+    *table = made;
+    made = NULL;
+    return BMX_OK;
 }

@@ -21,12 +21,9 @@ void bmx_pwl_target_init(bmx_pwl_target *target, size_t size)
 
 bmx_status bmx_import_target(bmx_pwl_target *ours, const bmx_pwl_target *theirs)
 {
-    if (!theirs)
-        return bmx_fail(BMX_ERR_ARGUMENT, "target must not be null");
+    BMX_REQUIRE(theirs, "target");
     *ours = DEFAULTS;
-    const bmx_status status = bmx_import(ours, sizeof *ours, theirs, "bmx_pwl_target");
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_import(ours, sizeof *ours, theirs, "bmx_pwl_target"));
     const bmx_function function = ours->function;
     if ((unsigned)function > BMX_FUNCTION_CUSTOM)
         return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_function", (int)function);
@@ -86,11 +83,8 @@ bmx_status bmx_pwl_reference(const bmx_pwl_target *target, const float *x, const
     enum { BLOCK = 1024 };
     bmx_pwl_target ours;
     bmx_cells cells;
-    bmx_status status = bmx_import_target(&ours, target);
-    if (status == BMX_OK)
-        status = bmx_region_cells(region, x, y, &cells);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_import_target(&ours, target));
+    BMX_TRY(bmx_region_cells(region, x, y, &cells));
     for (size_t row = 0; row < cells.n_rows; row++)
         for (size_t done = 0; done < cells.n_columns; done += BLOCK) {
             const size_t at = cells.offset + row * cells.stride + done;
@@ -98,9 +92,7 @@ bmx_status bmx_pwl_reference(const bmx_pwl_target *target, const float *x, const
             double arguments[BLOCK], values[BLOCK];
             for (size_t i = 0; i < count; i++)
                 arguments[i] = x[at + i];
-            status = bmx_call_function(&ours, arguments, count, values);
-            if (status != BMX_OK)
-                return status;
+            BMX_TRY(bmx_call_function(&ours, arguments, count, values));
             for (size_t i = 0; i < count; i++)
                 y[at + i] = (float)values[i];
         }

@@ -50,12 +50,9 @@ static bmx_status check_units(const bmx_integer_parameters *given)
 
 static bmx_status check_parameters(bmx_integer_parameters *given)
 {
-    const bmx_status status = bmx_check_integer_shape(given);
-    if (status != BMX_OK)
-        return status;
-    if (!given->means || !given->inverse_variances || !given->constants)
-        return bmx_fail(BMX_ERR_ARGUMENT,
-                        "means, inverse_variances and constants must not be null");
+    BMX_TRY(bmx_check_integer_shape(given));
+    BMX_REQUIRE(given->means && given->inverse_variances && given->constants,
+                "means, inverse_variances and constants");
     if (given->constants_stride == 0)
         given->constants_stride = given->n_components;
     if (given->constants_stride < given->n_components)
@@ -94,25 +91,20 @@ static void copy_arrays(bmx_arena *arena, const bmx_integer_parameters *given,
 bmx_status bmx_integer_mixture_create(const bmx_integer_parameters *parameters,
                                       bmx_integer_mixture **mixture)
 {
-    if (!parameters || !mixture)
-        return bmx_fail(BMX_ERR_ARGUMENT, "parameters and mixture must not be null");
+    BMX_REQUIRE(parameters && mixture, "parameters and mixture");
     bmx_integer_parameters given = {0};
-    bmx_status status = bmx_import(&given, sizeof given, parameters, "bmx_integer_parameters");
-    if (status == BMX_OK)
-        status = check_parameters(&given);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_import(&given, sizeof given, parameters, "bmx_integer_parameters"));
+    BMX_TRY(check_parameters(&given));
 
     bmx_integer_mixture *made = bmx_alloc_zero(1, sizeof *made);
     bmx_arena arena = {0};
-    if (made)
-        copy_arrays(&arena, &given, &made->parameters);
-    if (made && bmx_arena_reserve(&arena, &made->memory)) {
-        copy_arrays(&arena, &given, &made->parameters);
-        status = bmx_pack_mixture(&made->parameters, &made->packed);
-    } else {
-        status = bmx_fail_memory("the integer mixture");
+    copy_arrays(&arena, &given, &(bmx_integer_parameters){0});
+    if (!made || !bmx_arena_reserve(&arena, &made->memory)) {
+        free(made);
+        return bmx_fail_memory("the integer mixture");
     }
+    copy_arrays(&arena, &given, &made->parameters);
+    const bmx_status status = bmx_pack_mixture(&made->parameters, &made->packed);
     if (status == BMX_OK)
         *mixture = made;
     else
@@ -132,8 +124,7 @@ void bmx_integer_mixture_free(bmx_integer_mixture *mixture)
 bmx_status bmx_integer_mixture_parameters(const bmx_integer_mixture *mixture,
                                           bmx_integer_parameters *parameters)
 {
-    if (!mixture || !parameters)
-        return bmx_fail(BMX_ERR_ARGUMENT, "mixture and parameters must not be null");
+    BMX_REQUIRE(mixture && parameters, "mixture and parameters");
     return bmx_export(parameters, &mixture->parameters, sizeof *parameters,
                       "bmx_integer_parameters");
 }
@@ -141,13 +132,11 @@ bmx_status bmx_integer_mixture_parameters(const bmx_integer_mixture *mixture,
 bmx_status bmx_import_host_rows(bmx_rows *ours, const bmx_rows *theirs,
                                 const bmx_integer_mixture *mixture)
 {
-    if (!mixture)
-        return bmx_fail(BMX_ERR_ARGUMENT, "mixture must not be null");
-    bmx_job job;
-    const bmx_status status = bmx_job_init(&job, theirs, NULL, mixture->parameters.n_columns);
+    BMX_REQUIRE(mixture, "mixture");
+    BMX_SCOPED(bmx_job_close) bmx_job job = {0};
+    BMX_TRY(bmx_job_init(&job, theirs, NULL, mixture->parameters.n_columns));
     *ours = job.rows;
-    bmx_job_close(&job);
-    return status;
+    return BMX_OK;
 }
 
 bmx_status bmx_integer_score(const bmx_integer_mixture *mixture, const bmx_rows *features,
@@ -157,11 +146,8 @@ bmx_status bmx_integer_score(const bmx_integer_mixture *mixture, const bmx_rows 
     bmx_rows rows;
     bmx_compute ours;
     const bmx_fixed_kernels *kernels = NULL;
-    bmx_status status = bmx_import_host_rows(&rows, features, mixture);
-    if (status == BMX_OK)
-        status = bmx_fixed_setup(&ours, compute, &kernels);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_import_host_rows(&rows, features, mixture));
+    BMX_TRY(bmx_fixed_setup(&ours, compute, &kernels));
     if (rows.dtype != BMX_UINT8)
         return bmx_fail(BMX_ERR_ARGUMENT, "features must be uint8; quantise other rows first");
     if (bmx_mul(bmx_mul(rows.n_rows, mixture->parameters.n_states), sizeof *labels) > PTRDIFF_MAX)

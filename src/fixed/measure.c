@@ -4,9 +4,9 @@
 #include "fixed/measure.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/sized.h"
 
 static const double CHORD_ROUNDING = 1e-9;
@@ -139,19 +139,12 @@ bmx_status bmx_measure(bmx_curve *curve, const bmx_outline *outline, const bmx_p
 bmx_status bmx_pwl_measure(const bmx_pwl *table, const bmx_pwl_target *target,
                            const bmx_compute *compute, bmx_pwl_error *error)
 {
-    if (!table || !error)
-        return bmx_fail(BMX_ERR_ARGUMENT, "table and error must not be null");
-    bmx_curve curve;
-    bmx_outline outline = {0};
+    BMX_REQUIRE(table && error, "table and error");
+    BMX_SCOPED(bmx_curve_close) bmx_curve curve = {0};
+    BMX_OWNED bmx_outline outline = {0};
     bmx_pwl_error found;
-    bmx_status status = bmx_curve_open(&curve, target, compute);
-    if (status == BMX_OK)
-        status = bmx_trace(&curve, &outline);
-    if (status == BMX_OK)
-        status = bmx_measure(&curve, &outline, table, &found);
-    if (status == BMX_OK)
-        status = bmx_export(error, &found, sizeof found, "bmx_pwl_error");
-    free(outline.knots);
-    bmx_curve_close(&curve);
-    return status;
+    BMX_TRY(bmx_curve_open(&curve, target, compute));
+    BMX_TRY(bmx_trace(&curve, &outline));
+    BMX_TRY(bmx_measure(&curve, &outline, table, &found));
+    return bmx_export(error, &found, sizeof found, "bmx_pwl_error");
 }

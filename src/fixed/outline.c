@@ -52,26 +52,24 @@ static bmx_status add_chords(bmx_outline *outline, const bmx_curve *curve, int f
     if (slack <= allowed)
         return add_knot(outline, (bmx_knot){x[to], y[to], slack});
     const int middle = (from + to) / 2;
-    const bmx_status status = add_chords(outline, curve, from, middle, allowed);
-    return status == BMX_OK ? add_chords(outline, curve, middle, to, allowed) : status;
+    BMX_TRY(add_chords(outline, curve, from, middle, allowed));
+    return add_chords(outline, curve, middle, to, allowed);
 }
 
 /* Evaluates every input. Batches share their ends, and one ends at 0. */
 static bmx_status scan(bmx_curve *curve, bmx_outline *outline)
 {
     const double allowed = curve->last - curve->first < FEW_INPUTS ? 0 : ROUGH_SLACK;
-    bmx_status status = BMX_OK;
-    for (int64_t from = curve->first, to; status == BMX_OK && from < curve->last; from = to) {
+    for (int64_t from = curve->first, to; from < curve->last; from = to) {
         to = (from | (BMX_CURVE_BATCH - 1)) + 1;
         to = to < curve->last ? to : curve->last;
         const int length = (int)(to - from);
         for (int i = 0; i <= length; i++)
             curve->inputs[i] = (double)from + i;
-        status = bmx_curve_evaluate(curve, (size_t)length + 1);
-        if (status == BMX_OK)
-            status = add_chords(outline, curve, 0, length, allowed);
+        BMX_TRY(bmx_curve_evaluate(curve, (size_t)length + 1));
+        BMX_TRY(add_chords(outline, curve, 0, length, allowed));
     }
-    return status;
+    return BMX_OK;
 }
 
 static bool needs_halving(const bmx_knot *end, double allowed, double most_rise)
@@ -90,10 +88,11 @@ static bmx_status halve_chords(bmx_curve *curve, const bmx_outline *old, bmx_out
     for (size_t i = 1; i < old->n_knots && count < BMX_CURVE_BATCH; i++)
         if (needs_halving(&knots[i], allowed, most_rise))
             curve->inputs[count++] = floor((knots[i - 1].x + knots[i].x) / 2);
-    bmx_status status = count ? bmx_curve_evaluate(curve, count) : BMX_OK;
+    if (count)
+        BMX_TRY(bmx_curve_evaluate(curve, count));
 
     next->n_knots = 0;
-    for (size_t i = 0; status == BMX_OK && i < old->n_knots; i++) {
+    for (size_t i = 0; i < old->n_knots; i++) {
         bmx_knot end = knots[i];
         if (taken < count && curve->inputs[taken] < end.x) {
             const double x = curve->inputs[taken], y = curve->values[taken++];
@@ -103,37 +102,35 @@ static bmx_status halve_chords(bmx_curve *curve, const bmx_outline *old, bmx_out
                     BMX_ERR_DATA, "the function is not monotone: it turns between %g and %g",
                     knots[i - 1].x / curve->target.scale_in, end.x / curve->target.scale_in);
             end.slack = fabs(bmx_chord_at(&knots[i], x) - y);
-            status = add_knot(next, (bmx_knot){x, y, end.slack});
+            BMX_TRY(add_knot(next, (bmx_knot){x, y, end.slack}));
         }
-        if (status == BMX_OK)
-            status = add_knot(next, end);
+        BMX_TRY(add_knot(next, end));
     }
-    return status;
+    return BMX_OK;
 }
 
 static bmx_status add_input(bmx_curve *curve, bmx_outline *outline, int64_t x)
 {
     curve->inputs[0] = (double)x;
-    const bmx_status status = bmx_curve_evaluate(curve, 1);
-    return status == BMX_OK ? add_knot(outline, (bmx_knot){(double)x, curve->values[0], INFINITY})
-                            : status;
+    BMX_TRY(bmx_curve_evaluate(curve, 1));
+    return add_knot(outline, (bmx_knot){(double)x, curve->values[0], INFINITY});
 }
 
 /* Samples a monotone curve more closely wherever it moves or bends. */
 static bmx_status sample(bmx_curve *curve, bmx_outline *outline)
 {
-    bmx_status status = curve->first < 0 && curve->last > 0 ? add_input(curve, outline, 0) : BMX_OK;
-    if (status == BMX_OK && curve->last > curve->first)
-        status = add_input(curve, outline, curve->last);
-    bmx_outline old = {0};
-    while (status == BMX_OK && outline->n_knots > old.n_knots) {
+    if (curve->first < 0 && curve->last > 0)
+        BMX_TRY(add_input(curve, outline, 0));
+    if (curve->last > curve->first)
+        BMX_TRY(add_input(curve, outline, curve->last));
+    BMX_OWNED bmx_outline old = {0};
+    while (outline->n_knots > old.n_knots) {
         const bmx_outline spare = old;
         old = *outline;
         *outline = spare;
-        status = halve_chords(curve, &old, outline);
+        BMX_TRY(halve_chords(curve, &old, outline));
     }
-    free(old.knots);
-    return status;
+    return BMX_OK;
 }
 
 static int find_direction(const bmx_outline *outline)
@@ -188,11 +185,8 @@ static double find_percent_base(const bmx_outline *outline)
 bmx_status bmx_trace(bmx_curve *curve, bmx_outline *outline)
 {
     *outline = (bmx_outline){0};
-    bmx_status status = add_input(curve, outline, curve->first);
-    if (status == BMX_OK)
-        status = curve->target.monotone ? sample(curve, outline) : scan(curve, outline);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(add_input(curve, outline, curve->first));
+    BMX_TRY(curve->target.monotone ? sample(curve, outline) : scan(curve, outline));
     outline->direction = find_direction(outline);
     if (curve->target.monotone && outline->direction == 0)
         return bmx_fail(BMX_ERR_DATA, "the function is not monotone: it both rises and falls");

@@ -1,6 +1,5 @@
 /* From fitted models to an integer mixture. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/error.h"
 #include "fixed/integer_mixture.h"
@@ -187,31 +186,23 @@ bmx_status bmx_quantize(const bmx_model *const *models, size_t n_states, bmx_dty
     quantizer q = {models,
                    {.size = sizeof q.out, .n_states = n_states, .variance_dtype = variance_dtype},
                    .greatest = variance_dtype == BMX_UINT16 ? UINT16_MAX : UINT8_MAX};
-    bmx_status status = check_models(models, &q.out);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(check_models(models, &q.out));
 
     const size_t places = n_states * q.out.n_components, count = places * q.out.n_columns;
-    uint8_t *means = bmx_alloc_zero(count, 1);
-    void *inverse_variances = bmx_alloc_zero(count, bmx_dtype_size(variance_dtype));
-    uint32_t *constants = bmx_alloc_zero(places, sizeof *constants);
-    if (means && inverse_variances && constants) {
-        choose_features(&q);
-        const double scale = choose_scale(&q);
-        q.out.score_step = 1 / scale;
-        q.out.score_offset = highest_peak(&q, scale);
-        fill_arrays(&q, scale, means, inverse_variances, constants);
-        q.out.means = means;
-        q.out.inverse_variances = inverse_variances;
-        q.out.constants = constants;
-        q.out.offsets = q.offsets;
-        q.out.steps = q.steps;
-        status = bmx_integer_mixture_create(&q.out, mixture);
-    } else {
-        status = bmx_fail_memory("the quantised mixture");
-    }
-    free(means);
-    free(inverse_variances);
-    free(constants);
-    return status;
+    BMX_OWNED uint8_t *means = bmx_alloc_zero(count, 1);
+    BMX_OWNED void *inverse_variances = bmx_alloc_zero(count, bmx_dtype_size(variance_dtype));
+    BMX_OWNED uint32_t *constants = bmx_alloc_zero(places, sizeof *constants);
+    if (!means || !inverse_variances || !constants)
+        return bmx_fail_memory("the quantised mixture");
+    choose_features(&q);
+    const double scale = choose_scale(&q);
+    q.out.score_step = 1 / scale;
+    q.out.score_offset = highest_peak(&q, scale);
+    fill_arrays(&q, scale, means, inverse_variances, constants);
+    q.out.means = means;
+    q.out.inverse_variances = inverse_variances;
+    q.out.constants = constants;
+    q.out.offsets = q.offsets;
+    q.out.steps = q.steps;
+    return bmx_integer_mixture_create(&q.out, mixture);
 }

@@ -53,9 +53,7 @@ bmx_status bmx_pwl_create(const void *segments, size_t size, bmx_pwl **table)
         return bmx_fail(BMX_ERR_FORMAT, "%zu bytes are not a whole number of 8-byte segments",
                         size);
     const size_t count = size / sizeof *copy;
-    const bmx_status status = check_count(count);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(check_count(count));
     memcpy(copy, segments, size);
     for (size_t i = 1; i < count; i++)
         if (bmx_segment_start(&copy[i]) <= bmx_segment_start(&copy[i - 1]))
@@ -79,8 +77,7 @@ void bmx_pwl_free(bmx_pwl *table)
 
 bmx_status bmx_pwl_segments(const bmx_pwl *table, const bmx_segment **segments, size_t *n_segments)
 {
-    if (!table || !segments || !n_segments)
-        return bmx_fail(BMX_ERR_ARGUMENT, "table, segments and n_segments must not be null");
+    BMX_REQUIRE(table && segments && n_segments, "table, segments and n_segments");
     *segments = table->segments;
     *n_segments = table->n_segments;
     return BMX_OK;
@@ -96,8 +93,8 @@ static bmx_status check_scale(double scale, const char *side)
 
 bmx_status bmx_check_scales(double scale_in, double scale_out)
 {
-    const bmx_status status = check_scale(scale_in, "input");
-    return status == BMX_OK ? check_scale(scale_out, "output") : status;
+    BMX_TRY(check_scale(scale_in, "input"));
+    return check_scale(scale_out, "output");
 }
 
 static bool fits16(double whole)
@@ -148,24 +145,22 @@ bmx_status bmx_pwl_encode(const bmx_line *lines, size_t n_lines, double scale_in
 {
     if (n_lines && !lines)
         return bmx_fail(BMX_ERR_ARGUMENT, "lines must not be null");
-    bmx_status status = bmx_check_scales(scale_in, scale_out);
-    if (status == BMX_OK)
-        status = check_count(n_lines);
+    BMX_TRY(bmx_check_scales(scale_in, scale_out));
+    BMX_TRY(check_count(n_lines));
     bmx_segment segments[BMX_MAX_SEGMENTS];
-    for (size_t i = 0; status == BMX_OK && i < n_lines; i++)
-        status = encode_line(&lines[i], i, scale_in, scale_out, &segments[i]);
-    return status == BMX_OK ? bmx_pwl_create(segments, n_lines * sizeof *segments, table) : status;
+    for (size_t i = 0; i < n_lines; i++)
+        BMX_TRY(encode_line(&lines[i], i, scale_in, scale_out, &segments[i]));
+    return bmx_pwl_create(segments, n_lines * sizeof *segments, table);
 }
 
 bmx_status bmx_pwl_lines(const bmx_pwl *table, double scale_in, double scale_out, bmx_line *lines)
 {
-    if (!table || !lines)
-        return bmx_fail(BMX_ERR_ARGUMENT, "table and lines must not be null");
-    const bmx_status status = bmx_check_scales(scale_in, scale_out);
-    for (size_t i = 0; status == BMX_OK && i < table->n_segments; i++) {
+    BMX_REQUIRE(table && lines, "table and lines");
+    BMX_TRY(bmx_check_scales(scale_in, scale_out));
+    for (size_t i = 0; i < table->n_segments; i++) {
         const bmx_segment *segment = &table->segments[i];
         lines[i] = (bmx_line){bmx_segment_start(segment) / scale_in, segment->y_base / scale_out,
                               bmx_segment_slope(segment) * (scale_in / scale_out)};
     }
-    return status;
+    return BMX_OK;
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "core/error.h"
+
 /* Sets the curve's inputs to the points to join, and returns how many there are. They span the
  * domain, less the tail at an end that was not stated. All but the last are multiples of 4. */
 static size_t place_points(bmx_curve *curve, const bmx_outline *outline, size_t n_chords)
@@ -38,9 +40,7 @@ bmx_status bmx_uniform_table(bmx_curve *curve, const bmx_outline *outline, size_
     double *x = curve->inputs, *y = curve->values;
     const double first = x[0];
     x[0] = fmax(first, (double)curve->first);
-    const bmx_status status = bmx_curve_evaluate(curve, n_points);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_curve_evaluate(curve, n_points));
     x[0] = first;
 
     const int direction = outline->direction;

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/memory.h"
-
 enum { FIRST_CAPACITY = 256 };
 
 void *bmx_extend(bmx_buffer *buffer, size_t size)

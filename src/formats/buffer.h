@@ -2,10 +2,10 @@
 #ifndef BMX_BUFFER_H
 #define BMX_BUFFER_H
 
-#include "bellmix/status.h"
+#include "core/memory.h"
 
-/* Starts as all zero; release `bytes` with free(). Once memory has run out, `failed` stays set and
- * nothing more is added, so a writer need look only at the end. */
+/* Starts as all zero; release `bytes` with free(). Once memory has run out, `failed` stays set
+ * and nothing more is added, so a writer need look only at the end. */
 typedef struct {
     char *bytes;
     size_t size, capacity;

@@ -1,7 +1,9 @@
 #include "formats/elements.h"
 
-#include <math.h>
 #include <string.h>
+
+#include "core/memory.h"
+#include "core/scalars.h"
 
 static const bool host_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 
@@ -41,28 +43,19 @@ uint64_t bmx_unpack_unsigned(const unsigned char *bytes, size_t size, bool big_e
     return value;
 }
 
-static double unpack_half(uint64_t bits)
-{
-    const int exponent = (int)(bits >> 10 & 31);
-    const double fraction = (double)(bits & 1023);
-    const double magnitude = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                             : exponent == 0 ? ldexp(fraction, -24)
-                                             : ldexp(1024 + fraction, exponent - 25);
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
 static double unpack_float(bmx_element_type type, const unsigned char *bytes)
 {
-    if (type.size == 2)
-        return unpack_half(bmx_unpack_unsigned(bytes, 2, type.big_endian));
     union {
         unsigned char bytes[sizeof(long double)];
+        uint16_t float16;
         float float32;
         double float64;
         long double extended; /* the host's own kind, as NumPy takes it */
     } value = {{0}};
     for (size_t i = 0; i < type.size; i++)
         value.bytes[i] = bytes[type.big_endian == host_big_endian ? i : type.size - 1 - i];
+    if (type.size == 2)
+        return bmx_load_scalar(BMX_FLOAT16, &value.float16);
     return type.size == 4 ? value.float32 : type.size == 8 ? value.float64 : (double)value.extended;
 }
 
@@ -87,11 +80,9 @@ void bmx_unpack_elements(bmx_element_type type, const unsigned char *bytes, size
     }
     for (size_t i = 0; i < count; i++) {
         const double value = unpack(type, bytes + i * step);
-        if (dtype == BMX_FLOAT64)
-            ((double *)out)[i] = value;
-        else if (dtype == BMX_FLOAT32)
-            ((float *)out)[i] = (float)value;
-        else
+        if (dtype == BMX_UINT8)
             ((uint8_t *)out)[i] = (uint8_t)value;
+        else
+            bmx_set_element(out, dtype, i, value);
     }
 }

@@ -71,21 +71,18 @@ bmx_status bmx_json_each(bmx_scanner *s, char opening, bmx_json_item_fn item, vo
     const char *closing = object ? "}" : "]";
     if (!bmx_json_take(s, object ? "{" : "["))
         return bmx_scan_expected(s, object ? "an object" : "an array");
-    bmx_buffer name = {0};
-    bmx_status status = BMX_OK;
-    for (bool first = true; status == BMX_OK && !bmx_json_take(s, closing); first = false) {
+    BMX_OWNED bmx_buffer name = {0};
+    for (bool first = true; !bmx_json_take(s, closing); first = false) {
         name.size = 0;
         if (!first && !bmx_json_take(s, ","))
-            status = bmx_scan_expected(s, object ? "a comma or }" : "a comma or ]");
-        if (status == BMX_OK && object)
-            status = bmx_json_read_string(s, &name);
-        if (status == BMX_OK && object && !bmx_json_take(s, ":"))
-            status = bmx_scan_expected(s, "a colon");
-        if (status == BMX_OK)
-            status = item(s, name.bytes, context);
+            return bmx_scan_expected(s, object ? "a comma or }" : "a comma or ]");
+        if (object)
+            BMX_TRY(bmx_json_read_string(s, &name));
+        if (object && !bmx_json_take(s, ":"))
+            return bmx_scan_expected(s, "a colon");
+        BMX_TRY(item(s, name.bytes, context));
     }
-    free(name.bytes);
-    return status;
+    return BMX_OK;
 }
 
 static bmx_status skip_item(bmx_scanner *s, const char *name, void *context)
@@ -99,11 +96,8 @@ static bmx_status skip_item(bmx_scanner *s, const char *name, void *context)
         return bmx_json_each(s, (char)c, skip_item, &depth);
     if (bmx_json_take(s, "true") || bmx_json_take(s, "false") || bmx_json_take(s, "null"))
         return BMX_OK;
-    bmx_buffer unused = {0};
-    const bmx_status status =
-        c == '"' ? bmx_json_read_string(s, &unused) : bmx_scan_number(s, NUMBER_STOPS, &unused);
-    free(unused.bytes);
-    return status;
+    BMX_OWNED bmx_buffer unused = {0};
+    return c == '"' ? bmx_json_read_string(s, &unused) : bmx_scan_number(s, NUMBER_STOPS, &unused);
 }
 
 bmx_status bmx_json_skip(bmx_scanner *s)
@@ -128,15 +122,15 @@ static bmx_status read_nested(bmx_scanner *s, const char *name, void *context)
     if (*outer->rank ? outer->depth == *outer->rank : outer->depth == BMX_JSON_MAX_RANK)
         return bmx_scan_number(s, "[,]}", &outer->numbers->values);
 
-    const bmx_status status = bmx_json_each(s, '[', read_nested, &inner);
+    BMX_TRY(bmx_json_each(s, '[', read_nested, &inner));
     size_t *length = &outer->numbers->shape[outer->depth];
-    if (status == BMX_OK && inner.count == 0)
+    if (inner.count == 0)
         return bmx_scan_fail(s, "an array is empty");
-    if (status == BMX_OK && *length && *length != inner.count)
+    if (*length && *length != inner.count)
         return bmx_scan_fail(s, "an array has %zu items, but the one before has %zu", inner.count,
                              *length);
     *length = inner.count;
-    return status;
+    return BMX_OK;
 }
 
 bmx_status bmx_json_read_numbers(bmx_scanner *s, bmx_json_numbers *numbers)

@@ -113,18 +113,14 @@ static bmx_status make_model(const reading *r, bmx_model **model)
                         .spread = (const void *)r->arrays[COVARIANCES].values.bytes,
                         .reg_covar = (const void *)r->arrays[REG_COVAR].values.bytes,
                         .unnormalized = r->flags[UNNORMALIZED]};
-    bmx_status status = find_shape(r, &p);
-    if (status != BMX_OK)
-        return status;
-    const char **names = bmx_alloc(p.n_columns, sizeof *names);
+    BMX_TRY(find_shape(r, &p));
+    BMX_OWNED const char **names = bmx_alloc(p.n_columns, sizeof *names);
     if (!names)
         return bmx_fail_memory("the column names");
     for (size_t c = 0; c < r->n_names; c++)
         names[c] = c == 0 ? r->names.bytes : strchr(names[c - 1], '\0') + 1;
     p.column_names = r->seen[COLUMNS] && !r->flags[STAND_INS] ? names : NULL;
-    status = bmx_model_create(&p, model);
-    free(names);
-    return status;
+    return bmx_model_create(&p, model);
 }
 
 bmx_status bmx_read_json_model(bmx_scanner *s, bmx_model **model)

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -32,9 +31,7 @@ static bmx_status read_any(bmx_scanner *s, bmx_model **model)
         return bmx_read_kaldi_model(s, model);
     if (starts_with(s, "\x1f\x8b", 2))
         return bmx_fail(BMX_ERR_FORMAT, "it is compressed; unpack it with gunzip");
-    const bmx_status status = bmx_scan_text_start(s);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_scan_text_start(s));
     const int first = bmx_skip_space(s);
     if (first == '<')
         return bmx_read_kaldi_model(s, model);
@@ -66,8 +63,7 @@ static bmx_status read_and_close(FILE *file, bmx_model **model)
 
 bmx_status bmx_model_load(const char *path, bmx_model **model)
 {
-    if (!path || !model)
-        return bmx_fail(BMX_ERR_ARGUMENT, "path and model must not be null");
+    BMX_REQUIRE(path && model, "path and model");
     const bmx_status status = read_and_close(fopen(path, "rbe"), model);
     if (status != BMX_OK)
         bmx_set_error("cannot read %s: %s", path, bmx_last_error());
@@ -164,18 +160,14 @@ bmx_status bmx_replace_file(const char *path, const void *bytes, size_t size)
 
 bmx_status bmx_model_save_as(const bmx_model *model, const char *path, bmx_model_format format)
 {
-    if (!model || !path)
-        return bmx_fail(BMX_ERR_ARGUMENT, "model and path must not be null");
+    BMX_REQUIRE(model && path, "model and path");
     if ((unsigned)format > BMX_MODEL_YAEL)
         return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_model_format", (int)format);
-    bmx_buffer out = {0};
-    bmx_status status = write_any(model, format ? format : bmx_model_format_for(path), &out);
-    if (status == BMX_OK)
-        status = bmx_replace_file(path, out.bytes, out.size);
-    else
-        bmx_set_error("cannot write %s: %s", path, bmx_last_error());
-    free(out.bytes);
-    return status;
+    BMX_OWNED bmx_buffer out = {0};
+    const bmx_status status = write_any(model, format ? format : bmx_model_format_for(path), &out);
+    if (status != BMX_OK)
+        return bmx_fail(status, "cannot write %s: %s", path, bmx_last_error());
+    return bmx_replace_file(path, out.bytes, out.size);
 }
 
 bmx_status bmx_model_save(const bmx_model *model, const char *path)

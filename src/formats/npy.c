@@ -25,10 +25,10 @@ static bmx_status hold_elements(bmx_reader *reader, size_t before, size_t count)
 {
     const size_t size = count * reader->type.size, total = reader->n_rows * reader->n_columns;
     /* Asking for a byte more than is left shows whether the file ends where it should. */
-    const bmx_status status = bmx_reader_hold(reader, size + (before + count == total));
-    if (status != BMX_OK || reader->n_bytes == size)
-        return status;
-    return refuse_length(reader, before * reader->type.size + reader->n_bytes);
+    BMX_TRY(bmx_reader_hold(reader, size + (before + count == total)));
+    return reader->n_bytes == size
+               ? BMX_OK
+               : refuse_length(reader, before * reader->type.size + reader->n_bytes);
 }
 
 static bmx_status next_in_c_order(bmx_reader *reader, size_t max_rows, bmx_stored_rows *stored)
@@ -36,9 +36,9 @@ static bmx_status next_in_c_order(bmx_reader *reader, size_t max_rows, bmx_store
     const size_t n = bmx_min(max_rows, reader->n_rows - reader->n_given);
     const size_t d = reader->n_columns, size = reader->type.size;
     reader->n_bytes = 0;
-    const bmx_status status = hold_elements(reader, reader->n_given * d, n * d);
+    BMX_TRY(hold_elements(reader, reader->n_given * d, n * d));
     *stored = (bmx_stored_rows){reader->bytes, n, d * size, size};
-    return status;
+    return BMX_OK;
 }
 
 /* Reads `size` bytes from `at` in the array, or as many as there are. */
@@ -63,9 +63,7 @@ static bmx_status check_length(const bmx_reader *reader)
     for (size_t high = wanted + 1; low < high;) {
         const size_t middle = low + (high - low) / 2;
         size_t got = 1;
-        const bmx_status status = read_at(reader, middle, &(unsigned char){0}, &got);
-        if (status != BMX_OK)
-            return status;
+        BMX_TRY(read_at(reader, middle, &(unsigned char){0}, &got));
         low = got ? middle + 1 : low;
         high = got ? high : middle;
     }
@@ -76,21 +74,23 @@ static bmx_status check_length(const bmx_reader *reader)
 static bmx_status seek_columns(bmx_reader *reader, size_t n)
 {
     const size_t d = reader->n_columns, size = reader->type.size;
-    bmx_status status = reader->n_given == 0 ? check_length(reader) : BMX_OK;
-    if (status == BMX_OK && reader->capacity < n * d * size) {
+    if (reader->n_given == 0)
+        BMX_TRY(check_length(reader));
+    if (reader->capacity < n * d * size) {
         free(reader->bytes);
         reader->bytes = bmx_alloc(n * d, size);
         reader->capacity = reader->bytes ? n * d * size : 0;
-        status = reader->bytes ? BMX_OK : bmx_fail_memory("the file's rows");
+        if (!reader->bytes)
+            return bmx_fail_memory("the file's rows");
     }
-    for (size_t c = 0; status == BMX_OK && c < d; c++) {
+    for (size_t c = 0; c < d; c++) {
         const size_t at = (c * reader->n_rows + reader->n_given) * size;
         size_t got = n * size;
-        status = read_at(reader, at, reader->bytes + c * n * size, &got);
-        if (status == BMX_OK && got < n * size)
-            status = refuse_length(reader, at + got);
+        BMX_TRY(read_at(reader, at, reader->bytes + c * n * size, &got));
+        if (got < n * size)
+            return refuse_length(reader, at + got);
     }
-    return status;
+    return BMX_OK;
 }
 
 static bmx_status next_in_fortran_order(bmx_reader *reader, size_t max_rows,
@@ -110,17 +110,15 @@ static bmx_status next_in_fortran_order(bmx_reader *reader, size_t max_rows,
 
 static bmx_status hold_header(bmx_reader *reader, size_t size)
 {
-    const bmx_status status = bmx_reader_hold(reader, size);
-    if (status == BMX_OK && reader->n_bytes < size)
+    BMX_TRY(bmx_reader_hold(reader, size));
+    if (reader->n_bytes < size)
         return bmx_fail(BMX_ERR_FORMAT, "the file is cut short inside its .npy header");
-    return status;
+    return BMX_OK;
 }
 
 bmx_status bmx_open_npy(bmx_reader *reader)
 {
-    bmx_status status = hold_header(reader, VERSION_END + 4);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(hold_header(reader, VERSION_END + 4));
     if (memcmp(reader->bytes, "\x93NUMPY", SIGNATURE_SIZE) != 0)
         return bmx_fail(BMX_ERR_FORMAT, "the file does not start as a .npy file does");
     const int major = reader->bytes[SIGNATURE_SIZE], minor = reader->bytes[SIGNATURE_SIZE + 1];
@@ -135,11 +133,8 @@ bmx_status bmx_open_npy(bmx_reader *reader)
         return bmx_fail(BMX_ERR_LIMIT, "the .npy header claims %zu bytes; the limit is %d", size,
                         MAX_HEADER_SIZE);
     bmx_npy_header header;
-    status = hold_header(reader, start + size);
-    if (status == BMX_OK)
-        status = bmx_parse_npy_header((const char *)reader->bytes + start, size, &header);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(hold_header(reader, start + size));
+    BMX_TRY(bmx_parse_npy_header((const char *)reader->bytes + start, size, &header));
     reader->n_bytes = 0;
     reader->type = header.type;
     reader->n_rows = header.n_rows;

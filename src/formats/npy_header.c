@@ -127,19 +127,16 @@ bmx_status bmx_parse_npy_header(const char *text, size_t size, bmx_npy_header *h
     if (!take(&rest, "{"))
         return corrupt();
     while (take_string(&rest, &key) && take(&rest, ":")) {
-        bmx_status status = BMX_OK;
         if (equals(key, "descr")) {
-            status = take_type(&rest, &header->type);
+            BMX_TRY(take_type(&rest, &header->type));
         } else if (equals(key, "shape")) {
-            status = take_shape(&rest, header);
+            BMX_TRY(take_shape(&rest, header));
         } else if (equals(key, "fortran_order")) {
             header->fortran_order = take(&rest, "True");
             has_order = header->fortran_order || take(&rest, "False");
         } else {
-            status = corrupt();
+            return corrupt();
         }
-        if (status != BMX_OK)
-            return status;
         take(&rest, ",");
     }
     const bool complete = header->type.size > 0 && header->n_columns > 0 && has_order;

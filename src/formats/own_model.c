@@ -1,6 +1,5 @@
 /* The .bmx file. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -55,23 +54,16 @@ void bmx_write_own_model(const bmx_model *model, bmx_buffer *out)
 
 static bmx_status decode_names(bmx_model *model, const char *cursor, const char *end)
 {
-    const char **names = bmx_alloc(model->d, sizeof *names);
+    BMX_OWNED const char **names = bmx_alloc(model->d, sizeof *names);
     if (!names)
         return bmx_fail_memory("the column names");
     size_t found = 0;
-    while (found < model->d) {
-        const char *stop = memchr(cursor, 0, (size_t)(end - cursor));
-        if (!stop)
-            break;
+    for (const char *stop; found < model->d && (stop = memchr(cursor, 0, (size_t)(end - cursor)));
+         cursor = stop + 1)
         names[found++] = cursor;
-        cursor = stop + 1;
-    }
-    const bmx_status status =
-        found == model->d && cursor == end
-            ? bmx_model_set_names(model, names)
-            : bmx_fail(BMX_ERR_FORMAT, "corrupt: there is not one name for each column");
-    free(names);
-    return status;
+    if (found < model->d || cursor != end)
+        return bmx_fail(BMX_ERR_FORMAT, "corrupt: there is not one name for each column");
+    return bmx_model_set_names(model, names);
 }
 
 static bool has_sound_covariances(const bmx_model *model)
@@ -114,29 +106,23 @@ static bmx_status decode(bmx_model *model, const char *payload, size_t size)
 bmx_status bmx_decode_own_model(const char *bytes, size_t size, bmx_model **model)
 {
     bmx_header header = {0};
-    bmx_status status = bmx_envelope_header(&KIND, bytes, size, &header);
-    if (status == BMX_OK)
-        status = bmx_envelope_verify(&header, bytes, size);
+    BMX_TRY(bmx_envelope_header(&KIND, bytes, size, &header));
+    BMX_TRY(bmx_envelope_verify(&header, bytes, size));
     const bmx_model shape = {
         .covariance = (bmx_covariance)header.covariance, .k = header.k, .d = header.d};
-    if (status == BMX_OK && header.payload_size < layout_of(&shape).total)
-        status = bmx_fail(BMX_ERR_FORMAT, "corrupt: it is too small for its shape");
-    if (status == BMX_OK)
-        status = bmx_model_alloc(shape.covariance, shape.k, shape.d, model);
-    return status == BMX_OK ? decode(*model, bytes + sizeof header, header.payload_size) : status;
+    if (header.payload_size < layout_of(&shape).total)
+        return bmx_fail(BMX_ERR_FORMAT, "corrupt: it is too small for its shape");
+    BMX_TRY(bmx_model_alloc(shape.covariance, shape.k, shape.d, model));
+    return decode(*model, bytes + sizeof header, header.payload_size);
 }
 
 /* Reads up to one byte past what the header claims. */
 bmx_status bmx_read_own_model(bmx_scanner *s, bmx_model **model)
 {
     bmx_header header;
-    bmx_buffer file = {0};
+    BMX_OWNED bmx_buffer file = {0};
     const size_t held = bmx_scan_ahead(s, sizeof header);
-    bmx_status status = bmx_envelope_header(&KIND, s->window + s->at, held, &header);
-    if (status == BMX_OK)
-        status = bmx_scan_some(s, bmx_add(bmx_envelope_size(header.payload_size), 1), &file);
-    if (status == BMX_OK)
-        status = bmx_decode_own_model(file.bytes, file.size, model);
-    free(file.bytes);
-    return status;
+    BMX_TRY(bmx_envelope_header(&KIND, s->window + s->at, held, &header));
+    BMX_TRY(bmx_scan_some(s, bmx_add(bmx_envelope_size(header.payload_size), 1), &file));
+    return bmx_decode_own_model(file.bytes, file.size, model);
 }

@@ -37,8 +37,7 @@ bmx_status bmx_reader_hold(bmx_reader *reader, size_t size)
 bmx_status bmx_reader_open(bmx_reader_format format, bmx_read_fn read, void *context,
                            bmx_reader **reader)
 {
-    if (!read || !reader)
-        return bmx_fail(BMX_ERR_ARGUMENT, "read and reader must not be null");
+    BMX_REQUIRE(read && reader, "read and reader");
     if ((unsigned)format > BMX_READER_IVECS)
         return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_reader_format", (int)format);
     bmx_reader *made = bmx_alloc_zero(1, sizeof *made);
@@ -61,9 +60,7 @@ bmx_status bmx_reader_open(bmx_reader_format format, bmx_read_fn read, void *con
 static bmx_status next_block(bmx_reader *reader, size_t max_rows, bmx_rows *block)
 {
     bmx_stored_rows stored = {0};
-    const bmx_status status = reader->next(reader, max_rows, &stored);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(reader->next(reader, max_rows, &stored));
 
     const size_t row_size = reader->n_columns * bmx_dtype_size(block->dtype);
     bmx_arena arena = {.used = stored.n_rows * row_size};
@@ -80,21 +77,15 @@ static bmx_status next_block(bmx_reader *reader, size_t max_rows, bmx_rows *bloc
 
 bmx_status bmx_reader_next(bmx_reader *reader, size_t max_rows, bmx_rows *rows)
 {
-    if (!reader || !rows)
-        return bmx_fail(BMX_ERR_ARGUMENT, "reader and rows must not be null");
+    BMX_REQUIRE(reader && rows, "reader and rows");
     if (reader->failed)
         return bmx_fail(BMX_ERR_ARGUMENT, "this reader has already failed");
-    bmx_rows block = {0};
-    bmx_status status = bmx_import(&block, sizeof block, rows, "bmx_rows");
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_import(&(bmx_rows){0}, sizeof(bmx_rows), rows, "bmx_rows"));
 
-    block = (bmx_rows){.dtype = bmx_element_dtype(reader->type), .n_columns = reader->n_columns};
-    if (max_rows > 0) {
-        const size_t most = bmx_ceil_div(BLOCK_ELEMENTS, reader->n_columns);
-        status = next_block(reader, bmx_min(max_rows, most), &block);
-        reader->failed = status != BMX_OK;
-    }
+    bmx_rows block = {.dtype = bmx_element_dtype(reader->type), .n_columns = reader->n_columns};
+    const size_t n = bmx_min(max_rows, bmx_ceil_div(BLOCK_ELEMENTS, reader->n_columns));
+    const bmx_status status = n > 0 ? next_block(reader, n, &block) : BMX_OK;
+    reader->failed = status != BMX_OK;
     return status == BMX_OK ? bmx_export(rows, &block, sizeof block, "bmx_rows") : status;
 }
 

@@ -106,10 +106,10 @@ bmx_status bmx_scan_some(bmx_scanner *s, size_t size, bmx_buffer *out)
 bmx_status bmx_scan_bytes(bmx_scanner *s, size_t size, bmx_buffer *out, const char *what)
 {
     const uint64_t from = s->start + s->at;
-    const bmx_status status = bmx_scan_some(s, size, out);
-    if (status == BMX_OK && s->start + s->at - from < size)
+    BMX_TRY(bmx_scan_some(s, size, out));
+    if (s->start + s->at - from < size)
         return bmx_scan_fail(s, "cut short in %s", what);
-    return status;
+    return BMX_OK;
 }
 
 bmx_status bmx_scan_at(const bmx_scanner *s, uint64_t offset, void *bytes, size_t size)

@@ -24,8 +24,7 @@ size_t bmx_stats_size(const bmx_stats *stats)
 
 bmx_status bmx_stats_serialize(const bmx_stats *stats, void *bytes, size_t size)
 {
-    if (!stats || !bytes)
-        return bmx_fail(BMX_ERR_ARGUMENT, "stats and bytes must not be null");
+    BMX_REQUIRE(stats && bytes, "stats and bytes");
     if (size != bmx_stats_size(stats))
         return bmx_fail(BMX_ERR_ARGUMENT, "the statistics take %zu bytes, not %zu",
                         bmx_stats_size(stats), size);
@@ -54,17 +53,12 @@ static bool are_sound(const bmx_stats *stats)
 static bmx_status decode(const char *bytes, size_t size, bmx_stats **stats)
 {
     bmx_header header;
-    bmx_status status = bmx_envelope_header(&KIND, bytes, size, &header);
-    if (status == BMX_OK)
-        status = bmx_envelope_verify(&header, bytes, size);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_envelope_header(&KIND, bytes, size, &header));
+    BMX_TRY(bmx_envelope_verify(&header, bytes, size));
     const bmx_covariance covariance = (bmx_covariance)header.covariance;
     if (header.payload_size != payload_size(covariance, header.k, header.d))
         return bmx_fail(BMX_ERR_FORMAT, "corrupt: the size does not suit the shape");
-    status = bmx_stats_alloc(covariance, header.k, header.d, stats);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_stats_alloc(covariance, header.k, header.d, stats));
     double totals[N_TOTALS];
     const char *cursor = bytes + sizeof header;
     bmx_get(&cursor, totals, sizeof totals);
@@ -78,8 +72,7 @@ static bmx_status decode(const char *bytes, size_t size, bmx_stats **stats)
 
 bmx_status bmx_stats_deserialize(const void *bytes, size_t size, bmx_stats **stats)
 {
-    if (!bytes || !stats)
-        return bmx_fail(BMX_ERR_ARGUMENT, "bytes and stats must not be null");
+    BMX_REQUIRE(bytes && stats, "bytes and stats");
     bmx_stats *made = NULL;
     const bmx_status status = decode(bytes, size, &made);
     if (status != BMX_OK) {

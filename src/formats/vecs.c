@@ -14,9 +14,7 @@ static bmx_status next_vectors(bmx_reader *reader, size_t max_rows, bmx_stored_r
     const size_t step = LENGTH_SIZE + reader->n_columns * reader->type.size;
     if (reader->n_given > 0) /* before that, the first row's length is held */
         reader->n_bytes = 0;
-    const bmx_status status = bmx_reader_hold(reader, max_rows * step);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_reader_hold(reader, max_rows * step));
 
     for (size_t at = 0; at + LENGTH_SIZE <= reader->n_bytes; at += step) {
         const int32_t length = length_at(reader->bytes + at);
@@ -39,9 +37,7 @@ bmx_status bmx_open_vecs(bmx_reader *reader, bmx_reader_format format)
         [BMX_READER_BVECS] = {.kind = 'u', .size = 1},
         [BMX_READER_IVECS] = {.kind = 'i', .size = 4},
     };
-    const bmx_status status = bmx_reader_hold(reader, LENGTH_SIZE);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_reader_hold(reader, LENGTH_SIZE));
     if (reader->n_bytes < LENGTH_SIZE)
         return bmx_fail(BMX_ERR_FORMAT, "the file is %s", reader->n_bytes ? "cut short" : "empty");
     const int32_t length = length_at(reader->bytes);

@@ -1,6 +1,5 @@
 /* Yael's models: int32 d and k, then float32 weights, means and variances. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -24,7 +23,8 @@ bool bmx_suits_yael(const unsigned char *head)
 static bmx_status make_model(const float *stored, size_t k, size_t d, bmx_model **model)
 {
     const size_t count = k * (1 + 2 * d);
-    double *values = bmx_alloc(count, sizeof *values), sum = 0;
+    BMX_OWNED double *values = bmx_alloc(count, sizeof *values);
+    double sum = 0;
     if (!values)
         return bmx_fail_memory("the model");
     for (size_t i = 0; i < count; i++)
@@ -39,9 +39,7 @@ static bmx_status make_model(const float *stored, size_t k, size_t d, bmx_model 
                                        .means = values + k,
                                        .spread = values + k + k * d,
                                        .unnormalized = fabs(sum - 1) <= WEIGHT_SUM_SLACK};
-    const bmx_status status = bmx_model_create(&parameters, model);
-    free(values);
-    return status;
+    return bmx_model_create(&parameters, model);
 }
 
 bmx_status bmx_read_yael_model(bmx_scanner *s, bmx_model **model)
@@ -51,7 +49,7 @@ bmx_status bmx_read_yael_model(bmx_scanner *s, bmx_model **model)
     s->at += sizeof h;
     s->line = 0;
     const size_t k = (size_t)h.k, d = (size_t)h.d, size = k * (1 + 2 * d) * sizeof(float);
-    bmx_buffer stored = {0};
+    BMX_OWNED bmx_buffer stored = {0};
     bmx_status status = bmx_scan_bytes(s, size, &stored, "its parameters");
     if (status == BMX_OK && bmx_peek(s) != EOF)
         status = bmx_scan_fail(s, "it goes on past its parameters");
@@ -60,7 +58,6 @@ bmx_status bmx_read_yael_model(bmx_scanner *s, bmx_model **model)
     if (status != BMX_OK && status != BMX_ERR_MEMORY)
         bmx_set_error("taken as a Yael model with d = %zu and k = %zu (%zu bytes), %s", d, k,
                       sizeof h + size, bmx_last_error());
-    free(stored.bytes);
     return status;
 }
 

@@ -15,26 +15,25 @@ typedef struct {
 
 static bmx_status import_views(call *c, const bmx_tensor *const theirs[])
 {
-    bmx_status status = BMX_OK;
-    for (int o = c->count - 1; o >= 0 && status == BMX_OK; o--)
-        status = bmx_view_import(&c->views[o], theirs[o], c->names[o]);
-    return status;
+    for (int o = c->count - 1; o >= 0; o--)
+        BMX_TRY(bmx_view_import(&c->views[o], theirs[o], c->names[o]));
+    return BMX_OK;
 }
 
 static bmx_status check_overlaps(const call *c)
 {
     const bmx_tensor *out = &c->views[BMX_OUT];
-    bmx_status status = bmx_check_distinct(out, "out");
-    for (int o = BMX_IN; o < c->count && status == BMX_OK; o++) {
+    BMX_TRY(bmx_check_distinct(out, "out"));
+    for (int o = BMX_IN; o < c->count; o++) {
         const bmx_tensor *in = &c->views[o], repeated = bmx_view_broadcast(in, out);
         if (bmx_view_count(in) == bmx_view_count(out) &&
             bmx_same_elements(c->device.backend, &repeated, out))
             continue;
-        status = bmx_check_apart(c->device.backend, out, "out", in, c->names[o]);
-        if (status != BMX_OK)
-            bmx_set_error("%s without being the very same view", bmx_last_error());
+        if (bmx_check_apart(c->device.backend, out, "out", in, c->names[o]) != BMX_OK)
+            return bmx_fail(BMX_ERR_ARGUMENT, "%s without being the very same view",
+                            bmx_last_error());
     }
-    return status;
+    return BMX_OK;
 }
 
 /* Opens the device and, unless the output is empty, brings the operands within its reach. */
@@ -44,22 +43,20 @@ static bmx_status begin(call *c, const bmx_compute *compute)
     for (int o = 0; o < c->count; o++)
         if (c->views[o].on_device && bmx_view_count(&c->views[o]) > 0)
             memory = c->views[o].data;
-    bmx_status status = bmx_device_find(&c->device, compute);
-    if (status == BMX_OK)
-        status = check_overlaps(c);
-    if (status == BMX_OK)
-        status = bmx_device_open(&c->device, memory);
-    for (int o = 0; o < c->count && status == BMX_OK; o++)
-        status = bmx_device_check(&c->device, &c->views[o], c->names[o]);
-    for (int o = 0; o < c->count && status == BMX_OK && bmx_view_count(c->views) > 0; o++) {
+    BMX_TRY(bmx_device_find(&c->device, compute));
+    BMX_TRY(check_overlaps(c));
+    BMX_TRY(bmx_device_open(&c->device, memory));
+    for (int o = 0; o < c->count; o++)
+        BMX_TRY(bmx_device_check(&c->device, &c->views[o], c->names[o]));
+    for (int o = 0; o < c->count && bmx_view_count(c->views) > 0; o++) {
         c->placed[o] = c->views[o];
         if (!bmx_must_stage(&c->device, &c->views[o]))
             continue;
-        status = bmx_make_twin(&c->device, &c->views[o], c->names[o], &c->placed[o]);
-        if (status == BMX_OK && o != BMX_OUT)
-            status = bmx_transfer(&c->device, &c->views[o], &c->placed[o], true);
+        BMX_TRY(bmx_make_twin(&c->device, &c->views[o], c->names[o], &c->placed[o]));
+        if (o != BMX_OUT)
+            BMX_TRY(bmx_transfer(&c->device, &c->views[o], &c->placed[o], true));
     }
-    return status;
+    return BMX_OK;
 }
 
 static bool has_twin(const call *c, int operand)
@@ -92,43 +89,42 @@ static bmx_status end(call *c, bmx_status status)
 static bmx_status check_softmax(call *c, bmx_softmax_kind kind, bmx_axes *axes)
 {
     bmx_tensor *x = &c->views[BMX_IN], *out = &c->views[BMX_OUT];
-    bmx_status status = bmx_check_softmax(x, "x", axes);
-    if (status != BMX_OK || kind != BMX_LOGSUMEXP)
-        return status == BMX_OK ? bmx_check_like(out, x, "out") : status;
+    BMX_TRY(bmx_check_softmax(x, "x", axes));
+    if (kind != BMX_LOGSUMEXP)
+        return bmx_check_like(out, x, "out");
     const bool keeps_axes = out->rank == x->rank;
     const bmx_tensor wanted = bmx_reduced(x, *axes, keeps_axes);
-    status = bmx_check_like(out, &wanted, "out");
-    if (status == BMX_OK && !keeps_axes)
+    BMX_TRY(bmx_check_like(out, &wanted, "out"));
+    if (!keeps_axes)
         *out = bmx_unreduced(out, *axes);
-    if (status == BMX_OK && bmx_view_count(x) == 0)
+    if (bmx_view_count(x) == 0)
         *x = bmx_minus_infinity(out);
-    return status;
+    return BMX_OK;
 }
 
-static bmx_status run_softmax(call *c, bmx_softmax_kind kind, bmx_axes axes)
+static bmx_status run_softmax(call *c, bmx_softmax_kind kind, const bmx_tensor *const theirs[],
+                              bmx_axes axes, const bmx_compute *compute)
 {
+    BMX_TRY(import_views(c, theirs));
+    BMX_TRY(check_softmax(c, kind, &axes));
+    BMX_TRY(begin(c, compute));
+    if (bmx_view_count(&c->views[BMX_OUT]) == 0)
+        return BMX_OK;
     const bmx_tensor_ops *ops = c->device.ops;
     bmx_place places[BMX_OPERANDS] = {0};
     const bmx_softmax_plan plan = bmx_plan_softmax(kind, axes, c->placed, places);
     size_t scratch = 0;
-    bmx_status status = ops->prepare_softmax(c->device.context, &plan, &scratch);
-    if (status == BMX_OK && scratch)
-        status = ops->alloc(c->device.context, scratch, "scratch", &c->scratch);
-    return status == BMX_OK ? ops->softmax(c->device.context, &plan, places, c->scratch) : status;
+    BMX_TRY(ops->prepare_softmax(c->device.context, &plan, &scratch));
+    if (scratch)
+        BMX_TRY(ops->alloc(c->device.context, scratch, "scratch", &c->scratch));
+    return ops->softmax(c->device.context, &plan, places, c->scratch);
 }
 
 static bmx_status softmax(bmx_softmax_kind kind, const bmx_tensor *x, bmx_axes axes,
                           const bmx_compute *compute, const bmx_tensor *out)
 {
     call c = {.count = 2, .names = {"out", "x"}};
-    bmx_status status = import_views(&c, (const bmx_tensor *[]){out, x});
-    if (status == BMX_OK)
-        status = check_softmax(&c, kind, &axes);
-    if (status == BMX_OK)
-        status = begin(&c, compute);
-    if (status == BMX_OK && bmx_view_count(&c.views[BMX_OUT]) > 0)
-        status = run_softmax(&c, kind, axes);
-    return end(&c, status);
+    return end(&c, run_softmax(&c, kind, (const bmx_tensor *[]){out, x}, axes, compute));
 }
 
 bmx_status bmx_softmax(const bmx_tensor *x, bmx_axes axes, const bmx_compute *compute,
@@ -149,29 +145,26 @@ bmx_status bmx_logsumexp(const bmx_tensor *x, bmx_axes axes, const bmx_compute *
     return softmax(BMX_LOGSUMEXP, x, axes, compute, out);
 }
 
-static bmx_status run_difference(const call *c)
+static bmx_status run_difference(call *c, const bmx_tensor *const theirs[],
+                                 const bmx_compute *compute)
 {
+    bmx_tensor wanted;
+    BMX_TRY(import_views(c, theirs));
+    BMX_TRY(bmx_check_difference(&c->views[BMX_IN], "a", &c->views[BMX_OTHER], "b", &wanted));
+    BMX_TRY(bmx_check_like(&c->views[BMX_OUT], &wanted, "out"));
+    BMX_TRY(bmx_check_quantised_alike(&c->views[BMX_IN], "a", &c->views[BMX_OUT], "out"));
+    BMX_TRY(begin(c, compute));
+    if (bmx_view_count(&c->views[BMX_OUT]) == 0)
+        return BMX_OK;
     bmx_place places[BMX_OPERANDS];
     const bmx_difference_plan plan = bmx_plan_difference(c->placed, places);
-    const bmx_status status = c->device.ops->prepare_difference(c->device.context, &plan);
-    return status == BMX_OK ? c->device.ops->difference(c->device.context, &plan, places) : status;
+    BMX_TRY(c->device.ops->prepare_difference(c->device.context, &plan));
+    return c->device.ops->difference(c->device.context, &plan, places);
 }
 
 bmx_status bmx_squared_difference(const bmx_tensor *a, const bmx_tensor *b,
                                   const bmx_compute *compute, const bmx_tensor *out)
 {
     call c = {.count = 3, .names = {"out", "a", "b"}};
-    bmx_tensor wanted;
-    bmx_status status = import_views(&c, (const bmx_tensor *[]){out, a, b});
-    if (status == BMX_OK)
-        status = bmx_check_difference(&c.views[BMX_IN], "a", &c.views[BMX_OTHER], "b", &wanted);
-    if (status == BMX_OK)
-        status = bmx_check_like(&c.views[BMX_OUT], &wanted, "out");
-    if (status == BMX_OK)
-        status = bmx_check_quantised_alike(&c.views[BMX_IN], "a", &c.views[BMX_OUT], "out");
-    if (status == BMX_OK)
-        status = begin(&c, compute);
-    if (status == BMX_OK && bmx_view_count(&c.views[BMX_OUT]) > 0)
-        status = run_difference(&c);
-    return end(&c, status);
+    return end(&c, run_difference(&c, (const bmx_tensor *[]){out, a, b}, compute));
 }

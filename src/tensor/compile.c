@@ -23,17 +23,14 @@ static bmx_status each_node(bmx_program *program, node_fn *function)
 static bmx_status shape_node(bmx_program *program, bmx_node *node, const bmx_node *const inputs[])
 {
     (void)program;
-    const bmx_status status = node->operation ? node->operation->shape(node, inputs) : BMX_OK;
-    return status == BMX_OK ? bmx_view_make_dense(&node->tensor, "its tensor") : status;
+    BMX_TRY(node->operation ? node->operation->shape(node, inputs) : BMX_OK);
+    return bmx_view_make_dense(&node->tensor, "its tensor");
 }
 
 bmx_status bmx_node_keep(const bmx_tensor_device *device, bmx_node *node, const void *bytes,
                          size_t size)
 {
-    const bmx_status status =
-        device->ops->alloc(device->context, size, "constants", &node->constants);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(device->ops->alloc(device->context, size, "constants", &node->constants));
     if (device->ops->upload)
         return device->ops->upload(device->context, node->constants, bytes, size);
     memcpy(node->constants, bytes, size);
@@ -44,14 +41,12 @@ bmx_status bmx_node_keep(const bmx_tensor_device *device, bmx_node *node, const 
 static bmx_status prepare_node(bmx_program *program, bmx_node *node, const bmx_node *const inputs[])
 {
     const bmx_tensor_device *device = &program->device;
-    bmx_status status = BMX_OK;
     if (bmx_node_bytes(node) == 0)
         return BMX_OK;
     if (!bmx_node_is_bound(node) || device->ops->upload)
-        status =
-            device->ops->alloc(device->context, bmx_node_bytes(node), "its tensor", &node->memory);
-    return status == BMX_OK && node->operation ? node->operation->prepare(device, node, inputs)
-                                               : status;
+        BMX_TRY(
+            device->ops->alloc(device->context, bmx_node_bytes(node), "its tensor", &node->memory));
+    return node->operation ? node->operation->prepare(device, node, inputs) : BMX_OK;
 }
 
 static bmx_status copy_graph(bmx_graph *copy, const bmx_graph *graph, size_t batch_size)
@@ -77,8 +72,7 @@ static bmx_status copy_graph(bmx_graph *copy, const bmx_graph *graph, size_t bat
 bmx_status bmx_graph_compile(const bmx_graph *graph, size_t batch_size, const bmx_compute *compute,
                              bmx_program **program)
 {
-    if (!graph || !program)
-        return bmx_fail(BMX_ERR_ARGUMENT, "graph and program must not be null");
+    BMX_REQUIRE(graph && program, "graph and program");
     bmx_program *made = bmx_alloc_zero(1, sizeof *made);
     if (!made)
         return bmx_fail_memory("a program");
@@ -121,12 +115,9 @@ void bmx_program_free(bmx_program *program)
 
 bmx_status bmx_program_tensor(const bmx_program *program, const char *name, bmx_tensor *tensor)
 {
-    if (!program || !tensor)
-        return bmx_fail(BMX_ERR_ARGUMENT, "program and tensor must not be null");
+    BMX_REQUIRE(program && tensor, "program and tensor");
     size_t index;
-    const bmx_status status = bmx_graph_find(&program->graph, name, &index);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_graph_find(&program->graph, name, &index));
     bmx_tensor ours = program->graph.nodes[index].tensor;
     ours.strided = false;
     memset(ours.strides, 0, sizeof ours.strides);

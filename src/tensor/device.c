@@ -11,12 +11,8 @@
 bmx_status bmx_device_find(bmx_tensor_device *device, const bmx_compute *compute)
 {
     *device = (bmx_tensor_device){0};
-    bmx_status status =
-        bmx_import(&device->compute, sizeof device->compute, compute, "bmx_compute");
-    if (status == BMX_OK)
-        status = bmx_find_backend(device->compute.device, &device->backend, &device->index);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_import(&device->compute, sizeof device->compute, compute, "bmx_compute"));
+    BMX_TRY(bmx_find_backend(device->compute.device, &device->backend, &device->index));
     device->compute.device = device->backend->name; /* the caller's string may not last */
     device->ops = device->backend->tensors;
     if (device->compute.queue && !device->ops->upload)
@@ -101,20 +97,18 @@ bmx_status bmx_transfer(const bmx_tensor_device *device, const bmx_tensor *view,
 {
     const size_t bytes = twin_bytes(twin);
     const bool direct = memcmp(view->strides, twin->strides, view->rank * sizeof(int64_t)) == 0;
+    BMX_OWNED void *room = direct ? NULL : bmx_alloc(bytes, 1);
     bmx_tensor packed = *twin;
-    packed.data = direct ? bmx_address(bmx_view_place(view), 0, 1) : bmx_alloc(bytes, 1);
+    packed.data = direct ? bmx_address(bmx_view_place(view), 0, 1) : room;
     if (!packed.data)
         return bmx_fail_memory("a packed copy of a tensor");
     if (upload && !direct)
         copy_view(&packed, view);
-    const bmx_status status =
-        upload ? device->ops->upload(device->context, twin->data, packed.data, bytes)
-               : device->ops->download(device->context, packed.data, twin->data, bytes);
-    if (status == BMX_OK && !upload && !direct)
+    BMX_TRY(upload ? device->ops->upload(device->context, twin->data, packed.data, bytes)
+                   : device->ops->download(device->context, packed.data, twin->data, bytes));
+    if (!upload && !direct)
         copy_view(view, &packed);
-    if (!direct)
-        free(packed.data);
-    return status;
+    return BMX_OK;
 }
 
 bmx_status bmx_device_finish(const bmx_tensor_device *device, bool staged)

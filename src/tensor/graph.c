@@ -10,8 +10,7 @@
 
 bmx_status bmx_graph_create(bmx_graph **graph)
 {
-    if (!graph)
-        return bmx_fail(BMX_ERR_ARGUMENT, "graph must not be null");
+    BMX_REQUIRE(graph, "graph");
     bmx_graph *made = bmx_alloc_zero(1, sizeof *made);
     if (!made)
         return bmx_fail_memory("a graph");
@@ -36,8 +35,7 @@ static size_t index_of(const bmx_graph *graph, const char *name)
 
 bmx_status bmx_graph_find(const bmx_graph *graph, const char *name, size_t *index)
 {
-    if (!graph || !name)
-        return bmx_fail(BMX_ERR_ARGUMENT, "the graph and the names of nodes must not be null");
+    BMX_REQUIRE(graph && name, "the graph and the names of nodes");
     *index = index_of(graph, name);
     return *index < graph->n_nodes ? BMX_OK
                                    : bmx_fail(BMX_ERR_ARGUMENT, "there is no node \"%s\"", name);
@@ -58,14 +56,10 @@ static bmx_status check_new_name(const bmx_graph *graph, const char *name)
 bmx_status bmx_graph_add(bmx_graph *graph, const char *name, bmx_node node,
                          const char *const inputs[])
 {
-    bmx_status status = check_new_name(graph, name);
-    for (int i = 0; status == BMX_OK && node.operation && i < node.operation->n_inputs; i++) {
-        status = bmx_graph_find(graph, inputs[i], &node.inputs[i]);
-        if (status != BMX_OK)
-            bmx_set_error("node \"%s\": %s", name, bmx_last_error());
-    }
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(check_new_name(graph, name));
+    for (int i = 0; node.operation && i < node.operation->n_inputs; i++)
+        if (bmx_graph_find(graph, inputs[i], &node.inputs[i]) != BMX_OK)
+            return bmx_fail(BMX_ERR_ARGUMENT, "node \"%s\": %s", name, bmx_last_error());
     bmx_node *grown = realloc(graph->nodes, (graph->n_nodes + 1) * sizeof *grown);
     if (!grown)
         return bmx_fail_memory("a node");
@@ -78,14 +72,10 @@ bmx_status bmx_graph_add(bmx_graph *graph, const char *name, bmx_node node,
 bmx_status bmx_graph_input(bmx_graph *graph, const char *name, const bmx_tensor *like)
 {
     bmx_tensor given = {0};
-    bmx_status status =
-        like ? check_new_name(graph, name) : bmx_fail(BMX_ERR_ARGUMENT, "like must not be null");
-    if (status == BMX_OK)
-        status = bmx_import(&given, sizeof given, like, "bmx_tensor");
-    if (status == BMX_OK)
-        status = bmx_check_kind(&given, name);
-    if (status != BMX_OK)
-        return status;
+    BMX_REQUIRE(like, "like");
+    BMX_TRY(check_new_name(graph, name));
+    BMX_TRY(bmx_import(&given, sizeof given, like, "bmx_tensor"));
+    BMX_TRY(bmx_check_kind(&given, name));
     bmx_node node = {.tensor = {.dtype = given.dtype,
                                 .rank = given.rank,
                                 .scale = given.scale,
@@ -97,9 +87,7 @@ bmx_status bmx_graph_input(bmx_graph *graph, const char *name, const bmx_tensor 
 bmx_status bmx_graph_output(bmx_graph *graph, const char *name)
 {
     size_t index;
-    const bmx_status status = bmx_graph_find(graph, name, &index);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_graph_find(graph, name, &index));
     if (!graph->nodes[index].operation)
         return bmx_fail(BMX_ERR_ARGUMENT, "\"%s\" is an input, so it cannot be an output", name);
     graph->nodes[index].is_output = true;

@@ -9,31 +9,29 @@
 static bmx_status shape_softmax(bmx_node *node, const bmx_node *const inputs[])
 {
     const bmx_tensor *x = &inputs[0]->tensor;
-    const bmx_status status = bmx_check_softmax(x, inputs[0]->name, &node->axes);
+    BMX_TRY(bmx_check_softmax(x, inputs[0]->name, &node->axes));
     node->tensor = node->kind == BMX_LOGSUMEXP ? bmx_reduced(x, node->axes, node->keep_axes) : *x;
-    return status;
+    return BMX_OK;
 }
 
 static bmx_status prepare_softmax(const bmx_tensor_device *device, bmx_node *node,
                                   const bmx_node *const inputs[])
 {
     bmx_tensor views[] = {[BMX_OUT] = node->tensor, [BMX_IN] = inputs[0]->tensor};
-    bmx_status status = BMX_OK;
     if (node->kind == BMX_LOGSUMEXP && !node->keep_axes)
         views[BMX_OUT] = bmx_unreduced(&node->tensor, node->axes);
     if (bmx_view_count(&views[BMX_IN]) == 0) {
         views[BMX_IN] = bmx_minus_infinity(&views[BMX_OUT]);
-        status =
-            bmx_node_keep(device, node, views[BMX_IN].data, bmx_dtype_size(node->tensor.dtype));
+        BMX_TRY(
+            bmx_node_keep(device, node, views[BMX_IN].data, bmx_dtype_size(node->tensor.dtype)));
     }
     node->plan.softmax =
         bmx_plan_softmax(node->kind, node->axes, views, (bmx_place[BMX_OPERANDS]){0});
     size_t scratch = 0;
-    if (status == BMX_OK)
-        status = device->ops->prepare_softmax(device->context, &node->plan.softmax, &scratch);
-    if (status == BMX_OK && scratch)
-        status = device->ops->alloc(device->context, scratch, "scratch", &node->scratch);
-    return status;
+    BMX_TRY(device->ops->prepare_softmax(device->context, &node->plan.softmax, &scratch));
+    if (scratch)
+        BMX_TRY(device->ops->alloc(device->context, scratch, "scratch", &node->scratch));
+    return BMX_OK;
 }
 
 static bmx_status run_softmax(const bmx_tensor_device *device, const bmx_node *node,
@@ -73,15 +71,11 @@ static bmx_status shape_difference(bmx_node *node, const bmx_node *const inputs[
 {
     const bmx_tensor given = node->tensor;
     const bmx_node *a = inputs[0], *b = inputs[1];
-    bmx_status status =
-        bmx_check_difference(&a->tensor, a->name, &b->tensor, b->name, &node->tensor);
+    BMX_TRY(bmx_check_difference(&a->tensor, a->name, &b->tensor, b->name, &node->tensor));
     node->tensor.scale = given.scale;
     node->tensor.zero_point = given.zero_point;
-    if (status == BMX_OK)
-        status = bmx_check_kind(&node->tensor, "the result");
-    if (status == BMX_OK)
-        status = bmx_check_quantised_alike(&a->tensor, a->name, &node->tensor, "the result");
-    return status;
+    BMX_TRY(bmx_check_kind(&node->tensor, "the result"));
+    return bmx_check_quantised_alike(&a->tensor, a->name, &node->tensor, "the result");
 }
 
 static bmx_status prepare_difference(const bmx_tensor_device *device, bmx_node *node,
@@ -144,8 +138,7 @@ bmx_status bmx_graph_mixture(bmx_graph *graph, const char *name, const char *x,
                              const bmx_model *model)
 {
     static const bmx_operation mixture = {1, shape_mixture, prepare_mixture, run_mixture};
-    if (!model)
-        return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
+    BMX_REQUIRE(model, "model");
     return bmx_graph_add(graph, name, (bmx_node){.operation = &mixture, .object = model}, &x);
 }
 
@@ -165,10 +158,8 @@ static bmx_status prepare_pwl(const bmx_tensor_device *device, bmx_node *node,
 {
     (void)inputs;
     const bmx_pwl *table = node->object;
-    const bmx_status status =
-        device->ops->prepare_pwl ? device->ops->prepare_pwl(device->context) : BMX_OK;
-    return status == BMX_OK ? bmx_node_keep(device, node, table->segments, sizeof table->segments)
-                            : status;
+    BMX_TRY(device->ops->prepare_pwl ? device->ops->prepare_pwl(device->context) : BMX_OK);
+    return bmx_node_keep(device, node, table->segments, sizeof table->segments);
 }
 
 static bmx_status run_pwl(const bmx_tensor_device *device, const bmx_node *node, bmx_place places[])
@@ -180,7 +171,6 @@ static bmx_status run_pwl(const bmx_tensor_device *device, const bmx_node *node,
 bmx_status bmx_graph_pwl(bmx_graph *graph, const char *name, const char *x, const bmx_pwl *table)
 {
     static const bmx_operation pwl = {1, shape_pwl, prepare_pwl, run_pwl};
-    if (!table)
-        return bmx_fail(BMX_ERR_ARGUMENT, "table must not be null");
+    BMX_REQUIRE(table, "table");
     return bmx_graph_add(graph, name, (bmx_node){.operation = &pwl, .object = table}, &x);
 }

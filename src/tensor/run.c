@@ -9,9 +9,7 @@
 static bmx_status check_tensor(const bmx_program *program, const bmx_node *node)
 {
     const bmx_tensor *given = &node->bound, *wanted = &node->tensor;
-    const bmx_status status = bmx_check_like(given, wanted, node->name);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_check_like(given, wanted, node->name));
     if (memcmp(given->strides, wanted->strides, given->rank * sizeof *given->strides) != 0)
         return bmx_fail(BMX_ERR_ARGUMENT, "%s must be dense and row-major", node->name);
     if (given->scale != 0 &&
@@ -24,16 +22,14 @@ static bmx_status check_tensor(const bmx_program *program, const bmx_node *node)
 static bmx_status bind(bmx_program *program, const char *name, const bmx_tensor *tensor)
 {
     size_t index;
-    bmx_status status = bmx_graph_find(&program->graph, name, &index);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_graph_find(&program->graph, name, &index));
     bmx_node *node = &program->graph.nodes[index];
     if (!bmx_node_is_bound(node))
         return bmx_fail(BMX_ERR_ARGUMENT, "node \"%s\" is not an input or an output", name);
     if (node->bound.size)
         return bmx_fail(BMX_ERR_ARGUMENT, "node \"%s\" is given twice", name);
-    status = bmx_view_import(&node->bound, tensor, name);
-    return status == BMX_OK ? check_tensor(program, node) : status;
+    BMX_TRY(bmx_view_import(&node->bound, tensor, name));
+    return check_tensor(program, node);
 }
 
 static bmx_status check_binding(const bmx_program *program, const bmx_node *node)
@@ -41,12 +37,11 @@ static bmx_status check_binding(const bmx_program *program, const bmx_node *node
     if (!node->bound.size)
         return bmx_fail(BMX_ERR_ARGUMENT, "no tensor is given for the %s \"%s\"",
                         node->is_output ? "output" : "input", node->name);
-    bmx_status status = BMX_OK;
-    for (const bmx_node *other = program->graph.nodes; other < node && status == BMX_OK; other++)
+    for (const bmx_node *other = program->graph.nodes; other < node; other++)
         if (other->bound.size && (node->is_output || other->is_output))
-            status = bmx_check_apart(program->device.backend, &node->bound, node->name,
-                                     &other->bound, other->name);
-    return status;
+            BMX_TRY(bmx_check_apart(program->device.backend, &node->bound, node->name,
+                                    &other->bound, other->name));
+    return BMX_OK;
 }
 
 static bool is_staged(const bmx_program *program, const bmx_node *node)
@@ -82,25 +77,23 @@ static bmx_status run_node(const bmx_program *program, const bmx_node *node)
 bmx_status bmx_program_run(bmx_program *program, size_t count, const char *const *names,
                            const bmx_tensor *const *tensors)
 {
-    if (!program || !names || !tensors)
-        return bmx_fail(BMX_ERR_ARGUMENT, "program, names and tensors must not be null");
+    BMX_REQUIRE(program && names && tensors, "program, names and tensors");
     const bmx_tensor_device *device = &program->device;
     bmx_node *const nodes = program->graph.nodes, *const end = nodes + program->graph.n_nodes;
-    bmx_status status = BMX_OK;
     bool staged = false;
     for (bmx_node *node = nodes; node < end; node++)
         node->bound.size = 0;
-    for (size_t i = 0; i < count && status == BMX_OK; i++)
-        status = bind(program, names[i], tensors[i]);
-    for (const bmx_node *node = nodes; node < end && status == BMX_OK; node++)
-        status = bmx_node_is_bound(node) ? check_binding(program, node) : BMX_OK;
-    for (const bmx_node *node = nodes; node < end && status == BMX_OK; node++)
-        status = run_node(program, node);
-    for (const bmx_node *node = nodes; node < end && status == BMX_OK; node++) {
+    for (size_t i = 0; i < count; i++)
+        BMX_TRY(bind(program, names[i], tensors[i]));
+    for (const bmx_node *node = nodes; node < end; node++)
+        BMX_TRY(bmx_node_is_bound(node) ? check_binding(program, node) : BMX_OK);
+    for (const bmx_node *node = nodes; node < end; node++)
+        BMX_TRY(run_node(program, node));
+    for (const bmx_node *node = nodes; node < end; node++) {
         staged |= is_staged(program, node);
         if (node->is_output && is_staged(program, node))
-            status = device->ops->download(device->context, host_data(node), node->memory,
-                                           bmx_node_bytes(node));
+            BMX_TRY(device->ops->download(device->context, host_data(node), node->memory,
+                                          bmx_node_bytes(node)));
     }
-    return status == BMX_OK ? bmx_device_finish(device, staged) : status;
+    return bmx_device_finish(device, staged);
 }

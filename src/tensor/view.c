@@ -78,15 +78,15 @@ static bmx_status check_count(const bmx_tensor *view, const char *name)
 
 bmx_status bmx_view_make_dense(bmx_tensor *view, const char *name)
 {
-    const bmx_status status = check_count(view, name);
-    size_t stride = status == BMX_OK && bmx_view_count(view) > 0;
+    BMX_TRY(check_count(view, name));
+    size_t stride = bmx_view_count(view) > 0;
     memset(view->strides, 0, sizeof view->strides);
     for (size_t a = view->rank; a-- > 0;) {
         view->strides[a] = view->shape[a] > 1 ? (int64_t)stride : 0;
         stride *= view->shape[a];
     }
     view->strided = true;
-    return status;
+    return BMX_OK;
 }
 
 static bmx_status take_strides(bmx_tensor *view, const char *name)
@@ -124,14 +124,12 @@ bmx_status bmx_view_import(bmx_tensor *view, const bmx_tensor *theirs, const cha
     *view = (bmx_tensor){0};
     if (!theirs)
         return bmx_fail(BMX_ERR_ARGUMENT, "%s must not be null", name);
-    bmx_status status = bmx_import(view, sizeof *view, theirs, "bmx_tensor");
-    if (status == BMX_OK)
-        status = bmx_check_kind(view, name);
-    if (status == BMX_OK)
-        status = take_strides(view, name);
-    if (status == BMX_OK && bmx_view_count(view) > 0)
-        status = check_memory(view, name);
-    return status;
+    BMX_TRY(bmx_import(view, sizeof *view, theirs, "bmx_tensor"));
+    BMX_TRY(bmx_check_kind(view, name));
+    BMX_TRY(take_strides(view, name));
+    if (bmx_view_count(view) > 0)
+        BMX_TRY(check_memory(view, name));
+    return BMX_OK;
 }
 
 void bmx_view_reach(const bmx_tensor *view, int64_t *lowest, int64_t *highest)
@@ -190,14 +188,13 @@ bmx_status bmx_tensor_layout(bmx_tensor *tensor, bmx_layout layout, size_t b, si
     bmx_tensor ours = {0}, stored = {.dtype = BMX_UINT8, .rank = RANK};
     for (size_t a = 0; a < RANK; a++)
         stored.shape[places[a]] = shape[a];
-    bmx_status status = bmx_import(&ours, sizeof ours, tensor, "bmx_tensor");
-    if (status == BMX_OK)
-        status = bmx_view_make_dense(&stored, "the tensor");
+    BMX_TRY(bmx_import(&ours, sizeof ours, tensor, "bmx_tensor"));
+    BMX_TRY(bmx_view_make_dense(&stored, "the tensor"));
     ours.rank = RANK;
     ours.strided = true;
     for (size_t a = 0; a < RANK; a++) {
         ours.shape[a] = shape[a];
         ours.strides[a] = stored.strides[places[a]];
     }
-    return status == BMX_OK ? bmx_export(tensor, &ours, sizeof ours, "bmx_tensor") : status;
+    return bmx_export(tensor, &ours, sizeof ours, "bmx_tensor");
 }

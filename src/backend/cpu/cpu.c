@@ -60,8 +60,7 @@ bmx_status bmx_cpu_check_rows(bmx_session *session)
     const bmx_rows *rows = session->rows;
     const bmx_isa *isa = session->setup.isa;
     const size_t piece = bmx_ceil_div(1 << 15, rows->n_columns), stretch = 1024 * piece;
-    bmx_status status = BMX_OK;
-    for (size_t from = 0; status == BMX_OK && from < rows->n_rows; from += stretch) {
+    for (size_t from = 0; from < rows->n_rows; from += stretch) {
         const size_t n = bmx_min(stretch, rows->n_rows - from);
         size_t bad = SIZE_MAX;
 #pragma omp parallel for num_threads(scan_threads(session, n, piece)) schedule(static)             \
@@ -72,9 +71,9 @@ bmx_status bmx_cpu_check_rows(bmx_session *session)
         if (bad != SIZE_MAX)
             return bmx_fail_value(bmx_element(rows->data, rows->dtype, bad), bad / rows->stride,
                                   bad % rows->stride);
-        status = bmx_pulse(session->compute, &session->last_pulse);
+        BMX_TRY(bmx_pulse(session->compute, &session->last_pulse));
     }
-    return status;
+    return BMX_OK;
 }
 
 static void close_session(bmx_session *session)
@@ -114,8 +113,8 @@ static bmx_status open_session(int index, const bmx_rows *rows, const bmx_comput
                                bool checks_late, bmx_session **session)
 {
     bmx_cpu_setup setup;
-    const bmx_status status = set_up(index, &setup);
-    return status == BMX_OK ? bmx_cpu_open(setup, rows, compute, checks_late, session) : status;
+    BMX_TRY(set_up(index, &setup));
+    return bmx_cpu_open(setup, rows, compute, checks_late, session);
 }
 
 static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
@@ -146,8 +145,8 @@ static bmx_status impute(bmx_session *session, const bmx_mixture *mixture,
 static bmx_status e_step_sets(int index, const bmx_sets *sets, size_t *n_done)
 {
     bmx_cpu_setup setup;
-    const bmx_status status = set_up(index, &setup);
-    return status == BMX_OK ? bmx_cpu_e_step_sets(setup, sets, n_done) : status;
+    BMX_TRY(set_up(index, &setup));
+    return bmx_cpu_e_step_sets(setup, sets, n_done);
 }
 
 static bmx_status gather(bmx_session *session, const size_t *indices, size_t n, void *out)

@@ -187,9 +187,7 @@ bmx_status bmx_cpu_score_integers(const bmx_fixed_kernels *kernels, const bmx_in
 
     double last_pulse = 0;
     for (size_t first = 0, end; first < n_tiles; first = end) {
-        const bmx_status status = bmx_pulse(compute, &last_pulse);
-        if (status != BMX_OK)
-            return status;
+        BMX_TRY(bmx_pulse(compute, &last_pulse));
         end = bmx_min(n_tiles, first + (size_t)threads * bmx_ceil_div(ROUND_TERMS, tile_terms));
 #pragma omp parallel for num_threads(threads) if (threads > 1)
         for (size_t i = first; i < end; i++) {

@@ -96,8 +96,7 @@ bmx_status bmx_cpu_choose(bmx_cpu_setup *setup)
 bmx_status bmx_cpu_fixed_kernels(const bmx_fixed_kernels **kernels)
 {
     bmx_cpu_setup setup;
-    const bmx_status status = bmx_cpu_choose(&setup);
-    if (status == BMX_OK)
-        *kernels = setup.isa->fixed;
-    return status;
+    BMX_TRY(bmx_cpu_choose(&setup));
+    *kernels = setup.isa->fixed;
+    return BMX_OK;
 }

@@ -1,5 +1,6 @@
 /* Evaluating a table on the CPU. */
 #include "backend/cpu/fixed.h"
+#include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
 
@@ -69,9 +70,7 @@ bmx_status bmx_cpu_apply_pwl(const bmx_fixed_kernels *kernels, const bmx_pwl *ta
     size_t total = 0;
     double last_pulse = 0;
     for (size_t first = 0; first < n_pieces; first += ROUND) {
-        const bmx_status status = bmx_pulse(compute, &last_pulse);
-        if (status != BMX_OK)
-            return status;
+        BMX_TRY(bmx_pulse(compute, &last_pulse));
         const size_t end = bmx_min(first + ROUND, n_pieces);
 #pragma omp parallel for num_threads(threads) if (threads > 1) reduction(+ : total)
         for (size_t piece = first; piece < end; piece++)

@@ -121,13 +121,11 @@ bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelih
 {
     bmx_cpu_pass pass;
     task->wants_likelihood = log_likelihood != NULL;
-    bmx_status status = bmx_cpu_prepare(session, task, &pass);
-    if (status != BMX_OK)
-        return status;
-    double *likelihoods = bmx_alloc_zero(pass.n_chunks, sizeof *likelihoods);
+    BMX_TRY(bmx_cpu_prepare(session, task, &pass));
+    BMX_OWNED double *likelihoods = bmx_alloc_zero(pass.n_chunks, sizeof *likelihoods);
     task->turns = bmx_alloc_zero(task->n_turns, sizeof *task->turns);
-    status = likelihoods && task->turns ? bmx_cpu_execute(&pass, likelihoods)
-                                        : bmx_fail_memory("the threads' scratch");
+    bmx_status status = likelihoods && task->turns ? bmx_cpu_execute(&pass, likelihoods)
+                                                   : bmx_fail_memory("the threads' scratch");
     if (status == BMX_OK && atomic_load(&session->met_bad_value))
         status = bmx_cpu_check_rows(session);
     if (status == BMX_OK && log_likelihood) {
@@ -135,7 +133,6 @@ bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelih
         for (size_t chunk = 0; chunk < pass.n_chunks; chunk++)
             *log_likelihood += likelihoods[chunk];
     }
-    free(likelihoods);
     free(task->turns);
     return status;
 }

@@ -1,6 +1,5 @@
 /* The public calls that score rows. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -25,53 +24,44 @@ static bmx_status check_outputs(bmx_outputs *outputs, size_t n, size_t k)
 bmx_status bmx_evaluate(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
                         const bmx_outputs *outputs)
 {
-    if (!model || !outputs)
-        return bmx_fail(BMX_ERR_ARGUMENT, "model and outputs must not be null");
-    bmx_job job;
+    BMX_REQUIRE(model && outputs, "model and outputs");
+    BMX_SCOPED(bmx_job_close) bmx_job job = {0};
     bmx_outputs wanted = {0};
     bmx_mixture mixture = bmx_model_view(model);
-    double *zeros = NULL;
-    bmx_status status = bmx_job_init(&job, rows, compute, model->d);
-    if (status == BMX_OK)
-        status = bmx_import(&wanted, sizeof wanted, outputs, "bmx_outputs");
-    if (status == BMX_OK)
-        status = check_outputs(&wanted, job.rows.n_rows, model->k);
-    if (status == BMX_OK && wanted.ignore_weights) {
-        mixture.log_weights = zeros = bmx_alloc_zero(model->k, sizeof *zeros);
-        status = zeros ? BMX_OK : bmx_fail_memory("the weights");
+    BMX_TRY(bmx_job_init(&job, rows, compute, model->d));
+    BMX_TRY(bmx_import(&wanted, sizeof wanted, outputs, "bmx_outputs"));
+    BMX_TRY(check_outputs(&wanted, job.rows.n_rows, model->k));
+    BMX_OWNED double *zeros = NULL;
+    if (wanted.ignore_weights) {
+        zeros = bmx_alloc_zero(model->k, sizeof *zeros);
+        if (!zeros)
+            return bmx_fail_memory("the weights");
+        mixture.log_weights = zeros;
     }
     job.checks_late = wanted.check_late;
-    if (status == BMX_OK)
-        status = bmx_job_open(&job, false);
-    if (status == BMX_OK && job.session)
-        status = job.backend->evaluate(job.session, &mixture, &wanted, NULL);
-    bmx_job_close(&job);
-    free(zeros);
-    return status;
+    BMX_TRY(bmx_job_open(&job, false));
+    return job.session ? job.backend->evaluate(job.session, &mixture, &wanted, NULL) : BMX_OK;
 }
 
 bmx_status bmx_log_likelihood(const bmx_model *model, const bmx_rows *rows,
                               const bmx_compute *compute, double *log_likelihood,
                               double *total_weight)
 {
-    if (!model)
-        return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
-    bmx_job job;
+    BMX_REQUIRE(model, "model");
+    BMX_SCOPED(bmx_job_close) bmx_job job = {0};
     const bmx_mixture mixture = bmx_model_view(model);
     const bmx_outputs none = {.size = sizeof none};
     double sum = 0;
-    bmx_status status = bmx_job_init_summing(&job, rows, compute, model->d);
+    BMX_TRY(bmx_job_init_summing(&job, rows, compute, model->d));
     job.checks_late = true;
-    if (status == BMX_OK)
-        status = bmx_job_open_summing(&job);
-    if (status == BMX_OK && job.session)
-        status = job.backend->evaluate(job.session, &mixture, &none, &sum);
-    if (status == BMX_OK && log_likelihood)
+    BMX_TRY(bmx_job_open_summing(&job));
+    if (job.session)
+        BMX_TRY(job.backend->evaluate(job.session, &mixture, &none, &sum));
+    if (log_likelihood)
         *log_likelihood = sum * job.weight_scale;
-    if (status == BMX_OK && total_weight)
+    if (total_weight)
         *total_weight = job.total_weight;
-    bmx_job_close(&job);
-    return status;
+    return BMX_OK;
 }
 
 double bmx_bic(const bmx_model *model, double log_likelihood, double total_weight)

@@ -2,7 +2,6 @@
 #include "bellmix/fisher.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -26,9 +25,7 @@ static bmx_status import_options(const bmx_model *model, const bmx_fisher_option
                                  bmx_fisher_options *o)
 {
     *o = DEFAULTS;
-    const bmx_status status = bmx_import(o, sizeof *o, theirs, "bmx_fisher_options");
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_import(o, sizeof *o, theirs, "bmx_fisher_options"));
     if (bmx_is_matrix(model->covariance))
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "Fisher vectors need diag or spherical covariance, and the model's is %s",
@@ -54,13 +51,11 @@ static bmx_status import_options(const bmx_model *model, const bmx_fisher_option
 bmx_status bmx_fisher_length(const bmx_model *model, const bmx_fisher_options *options,
                              size_t *length)
 {
-    if (!model || !length)
-        return bmx_fail(BMX_ERR_ARGUMENT, "model and length must not be null");
+    BMX_REQUIRE(model && length, "model and length");
     bmx_fisher_options o;
-    const bmx_status status = import_options(model, options, &o);
-    if (status == BMX_OK)
-        *length = bmx_count_fisher_terms(&o, model->k, model->d);
-    return status;
+    BMX_TRY(import_options(model, options, &o));
+    *length = bmx_count_fisher_terms(&o, model->k, model->d);
+    return BMX_OK;
 }
 
 typedef struct {
@@ -84,13 +79,15 @@ static double negligible_fraction(const bmx_fisher_options *o, bmx_dtype dtype)
     return pow(bmx_negligible(dtype), fmax(1, 0.5 / alpha));
 }
 
-static bmx_status encode(const bmx_model *model, const encoding *e, const bmx_sets *sets,
-                         double *scratch)
+static bmx_status encode(const bmx_model *model, const encoding *e, bmx_sets sets)
 {
     const bmx_fisher_options *o = &e->terms.options;
-    double *log_weights = scratch, *floors = scratch + model->k;
+    BMX_OWNED double *log_weights = bmx_alloc(2 * model->k, sizeof *log_weights);
+    if (!log_weights)
+        return bmx_fail_memory("Fisher vectors");
+    double *floors = log_weights + model->k;
     const double least = o->convention == BMX_FISHER_VLFEAT ? VLFEAT_LEAST : 0;
-    const double fraction = negligible_fraction(least > 0 ? &DEFAULTS : o, sets->rows->dtype);
+    const double fraction = negligible_fraction(least > 0 ? &DEFAULTS : o, sets.rows->dtype);
     bool any = false;
     for (size_t j = 0; j < model->k; j++) {
         any |= model->weights[j] >= least;
@@ -99,16 +96,15 @@ static bmx_status encode(const bmx_model *model, const encoding *e, const bmx_se
     }
     if (!any)
         return bmx_fail(BMX_ERR_DATA, "the vlfeat convention needs a weight of at least %g", least);
-    for (size_t set = 0; set < sets->n_sets; set++)
-        if (sets->rows[set].n_rows == 0)
+    for (size_t set = 0; set < sets.n_sets; set++)
+        if (sets.rows[set].n_rows == 0)
             memset(e->vectors + set * e->vector_size, 0, e->vector_size);
 
     bmx_mixture mixture = bmx_model_view(model);
     mixture.log_weights = log_weights;
-    bmx_sets task = *sets;
-    task.mixture = &mixture;
-    task.pass = &(bmx_pass){.floors = o->hard ? NULL : floors, .hard = o->hard, .cut = least};
-    return bmx_sum_sets(&task);
+    sets.mixture = &mixture;
+    sets.pass = &(bmx_pass){.floors = o->hard ? NULL : floors, .hard = o->hard, .cut = least};
+    return bmx_sum_sets(&sets);
 }
 
 bmx_status bmx_fisher_vectors(const bmx_model *model, const bmx_rows *sets, size_t n_sets,
@@ -119,27 +115,19 @@ bmx_status bmx_fisher_vectors(const bmx_model *model, const bmx_rows *sets, size
         return bmx_fail(BMX_ERR_ARGUMENT, "model, sets and vectors must not be null");
     encoding e = {.terms.model = model, .vectors = vectors};
     bmx_compute where = {.size = sizeof where};
-    bmx_rows *rows = NULL;
-    double *scratch = bmx_alloc(2 * model->k, sizeof *scratch);
-    bmx_status status = scratch ? import_options(model, options, &e.terms.options)
-                                : bmx_fail_memory("Fisher vectors");
-    if (status == BMX_OK)
-        status = bmx_import(&where, sizeof where, compute, "bmx_compute");
-    if (status == BMX_OK)
-        status = bmx_import_sets(sets, n_sets, compute, model->d, &rows);
-    if (status == BMX_OK && n_sets > 0) {
-        e.sets = rows;
-        e.terms.dtype = rows->dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
-        e.vector_size = bmx_count_fisher_terms(&e.terms.options, model->k, model->d) *
-                        bmx_dtype_size(e.terms.dtype);
-        where.size = sizeof where;
-        bmx_sets task = {
-            .rows = rows, .n_sets = n_sets, .compute = &where, .take = take_sums, .context = &e};
-        status = bmx_mul(n_sets, e.vector_size) <= PTRDIFF_MAX
-                     ? encode(model, &e, &task, scratch)
-                     : bmx_fail(BMX_ERR_LIMIT, "the size of %zu vectors overflows", n_sets);
-    }
-    free(rows);
-    free(scratch);
-    return status;
+    BMX_OWNED bmx_rows *rows = NULL;
+    BMX_TRY(import_options(model, options, &e.terms.options));
+    BMX_TRY(bmx_import(&where, sizeof where, compute, "bmx_compute"));
+    BMX_TRY(bmx_import_sets(sets, n_sets, compute, model->d, &rows));
+    if (n_sets == 0)
+        return BMX_OK;
+    e.sets = rows;
+    e.terms.dtype = rows->dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
+    e.vector_size = bmx_count_fisher_terms(&e.terms.options, model->k, model->d) *
+                    bmx_dtype_size(e.terms.dtype);
+    if (bmx_mul(n_sets, e.vector_size) > PTRDIFF_MAX)
+        return bmx_fail(BMX_ERR_LIMIT, "the size of %zu vectors overflows", n_sets);
+    const bmx_sets task = {
+        .rows = rows, .n_sets = n_sets, .compute = &where, .take = take_sums, .context = &e};
+    return encode(model, &e, task);
 }

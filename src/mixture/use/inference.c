@@ -2,7 +2,6 @@
 #include "bellmix/inference.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -11,6 +10,11 @@
 #include "mixture/model/covariance.h"
 #include "mixture/rows/job.h"
 #include "mixture/rows/missing/expected_stats.h"
+
+static void release_model(bmx_model **model)
+{
+    bmx_model_free(*model);
+}
 
 /* Sets [2][d] `*made` to the listed columns and then the others, followed by where each column is
  * in that order. Free it whatever this returns. */
@@ -41,7 +45,7 @@ static bmx_status order_columns(const size_t *columns, size_t count, size_t d, s
 /* Gives `part`, which has these columns of `whole`, their names and reg_covar. */
 static bmx_status inherit(const bmx_model *whole, const size_t *columns, bmx_model *part)
 {
-    const char **names = whole->names ? bmx_alloc(part->d, sizeof *names) : NULL;
+    BMX_OWNED const char **names = whole->names ? bmx_alloc(part->d, sizeof *names) : NULL;
     if (whole->names && !names)
         return bmx_fail_memory("the column names");
     for (size_t a = 0; a < part->d; a++) {
@@ -51,19 +55,14 @@ static bmx_status inherit(const bmx_model *whole, const size_t *columns, bmx_mod
     }
     part->has_reg = whole->has_reg;
     bmx_model_derive(part);
-    const bmx_status status = bmx_model_set_names(part, names);
-    free(names);
-    return status;
+    return bmx_model_set_names(part, names);
 }
 
 /* Leaves the marginal in projection->storage. Close the projection whatever this returns. */
 static bmx_status make_marginal(const bmx_model *model, const bmx_mixture *mixture, bmx_split split,
                                 bmx_projection *projection)
 {
-    const bmx_status status =
-        bmx_project(mixture, split, &(bmx_compute){.n_threads = 1}, projection);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_project(mixture, split, &(bmx_compute){.n_threads = 1}, projection));
     memcpy(projection->storage->weights, model->weights, model->k * sizeof(double));
     return inherit(model, split.order, projection->storage);
 }
@@ -71,21 +70,15 @@ static bmx_status make_marginal(const bmx_model *model, const bmx_mixture *mixtu
 bmx_status bmx_marginal(const bmx_model *model, const size_t *columns, size_t count,
                         bmx_model **marginal)
 {
-    if (!model || !marginal)
-        return bmx_fail(BMX_ERR_ARGUMENT, "model and marginal must not be null");
+    BMX_REQUIRE(model && marginal, "model and marginal");
     const bmx_mixture mixture = bmx_model_view(model);
-    bmx_projection projection = {0};
-    size_t *order = NULL;
-    bmx_status status = order_columns(columns, count, model->d, &order);
-    if (status == BMX_OK)
-        status = make_marginal(model, &mixture, (bmx_split){order, count}, &projection);
-    if (status == BMX_OK) {
-        *marginal = projection.storage;
-        projection.storage = NULL;
-    }
-    bmx_projection_close(&projection);
-    free(order);
-    return status;
+    BMX_SCOPED(bmx_projection_close) bmx_projection projection = {0};
+    BMX_OWNED size_t *order = NULL;
+    BMX_TRY(order_columns(columns, count, model->d, &order));
+    BMX_TRY(make_marginal(model, &mixture, (bmx_split){order, count}, &projection));
+    *marginal = projection.storage;
+    projection.storage = NULL;
+    return BMX_OK;
 }
 
 /* Sets covariance j of `rest`. With matrices, it leaves the slopes at the start of [m][d]
@@ -120,7 +113,7 @@ static bmx_status condition_components(const bmx_projection *p, const double *va
                                        bmx_model *rest)
 {
     const size_t d = p->whole->d, kept = p->split.kept, m = rest->d, *order = p->split.order;
-    double *slopes = bmx_alloc(p->reordered ? m * d : 0, sizeof *slopes);
+    BMX_OWNED double *slopes = bmx_alloc(p->reordered ? m * d : 0, sizeof *slopes);
     if (!slopes)
         return bmx_fail_memory("the conditional model");
     for (size_t j = 0; j < rest->k; j++) {
@@ -134,7 +127,6 @@ static bmx_status condition_components(const bmx_projection *p, const double *va
             rest->means[j * m + a] = mean[order[kept + a]] + move;
         }
     }
-    free(slopes);
     return BMX_OK;
 }
 
@@ -154,44 +146,31 @@ bmx_status bmx_condition(const bmx_model *model, const size_t *columns, const do
         return bmx_fail(BMX_ERR_ARGUMENT, "model, values and conditional must not be null");
     const bmx_mixture mixture = bmx_model_view(model);
     const bmx_rows row = {.size = sizeof row, .data = values, .n_rows = 1, .n_columns = count};
-    bmx_projection projection = {0};
-    bmx_model *rest = NULL;
-    size_t *order = NULL;
-    bmx_status status = order_columns(columns, count, model->d, &order);
-    if (status == BMX_OK && count == model->d)
-        status = bmx_fail(BMX_ERR_ARGUMENT, "every column is given, so none is left to infer");
-    if (status == BMX_OK)
-        status = check_values(columns, values, count);
-    if (status == BMX_OK)
-        status = make_marginal(model, &mixture, (bmx_split){order, count}, &projection);
-    if (status == BMX_OK)
-        status = bmx_model_alloc(model->covariance, model->k, model->d - count, &rest);
-    if (status == BMX_OK)
-        status = bmx_evaluate(
-            projection.storage, &row, &(bmx_compute){.size = sizeof(bmx_compute), .n_threads = 1},
-            &(bmx_outputs){.size = sizeof(bmx_outputs), .responsibilities = rest->weights});
-    if (status == BMX_OK)
-        status = condition_components(&projection, values, rest);
-    if (status == BMX_OK)
-        status = inherit(model, order + count, rest);
-    if (status == BMX_OK)
-        status = bmx_model_check(rest, false);
-    if (status == BMX_OK)
-        *conditional = rest;
-    else
-        bmx_model_free(rest);
-    bmx_projection_close(&projection);
-    free(order);
-    return status;
+    BMX_SCOPED(bmx_projection_close) bmx_projection projection = {0};
+    BMX_SCOPED(release_model) bmx_model *rest = NULL;
+    BMX_OWNED size_t *order = NULL;
+    BMX_TRY(order_columns(columns, count, model->d, &order));
+    if (count == model->d)
+        return bmx_fail(BMX_ERR_ARGUMENT, "every column is given, so none is left to infer");
+    BMX_TRY(check_values(columns, values, count));
+    BMX_TRY(make_marginal(model, &mixture, (bmx_split){order, count}, &projection));
+    BMX_TRY(bmx_model_alloc(model->covariance, model->k, model->d - count, &rest));
+    BMX_TRY(bmx_evaluate(
+        projection.storage, &row, &(bmx_compute){.size = sizeof(bmx_compute), .n_threads = 1},
+        &(bmx_outputs){.size = sizeof(bmx_outputs), .responsibilities = rest->weights}));
+    BMX_TRY(condition_components(&projection, values, rest));
+    BMX_TRY(inherit(model, order + count, rest));
+    BMX_TRY(bmx_model_check(rest, false));
+    *conditional = rest;
+    rest = NULL;
+    return BMX_OK;
 }
 
 /* Checks the arguments and the rows, and opens a session on the back end that can impute. */
 static bmx_status open_on_host(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute,
                                size_t d, bool with_holes)
 {
-    const bmx_status status = bmx_job_init(job, rows, compute, d);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_job_init(job, rows, compute, d));
     if (job->rows.on_device)
         return bmx_fail(BMX_ERR_ARGUMENT, "this call needs the rows in host memory");
     if (bmx_mul(job->rows.n_rows, BMX_MAX_COLUMNS * sizeof(double)) > PTRDIFF_MAX)
@@ -209,47 +188,37 @@ bmx_status bmx_regress(const bmx_model *model, const size_t *targets, size_t n_t
                        const bmx_rows *rows, const bmx_compute *compute, void *means,
                        void *variances)
 {
-    if (!model)
-        return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
+    BMX_REQUIRE(model, "model");
     const size_t d = model->d;
-    bmx_job job = {0};
-    size_t *maps = NULL;
-    bmx_status status = order_columns(targets, n_targets, d, &maps);
-    if (status == BMX_OK && n_targets == d)
-        status = bmx_fail(BMX_ERR_ARGUMENT, "every column is a target, so none is left to give");
-    if (status == BMX_OK)
-        status = open_on_host(&job, rows, compute, 0, false);
-    if (status == BMX_OK && job.rows.n_columns != d - n_targets)
-        status = bmx_fail(BMX_ERR_ARGUMENT,
-                          "the rows have %zu columns, but the model has %zu beside the targets",
-                          job.rows.n_columns, d - n_targets);
-    if (status == BMX_OK && job.session) {
-        for (size_t a = 0; a < d; a++) {
-            const size_t place = maps[d + a];
-            maps[a] = place < n_targets ? BMX_NO_COLUMN : place - n_targets;
-            maps[d + a] = place < n_targets ? place : BMX_NO_COLUMN;
-        }
-        const bmx_mixture mixture = bmx_model_view(model);
-        status = job.backend->impute(
-            job.session, &mixture, &(bmx_imputation){maps, maps + d, n_targets, means, variances});
+    BMX_SCOPED(bmx_job_close) bmx_job job = {0};
+    BMX_OWNED size_t *maps = NULL;
+    BMX_TRY(order_columns(targets, n_targets, d, &maps));
+    if (n_targets == d)
+        return bmx_fail(BMX_ERR_ARGUMENT, "every column is a target, so none is left to give");
+    BMX_TRY(open_on_host(&job, rows, compute, 0, false));
+    if (job.rows.n_columns != d - n_targets)
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "the rows have %zu columns, but the model has %zu beside the targets",
+                        job.rows.n_columns, d - n_targets);
+    if (!job.session)
+        return BMX_OK;
+    for (size_t a = 0; a < d; a++) {
+        const size_t place = maps[d + a];
+        maps[a] = place < n_targets ? BMX_NO_COLUMN : place - n_targets;
+        maps[d + a] = place < n_targets ? place : BMX_NO_COLUMN;
     }
-    free(maps);
-    bmx_job_close(&job);
-    return status;
+    const bmx_mixture mixture = bmx_model_view(model);
+    return job.backend->impute(job.session, &mixture,
+                               &(bmx_imputation){maps, maps + d, n_targets, means, variances});
 }
 
 bmx_status bmx_impute(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
                       void *filled, void *variances)
 {
-    if (!model)
-        return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
-    bmx_job job;
-    bmx_status status = open_on_host(&job, rows, compute, model->d, true);
-    if (status == BMX_OK && job.session) {
-        const bmx_mixture mixture = bmx_model_view(model);
-        const bmx_imputation out = {.width = model->d, .means = filled, .variances = variances};
-        status = job.backend->impute(job.session, &mixture, &out);
-    }
-    bmx_job_close(&job);
-    return status;
+    BMX_REQUIRE(model, "model");
+    BMX_SCOPED(bmx_job_close) bmx_job job = {0};
+    BMX_TRY(open_on_host(&job, rows, compute, model->d, true));
+    const bmx_mixture mixture = bmx_model_view(model);
+    const bmx_imputation out = {.width = model->d, .means = filled, .variances = variances};
+    return job.session ? job.backend->impute(job.session, &mixture, &out) : BMX_OK;
 }

@@ -1,6 +1,4 @@
 /* Drawing rows from a model. */
-#include <stdlib.h>
-
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/random.h"
@@ -30,7 +28,7 @@ bmx_status bmx_sample(const bmx_model *model, uint64_t seed, uint64_t first, siz
     if (bmx_mul(n, model->d * sizeof *rows) > PTRDIFF_MAX)
         return bmx_fail(BMX_ERR_LIMIT, "the size of %zu rows of %zu columns overflows", n,
                         model->d);
-    double *cumulative = bmx_alloc(model->k, sizeof *cumulative);
+    BMX_OWNED double *cumulative = bmx_alloc(model->k, sizeof *cumulative);
     if (!cumulative)
         return bmx_fail_memory("sampling");
     double total = 0;
@@ -45,6 +43,5 @@ bmx_status bmx_sample(const bmx_model *model, uint64_t seed, uint64_t first, siz
         if (labels)
             labels[i] = (int64_t)j;
     }
-    free(cumulative);
     return BMX_OK;
 }

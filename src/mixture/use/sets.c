@@ -1,6 +1,5 @@
 #include "mixture/use/sets.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -26,7 +25,6 @@ bmx_status bmx_import_sets(const bmx_rows *theirs, size_t n_sets, const bmx_comp
         status =
             bmx_job_init(&job, (const void *)((const char *)theirs + i * theirs->size), compute, d);
         ours[i] = job.rows;
-        ours[i].size = sizeof *ours;
         ours[i].weights = NULL;
         bmx_job_close(&job);
         if (status == BMX_OK && ours[i].dtype != ours[0].dtype)
@@ -40,19 +38,17 @@ bmx_status bmx_import_sets(const bmx_rows *theirs, size_t n_sets, const bmx_comp
 
 static bmx_status sum_one(const bmx_sets *sets, size_t set, bmx_sums *sums)
 {
-    bmx_job job;
-    bmx_status status = bmx_job_init(&job, &sets->rows[set], sets->compute, sums->d);
-    if (status == BMX_OK)
-        status = bmx_job_open(&job, false);
-    if (status == BMX_OK && job.session) {
-        memcpy(sums->centres, sets->mixture->means, sums->k * sums->d * sizeof *sums->centres);
-        status = job.backend->e_step(job.session, sets->mixture, sets->pass, sums);
-        if (status == BMX_OK && !sets->take(set, sums, sets->context))
-            status = bmx_fail(BMX_ERR_DATA,
-                              "the rows are so far from the model that their sums overflow");
-    }
-    bmx_job_close(&job);
-    return name_set(status, set, sets->n_sets);
+    BMX_SCOPED(bmx_job_close) bmx_job job = {0};
+    BMX_TRY(bmx_job_init(&job, &sets->rows[set], sets->compute, sums->d));
+    BMX_TRY(bmx_job_open(&job, false));
+    if (!job.session)
+        return BMX_OK;
+    memcpy(sums->centres, sets->mixture->means, sums->k * sums->d * sizeof *sums->centres);
+    BMX_TRY(job.backend->e_step(job.session, sets->mixture, sets->pass, sums));
+    if (!sets->take(set, sums, sets->context))
+        return bmx_fail(BMX_ERR_DATA,
+                        "the rows are so far from the model that their sums overflow");
+    return BMX_OK;
 }
 
 /* A session a set. This is also how a fault that the back end's own way met gets its message. */
@@ -62,7 +58,7 @@ static bmx_status sum_each(const bmx_sets *sets, size_t first)
     double last_pulse = 0;
     bmx_status status = bmx_stats_alloc(BMX_DIAG, sets->mixture->k, sets->mixture->d, &stats);
     for (size_t set = first; status == BMX_OK && set < sets->n_sets; set++) {
-        status = sum_one(sets, set, &stats->sums);
+        status = name_set(sum_one(sets, set, &stats->sums), set, sets->n_sets);
         if (status == BMX_OK)
             status = bmx_pulse(sets->compute, &last_pulse);
     }
@@ -75,8 +71,8 @@ bmx_status bmx_sum_sets(const bmx_sets *sets)
     const bmx_backend *backend = NULL;
     int index = 0;
     size_t n_done = 0;
-    bmx_status status = bmx_find_backend(sets->compute->device, &backend, &index);
-    if (status == BMX_OK && backend->e_step_sets)
-        status = backend->e_step_sets(index, sets, &n_done);
-    return status == BMX_OK && n_done < sets->n_sets ? sum_each(sets, n_done) : status;
+    BMX_TRY(bmx_find_backend(sets->compute->device, &backend, &index));
+    if (backend->e_step_sets)
+        BMX_TRY(backend->e_step_sets(index, sets, &n_done));
+    return n_done < sets->n_sets ? sum_each(sets, n_done) : BMX_OK;
 }

@@ -65,9 +65,7 @@ static bmx_status open_context(int index, const bmx_compute *compute, const void
     bmx_context made = {.compute = *compute};
     if (!compute->n_threads)
         made.compute.n_threads = (size_t)omp_get_max_threads();
-    const bmx_status status = bmx_cpu_choose(&made.setup);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_cpu_choose(&made.setup));
     *context = bmx_alloc(1, sizeof made);
     if (!*context)
         return bmx_fail_memory("the device");

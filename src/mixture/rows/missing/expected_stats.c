@@ -2,7 +2,6 @@
 
 #include <omp.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -35,9 +34,7 @@ bmx_status bmx_project(const bmx_mixture *m, bmx_split split, const bmx_compute 
                        bmx_projection *p)
 {
     *p = (bmx_projection){.whole = m, .split = split};
-    const bmx_status status = bmx_model_alloc(m->covariance, m->k, split.kept, &p->storage);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(bmx_model_alloc(m->covariance, m->k, split.kept, &p->storage));
     if (bmx_is_matrix(m->covariance)) {
         p->reordered = bmx_alloc(bmx_covariance_count(m->covariance, m->k, m->d), sizeof(double));
         if (!p->reordered)
@@ -180,7 +177,7 @@ bmx_status bmx_add_expected_sums(const bmx_projection *p, const bmx_pass *pass,
     const bool correlated = p->reordered && !pass->hard;
     const size_t m = correlated ? d - kept : 0, room = (m + 3) * d + BMX_SCRATCH_GAP;
     const int threads = thread_count(compute, n_covariances, sums->covariance, d, m);
-    double *scratch = bmx_alloc(room * (size_t)threads, sizeof *scratch);
+    BMX_OWNED double *scratch = bmx_alloc(room * (size_t)threads, sizeof *scratch);
     if (!scratch)
         return bmx_fail_memory("the statistics of rows with missing values");
 #pragma omp parallel for num_threads(threads) schedule(static)
@@ -199,6 +196,5 @@ bmx_status bmx_add_expected_sums(const bmx_projection *p, const bmx_pass *pass,
         add_components(&l, j);
     }
     sums->log_likelihood += observed->log_likelihood;
-    free(scratch);
     return BMX_OK;
 }

@@ -4,7 +4,6 @@
  */
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -70,10 +69,9 @@ bmx_status bmx_group_with_missing(const bmx_job *job, const bmx_mixture *mixture
             sums->centres[i] = (float)sums->centres[i];
         pass->absent[i] = 0;
     }
-    const bmx_status status = job->backend->e_step(job->session, mixture, pass, sums);
-    if (status == BMX_OK)
-        scale_for_missing(sums, pass->absent, fallback);
-    return status;
+    BMX_TRY(job->backend->e_step(job->session, mixture, pass, sums));
+    scale_for_missing(sums, pass->absent, fallback);
+    return BMX_OK;
 }
 
 typedef struct {
@@ -145,9 +143,7 @@ static bmx_status adopt_best(const seeder *s, size_t count, size_t *chosen)
     bmx_fill_missing(s->centres, count, d, s->means);
     const bmx_mixture balls = bmx_balls(s->centres, count, d, s->variance, s->balls);
     const bmx_outputs outputs = {.size = sizeof outputs, .mahalanobis = s->distances};
-    const bmx_status status = s->backend->evaluate(s->session, &balls, &outputs, NULL);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(s->backend->evaluate(s->session, &balls, &outputs, NULL));
     size_t best = 0;
     double least = INFINITY;
     for (size_t t = 0; t < count; t++) {
@@ -173,7 +169,7 @@ bmx_status bmx_seed_with_missing(const bmx_backend *backend, bmx_session *sessio
     const size_t n = rows->n_rows;
     seeder s = {.backend = backend, .session = session, .rows = rows, .trials = trials};
     bmx_arena arena = {0};
-    bmx_block block = {0};
+    BMX_OWNED bmx_block block = {0};
     place(&s, &arena);
     if (!bmx_arena_reserve(&arena, &block))
         return bmx_fail_memory("k-means++");
@@ -182,15 +178,14 @@ bmx_status bmx_seed_with_missing(const bmx_backend *backend, bmx_session *sessio
     for (size_t i = 0; i < n; i++)
         s.nearest[i] = 1e200; /* far, with room to sum */
     s.candidates[0] = chosen[0];
-    bmx_status status = adopt_best(&s, 1, chosen);
-    for (size_t j = 1; status == BMX_OK && j < k; j++) {
+    BMX_TRY(adopt_best(&s, 1, chosen));
+    for (size_t j = 1; j < k; j++) {
         chosen[j] = chosen[0];
         if (!(s.cumulative[n - 1] > 0))
             continue;
         for (size_t t = 0; t < trials; t++)
             s.candidates[t] = bmx_pick(s.cumulative, n, uniforms[j * trials + t]);
-        status = adopt_best(&s, trials, chosen + j);
+        BMX_TRY(adopt_best(&s, trials, chosen + j));
     }
-    free(block.memory);
-    return status;
+    return BMX_OK;
 }

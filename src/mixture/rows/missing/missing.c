@@ -119,28 +119,23 @@ static bmx_status evaluate_parts(missing_session *s, const bmx_mixture *mixture,
     size_t most = 0;
     for (size_t i = 0; i < s->parts.count; i++)
         most = bmx_max(most, s->parts.parts[i].rows.n_rows);
-    results own;
-    bmx_status status = alloc_results(out, most, &own);
+    BMX_SCOPED(free_results) results own = {0};
+    BMX_TRY(alloc_results(out, most, &own));
     const bmx_outputs outputs = outputs_of(&own, n_top);
     double total = 0;
-    for (size_t i = 0; status == BMX_OK && i < s->parts.count; i++) {
-        bmx_projection view;
+    for (size_t i = 0; i < s->parts.count; i++) {
+        BMX_SCOPED(bmx_projection_close) bmx_projection view = {0};
         double sum = 0;
-        status = project(s, i, mixture, &view);
-        if (status == BMX_OK)
-            status = backend_of(s, i)->evaluate(s->sessions[i], &view.marginal, &outputs,
-                                                log_likelihood ? &sum : NULL);
-        bmx_projection_close(&view);
-        if (status == BMX_OK) {
-            scatter(s, &s->parts.parts[i], &own, out);
-            total += sum;
-            status = bmx_pulse(s->compute, &s->last_pulse);
-        }
+        BMX_TRY(project(s, i, mixture, &view));
+        BMX_TRY(backend_of(s, i)->evaluate(s->sessions[i], &view.marginal, &outputs,
+                                           log_likelihood ? &sum : NULL));
+        scatter(s, &s->parts.parts[i], &own, out);
+        total += sum;
+        BMX_TRY(bmx_pulse(s->compute, &s->last_pulse));
     }
-    if (status == BMX_OK && log_likelihood)
+    if (log_likelihood)
         *log_likelihood = total;
-    free_results(&own);
-    return status;
+    return BMX_OK;
 }
 
 static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
@@ -150,16 +145,14 @@ static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
     const results wanted = results_of(outputs, s->rows.dtype, mixture->k);
     if (!s->source)
         return evaluate_parts(s, mixture, &wanted, outputs->n_top, log_likelihood);
-    results here;
-    bmx_status status = alloc_results(&wanted, s->rows.n_rows, &here);
-    if (status == BMX_OK)
-        status = evaluate_parts(s, mixture, &here, outputs->n_top, log_likelihood);
-    for (size_t o = 0; status == BMX_OK && o < N_OUTPUTS; o++)
+    BMX_SCOPED(free_results) results here = {0};
+    BMX_TRY(alloc_results(&wanted, s->rows.n_rows, &here));
+    BMX_TRY(evaluate_parts(s, mixture, &here, outputs->n_top, log_likelihood));
+    for (size_t o = 0; o < N_OUTPUTS; o++)
         if (wanted.arrays[o])
-            status = s->device->deliver(s->source, here.arrays[o],
-                                        s->rows.n_rows * here.row_bytes[o], wanted.arrays[o]);
-    free_results(&here);
-    return status;
+            BMX_TRY(s->device->deliver(s->source, here.arrays[o],
+                                       s->rows.n_rows * here.row_bytes[o], wanted.arrays[o]));
+    return BMX_OK;
 }
 
 static bmx_status e_step_part(missing_session *s, size_t index, const bmx_mixture *mixture,
@@ -167,25 +160,21 @@ static bmx_status e_step_part(missing_session *s, size_t index, const bmx_mixtur
 {
     const bmx_part *part = &s->parts.parts[index];
     const size_t kept = part->rows.n_columns;
-    bmx_stats *observed = NULL;
-    bmx_projection view;
-    bmx_status status = project(s, index, mixture, &view);
-    if (status == BMX_OK)
-        status = bmx_stats_alloc(sums->covariance, sums->k, kept, &observed);
-    if (status == BMX_OK) {
-        for (size_t j = 0; j < sums->k; j++)
-            for (size_t a = 0; a < kept; a++)
-                observed->sums.centres[j * kept + a] = sums->centres[j * sums->d + part->order[a]];
-        bmx_pass own = *pass;
-        own.float64 |= view.reordered && bmx_regression_needs_float64(&view.marginal);
-        status =
-            backend_of(s, index)->e_step(s->sessions[index], &view.marginal, &own, &observed->sums);
-    }
-    if (status == BMX_OK)
-        status = bmx_add_expected_sums(&view, pass, &observed->sums, s->compute, sums);
-    bmx_projection_close(&view);
-    bmx_stats_free(observed);
-    return status == BMX_OK ? bmx_pulse(s->compute, &s->last_pulse) : status;
+    BMX_SCOPED(bmx_projection_close) bmx_projection view = {0};
+    BMX_TRY(project(s, index, mixture, &view));
+    BMX_OWNED double *values =
+        bmx_alloc_zero(bmx_stats_count(sums->covariance, sums->k, kept), sizeof *values);
+    if (!values)
+        return bmx_fail_memory("the statistics");
+    bmx_sums observed = bmx_sums_over(sums->covariance, sums->k, kept, values);
+    for (size_t j = 0; j < sums->k; j++)
+        for (size_t a = 0; a < kept; a++)
+            observed.centres[j * kept + a] = sums->centres[j * sums->d + part->order[a]];
+    bmx_pass own = *pass;
+    own.float64 |= view.reordered && bmx_regression_needs_float64(&view.marginal);
+    BMX_TRY(backend_of(s, index)->e_step(s->sessions[index], &view.marginal, &own, &observed));
+    BMX_TRY(bmx_add_expected_sums(&view, pass, &observed, s->compute, sums));
+    return bmx_pulse(s->compute, &s->last_pulse);
 }
 
 static bmx_status e_step(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
@@ -193,10 +182,9 @@ static bmx_status e_step(bmx_session *session, const bmx_mixture *mixture, const
 {
     missing_session *s = (missing_session *)session;
     bmx_clear_sums(sums);
-    bmx_status status = BMX_OK;
-    for (size_t i = 0; status == BMX_OK && i < s->parts.count; i++)
-        status = e_step_part(s, i, mixture, pass, sums);
-    return status;
+    for (size_t i = 0; i < s->parts.count; i++)
+        BMX_TRY(e_step_part(s, i, mixture, pass, sums));
+    return BMX_OK;
 }
 
 static bmx_status seed(bmx_session *session, size_t k, size_t trials, const double *uniforms,
@@ -223,20 +211,18 @@ static const bmx_backend missing_backend = {.name = "missing",
 static bmx_status fetch_rows(missing_session *s, const bmx_job *job)
 {
     const size_t n = s->rows.n_rows, d = s->rows.n_columns;
-    size_t *indices = bmx_alloc(n, sizeof *indices);
+    BMX_OWNED size_t *indices = bmx_alloc(n, sizeof *indices);
     s->fetched = bmx_alloc(n * d, bmx_dtype_size(s->rows.dtype));
-    bmx_status status = indices && s->fetched ? s->device->open(job->device_index, &job->rows,
-                                                                s->compute, false, &s->source)
-                                              : bmx_fail_memory("a copy of the rows");
-    for (size_t i = 0; status == BMX_OK && i < n; i++)
+    if (!indices || !s->fetched)
+        return bmx_fail_memory("a copy of the rows");
+    BMX_TRY(s->device->open(job->device_index, &job->rows, s->compute, false, &s->source));
+    for (size_t i = 0; i < n; i++)
         indices[i] = i;
-    if (status == BMX_OK)
-        status = s->device->gather(s->source, indices, n, s->fetched);
-    free(indices);
+    BMX_TRY(s->device->gather(s->source, indices, n, s->fetched));
     s->rows.data = s->fetched;
     s->rows.stride = d;
     s->rows.on_device = false;
-    return status;
+    return BMX_OK;
 }
 
 bmx_status bmx_open_with_missing(bmx_job *job)

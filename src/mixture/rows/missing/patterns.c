@@ -205,17 +205,16 @@ static bmx_status fill_parts(sorter *s, bmx_parts *parts)
         pattern *p = &s->patterns[s->ids[row]];
         parts->parts[p->part].indices[p->next++] = row;
     }
-    bmx_status status = BMX_OK;
     for (const bmx_part *part = parts->parts; part < parts->parts + parts->count; part++) {
-        for (size_t begin = 0; status == BMX_OK && begin < part->rows.n_rows; begin += PULSE_ROWS) {
+        for (size_t begin = 0; begin < part->rows.n_rows; begin += PULSE_ROWS) {
             const size_t end = bmx_min(begin + PULSE_ROWS, part->rows.n_rows);
 #pragma omp parallel for num_threads(thread_count(s, end - begin))
             for (size_t i = begin; i < end; i++)
                 copy_row(s->rows, part, i);
-            status = bmx_pulse(s->compute, &s->last_pulse);
+            BMX_TRY(bmx_pulse(s->compute, &s->last_pulse));
         }
     }
-    return status;
+    return BMX_OK;
 }
 
 bmx_status bmx_split_by_pattern(const bmx_rows *rows, const bmx_compute *compute, bmx_parts *parts)

@@ -1,0 +1,20 @@
+#include "commands/commands.h"
+
+#include "bellmix/model_file.h"
+#include "support/compute.h"
+#include "support/message.h"
+
+char **parse_with_data(const command *self, option_group own, input_settings *input,
+                       bmx_compute *compute, int argc, char **argv)
+{
+    const option_group groups[] = {own, input_options(input), compute_options(compute), {0}};
+    return parse_arguments(self, groups, argc, argv);
+}
+
+const bmx_model *load_model(const char *path)
+{
+    static bmx_model *model;
+    bmx_model_free(model);
+    model = NULL;
+    return succeeded(bmx_model_load(path, &model), NULL) ? model : NULL;
+}
