@@ -34,8 +34,10 @@ BMX_API bmx_status bmx_model_save_as(const bmx_model *model, const char *path,
 BMX_API bmx_status bmx_model_load(const char *path, bmx_model **model);
 
 /* Makes the file at `path` hold these bytes, such as serialised statistics, or leaves it as it was:
- * a file is made beside it and renamed. A symbolic link is followed, permissions are kept, and a
- * device or pipe is simply written to. */
+ * a file is made beside it and renamed. Symbolic links are followed, even to a file that is not
+ * there yet. Owner and mode are kept, and a read-only file is BMX_ERR_IO. A device, a pipe or an
+ * open descriptor such as /dev/stdout is simply written to, and so is a file whose owner the caller
+ * could not give to a new one. */
 BMX_API bmx_status bmx_replace_file(const char *path, const void *bytes, size_t size);
 
 #endif

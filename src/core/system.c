@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -59,41 +60,93 @@ static bool write_and_close(int file, const char *bytes, size_t size, bool sync)
     return ok && closed;
 }
 
+static int folder_size(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* The number in a name such as /dev/fd/1 or /proc/self/fd/1, or -1 for any other name. */
+static int descriptor_named(const char *path)
+{
+    char folder[PATH_MAX], real[PATH_MAX], ours[PATH_MAX], *end = NULL;
+    const char *name = path + folder_size(path);
+    const long number = strtol(name, &end, 10);
+    snprintf(folder, sizeof folder, "%.*s.", folder_size(path), path);
+    const bool named = end > name && !*end && number <= INT_MAX && realpath(folder, real) &&
+                       (realpath("/proc/self/fd", ours) || realpath("/dev/fd", ours)) &&
+                       strcmp(real, ours) == 0;
+    return named ? (int)number : -1;
+}
+
+/* Follows symbolic links to a descriptor's name or a file, which need not exist. */
+static bool follow_links(const char *path, char target[PATH_MAX])
+{
+    enum { MAX_LINKS = 40 };
+    size_t kept = 0, size = strlen(path);
+    char link[PATH_MAX];
+    for (int n = 0; n < MAX_LINKS && kept + size < PATH_MAX; n++) {
+        memcpy(target + kept, n ? link : path, size);
+        target[kept + size] = '\0';
+        const ssize_t got = descriptor_named(target) < 0 ? readlink(target, link, sizeof link) : -1;
+        if (got <= 0)
+            return true;
+        size = (size_t)got;
+        kept = *link == '/' ? 0 : (size_t)folder_size(target);
+    }
+    errno = kept + size < PATH_MAX ? ELOOP : ENAMETOOLONG;
+    return false;
+}
+
 static bool write_and_rename(const char *target, const struct stat *old, const void *bytes,
                              size_t size)
 {
     static atomic_uint serial;
-    const char *slash = strrchr(target, '/');
     char *temporary = NULL;
-    if (asprintf(&temporary, "%.*s.bellmix-%ld-%u-%.0f.tmp", slash ? (int)(slash + 1 - target) : 0,
-                 target, (long)getpid(), atomic_fetch_add(&serial, 1), 1e6 * bmx_seconds()) < 0)
+    if (asprintf(&temporary, "%.*s.bellmix-%ld-%u-%.0f.tmp", folder_size(target), target,
+                 (long)getpid(), atomic_fetch_add(&serial, 1), 1e6 * bmx_seconds()) < 0)
         return false;
-    const int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
+    struct stat made;
+    const bool other_owner = file >= 0 && old && fchown(file, old->st_uid, old->st_gid) != 0 &&
+                             fstat(file, &made) == 0 &&
+                             (made.st_uid != old->st_uid || made.st_gid != old->st_gid);
     if (file >= 0 && old)
         (void)fchmod(file, old->st_mode & 0777); /* some file systems have no modes */
-    const bool ok = write_and_close(file, bytes, size, true) && rename(temporary, target) == 0;
+    bool ok =
+        write_and_close(file, bytes, size, true) && (other_owner || rename(temporary, target) == 0);
     const int cause = errno;
-    if (!ok && file >= 0)
+    if (file >= 0 && (!ok || other_owner))
         unlink(temporary);
     free(temporary);
     errno = cause;
+    /* Only writing in place keeps another's file theirs. The copy has shown that there is room. */
+    if (ok && other_owner)
+        ok = write_and_close(open(target, O_WRONLY | O_TRUNC | O_CLOEXEC), bytes, size, true);
     return ok;
+}
+
+static bool write_target(const char *path, const char *target, const void *bytes, size_t size)
+{
+    const int descriptor = descriptor_named(target);
+    if (descriptor >= 0) { /* opening the name would start again at the top of a file */
+        fflush(descriptor == STDOUT_FILENO ? stdout : stderr);
+        return write_and_close(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), bytes, size, false);
+    }
+    struct stat old;
+    if (stat(path, &old) != 0)
+        return write_and_rename(target, NULL, bytes, size);
+    if (!S_ISREG(old.st_mode))
+        return write_and_close(open(path, O_WRONLY | O_CLOEXEC), bytes, size, false);
+    errno = EACCES; /* a file that nobody may write is safe from the superuser too */
+    return old.st_mode & 0222 && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 &&
+           write_and_rename(target, &old, bytes, size);
 }
 
 bmx_status bmx_write_whole_file(const char *path, const void *bytes, size_t size)
 {
-    struct stat old;
-    bool ok;
-    if (stat(path, &old) != 0) {
-        ok = write_and_rename(path, NULL, bytes, size);
-    } else if (S_ISREG(old.st_mode)) {
-        char *target = realpath(path, NULL);
-        ok = target && write_and_rename(target, &old, bytes, size);
-        free(target);
-    } else {
-        ok = write_and_close(open(path, O_WRONLY | O_CLOEXEC), bytes, size, false);
-    }
-    if (ok)
+    char target[PATH_MAX];
+    if (follow_links(path, target) && write_target(path, target, bytes, size))
         return BMX_OK;
     return bmx_fail(errno == ENOMEM ? BMX_ERR_MEMORY : BMX_ERR_IO, "cannot write %s: %s", path,
                     strerror(errno));

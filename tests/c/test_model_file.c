@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "support.h"
@@ -169,6 +170,47 @@ static void the_name_picks_the_format(void **state)
     bmx_model_free(model);
 }
 
+static void links_owner_and_mode_are_kept(void **state)
+{
+    (void)state;
+    char link[64];
+    snprintf(link, sizeof link, "%s/link", folder);
+    unlink(path);
+    assert_int_equal(symlink("model.bmx", link), 0);
+    assert_ok(bmx_replace_file(link, "one", 3));
+    assert_int_equal(chmod(path, 0640), 0);
+    const uid_t owner = chown(path, 12345, 12345) == 0 ? 12345 : getuid();
+    assert_ok(bmx_replace_file(link, "four", 4));
+    struct stat facts;
+    assert_true(lstat(link, &facts) == 0 && S_ISLNK(facts.st_mode));
+    assert_true(stat(path, &facts) == 0 && facts.st_size == 4);
+    assert_true((facts.st_mode & 0777) == 0640 && facts.st_uid == owner);
+
+    assert_int_equal(chmod(path, 0444), 0);
+    assert_refused(bmx_replace_file(link, "", 0), BMX_ERR_IO, "Permission denied");
+    assert_true(stat(path, &facts) == 0 && facts.st_size == 4);
+    unlink(path);
+    assert_int_equal(symlink("link", path), 0);
+    assert_refused(bmx_replace_file(link, "", 0), BMX_ERR_IO, "symbolic links");
+    unlink(path);
+    unlink(link);
+}
+
+static void an_open_descriptor_is_written_to(void **state)
+{
+    (void)state;
+    write_file((const unsigned char *)"old", 3);
+    FILE *file = fopen(path, "ab");
+    assert_non_null(file);
+    char name[32];
+    snprintf(name, sizeof name, "/dev/fd/%d", fileno(file));
+    assert_ok(bmx_replace_file(name, "new", 3));
+    fclose(file);
+    unsigned char bytes[8];
+    assert_int_equal(read_file(path, bytes, sizeof bytes), 6);
+    assert_memory_equal(bytes, "oldnew", 6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +220,8 @@ int main(void)
         cmocka_unit_test(every_cut_and_every_changed_byte_is_refused),
         cmocka_unit_test(a_failed_save_keeps_the_old_file),
         cmocka_unit_test(the_name_picks_the_format),
+        cmocka_unit_test(links_owner_and_mode_are_kept),
+        cmocka_unit_test(an_open_descriptor_is_written_to),
     };
     return cmocka_run_group_tests(tests, make_folder, remove_folder);
 }
