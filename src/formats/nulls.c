@@ -10,7 +10,7 @@
 
 static const double FAR = 2.5; /* which finds 999 among directions of up to 360 degrees */
 
-enum { TILE_ROWS = 256, TILE_COLUMNS = 256 };
+enum { TILE_ROWS = 1024, TILE_COLUMNS = 256 };
 
 /* A column's state. The first two are pairs: the largest magnitude below zero, and above. */
 enum { ORDINARY = 0, CODE = 2, HAS_ORDINARY = 4 };
@@ -65,23 +65,31 @@ static bool is_counted(const bmx_rows *rows, size_t i)
     return !rows->weights || rows->weights[i] > 0;
 }
 
-/* Defines a function that gives each column's least and greatest value, in vector instructions. */
+/* Defines a function that gives each column's least and greatest value, in vector instructions.
+ * Short rows that have no gaps between them are taken in groups, as one long row. */
 #define DEFINE_EXTREMES(name, real)                                                                \
     static void name(const bmx_rows *tile, double(*extremes)[2])                                   \
     {                                                                                              \
+        const size_t d = tile->n_columns;                                                          \
+        const size_t group = tile->stride == d && !tile->weights ? 32 / d + 1 : 1;                 \
         real low[TILE_COLUMNS], high[TILE_COLUMNS];                                                \
-        for (size_t c = 0; c < tile->n_columns; c++) {                                             \
+        for (size_t c = 0; c < group * d; c++) {                                                   \
             low[c] = INFINITY;                                                                     \
             high[c] = -INFINITY;                                                                   \
         }                                                                                          \
-        for (size_t i = 0; i < tile->n_rows; i++) {                                                \
+        for (size_t i = 0; i < tile->n_rows; i += group) {                                         \
             const real *row = (const real *)tile->data + i * tile->stride;                         \
-            for (size_t c = 0, d = is_counted(tile, i) ? tile->n_columns : 0; c < d; c++) {        \
+            const size_t count = is_counted(tile, i) ? bmx_min(group, tile->n_rows - i) * d : 0;   \
+            for (size_t c = 0; c < count; c++) {                                                   \
                 low[c] = row[c] < low[c] ? row[c] : low[c];                                        \
                 high[c] = row[c] > high[c] ? row[c] : high[c];                                     \
             }                                                                                      \
         }                                                                                          \
-        for (size_t c = 0; c < tile->n_columns; c++) {                                             \
+        for (size_t c = group * d; c-- > d;) {                                                     \
+            low[c - d] = low[c] < low[c - d] ? low[c] : low[c - d];                                \
+            high[c - d] = high[c] > high[c - d] ? high[c] : high[c - d];                           \
+        }                                                                                          \
+        for (size_t c = 0; c < d; c++) {                                                           \
             extremes[c][0] = low[c];                                                               \
             extremes[c][1] = high[c];                                                              \
         }                                                                                          \

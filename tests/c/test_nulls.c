@@ -3,7 +3,7 @@
 
 #include "support.h"
 
-enum { N = 700, D = 300 }; /* more than a tile each way */
+enum { N = 2200, D = 300 }; /* more than a tile each way */
 
 static double null_among(double low, double high, double value, bmx_dtype dtype)
 {
