@@ -45,9 +45,9 @@ static void *json_memory(size_t size)
 static int finish(bool ok)
 {
     progress_clear();
-    ok = ok && flush_output();
+    const int status = exit_status(ok);
     exit_if_interrupted();
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status;
 }
 
 int main(int argc, char **argv)

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 packages_of() {
     case $1 in
-    build) echo gcc libc6-dev make cmake pkg-config libcsv-dev libjansson-dev libzip-dev zlib1g-dev ;;
+    build) echo gcc libc6-dev make cmake pkg-config libjansson-dev libzip-dev zlib1g-dev ;;
     python) echo python3-venv ca-certificates ;;
     test)
         echo g++ git groff-base libcmocka-dev mpich libmpich-dev

@@ -1,7 +1,6 @@
 #include "bellmix/adapt.h"
 #include "commands/commands.h"
 #include "input/dataset.h"
-#include "output/csv.h"
 #include "output/file.h"
 #include "output/model.h"
 #include "support/message.h"
@@ -11,7 +10,7 @@ typedef struct {
     unsigned update; /* 0 until given */
     const char *output;
     int format;
-    bool json;
+    bool json, force;
     bmx_adapt_options adapt;
     input_settings input;
     bmx_compute compute;
@@ -30,6 +29,7 @@ static const option_spec options[] = {
      "count each row as many times as this column says"},
     {"output", "FILE", 'o', OPTION_TEXT, offsetof(adapt_settings, output),
      "save the adapted model in this file"},
+    FORCE_OPTION(adapt_settings),
     {"to", MODEL_FORMATS, 0, OPTION_CHOICE, offsetof(adapt_settings, format),
      "its format (default: by its name, as for convert)"},
     {"json", NULL, 0, OPTION_FLAG, offsetof(adapt_settings, json),
@@ -40,12 +40,11 @@ static const option_spec options[] = {
 static bool report_and_save(const bmx_model *adapted, size_t n_rows, const adapt_settings *settings)
 {
     const bmx_parameters parameters = parameters_of(adapted);
+    const bool ok = !interrupted() && save_model(adapted, settings->output, settings->format);
     if (settings->json)
         print_model_json(&parameters, NULL);
     else if (!settings->output)
         print_model(&parameters);
-    const bool ok = flush_output() && !interrupted() &&
-                    (!settings->output || save_model(adapted, settings->output, settings->format));
     if (ok)
         note("adapted %zu component%s to %zu row%s", parameters.n_components,
              plural(parameters.n_components), n_rows, plural(n_rows));
@@ -85,9 +84,12 @@ static bool run(const command *self, int argc, char **argv)
         note("--tau-covariances does nothing unless --update has covariances");
     if (settings.format != BMX_MODEL_AUTO && !settings.output)
         usage_error(self, "--to needs -o");
-    for (char **path = paths + 1; *path; path++)
-        if (settings.output && !check_output("the model", settings.output, *path))
-            return false;
+    if (!check_plan(&(file_plan){.model = settings.output,
+                                 .force = settings.force,
+                                 .source = paths[0],
+                                 .data = paths + 1,
+                                 .input = &settings.input}))
+        return false;
 
     const bmx_model *model = load_model(paths[0]);
     return model && adapt(model, paths + 1, &settings);

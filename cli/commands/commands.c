@@ -1,6 +1,7 @@
 #include "commands/commands.h"
 
 #include "bellmix/model_file.h"
+#include "output/plan.h"
 #include "support/compute.h"
 #include "support/message.h"
 
@@ -17,4 +18,10 @@ const bmx_model *load_model(const char *path)
     bmx_model_free(model);
     model = NULL;
     return succeeded(bmx_model_load(path, &model), NULL) ? model : NULL;
+}
+
+const bmx_model *load_checked(const char *path, char **data, const input_settings *input)
+{
+    return check_plan(&(file_plan){.source = path, .data = data, .input = input}) ? load_model(path)
+                                                                                  : NULL;
 }

@@ -19,4 +19,7 @@ char **parse_with_data(const command *self, option_group own, input_settings *in
 /* The model lasts until the next call. Null after a message. */
 const bmx_model *load_model(const char *path);
 
+/* For a subcommand that only prints: checks its files, then load_model(). `data` may be null. */
+const bmx_model *load_checked(const char *path, char **data, const input_settings *input);
+
 #endif

@@ -8,6 +8,7 @@
 typedef struct {
     const char *output;
     int format;
+    bool force;
 } convert_settings;
 
 static const option_spec options[] = {
@@ -15,6 +16,7 @@ static const option_spec options[] = {
      "the format to write (default: by the name of FILE)"},
     {"output", "FILE", 'o', OPTION_TEXT, offsetof(convert_settings, output),
      "another way to give FILE"},
+    FORCE_OPTION(convert_settings),
     {0},
 };
 
@@ -30,6 +32,8 @@ static bool run(const command *self, int argc, char **argv)
     if (strcmp(output, "-") == 0)
         usage_error(self, "convert writes a file; 'bellmix show --json' prints a model");
 
+    if (!check_plan(&(file_plan){.model = output, .force = settings.force, .source = paths[0]}))
+        return false;
     const bmx_model *model = load_model(paths[0]);
     return model && save_model(model, output, settings.format);
 }

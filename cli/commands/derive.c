@@ -3,7 +3,7 @@
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "input/model_columns.h"
-#include "output/csv.h"
+#include "input/table/names.h"
 #include "output/file.h"
 #include "output/model.h"
 #include "support/memory.h"
@@ -11,7 +11,7 @@
 
 typedef struct {
     const char *columns, *output;
-    bool json;
+    bool json, force;
 } derive_settings;
 
 /* A copy whose columns have names, so that those left keep their stand-ins. */
@@ -25,7 +25,9 @@ static bool load_named(const char *path, bmx_model **model)
         *model = loaded;
         return true;
     }
-    char **names = column_names_of(&parameters);
+    char **names = allocate(parameters.n_columns, sizeof *names);
+    for (size_t c = 0; c < parameters.n_columns; c++)
+        names[c] = stored_stand_in(c);
     parameters.column_names = (const char *const *)names;
     const bool ok = succeeded(bmx_model_create(&parameters, model), path);
     free_texts(names, parameters.n_columns);
@@ -66,6 +68,7 @@ static bool run(const command *self, int argc, char **argv)
         chooser,
         {"output", "MODEL", 'o', OPTION_TEXT, offsetof(derive_settings, output),
          "save the new model as .bmx, or as convert would"},
+        FORCE_OPTION(derive_settings),
         {"json", NULL, 0, OPTION_FLAG, offsetof(derive_settings, json),
          "print every parameter, as one JSON object"},
         {0},
@@ -77,16 +80,16 @@ static bool run(const command *self, int argc, char **argv)
         usage_error(self, "give --%s %s", chooser.name, chooser.value);
 
     bmx_model *derived = NULL;
-    if ((settings.output && !check_output("the model", settings.output, NULL)) ||
+    if (!check_plan(
+            &(file_plan){.model = settings.output, .force = settings.force, .source = path}) ||
         !derive(self, path, settings.columns, &derived))
         return false;
     const bmx_parameters parameters = parameters_of(derived);
+    const bool ok = save_model(derived, settings.output, BMX_MODEL_AUTO);
     if (settings.json)
         print_model_json(&parameters, NULL);
     else
         print_model(&parameters);
-    const bool ok = flush_output() &&
-                    (!settings.output || save_model(derived, settings.output, BMX_MODEL_AUTO));
     bmx_model_free(derived);
     return ok;
 }

@@ -141,7 +141,7 @@ static bool run(const command *self, int argc, char **argv)
     if (e.options.alpha != usual_alpha && !e.options.signed_power)
         usage_error(self, "--alpha needs --improved or --signed-power");
 
-    e.model = load_model(paths[0]);
+    e.model = load_checked(paths[0], paths + 1, &e.input);
     return e.model && encode_files(&e, paths + 1);
 }
 

@@ -1,5 +1,4 @@
 #include <math.h>
-#include <string.h>
 
 #include "bellmix/evaluate.h"
 #include "bellmix/model_file.h"
@@ -13,14 +12,13 @@
 #include "support/compute.h"
 #include "support/memory.h"
 #include "support/message.h"
-#include "system/files.h"
 #include "system/interrupt.h"
 
 typedef struct {
     size_t n_components; /* 0 until given */
     int covariance;      /* -1 until given */
     const char *init, *output, *checkpoint;
-    bool json;
+    bool json, force;
     input_settings input;
     bmx_fit_options fit;
     prior_settings prior;
@@ -76,8 +74,7 @@ static void keep_unfinished(const bmx_model *model, const bmx_fit_report *report
                             const fit_settings *settings)
 {
     if (settings->output) {
-        const bool taken = facts_of_path(settings->output).exists;
-        char *path = format_text("%s%s", settings->output, taken ? ".partial" : "");
+        char *path = path_for_unfinished(settings->output, settings->init);
         if (bmx_model_save_as(model, path, BMX_MODEL_AUTO) == BMX_OK)
             last_note("saved the model after iteration %zu as %s", report->n_iter, path);
         else
@@ -101,27 +98,14 @@ static bool fit_dataset(const dataset *data, fit_settings *settings)
         !interrupted() &&
         succeeded(bmx_log_likelihood(model, &data->rows, &settings->compute, &log_likelihood, NULL),
                   NULL);
-    if (ok)
+    if (ok) {
+        ok = save_model(model, settings->output, BMX_MODEL_AUTO);
         print_fit(model, report, data->rows.n_rows, log_likelihood, settings->json);
-    else if (model && interrupted())
+    } else if (model && interrupted()) {
         keep_unfinished(model, report, data->rows.n_rows, settings);
-    /* Saving comes last, so that a run which fails in any way leaves an older model alone. */
-    ok = ok && flush_output() &&
-         (!settings->output || save_model(model, settings->output, BMX_MODEL_AUTO));
+    }
     bmx_fit_report_free(report);
     bmx_model_free(model);
-    return ok;
-}
-
-static bool check_outputs(const fit_settings *settings, char **paths)
-{
-    const char *output = settings->output, *checkpoint = settings->checkpoint;
-    if (output && checkpoint && strcmp(output, checkpoint) == 0)
-        usage_error(&fit_command, "--checkpoint and -o must name different files");
-    bool ok = true;
-    for (; ok && *paths; paths++)
-        ok = (!output || check_output("the model", output, *paths)) &&
-             (!checkpoint || check_output("the checkpoint", checkpoint, *paths));
     return ok;
 }
 
@@ -137,6 +121,7 @@ static bool run(const command *self, int argc, char **argv)
         {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
         {"output", "MODEL", 'o', OPTION_TEXT, offsetof(fit_settings, output),
          "save the model as .bmx, or as convert would"},
+        FORCE_OPTION(fit_settings),
         {"checkpoint", "FILE", 0, OPTION_TEXT, offsetof(fit_settings, checkpoint),
          "save each iteration here, and carry on from here"},
         {"json", NULL, 0, OPTION_FLAG, offsetof(fit_settings, json),
@@ -153,7 +138,12 @@ static bool run(const command *self, int argc, char **argv)
     if (settings.n_components == 0 && !settings.init)
         usage_error(self, "give the number of components with -k");
     settings.fit.prior = chosen_prior(self, &settings.prior);
-    if (!check_outputs(&settings, paths))
+    if (!check_plan(&(file_plan){.model = settings.output,
+                                 .checkpoint = settings.checkpoint,
+                                 .force = settings.force,
+                                 .source = settings.init,
+                                 .data = paths,
+                                 .input = &settings.input}))
         return false;
 
     bmx_model *start = NULL;
@@ -176,7 +166,7 @@ const command fit_command = {
     .n_operands = 1,
     .more_operands = true,
     .description =
-        "Fits a Gaussian mixture to the numeric columns of DATA, and prints each component's\n"
+        "Fits a Gaussian mixture to the measurements in DATA, and prints each component's\n"
         "weight, means and standard deviations. DATA is a text table, .npy, .npz, .fvecs,\n"
         ".bvecs or .ivecs, with or without gzip, or - for standard input. Several files count\n"
         "as one, of any size. Ctrl-C prints and saves the model so far.\n",

@@ -135,7 +135,7 @@ static bool run(const command *self, int argc, char **argv)
     const option_group own = {"Output", options, &s};
     char **paths = parse_with_data(self, own, &s.input, &s.compute, argc, argv);
 
-    const bmx_model *model = load_model(paths[0]);
+    const bmx_model *model = load_checked(paths[0], paths + 1, &s.input);
     if (!model)
         return false;
     const bmx_parameters parameters = parameters_of(model);

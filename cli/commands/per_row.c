@@ -106,9 +106,9 @@ static void begin(scorer *s, const input *in)
     if (s->n_probabilities)
         s->results.responsibilities = allocate(s->max_rows * s->n_probabilities, sizeof(double));
     s->n_kept = source->kept.count;
-    s->kept_names = copy_names(source, &source->kept, s->n_kept);
+    s->kept_names = copy_names(source, &source->kept, s->n_kept, false);
     s->n_used = source->has_header ? source->used.count : 0;
-    s->used_names = s->n_used ? copy_names(source, &source->used, s->n_used) : NULL;
+    s->used_names = s->n_used ? copy_names(source, &source->used, s->n_used, false) : NULL;
 }
 
 static bool match_first_file(const scorer *s, const table *source)
@@ -126,7 +126,9 @@ static bool score_file(scorer *s, const char *path)
 {
     const bmx_parameters parameters = parameters_of(s->model);
     input in = {0};
-    bool ok = input_open(&in, path, &s->settings->input, &parameters);
+    input_settings settings = s->settings->input;
+    settings.first_has_header = s->kept_names ? &(bool){s->used_names != NULL} : NULL;
+    bool ok = input_open(&in, path, &settings, &parameters);
     if (ok && !s->kept_names)
         begin(s, &in);
     else if (ok)
@@ -144,7 +146,7 @@ static bool score_file(scorer *s, const char *path)
     }
     background_wait(&s->thread);
     if (ok && s->ok)
-        note_missing_results(&in);
+        note_missing(&in);
     input_close(&in);
     return ok && s->ok;
 }
@@ -157,7 +159,7 @@ static bool run(const command *self, int argc, char **argv)
     const option_group own = {"Output", settings.log_density ? options + 1 : options, &settings};
     char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
 
-    const bmx_model *model = load_model(paths[0]);
+    const bmx_model *model = load_checked(paths[0], paths + 1, &settings.input);
     if (!model)
         return false;
     settings.input.memory = memory_allowed(settings.input.memory, &settings.compute);
@@ -165,7 +167,7 @@ static bool run(const command *self, int argc, char **argv)
     /* On a terminal, the reader's progress bar would break into the lines. */
     s.in_turn = settings.compute.n_threads == 1 || output_is_terminal();
     s.n_probabilities = settings.responsibilities ? parameters_of(model).n_components : 0;
-    bool ok = check_readable(paths + 1);
+    bool ok = true;
     for (char **path = paths + 1; ok && *path; path++)
         ok = score_file(&s, *path);
     background_close(&s.thread);

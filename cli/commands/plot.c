@@ -1,6 +1,7 @@
 #include "commands/commands.h"
 #include "input/model_columns.h"
 #include "output/model.h"
+#include "output/plan.h"
 #include "pictures/pictures.h"
 #include "support/memory.h"
 #include "support/message.h"
@@ -11,6 +12,7 @@ enum { MAX_POINTS = 1000000 };
 typedef struct {
     const char *output, *show;
     size_t points, seed;
+    bool force;
     input_settings input;
     bmx_compute compute;
 } plot_settings;
@@ -18,6 +20,7 @@ typedef struct {
 static const option_spec options[] = {
     {"output", "FILE", 'o', OPTION_TEXT, offsetof(plot_settings, output),
      "write this .svg file, and not standard output"},
+    FORCE_OPTION(plot_settings),
     {"show", "COLUMNS", 0, OPTION_LIST, offsetof(plot_settings, show),
      "which of the model's columns to draw (default: up to 6)"},
     {"max-points", "N", 0, OPTION_POSITIVE, offsetof(plot_settings, points),
@@ -79,9 +82,12 @@ static bool run(const command *self, int argc, char **argv)
         usage_error(self, "--max-points must be at most %d", MAX_POINTS);
     if (!settings.output && output_is_terminal())
         usage_error(self, "name the picture with -o, such as -o picture.svg");
-    for (char **path = paths; settings.output && *path; path++)
-        if (!check_picture(settings.output, *path))
-            return false;
+    if (!check_plan(&(file_plan){.picture = settings.output,
+                                 .force = settings.force,
+                                 .source = paths[0],
+                                 .data = paths + 1,
+                                 .input = &settings.input}))
+        return false;
 
     const bmx_model *model = load_model(paths[0]);
     return model && plot(model, paths, &settings);

@@ -63,7 +63,7 @@ static void parse_number(const char *option, const char *text, double *value)
 }
 
 /* An end that is left out is infinite. */
-static void parse_range(const char *option, const char *text, double range[2])
+static void parse_interval(const char *option, const char *text, double range[2])
 {
     if (!text)
         return;
@@ -96,8 +96,8 @@ static bmx_pwl_target parse_target(const char *function, const pwl_settings *set
     parse_number("scale-in", settings->scale_in, &target.scale_in);
     parse_number("scale-out", settings->scale_out, &target.scale_out);
     parse_number("negative-slope", settings->negative_slope, &target.negative_slope);
-    parse_range("domain", settings->domain, target.domain);
-    parse_range("clip", settings->clip, target.clip);
+    parse_interval("domain", settings->domain, target.domain);
+    parse_interval("clip", settings->clip, target.clip);
     return target;
 }
 
@@ -173,14 +173,15 @@ static bool save(const pwl_result *result, const pwl_settings *settings)
     return save_pwl_header(result, settings->name ? settings->name : name, path);
 }
 
-/* The file comes last, so that a failure to print leaves the old one. */
 static bool report(const pwl_result *result, const pwl_settings *settings)
 {
-    if (settings->output && settings->json && !save_pwl_json(result, NULL))
+    if (settings->format != FORMAT_NONE && !save(result, settings))
+        return false;
+    if (settings->output && settings->json && !saves_to_output() && !save_pwl_json(result, NULL))
         return false;
     if (settings->format == FORMAT_NONE || (settings->output && !settings->json))
         print_pwl(result);
-    if (!flush_output() || (settings->format != FORMAT_NONE && !save(result, settings)))
+    if (!flush_output())
         return false;
     const bmx_pwl_error *error = &result->error;
     note("%zu segment%s; max error %.6g (%.3g%%, %.4g output steps) at input %d",
@@ -242,7 +243,7 @@ static bool run(const command *self, int argc, char **argv)
     check_settings(&settings);
 
     bmx_pwl *table = NULL;
-    bool ok = !settings.output || check_output("the table", settings.output, settings.table_path);
+    bool ok = check_plan(&(file_plan){.table = settings.output, .source = settings.table_path});
     if (settings.table_path)
         ok = ok && load_table(settings.table_path, &table) &&
              succeeded(bmx_pwl_measure(table, target, NULL, &result.error), NULL);

@@ -38,7 +38,7 @@ static bool split_columns(regression *r, const char *path, const char *targets)
         is_target[r->targets.indices[i]] = true;
     for (size_t c = 0; c < r->d; c++)
         if (!is_target[c])
-            r->given_names[r->n_given++] = r->names[c];
+            r->given_names[r->n_given++] = whole.column_names ? whole.column_names[c] : NULL;
     return ok && (r->n_given > 0 || fail("--target names every column, so none is left to give"));
 }
 
@@ -58,7 +58,7 @@ static void print_block(const regression *r)
     const input *in = &r->in;
     for (size_t i = 0, at = 0; i < in->table->n_rows; i++) {
         for (size_t c = 0; c < in->table->kept.count; c++) {
-            const text_span cell = table_kept_cell(in->table, i, c);
+            const text_span cell = table_kept_cell(in->table, i * in->table->kept.count + c);
             put_bytes(cell.text, cell.size);
         }
         for (size_t c = 0, n = r->targets.count; c < 2 * n; c++) {
@@ -91,7 +91,7 @@ static bool print_blocks(regression *r, const bmx_compute *compute)
         if (!flush_output())
             return false;
     }
-    note_missing_results(in);
+    note_missing(in);
     return true;
 }
 
@@ -110,7 +110,7 @@ static bool run(const command *self, int argc, char **argv)
     if (!settings.targets)
         usage_error(self, "give the columns to predict with --target");
 
-    const bmx_model *model = load_model(paths[0]);
+    const bmx_model *model = load_checked(paths[0], paths + 1, &settings.input);
     if (!model)
         return false;
     regression r = {.model = model};

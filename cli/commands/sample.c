@@ -65,7 +65,7 @@ static bool run(const command *self, int argc, char **argv)
     const option_group groups[] = {{"Options", options, &settings}, {0}};
     const char *path = parse_arguments(self, groups, argc, argv)[0];
 
-    const bmx_model *model = load_model(path);
+    const bmx_model *model = load_checked(path, NULL, NULL);
     return model && print_sample(model, &settings);
 }
 

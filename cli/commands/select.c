@@ -18,7 +18,7 @@
 typedef struct {
     const char *counts, *output, *plot;
     unsigned covariances; /* 0 until given */
-    bool json;
+    bool json, force;
     input_settings input;
     bmx_select_options select;
     bmx_compute compute;
@@ -147,14 +147,13 @@ static bool select_for(const dataset *data, select_settings *settings)
         return false;
     ranking ranks = ranking_of(selection, settings->select.criterion);
     note_outcome(&ranks, data->rows.n_rows);
+    const bool ok = !interrupted() &&
+                    save_model(ranks.candidates->model, settings->output, BMX_MODEL_AUTO) &&
+                    (!settings->plot || draw_ranking(&ranks, settings->plot));
     if (settings->json)
         print_json(&ranks, data->rows.n_rows);
     else
         print_ranking(&ranks);
-    const bool ok = flush_output() && (!settings->plot || draw_ranking(&ranks, settings->plot)) &&
-                    !interrupted() &&
-                    (!settings->output ||
-                     save_model(ranks.candidates->model, settings->output, BMX_MODEL_AUTO));
     ranking_free(&ranks);
     bmx_selection_free(selection);
     return ok;
@@ -185,6 +184,7 @@ static bool run(const command *self, int argc, char **argv)
          "count each row as many times as this column says"},
         {"output", "MODEL", 'o', OPTION_TEXT, offsetof(select_settings, output),
          "save the chosen model as .bmx, or as convert would"},
+        FORCE_OPTION(select_settings),
         {"plot", "FILE", 0, OPTION_TEXT, offsetof(select_settings, plot),
          "draw the criterion against k in this .svg file"},
         {"json", NULL, 0, OPTION_FLAG, offsetof(select_settings, json),
@@ -208,12 +208,12 @@ static bool run(const command *self, int argc, char **argv)
     settings.select.n_counts = parse_counts(settings.counts, counts);
     if (settings.covariances)
         settings.select.covariances = settings.covariances;
-    if (settings.output && settings.plot && strcmp(settings.output, settings.plot) == 0)
-        usage_error(self, "-o and --plot name the same file");
-    for (char **path = paths; *path; path++)
-        if ((settings.output && !check_output("the model", settings.output, *path)) ||
-            (settings.plot && !check_picture(settings.plot, *path)))
-            return false;
+    if (!check_plan(&(file_plan){.model = settings.output,
+                                 .picture = settings.plot,
+                                 .force = settings.force,
+                                 .data = paths,
+                                 .input = &settings.input}))
+        return false;
 
     const bmx_fit_options largest = largest_fit(&settings.select);
     dataset data = {0};

@@ -12,7 +12,7 @@ static bool run(const command *self, int argc, char **argv)
     const option_group groups[] = {{"Options", options, &json}, {0}};
     const char *path = parse_arguments(self, groups, argc, argv)[0];
 
-    const bmx_model *model = load_model(path);
+    const bmx_model *model = load_checked(path, NULL, NULL);
     if (!model)
         return false;
     const bmx_parameters parameters = parameters_of(model);

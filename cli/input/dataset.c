@@ -1,5 +1,6 @@
 #include "input/dataset.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "input/table/names.h"
@@ -26,6 +27,8 @@ typedef struct {
     size_t limit; /* of the bytes held in memory */
     part *parts;
     size_t n_parts, capacity;
+    bool *observed;       /* [n_columns] whether each has had a value */
+    const size_t *picked; /* the columns of a block to copy; null for all */
 } loader;
 
 static size_t row_size(const dataset *data)
@@ -49,19 +52,22 @@ static void divide_memory(loader *load, const bmx_fit_options *fit, const bmx_co
 }
 
 /* Puts the rows in the dataset's own arrays and type, from row `at`. */
-static void copy_rows(dataset *data, const bmx_rows *block, size_t at)
+static void copy_rows(dataset *data, const bmx_rows *block, const size_t *picked, size_t at)
 {
     const size_t d = block->n_columns, size = row_size(data), n = at + block->n_rows;
     const size_t step = (block->stride ? block->stride : d) * dtype_size(block->dtype);
     const bmx_dtype type = data->rows.dtype;
     data->values = grow(data->values, &data->values_capacity, n, size);
-    for (size_t i = 0; i < block->n_rows; i++) {
+    const bool as_it_is = block->dtype == type && !picked, packed = as_it_is && step == size;
+    if (packed && block->n_rows > 0)
+        memcpy(data->values + at * size, block->data, block->n_rows * size);
+    for (size_t i = 0; !packed && i < block->n_rows; i++) {
         const char *row = (const char *)block->data + i * step;
         void *out = data->values + (at + i) * size;
-        if (block->dtype == type)
+        if (as_it_is)
             memcpy(out, row, size);
-        for (size_t c = 0; block->dtype != type && c < d; c++)
-            set_element_at(out, type, c, element_at(row, block->dtype, c));
+        for (size_t c = 0; !as_it_is && c < data->rows.n_columns; c++)
+            set_element_at(out, type, c, element_at(row, block->dtype, picked ? picked[c] : c));
     }
     if (block->weights) {
         data->weights = grow(data->weights, &data->weights_capacity, n, sizeof *data->weights);
@@ -115,7 +121,7 @@ static bool append(loader *load, const bmx_rows *block)
     const size_t expected = data->rows.n_rows - file->n_rows + in_file;
     bool ok = data->disk || expected <= load->limit / cost || move_to_disk(load);
     if (!data->disk || !file->place.path)
-        copy_rows(data, block, data->disk ? 0 : data->rows.n_rows);
+        copy_rows(data, block, load->picked, data->disk ? 0 : data->rows.n_rows);
     ok = ok && (!data->disk || store_rows(data, file->place, file->n_rows, 0, n));
     file->n_rows += n;
     data->rows.n_rows += n;
@@ -139,12 +145,13 @@ static bool finish(dataset *data)
     return !data->disk || data->rows.source;
 }
 
-/* Converts the rows so far to the larger dtype of a later file. */
-static bool promote_dtype(loader *load, bmx_dtype dtype)
+/* Copies the rows so far: to the larger dtype of a later file, or to `n_columns` picked ones. */
+static bool convert_rows(loader *load, bmx_dtype dtype, size_t n_columns)
 {
     dataset old = *load->data;
     *load->data = (dataset){.rows = old.rows, .names = old.names};
     load->data->rows.dtype = dtype;
+    load->data->rows.n_columns = n_columns;
     load->data->rows.n_rows = load->n_parts = 0;
     add_part(load, (row_place){0});
     old.names = NULL;
@@ -179,7 +186,8 @@ static row_place find_place(const input *in, const char *path, bmx_dtype dtype)
                        .offset = source->stored_offset + columns[0] * size,
                        .stride = source->stored_stride * size};
     bool usable = place.stride > 0 && source->dtype == dtype && !in->weighted &&
-                  in->missing != MISSING_DROP && place.facts.size >= MIN_IN_PLACE;
+                  source->missing.n_numbers == 0 && in->missing != MISSING_DROP &&
+                  place.facts.size >= MIN_IN_PLACE;
     for (size_t c = 0; c < source->used.count; c++)
         usable &= columns[c] == columns[0] + c;
     return usable ? place : (row_place){0};
@@ -193,31 +201,64 @@ static char **names_to_save(const table *source, size_t count, const bmx_paramet
         worth_saving |= source->used.indices[c] != c;
     if (!worth_saving || (!source->has_header && model && model->column_names))
         return NULL;
-    return copy_names(source, &source->used, count);
+    return copy_names(source, &source->used, count, true);
 }
 
 static bool read_all(loader *load, input *in, const char *path)
 {
     const dataset *data = load->data;
     if (dtype_size(in->rows.dtype) > dtype_size(data->rows.dtype) &&
-        !promote_dtype(load, in->rows.dtype))
+        !convert_rows(load, in->rows.dtype, in->rows.n_columns))
         return false;
     add_part(load, find_place(in, path, data->rows.dtype));
     do {
         if (!input_next(in, input_block_rows(in, SIZE_MAX)) || !append(load, &in->rows))
             return false;
+        const bmx_rows *rows = &in->rows;
+        for (size_t c = 0; c < rows->n_columns; c++)
+            for (size_t i = 0; i < rows->n_rows && !load->observed[c]; i++)
+                load->observed[c] =
+                    !isnan(element_at(rows->data, rows->dtype, i * rows->stride + c));
     } while (in->table->n_rows > 0);
     return true;
+}
+
+/* For those that no preview could show to be empty to the end. */
+static bool drop_empty_columns(loader *load)
+{
+    dataset *data = load->data;
+    const size_t d = data->rows.n_columns;
+    size_t *picked = allocate(d, sizeof *picked), count = 0;
+    char **names = allocate(d, sizeof *names);
+    name_list empty = {0};
+    for (size_t c = 0; c < d; c++) {
+        char *name = data->names ? format_text("%s", data->names[c]) : stored_stand_in(c);
+        if (load->observed[c]) {
+            picked[count] = c;
+            names[count++] = name;
+        } else {
+            name[strlen(name) - is_stored_stand_in(name)] = '\0';
+            name_list_add(&empty, name);
+            free(name);
+        }
+    }
+    const bool drops = count > 0 && count < d;
+    free_texts(drops ? data->names : names, d);
+    if (drops) {
+        note("left out what is empty in every row: %s; see --columns", empty.text);
+        data->names = names;
+        load->picked = picked;
+    }
+    const bool ok = !drops || convert_rows(load, data->rows.dtype, count);
+    free(picked);
+    return ok;
 }
 
 static bool report_file(const input *in, bool is_only_file)
 {
     if (is_only_file && in->n_incomplete == in->n_read)
         return fail("%s has no %srows", in->table->name, in->n_incomplete ? "complete " : "");
-    if (in->n_incomplete > 0)
-        note("%s: dropped %zu of %zu rows for missing values", in->table->name, in->n_incomplete,
-             in->n_read);
-    note_marginalized(in);
+    note_missing(in);
     return true;
 }
 
@@ -241,10 +282,11 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
     loader load = {.data = data, .memory = chosen.memory};
     const bmx_parameters *columns = fit->init;
     bmx_parameters first = {0};
-    bool ok = check_readable(paths);
+    null_search nulls = {0};
+    bool ok = true, first_has_header = false;
     for (char **path = paths; ok && *path; path++) {
-        input in = {0};
-        chosen.may_be_blank = !columns && path[1];
+        input in = {.nulls = settings->nulls == NULLS_KEEP ? NULL : &nulls};
+        chosen.has_later_files = !columns && path[1];
         ok = input_open(&in, *path, &chosen, columns) && check_limits(&in, fit);
         if (ok && in.blank) {
             input_close(&in);
@@ -258,6 +300,9 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
             data->names = names_to_save(in.table, in.rows.n_columns, fit->init);
             first.n_columns = in.rows.n_columns;
             first.column_names = (const char *const *)data->names;
+            first_has_header = in.table->has_header;
+            chosen.first_has_header = &first_has_header;
+            load.observed = allocate(in.rows.n_columns, sizeof *load.observed);
             divide_memory(&load, fit, compute);
         }
         ok = ok && read_all(&load, &in, *path) && report_file(&in, !paths[1]);
@@ -267,8 +312,12 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
             chosen.columns_of = "the first file";
         }
     }
+    ok = ok && (data->rows.n_rows > 0 || fail("the files have no rows")) &&
+         report_nulls(&nulls, true) &&
+         (settings->columns || fit->init || drop_empty_columns(&load)) && finish(data);
+    null_search_free(&nulls);
     free(load.parts);
-    ok = ok && (data->rows.n_rows > 0 || fail("the files have no rows")) && finish(data);
+    free(load.observed);
     if (ok && data->disk)
         note("the rows exceed --memory (%zu MiB), so each pass reads them from disk%s%s",
              load.memory >> 20, store_folder(data->disk) ? ", with a temporary copy in " : "",

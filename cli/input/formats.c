@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "input/binary/archive.h"
+#include "input/text/dialect.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -19,7 +20,7 @@ static bool has_ending(const char *path, const char *ending)
 }
 
 /* Vector files and scp files have no signature, so only their names can tell. */
-static int find_format(const table *source, const char *path)
+int format_by_name(const char *path)
 {
     static const char *const endings[] = {[FORMAT_FVECS] = ".fvecs",
                                           [FORMAT_BVECS] = ".bvecs",
@@ -29,13 +30,13 @@ static int find_format(const table *source, const char *path)
     for (int format = FORMAT_FVECS; format <= FORMAT_SCP; format++)
         if (has_ending(path, endings[format]))
             return format;
-    return starts_as_archive(stream_head(source->bytes)) ? FORMAT_ARK : FORMAT_AUTO;
+    return FORMAT_AUTO;
 }
 
 /* Files that people take for tables, and that would otherwise get a puzzling message. */
 static bool check_not_foreign(const table *source)
 {
-    static const char unpack[] = "unpack it first", save[] = "save it as CSV or .npy";
+    static const char unpack[] = "unpack it first", save[] = SAVE_AS_CSV;
     static const struct {
         const char *signature, *kind, *advice;
     } kinds[] = {
@@ -45,6 +46,16 @@ static bool check_not_foreign(const table *source)
         {"\320\317\21\340", "an Excel workbook", save},
         {"PAR1\25", "a Parquet file", save},
         {"\211HDF", "an HDF5 file", save},
+        {"FCS2.0", "an FCS file", save},
+        {"FCS3.", "an FCS file", save},
+        {"MATLAB 5.0 MAT", "a MATLAB file", save},
+        {"MATLAB 7.3 MAT", "a MATLAB file", save},
+        {"LASF", "a LAS or LAZ point cloud", save},
+        {"SIMPLE  =", "a FITS file", save},
+        {"CDF\1", "a NetCDF file", save},
+        {"CDF\2", "a NetCDF file", save},
+        {"ARROW1", "an Arrow file", save},
+        {"SQLite format", "an SQLite database", save},
         {"\211BMX", "a model", "DATA is a table or an array"},
         {"[{", "JSON", save},
         {"{\"", "JSON", save},
@@ -53,13 +64,17 @@ static bool check_not_foreign(const table *source)
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (stream_starts_with(source->bytes, kinds[i].signature))
             return fail("%s is %s; %s", source->name, kinds[i].kind, kinds[i].advice);
-    return true;
+    const text_span head = stream_head(source->bytes); /* version 4 has no signature */
+    return !has_ending(source->name, ".mat") || !memchr(head.text, '\0', head.size) ||
+           fail("%s is a MATLAB file; %s", source->name, save);
 }
 
 static bool open_format(table *source, const char *path, int format, const input_settings *settings)
 {
     if (format == FORMAT_AUTO)
-        format = find_format(source, path);
+        format = format_by_name(path);
+    if (format == FORMAT_AUTO && starts_as_archive(stream_head(source->bytes)))
+        format = FORMAT_ARK;
     const bool zipped = format == FORMAT_AUTO && (stream_starts_with(source->bytes, "PK\3\4") ||
                                                   stream_starts_with(source->bytes, "PK\5\6"));
     if (settings->array && !zipped)
@@ -89,6 +104,7 @@ table *table_open(const char *path, const input_settings *settings)
     table *source = allocate(1, sizeof *source);
     source->bytes = bytes;
     source->name = stream_name(bytes);
+    source->missing = parse_na_values(settings->na_values);
     if (open_format(source, path, format, settings))
         return source;
     table_close(source);

@@ -1,32 +1,21 @@
 #include "input/input.h"
 
-#include <errno.h>
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "input/binary/archive.h"
-#include "input/table/columns.h"
+#include "bellmix/nulls.h"
+#include "input/columns.h"
 #include "support/memory.h"
 #include "support/message.h"
 #include "support/progress.h"
-#include "system/files.h"
 #include "system/interrupt.h"
 
 enum { BLOCK_VALUES = 1 << 20, BLOCK_ROWS = 1 << 16 };
 
 /* A block is held in several forms on its way in, and should take a small part of --memory. */
 enum { MEMORY_PER_VALUE = 512 };
-
-bool check_readable(char **paths)
-{
-    while (*++paths) {
-        const char *path = without_specifier(*paths, NULL);
-        if (strcmp(path, "-") != 0 && !may_read(path))
-            return fail("cannot open %s: %s", path, strerror(errno));
-    }
-    return true;
-}
 
 static bool is_blank(const table *source)
 {
@@ -40,11 +29,14 @@ bool input_open(input *in, const char *path, const input_settings *settings,
                 const bmx_parameters *model)
 {
     table *source = in->table = table_open(path, settings);
-    in->blank = source && settings->may_be_blank && is_blank(source);
+    in->blank = source && settings->has_later_files && is_blank(source);
     if (in->blank)
         return true;
     if (!source || !choose_columns(source, settings, model))
         return false;
+    if (!in->nulls && settings->per_row && settings->nulls != NULLS_KEEP)
+        in->nulls = &in->own_nulls;
+    in->per_row = settings->per_row;
     in->missing = settings->missing;
     in->memory = settings->memory ? settings->memory : SIZE_MAX;
     in->weighted = settings->weights != NULL;
@@ -58,6 +50,7 @@ bool input_open(input *in, const char *path, const input_settings *settings,
 void input_close(input *in)
 {
     table_close(in->table);
+    null_search_free(&in->own_nulls);
     free(in->complete);
     free(in->weights);
 }
@@ -107,13 +100,72 @@ static bool check_row(input *in, size_t row)
             in->n_missing++;
         else if (c == in->rows.n_columns && value < 0)
             fault = "the weight is negative";
-        if (fault) {
-            report_cell(source, source->places[row], source->used.indices[c], "%s", fault);
-            return false;
-        }
+        if (fault)
+            return report_cell(source, source->places[row], source->used.indices[c], "%s", fault);
     }
     in->n_rows_missing += in->n_missing > missing_before;
     return true;
+}
+
+/* Such as "data.csv, line 7, column 2 (b): -999", for the block's first such value in that column.
+ */
+static char *describe_null(const input *in, size_t c, double value)
+{
+    const table *source = in->table;
+    const bool single = source->dtype == BMX_FLOAT32;
+    size_t i = 0, place = 0;
+    for (size_t kept = 0; i < source->n_rows && !place; kept += in->complete[i++])
+        if (in->complete[i] &&
+            element_at(in->rows.data, source->dtype, kept * in->rows.stride + c) == value)
+            place = source->places[i];
+    char text[32] = "0";
+    for (int digits = 6;
+         (single ? strtof(text, NULL) : strtod(text, NULL)) != value && digits <= 17; digits++)
+        snprintf(text, sizeof text, "%.*g", digits, value);
+    char *cell = describe_cell(source, place, source->used.indices[c]);
+    char *message = format_text(
+        "%s: %s is far from the rest of its column; if it means missing, give --na-values %s", cell,
+        text, text);
+    free(cell);
+    return message;
+}
+
+static bool search_block(const input *in)
+{
+    null_search *nulls = in->nulls;
+    const size_t d = in->rows.n_columns;
+    if (!nulls->state)
+        *nulls = (null_search){allocate(d, BMX_NULL_STATE * sizeof(double)),
+                               allocate(2 * d, sizeof(double)), allocate(d, sizeof(char *)), d};
+    double *before = memcpy(nulls->values + d, nulls->values, d * sizeof *before);
+    if (!succeeded(bmx_find_nulls(&in->rows, nulls->state, nulls->values), NULL))
+        return false;
+    for (size_t c = 0; c < d; c++) {
+        if (nulls->values[c] != before[c]) {
+            free(nulls->messages[c]);
+            nulls->messages[c] =
+                nulls->values[c] == 0 ? NULL : describe_null(in, c, nulls->values[c]);
+        }
+    }
+    return true;
+}
+
+bool report_nulls(const null_search *nulls, bool fitting)
+{
+    size_t c = 0;
+    while (c < nulls->n_columns && !nulls->messages[c])
+        c++;
+    if (c < nulls->n_columns)
+        print_message(fitting ? "error" : "note", "%s, and otherwise --nulls keep",
+                      nulls->messages[c]);
+    return c == nulls->n_columns;
+}
+
+void null_search_free(null_search *nulls)
+{
+    free_texts(nulls->messages, nulls->n_columns);
+    free(nulls->state);
+    free(nulls->values);
 }
 
 bool input_next(input *in, size_t max_rows)
@@ -130,10 +182,10 @@ bool input_next(input *in, size_t max_rows)
     char *values = source->values;
     const bool plain = !in->weighted && are_finite(source);
     const size_t missing_before = in->n_missing;
-    size_t n = 0;
-    for (size_t i = 0; i < source->n_rows; i++) {
-        in->complete[i] = true;
-        if (!plain && !check_row(in, i))
+    size_t n = plain ? source->n_rows : 0;
+    memset(in->complete, true, source->n_rows);
+    for (size_t i = n; i < source->n_rows; i++) {
+        if (!check_row(in, i))
             return false;
         if (!in->complete[i])
             continue;
@@ -149,21 +201,19 @@ bool input_next(input *in, size_t max_rows)
     in->rows.missing = in->n_missing > missing_before ? BMX_MISSING_MARGINALIZE : BMX_MISSING_ERROR;
     in->n_read += source->n_rows;
     in->n_incomplete += source->n_rows - n;
-    return true;
+    return !in->nulls || search_block(in);
 }
 
-void note_marginalized(const input *in)
+void note_missing(const input *in)
 {
+    const char *name = in->table->name;
     if (in->n_missing > 0)
-        note("%s: %zu cell%s missing, in %zu of %zu rows, and marginalized; see --missing",
-             in->table->name, in->n_missing, in->n_missing == 1 ? " is" : "s are",
-             in->n_rows_missing, in->n_read);
-}
-
-void note_missing_results(const input *in)
-{
-    note_marginalized(in);
-    if (in->n_incomplete > 0)
-        note("%s: NaN stands for the result of %zu row%s with missing values", in->table->name,
+        note("%s: %zu cell%s missing, in %zu of %zu rows, and marginalized; see --missing", name,
+             in->n_missing, in->n_missing == 1 ? " is" : "s are", in->n_rows_missing, in->n_read);
+    if (in->n_incomplete > 0 && in->per_row)
+        note("%s: NaN stands for the result of %zu row%s with missing values", name,
              in->n_incomplete, plural(in->n_incomplete));
+    else if (in->n_incomplete > 0)
+        note("%s: dropped %zu of %zu rows for missing values", name, in->n_incomplete, in->n_read);
+    report_nulls(&in->own_nulls, false);
 }

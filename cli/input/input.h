@@ -5,12 +5,20 @@
 #include "bellmix/model.h"
 #include "input/table/table.h"
 
+/* The search for null values, which may go on over several files. */
+typedef struct {
+    double *state, *values; /* as bmx_find_nulls() has them */
+    char **messages;        /* [n_columns] on each of those values, or null */
+    size_t n_columns;
+} null_search;
+
 /* Starts as all zero. */
 typedef struct {
     table *table;
-    int missing; /* as in input_settings */
-    bool blank;  /* may_be_blank applied: no columns were chosen, so only close it */
-    bool weighted;
+    null_search *nulls, own_nulls; /* the first may be set before opening */
+    int missing;                   /* as in input_settings */
+    bool blank; /* see has_later_files: no columns were chosen, so only close it */
+    bool weighted, per_row;
     size_t memory;
     size_t n_read, n_incomplete;      /* rows so far, and those that were dropped */
     size_t n_rows_missing, n_missing; /* rows so far that keep missing values, and those values */
@@ -21,9 +29,6 @@ typedef struct {
     double *weights;
     size_t complete_capacity, weights_capacity;
 } input;
-
-/* Finds before any long work that a later file of a list, which ends with null, is not there. */
-bool check_readable(char **paths);
 
 /* Opens the file and chooses its columns: the model's, unless that is null. */
 bool input_open(input *in, const char *path, const input_settings *settings,
@@ -36,10 +41,11 @@ size_t input_block_rows(const input *in, size_t limit);
 /* The file has ended when in->table->n_rows is 0. */
 bool input_next(input *in, size_t max_rows);
 
-/* Says how many missing values were marginalized, if any were. */
-void note_marginalized(const input *in);
+/* Reports the first null value, if there is one: as an error, for a fit, or else in a note. */
+bool report_nulls(const null_search *nulls, bool fitting);
+void null_search_free(null_search *nulls);
 
-/* The same, for a command that prints a result for each row, dropped or not. */
-void note_missing_results(const input *in);
+/* Says how many missing values were marginalized, or rows dropped for them. */
+void note_missing(const input *in);
 
 #endif

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "input/table/columns.h"
+#include "input/columns.h"
 #include "input/table/names.h"
 #include "input/text/number.h"
 #include "output/model.h"

@@ -83,7 +83,7 @@ static bool begin_entries(collector *c, const input *in, size_t *next, size_t ro
 
 static bool begin_run(collector *c, const input *in, size_t row, bool first)
 {
-    const text_span cell = table_kept_cell(in->table, row, 0);
+    const text_span cell = table_kept_cell(in->table, row);
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first run began a set
     const char *name = first ? NULL : c->batch.names[c->batch.n_sets - 1];
     return (name && strlen(name) == cell.size && memcmp(name, cell.text, cell.size) == 0) ||
@@ -115,9 +115,8 @@ static bool read_file(collector *c, const char *path, const input_settings *sett
         ok = begin_set(c, &in, span_of(path));
     for (bool more = ok; more; more = ok && in.table->n_rows > 0)
         ok = input_next(&in, input_block_rows(&in, SIZE_MAX)) && add_block(c, &in);
-    if (ok && in.n_incomplete > 0)
-        note("%s: dropped %zu of %zu rows for missing values", in.table->name, in.n_incomplete,
-             in.n_read);
+    if (ok)
+        note_missing(&in);
     input_close(&in);
     return ok;
 }
@@ -125,7 +124,7 @@ static bool read_file(collector *c, const char *path, const input_settings *sett
 bool read_sets(char **paths, const input_settings *settings, const set_consumer *consumer)
 {
     collector c = {.consumer = consumer, .memory = settings->memory};
-    bool ok = check_readable(paths);
+    bool ok = true;
     for (; ok && *paths; paths++)
         ok = read_file(&c, *paths, settings);
     ok = ok && flush_batch(&c);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "input/text/number.h"
@@ -11,14 +12,22 @@
 #include "support/progress.h"
 #include "system/terminal.h"
 
-static bool row_begun;
+static bool row_begun, pipe_closed;
+
+void put_raw(const char *text, size_t size)
+{
+    for (size_t at = 0; at < size; at++) {
+        const size_t safe = output_is_terminal() ? printable_size(text + at, size - at) : size;
+        fwrite(text + at, 1, safe, stdout);
+        at += safe;
+        if (at < size && !(text[at] == '\r' && at + 1 < size && text[at + 1] == '\n'))
+            putchar(text[at] == '\n' || text[at] == '\t' ? text[at] : '?');
+    }
+}
 
 static void begin_cell(void)
 {
-    static int on_terminal = -1;
-    if (on_terminal < 0)
-        on_terminal = output_is_terminal();
-    if (on_terminal)
+    if (output_is_terminal())
         progress_clear();
     if (row_begun)
         putchar(',');
@@ -32,7 +41,7 @@ static bool is_one_of(char c, const char *set)
 
 static bool is_formula(const char *text, size_t size)
 {
-    return size > 1 && is_one_of(text[0], "=+-@\t\r") && !is_number(text, size);
+    return size > 1 && is_one_of(text[0], "=+-@\t\r") && !is_number((text_span){text, size});
 }
 
 static bool needs_quotes(const char *text, size_t size)
@@ -51,11 +60,12 @@ void put_bytes(const char *text, size_t size)
         putchar('"');
     if (is_formula(text, size))
         putchar('\'');
-    for (size_t i = 0; i < size; i++) {
-        if (text[i] == '"')
-            putchar('"');
-        putchar(text[i]);
+    for (const char *quote; quoted && (quote = memchr(text, '"', size)); text = quote + 1) {
+        put_raw(text, (size_t)(quote - text));
+        fputs("\"\"", stdout);
+        size -= (size_t)(quote + 1 - text);
     }
+    put_raw(text, size);
     if (quoted)
         putchar('"');
 }
@@ -107,8 +117,20 @@ void end_row(void)
     row_begun = false;
 }
 
+bool reader_has_left(void)
+{
+    pipe_closed |= errno == EPIPE;
+    return pipe_closed;
+}
+
 bool flush_output(void)
 {
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           fail("cannot write to standard output: %s", strerror(errno));
+           (!reader_has_left() && fail("cannot write to standard output: %s", strerror(errno)));
+}
+
+int exit_status(bool ok)
+{
+    ok = (ok && flush_output()) || (pipe_closed && !error_was_reported());
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

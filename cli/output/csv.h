@@ -4,6 +4,9 @@
 
 #include "bellmix/rows.h"
 
+/* Bytes as they are, except that a terminal gets ? for a control character. */
+void put_raw(const char *text, size_t size);
+
 /* Text is quoted as needed, and gets an apostrophe if a spreadsheet would run it as a formula. */
 void put_bytes(const char *text, size_t size);
 void put_text(const char *text);
@@ -17,7 +20,13 @@ void put_missing(void);
 
 void end_row(void);
 
-/* Writes what is buffered, and reports a full disk or a closed pipe. */
+/* Writes what is buffered, and reports a full disk. A closed pipe gives false without a word. */
 bool flush_output(void);
+
+/* After a write that failed: whether that was for a closed pipe, which ends the command quietly. */
+bool reader_has_left(void);
+
+/* Flushes, and gives the status of a subcommand that returned `ok`. */
+int exit_status(bool ok);
 
 #endif

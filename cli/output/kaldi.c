@@ -3,6 +3,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "output/csv.h"
 #include "support/message.h"
 
 bool put_kaldi_key(const char *key, bool binary)
@@ -12,7 +13,7 @@ bool put_kaldi_key(const char *key, bool binary)
         end++;
     if (*end || end == key)
         return fail("\"%s\" cannot be a Kaldi key, which is one word", key);
-    fputs(key, stdout);
+    put_raw(key, (size_t)(end - key));
     fwrite(" \0B", 1, binary ? 3 : 1, stdout);
     return true;
 }

@@ -1,10 +1,12 @@
 #include "output/model.h"
 
 #include <math.h>
+#include <string.h>
 #include <wchar.h>
 
 #include "input/table/names.h"
 #include "output/csv.h"
+#include "output/plan.h"
 #include "support/memory.h"
 #include "system/terminal.h"
 
@@ -21,6 +23,9 @@ char **column_names_of(const bmx_parameters *model)
     for (size_t c = 0; c < model->n_columns; c++)
         names[c] =
             model->column_names ? format_text("%s", model->column_names[c]) : stand_in_name(c);
+    for (size_t c = 0; c < model->n_columns; c++)
+        if (is_stored_stand_in(names[c]))
+            *strchr(names[c], ' ') = '\0';
     return names;
 }
 
@@ -97,6 +102,8 @@ static void print_for_reading(const bmx_parameters *model, char **names)
 
 void print_model(const bmx_parameters *model)
 {
+    if (saves_to_output())
+        return;
     char **names = column_names_of(model);
     if (output_is_terminal())
         print_for_reading(model, names);
@@ -129,6 +136,8 @@ static void add_numbers(json_t *object, const char *key, const double *values, c
 
 void print_model_json(const bmx_parameters *model, json_t *extra)
 {
+    if (saves_to_output())
+        return;
     const size_t k = model->n_components, d = model->n_columns;
     const bmx_form_info form = form_info(model->covariance, k, d);
 
@@ -151,7 +160,7 @@ void print_model_json(const bmx_parameters *model, json_t *extra)
         add_numbers(object, "reg_covar", model->reg_covar, &d, 1);
     if (extra)
         json_object_update(object, extra);
-    json_dumpf(object, stdout, 0);
+    json_dumpf(object, stdout, output_is_terminal() ? JSON_ENSURE_ASCII : 0);
     putchar('\n');
     json_decref(object);
 }

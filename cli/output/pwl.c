@@ -79,6 +79,8 @@ static void print_csv(const pwl_result *result)
 
 void print_pwl(const pwl_result *result)
 {
+    if (saves_to_output())
+        return;
     if (output_is_terminal())
         print_for_reading(result);
     else

@@ -4,6 +4,7 @@
 
 #include "output/csv.h"
 #include "output/model.h"
+#include "output/plan.h"
 #include "support/memory.h"
 #include "support/message.h"
 #include "system/terminal.h"
@@ -146,6 +147,8 @@ static void print_grid(const ranking *r)
 
 void print_ranking(const ranking *r)
 {
+    if (saves_to_output())
+        return;
     if (!output_is_terminal()) {
         print_csv(r);
         return;

@@ -5,9 +5,6 @@
 #include "output/ranking.h"
 #include "pictures/scene.h"
 
-/* check_output() for a picture, which also refuses the ending of another image format. */
-bool check_picture(const char *path, const char *data_path);
-
 /* A histogram with the density for one column, the rows with the components' ellipses for two, and
  * a grid of both kinds for more. */
 bool draw_mixture(const scene *s, const char *path);

@@ -2,32 +2,52 @@
 
 #include <limits.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
+#include <wctype.h>
 
 #include "support/progress.h"
 #include "system/interrupt.h"
 
 enum { MAX_NAMES = 8 };
 
+static atomic_bool has_failed;
+
+bool error_was_reported(void)
+{
+    return has_failed;
+}
+
+size_t printable_size(const char *text, size_t size)
+{
+    size_t at = 0;
+    for (wchar_t c; at < size;) {
+        const size_t step = mbrtowc(&c, text + at, size - at, &(mbstate_t){0});
+        if (step > MB_LEN_MAX || iswcntrl((wint_t)c))
+            break;
+        at += step;
+    }
+    return at;
+}
+
 void print_message(const char *label, const char *format, ...)
 {
     if (label && interrupted()) /* whatever failed, failed because of that */
+        return;
+    if (label && strcmp(label, "error") == 0)
+        has_failed = true;
+    else if (label && has_failed) /* an error stays the last word */
         return;
     char text[8192] = "";
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    /* Messages quote files, whose text may be in any encoding, and must not steer the terminal. */
-    for (char *c = text; *c;) {
-        const size_t size = mbrlen(c, strnlen(c, MB_LEN_MAX), &(mbstate_t){0});
-        if (size > MB_LEN_MAX || (unsigned char)*c < ' ')
-            *c++ = '?';
-        else
-            c += size;
-    }
+    for (char *c = text, *end = strchr(text, '\0');
+         (c += printable_size(c, (size_t)(end - c))) < end;)
+        *c = '?';
     progress_clear();
     fprintf(stderr, "bellmix: %s: %s\n", label ? label : "note", text);
 }

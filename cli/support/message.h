@@ -15,6 +15,12 @@ void print_message(const char *label, const char *format, ...)
 /* A note that is printed even after Ctrl-C, which silences the others. */
 #define last_note(...) print_message(NULL, __VA_ARGS__)
 
+bool error_was_reported(void);
+
+/* The bytes before the first that is a control character or not UTF-8. Users' text may be in any
+ * encoding, and must not steer a terminal. */
+size_t printable_size(const char *text, size_t size);
+
 /* Reports a library call that failed, after `subject` unless that is null. */
 bool succeeded(bmx_status status, const char *subject);
 

@@ -58,7 +58,7 @@ static _Noreturn void help(const command *self, const option_group *groups)
                 print_option(option);
     }
     printf("\nExamples:\n%s", self->examples);
-    exit(flush_output() ? EXIT_SUCCESS : EXIT_FAILURE);
+    exit(exit_status(true));
 }
 
 /* The place of the `size` bytes of `word` in a list such as "a|b|c", or -1. */

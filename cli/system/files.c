@@ -1,6 +1,8 @@
 #include "system/files.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -12,8 +14,9 @@ static file_facts facts_of(const struct stat *s)
 {
     const uint64_t changed =
         (uint64_t)s->st_mtim.tv_sec * 1000000000 + (uint64_t)s->st_mtim.tv_nsec;
-    return (file_facts){true,      S_ISREG(s->st_mode), s->st_dev,
-                        s->st_ino, (size_t)s->st_size,  changed};
+    return (file_facts){true,      S_ISREG(s->st_mode), S_ISDIR(s->st_mode),
+                        s->st_dev, s->st_ino,           (size_t)s->st_size,
+                        changed};
 }
 
 file_facts facts_of_path(const char *path)
@@ -38,17 +41,46 @@ bool may_read(const char *path)
     return access(path, R_OK) == 0;
 }
 
-bool may_create(const char *path)
+bool may_replace(const char *path)
 {
-    char *copy = format_text("%s", path);
-    const bool allowed = access(dirname(copy), W_OK | X_OK) == 0;
-    free(copy);
+    struct stat status;
+    char *real = realpath(path, NULL);
+    errno = EACCES;
+    const bool allowed = real && stat(real, &status) == 0 && status.st_mode & 0222 &&
+                         access(real, W_OK) == 0 && access(dirname(real), W_OK | X_OK) == 0;
+    free(real);
     return allowed;
+}
+
+bool names_a_descriptor(const char *path)
+{
+    return fnmatch("/dev/std*", path, 0) == 0 || fnmatch("/dev/fd/*", path, 0) == 0 ||
+           fnmatch("/proc/*/fd/*", path, 0) == 0;
+}
+
+bool create_empty(const char *path, const char *like)
+{
+    struct stat model;
+    const bool copies = like && stat(like, &model) == 0;
+    const int descriptor = open(path, O_WRONLY | O_CREAT, copies ? 0600 : 0666);
+    if (descriptor >= 0 && copies) {
+        (void)!fchown(descriptor, model.st_uid, model.st_gid); /* as far as that is allowed */
+        (void)fchmod(descriptor, model.st_mode & 0777);
+    }
+    return descriptor >= 0 && close(descriptor) == 0;
+}
+
+void remove_if_empty(const char *path)
+{
+    char *real = realpath(path, NULL);
+    if (real && facts_of_path(real).size == 0)
+        unlink(real);
+    free(real);
 }
 
 int open_to_read(const char *path)
 {
-    return path ? open(path, O_RDONLY) : dup(STDIN_FILENO);
+    return open(path, O_RDONLY);
 }
 
 void close_descriptor(int descriptor)

@@ -11,6 +11,7 @@
 typedef struct {
     bool exists;
     bool is_ordinary; /* not a folder, pipe or device */
+    bool is_folder;
     uint64_t disk, number;
     size_t size;
     uint64_t changed; /* in nanoseconds */
@@ -22,10 +23,19 @@ file_facts facts_of_descriptor(int descriptor);
 bool is_same_file(file_facts a, file_facts b);
 bool may_read(const char *path);
 
-/* Whether its folder takes new files. */
-bool may_create(const char *path);
+/* Whether bmx_replace_file() could replace an ordinary file. */
+bool may_replace(const char *path);
 
-/* A new descriptor, or -1. A null path means standard input. */
+/* Such as /dev/stdout or /dev/fd/3. */
+bool names_a_descriptor(const char *path);
+
+/* Makes sure that the file exists, with the owner and mode of `like` unless that is null. */
+bool create_empty(const char *path, const char *like);
+
+/* The file that any links lead to. */
+void remove_if_empty(const char *path);
+
+/* A new descriptor, or -1. */
 int open_to_read(const char *path);
 void close_descriptor(int descriptor);
 

@@ -8,7 +8,10 @@ enum { DEFAULT_WIDTH = 80 };
 
 bool output_is_terminal(void)
 {
-    return isatty(STDOUT_FILENO);
+    static _Thread_local int known = -1; /* this is asked for each cell */
+    if (known < 0)
+        known = isatty(STDOUT_FILENO);
+    return known;
 }
 
 int terminal_width(void)

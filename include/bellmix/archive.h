@@ -33,6 +33,9 @@ BMX_API bmx_status bmx_archive_open_file(bmx_archive_format format, const char *
  * after the last entry. */
 BMX_API bmx_status bmx_archive_next(bmx_archive *archive, const char **key);
 
+/* The file that an scp file's current entry lies in, until the next entry; otherwise null. */
+BMX_API const char *bmx_archive_entry_file(const bmx_archive *archive);
+
 /* Points `rows` (set its size first) at the entry's next rows, until the next call: at least one
  * and at most `max_rows`, or none at the entry's end. With `max_rows` 0 it gives the type and the
  * number of columns alone, which is 0 for an empty entry. Both may differ between entries.

@@ -283,6 +283,11 @@ static bmx_status next_rows(bmx_archive *a, size_t max_rows, bmx_rows *block)
     return check_range(a->rows, array->n_rows, MAX_OVERSHOOT, "rows");
 }
 
+const char *bmx_archive_entry_file(const bmx_archive *archive)
+{
+    return archive && archive->in_file ? archive->path : NULL;
+}
+
 bmx_status bmx_archive_rows(bmx_archive *archive, size_t max_rows, bmx_rows *rows)
 {
     bmx_rows block = {0};

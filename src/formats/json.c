@@ -159,7 +159,10 @@ void bmx_json_put_string(bmx_buffer *out, const char *text)
     bmx_append_text(out, "\"");
     for (; *text; text++) {
         char escaped[8] = {*text};
-        if ((unsigned char)*text < ' ' || *text == '"' || *text == '\\')
+        const bool is_c1_control =
+            (unsigned char)*text == 0xc2 && ((unsigned char)text[1] & 0xe0) == 0x80;
+        text += is_c1_control; /* U+0080 to U+009F, which steer a terminal too */
+        if (is_c1_control || (unsigned char)*text < ' ' || *text == '"' || *text == '\\')
             snprintf(escaped, sizeof escaped, "\\u%04x", (unsigned char)*text);
         bmx_append_text(out, escaped);
     }

@@ -84,7 +84,9 @@ static bmx_status take_type(span *text, bmx_element_type *type)
         return corrupt();
     span rest = name;
     type->big_endian = take(&rest, ">");
-    if (!(type->big_endian || take(&rest, "<") || take(&rest, "|")) || rest.at == rest.end)
+    if (!type->big_endian && !take(&rest, "<") && !take(&rest, "="))
+        take(&rest, "|"); /* no mark at all is native order too */
+    if (rest.at == rest.end)
         return corrupt();
     type->kind = *rest.at++;
     if (take_size(&rest, &type->size) && rest.at == rest.end && bmx_element_type_known(*type))

@@ -172,3 +172,10 @@ def test_a_damaged_header_never_crashes(bellmix):
         content = bytearray(npy(ROWS))
         content[random.integers(6, 75)] = random.choice(list(b"\0\xff'(),:{}[19 "))
         assert bellmix.attempt("fit", "-", "-k", 1, stdin=content).returncode in (0, 1)
+
+
+@pytest.mark.parametrize("descr", ["=f8", "f8"])
+def test_a_type_in_native_order(bellmix, descr):
+    header = f"{{'descr': '{descr}', 'fortran_order': False, 'shape': (8, 3)}}"
+    data = bellmix.write(npy_with_header(header)[:-64] + ROWS.tobytes(), "x.npy")
+    assert_reads_as(bellmix, ROWS, data)

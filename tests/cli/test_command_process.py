@@ -74,10 +74,11 @@ def test_the_cpu_is_the_first_device(bellmix):
     assert list(bellmix.csv("devices").iloc[0, :2]) == ["cpu", "yes"]
 
 
-def test_a_closed_pipe_is_reported_and_stops_the_work(bellmix, model):
+def test_a_closed_pipe_stops_the_work(bellmix, model):
     reading, writing = os.pipe()
     os.close(reading)
-    assert "Broken pipe" in bellmix.error("sample", model, "-n", 10**15, stdout=writing)
+    assert bellmix.attempt("sample", model, "-n", 10**15, stdout=writing).returncode == 0
+    assert not bellmix.notes
     os.close(writing)
 
 
@@ -100,6 +101,7 @@ def read_until(terminal, pattern):
 
 def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_model_whole(bellmix, model, penguins):
     before = model.read_bytes()
+    model.chmod(0o600)
     endless = "--tol", 0, "--max-iter", 10**12, "--threads", 1
     line = bellmix.line("fit", penguins, "-k", 3, "--missing", "drop", *endless, "-o", model)
     terminal, its_end = pty.openpty()
@@ -112,6 +114,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_model_whole(bellmix, mo
     assert process.returncode == -signal.SIGINT
     assert model.read_bytes() == before
     assert len(bellmix.csv("show", "model.bmx.partial")) == 3
+    assert (bellmix.folder / "model.bmx.partial").stat().st_mode == model.stat().st_mode
 
 
 def test_a_terminal_gets_the_model_laid_out_to_be_read(bellmix):

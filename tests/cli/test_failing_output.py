@@ -1,4 +1,4 @@
-"""Every subcommand reports a full disk or a closed pipe, and leaves its old files whole."""
+"""Every subcommand reports a full disk, ends quietly at a closed pipe, and loses no file."""
 
 import os
 import re
@@ -52,14 +52,22 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def assert_fails_cleanly(bellmix, run, cause, **options):
+def prepare(bellmix, run):
+    """The files that the run saves hold something else of the same kind."""
     bellmix.write("x,y\n" + "".join(f"{i * i % 23},{i * 7 % 19}\n" for i in range(20)))
     bellmix("fit", "data.csv", "-k", 2, "--covariance", "diag", "-o", "model.bmx")
+    older = bellmix("marginal", "model.bmx", "--columns", "y", "--json")
     for name in re.findall(r"old\.\w+", run):
-        bellmix.write("as it was", name)
-    before = contents(bellmix.folder)
-    assert cause in bellmix.error(*run.split(), **options)
-    assert contents(bellmix.folder) == before
+        bellmix.write("<svg/>" if "svg" in name else older, name)
+
+
+def saved_without_failure(bellmix, run):
+    prepare(bellmix, run)
+    bellmix.attempt(*run.split())
+    expected = contents(bellmix.folder)
+    prepare(bellmix, run)
+    assert (contents(bellmix.folder) != expected) == ("old." in run)
+    return expected
 
 
 def test_these_runs_cover_every_subcommand(bellmix):
@@ -69,16 +77,21 @@ def test_these_runs_cover_every_subcommand(bellmix):
 
 @pytest.mark.parametrize("run", RUNS)
 def test_standard_output_on_a_full_disk(bellmix, run):
+    expected = saved_without_failure(bellmix, run)
     with Path("/dev/full").open("wb") as full:
-        assert_fails_cleanly(bellmix, run, "No space left", stdout=full)
+        assert "No space left" in bellmix.error(*run.split(), stdout=full)
+    assert contents(bellmix.folder) == expected
 
 
 @pytest.mark.parametrize("run", RUNS)
 def test_standard_output_to_a_closed_pipe(bellmix, run):
+    expected = saved_without_failure(bellmix, run)
     reading, writing = os.pipe()
     os.close(reading)
     with os.fdopen(writing, "wb") as pipe:
-        assert_fails_cleanly(bellmix, run, "Broken pipe", stdout=pipe)
+        assert bellmix.attempt(*run.split(), stdout=pipe).returncode == 0
+    assert "pipe" not in bellmix.notes
+    assert contents(bellmix.folder) == expected
 
 
 @pytest.mark.parametrize("run", SAVING_RUNS)
@@ -86,4 +99,7 @@ def test_a_file_that_cannot_be_finished(bellmix, run):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
 
-    assert_fails_cleanly(bellmix, run, "File too large", preexec_fn=limit_files)
+    prepare(bellmix, run)
+    before = contents(bellmix.folder)
+    assert "File too large" in bellmix.error(*run.split(), preexec_fn=limit_files)
+    assert contents(bellmix.folder) == before

@@ -35,11 +35,15 @@ def test_the_weather_fits_as_it_is_in_memory_or_from_disk(bellmix, data_dir):
 
 
 @pytest.mark.parametrize("n", [1, 1000])
-def test_a_column_with_nothing_observed_is_an_error(bellmix, n):
-    data = bellmix.write("a,b\n" + "1,\n2,NA\n" * n)
-    assert 'column "b" is missing in every row' in bellmix.error("fit", data, "-k", 1)
-    assert "--columns can leave out what is empty" in bellmix.notes
+@pytest.mark.parametrize("memory", ["1G", "1"])
+def test_a_column_with_nothing_observed_is_left_out(bellmix, n, memory):
+    data = bellmix.write("b,a\n" + ",1\nNA,2\n" * n)
+    fit = bellmix.summary(data, "--memory", memory)
+    assert "left out what is empty" in bellmix.notes
+    assert fit["columns"] == ["a"]
+    assert_allclose(fit["means"], [[1.5]])
     assert bellmix.summary(data, "--missing", "drop")["columns"] == ["a"]
+    assert "missing in every row" in bellmix.error("fit", data, "-k", 1, "--columns", "a,b")
 
 
 def test_a_column_whose_values_begin_after_the_preview_is_used(bellmix):
@@ -63,7 +67,8 @@ def test_a_spreadsheets_unused_rows_get_no_results(bellmix, command, below):
     clean = bellmix(*command.split(), "m.bmx", "data.csv")
     assert len(clean.splitlines()) == 5
     padded = bellmix.write(table + ",,\r\n" * 3 + below)
-    assert bellmix(*command.split(), "m.bmx", padded) == clean
+    copied = ",,\r\n" * 3 + below if command == "impute" else ""
+    assert bellmix(*command.split(), "m.bmx", padded) == clean + copied
     assert "empty rows below the data" in bellmix.notes
 
 
@@ -80,7 +85,7 @@ def test_impute_with_variances_and_chosen_columns(bellmix, line):
     data = bellmix.write("y,note,id,x\n,a,=1+1,4\n1,b,k,2\n", "new.csv")
     out = bellmix.csv("impute", line, data, "--variance", "--keep", "id")
     assert list(out) == ["y", "id", "x", "variance_x", "variance_y"]
-    assert list(out.pop("id")) == ["'=1+1", "k"]
+    assert list(out.pop("id")) == ["=1+1", "k"]
     assert_allclose(out, [[3.5, 4, 0, 0.45], [1, 2, 0, 0]], atol=1e-6)
 
 

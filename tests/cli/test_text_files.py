@@ -58,6 +58,19 @@ NAMED = {
     "end mark": CLEAN + "END\n",
     "joined": CLEAN.replace("4\n", "4\n\ufeffa,b\n"),
     "means and sums": "id,a,b\nx,1.5,-2000\ny,3.25,4\nz,0.5,1234.5\nMean,1.75,-254\nSum:,5.25,\n",
+    "gzip in two members": gzip.compress(CLEAN[:9].encode()) + gzip.compress(CLEAN[9:].encode()),
+    "long comments": "# note\n" * 3000 + CLEAN,
+    "long comments without spaces": "#rate,100\n#by me\n%x\n" * 1000 + CLEAN,
+    "long footer": CLEAN + "\n" + "All rights reserved\n" * 50,
+    "a title with an open quote": '"Lakes of 2020\n' + CLEAN,
+    "dashes for units": CLEAN.replace("b\n", 'b\n"-",-\n'),
+    "units in brackets": CLEAN.replace("b\n", "b\n(furlongs),[x/y]\n"),
+    "an empty column": CLEAN.replace("\n", ",\n").replace("b,", "b,notes"),
+    "statistics in the second column": "n,id,a,b\nA,x,1.5,-2000\nA,y,3.25,4\nA,z,0.5,1234.5\n"
+    "B,Mean,1.75,-253.8\nB,SD,1.39,1632.6\nB,Median,1.5,4\nB,Min,0.5,-2000\nB,Max,3.25,1234.5\n",
+    "ARFF": "% by me\n@RELATION t\n\n@attribute a REAL\n@attribute 'the class' {1,2}\n% note\n"
+    "@attribute\t'b' numeric\n@attribute s string\n@data\n1.5,1,-2000,'x, y'\n% 7,1,7,7\n"
+    "3.25,2,4,?\n0.5,1,1234.5,5\n",
     "gzip": gzip.compress(CLEAN.encode()),
 }
 BODY = CLEAN.removeprefix("a,b\n")
@@ -66,6 +79,8 @@ UNNAMED = {
     "title": "Lakes of the north\n" + BODY.replace(",", " "),
     "decimal commas and spaces": BODY.replace(",", " ").replace(".", ","),
     "decimal commas and semicolons": BODY.replace(",", ";").replace(".", ","),
+    "comments without spaces": "#by,me\n#rate,100,200\n" * 600 + BODY,
+    "the number of points": "3\n" + BODY.replace(",", " "),
     "comment": "# from the survey\n" + BODY,
 }
 
@@ -82,12 +97,19 @@ def test_without_a_header_the_first_row_counts(bellmix, name):
     assert bellmix.summary(bellmix.write(UNNAMED[name])) == expected
 
 
+@pytest.mark.parametrize("labels", [["#f00"] * 3, ["#f00", "#0f0", "x"], ["A:", "B:", "C"]])
+def test_without_a_header_any_label_starts_a_row(bellmix, labels):
+    text = "".join(f"{label},{row}\n" for label, row in zip(labels, BODY.split(), strict=True))
+    assert bellmix.summary(bellmix.write(text))["n_rows"] == 3
+
+
 def test_every_public_table_reads_as_in_pandas(bellmix, data_dir):
     paths = sorted([*data_dir.glob("tables/*.csv"), *data_dir.glob("points/*")])
     assert len(paths) == 20
     for path in paths:
         layout = {"sep": " ", "header": None} if path.suffix == ".xyz" else {}
-        numbers = pd.read_csv(path, **layout).select_dtypes("number").dropna()
+        numbers = pd.read_csv(path, **layout).select_dtypes("number")
+        numbers = numbers.drop(columns=["rownames", "Source"], errors="ignore").dropna()
         fit = bellmix.summary(path, "--missing", "drop", "--covariance", "diag")
         assert fit["n_rows"] == len(numbers)
         assert_allclose(fit["means"], [numbers.mean()], rtol=1e-12)
@@ -159,8 +181,9 @@ def test_the_error_names_the_likely_encoding(bellmix, text, encoding, mean):
 def test_another_encoding_matters_only_in_the_columns_that_are_used(bellmix):
     data = bellmix.write("Größe;b;Gerät\n1;2;Säge\n3;5;Föhn\n".encode("cp1252"))
     assert bellmix.summary(data, "--columns", "b", "-o", "m.bmx")["means"] == [[3.5]]
-    for arguments in "predict --keep 1", "score --columns Größe", "impute":
+    for arguments in "predict --keep 1", "score --columns Größe":
         assert "--encoding windows-1252" in bellmix.error(*arguments.split(), "m.bmx", data)
+    assert bellmix.attempt("impute", "m.bmx", data).stdout == data.read_bytes()
     bellmix.summary(bellmix.write("b;Gerät\n2;Säge\n5;Föhn\n".encode("cp1252")))
     assert "left out text: Ger?t" in bellmix.notes
 
@@ -175,7 +198,7 @@ DOUBTFUL = [
     ("0,1\n" + FRACTIONS, "data or the columns' names", "--header", "1", [1.5, 2.5]),
     ("2019,2020\n" + FRACTIONS, "line 1", "--header", "1", [1.5, 2.5]),
     ("id,400,410,420\n" + "p,0.5,1.5,2.5\n" * 12, "line 1", "--header", "1", [0.5, 1.5, 2.5]),
-    ("id,400\n1,2\n3,4\n", 'line 1, column 1: "id"', "--header", "1", [2, 3]),
+    ("pH,400\n1,2\n3,4\n", 'line 1, column 1: "pH"', "--header", "1", [2, 3]),
     ("Lakes\nacidity\n1\n2\n", 'line 2, column 1 (Lakes): "acidity"', "--header", "2", [1.5]),
     ("Lakes\npH\n1,5\n2,5\n", 'line 2, column 1 (Lakes): "pH"', "--header", "2", [2]),
     ("Lakes, north, south\n1,2\n3,4\n", "the header has 3", "--header", "none", [2, 3]),
@@ -186,6 +209,19 @@ DOUBTFUL = [
     ("a:b\n1:2\n3:5\n", 'the cell "1:2"', "--separator", ":", [2, 3.5]),
     ("a,b\n" + FRACTIONS + "18,30\n", "line 14: the row adds up", "--totals", "skip", [1.5, 2.5]),
     ("a\n" + "1\n" * 9 + "9\n", "line 11: the row adds up", "--totals", "keep", [1.8]),
+    ("a\tb\n950\t1\n1.250\t3\n", "line 3, column 1", "--decimal", "comma", [1100, 2]),
+    ("a\n" + "9\n7\n" * 1000 + "1.000\n", "line 2002", "--decimal", "comma", [17000 / 2001]),
+    ('s,a\nA,1\n",2\n",3\nB,6\n', "line 3: a quoted cell runs", "--quote", "none", [3]),
+    ('s,a\nA,1\n",2\n",3\nB,5\n', "look like rows", "--quote", "double", [3]),
+    ('s,a\nA,1\n",2\nB,6\n', "line 3: a quotation mark is never", "--quote", "none", [3]),
+    ("s,a,b\nA,<1,<1\nB,2,3\nC,4,5\n", "line 2, column 2", "--na-values", "<1", [3, 4]),
+    ("a,b\nlow,high\n2,3\n4,5\n", "line 2, column 1", "--skip", "2", [3, 4]),
+    ("a,b\n2,3\n4,5\n\n2020 Jo\n7,7\n", "line 5", "--skip", "5..", [3, 4]),
+    ("s,a,b\np,1,2\nq,3,4\nMean,2,9\n", "line 4", "--totals", "keep", [2, 5]),
+    ("s,a\nJo,1\nAl,4\nMax,4\n", "line 4", "--totals", "keep", [3]),
+    ("s,a\np,1\np,2\np,3\np Total,6\n" + "q,2\n" * 20, "line 5", "--totals", "skip", [2]),
+    ("a\n1\n-99999\n3\n", "line 3, column 1 (a): -99999", "--na-values", "-99999", [2]),
+    ("a\n1\n999\n2\n", "999 is far from the rest", "--nulls", "keep", [334]),
     ("a\n1\nND\n-9.0\n3\nnd\nnd\n", 'line 3, column 1 (a): "ND"', "--na-values", "-9, ND", [2]),
 ]
 
@@ -213,10 +249,9 @@ def test_a_doubtful_file_names_the_option_that_settles_it(
         ("a,,c\n1,,3\n2,NA,5\n", ["a", "c"], "left out what is empty: x2"),
         ("when,x\n2020-01-05 10:00,1\n2020-01-06 11:30,2\n", ["x"], "left out text: when"),
         (",0,1\n0,5,7\n1,3,4\n", ["0", "1"], "as an index"),
-        ("n,x\n" + "".join(f"{i},{i * i}\n" for i in range(12)), ["n", "x"], "count the rows"),
+        ("n,x\n" + "".join(f"{i},{i * i}\n" for i in range(12)), ["x"], "a row counter: n"),
         ("Lakes\n\nNa,K\n1,2\n4,3\n", ["Na", "K"], "skipped line 1"),
         ("2,5\n3,1\n", ["x1", "x2"], "if it is one, give --decimal comma"),
-        ("a\n1\n-999\n", ["a"], "give --na-values -999"),
         ("firm,a\nShell,1\nBP,2\nTotal,7\n", ["a"], '"Total" are taken as data'),
     ],
 )
@@ -252,6 +287,34 @@ BROKEN = [
     ("1,2\n3,4,5\n6,7,8\n", "line 1: the row has 2 cells"),
     ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "line 3: a quotation mark is never closed"),
     ('a,b\n1,x\n2,"y\n3,"z"\n4,w\n', "line 3: a quotation mark is out of place"),
+    ("A,<0.1,<0.1\nB,2,3\nC,3,5\n", 'line 1, column 2: "<0.1"'),
+    ("ND,ND\n2.5,3\n3,5\n", 'line 1, column 1: "ND"'),
+    (",a,b\nA,low,low\nB,2,3\nC,3,5\n", 'line 2, column 2 (a): "low"'),
+    ("a,b\n(D),(D)\n2,3\n3,5\n", 'line 2, column 1 (a): "(D)"'),
+    ("A,1\nB,2,3\nC,3,5\n", "line 1: the row has 2 cells"),
+    ("7\n1 2 3\n4 6 5\n", "line 1: the row has 1 cell"),
+    ("a,b\n1,2\n#DIV/0!\n3,4\n", "line 3: the row has 1 cell"),
+    ("a,b\n1,2\n3,4\n#N/A\n", "line 4: the row has 1 cell"),
+    ("a,b\n1,2\n3,4\n<0.1,\n", 'line 4, column 1 (a): "<0.1"'),
+    ("a,b\n1,2\n3,4\n\noops,5\n", 'line 5, column 1 (a): "oops"'),
+    ("a,b\n1,2\n####,3\n3,4\n", 'line 3, column 1 (a): "####"'),
+    ("s,a\np,1\n#q,oops\nr,4\n", 'line 3, column 2 (a): "oops"'),
+    ("1,,\nx,y,z\n1,2,3\n4,6,5\n", 'line 2, column 1: "x"'),
+    ("a,b\n1,2\n3,4\nNA\n", "line 4: the row has 1 cell"),
+    ("a,b\n1,2\n3,4\nnot measured,\n", 'line 4, column 1 (a): "not measured"'),
+    ("a,b\n" + FRACTIONS + "\nabout 3,5\n", 'line 15, column 1 (a): "about 3"'),
+    ("a,b\n950,2\n1.200,4\n", "between thousands"),
+    ("@relation t\n@attribute a real\n@data\n{0 1}\n", "a sparse ARFF file"),
+    ("@relation t\n@attribute a real\n1\n", "then @data"),
+    (b"FCS3.1    \0\0\xff", "is an FCS file"),
+    (b"MATLAB 5.0 MAT-file\0\1IM", "is a MATLAB file"),
+    (b"LASF\0\0\1", "is a LAS or LAZ point cloud"),
+    ("# log\n~Version\nVERS. 2.0:\n~A\n1 2\n", "is a LAS well log"),
+    ("\\fixlen = T\n| a | b |\n  1   2\n", "is an IPAC table"),
+    ("|  a |  b |\n|real|real|\n   1    2\n", "is an IPAC table"),
+    (b"\7\1\0\0\0\2", "a binary file of no known format"),
+    (gzip.compress(CLEAN.encode()) + b"\n", "other bytes follow the gzip data"),
+    (gzip.compress(CLEAN.encode()) + b"\x1f", "the gzip data are cut short"),
     (gzip.compress(CLEAN.encode())[:-5], "the gzip data are cut short"),
 ]
 
@@ -293,6 +356,21 @@ def test_quoted_cells_come_back_as_written(bellmix):
         bellmix("fit", data, "-k", 1, "-o", "model.bmx")
         kept = bellmix.csv("score", "model.bmx", data, "--keep", "p,q")
         assert kept[["p", "q"]].equals(frame[["p", "q"]])
+
+
+def test_quoted_line_breaks_may_straddle_any_read(bellmix):
+    cells = [f'{"x" * (1 + i % 97)}\r\n""{i}\n' for i in range(12_000)]
+    data = bellmix.write("a,p,q\n" + "".join(f'{i % 7},"{c}","{c}"\n' for i, c in enumerate(cells)))
+    bellmix("fit", data, "-k", 1, "-o", "m.bmx")
+    _, *rows = csv.reader(io.StringIO(bellmix("predict", "m.bmx", data, "--keep", "p,q")))
+    assert rows == [[cell.replace('""', '"')] * 2 + ["0"] for cell in cells]
+
+
+def test_an_encoding_that_holds_a_letter_back_gives_it_up(bellmix):
+    data = bellmix.write("a,city\n1,Hanoi\n2,Hanoi".encode("cp1258"))
+    bellmix("fit", data, "-k", 1, "-o", "m.bmx")
+    kept = bellmix.csv("score", "m.bmx", data, "--encoding", "cp1258", "--keep", "city")
+    assert list(kept["city"]) == ["Hanoi", "Hanoi"]
 
 
 def test_limits_are_enforced(bellmix):

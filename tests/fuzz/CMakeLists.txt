@@ -18,7 +18,7 @@ target_include_directories(fuzz PRIVATE ${root}/include ${root}/src ${root}/cli)
 target_compile_definitions(fuzz PRIVATE _GNU_SOURCE)
 target_compile_options(fuzz PRIVATE -std=c11 -gline-tables-only -ffp-contract=off -Wall -Wextra -Werror)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer,address,undefined)
-target_link_libraries(fuzz PRIVATE ${BELLMIX_ARCHIVE} PkgConfig::libraries csv -l:libgomp.so.1 m)
+target_link_libraries(fuzz PRIVATE ${BELLMIX_ARCHIVE} PkgConfig::libraries -l:libgomp.so.1 m)
 
 # The depth of the stack varies with its random address, and would make a seeded run vary too.
 set(instrumented -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all

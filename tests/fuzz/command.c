@@ -16,10 +16,22 @@
 /* A few compressed bytes can hold any number of rows. */
 enum { BLOCK_ROWS = 50, MAX_ROWS = 2000, MEMORY = 1 << 26 };
 
+/* What `impute` copies must add up to the file. */
+static void require_same_text(const table *source, sample *rest)
+{
+    const size_t size = source->n_kept_bytes;
+    if (!stream_is_plain_file(source->bytes))
+        return;
+    REQUIRE(source->n_rows > 0 ? size <= rest->size : size == rest->size);
+    REQUIRE(size == 0 || memcmp(source->kept_text, rest->bytes, size) == 0);
+    *rest = (sample){rest->bytes + size, rest->size - size};
+}
+
 /* Reads as `score` does. There must be one message for a failure, and none otherwise. */
 static void read_table(sample file, const input_settings *settings)
 {
     input in = {0};
+    sample rest = file;
     bool ok = input_open(&in, write_in_folder("data", file), settings, NULL);
     for (bool more = ok; more; more = ok && in.table->n_rows > 0 && in.n_read < MAX_ROWS) {
         ok = input_next(&in, input_block_rows(&in, BLOCK_ROWS));
@@ -27,7 +39,10 @@ static void read_table(sample file, const input_settings *settings)
             add_rows(0, &in.rows);
         for (size_t i = 1; ok && i < in.table->n_rows; i++)
             REQUIRE(in.table->places[i] > in.table->places[i - 1]);
-        REQUIRE(!ok || in.table->n_kept_cells == in.table->n_rows * in.table->kept.count);
+        if (ok && in.table->verbatim)
+            require_same_text(in.table, &rest);
+        else
+            REQUIRE(!ok || in.table->n_kept_cells == in.table->n_rows * in.table->kept.count);
     }
     input_close(&in);
     REQUIRE(take_error_count() == !ok);
@@ -52,6 +67,8 @@ void fuzz_text(sample file)
         {.encoding = "utf-16"},
         {.encoding = "windows-1252"},
         {0},
+        {.verbatim = true, .per_row = true},
+        {.skip = "1,3..4", .quote = QUOTE_NONE, .exclude = "1"},
     };
     const size_t choice = file.size > 0 ? file.bytes[file.size - 1] : 0;
     file.size -= choice < COUNT(settings) && file.size > 0;
@@ -116,6 +133,8 @@ void fuzz_options(sample value)
         {"marginal", "model.json", "--json", "columns"},
         {"pwl", NULL, "--table=", "clip"},
         {"pwl", NULL, "--table=", "scale-in"},
+        {"fit", "rows.csv", "-k1", "skip"},
+        {"fit", "rows.csv", "-k1", "exclude"},
     };
     static bool has_files;
     if (!has_files) {

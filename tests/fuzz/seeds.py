@@ -33,6 +33,9 @@ TEXTS = [
     "400\t410\t420\n" + "0.5\t1.5\t2.5\n" * 11,
     "2,5\n3,05\n",
     '```\n| a | b |\n|---|--:|\n| 1 | "2\n" |\n```\n',
+    "% x\n@relation t\n@attribute 'a b' real\n@attribute c {1,2}\n@data\n1,'x'\n?,2\n",
+    '#x\n#patient_id,s,a\n7,"\t1\r\n"" 2",-999\n,,\n9,y,<1\n3,Mean,2\n\nSource: me\n',
+    "\\k = 1\n| a |\n  1\n",
 ]
 NUMBERS = [
     "-12.5",
@@ -44,7 +47,7 @@ NUMBERS = [
     "-inf",
 ]
 VALUES = ['a,"d,e",2..2', "b_c", "tab", "comma", "1", "1.5 GiB", "1e-3", "means, weights", "tied"]
-VALUES += ["7, x", "2", "1..3, 5-6", 'a=1,"d=e"=2e3', "3,a", "-2^3..5", "2^16"]
+VALUES += ["7, x", "2", "1..3, 5-6", 'a=1,"d=e"=2e3', "3,a", "-2^3..5", "2^16", "2,4..", "..2"]
 
 
 def saved(save, *arrays):
@@ -108,7 +111,7 @@ def generated(folder):
         "ark": [b"k " + entry + b"l " + entries[0] for entry in entries],
         "scp": [lists + entry for entry in entries],
         "text": [text.encode() + bytes([n]) for n, text in enumerate(TEXTS)]
-        + [text.encode() for text in TEXTS]
+        + [text.encode() + end for text in TEXTS for end in (b"", b"\x0a")]
         + [TEXTS[0].encode("utf-16") + b"\7", gzip.compress(TEXTS[0].encode(), mtime=0) + b"\0"],
         "number": [text.encode() for text in NUMBERS],
         "options": [bytes([n]) + value.encode() for n, value in enumerate(VALUES)],

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "output/plan.h"
 #include "support/budget.h"
 #include "support/memory.h"
 #include "support/message.h"
@@ -76,6 +77,9 @@ static bool next_entry(table *source, bmx_rows *shape)
     reader->ended = !key;
     if (reader->ended)
         return true;
+    const char *file = bmx_archive_entry_file(reader->archive);
+    if (file && !check_not_output(file))
+        return false;
     source->entries = grow(source->entries, &source->entries_capacity, source->n_entries + 1,
                            sizeof *source->entries);
     source->entries[source->n_entries++] = (table_entry){format_text("%s", key), reader->n_read};
@@ -104,25 +108,6 @@ static bool check_entry(const table *source, const bmx_rows *shape)
     return true;
 }
 
-static void add_row(table *source, const void *row, bmx_dtype dtype)
-{
-    archive_reader *reader = source->reader;
-    const size_t count = source->used.count, at = source->n_rows * count;
-    if (dtype == source->dtype)
-        table_copy_used(source, row, (char *)source->values + at * dtype_size(dtype));
-    for (size_t c = 0; dtype != source->dtype && c < count; c++)
-        set_element_at(source->values, source->dtype, at + c,
-                       element_at(row, dtype, source->used.indices[c]));
-    for (size_t c = 0; c < source->kept.count; c++) {
-        const size_t column = source->kept.indices[c];
-        if (source->kinds[column] == COLUMN_KEY)
-            table_keep_cell(source, span_of(current_key(source)));
-        else
-            table_keep_number(source, row, dtype, column);
-    }
-    source->places[source->n_rows++] = ++reader->n_read;
-}
-
 /* The last entry may go on into this block. */
 static void forget_entries(table *source)
 {
@@ -142,9 +127,7 @@ static bool read_block(table *source, size_t max_rows)
         bmx_rows rows = {.size = sizeof rows};
         if (!was_read(source, bmx_archive_rows(reader->archive, max_rows - source->n_rows, &rows)))
             return false;
-        const size_t step = rows.stride * dtype_size(rows.dtype);
-        for (size_t i = 0; i < rows.n_rows; i++)
-            add_row(source, (const char *)rows.data + i * step, rows.dtype);
+        table_add_array_rows(source, &rows, &reader->n_read);
         if (rows.n_rows == 0 && !(next_entry(source, &rows) && check_entry(source, &rows)))
             return false;
     }
@@ -165,7 +148,6 @@ bool open_archive_table(table *source, bmx_archive_format format, const input_se
     reader->limit = memory_for_whole_array(settings->memory);
     source->read_block = read_block;
     source->close_reader = close_reader;
-    source->place_word = "row";
     if (!was_read(source, bmx_archive_open(format, read_bytes, reader, &reader->archive)))
         return false;
     bmx_rows shape = {0};
@@ -175,11 +157,18 @@ bool open_archive_table(table *source, bmx_archive_format format, const input_se
     if (reader->ended)
         return fail("%s has no rows", source->name);
 
-    source->dtype = shape.dtype;
     source->keyed = true;
-    table_add_columns(source, shape.n_columns + 1);
-    free(source->names[shape.n_columns]);
-    source->names[shape.n_columns] = format_text("key");
-    source->kinds[shape.n_columns] = COLUMN_KEY;
+    table_add_array_columns(source, &shape);
+    table_add_column(source, span_of("key"), COLUMN_KEY);
     return true;
+}
+
+bool check_listed_files(const char *path)
+{
+    table *source = table_open(path, &(input_settings){.format = FORMAT_SCP});
+    bool ok = source != NULL;
+    for (bmx_rows shape; ok && !((archive_reader *)source->reader)->ended; forget_entries(source))
+        ok = next_entry(source, &shape);
+    table_close(source);
+    return ok;
 }

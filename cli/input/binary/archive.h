@@ -14,4 +14,7 @@ bool starts_as_archive(text_span head);
 
 bool open_archive_table(table *source, bmx_archive_format format, const input_settings *settings);
 
+/* Goes through an scp file, to find before any work whether it points into an output. */
+bool check_listed_files(const char *path);
+
 #endif

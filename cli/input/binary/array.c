@@ -49,15 +49,7 @@ static bool read_block(table *source, size_t max_rows)
     reader->n_taken = 0;
     if (!was_read(source, bmx_reader_next(reader->rows, max_rows, &rows)))
         return false;
-    const size_t size = dtype_size(rows.dtype);
-    for (size_t i = 0; i < rows.n_rows; i++) {
-        const char *row = (const char *)rows.data + i * rows.n_columns * size;
-        table_copy_used(source, row, (char *)source->values + i * source->used.count * size);
-        source->places[i] = ++reader->n_read;
-        for (size_t c = 0; c < source->kept.count; c++)
-            table_keep_number(source, row, rows.dtype, source->kept.indices[c]);
-    }
-    source->n_rows = rows.n_rows;
+    table_add_array_rows(source, &rows, &reader->n_read);
     return true;
 }
 
@@ -75,7 +67,6 @@ bool open_array_table(table *source, bmx_reader_format format, bool zipped,
     array_reader *reader = source->reader = allocate(1, sizeof *reader);
     source->read_block = read_block;
     source->close_reader = close_reader;
-    source->place_word = "row";
     reader->limit = memory_for_whole_array(settings->memory);
     if (zipped)
         reader->archive = npz_open(source->bytes, settings->array, reader->limit);
@@ -90,7 +81,6 @@ bool open_array_table(table *source, bmx_reader_format format, bool zipped,
         bmx_reader_allow_seeking(reader->rows, read_at);
         bmx_reader_in_place(reader->rows, &source->stored_offset, &source->stored_stride);
     }
-    source->dtype = shape.dtype;
-    table_add_columns(source, shape.n_columns);
+    table_add_array_columns(source, &shape);
     return true;
 }

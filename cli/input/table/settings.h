@@ -7,22 +7,26 @@
 /* Each enum is in the order of its option's words. MISSING_ALWAYS_ERROR has none. */
 enum { MISSING_MARGINALIZE, MISSING_DROP, MISSING_ERROR, MISSING_ALWAYS_ERROR };
 enum { TOTALS_AUTO, TOTALS_SKIP, TOTALS_KEEP };
+enum { QUOTE_AUTO, QUOTE_DOUBLE, QUOTE_NONE };
+enum { NULLS_ERROR, NULLS_KEEP };
 enum { FORMAT_AUTO, FORMAT_FVECS, FORMAT_BVECS, FORMAT_IVECS, FORMAT_ARK, FORMAT_SCP };
 
 typedef struct {
-    const char *columns, *weights, *keep;
+    const char *columns, *exclude, *weights, *keep;
 
     const char *array;
-    const char *encoding, *separator, *decimal, *header, *na_values;
+    const char *encoding, *separator, *decimal, *header, *skip, *na_values;
     size_t memory;
-    int missing, format, totals;
+    int missing, format, totals, quote, nulls;
 
     /* The rest are set by the subcommand, not by options. */
-    bool keep_groups;       /* `keep` is --by, whose column is not modelled */
-    bool keep_keys;         /* keep an archive's keys in front of the `keep` columns */
-    bool may_be_blank;      /* if the file has no values, a later one gives the columns */
-    bool per_row;           /* each row gets a result, so bare separators are a row */
-    const char *columns_of; /* what messages call the model that names the columns */
+    bool keep_groups;             /* `keep` is --by, whose column is not modelled */
+    bool keep_keys;               /* keep an archive's keys in front of the `keep` columns */
+    bool has_later_files;         /* one of those gives the columns, if this has no values */
+    bool per_row;                 /* each row gets a result, so bare separators are a row */
+    bool verbatim;                /* see table.h */
+    const bool *first_has_header; /* if an earlier file was read: whether that had one */
+    const char *columns_of;       /* what messages call the model that names the columns */
 } input_settings;
 
 /* All but --weights and --keep, which only some subcommands take. */

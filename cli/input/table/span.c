@@ -1,6 +1,8 @@
 #include "input/table/span.h"
 
+#include <ctype.h>
 #include <jansson.h>
+#include <stdint.h>
 #include <string.h>
 
 text_span span_of(const char *text)
@@ -58,6 +60,25 @@ text_span trimmed(text_span span)
            (strip_prefix(&span, spaces) || strip_suffix(&span, spaces)))
         continue;
     return span;
+}
+
+static size_t take_whole(text_span *span, size_t otherwise)
+{
+    size_t value = 0, size = 0;
+    for (; size < span->size && size < 18 && isdigit((unsigned char)span->text[size]); size++)
+        value = 10 * value + (size_t)(span->text[size] - '0');
+    *span = (text_span){span->text + size, span->size - size};
+    return size > 0 ? value : otherwise;
+}
+
+bool parse_range(text_span span, size_t *first, size_t *last)
+{
+    *first = *last = take_whole(&span, span.size > 2 && *span.text == '.');
+    if (strip_prefix(&span, WORDS("..")))
+        *last = take_whole(&span, SIZE_MAX);
+    else if (strip_prefix(&span, WORDS("-")))
+        *last = take_whole(&span, 0);
+    return span.size == 0 && *first >= 1 && *first <= *last;
 }
 
 bool is_utf8(text_span span)

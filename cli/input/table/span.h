@@ -13,9 +13,12 @@ typedef struct {
 /* The arguments of "%.*s", cut to a length that suits a message. */
 #define SPAN_FOR_MESSAGE(span) (int)((span).size < 60 ? (span).size : 60), (span).text
 
+/* A list of words, which ends with null. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 text_span span_of(const char *text);
 
-/* Lists of words end with null. ASCII letters match in either case. */
+/* ASCII letters match in either case. */
 bool span_is_one_of(text_span span, const char *const *words);
 
 /* Each removes one of the words from that end of the span, if one is there. */
@@ -24,6 +27,9 @@ bool strip_suffix(text_span *span, const char *const *words);
 
 /* Without spaces of any kind at its ends. */
 text_span trimmed(text_span span);
+
+/* Reads "3", "2..5", "2-5", "3.." or "..5". An open end is 1 or SIZE_MAX. */
+bool parse_range(text_span span, size_t *first, size_t *last);
 
 bool is_utf8(text_span span);
 #define NOT_UTF8 "is not UTF-8; name its encoding, such as --encoding windows-1252"

@@ -15,36 +15,14 @@ enum {
 
 __extension__ typedef unsigned __int128 uint128;
 
-static const uint64_t powers_of_five[MAX_FIVE + 1] = {
-    1,
-    5,
-    25,
-    125,
-    625,
-    3125,
-    15625,
-    78125,
-    390625,
-    1953125,
-    9765625,
-    48828125,
-    244140625,
-    1220703125,
-    6103515625,
-    30517578125,
-    152587890625,
-    762939453125,
-    3814697265625,
-    19073486328125,
-    95367431640625,
-    476837158203125,
-    2384185791015625,
-    11920928955078125,
-    59604644775390625,
-    298023223876953125,
-    1490116119384765625,
-    7450580596923828125,
-};
+#define FOUR_POWERS(p) (p), 5 * (p), 25 * (p), 125 * (p)
+static const uint64_t powers_of_five[MAX_FIVE + 1] = {FOUR_POWERS(1),
+                                                      FOUR_POWERS(625),
+                                                      FOUR_POWERS(390625),
+                                                      FOUR_POWERS(244140625ULL),
+                                                      FOUR_POWERS(152587890625ULL),
+                                                      FOUR_POWERS(95367431640625ULL),
+                                                      FOUR_POWERS(59604644775390625ULL)};
 
 static double power_of_two(int exponent)
 {

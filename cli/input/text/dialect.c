@@ -1,13 +1,12 @@
 #include "input/text/dialect.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "input/text/number.h"
 #include "support/memory.h"
 #include "support/message.h"
 
-static na_values parse_na_values(const char *list)
+na_values parse_na_values(const char *list)
 {
     if (!list)
         return (na_values){0};
@@ -21,12 +20,6 @@ static na_values parse_na_values(const char *list)
         set.n_numbers += read_cell(item, '.', &set.numbers[set.n_numbers]) == READ_NUMBER;
     }
     return set;
-}
-
-void na_values_free(na_values *set)
-{
-    free_texts(set->words, set->n_words);
-    free(set->numbers);
 }
 
 bool is_na_value(const na_values *set, text_span cell, char mark)
@@ -65,7 +58,16 @@ bool parse_dialect(const input_settings *settings, dialect *given)
                                           {"none", NO_SEPARATOR},
                                           {0}};
     static const spelling marks[] = {{"point", '.'}, {"comma", ','}, {0}};
-    *given = (dialect){.missing = parse_na_values(settings->na_values)};
+    given->quote = settings->quote == QUOTE_NONE ? NO_QUOTE : '"';
+    for (const char *item = settings->skip; item;
+         item = strchr(item, ',') ? strchr(item, ',') + 1 : NULL) {
+        given->skipped =
+            allocated(reallocarray(given->skipped, given->n_skipped + 1, sizeof *given->skipped));
+        size_t *range = given->skipped[given->n_skipped++];
+        if (!parse_range(trimmed((text_span){item, strcspn(item, ",")}), range, range + 1))
+            return fail("--skip must list line numbers, as in 2,7..9,40.., not \"%s\"",
+                        settings->skip);
+    }
     if (settings->separator) {
         given->separator = character_of(settings->separator, separators);
         if (strchr("\"\r\n", given->separator)) /* which also finds 0 */
@@ -77,14 +79,13 @@ bool parse_dialect(const input_settings *settings, dialect *given)
         if (given->decimal != '.' && given->decimal != ',')
             return fail("--decimal must be point or comma, not \"%s\"", settings->decimal);
     }
-    if (settings->header && strcasecmp(settings->header, "none") == 0) {
+    size_t last = 0;
+    if (settings->header && strcasecmp(settings->header, "none") == 0)
         given->header_line = HEADER_NONE;
-    } else if (settings->header) {
-        char *end = NULL;
-        given->header_line = strtoull(settings->header, &end, 10);
-        if (!isdigit((unsigned char)*settings->header) || *end || given->header_line == 0)
-            return fail("--header must be a line number, from 1, or none, not \"%s\"",
-                        settings->header);
-    }
+    else if (settings->header &&
+             !(parse_range(span_of(settings->header), &given->header_line, &last) &&
+               last == given->header_line))
+        return fail("--header must be a line number, from 1, or none, not \"%s\"",
+                    settings->header);
     return true;
 }

@@ -1,13 +1,10 @@
 #include "input/text/layout.h"
 
-#include <ctype.h>
-#include <stdint.h>
+#include <math.h>
 
 #include "input/table/names.h"
-#include "input/text/commas.h"
-#include "input/text/header.h"
 #include "input/text/number.h"
-#include "input/text/separator.h"
+#include "input/text/top.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -34,50 +31,63 @@ static bool has_wrapped_numbers(const preview *view, size_t body, size_t column)
            (count > 0 && count == count_column(view, body, column).of[CELL_WORD]);
 }
 
-/* Without the mark of "#x y" and "//X Y Z". */
-static text_span name_in(const record *header, size_t cell)
+static bool has_distinct_wholes(const preview *view, size_t body, size_t column)
 {
-    const text_span name = trimmed(header->cells[cell]);
-    text_span rest = name;
-    const bool marked = cell == 0 && strip_prefix(&rest, (const char *const[]){"#", "//", NULL});
-    return marked && rest.size > 0 && isalpha((unsigned char)*rest.text) ? rest : name;
+    json_t *seen = json_object();
+    size_t count = 0;
+    for (const preview_row *row = view->rows + body; row < view->rows + view->count; row++) {
+        if (!is_table_row(view, row) || row->kinds[column] < CELL_WHOLE)
+            continue;
+        const text_span cell = row->record.cells[column]; /* as text, since float64 is too short */
+        double value;
+        read_cell(cell, row->kinds[column] == CELL_COMMA ? ',' : '.', &value);
+        if (value == floor(value))
+            json_object_setn_nocheck(seen, cell.text, cell.size, json_null());
+        count++;
+    }
+    const bool distinct = json_object_size(seen) == count;
+    json_decref(seen);
+    return distinct;
 }
 
-static bool name_columns(const lines *text, const preview *view, table_top top, table *source)
+static column_kind kind_of_column(const preview *view, size_t body, const table *source, size_t c)
+{
+    const cell_counts counts = count_column(view, body, c);
+    if (counts.numbers + counts.of[CELL_WORD] == 0)
+        return !source->unnamed[c] && view->count > body ? COLUMN_UNOBSERVED : COLUMN_EMPTY;
+    if (!is_numeric(counts))
+        return has_wrapped_numbers(view, body, c) ? COLUMN_NUMBERS : COLUMN_TEXT;
+    if (c == 0 && source->has_header && source->unnamed[c])
+        return COLUMN_INDEX;
+    if (counts_the_rows(view, body, c) >= ENOUGH_ROWS)
+        return COLUMN_COUNTER;
+    const bool named_so = !source->unnamed[c] && names_an_identifier(source->names[c]);
+    return named_so && has_distinct_wholes(view, body, c) ? COLUMN_IDENTIFIER : COLUMN_NUMBERS;
+}
+
+static bool add_columns(const preview *view, table_top top, table *source)
 {
     const record *header = top.fit == HEADER_ABSENT ? NULL : &view->rows[top.header].record;
-    const size_t skipped = top.fit == HEADER_SHORT;
+    const size_t skipped = top.fit == HEADER_SHORT, n_names = header ? skipped + header->filled : 0;
     if (header && header->fault)
-        return fail("%s, line %zu: %s", text->name, header->line, header->fault);
-    const size_t n_names = header ? skipped + header->filled : 0;
+        return fail("%s, line %zu: %s", source->name, header->line, header->fault);
     const bool trusted =
         header && header->width + skipped < view->filled; /* the rows must fit it */
-    table_add_columns(source, larger(trusted ? n_names : larger(n_names, view->filled), 1));
-    source->has_header = header != NULL;
-
-    for (size_t c = 0; c < source->n_columns; c++) {
-        const cell_counts counts = count_column(view, top.body, c);
-        const text_span name =
-            c >= skipped && c < n_names ? name_in(header, c - skipped) : span_of("");
-        if (header && name.size > 0) {
-            free(source->names[c]);
-            source->names[c] = format_text("%.*s", (int)name.size, name.text);
-        }
-        const bool is_counter =
-            c == 0 && view->count >= top.body + ENOUGH_ROWS && counts_the_rows(view, top.body, c);
-        const column_kind vacant =
-            name.size > 0 && view->count > top.body ? COLUMN_UNOBSERVED : COLUMN_EMPTY;
-        const bool numeric = is_numeric(counts) || has_wrapped_numbers(view, top.body, c);
-        source->kinds[c] = !numeric ? (counts.of[CELL_WORD] ? COLUMN_TEXT : vacant)
-                           : c == 0 && header && name.size == 0 ? COLUMN_INDEX
-                           : is_counter                         ? COLUMN_COUNTER
-                                                                : COLUMN_NUMBERS;
+    for (size_t c = 0; c < larger(trusted ? n_names : larger(n_names, view->filled), 1); c++) {
+        const text_span copy =
+            c >= skipped && c < n_names ? copy_cell(header, c - skipped) : (text_span){0};
+        text_span name = copy; /* without the mark of "#x y" and "//X Y Z" */
+        if (c == 0 && header && header->marked)
+            strip_prefix(&name, WORDS("#", "//"));
+        table_add_column(source, name, COLUMN_NUMBERS);
+        free((char *)copy.text);
     }
-    make_names_distinct(source);
+    source->has_header = header != NULL;
     return true;
 }
 
-static cell_counts count_numbers(const preview *view, size_t body)
+/* Over the numeric columns. `mixed` says that one has both whole numbers and the likes of 1.234. */
+static cell_counts count_numbers(const preview *view, size_t body, bool *mixed)
 {
     cell_counts total = {0};
     for (size_t c = 0; c < view->width; c++) {
@@ -85,33 +95,41 @@ static cell_counts count_numbers(const preview *view, size_t body)
         for (int kind = CELL_WHOLE; kind < N_CELL_KINDS && is_numeric(counts); kind++) {
             total.of[kind] += counts.of[kind];
             total.numbers += counts.of[kind];
+            *mixed |= counts.of[CELL_WHOLE] > 0 && counts.of[CELL_UNSURE_POINT] > 0;
         }
     }
     return total;
 }
 
-static bool refuse_unsure(const char *name, const preview *view, size_t body, cell_kind unsure)
+bool refuse_unsure(const char *name, const record *row, size_t column)
 {
-    for (const preview_row *row = view->rows + body; row < view->rows + view->count; row++)
-        for (size_t c = 0; c < row->record.width; c++)
-            if (row->kinds[c] == unsure && is_table_row(view, row))
-                return fail("%s, line %zu, column %zu: the mark in \"%.*s\" could be decimal or "
-                            "stand between thousands; give --decimal point or --decimal comma",
-                            name, row->record.line, c + 1, SPAN_FOR_MESSAGE(row->record.cells[c]));
-    return false;
+    return fail("%s, line %zu, column %zu: the mark in \"%.*s\" could be decimal or stand between "
+                "thousands; give --decimal point or --decimal comma",
+                name, row->line, column + 1, SPAN_FOR_MESSAGE(row->cells[column]));
 }
 
-/* With no number to settle it, 1.234 is doubtful only beside semicolons, and 1,234 always. */
-static bool find_decimal(const char *name, const preview *view, size_t body, char *decimal)
+/* With no number to settle it, 1,234 is doubtful. So is 1.234 between semicolons, or among whole
+ * numbers; between commas, only with a zero at its end, which nobody who writes 950 would print. */
+static bool find_decimal(const char *name, const preview *view, size_t body, layout *found)
 {
-    const cell_counts total = count_numbers(view, body);
-    *decimal = total.of[CELL_COMMA] > total.of[CELL_POINT] ? ',' : '.';
+    bool mixed = false;
+    const cell_counts total = count_numbers(view, body, &mixed);
+    found->form.decimal = total.of[CELL_COMMA] > total.of[CELL_POINT] ? ',' : '.';
     if (total.of[CELL_COMMA] + total.of[CELL_POINT] > 0)
         return true;
-    if (total.of[CELL_UNSURE_COMMA] > 0)
-        return refuse_unsure(name, view, body, CELL_UNSURE_COMMA);
-    if (total.of[CELL_UNSURE_POINT] > 0 && view->separator == ';')
-        return refuse_unsure(name, view, body, CELL_UNSURE_POINT);
+    found->unsettled = view->separator != ',' && total.of[CELL_UNSURE_POINT] == 0;
+    for (const preview_row *row = view->rows + body; row < view->rows + view->count; row++) {
+        for (size_t c = 0; c < row->record.width && is_table_row(view, row); c++) {
+            const text_span cell = row->record.cells[c];
+            const bool doubtful =
+                row->kinds[c] == CELL_UNSURE_POINT
+                    ? view->separator == ';' ||
+                          (mixed && (view->separator != ',' || cell.text[cell.size - 1] == '0'))
+                    : row->kinds[c] == CELL_UNSURE_COMMA;
+            if (doubtful && total.of[row->kinds[c]] > 0)
+                return refuse_unsure(name, &row->record, c);
+        }
+    }
     return true;
 }
 
@@ -137,7 +155,7 @@ static bool check_first_row(const char *name, const preview *view, size_t body)
     if (!could_be_names(row) && !is_evenly_spaced(row))
         return true;
     const size_t line = row->record.line;
-    const cell_counts below = count_numbers(view, body + 1);
+    const cell_counts below = count_numbers(view, body + 1, &(bool){0});
     if (body + ENOUGH_ROWS <= view->count && below.of[CELL_WHOLE] * 20 < below.numbers)
         return fail("%s, line %zu: these numbers could be data or the columns' names; give "
                     "--header none or --header %zu",
@@ -147,17 +165,26 @@ static bool check_first_row(const char *name, const preview *view, size_t body)
     return true;
 }
 
-static void note_skipped(const char *name, const preview *view, table_top top)
+/* Notes the titles and units, and gives the place after them and the header. */
+static line_position skip_top(const lines *text, const preview *view, table_top top)
 {
-    name_list skipped = {0};
+    name_list titles = {0};
     for (size_t i = 0; i < (top.fit == HEADER_ABSENT ? top.body : top.header); i++)
-        if (!view->rows[i].record.comment)
-            name_list_add_number(&skipped, view->rows[i].record.line);
-    if (skipped.count > 0)
-        note("%s: skipped line%s %s, above the table", name, plural(skipped.count), skipped.text);
+        if (!view->rows[i].record.comment && !view->rows[i].record.marked)
+            name_list_add_number(&titles, view->rows[i].record.line);
+    if (titles.count > 0)
+        note("%s: skipped line%s %s, above the table", text->name, plural(titles.count),
+             titles.text);
     if (top.has_units)
-        note("%s: skipped line %zu as units; if it names the columns, give --header %zu", name,
-             view->rows[top.header + 1].record.line, view->rows[top.header + 1].record.line);
+        note("%s: skipped line %zu as units; if it names the columns, give --header %zu",
+             text->name, view->rows[top.body - 1].record.line,
+             view->rows[top.body - 1].record.line);
+    if (top.fit != HEADER_ABSENT)
+        return view->rows[top.body - 1].record.end;
+    /* Where rows start with text, the reader may yet find rows among the marked lines. */
+    const bool labelled = !is_numeric(count_column(view, top.body, 0));
+    return titles.count > 0 || (top.body > 0 && !labelled) ? view->rows[top.body].record.start
+                                                           : text->at;
 }
 
 static bool check_not_all_text(const char *name, const record *first, const table *source)
@@ -171,50 +198,51 @@ static bool check_not_all_text(const char *name, const record *first, const tabl
                 name, first->line, SPAN_FOR_MESSAGE(first->cells[0]));
 }
 
-static bool describe(const lines *text, const preview *view, const dialect *given, layout *found,
-                     table *source)
+static bool describe(lines *text, const preview *view, layout *found, table *source)
 {
-    const size_t header_line = given->header_line == HEADER_NONE ? 0 : given->header_line;
+    const dialect given = found->form;
+    const size_t header_line = given.header_line == HEADER_NONE ? 0 : given.header_line;
     if (header_line && (view->count == 0 || view->rows[0].record.line != header_line))
         return fail("%s: there is nothing on line %zu, which --header names", text->name,
                     header_line);
     if (view->count == 0)
         return fail("%s is empty", text->name);
-    if (view->width == 0 && view->rows[0].record.fault)
-        return fail("%s, line %zu: %s", text->name, view->rows[0].record.line,
-                    view->rows[0].record.fault);
 
-    const table_top top = find_top(view, given->header_line);
-    const bool headed = top.fit != HEADER_ABSENT;
+    found->declared = source->n_columns > 0;
+    const table_top top = found->declared ? (table_top){0} : find_top(view, given.header_line);
+    const record *header = top.fit == HEADER_ABSENT ? NULL : &view->rows[top.header].record;
     const record first = top.body < view->count ? view->rows[top.body].record : (record){0};
-    *found = (layout){
-        .separator = view->separator,
-        .decimal = given->decimal,
-        .header_line = headed ? view->rows[top.header].record.line : 0,
-        .first_line = first.line == 0              ? SIZE_MAX
-                      : headed && view->width == 1 ? first.line - first.n_above
-                      : headed && first.empty_from ? first.empty_from
-                                                   : first.line,
-        .max_width = larger(view->width, headed ? view->rows[top.header].record.width : 0),
-    };
-    note_skipped(text->name, view, top);
-    if (!name_columns(text, view, top, source) || !check_not_all_text(text->name, &first, source) ||
-        (!headed && !given->header_line && !check_first_row(text->name, view, top.body)) ||
-        (!headed && !given->separator && !given->decimal &&
-         !check_commas(text->name, view, top.body)) ||
-        (!given->decimal && !find_decimal(text->name, view, top.body, &found->decimal)))
+    found->form.separator = source->separator = view->separator;
+    found->form.header_line = header ? header->line : 0;
+    found->max_width = larger(view->width, header ? header->width : 0);
+    text->at = skip_top(text, view, top);
+    source->n_previewed = view->whole_file ? 0 : view->count - top.body;
+    if (!found->declared && !add_columns(view, top, source))
         return false;
-    if (source->n_columns == 1 && !given->decimal && found->decimal == ',')
+    for (size_t c = 0; c < source->n_columns; c++) {
+        const column_kind kind = kind_of_column(view, top.body, source, c);
+        if (source->kinds[c] == COLUMN_NUMBERS && !(found->declared && kind == COLUMN_TEXT))
+            source->kinds[c] = kind;
+    }
+    make_names_distinct(source);
+    if (!check_not_all_text(text->name, &first, source) ||
+        (!header && !given.header_line && !check_first_row(text->name, view, top.body)) ||
+        (!header && !given.separator && !given.decimal &&
+         !check_commas(text->name, view, top.body)) ||
+        (!given.decimal && !find_decimal(text->name, view, top.body, found)))
+        return false;
+    source->decimal = found->form.decimal;
+    if (source->n_columns == 1 && !given.decimal && source->decimal == ',')
         note("%s is taken as one column with decimal commas; if it has two, give --separator comma",
              text->name);
-    source->n_previewed = view->whole_file ? 0 : view->count - top.body;
     return true;
 }
 
-bool find_layout(lines *text, const dialect *given, layout *found, table *source)
+bool find_layout(lines *text, layout *found, table *source)
 {
-    preview view;
-    const bool ok = preview_best(&view, text, given) && describe(text, &view, given, found, source);
+    preview view = {0};
+    const bool ok = read_preamble(text, &found->form, source) &&
+                    preview_best(&view, text, &found->form) && describe(text, &view, found, source);
     preview_free(&view);
     return ok;
 }

@@ -14,7 +14,7 @@ enum { LOOK_AHEAD = 4096, FEW_LINES = 10, LONGEST_ENDING = 3 };
 
 bool lines_open(lines *text, stream *source, const char *encoding)
 {
-    *text = (lines){source, stream_name(source), .rewindable = true, .buffer = allocate(1, 1)};
+    *text = (lines){source, stream_name(source), .buffer = allocate(1, 1)};
     if (!encoding)
         return true;
     text->converter = iconv_open("UTF-8", encoding);
@@ -46,38 +46,46 @@ static ptrdiff_t read_converted(lines *text, char *buffer)
         size_t room = READ_SIZE;
         iconv(text->converter, &in, &text->n_raw, &out, &room);
         memmove(text->raw, in, text->n_raw);
+        if (got == 0 && text->n_raw == 0) /* some encodings hold a letter back for its accent */
+            iconv(text->converter, NULL, NULL, &out, &room);
         /* What precedes a bad byte is handed over first, so that the line number is right. */
         if (out > buffer || (got == 0 && text->n_raw == 0))
             return out - buffer;
         if (got == 0) {
             print_message("error", "%s, line %zu: the text is not valid %s; check --encoding",
-                          text->name, text->number + 1, text->encoding);
+                          text->name, text->at.number + 1, text->encoding);
             return -1;
         }
     }
 }
 
+static char *text_at(const lines *text, size_t offset)
+{
+    return text->buffer + (offset - text->from);
+}
+
 static bool read_more(lines *text)
 {
-    if (text->end - text->start > ((size_t)MAX_LINE_MIB << 20) + LOOK_AHEAD + LONGEST_ENDING)
+    const size_t from = text->keep_from < text->at.offset ? text->keep_from : text->at.offset;
+    const size_t size = text->to - from;
+    if (text->to - text->at.offset > ((size_t)MAX_LINE_MIB << 20) + LOOK_AHEAD + LONGEST_ENDING)
         return fail("%s, line %zu: the line is longer than the limit of %d MiB", text->name,
-                    text->number + 1, MAX_LINE_MIB);
-    if (!text->rewindable) {
-        text->end -= text->start;
-        memmove(text->buffer, text->buffer + text->start, text->end);
-        text->start = 0;
-    } else if (text->end > (size_t)MAX_BUFFER_MIB << 20) {
-        return fail("%s: no table starts in the first %d MiB", text->name, MAX_BUFFER_MIB);
-    }
-    text->buffer = grow(text->buffer, &text->capacity, text->end + READ_SIZE + LINE_PADDING, 1);
-    char *space = text->buffer + text->end;
+                    text->at.number + 1, MAX_LINE_MIB);
+    if (size > (size_t)MAX_BUFFER_MIB << 20)
+        return fail("%s, line %zu: there has been no row for %d MiB", text->name, text->at.number,
+                    MAX_BUFFER_MIB);
+    if (from > text->from)
+        memmove(text->buffer, text_at(text, from), size);
+    text->from = from;
+    text->buffer = grow(text->buffer, &text->capacity, size + READ_SIZE + LINE_PADDING, 1);
+    char *space = text->buffer + size;
     const ptrdiff_t got =
         text->encoding ? read_converted(text, space) : stream_read(space, READ_SIZE, text->source);
     if (got < 0)
         return false;
     text->ended = got == 0;
-    text->end += (size_t)got;
-    memset(text->buffer + text->end, 0, LINE_PADDING);
+    text->to += (size_t)got;
+    memset(space + got, 0, LINE_PADDING);
     return true;
 }
 
@@ -93,8 +101,8 @@ bool lines_next(lines *text, text_span *line)
 {
     size_t size = 0, buffered;
     for (;;) {
-        buffered = text->end - text->start;
-        const char *start = text->buffer + text->start;
+        buffered = text->to - text->at.offset;
+        const char *start = text_at(text, text->at.offset);
         size += strcspn(start + size, "\r\n");
         if (size < buffered && start[size] == '\0')
             size++;
@@ -103,23 +111,23 @@ bool lines_next(lines *text, text_span *line)
         else if (!read_more(text))
             return false;
     }
-    *line = (text_span){buffered ? text->buffer + text->start : NULL, size};
+    *line = (text_span){buffered ? text_at(text, text->at.offset) : NULL, size};
     if (buffered == 0)
         return true;
-    text->start += size + ending_size(line->text + size);
-    text->number++;
+    text->at.offset += size + ending_size(line->text + size);
+    text->at.number++;
     /* Files that were joined have byte-order marks further down too. */
-    while (*line->text == *"\ufeff" && strip_prefix(line, (const char *const[]){"\ufeff", NULL}))
+    while (*line->text == *"\ufeff" && strip_prefix(line, WORDS("\ufeff")))
         continue;
     return true;
 }
 
 bool lines_near_end(const lines *text)
 {
-    if (!text->ended || text->end - text->start > LOOK_AHEAD)
+    if (!text->ended || text->to - text->at.offset > LOOK_AHEAD)
         return false;
     size_t count = 0;
-    for (const char *at = text->buffer + text->start; *at; at++) {
+    for (const char *at = text_at(text, text->at.offset); *at; at++) {
         if (isalnum((unsigned char)*at)) {
             count++;
             at += strcspn(at, "\r\n") - 1;
@@ -128,13 +136,24 @@ bool lines_near_end(const lines *text)
     return count < FEW_LINES;
 }
 
-bool lines_seek(lines *text, size_t number)
+bool lines_extend(lines *text, text_span *line)
 {
-    text->start = text->number = 0;
-    for (text_span line = span_of(""); line.text && text->number + 1 < number;)
-        if (!lines_next(text, &line))
-            return false;
-    return true;
+    const size_t start = text->from + (size_t)(line->text - text->buffer), kept = text->keep_from;
+    text_span next = {0};
+    text->keep_from = start < kept ? start : kept;
+    const bool ok = lines_next(text, &next);
+    text->keep_from = kept;
+    line->text = text_at(text, start);
+    line->size = next.text ? (size_t)(next.text - line->text) + next.size : line->size;
+    return ok;
+}
+
+text_span lines_take(lines *text, const char *until)
+{
+    const char *start = text_at(text, text->keep_from);
+    const size_t size = until ? (size_t)(until - start) : text->to - text->keep_from;
+    text->keep_from += size;
+    return (text_span){start, size};
 }
 
 bool check_encoding(const lines *text, text_span span, size_t number)

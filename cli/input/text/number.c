@@ -6,8 +6,6 @@
 
 #include "input/text/decimal.h"
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 enum { MAX_GROUPED_SIZE = 400 };
 
 /* The commonest come first, and what Windows' C library prints for NaN last. */
@@ -122,15 +120,27 @@ bool is_wrapped_number(text_span cell)
         cell.size--;
     char spaced[MAX_GROUPED_SIZE]; /* French thousands have no-break spaces between them */
     if (!garbled || cell.size > sizeof spaced)
-        return cell.size < size && is_number(cell.text, cell.size);
+        return cell.size < size && is_number(cell);
     for (size_t i = 0; i < cell.size; i++)
         spaced[i] = (char)(isascii(cell.text[i]) ? cell.text[i] : ' ');
-    return is_number(spaced, cell.size);
+    return is_number((text_span){spaced, cell.size});
 }
 
-bool is_number(const char *text, size_t size)
+bool is_number(text_span cell)
 {
     double value;
-    return read_cell((text_span){text, size}, '.', &value) >= READ_NUMBER ||
-           read_cell((text_span){text, size}, ',', &value) >= READ_NUMBER;
+    return read_cell(cell, '.', &value) >= READ_NUMBER ||
+           read_cell(cell, ',', &value) >= READ_NUMBER;
+}
+
+bool is_failed_value(text_span cell)
+{
+    text_span rest = cell;
+    if (strip_prefix(&rest, WORDS("#")))
+        return span_is_one_of(cell, missing_words) ||
+               (!memchr(rest.text, ' ', rest.size) && strip_suffix(&rest, WORDS("!", "?")));
+    if (strip_prefix(&rest, WORDS("<=", ">=", "<", ">", "≤", "≥", "~")) && is_number(rest))
+        return true;
+    return span_is_one_of(trimmed(rest),
+                          WORDS("ND", "n.d.", "n/d", "BDL", "DL", "LOD", "LOQ", "error"));
 }

@@ -15,9 +15,12 @@ typedef enum {
 reading read_cell(text_span cell, char mark, double *value);
 
 /* Whether it is a number with one mark or the other. */
-bool is_number(const char *text, size_t size);
+bool is_number(text_span cell);
 
 /* Whether it is one but for a stray bracket or separator, or for bytes of another encoding. */
 bool is_wrapped_number(text_span cell);
+
+/* Whether it is what stands where a measurement or a formula failed: <0.1, ND or #DIV/0!. */
+bool is_failed_value(text_span cell);
 
 #endif

@@ -10,7 +10,7 @@
 /* A preview ends at MAX_ROWS, or at MAX_BYTES if it has MIN_ROWS by then. */
 enum { MIN_ROWS = 6, MAX_ROWS = 1000, MAX_BYTES = 1 << 18 };
 
-static cell_kind kind_of(text_span cell)
+cell_kind kind_of(text_span cell)
 {
     double by_point, by_comma;
     if (parse_short_decimal(cell, '.', &by_point) && !memchr(cell.text, '.', cell.size))
@@ -27,26 +27,31 @@ static cell_kind kind_of(text_span cell)
                                    : CELL_WHOLE;
 }
 
-/* Returns the size of the record's text. */
-static size_t copy_row(preview_row *row, const record *source, const na_values *missing)
+static void add_row(preview *view, const record *source, const na_values *missing)
 {
-    size_t size = 0;
-    for (size_t c = 0; c < source->width; c++)
-        size += source->cells[c].size;
-    *row = (preview_row){*source, allocate(source->width, sizeof *row->kinds),
-                         .text = allocate(size, 1)};
+    preview_row *row = &view->rows[view->count++];
+    char *text = memcpy(allocate(source->text.size + 1, 1), source->text.text, source->text.size);
+    *row = (preview_row){*source, .kinds = allocate(source->width, sizeof *row->kinds)};
+    row->record.text.text = text;
     row->record.cells = allocate(source->width, sizeof *source->cells);
-    char *at = row->text;
     for (size_t c = 0; c < source->width; c++) {
         const text_span cell = source->cells[c];
-        row->record.cells[c] = (text_span){at, cell.size};
-        at = mempcpy(at, cell.text, cell.size);
+        row->record.cells[c] = (text_span){text + (cell.text - source->text.text), cell.size};
         row->kinds[c] = kind_of(cell);
         if (row->kinds[c] == CELL_WORD && is_na_value(missing, cell, '.'))
             row->kinds[c] = CELL_MISSING;
         row->n_numbers += row->kinds[c] >= CELL_WHOLE;
     }
-    return size + source->width;
+}
+
+static void drop_rows(preview *view, size_t count)
+{
+    while (view->count > count) {
+        preview_row *row = &view->rows[--view->count];
+        free((char *)row->record.text.text);
+        free(row->record.cells);
+        free(row->kinds);
+    }
 }
 
 /* Widths that some row with a number has come before all others, and a row that is mostly numbers
@@ -75,32 +80,52 @@ static void find_width(preview *view)
             view->filled = view->rows[i].record.filled;
 }
 
-bool preview_read(preview *view, lines *text, size_t first, char separator,
-                  const na_values *missing)
+/* With `has_comments`, marked lines at the top do not count towards the limits, and only the first
+ * and the latest are kept. They are comments, but for the last, which may be a header such as
+ * "#x,y". */
+static bool read_rows(preview *view, lines *text, const dialect *form, bool has_comments)
 {
-    *view = (preview){separator, .rows = allocate(MAX_ROWS, sizeof *view->rows)};
-    records reader = {.text = text, .separator = separator};
-    bool ok = lines_seek(text, first);
-    for (size_t size = 0;
-         ok && view->count < MAX_ROWS && (size < MAX_BYTES || view->count < MIN_ROWS);) {
-        ok = records_next(&reader);
-        view->whole_file = ok && reader.current.line == 0;
+    *view = (preview){form->separator, .rows = allocate(MAX_ROWS + 2, sizeof *view->rows)};
+    const line_position start = text->at;
+    record row = {0};
+    bool ok = true;
+    size_t n_marked = 0;
+    for (size_t size = 0; view->count < MAX_ROWS + n_marked &&
+                          (size < MAX_BYTES || view->count < MIN_ROWS + n_marked);) {
+        ok = next_record(text, form, &row);
+        view->whole_file = ok && row.line == 0;
         if (!ok || view->whole_file)
             break;
-        size += copy_row(&view->rows[view->count++], &reader.current, missing);
+        if (row.empty)
+            continue;
+        const bool leads = has_comments && row.marked && n_marked == view->count;
+        if (leads && n_marked == 2)
+            drop_rows(view, --n_marked);
+        add_row(view, &row, form->missing);
+        n_marked += leads;
+        size += leads ? 0 : row.text.size + 1;
     }
-    records_close(&reader);
+    if (n_marked == 2 && !view->rows[1].record.comment)
+        view->rows[0].record.comment = true;
+    free(row.cells);
+    text->at = start;
     find_width(view);
     return ok;
 }
 
+bool preview_read(preview *view, lines *text, const dialect *form)
+{
+    if (!read_rows(view, text, form, true))
+        return false;
+    if (view->count != 2 || !view->rows[0].record.marked || !view->rows[1].record.marked)
+        return true;
+    preview_free(view); /* every line is marked, so they are rows such as "#f00,1" */
+    return read_rows(view, text, form, false);
+}
+
 void preview_free(preview *view)
 {
-    for (size_t i = 0; i < view->count; i++) {
-        free(view->rows[i].record.cells);
-        free(view->rows[i].kinds);
-        free(view->rows[i].text);
-    }
+    drop_rows(view, 0);
     free(view->rows);
     *view = (preview){0};
 }
@@ -135,11 +160,20 @@ double whole_value(const preview_row *row, size_t column)
     return value;
 }
 
-bool counts_the_rows(const preview *view, size_t first, size_t column)
+size_t counts_the_rows(const preview *view, size_t first, size_t column)
 {
-    const double start = first < view->count ? whole_value(&view->rows[first], column) : NAN;
-    for (size_t i = first; i < view->count; i++)
-        if (whole_value(&view->rows[i], column) != start + (double)(i - first))
-            return false;
-    return start == 0 || start == 1;
+    size_t count = 0;
+    double start = 0;
+    for (const preview_row *row = view->rows + first; row < view->rows + view->count; row++) {
+        if (!is_table_row(view, row) || column >= view->width || row->kinds[column] < CELL_WHOLE)
+            continue;
+        double by_point, by_comma;
+        read_cell(row->record.cells[column], '.', &by_point);
+        read_cell(row->record.cells[column], ',', &by_comma);
+        start = count == 0 ? by_point == 1 || by_comma == 1 : start;
+        const double expected = start + (double)count++;
+        if (by_point != expected && by_comma != expected)
+            return 0;
+    }
+    return count;
 }

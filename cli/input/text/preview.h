@@ -2,7 +2,6 @@
 #ifndef CLI_PREVIEW_H
 #define CLI_PREVIEW_H
 
-#include "input/text/dialect.h"
 #include "input/text/records.h"
 
 typedef enum {
@@ -18,11 +17,12 @@ typedef enum {
     N_CELL_KINDS
 } cell_kind;
 
+cell_kind kind_of(text_span cell);
+
 typedef struct {
-    record record;
+    record record;    /* with its own copy of the text */
     cell_kind *kinds; /* of its cells */
     size_t n_numbers;
-    char *text; /* what its cells point into */
 } preview_row;
 
 typedef struct {
@@ -34,9 +34,9 @@ typedef struct {
     size_t filled; /* the most that a row of that width fills */
 } preview;
 
-/* Reads from line `first` on. Free the preview whether or not this succeeds. */
-bool preview_read(preview *view, lines *text, size_t first, char separator,
-                  const na_values *missing);
+/* Reads on from text->at, and leaves that as it was. Free the preview whether or not this succeeds.
+ */
+bool preview_read(preview *view, lines *text, const dialect *form);
 void preview_free(preview *view);
 
 /* Whether it has the table's width, and is no comment. */
@@ -53,8 +53,8 @@ cell_counts count_column(const preview *view, size_t first, size_t column);
 /* Whether the column has numbers, and no more words than numbers. */
 bool is_numeric(cell_counts counts);
 
-/* Whether the column goes 0, 1, 2, ... or 1, 2, 3, ... from row `first` on. */
-bool counts_the_rows(const preview *view, size_t first, size_t column);
+/* How many numbers the column has from row `first` on, if they go 0, 1, ... or 1, 2, ...; or 0. */
+size_t counts_the_rows(const preview *view, size_t first, size_t column);
 
 /* A cell's value if it is CELL_WHOLE, otherwise NaN. */
 double whole_value(const preview_row *row, size_t column);

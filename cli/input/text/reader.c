@@ -1,12 +1,10 @@
-/* The rows of a text table, once its layout is known. */
-#include <math.h>
+/* The rows of a text table, once its layout is known. A line is skipped only if it is certain to
+ * hold no data; a doubt stops the reading. */
 #include <string.h>
 
 #include "input/text/decimal.h"
-#include "input/text/layout.h"
 #include "input/text/number.h"
 #include "input/text/odd_rows.h"
-#include "input/text/totals.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -15,53 +13,32 @@ enum { MAX_KEPT_BYTES = 1 << 24 };
 
 typedef struct {
     lines text;
-    records cells;
+    record row;
     layout layout;
-    na_values missing;
-    int totals_rule;      /* as in input_settings */
-    bool per_row;         /* each row of the file gets a result */
+    input_settings settings;
     column_total *totals; /* [used.count] */
     size_t n_read;
-    size_t n_empty_rows;  /* above the latest row */
-    text_span *no_cells;  /* [n_columns] all empty */
-    size_t n_blanks_owed; /* lines above the current record that are still to be given as rows */
-    bool is_waiting;      /* that record, until they have been */
-    bool spaced;          /* the latest row had an empty one above it */
-    size_t footer_line;   /* or 0 */
-    bool noted_grouping, noted_null, noted_label;
+    size_t n_empty, n_empty_among; /* rows of bare separators skipped, and those above some data */
+    size_t looked_to;              /* the line that ends the latest run of empty rows */
+    bool data_follow;              /* that run */
+    bool spaced;                   /* the latest row had an empty one above it */
+    size_t footer_line;            /* or 0 */
+    bool noted_grouping, has_labels_as_data;
 } text_reader;
 
-static bool refuse_word(const table *source, const text_reader *reader, const record *row,
-                        size_t column)
-{
-    const text_span cell = row->cells[column];
-    const char *advice =
-        is_number(cell.text, cell.size)
-            ? (reader->layout.decimal == '.' ? " with a decimal point; see --decimal"
-                                             : " with a decimal comma; see --decimal")
-        : reader->n_read == 0
-            ? "; if the columns' names are here or lower, give --header LINE; see also --na-values "
-              "and --columns"
-            : "; correct it, list it in --na-values, or leave the column out with --columns";
-    if (check_encoding(&reader->text, cell, row->line))
-        report_cell(source, row->line, column, "\"%.*s\" is not a number%s", SPAN_FOR_MESSAGE(cell),
-                    advice);
-    return false;
-}
-
 /* Gives NaN where there is no number. Returns the first used column with a word, or their count. */
-static size_t read_values(const table *source, text_reader *reader, const record *row,
-                          double *values)
+static size_t read_values(const table *source, text_reader *reader, double *values)
 {
+    const record *row = &reader->row;
     const size_t count = source->used.count, *columns = source->used.indices;
-    const char mark = reader->layout.decimal;
-    const bool has_na_values = reader->missing.n_words > 0;
+    const char mark = source->decimal;
+    const bool has_na_values = source->missing.n_words > 0;
     size_t first_word = count;
     for (size_t c = 0; c < count; c++) {
         const text_span cell =
             columns[c] < row->width ? row->cells[columns[c]] : (text_span){"", 0};
         const reading result =
-            has_na_values && is_na_value(&reader->missing, cell, mark) ? READ_MISSING
+            has_na_values && is_na_value(&source->missing, cell, mark) ? READ_MISSING
             : parse_short_decimal(cell, mark, &values[c])              ? READ_NUMBER
                                                           : read_cell(cell, mark, &values[c]);
         if (result == READ_NUMBER)
@@ -78,31 +55,56 @@ static size_t read_values(const table *source, text_reader *reader, const record
     return first_word;
 }
 
-static bool add_row(table *source, text_reader *reader, const record *row, const double *values)
+/* After nothing but whole numbers, the first with a mark must show what the mark is. */
+static bool settle_decimal(const table *source, text_reader *reader, const double *values)
+{
+    const text_span line = reader->row.text;
+    if (!reader->layout.unsettled ||
+        !(memchr(line.text, '.', line.size) || memchr(line.text, ',', line.size)))
+        return true;
+    for (size_t c = 0; c < source->used.count && reader->layout.unsettled; c++) {
+        const text_span cell = reader->row.cells[source->used.indices[c]];
+        if (!(values[c] > floor(values[c])) &&
+            (cell.size < 5 || !strchr(".,", cell.text[cell.size - 4])))
+            continue;
+        const cell_kind kind = kind_of(cell);
+        if (kind >= CELL_UNSURE_POINT)
+            return refuse_unsure(source->name, &reader->row, source->used.indices[c]);
+        reader->layout.unsettled = kind != CELL_POINT;
+    }
+    return true;
+}
+
+static bool keep_cells(table *source, text_reader *reader)
+{
+    const record *row = &reader->row;
+    for (size_t c = 0; source->verbatim && c < source->n_columns; c++) {
+        const text_span cell = raw_cell(row, c);
+        table_keep_cell(source, lines_take(&reader->text, cell.text));
+        table_keep_cell(source, lines_take(&reader->text, cell.text + cell.size));
+    }
+    bool ok = true;
+    for (size_t c = 0; ok && !source->verbatim && c < source->kept.count; c++) {
+        const text_span cell = copy_cell(row, source->kept.indices[c]);
+        ok = check_encoding(&reader->text, cell, row->line);
+        table_keep_cell(source, cell);
+        free((char *)cell.text);
+    }
+    return ok;
+}
+
+static bool add_row(table *source, text_reader *reader, const double *values)
 {
     if (reader->footer_line)
-        return fail("%s, line %zu: this is not a row of the table, but more rows follow",
+        return fail("%s, line %zu: this is not a row of the table, but more rows follow; see "
+                    "--skip and --totals",
                     source->name, reader->footer_line);
-    for (size_t c = 0; c < source->used.count; c++) {
-        if (isnan(values[c]))
-            continue;
-        add_to_total(&reader->totals[c], values[c]);
-        if ((values[c] == -999 || values[c] == -9999) && !reader->noted_null) {
-            note("%s, line %zu: %g is read as a number; if it means missing, give --na-values %g",
-                 source->name, row->line, values[c], values[c]);
-            reader->noted_null = true;
-        }
-    }
-    for (size_t c = 0; c < source->kept.count; c++) {
-        if (!check_encoding(&reader->text, row->cells[source->kept.indices[c]], row->line))
-            return false;
-        table_keep_cell(source, row->cells[source->kept.indices[c]]);
-    }
-    source->places[source->n_rows++] = row->line;
+    add_to_totals(reader->totals, values, source->used.count);
+    source->places[source->n_rows++] = reader->row.line;
     reader->n_read++;
-    reader->n_empty_rows = reader->cells.n_empty_rows;
-    reader->spaced = row->n_above > 0;
-    return true;
+    reader->n_empty_among = reader->n_empty;
+    reader->spaced = reader->row.apart;
+    return settle_decimal(source, reader, values) && keep_cells(source, reader);
 }
 
 static bool skip(const table *source, const record *row, const char *why)
@@ -111,72 +113,151 @@ static bool skip(const table *source, const record *row, const char *why)
     return true;
 }
 
-/* For a row that has the wrong width, or a word in a column of numbers. */
-static bool take_odd_row(const table *source, text_reader *reader, const record *row,
-                         size_t first_word)
+static bool skip_footer(const table *source, text_reader *reader, const char *why)
 {
+    reader->footer_line = reader->footer_line ? reader->footer_line : reader->row.line;
+    return skip(source, &reader->row, why);
+}
+
+/* For a row that has the wrong width, or a word in a column of numbers. */
+static bool take_odd_row(const table *source, text_reader *reader, size_t first_word)
+{
+    const record *row = &reader->row;
+    const bool apart = reader->footer_line || (row->apart && !reader->spaced);
     if (repeats_header(source, row))
         return skip(source, row, "which repeats the header");
-    if (reader->n_read > 0 && lines_near_end(&reader->text) && !starts_as_number(row) &&
-        (reader->footer_line || is_remark(source, &reader->layout, row, reader->spaced))) {
-        reader->footer_line = reader->footer_line ? reader->footer_line : row->line;
-        return skip(source, row, "below the table");
-    }
-    if (fits(source, &reader->layout, row))
-        return refuse_word(source, reader, row, source->used.indices[first_word]);
-    return fail("%s, line %zu: the row has %zu cell%s, but the %s has %zu; if the file is sound, "
-                "see --separator and --header",
-                source->name, row->line, row->width, plural(row->width),
-                source->has_header ? "header" : "table", source->n_columns);
+    if (reader->n_read > 0 && is_remark(source, &reader->layout, row, apart))
+        return skip_footer(source, reader, "below the table");
+    if (!fits(source, &reader->layout, row))
+        return fail(
+            "%s, line %zu: the row has %zu cell%s, but the %s has %zu; if the file is sound, "
+            "see --separator and --header, or give --skip %zu",
+            source->name, row->line, row->width, plural(row->width),
+            source->has_header ? "header" : "table", source->n_columns, row->line);
+    const size_t column = source->used.indices[first_word];
+    const text_span cell = row->cells[column];
+    if (!check_encoding(&reader->text, cell, row->line))
+        return false;
+    if (is_number(cell))
+        return report_cell(source, row->line, column,
+                           "\"%.*s\" is not a number with a decimal %s; see --decimal",
+                           SPAN_FOR_MESSAGE(cell), source->decimal == '.' ? "point" : "comma");
+    return report_cell(
+        source, row->line, column,
+        "\"%.*s\" is not a number; correct it, list it in --na-values, --exclude the column, or "
+        "give --skip %zu%s",
+        SPAN_FOR_MESSAGE(cell), row->line,
+        reader->n_read ? "" : "; if the columns' names are here or lower, give --header LINE");
 }
 
-static bool take_row(table *source, text_reader *reader, const record *row)
+typedef enum { TOTALS_NOT, TOTALS_CERTAIN, TOTALS_DOUBTFUL } totals_verdict;
+
+static totals_verdict judge_totals(const table *source, text_reader *reader, const double *values,
+                                   bool sound)
 {
-    const size_t count = source->used.count;
-    double *values = (double *)source->values + source->n_rows * count;
-    const size_t first_word = read_values(source, reader, row, values);
-    const bool sound = first_word == count && fits(source, &reader->layout, row);
-    const int rule = reader->totals_rule;
-    if (rule != TOTALS_KEEP && has_totals_label(row)) {
-        if (rule == TOTALS_SKIP)
-            return skip(source, row, "as totals");
-        if (!(sound && reader->per_row) && !reader->noted_label &&
-            sums_up(reader->totals, values, count) && lines_near_end(&reader->text))
-            return skip(source, row, "which sums up the rows above; see --totals");
-        if (sound && !reader->noted_label)
-            note("%s, line %zu: rows that start with \"%.*s\" are taken as data; see --totals",
-                 source->name, row->line, SPAN_FOR_MESSAGE(row->cells[0]));
-        reader->noted_label |= sound;
-    } else if (rule != TOTALS_KEEP && is_plainly_sums(reader->totals, values, count) &&
-               lines_near_end(&reader->text)) {
-        if (rule == TOTALS_SKIP || !sound)
-            return skip(source, row, "which sums up the rows above");
-        if (!reader->per_row)
-            return fail("%s, line %zu: the row adds up those above it; give --totals skip or "
-                        "--totals keep",
-                        source->name, row->line);
-    }
-    return sound ? add_row(source, reader, row, values)
-                 : take_odd_row(source, reader, row, first_word);
+    const int rule = reader->settings.totals;
+    if (rule == TOTALS_KEEP ||
+        (rule == TOTALS_AUTO && sound && reader->settings.per_row && !reader->footer_line))
+        return TOTALS_NOT;
+    const bool at_end = reader->text.ended && lines_near_end(&reader->text);
+    if (!at_end && rule != TOTALS_SKIP && *reader->row.cells->text < 'A') /* most rows */
+        return TOTALS_NOT;
+    const statistic named =
+        find_statistic(&reader->row, at_end || rule == TOTALS_SKIP ? SIZE_MAX : 1);
+    if (named && rule == TOTALS_SKIP)
+        return TOTALS_CERTAIN;
+    if (named ? reader->has_labels_as_data && sound : !at_end)
+        return TOTALS_NOT;
+    /* Above the end, the sum of only two rows may well be chance. */
+    const agreement match = at_end || reader->n_read > 2
+                                ? compare_totals(named, reader->totals, values, source->used.count)
+                                : MATCH_NONE;
+    const bool telling = named ? named < STATISTIC_MIN || reader->footer_line : rule == TOTALS_SKIP;
+    if (match == MATCH_ALL && at_end && (telling || !sound))
+        return TOTALS_CERTAIN;
+    if (match != MATCH_NONE || (named && reader->footer_line && sound))
+        return TOTALS_DOUBTFUL;
+    if (named && sound)
+        note("%s, line %zu: rows with a label such as \"Total\" are taken as data; see --totals",
+             source->name, reader->row.line);
+    reader->has_labels_as_data |= named && sound;
+    return TOTALS_NOT;
 }
 
-/* Rows of bare separators are rows of missing values once more data follow; below the table, they
- * are a spreadsheet's unused range. A table of one column has blank lines for them. */
-static void owe_blank_lines(const table *source, text_reader *reader, const record *row)
+/* Nothing but dashes, directly under the header, stands for no units. */
+static bool is_row_of_dashes(const table *source, const text_reader *reader)
 {
-    const size_t count = source->n_columns == 1 ? row->n_above : reader->cells.n_empty_rows;
-    double *spare = (double *)source->values + source->n_rows * source->used.count;
-    if (count > 0 && fits(source, &reader->layout, row) &&
-        read_values(source, reader, row, spare) == source->used.count) {
-        reader->n_blanks_owed = count;
-        reader->cells.n_empty_rows = 0;
-    }
+    bool dashes = reader->n_read == 0 && !reader->settings.per_row && source->has_header &&
+                  reader->row.filled > 0;
+    for (size_t c = 0; dashes && c < reader->row.filled; c++)
+        dashes = span_is_one_of(reader->row.cells[c], WORDS("", "-", "--", "\u2013", "\u2014"));
+    return dashes;
 }
 
-static bool take_blank_line(table *source, text_reader *reader)
+static bool take_row(table *source, text_reader *reader, double *values)
 {
-    const size_t line = reader->cells.current.line - reader->n_blanks_owed--;
-    return take_row(source, reader, &(record){line, reader->no_cells, .width = source->n_columns});
+    const record *row = &reader->row;
+    if (row->fault)
+        return fail("%s, line %zu: %s; if such marks are ordinary text, give --quote none",
+                    source->name, row->line, row->fault);
+    if (row->end.number > row->line && reader->settings.quote == QUOTE_AUTO &&
+        swallows_rows(source, &reader->layout, row))
+        return fail("%s, line %zu: a quoted cell runs over lines that look like rows; give --quote "
+                    "none or --quote double",
+                    source->name, row->line);
+    const size_t first_word = read_values(source, reader, values);
+    const bool sound = first_word == source->used.count && fits(source, &reader->layout, row);
+    const totals_verdict verdict = judge_totals(source, reader, values, sound);
+    if (verdict == TOTALS_DOUBTFUL)
+        return fail("%s, line %zu: the row adds up or sums up those above it, or seems to; give "
+                    "--totals skip or --totals keep",
+                    source->name, row->line);
+    if (verdict == TOTALS_CERTAIN)
+        return reader->settings.totals == TOTALS_SKIP
+                   ? skip(source, row, "as totals")
+                   : skip_footer(source, reader, "which sums up the rows above; see --totals");
+    if (!sound)
+        return take_odd_row(source, reader, first_word);
+    return is_row_of_dashes(source, reader) ? skip(source, row, "as units")
+                                            : add_row(source, reader, values);
+}
+
+static bool is_commentary(const table *source, const text_reader *reader)
+{
+    return reader->row.marked && is_comment(source, &reader->layout, &reader->row);
+}
+
+/* Finds whether a row follows the run of empty ones that starts here, and comes back. */
+static bool look_past_empty_rows(const table *source, text_reader *reader, double *spare)
+{
+    lines *text = &reader->text;
+    record *row = &reader->row;
+    const line_position start = row->start;
+    const size_t kept = text->keep_from;
+    text->keep_from = start.offset < kept ? start.offset : kept;
+    while (row->line && (row->empty || is_commentary(source, reader)))
+        if (!next_record(text, &reader->layout.form, row))
+            return false;
+    reader->looked_to = row->line ? row->line : SIZE_MAX;
+    reader->data_follow = row->line && fits(source, &reader->layout, row) &&
+                          read_values(source, reader, spare) == source->used.count;
+    text->at = start;
+    text->keep_from = kept;
+    return next_record(text, &reader->layout.form, row);
+}
+
+/* Where each row gets a result, bare separators above more data are a row of missing values, and so
+ * is a blank line in a single column. Below the table, they are a spreadsheet's unused range. */
+static bool take_empty_row(table *source, text_reader *reader, double *values)
+{
+    const bool is_row = reader->settings.per_row && fits(source, &reader->layout, &reader->row);
+    if (is_row && reader->row.line > reader->looked_to &&
+        !look_past_empty_rows(source, reader, values))
+        return false;
+    if (is_row && reader->data_follow)
+        return take_row(source, reader, values);
+    reader->n_empty += reader->row.width > 1;
+    return true;
 }
 
 /* The names of other columns may be in any encoding, as their cells may. */
@@ -184,7 +265,7 @@ static bool check_names(const table *source, const text_reader *reader, const co
 {
     for (size_t c = 0; c < set->count; c++)
         if (!check_encoding(&reader->text, span_of(source->names[set->indices[c]]),
-                            reader->layout.header_line))
+                            reader->layout.form.header_line))
             return false;
     return true;
 }
@@ -192,48 +273,42 @@ static bool check_names(const table *source, const text_reader *reader, const co
 static bool read_block(table *source, size_t max_rows)
 {
     text_reader *reader = source->reader;
-    const record *row = &reader->cells.current;
     if (!reader->totals) {
         reader->totals = allocate(source->used.count, sizeof *reader->totals);
+        for (size_t c = 0; c < source->used.count; c++)
+            reader->totals[c] = (column_total){.low = INFINITY, .high = -INFINITY};
         if (!check_names(source, reader, &source->used) ||
-            !check_names(source, reader, &source->kept))
+            (!source->verbatim && !check_names(source, reader, &source->kept)))
             return false;
     }
     while (source->n_rows < max_rows && source->n_kept_bytes < MAX_KEPT_BYTES) {
-        if (!reader->is_waiting) {
-            if (!records_next(&reader->cells))
-                return false;
-            if (row->line == 0)
-                break;
-            if (row->fault)
-                return fail("%s, line %zu: %s", source->name, row->line, row->fault);
-            if (is_comment(source, &reader->layout, row) ||
-                (row->filled == 0 && !fits(source, &reader->layout, row)))
-                continue;
-            if (reader->per_row)
-                owe_blank_lines(source, reader, row);
-        }
-        reader->is_waiting = reader->n_blanks_owed > 0;
-        if (!(reader->is_waiting ? take_blank_line(source, reader) : take_row(source, reader, row)))
+        if (!next_record(&reader->text, &reader->layout.form, &reader->row))
+            return false;
+        if (reader->row.line == 0)
+            break;
+        double *values = (double *)source->values + source->n_rows * source->used.count;
+        if (!is_commentary(source, reader) &&
+            !(reader->row.empty ? take_empty_row : take_row)(source, reader, values))
             return false;
     }
-    if (source->n_rows == 0 && reader->n_empty_rows > 0)
-        note("%s: skipped %zu empty row%s among the data", source->name, reader->n_empty_rows,
-             plural(reader->n_empty_rows));
-    if (source->n_rows == 0 && reader->per_row && reader->cells.n_empty_rows > 0)
-        note("%s: skipped %zu empty row%s below the data", source->name, reader->cells.n_empty_rows,
-             plural(reader->cells.n_empty_rows));
+    if (source->n_rows > 0)
+        return true;
+    if (source->verbatim)
+        table_keep_cell(source, lines_take(&reader->text, NULL));
+    const size_t n_empty = reader->settings.per_row ? reader->n_empty : reader->n_empty_among;
+    if (n_empty > 0)
+        note("%s: skipped %zu empty row%s %s the data", source->name, n_empty, plural(n_empty),
+             reader->n_empty_among ? "among" : "below");
     return true;
 }
 
 static void close_reader(void *state)
 {
     text_reader *reader = state;
-    records_close(&reader->cells);
     lines_close(&reader->text);
-    na_values_free(&reader->missing);
+    free(reader->row.cells);
+    free(reader->layout.form.skipped);
     free(reader->totals);
-    free(reader->no_cells);
     free(reader);
 }
 
@@ -242,21 +317,13 @@ bool open_text_table(table *source, const input_settings *settings)
     text_reader *reader = source->reader = allocate(1, sizeof *reader);
     source->read_block = read_block;
     source->close_reader = close_reader;
-    source->place_word = "line";
     source->dtype = BMX_FLOAT64;
-    dialect given;
-    const bool understood = parse_dialect(settings, &given);
-    reader->missing = given.missing;
-    reader->totals_rule = settings->totals;
-    reader->per_row = settings->per_row;
-    if (!understood || !lines_open(&reader->text, source->bytes, settings->encoding) ||
-        !find_layout(&reader->text, &given, &reader->layout, source) ||
-        !lines_seek(&reader->text, reader->layout.first_line))
-        return false;
-    reader->text.rewindable = false;
-    reader->cells = (records){.text = &reader->text, .separator = reader->layout.separator};
-    reader->no_cells = allocate(source->n_columns, sizeof *reader->no_cells);
-    for (size_t c = 0; c < source->n_columns; c++)
-        reader->no_cells[c] = span_of("");
-    return true;
+    source->verbatim = settings->verbatim;
+    reader->settings = *settings;
+    reader->layout.form.missing = &source->missing;
+    const bool ok = parse_dialect(settings, &reader->layout.form) &&
+                    lines_open(&reader->text, source->bytes, settings->encoding) &&
+                    find_layout(&reader->text, &reader->layout, source);
+    reader->text.keep_from = source->verbatim ? 0 : SIZE_MAX;
+    return ok;
 }

@@ -1,25 +1,22 @@
 #include "input/text/records.h"
 
 #include <ctype.h>
-#include <stdint.h>
 #include <string.h>
 
 #include "bellmix/model.h"
+#include "input/text/number.h"
 #include "support/memory.h"
 #include "support/message.h"
 
-enum { PARSER_BLOCK = 1 << 16 };
-
-static inline void add_cell(records *reader, const char *text, size_t size)
+static inline void add_cell(record *row, const char *text, const char *end)
 {
-    record *row = &reader->current;
-    if (row->width == reader->cells_capacity) {
-        if (row->width > BMX_MAX_COLUMNS) /* records_next() refuses it */
+    if (row->width == row->capacity) {
+        if (row->width > BMX_MAX_COLUMNS) /* next_record() refuses it */
             return;
-        row->cells = grow(row->cells, &reader->cells_capacity, row->width + 1, sizeof *row->cells);
+        row->cells = grow(row->cells, &row->capacity, row->width + 1, sizeof *row->cells);
     }
-    row->cells[row->width++] = (text_span){text, size};
-    if (size > 0)
+    row->cells[row->width++] = (text_span){text, (size_t)(end - text)};
+    if (end > text)
         row->filled = row->width;
 }
 
@@ -44,143 +41,79 @@ static inline const char *find_in_line(const char *at, const char *end, char c)
     return at < end ? at : end;
 }
 
-/* Adds the cell whose opening quotation mark is at `at`, and returns what follows its closing one:
- * null if that is not on this line. */
-static inline const char *add_quoted_cell(records *reader, const char *at, const char *end)
+static inline const char *skip_padding(const char *at, const char *end, char separator)
 {
-    const char *close = find_in_line(at + 1, end, '"');
-    if (close == end)
-        return NULL;
-    if (close + 1 == end || close[1] != '"') {
-        add_cell(reader, at + 1, (size_t)(close - at - 1));
-        return close + 1;
-    }
-    char *const start = reader->unquoted + reader->n_unquoted, *out = start;
-    for (at++; at < end; *out++ = *at++) {
-        if (*at == '"' && (++at == end || *at != '"')) {
-            reader->n_unquoted += (size_t)(out - start);
-            add_cell(reader, start, (size_t)(out - start));
-            return at;
-        }
-    }
-    return NULL;
+    while (at < end && is_blank(*at) && (*at != separator || separator == ' '))
+        at++;
+    return at;
 }
 
-static bool is_padding(const records *reader, char c)
+/* The first quotation mark that is not one of a pair, or the end. */
+static inline const char *find_closing(const char *at, const char *end, char quote)
 {
-    return is_blank(c) && c != reader->separator;
+    while ((at = find_in_line(at, end, quote)) + 1 < end && at[1] == quote)
+        at += 2;
+    return at;
 }
 
-/* These two split a line where it lies, which is several times as fast as libcsv. They give up on
- * a cell that goes on in the next line, and on a stray quotation mark. */
-static bool split_at_separators(records *reader, const char *at, const char *end)
+/* Adds the cells from offset `from`. Returns that of a cell which is still open, or SIZE_MAX. */
+static inline __attribute__((always_inline)) size_t add_cells(record *row, size_t from,
+                                                              char separator, bool by_blanks)
 {
-    for (;; at++) {
-        while (at < end && is_padding(reader, *at))
-            at++;
-        if (at < end && *at == '"' && !reader->current.comment) {
-            at = add_quoted_cell(reader, at, end);
-            while (at && at < end && is_padding(reader, *at))
-                at++;
-            if (!at || (at < end && *at != reader->separator))
-                return false;
+    const char quote = row->quote;
+    for (const char *at = row->text.text + from, *end = row->text.text + row->text.size;;) {
+        const char *start = at = skip_padding(at, end, separator), *stop;
+        if (by_blanks && at == end && row->width > 0)
+            return SIZE_MAX;
+        if (at < end && *at == quote) {
+            stop = find_closing(++start, end, quote);
+            if (stop == end)
+                return (size_t)(at - row->text.text);
+            at = skip_padding(stop + 1, end, separator);
+            if (at < end && (by_blanks ? at == stop + 1 : *at != separator)) {
+                row->fault = "a quotation mark is out of place or never closed";
+                return SIZE_MAX;
+            }
         } else {
-            const char *start = at, *stop = at = find_in_line(at, end, reader->separator);
+            while (by_blanks && at < end && !is_blank(*at))
+                at++;
+            stop = at = by_blanks ? at : find_in_line(at, end, separator);
             while (start < stop && is_blank(stop[-1]))
                 stop--;
-            add_cell(reader, start, (size_t)(stop - start));
         }
+        add_cell(row, start, stop);
         if (at == end)
-            return true;
+            return SIZE_MAX;
+        at += !by_blanks;
     }
 }
 
-static bool split_at_blanks(records *reader, const char *at, const char *end)
+bool split_record(record *row, char separator, lines *more)
 {
-    for (;;) {
-        while (at < end && is_blank(*at))
-            at++;
-        if (at == end)
-            return true;
-        if (*at == '"' && !reader->current.comment) {
-            at = add_quoted_cell(reader, at, end);
-            if (!at || (at < end && !is_blank(*at)))
+    row->width = row->filled = 0;
+    row->fault = NULL;
+    const size_t first = row->comment && separator == ' ' ? strcspn(row->text.text, " \r\n") : 0;
+    for (size_t from = first;
+         (from = separator == ' ' ? add_cells(row, from, ' ', true)
+                                  : add_cells(row, from, separator, false)) != SIZE_MAX;) {
+        const size_t dropped = more ? more->from : 0, capacity = more ? more->capacity : 0;
+        for (const char *end = NULL, *close = NULL; close == end && !row->fault;) {
+            const size_t size = row->text.size;
+            if (more && !lines_extend(more, &row->text))
                 return false;
-        } else {
-            const char *start = at;
-            while (at < end && !is_blank(*at))
-                at++;
-            add_cell(reader, start, (size_t)(at - start));
+            if (row->text.size == size || size > (size_t)MAX_LINE_MIB << 20)
+                row->fault = "a quotation mark is never closed";
+            end = row->text.text + row->text.size;
+            close = find_closing(row->text.text + size, end, row->quote);
         }
+        if (row->fault)
+            break;
+        if (more &&
+            (more->from != dropped || more->capacity != capacity)) /* the cells have moved */
+            from = row->width = row->filled = 0;
     }
-}
-
-static void end_cell(void *text, size_t size, void *context)
-{
-    records *reader = context;
-    if (!text && reader->separator == ' ') /* the gap between two spaces */
-        return;
-    if (reader->n_unquoted + size > reader->unquoted_capacity)
-        reader->unquoted =
-            grow(reader->unquoted, &reader->unquoted_capacity, reader->n_unquoted + size, 1);
-    if (text)
-        memcpy(reader->unquoted + reader->n_unquoted, text, size);
-    reader->n_unquoted += size;
-    add_cell(reader, NULL, size); /* its place is set once the buffer has stopped moving */
-}
-
-static void end_record(int terminator, void *context)
-{
-    (void)terminator;
-    ((records *)context)->record_ended = true;
-}
-
-static void close_parser(records *reader)
-{
-    if (reader->has_parser)
-        csv_free(&reader->parser);
-    reader->has_parser = false;
-}
-
-static void open_parser(records *reader)
-{
-    csv_init(&reader->parser, CSV_STRICT | CSV_EMPTY_IS_NULL);
-    csv_set_delim(&reader->parser, (unsigned char)reader->separator);
-    csv_set_blk_size(&reader->parser, PARSER_BLOCK);
-    reader->has_parser = true;
-}
-
-static bool feed(records *reader, text_span text)
-{
-    csv_parse(&reader->parser, text.text, text.size, end_cell, end_record, reader);
-    if (csv_error(&reader->parser) == CSV_ENOMEM)
-        allocated(NULL);
-    return csv_error(&reader->parser) == CSV_SUCCESS;
-}
-
-/* Reads a record that those gave up on, which may go on past its first line. */
-static bool split_quoted(records *reader, text_span line)
-{
-    record *row = &reader->current;
-    if (!reader->has_parser)
-        open_parser(reader);
-    row->width = row->filled = reader->n_unquoted = 0;
-    reader->record_ended = false;
-    for (size_t total = 0; !row->fault && !reader->record_ended;) {
-        total += line.size + 1;
-        if (!line.text || total > (size_t)MAX_LINE_MIB << 20)
-            row->fault = "a quotation mark is never closed";
-        else if (!feed(reader, line) || !feed(reader, span_of("\n")))
-            row->fault = "a quotation mark is out of place or never closed";
-        else if (!reader->record_ended && !lines_next(reader->text, &line))
-            return false;
-    }
-    if (row->fault) {
-        close_parser(reader);
+    if (row->fault)
         row->width = row->filled = 0;
-    }
-    for (size_t c = 0, at = 0; c < row->width; at += row->cells[c++].size)
-        row->cells[c].text = reader->unquoted + at;
     return true;
 }
 
@@ -196,56 +129,72 @@ static bool is_decoration(text_span line)
     return strncmp(line.text, "```", 3) == 0 || (line.size == 1 && *line.text == '\x1a');
 }
 
-/* The size of the "#" or "//" that makes a line a comment, or 0. */
-static size_t comment_mark(text_span line)
+static bool is_skipped(const dialect *form, size_t line)
 {
-    const size_t size = line.text[0] == '#'                          ? 1
-                        : line.text[0] == '/' && line.text[1] == '/' ? 2
-                                                                     : 0;
-    return size > 0 && (line.size == size || line.text[size] == ' ') ? size : 0;
+    for (size_t i = 0; i < form->n_skipped; i++)
+        if (line >= form->skipped[i][0] && line <= form->skipped[i][1])
+            return true;
+    return false;
 }
 
-bool records_next(records *reader)
+/* Neither "#5", "#N/A" nor a first column called "#" starts a comment. */
+static void find_mark(record *row, char separator)
 {
-    record *row = &reader->current;
-    size_t empty_from = 0;
-    for (size_t n_above = 0;; n_above++) {
-        text_span line;
-        do {
-            if (!lines_next(reader->text, &line))
-                return false;
-        } while (line.size > 0 && is_decoration(line));
-        *row = (record){line.text ? reader->text->number : 0, row->cells, .n_above = n_above,
-                        .empty_from = empty_from};
-        if (!line.text)
-            return true;
-        if (line.size == 0)
-            continue;
-        if (line.size > reader->unquoted_capacity)
-            reader->unquoted = grow(reader->unquoted, &reader->unquoted_capacity, line.size, 1);
-        reader->n_unquoted = 0;
-        const char *start = line.text + comment_mark(line), *end = line.text + line.size;
-        row->comment = start > line.text;
-        const bool plain = reader->separator == ' ' ? split_at_blanks(reader, start, end)
-                                                    : split_at_separators(reader, start, end);
-        if (!plain && !split_quoted(reader, line))
+    text_span rest = row->text;
+    const char first = *rest.text;
+    if ((first != '#' && first != '/' && first != '%') ||
+        !strip_prefix(&rest, WORDS("#", "//", "%")))
+        return;
+    row->comment = first != '%' && (rest.size == 0 || *rest.text == ' ');
+    const char stops[] = {separator, '\r', '\n', '\0'};
+    row->marked = row->comment || first != '#' ||
+                  !(isdigit((unsigned char)*rest.text) || *rest.text == separator ||
+                    is_failed_value((text_span){row->text.text, strcspn(row->text.text, stops)}));
+}
+
+bool next_record(lines *text, const dialect *form, record *row)
+{
+    do {
+        row->start = text->at;
+        if (!lines_next(text, &row->text))
             return false;
-        if (row->width > BMX_MAX_COLUMNS)
-            return fail("%s, line %zu: the row has more columns than the limit of %d",
-                        reader->text->name, row->line, BMX_MAX_COLUMNS);
-        /* "" is how a table of one column writes a missing value. */
-        const bool is_lone_empty_cell =
-            line.size == 2 && plain && memcmp(line.text, "\"\"", 2) == 0;
-        if (row->filled > 0 || row->fault || is_lone_empty_cell)
-            return true;
-        reader->n_empty_rows += row->width > 1;
-        empty_from = empty_from == 0 && row->width > 1 ? row->line : empty_from;
-    }
+    } while (row->text.text && (is_skipped(form, text->at.number) ||
+                                (row->text.size > 0 && is_decoration(row->text))));
+    row->line = row->text.text ? text->at.number : 0;
+    if (row->line == 0)
+        return true;
+    row->apart = row->empty;
+    row->quote = form->quote;
+    row->marked = row->comment = false;
+    find_mark(row, form->separator);
+    const line_position second_line = text->at;
+    if (!split_record(row, form->separator, row->marked ? NULL : text))
+        return false;
+    if (row->fault)
+        text->at = second_line;
+    row->end = text->at;
+    /* "" is how a table of one column writes a missing value. */
+    row->empty = row->filled == 0 && !row->fault && !row->marked &&
+                 !(row->text.size == 2 && *row->text.text == row->quote);
+    return row->width <= BMX_MAX_COLUMNS ||
+           fail("%s, line %zu: the row has more columns than the limit of %d", text->name,
+                row->line, BMX_MAX_COLUMNS);
 }
 
-void records_close(records *reader)
+text_span raw_cell(const record *row, size_t column)
 {
-    close_parser(reader);
-    free(reader->current.cells);
-    free(reader->unquoted);
+    const text_span cell = row->cells[column];
+    const bool quoted = cell.text > row->text.text && cell.text[-1] == row->quote;
+    return quoted ? (text_span){cell.text - 1, cell.size + 2} : cell;
+}
+
+text_span copy_cell(const record *row, size_t column)
+{
+    const text_span cell = row->cells[column];
+    const bool quoted = raw_cell(row, column).size > cell.size;
+    char *copy = allocate(cell.size + 1, 1);
+    size_t size = 0;
+    for (size_t i = 0; i < cell.size; i += quoted && cell.text[i] == row->quote ? 2 : 1)
+        copy[size++] = cell.text[i];
+    return (text_span){copy, size};
 }

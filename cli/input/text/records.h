@@ -1,40 +1,37 @@
-/* Lines as records of cells. Records with nothing in them, and ruled lines, are passed over. */
+/* Lines as records of cells: the command's one CSV tokeniser. */
 #ifndef CLI_RECORDS_H
 #define CLI_RECORDS_H
 
-#include <csv.h>
-
+#include "input/text/dialect.h"
 #include "input/text/lines.h"
 
 typedef struct {
     size_t line; /* where it starts; 0 after the last record */
-    text_span *cells;
-    size_t width;
+    line_position start, end;
+    text_span text;
+    text_span *cells; /* in the text, without the blanks or quotation marks around them */
+    size_t width, capacity;
     size_t filled;     /* the width without the empty cells at the end */
     const char *fault; /* why it could not be split, or null */
-    bool comment;      /* it starts with "# " or "// ", which is not in its cells */
-    size_t n_above;    /* the empty lines and rows directly above it */
-    size_t empty_from; /* the first line of the rows of bare separators just above, or 0 */
+    char quote;
+    bool empty;   /* a blank line, or bare separators */
+    bool apart;   /* the record before was empty */
+    bool marked;  /* it starts with #, // or %, as a comment may */
+    bool comment; /* and a space follows one of the first two */
 } record;
 
-/* Starts as all zero but for the first two members. */
-typedef struct {
-    lines *text;
-    char separator;
-    size_t n_empty_rows; /* how many rows of bare separators have been passed over */
+/* Moves a record, which starts as all zero, to the next that is not a ruled line or one of --skip.
+ * Its text lasts until the next call. Free its cells afterwards. */
+bool next_record(lines *text, const dialect *form, record *row);
 
-    record current;
-    size_t cells_capacity;
+/* Splits row->text, which LINE_PADDING bytes must follow. A quoted cell may go on into the lines
+ * of `more`, unless that is null. */
+bool split_record(record *row, char separator, lines *more);
 
-    struct csv_parser parser; /* for the hard records, which it copies to `unquoted` */
-    bool has_parser, record_ended;
-    char *unquoted;
-    size_t n_unquoted, unquoted_capacity;
-} records;
+/* A cell as it is written, with any quotation marks. */
+text_span raw_cell(const record *row, size_t column);
 
-/* Moves `current` on. Its cells last until the next call. */
-bool records_next(records *reader);
-
-void records_close(records *reader);
+/* A copy of a cell, in which doubled quotation marks are single. Free its text. */
+text_span copy_cell(const record *row, size_t column);
 
 #endif

@@ -1,17 +1,15 @@
-#include "input/text/separator.h"
-
+/* Finding what separates a text table's cells. */
 #include <ctype.h>
 #include <string.h>
 
-#include "input/text/header.h"
-#include "support/message.h"
+#include "input/text/top.h"
 
 /* How good a table a separator makes. */
 typedef struct {
     bool regular; /* most rows have the same two or more cells, and some are numbers */
     bool headed;
     size_t n_numbers, n_words; /* in the data, from the first row with a number on */
-    size_t n_misfits;          /* rows of the data with another width */
+    size_t n_rows, n_misfits;  /* rows of the data, and those with another width */
     size_t width;
     table_top top;
 } merit;
@@ -19,19 +17,18 @@ typedef struct {
 static merit merit_of(const preview *view, const dialect *given)
 {
     merit m = {.width = view->width, .top = find_top(view, given->header_line)};
-    size_t n_fitting = 0;
     for (const preview_row *row = view->rows + m.top.body; row < view->rows + view->count; row++) {
         if (!is_table_row(view, row)) {
             const bool padded = row->record.filled == view->width && view->width > 1;
             m.n_misfits += !row->record.comment && !padded;
             continue;
         }
-        n_fitting++;
+        m.n_rows++;
         m.n_numbers += row->n_numbers;
         for (size_t c = 0; c < view->width && m.n_numbers > 0; c++)
             m.n_words += row->kinds[c] == CELL_WORD;
     }
-    m.regular = view->width > 1 && m.n_numbers > 0 && n_fitting >= m.n_misfits;
+    m.regular = view->width > 1 && m.n_numbers > 0 && m.n_rows >= m.n_misfits;
     m.headed = m.top.fit >= HEADER_SHORT && m.n_numbers > 0;
     return m;
 }
@@ -76,7 +73,8 @@ static bool spaces_win(const preview *view, merit m, const preview *best, merit 
                !words_look_split_by(view, m.top.body, best->separator);
     return m.headed != best_merit.headed
                ? m.headed
-               : m.n_misfits < best_merit.n_misfits || (m.n_words == 0 && m.n_misfits == 0);
+               : m.n_misfits < best_merit.n_misfits ||
+                     (m.n_words == 0 && m.n_misfits == 0 && m.width != best->filled);
 }
 
 /* Whether some line is like 3,05 or -0,5, which nobody would write for two whole numbers. */
@@ -87,8 +85,7 @@ static bool has_telling_zero(const preview *view, size_t body)
             continue;
         text_span line = row->record.cells[0];
         const char *zero = memmem(line.text, line.size, ",0", 2);
-        if ((zero && zero + 2 < line.text + line.size) ||
-            strip_prefix(&line, (const char *const[]){"-0,", NULL}))
+        if ((zero && zero + 2 < line.text + line.size) || strip_prefix(&line, WORDS("-0,")))
             return true;
     }
     return false;
@@ -105,33 +102,11 @@ static bool one_column_wins(const preview *view, merit m, const dialect *given)
             ((!m.headed || header->comment) && has_telling_zero(view, m.top.body)));
 }
 
-/* Excel's "sep=;" on the first line. Also refuses a file that does not start as text. */
-static bool read_first_line(lines *text, char *separator)
-{
-    text_span line;
-    if (!lines_next(text, &line))
-        return false;
-    /* In UTF-16, a line with no Latin letters may have its only NUL just after its ending. */
-    if (line.text && (memchr(line.text, '\0', line.size) ||
-                      (text->start < text->end && !text->buffer[text->start])))
-        return fail(
-            "%s is not UTF-8 text or a NumPy file; give --encoding utf-16 for UTF-16, which "
-            "Excel calls Unicode text, or --format for vectors",
-            text->name);
-    if (!*separator && line.text && line.size == 5 && strncasecmp(line.text, "sep=", 4) == 0)
-        *separator = line.text[4];
-    return true;
-}
-
 bool preview_best(preview *best, lines *text, const dialect *given)
 {
-    const size_t first = given->header_line == HEADER_NONE ? 0 : given->header_line;
-    char stated = given->separator;
     *best = (preview){0};
-    if (!read_first_line(text, &stated))
-        return false;
-    if (stated)
-        return preview_read(best, text, first, stated, &given->missing);
+    if (given->separator)
+        return preview_read(best, text, given);
 
     static const char candidates[] = {'\t', ';', '|',
                                       ',',  ' ', NO_SEPARATOR}; /* the first wins ties */
@@ -140,12 +115,19 @@ bool preview_best(preview *best, lines *text, const dialect *given)
         if (candidates[i] == NO_SEPARATOR && best->separator != ',')
             break;
         preview view;
-        if (!preview_read(&view, text, first, candidates[i], &given->missing)) {
+        dialect tried = *given;
+        tried.separator = candidates[i];
+        if (!preview_read(&view, text, &tried)) {
             preview_free(&view);
             return false;
         }
         const merit m = merit_of(&view, given);
-        const bool wins = candidates[i] == ' '            ? spaces_win(&view, m, best, best_merit)
+        /* What one separator makes rows of, another may not pass off as titles. */
+        const bool lopsided =
+            m.regular && best_merit.regular &&
+            (m.n_rows > 2 * best_merit.n_rows + 2 || best_merit.n_rows > 2 * m.n_rows + 2);
+        const bool wins = lopsided                        ? m.n_rows > best_merit.n_rows
+                          : candidates[i] == ' '          ? spaces_win(&view, m, best, best_merit)
                           : candidates[i] == NO_SEPARATOR ? one_column_wins(&view, m, given)
                                                           : i == 0 || is_better(m, best_merit);
         preview_free(wins ? best : &view);
