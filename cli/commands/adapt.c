@@ -1,8 +1,8 @@
 #include "bellmix/adapt.h"
 #include "commands/commands.h"
-#include "input/dataset.h"
 #include "output/file.h"
 #include "output/model.h"
+#include "rows/dataset.h"
 #include "support/message.h"
 #include "system/interrupt.h"
 

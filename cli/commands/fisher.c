@@ -2,10 +2,10 @@
 
 #include "bellmix/fisher.h"
 #include "commands/commands.h"
-#include "input/sets.h"
 #include "output/csv.h"
 #include "output/kaldi.h"
 #include "output/model.h"
+#include "rows/sets.h"
 #include "support/budget.h"
 #include "support/compute.h"
 #include "support/memory.h"

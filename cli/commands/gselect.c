@@ -4,10 +4,10 @@
 
 #include "bellmix/evaluate.h"
 #include "commands/commands.h"
-#include "input/sets.h"
 #include "output/csv.h"
 #include "output/kaldi.h"
 #include "output/model.h"
+#include "rows/sets.h"
 #include "support/budget.h"
 #include "support/memory.h"
 #include "support/message.h"

@@ -1,10 +1,10 @@
 /* score and predict: both stream files, and print a line for each of their rows. */
 #include "bellmix/evaluate.h"
 #include "commands/commands.h"
-#include "input/block.h"
 #include "input/table/names.h"
 #include "output/csv.h"
 #include "output/model.h"
+#include "rows/block.h"
 #include "support/budget.h"
 #include "support/memory.h"
 #include "support/message.h"

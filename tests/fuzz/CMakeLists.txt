@@ -9,7 +9,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET jansson libzip zlib)
 
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${root}/src/formats/*.c ${root}/src/fixed/table.c
-  ${root}/cli/input/*.c ${root}/cli/support/options.c ${root}/cli/commands/pwl.c ${root}/cli/commands/select.c)
+  ${root}/cli/input/*.c ${root}/cli/rows/*.c ${root}/cli/support/options.c ${root}/cli/commands/pwl.c ${root}/cli/commands/select.c)
 file(GLOB_RECURSE others CONFIGURE_DEPENDS *.c ${root}/cli/*.c)
 list(REMOVE_ITEM others ${parsers})
 

@@ -1,4 +1,4 @@
-#include "input/sets.h"
+#include "rows/sets.h"
 
 #include <string.h>
 

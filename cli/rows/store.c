@@ -1,4 +1,4 @@
-#include "input/store.h"
+#include "rows/store.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "input/dataset.h"
+#include "rows/dataset.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "input/block.h"
+#include "rows/block.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 
 #include "bellmix/fit.h"
 #include "input/input.h"
-#include "input/store.h"
+#include "rows/store.h"
 
 /* Starts as all zero. */
 typedef struct {
