@@ -104,12 +104,12 @@ def check_evaluation(model, X, want=None):
     assert_within(density, want.log_density, row_slack, "log density")
     assert abs(model.score(X) - want.log_density.mean()) <= row_slack.mean()
 
-    near = want.squared.min(1) < 1000
     responsibilities = model.predict_proba(X)
     np.testing.assert_allclose(responsibilities.sum(1), 1, atol=bounds.responsibility, rtol=0)
-    if near.any():
-        got, wanted = responsibilities[near], want.responsibilities[near]
-        assert_within(got, wanted, bounds.responsibility, "responsibility")
+    # The reference is in float64 too, so a far row leaves it some rounding of its own.
+    rounding = 1e-12 if X.dtype == np.float64 else 1e-15
+    allowed = bounds.responsibility + rounding * np.maximum(want.squared.min(1) - 1000, 0)[:, None]
+    assert_within(responsibilities, want.responsibilities, allowed, "responsibility")
 
     joint_slack = slack(want.log_joint) + row_slack[:, None]
     logs = model.predict_log_proba(X)

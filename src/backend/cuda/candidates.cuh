@@ -2,7 +2,7 @@
 #ifndef BMX_CUDA_CANDIDATES_CUH
 #define BMX_CUDA_CANDIDATES_CUH
 
-#include "backend/cuda/pairs.cuh"
+#include "backend/cuda/far.cuh"
 
 constexpr uint32_t SCORE_WARPS = 8, SCORE_ROWS = 8; /* of a block, and of a warp */
 
@@ -74,15 +74,20 @@ static __global__ __launch_bounds__(32 * SCORE_WARPS,
         const octet x = reader[row];
         const float bound = AREA(float, peaks)[row];
         tally so_far = {-FLT_MAX, 0, 0};
+        uint32_t listed = 0;
         for (uint32_t base = 0; base < t.k; base += ROUND) {
             const uint32_t bits = live_candidates(PASS, row, base + 32 * lane, bound);
             const uint32_t count = list_bits(list, 0, bits, 0);
+            listed += count;
             for (uint32_t done = 0; done < count; done += 32)
                 score_listed<LANES, CARRY>(PASS, row, x, bound, base, list + done, count - done,
                                            &so_far);
         }
         const float sum = sum_over_lanes<32>(so_far.sum);
-        if (lane == 0) {
+        const bool far = so_far.peak < AREA(float, constants)[so_far.label] - BMX_FAR / 2;
+        if (lane == 0 && t.ranks_far && ((far && listed > 1) || so_far.peak == -FLT_MAX)) {
+            mark_far(PASS, row);
+        } else if (lane == 0) {
             AREA(float, peaks)[row] = so_far.peak > -FLT_MAX ? so_far.peak : -INFINITY;
             AREA(float, norms)[row] = t.hard ? 1 : sum;
             if (t.labels)

@@ -6,7 +6,6 @@
 #include "backend/cuda/tile.cuh"
 #include "core/memory.h"
 
-constexpr uint32_t MIN_COLUMNS = 16, MAX_COLUMNS = 256; /* that rows are padded to */
 constexpr uint32_t MAX_TILED_SEGMENT = 8192;
 constexpr double CANDIDATES_FRACTION = 7.0 / 16; /* of a tile's shared memory, at least */
 
@@ -126,6 +125,8 @@ static void lay_out(bmx_task *t, size_t *used)
     t->scaling = bmx_gpu_place(used, 2 * t->padded * sizeof(float));
     t->coefficients = bmx_gpu_place(used, k / CHUNK * chunk_size(t->padded) * sizeof(uint4));
     t->words = bmx_gpu_place(used, t->pitch * k / 16 * sizeof(uint32_t));
+    t->far_rows = bmx_gpu_place(used, t->pitch / 8);
+    t->far_peaks = bmx_gpu_place(used, t->pitch * sizeof(double));
     if (t->partials && !t->tile_rows)
         t->members = bmx_gpu_place(used, bmx_ceil_div(t->pitch, BAND_ROWS) * t->k * BAND_ROWS / 8);
 }
@@ -148,6 +149,9 @@ static void score(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
         bmx_cuda_launch(gpu, kernels_of(t).score, bmx_ceil_div(t->n, SCORE_WARPS * SCORE_ROWS),
                         32 * SCORE_WARPS, SCORE_WARPS * candidate_room(t->k) * sizeof(uint16_t), t,
                         buffers);
+    if (t->exact && t->ranks_far)
+        bmx_cuda_launch(gpu, (const void *)rank_far_rows, bmx_ceil_div(t->n, BMX_THREADS),
+                        BMX_THREADS, 0, t, buffers);
 }
 
 static void sum(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
@@ -156,6 +160,10 @@ static void sum(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
         bmx_cuda_launch(gpu, kernels_of(t).sum,
                         bmx_ceil_div(t->n, t->segment) * bmx_ceil_div(t->k, SUM_COMPONENTS),
                         32 * SUM_WARPS, 0, t, buffers);
+    if (t->exact)
+        bmx_cuda_launch(gpu, (const void *)sum_far_rows,
+                        bmx_ceil_div(t->n, t->segment) * bmx_ceil_div(t->k, BMX_WARPS), BMX_THREADS,
+                        0, t, buffers);
 }
 
 const bmx_screen bmx_cuda_screen = {accepts, plan, lay_out, prepare, score, sum};

@@ -7,7 +7,7 @@
 #ifndef BMX_CUDA_TILE_CUH
 #define BMX_CUDA_TILE_CUH
 
-#include "backend/cuda/pairs.cuh"
+#include "backend/cuda/far.cuh"
 
 constexpr uint32_t TILE_THREADS = 1024, TILE_WARPS = TILE_THREADS / 32;
 constexpr uint32_t MAX_GROUPS = 16; /* of 32 rows */
@@ -23,7 +23,8 @@ struct alignas(8) candidate {
 /* The start of shared memory. After it come the rows, then the candidates, then [groups][k + 1]
  * words with a bit for each candidate. */
 struct alignas(128) tile_head {
-    int peaks[32 * MAX_GROUPS]; /* as flip_negative() gives them */
+    int peaks[32 * MAX_GROUPS];     /* as flip_negative() gives them */
+    int far_peaks[32 * MAX_GROUPS]; /* the same, of the pairs beyond BMX_FAR */
     union {
         uint32_t units[32 * MAX_GROUPS];
         float norms[32 * MAX_GROUPS];
@@ -80,7 +81,7 @@ FUNCTION uint32_t load_tile(CONTEXT, const tile &s, uint32_t count)
     if (warp / 2 < groups)
         load_bits(PASS, s, count, warp / 2, warp % 2);
     if (THREAD < count) {
-        s.head->peaks[THREAD] = flip_negative(__float_as_int(-FLT_MAX));
+        s.head->peaks[THREAD] = s.head->far_peaks[THREAD] = flip_negative(__float_as_int(-FLT_MAX));
         s.head->units[THREAD] = 0;
     }
     if (THREAD == 0)
@@ -113,8 +114,11 @@ FUNCTION void score_some(const tile &s, const component<LANES, CARRY> &c, float 
     reduce_scatter<LANES, LANES / 2, 1>(parts);
     if (WHOLE || mine < count) {
         const float score = list[mine].value = score_of(constant, parts[0]);
-        atomicMax(s.head->peaks + list[mine].place / (32 * LANES),
-                  flip_negative(__float_as_int(score)));
+        const uint32_t row = list[mine].place / (32 * LANES);
+        const int key = flip_negative(__float_as_int(score));
+        atomicMax(s.head->peaks + row, key);
+        if (parts[0] > BMX_FAR)
+            atomicMax(s.head->far_peaks + row, key);
     }
 }
 
@@ -168,9 +172,14 @@ FUNCTION float normalise_tile(CONTEXT, const precise *weights, const tile &s, ui
         const float peak = __int_as_float(flip_negative(s.head->peaks[THREAD]));
         const float sum = (float)s.head->units[THREAD] * DENSITY_UNIT;
         weight = t.weighted ? (float)weights[t.first_weight + s.first + THREAD] : 1;
-        AREA(float, peaks)[s.first + THREAD] = peak > -FLT_MAX ? peak : -INFINITY;
-        AREA(float, norms)[s.first + THREAD] = sum;
-        s.head->norms[THREAD] = weight / sum;
+        const bool far = s.head->far_peaks[THREAD] == s.head->peaks[THREAD]; /* or overflowed */
+        s.head->norms[THREAD] = far ? 0 : weight / sum;
+        if (far) {
+            mark_far(PASS, s.first + THREAD);
+        } else {
+            AREA(float, peaks)[s.first + THREAD] = peak;
+            AREA(float, norms)[s.first + THREAD] = sum;
+        }
     }
     weight = sum_over_lanes<32>(weight);
     if (LANE == 0 && WARP < MAX_GROUPS) {

@@ -54,6 +54,17 @@ FUNCTION T sum_over_lanes(T value)
     return value;
 }
 
+/* The whole warp calls visit(32 l + b) for each bit b that is set in lane l, in order. */
+template <typename Visit>
+FUNCTION void for_each_bit(uint32_t bits, Visit visit)
+{
+    for (uint32_t lanes = __ballot_sync(ALL_LANES, bits); lanes; lanes &= lanes - 1) {
+        const uint32_t lane = __ffs(lanes) - 1;
+        for (uint32_t left = __shfl_sync(ALL_LANES, bits, lane); left; left &= left - 1)
+            visit(32 * lane + __ffs(left) - 1);
+    }
+}
+
 /* Bit b of lane l becomes bit l of lane b. */
 FUNCTION uint32_t transpose_bits(uint32_t bits)
 {

@@ -109,7 +109,7 @@ static bmx_status enqueue(bmx_plan *p)
     return p->session->gpu->status;
 }
 
-/* Waits for the totals. Returns false if a row overflowed, or the device failed. One copy brings
+/* Waits for the totals. Returns false if the alarm is set, or the device failed. One copy brings
  * the alarm, the log-likelihood and, unless they are very many, all the records. */
 static bool collect(const bmx_plan *p, double *log_likelihood)
 {
@@ -152,20 +152,20 @@ void bmx_run_joints(const bmx_plan *p, size_t rows_offset, size_t out_offset)
 
 static bmx_status run(bmx_plan *p, bool waits, double *log_likelihood)
 {
-    bmx_gpu *gpu = p->session->gpu;
-    /* A row that overflows needs the exact parameters, which a second attempt sends. A call that
-     * may not wait gets only one. */
-    p->exact = !waits;
-    bmx_status status = waits ? bmx_session_check(p->session) : BMX_OK;
-    for (; status == BMX_OK; p->exact = true) {
+    bmx_session *s = p->session;
+    /* A far row needs the exact parameters. A second attempt sends them, as do all later passes. A
+     * call that may not wait gets only one attempt. */
+    bmx_status status = waits ? bmx_session_check(s) : BMX_OK;
+    for (; status == BMX_OK; s->has_far_rows = true) {
+        p->exact = !waits || s->has_far_rows;
         status = enqueue(p);
         if (status != BMX_OK || !waits || collect(p, log_likelihood))
             break;
-        status = gpu->status;
-        if (status == BMX_OK && !gpu->has_float64)
-            status =
-                bmx_fail(BMX_ERR_DEVICE,
-                         "%s has no float64, which a row this far from the model needs", gpu->name);
+        status = s->gpu->status;
+        if (status == BMX_OK && p->exact)
+            status = bmx_fail(BMX_ERR_DEVICE,
+                              "%s has no float64, which a row this far from the model needs",
+                              s->gpu->name);
     }
     return status;
 }

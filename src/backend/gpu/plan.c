@@ -69,6 +69,8 @@ static void choose_kernels(bmx_plan *p)
     t->least_resp = (float)p->pass->cut;
     t->n_top = (uint32_t)p->outputs->n_top;
     t->refines_all = p->outputs->log_responsibilities || t->n_top || p->joints;
+    t->ranks_far = !p->float64 && (p->sums || p->outputs->labels || p->outputs->responsibilities ||
+                                   p->outputs->log_responsibilities || t->n_top);
     t->triangular = matrix;
     t->factor_step = (uint32_t)bmx_covariance_offset(m->covariance, m->d, 1);
     t->diagonal_step = (uint32_t)bmx_diagonal_step(m->covariance, m->d);
@@ -86,9 +88,8 @@ static void choose_kernels(bmx_plan *p)
     t->on_tensor_cores = gpu->float64_tensor_cores && m->d > BMX_PANEL;
     shape_records(p);
 
-    /* A rescued row's statistics need its whole line of scores. */
-    const bool sparse = !p->float64 && !matrix && !matrix_sums && !(p->sums && p->exact) &&
-                        !wants_table(p->outputs) && !t->refines_all;
+    const bool sparse =
+        !p->float64 && !matrix && !matrix_sums && !wants_table(p->outputs) && !t->refines_all;
     p->screen = sparse && gpu->screen && gpu->screen->accepts(gpu, t) ? gpu->screen : NULL;
     if (p->screen)
         p->screen->plan(gpu, rows_at_once(p->session), t);

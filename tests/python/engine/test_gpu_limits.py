@@ -9,7 +9,6 @@ import pytest
 from bellmix import GaussianMixture, softmax, squared_difference
 from reference import (
     assert_same_fit,
-    check_evaluation,
     check_exact,
     check_update,
     moved,
@@ -99,8 +98,8 @@ def test_the_screen_loses_no_component(d, k, separation, gpu):
     owners = 1 + np.arange(k + 300) % (k - 1)
     X = means[owners] + deviations[owners] * normal(3, (k + 300, d))
     check_update(model.set_params(device=gpu), X.astype("float32"), reg_covar=1e-2)
-    X[:2] *= [[100], [1e4]]  # too far for the bound on responsibilities, which an M-step rests on
-    check_evaluation(model, X.astype("float32"))
+    X[:2] *= [[100], [1e4]]
+    check_exact(model, X.astype("float32"), reg_covar=1e-2)
 
 
 @pytest.mark.parametrize(("d", "k", "covariance_type"), [(90, 1, "full"), (256, 32, "diag")])

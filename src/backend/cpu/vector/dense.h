@@ -2,6 +2,7 @@
 #ifndef BMX_VECTOR_DENSE_H
 #define BMX_VECTOR_DENSE_H
 
+#include "backend/cpu/vector/far.h"
 #include "backend/cpu/vector/lists.h"
 #include "backend/cpu/vector/outputs.h"
 #include "backend/cpu/vector/rows.h"
@@ -13,6 +14,8 @@ typedef struct {
     size_t at, n; /* rows of the chunk */
     real best[TILE], labels[TILE], totals[TILE];
     uint64_t doubtful; /* a bit for each row that the reference must do */
+    uint64_t far;      /* those of them that have only their rivals scored again */
+    real lowest[TILE]; /* for such a row, as lowest_rival() */
     size_t n_active;
 } tile_state;
 
@@ -50,16 +53,60 @@ static bool refine_tile(const plan *p, const worker *w, const tile_state *t)
         uint64_t bits = 0;
         EACH_VECTOR (v) {
             const vec far = v_load(distances + v * LANES) - p->trusted[j];
-            const vec rival = log_joint(p, w, j, v) - v_load(t->best + v * LANES) + RIVAL_GAP;
+            const vec rival = log_joint(p, w, j, v) - v_load(t->best + v * LANES) + RISKY_GAP;
             bits |= (uint64_t)v_not_below(v_min(far, rival), v_set(0)) << v * LANES;
         }
         for (bits &= ~t->doubtful; bits; bits &= bits - 1) {
             const size_t i = (size_t)__builtin_ctzll(bits);
-            distances[i] = refine_distance(p, w, j, rows + i * p->width);
+            distances[i] = (real)refine_distance(p, w, j, rows + i * p->width);
             refined = true;
         }
     }
     return refined;
+}
+
+static void find_far_rows(const plan *p, const worker *w, bool has_labels, tile_state *t)
+{
+    uint64_t bits = 0;
+    EACH_VECTOR (v)
+        bits |= (uint64_t)v_not_below(v_set(p->far_score), v_load(t->best + v * LANES))
+                << v * LANES;
+    if (!(bits &= ~t->doubtful))
+        return;
+    if (!has_labels)
+        find_best(p, w, true, t);
+    /* Logs and ranks show even the unlikely components. In many columns, any row is beyond FAR. */
+    const bool shows_all = p->task->outputs->log_responsibilities || p->task->outputs->n_top > 1;
+    bool any = false;
+    for (size_t i = 0; i < TILE; i++) {
+        const real distance = bits >> i & 1 ? w->distances[(size_t)t->labels[i] * TILE + i] : 0;
+        t->lowest[i] = distance <= FAR                            ? INFINITY
+                       : shows_all && distance > (real)(4 * p->d) ? -INFINITY
+                                                                  : lowest_rival(t->best[i]);
+        any |= distance > FAR;
+    }
+    uint64_t once = 0;
+    for (size_t j = 0; any && j < p->k; j++) {
+        uint64_t rivals = 0;
+        EACH_VECTOR (v) {
+            const vec lowest = v_load(t->lowest + v * LANES) + rival_gap(p, j);
+            rivals |= (uint64_t)v_not_below(log_joint(p, w, j, v), lowest) << v * LANES;
+        }
+        t->far |= once & rivals & bits;
+        once |= rivals;
+    }
+    t->doubtful |= t->far;
+}
+
+/* Fills worker.exact's distances for the tile's far row i. */
+static void rescore_rivals(const plan *p, const worker *w, const tile_state *t, const real *row,
+                           size_t i)
+{
+    for (size_t j = 0; j < p->k; j++) {
+        const real distance = w->distances[j * TILE + i];
+        const bool rival = p->constants[j] - distance / 2 >= t->lowest[i] + rival_gap(p, j);
+        w->exact.distances[j] = rival ? refine_distance(p, w, j, row) : distance;
+    }
 }
 
 /* Finds exp(score - best) for the components that reach their floor on some row. */
@@ -143,11 +190,14 @@ static void write_tile(const plan *p, worker *w, tile_state *t)
 
 static void rescue_doubtful(const plan *p, worker *w, tile_state *t)
 {
+    const row_span rows = t->far ? find_rows(p, w, t->at) : (row_span){0};
     for (uint64_t bits = t->doubtful; bits; bits &= bits - 1) {
         const size_t i = (size_t)__builtin_ctzll(bits);
         if (i >= t->n)
             break;
-        rescue_row(p, w, t->at + i);
+        if (t->far >> i & 1)
+            rescore_rivals(p, w, t, row_at(rows, i), i);
+        rescue_row(p, w, t->at + i, t->far >> i & 1);
         t->labels[i] = (real)w->exact.label;
         for (size_t j = 0; j < p->k; j++)
             w->responsibilities[j * TILE + i] = exact_resp(p, w, j);
@@ -161,13 +211,16 @@ static void finish_tile(const plan *p, worker *w, size_t at)
     tile_state t;
     t.at = at;
     t.n = bmx_min(TILE, w->n - at);
-    t.doubtful = t.n_active = 0;
-    if (out->labels || task->pass->hard)
+    t.doubtful = t.far = t.n_active = 0;
+    const bool with_labels = out->labels || task->pass->hard;
+    if (with_labels)
         find_best(p, w, true, &t);
     else
         find_best(p, w, false, &t);
     if (refine_tile(p, w, &t))
         find_best(p, w, true, &t);
+    if (IS_FLOAT32)
+        find_far_rows(p, w, with_labels, &t);
     if (task->wants_likelihood || out->log_density || out->responsibilities ||
         out->log_responsibilities)
         exponentiate(p, w, &t);

@@ -2,6 +2,7 @@
 #ifndef BMX_VECTOR_LAYOUT_H
 #define BMX_VECTOR_LAYOUT_H
 
+#include "backend/cpu/vector/far.h"
 #include "backend/cpu/vector/pack.h"
 #include "backend/cpu/vector/pack_screen.h"
 #include "backend/cpu/vector/route.h"
@@ -85,6 +86,7 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     pack_floors(&p);
     if (IS_FLOAT32 && bmx_is_matrix(m->covariance) && !task->pass->hard)
         find_risky(&p);
+    p.far_score = find_far_score(&p);
     if (p.screens)
         pack_screen(&p, threads);
     *home = p;
@@ -127,6 +129,7 @@ static void place_screen(const plan *p, worker *w, bmx_arena *arena)
     w->best = bmx_take(arena, rows, sizeof(real));
     w->totals = bmx_take(arena, rows, sizeof(real));
     w->labels = bmx_take(arena, rows, sizeof(int32_t));
+    w->bases = bmx_take(arena, rows, sizeof(double));
     if (p->whitener)
         w->whitened = bmx_take(arena, rows * p->width, sizeof(real));
 }

@@ -77,6 +77,7 @@ typedef struct {
     real *trusted;    /* [k] the squared distance up to which float32 is exact enough */
     size_t *risky;    /* components for which that can be passed too soon */
     size_t n_risky;
+    real far_score;   /* a row whose best score is lower may be far: see far.h */
     bool in_place;    /* the dense route scores rows without making tiles of them */
     bool every_score; /* an output needs every component's score */
 
@@ -124,6 +125,7 @@ typedef struct {
     float *thresholds;   /* [chunk_rows] */
     real *best, *totals; /* [chunk_rows] */
     int32_t *labels;     /* [chunk_rows] */
+    double *bases;       /* [chunk_rows] what has been taken off a far row's scores, or else NaN */
 
     real *partials;
     real *pooled;           /* [width][width] tied second moments */

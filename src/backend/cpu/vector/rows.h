@@ -4,11 +4,11 @@
 
 #include "backend/cpu/vector/tile.h"
 
-/* Hands one of the chunk's rows to the reference, which writes its outputs. Its
- * responsibilities are then exact_resp(). */
-static void rescue_row(const plan *p, worker *w, size_t row)
+/* Hands one of the chunk's rows to the reference, which writes its outputs. It may be `scored` in
+ * worker.exact already. Its responsibilities are then exact_resp(). */
+static void rescue_row(const plan *p, worker *w, size_t row, bool scored)
 {
-    bmx_reference_row(p->task, w->begin + row, &w->exact);
+    (scored ? bmx_reference_finish : bmx_reference_row)(p->task, w->begin + row, &w->exact);
     const double weight = bmx_row_weight(p->task->rows, w->begin + row);
     if (weight > 0)
         w->likelihood += weight * (w->exact.best + w->exact.log_sum);
@@ -22,39 +22,7 @@ static real exact_resp(const plan *p, const worker *w, size_t j)
 }
 
 /* A component this far behind a row's best moves no result by more than is allowed. */
-static const real RIVAL_GAP = 10;
-
-/* A staged row's squared distance from a component with a triangular factor, in float64. */
-static real refine_distance(const plan *p, const worker *w, size_t j, const real *row)
-{
-    const bmx_mixture *m = p->task->mixture;
-    const size_t d = p->d;
-    const double *factor = m->factors + bmx_covariance_offset(m->covariance, d, j);
-    double *centred = w->exact.centred, sum = 0;
-    for (size_t a = 0; a < d; a++)
-        centred[a] = row[a] - m->means[j * d + a];
-    /* The factor is zero above its diagonal, so rows go in fours of one length. */
-    size_t a = 0;
-    for (; a + 4 <= d; a += 4) {
-        const double *f = factor + a * d;
-        double z0 = 0, z1 = 0, z2 = 0, z3 = 0;
-#pragma omp simd reduction(+ : z0, z1, z2, z3)
-        for (size_t b = 0; b < a + 4; b++) {
-            z0 += f[b] * centred[b];
-            z1 += f[d + b] * centred[b];
-            z2 += f[2 * d + b] * centred[b];
-            z3 += f[3 * d + b] * centred[b];
-        }
-        sum += (z0 * z0 + z1 * z1) + (z2 * z2 + z3 * z3);
-    }
-    for (; a < d; a++) {
-        double z = 0;
-        for (size_t b = 0; b <= a; b++)
-            z += factor[a * d + b] * centred[b];
-        sum += z * z;
-    }
-    return (real)sum;
-}
+static const real RISKY_GAP = 10;
 
 /* Writes the log densities of `count` rows from the chunk's row `at`, a multiple of TILE, and adds
  * them to the likelihood. `totals` are the densities over the best joint densities. */

@@ -4,9 +4,13 @@
 #define BMX_VECTOR_SCREENED_H
 
 #include "backend/cpu/vector/bounds.h"
+#include "backend/cpu/vector/far.h"
 #include "backend/cpu/vector/lists.h"
 #include "backend/cpu/vector/rows.h"
 #include "backend/cpu/vector/score_rows.h"
+
+/* A row whose best score is lower may have overflowed. */
+static const real LOWEST_SCORE = (real)-1e36;
 
 /* Gives the entries of list j that are new their log joint densities. */
 static void score_list(const plan *p, const worker *w, size_t j)
@@ -183,14 +187,66 @@ static bool refine_lists(const plan *p, const worker *w)
         const real lowest = p->constants[j] - p->trusted[j] / 2;
         real *values = list_values(p, w, j);
         for (size_t i = 0; i < w->list_sizes[j]; i++) {
-            if (values[i] > w->best[rows[i]] - RIVAL_GAP && values[i] < lowest) {
-                values[i] =
-                    p->constants[j] - refine_distance(p, w, j, w->rows + rows[i] * p->width) / 2;
+            if (values[i] > w->best[rows[i]] - RISKY_GAP && values[i] < lowest) {
+                values[i] = p->constants[j] -
+                            (real)refine_distance(p, w, j, w->rows + rows[i] * p->width) / 2;
                 refined = true;
             }
         }
     }
     return refined;
+}
+
+/* Sets the base of each far row that has rivals to -INFINITY, and says whether there are any. */
+static bool find_far_listed(const plan *p, const worker *w)
+{
+    int any = 0;
+    for (size_t row = 0; row < w->n; row++)
+        any |= w->best[row] < p->far_score;
+    if (!any)
+        return false;
+    real *rivals = memset(w->totals, 0, w->n * sizeof *rivals);
+    for (size_t row = 0; row < w->n; row++)
+        w->bases[row] = NAN;
+    for (size_t j = 0; j < p->k; j++) {
+        const uint16_t *rows = list_rows(p, w, j);
+        const real *values = list_values(p, w, j), far = p->constants[j] - FAR / 2;
+        for (size_t i = 0, size = w->list_sizes[j]; i < size; i++) {
+            const real best = w->best[rows[i]];
+            rivals[rows[i]] += values[i] >= lowest_rival(best) + rival_gap(p, j);
+            if (best < far && values[i] == best && best > LOWEST_SCORE)
+                w->bases[rows[i]] = -INFINITY;
+        }
+    }
+    any = 0;
+    for (size_t row = 0; row < w->n; row++) {
+        w->bases[row] = rivals[row] > 1 ? w->bases[row] : NAN;
+        any |= !isnan(w->bases[row]);
+    }
+    return any;
+}
+
+/* Raises each far row's base to its best score in float64, or else takes it off the row's scores.
+ */
+static void rescore_listed(const plan *p, const worker *w, bool subtracts)
+{
+    const bmx_mixture *m = p->task->mixture;
+    for (size_t j = 0; j < p->k; j++) {
+        real *values = list_values(p, w, j);
+        for (size_t i = 0; i < w->list_sizes[j]; i++) {
+            const size_t row = list_rows(p, w, j)[i];
+            if (isnan(w->bases[row]))
+                continue;
+            const double score = values[i] >= lowest_rival(w->best[row]) + rival_gap(p, j)
+                                     ? m->log_weights[j] + m->log_norms[j] - p->level -
+                                           refine_distance(p, w, j, w->rows + row * p->width) / 2
+                                     : values[i];
+            if (subtracts)
+                values[i] = (real)(score - w->bases[row]);
+            else
+                w->bases[row] = fmax(w->bases[row], score);
+        }
+    }
 }
 
 /* A row that the reference must do gets the label -1, even if labels are not wanted. */
@@ -202,7 +258,7 @@ static void label_rows(const plan *p, const worker *w)
             if (list_values(p, w, j)[i] == w->best[list_rows(p, w, j)[i]])
                 w->labels[list_rows(p, w, j)[i]] = (int32_t)j;
     for (size_t row = 0; row < w->n; row++)
-        w->labels[row] = w->best[row] > (real)-1e36 ? w->labels[row] : -1;
+        w->labels[row] = w->best[row] > LOWEST_SCORE ? w->labels[row] : -1;
 }
 
 /* Turns the listed scores into exp(score - best), and sums those for each row. */
@@ -266,9 +322,17 @@ static void run_screened(const plan *p, worker *w)
     find_listed_best(p, w);
     if (refine_lists(p, w))
         find_listed_best(p, w);
+    const bool has_far = IS_FLOAT32 && find_far_listed(p, w);
+    if (has_far) {
+        rescore_listed(p, w, false);
+        rescore_listed(p, w, true);
+        find_listed_best(p, w);
+    }
     label_rows(p, w);
     if (task->wants_likelihood || task->outputs->log_density) {
         exponentiate_lists(p, w);
+        for (size_t row = 0; has_far && row < w->n; row++)
+            w->best[row] += isnan(w->bases[row]) ? 0 : (real)w->bases[row];
         for (size_t row = 0; row < w->n; row++) {
             w->best[row] = w->labels[row] < 0 ? -p->level : w->best[row];
             w->totals[row] = w->labels[row] < 0 ? 1 : w->totals[row];
@@ -283,7 +347,7 @@ static void run_screened(const plan *p, worker *w)
             task->outputs->labels[w->begin + row] = w->labels[row];
         if (w->labels[row] >= 0)
             continue;
-        rescue_row(p, w, row);
+        rescue_row(p, w, row, false);
         for (size_t j = 0; task->sums && j < p->k; j++)
             if (exact_resp(p, w, j) > 0)
                 list_add(p, w, j, row, exact_resp(p, w, j) * w->weights[row]);

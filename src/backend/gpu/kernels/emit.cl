@@ -11,7 +11,7 @@ FUNCTION real table_entry(CONTEXT, uint32_t row, uint32_t j)
         const real log_resp = score - AREA(real, peaks)[row] - AREA(real, norms)[row];
         return t.emit == BMX_EMIT_LOGS ? log_resp : exp(log_resp);
     }
-    if (score == -INFINITY && can_rescue(PASS))
+    if (score == -INFINITY && can_rescore(PASS, HAS_FLOAT64))
         return rounded(sqrt(exact_distance(PASS, row, j, rescue_shrink()))) / rescue_shrink();
     if (t.limits && is_rough(PASS, j, score))
         return sqrt(rounded(exact_distance(PASS, row, j, 1)));

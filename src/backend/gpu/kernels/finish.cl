@@ -4,6 +4,9 @@
 #define NEAR_NATS 8
 #define NEAR_DIVISOR 1024
 
+#define LEAST_RIVAL_CUT 20      /* nats */
+#define FARTHEST_IN_PAIRS 2e10f /* the squared distance that two floats hold to about 1e-3 */
+
 #define SUMMED_AT_ONCE 64
 
 /* Returns a row's highest score, and sets `rough` to the highest that is rough. */
@@ -36,6 +39,50 @@ FUNCTION real settle_peak(CONTEXT, uint32_t row, uint32_t *label)
     return find_peak(PASS, row, label, &rough);
 }
 
+/* What a score must pass, less its cut, to matter in a far row: float32's error is allowed for many
+ * times. Logs and ranks show every component, but in many columns any row is beyond BMX_FAR. */
+FUNCTION real lowest_rival(CONTEXT, real peak, real distance)
+{
+    return t.refines_all && distance > 4 * t.d ? (real)-INFINITY
+                                               : peak - fabs(peak) / NEAR_DIVISOR - 1;
+}
+
+FUNCTION bool is_rival(CONTEXT, uint32_t row, uint32_t j, real lowest)
+{
+    return SCORE(j) > lowest - (t.hard ? 0 : fmax(AREA(real, cuts)[j], (real)LEAST_RIVAL_CUT));
+}
+
+/* If the row is far and its best component has rivals, scores them again and makes all its scores
+ * relative to the best, which moves from the peak to the base. */
+FUNCTION void rank_far_row(CONTEXT, uint32_t row, uint32_t *label, real *peak, precise *base)
+{
+    const real distance = 2 * (AREA(real, constants)[*label] - *peak);
+    if (!(distance > BMX_FAR && *peak > -INFINITY))
+        return;
+    const real lowest = lowest_rival(PASS, *peak, distance);
+    uint32_t rivals = 0;
+    for (uint32_t j = 0; j < t.k; j++)
+        rivals += is_rival(PASS, row, j, lowest);
+    if (rivals < 2 || !can_rescore(PASS, HAS_FLOAT64 || distance < FARTHEST_IN_PAIRS))
+        return;
+    precise best = to_precise(-INFINITY);
+    UNROLL_BY(1)
+    for (uint32_t i = 0; i < 2 * t.k; i++) { /* one round finds the best, and one subtracts it */
+        const uint32_t j = i < t.k ? i : i - t.k;
+        const precise score =
+            is_rival(PASS, row, j, lowest) ? exact_score(PASS, row, j, 1) : to_precise(SCORE(j));
+        const real gap = rounded(plus(score, -best));
+        if (i >= t.k) {
+            SCORE(j) = gap;
+        } else if (gap > 0) {
+            best = score;
+            *label = j;
+        }
+    }
+    *base = plus(*base, best);
+    *peak = 0;
+}
+
 FUNCTION real sum_below_peak(CONTEXT, uint32_t row, real peak)
 {
     /* Two levels, so that many small terms are not lost beside the peak's 1. */
@@ -53,19 +100,22 @@ FUNCTION real sum_below_peak(CONTEXT, uint32_t row, real peak)
 /* Returns the row's weighted log density. */
 FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
 {
-    /* A screened batch has no table of scores, and comes with its peaks, sums and any labels. */
+    /* A screened batch has no table of scores, and comes with its peaks, sums and any labels.
+     * Its far rows' sums are negated. */
     uint32_t label = t.scores || !t.labels ? 0 : (uint32_t)AREA(int64_t, labels)[row];
     real peak = t.scores ? settle_peak(PASS, row, &label) : AREA(real, peaks)[row];
-    real sum = t.scores || peak == -INFINITY ? 1 : AREA(real, norms)[row];
+    real sum = t.scores || (peak == -INFINITY && !t.ranks_far) ? 1 : AREA(real, norms)[row];
     precise base = to_precise(t.offset);
-    if (peak == -INFINITY && can_rescue(PASS)) {
+    if (sizeof(real) == 4 && t.ranks_far && t.scores)
+        rank_far_row(PASS, row, &label, &peak, &base);
+    if (peak == -INFINITY && can_rescore(PASS, HAS_FLOAT64)) {
         base = plus(base, rescue(PASS, row, &label));
         peak = 0;
     }
     if (t.scores && !t.hard && peak > -INFINITY)
         sum = sum_below_peak(PASS, row, peak);
 
-    const real log_sum = log(sum);
+    const real log_sum = log(fabs(sum));
     const precise density = plus(base, plus(to_precise(peak), to_precise(log_sum)));
     AREA(real, peaks)[row] = peak;
     AREA(real, norms)[row] = t.partials ? rounded(weight) / sum : log_sum;

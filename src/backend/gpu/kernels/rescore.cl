@@ -46,12 +46,12 @@ FUNCTION precise exact_score(CONTEXT, uint32_t row, uint32_t j, real shrink)
                 times(to_precise(-0.5f), exact_distance(PASS, row, j, shrink)));
 }
 
-/* Whether a row that overflowed can be scored again. If not, the host hears of it. */
-FUNCTION bool can_rescue(CONTEXT)
+/* Whether a row can be scored again, given whether `precise` would do. If not, the host hears. */
+FUNCTION bool can_rescore(CONTEXT, bool precise_enough)
 {
-    if (!HAS_FLOAT64 || !t.exact)
+    if (!precise_enough || !t.exact)
         *AREA(uint32_t, alarm) = 1;
-    return HAS_FLOAT64 && t.exact;
+    return precise_enough && t.exact;
 }
 
 /* What overflowed in float32 fits in float64. What overflowed in float64 fits once shrunk. */

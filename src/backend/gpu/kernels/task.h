@@ -45,6 +45,7 @@ enum {
     BMX_PER_WARP = 8,    /* components that a warp of score_diagonal takes */
     BMX_SCANNED = 8192,  /* values that a block of find_nonfinite takes, in whole rows */
     BMX_SEED_TRIALS = 8, /* candidates that a block of seed_measure takes */
+    BMX_FAR = 1000,      /* a row is far if its best component's squared distance is more */
 
     /* A factor is cut into squares of BMX_PANEL; those on and below the diagonal are stored in row
      * order. Each holds its columns, then the means of those columns, then what the rounding of
@@ -95,7 +96,8 @@ typedef struct {
     uint64_t likelihoods; /* precise [blocks] */
     uint64_t partials;    /* real [segments][k][record] */
 
-    uint64_t scaling, coefficients, words, members; /* the screen's: see cuda/screen.cuh */
+    /* The screen's: see cuda/screen.cuh. */
+    uint64_t scaling, coefficients, words, members, far_rows, far_peaks;
 
     uint64_t indices;    /* uint64: rows to gather, or the [k] chosen seeds */
     uint64_t uniforms;   /* real [k][trials] */
@@ -118,6 +120,7 @@ typedef struct {
     uint32_t on_tensor_cores; /* score_matrix uses cuda/hopper.cuh, in a build that has it */
     uint32_t added;           /* totals that a block of add_partials takes */
     uint32_t refines_all;     /* even scores far from the best are reported */
+    uint32_t ranks_far;       /* results depend on a far row's differences of scores */
     uint32_t emit;            /* what emit_table writes */
     uint32_t n_top;
     uint32_t step, trials; /* of seeding */
