@@ -1,6 +1,7 @@
 # Short cuts over CMake. `make demo`, `test`, `bench` and `lint` first install what they lack.
 
 JOBS ?= $(shell nproc)
+RELEASE ?= OFF
 VENV := .venv/bin
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
@@ -18,11 +19,11 @@ PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(VENV)/python -m pytes
 QUICK_TESTS := tests/python/engine
 
 all:
-	$(call build,build,-DBELLMIX_TESTS=OFF -DBELLMIX_WERROR=OFF)
+	$(call build,build,-DBELLMIX_TESTS=OFF -DBELLMIX_WERROR=OFF -DBELLMIX_CUDA_COMMON=$(RELEASE))
 
 deb:
 	scripts/setup.sh build package
-	$(MAKE) all
+	$(MAKE) all RELEASE=ON
 	cd build && cpack
 
 demo:

@@ -1,4 +1,4 @@
-"""Five data sets made from the photographs inside scikit-image, and a model of each.
+"""Data sets made from the photographs inside scikit-image, and a model of each.
 
 They need no network, and are kept in build/workloads once made.
 """
@@ -82,6 +82,16 @@ def patch64(rows: int) -> np.ndarray:
     return (shuffled(parts, rows, rng) + rng.random((rows, 64), dtype=np.float32)) / 256
 
 
+def patch768(rows: int) -> np.ndarray:
+    """16x16 colour patches, dequantised, in 0..1."""
+    rng, parts = np.random.default_rng(3), []
+    for image in photos(cv2.IMREAD_COLOR):
+        y, x = places(image, rows, 16, rng).T
+        windows = np.lib.stride_tricks.sliding_window_view(image, (16, 16), (0, 1))
+        parts.append(windows[y, x].reshape(-1, 768))
+    return (shuffled(parts, rows, rng) + rng.random((rows, 768), dtype=np.float32)) / 256
+
+
 def rgb3(rows: int) -> np.ndarray:
     """Pixel colours, dequantised, in 0..256."""
     rng, parts = np.random.default_rng(2), []
@@ -94,7 +104,7 @@ def rgb3(rows: int) -> np.ndarray:
 def make(name: str, rows: int) -> np.ndarray:
     if name in ("sift64", "sift16"):
         return sift_pca(rows, int(name[4:]))
-    return {"sift128": sift128, "patch64": patch64, "rgb3": rgb3}[name](rows)
+    return {"sift128": sift128, "patch64": patch64, "patch768": patch768, "rgb3": rgb3}[name](rows)
 
 
 def load(name: str, rows: int) -> np.ndarray:

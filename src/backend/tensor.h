@@ -63,6 +63,8 @@ typedef struct {
     bool quantised;
     float scales[BMX_OPERANDS];
     int32_t zero_points[BMX_OPERANDS];
+    /* On a GPU, an input of one element may have null memory, and its bits here instead. */
+    uint64_t values[BMX_OPERANDS];
 } bmx_difference_plan;
 
 /* An open device and its queue, for one thread at a time. */

@@ -33,6 +33,11 @@ void bmx_before_fork(void (*handler)(void))
     pthread_atfork(handler, NULL, NULL);
 }
 
+void bmx_in_forked_child(void (*handler)(void))
+{
+    pthread_atfork(NULL, NULL, handler);
+}
+
 bmx_any_fn bmx_load_function(const char *library, const char *name, const char **why)
 {
     void *loaded = dlopen(library, RTLD_NOW | RTLD_LOCAL);

@@ -11,6 +11,7 @@ double bmx_seconds(void);
 void bmx_yield(void);
 
 void bmx_before_fork(void (*handler)(void));
+void bmx_in_forked_child(void (*handler)(void));
 
 typedef void (*bmx_any_fn)(void);
 

@@ -1,4 +1,7 @@
 /* The public calls that run one operation. */
+#include <string.h>
+
+#include "backend/loop_nest.h"
 #include "core/error.h"
 #include "tensor/device.h"
 #include "tensor/overlap.h"
@@ -11,6 +14,8 @@ typedef struct {
     bmx_tensor placed[BMX_OPERANDS]; /* those, or their twins on the device */
     bmx_tensor_device device;
     void *scratch;
+    bool takes_values; /* a host input of one element goes with the launch, which need not wait */
+    uint64_t values[BMX_OPERANDS];
 } call;
 
 static bmx_status import_views(call *c, const bmx_tensor *const theirs[])
@@ -52,6 +57,12 @@ static bmx_status begin(call *c, const bmx_compute *compute)
         c->placed[o] = c->views[o];
         if (!bmx_must_stage(&c->device, &c->views[o]))
             continue;
+        if (c->takes_values && o != BMX_OUT && bmx_view_count(&c->views[o]) == 1) {
+            memcpy(c->values + o, bmx_address(bmx_view_place(&c->views[o]), 0, 1),
+                   bmx_dtype_size(c->views[o].dtype));
+            c->placed[o].data = NULL;
+            continue;
+        }
         BMX_TRY(bmx_make_twin(&c->device, &c->views[o], c->names[o], &c->placed[o]));
         if (o != BMX_OUT)
             BMX_TRY(bmx_transfer(&c->device, &c->views[o], &c->placed[o], true));
@@ -157,7 +168,8 @@ static bmx_status run_difference(call *c, const bmx_tensor *const theirs[],
     if (bmx_view_count(&c->views[BMX_OUT]) == 0)
         return BMX_OK;
     bmx_place places[BMX_OPERANDS];
-    const bmx_difference_plan plan = bmx_plan_difference(c->placed, places);
+    bmx_difference_plan plan = bmx_plan_difference(c->placed, places);
+    memcpy(plan.values, c->values, sizeof plan.values);
     BMX_TRY(c->device.ops->prepare_difference(c->device.context, &plan));
     return c->device.ops->difference(c->device.context, &plan, places);
 }
@@ -165,6 +177,6 @@ static bmx_status run_difference(call *c, const bmx_tensor *const theirs[],
 bmx_status bmx_squared_difference(const bmx_tensor *a, const bmx_tensor *b,
                                   const bmx_compute *compute, const bmx_tensor *out)
 {
-    call c = {.count = 3, .names = {"out", "a", "b"}};
+    call c = {.count = 3, .names = {"out", "a", "b"}, .takes_values = true};
     return end(&c, run_difference(&c, (const bmx_tensor *[]){out, a, b}, compute));
 }

@@ -1,7 +1,8 @@
-"""PyTorch and CuPy arrays in CUDA memory, read and written in place through DLPack."""
+"""PyTorch, CuPy and JAX arrays in CUDA memory, read and written in place through DLPack."""
 
 import ctypes
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 from typing import Any
 
@@ -40,35 +41,83 @@ def is_on_gpu(array: Any) -> bool:
 
 
 def array_library(array: Any) -> Any:
-    """The module torch or cupy, if the array is one of theirs."""
-    for name, class_name in (("torch", "Tensor"), ("cupy", "ndarray")):
+    """The module torch, cupy or jax, if the array is theirs. On the CPU, JAX's pass for NumPy's."""
+    for name, class_name in (("torch", "Tensor"), ("cupy", "ndarray"), ("jax", "Array")):
         if name in sys.modules and isinstance(array, getattr(sys.modules[name], class_name)):
-            return sys.modules[name]
+            return sys.modules[name] if name != "jax" or is_on_gpu(array) else None
     return None
 
 
 def _library(array: Any) -> Any:
     if library := array_library(array):
         return library
-    raise TypeError(f"an array on a GPU must be PyTorch's or CuPy's, not {type(array).__name__}")
+    raise TypeError(
+        f"an array on a GPU must be PyTorch's, CuPy's or JAX's, not {type(array).__name__}"
+    )
 
 
-def _is_torch(array: Any) -> bool:
-    return bool(_library(array).__name__ == "torch")
+def _working_on(array: Any, library: Any) -> AbstractContextManager[object]:
+    """Make the array's card the current one, or let JAX keep 64-bit types."""
+    guard: AbstractContextManager[object]
+    if library.__name__ == "torch":
+        guard = library.cuda.device(array.device) if array.is_cuda else nullcontext()
+    elif library.__name__ == "cupy":
+        guard = library.cuda.Device(array.device.id)
+    else:
+        guard = (library if hasattr(library, "enable_x64") else library.experimental).enable_x64(
+            True
+        )
+    return guard
 
 
 def to_host(array: Any) -> Any:
     """A NumPy copy of an array that is on a GPU; anything else as it is."""
     if not is_on_gpu(array):
         return array
-    return array.detach().cpu().numpy() if _is_torch(array) else array.get()
+    name = _library(array).__name__
+    if name == "torch":
+        return array.detach().cpu().numpy()
+    return array.get() if name == "cupy" else np.asarray(array)
+
+
+def new_like(array: Any, shape: tuple[int, ...], dtype: str | None = None) -> Any:
+    """An empty row-major array of the same library and device, and by default the same type."""
+    library = _library(array)
+    if library.__name__ == "torch":
+        return array.new_empty(shape, dtype=dtype and getattr(library, dtype))
+    with _working_on(array, library):
+        if library.__name__ == "cupy":
+            return library.empty(shape, dtype or array.dtype)
+        # JAX's arrays never change, but nothing can read this one until it has been filled.
+        return library.numpy.empty(shape, dtype or array.dtype, device=array.device)
+
+
+def row_major(array: Any) -> Any:
+    """The array itself if it is dense and row-major, or else such a copy."""
+    library = _library(array)
+    if library.__name__ == "torch":
+        return array.contiguous()
+    if library.__name__ == "jax" or array.flags.c_contiguous:
+        return array
+    with _working_on(array, library):
+        return array.copy(order="C")
 
 
 def export(array: Any, stream: int) -> tuple[object, _Tensor]:
     """A capsule, and the description that lasts as long as it does."""
-    on_gpu = getattr(array, "is_cuda", True)  # only PyTorch's arrays can be anywhere else
-    capsule = array.__dlpack__(stream=stream) if on_gpu else array.__dlpack__()
-    return capsule, _open_capsule(capsule, b"dltensor").contents
+    library = _library(array)
+    if library.__name__ == "jax":  # it has no current stream to follow
+        capsule = array.block_until_ready().__dlpack__()
+    elif getattr(array, "is_cuda", True):
+        with _working_on(array, library):
+            capsule = array.__dlpack__(stream=stream)
+    else:
+        capsule = array.__dlpack__()
+    tensor = _open_capsule(capsule, b"dltensor").contents
+    if library.__name__ == "cupy":  # it exports a negative stride as if it were unsigned
+        for axis, step in enumerate(array.strides):
+            tensor.strides[axis] = step // array.itemsize
+    return capsule, tensor
 
 
 def gpu_address(array: Any) -> int | None:
@@ -81,7 +130,7 @@ class GpuMatrix:
     """Rows of float32 or float64 that the library can read. Others are converted on the GPU."""
 
     def __init__(self, X: Any, min_rows: int) -> None:
-        library, self._torch = _library(X), _is_torch(X)
+        library = _library(X)
         if X.ndim != 2 or X.shape[0] < min_rows or X.shape[1] < 1:
             raise ValueError(
                 f"X must be a 2D array of at least {min_rows} row(s) and 1 column, "
@@ -92,12 +141,16 @@ class GpuMatrix:
             raise ValueError("Complex data not supported")
         self.dtype = np.dtype(np.float32 if "float" in kind and kind != "float64" else np.float64)
         self.shape: tuple[int, int] = (X.shape[0], X.shape[1])
-        wanted = getattr(library, self.dtype.name)
-        X = X.detach().to(wanted) if self._torch else X.astype(wanted, copy=False)
-        strides = X.stride() if self._torch else [step // X.itemsize for step in X.strides]
-        in_place = strides[1] == 1 and strides[0] >= X.shape[1]
-        self.stride: int = strides[0] if in_place else X.shape[1]
-        self._array = X if in_place else X.contiguous() if self._torch else X.copy(order="C")
+        with _working_on(X, library):
+            if library.__name__ == "torch":
+                X = X.detach().to(getattr(library, self.dtype.name))
+            else:
+                X = X.astype(self.dtype, copy=False)
+            _capsule, tensor = export(X, NO_STREAM)
+            strides = tensor.strides[:2] if tensor.strides else (X.shape[1], 1)
+            in_place = strides[1] == 1 and strides[0] >= X.shape[1]
+            self.stride: int = strides[0] if in_place else X.shape[1]
+            self._array = X if in_place else row_major(X)
         self.address = gpu_address(self._array)
         self.device = f"cuda:{self._array.__dlpack_device__()[1]}"
 
@@ -106,8 +159,4 @@ class GpuMatrix:
 
     def new_array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
         """An empty array of the rows' library, on their device."""
-        library = _library(self._array)
-        if self._torch:
-            return self._array.new_empty(shape, dtype=getattr(library, dtype.name))
-        with self._array.device:
-            return library.empty(shape, dtype)
+        return new_like(self._array, shape, dtype.name)

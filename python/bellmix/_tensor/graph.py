@@ -14,7 +14,7 @@ from bellmix._capi.tensor import BATCH, Tensor
 from bellmix._estimators.base import Mixture
 from bellmix._input.arguments import check_threads
 from bellmix._input.columns import check_same_names
-from bellmix._input.dlpack import LEGACY_DEFAULT_STREAM
+from bellmix._input.dlpack import LEGACY_DEFAULT_STREAM, row_major
 from bellmix._tensor.views import (
     Axis,
     View,
@@ -25,6 +25,7 @@ from bellmix._tensor.views import (
     is_plain,
     leader,
     plain_view,
+    writable,
 )
 from bellmix.pwl import Table
 
@@ -184,7 +185,7 @@ class Program(_Native):
         views = {name: self._dense(inputs[name], name) for name in self._inputs}
         first = leader(views, self._device)
         results = {
-            name: out[name] if name in out else first.new_array(*kind)
+            name: writable(out[name], name) if name in out else first.new_array(*kind)
             for name, kind in self._outputs.items()
         }
         for name, array in results.items():
@@ -201,8 +202,8 @@ class Program(_Native):
         if is_plain(array):
             return plain_view(array, name, self._inputs[name][1])
         view = View(array, name, stream=LEGACY_DEFAULT_STREAM)
-        if view.library.__name__ == "torch":
-            dense = view.array.contiguous()
+        if view.library.__name__ != "numpy":
+            dense = row_major(view.array)
         else:
             dense = view.array if view.array.flags.c_contiguous else view.array.copy(order="C")
         return view if dense is view.array else View(dense, name, stream=LEGACY_DEFAULT_STREAM)

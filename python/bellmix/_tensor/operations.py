@@ -10,7 +10,16 @@ from bellmix._capi import Compute, c_string, lib
 from bellmix._capi.computation import Computation
 from bellmix._capi.tensor import ALL_AXES
 from bellmix._input.arguments import check_threads
-from bellmix._tensor.views import Axis, View, axis_bits, axis_list, is_plain, leader, plain_view
+from bellmix._tensor.views import (
+    Axis,
+    View,
+    axis_bits,
+    axis_list,
+    is_plain,
+    leader,
+    plain_view,
+    writable,
+)
 
 # A smaller call is over before Ctrl-C could matter, so it is spared a progress callback.
 _INTERRUPTIBLE = 1 << 22
@@ -56,7 +65,7 @@ def _normalize(
 ) -> Any:
     view = View(x, "x", types=_FLOATS)
     bits, _ = _axes(axis, view)
-    result = view.new_result(view.shape) if out is None else out
+    result = view.new_result(view.shape) if out is None else writable(out)
     _call(
         function,
         {"x": view},
@@ -115,7 +124,7 @@ def logsumexp(
     shape = tuple(
         1 if a in axes else n for a, n in enumerate(view.shape) if keepdims or a not in axes
     )
-    result = view.new_array(shape) if out is None else out
+    result = view.new_array(shape) if out is None else writable(out)
     target = View(result, "out", writes=True)
     if target.shape != shape:
         raise ValueError(f"out has the shape {target.shape}, but must have the shape {shape}")
@@ -152,7 +161,7 @@ def squared_difference(
         left = View(a, "a")
         right = plain_view(b, "b", left.dtype) if is_plain(b) else View(b, "b")
     inputs = {"a": left, "b": right}
-    result = out
+    result = writable(out)
     if out is None:
         try:
             shape = (

@@ -1,4 +1,4 @@
-"""NumPy, PyTorch and CuPy arrays as the library's tensors, read and written where they lie."""
+"""NumPy, PyTorch, CuPy and JAX arrays as the library's tensors, read and written where they lie."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from bellmix._input.dlpack import (
     array_library,
     export,
     is_on_gpu,
+    new_like,
 )
 
 Axis = int | Sequence[int] | None
@@ -93,7 +94,7 @@ class View:
         if self.library is not np:
             self.array = self._take_exported(array, name, writes, stream)
         elif not isinstance(array, np.ndarray) and is_on_gpu(array):
-            raise TypeError(f"{name} is on a GPU, so it must be PyTorch's or CuPy's")
+            raise TypeError(f"{name} is on a GPU, so it must be PyTorch's, CuPy's or JAX's")
         else:
             self.array = self._take_numpy(array, name, writes)
         self.shape: tuple[int, ...] = tuple(self.array.shape)
@@ -150,28 +151,34 @@ class View:
 
     def new_array(self, shape: tuple[int, ...], dtype: str | None = None) -> Any:
         """An empty row-major array of the same library, on the same device."""
-        if self.library.__name__ == "torch":
-            return self.array.new_empty(shape, dtype=dtype and getattr(self.library, dtype))
         if self.library is np:
             return np.empty(shape, dtype or self.array.dtype)
-        with self.array.device:
-            return self.library.empty(shape, dtype or self.array.dtype)
+        return new_like(self.array, shape, dtype)
 
     def new_result(self, shape: tuple[int, ...]) -> Any:
         """As `new_array`, but with this one's order in memory if it has that shape."""
         strides = self.struct.strides
         repeats = any(n > 1 and strides[axis] == 0 for axis, n in enumerate(self.shape))
-        if shape != self.shape or repeats or self.library.__name__ == "cupy":
+        if shape != self.shape or repeats or self.library.__name__ in ("cupy", "jax"):
             return self.new_array(shape)
         return self.library.empty_like(self.array)
 
-    def current_stream(self) -> int:
-        """The CUDA stream that the array's library is working in."""
+    def current_stream(self) -> int | None:
+        """The CUDA stream that the array's library is working in. Without one, calls wait."""
+        if self.library.__name__ == "jax":
+            return None
         if self.library.__name__ == "torch":
             stream = self.library.cuda.current_stream(self.array.device).cuda_stream
         else:
             stream = self.library.cuda.get_current_stream(self.array.device.id).ptr
         return int(stream) or 1  # a null queue would mean none, so: cudaStreamLegacy
+
+
+def writable(out: Any, name: str = "out") -> Any:
+    """The caller's array for a result, unless it may not be changed."""
+    if getattr(array_library(out), "__name__", None) == "jax":
+        raise TypeError(f"{name} is JAX's, whose arrays cannot be changed")
+    return out
 
 
 def plain_view(value: Any, name: str, dtype: str) -> View:

@@ -15,7 +15,7 @@ bool bmx_cuda_succeeds(bmx_cuda *g, cudaError_t code, const char *doing)
             code == cudaErrorMemoryAllocation
                 ? bmx_fail(BMX_ERR_MEMORY, "%s is out of memory for %s", g->base.name, doing)
                 : bmx_fail(BMX_ERR_DEVICE, "%s failed in %s: %s", g->base.name, doing,
-                           cudaGetErrorString(code));
+                           bmx_cuda_explain(code));
     return g->base.status == BMX_OK;
 }
 
@@ -34,7 +34,9 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
     const char *why = bmx_cuda_why_none(&count);
     if (why)
         return bmx_fail(BMX_ERR_DEVICE, "cannot use cuda: %s", why);
-    cudaGetDevice(&current);
+    void *context = bmx_cuda_context();
+    if (context)
+        cudaGetDevice(&current);
     index = index < 0 && memory ? device_of(memory) : index;
     index = index < 0 ? current : index;
     if (index >= count || index >= BMX_CUDA_MAX_DEVICES)
@@ -46,7 +48,7 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
     /* Work on the caller's memory has to follow what the caller put in the default stream. */
     cudaStream_t usual = memory ? cudaStreamLegacy : cudaStreamPerThread;
     *g = (bmx_cuda){.base = {.index = index, .has_float64 = true, .screen = &bmx_cuda_screen},
-                    .callers_device = current,
+                    .callers_context = context,
                     .lanes = {queue ? queue : usual}};
     snprintf(g->base.name, sizeof g->base.name, "cuda:%d", index);
     if (bmx_cuda_succeeds(g, cudaSetDevice(index), "starting"))
@@ -81,8 +83,7 @@ void bmx_gpu_close(bmx_gpu *gpu)
     /* The pool gives back what it does not keep only when a stream is waited for. */
     if (g->card && g->taken > g->card->kept && g->lanes[BMX_MAIN_LANE] == cudaStreamPerThread)
         cudaStreamSynchronize(cudaStreamPerThread);
-    if (g->callers_device != gpu->index)
-        cudaSetDevice(g->callers_device);
+    bmx_cuda_restore(g->callers_context);
     free(g);
 }
 
@@ -92,6 +93,8 @@ size_t bmx_gpu_room(bmx_gpu *gpu)
     size_t unused = 0, total = 0;
     uint64_t reserved = 0, used = 0;
     bmx_cuda_succeeds(g, cudaMemGetInfo(&unused, &total), "measuring its memory");
+    if (!g->card->pool)
+        return unused;
     cudaMemPoolGetAttribute(g->card->pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
     cudaMemPoolGetAttribute(g->card->pool, cudaMemPoolAttrUsedMemCurrent, &used);
     return unused + (reserved > used ? reserved - used : 0);
@@ -102,9 +105,11 @@ void *bmx_gpu_alloc(bmx_gpu *gpu, size_t bytes, const char *what)
     bmx_cuda *g = (bmx_cuda *)gpu;
     void *buffer = NULL;
     if (gpu->status == BMX_OK)
-        bmx_cuda_succeeds(
-            g, cudaMallocFromPoolAsync(&buffer, bytes, g->card->pool, g->lanes[BMX_MAIN_LANE]),
-            what);
+        bmx_cuda_succeeds(g,
+                          g->card->pool ? cudaMallocFromPoolAsync(&buffer, bytes, g->card->pool,
+                                                                  g->lanes[BMX_MAIN_LANE])
+                                        : cudaMalloc(&buffer, bytes),
+                          what);
     g->taken += bytes;
     return gpu->status == BMX_OK ? buffer : NULL;
 }
@@ -115,8 +120,10 @@ void bmx_gpu_free(bmx_gpu *gpu, void *buffer)
     /* After a failure, the main lane may not have been made to follow the last copies. */
     if (gpu->status != BMX_OK && g->lanes[BMX_COPY_LANE])
         cudaStreamSynchronize(g->lanes[BMX_COPY_LANE]);
-    if (buffer)
+    if (buffer && g->card->pool)
         cudaFreeAsync(buffer, g->lanes[BMX_MAIN_LANE]);
+    else if (buffer)
+        cudaFree(buffer); /* which waits for the device */
 }
 
 void bmx_gpu_check(bmx_gpu *gpu, const void *buffer, size_t bytes, const char *what)

@@ -1,9 +1,12 @@
 /* The NVIDIA cards, and what is kept for them between calls. */
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "backend/cuda/runtime.h"
 #include "core/error.h"
+#include "core/system.h"
 
 enum {
     MIN_CAPABILITY = 75,
@@ -15,17 +18,45 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bmx_card cards[BMX_CUDA_MAX_DEVICES];
 
-const char *bmx_cuda_why_none(int *count)
+static pthread_once_t found_context_calls = PTHREAD_ONCE_INIT;
+static int (*get_context)(void **), (*set_context)(void *);
+
+const char *bmx_cuda_explain(cudaError_t code)
 {
-    const cudaError_t code = cudaGetDeviceCount(count);
-    if (code == cudaSuccess)
-        return NULL;
-    *count = 0;
     if (code == cudaErrorInsufficientDriver)
         return "no NVIDIA driver is installed, or it is older than this build of bellmix needs";
     if (code == cudaErrorInitializationError)
-        return "the driver cannot start, as happens in a child forked after CUDA was used";
+        return "the driver cannot start, most likely because " BMX_FORKED;
     return cudaGetErrorString(code);
+}
+
+const char *bmx_cuda_why_none(int *count)
+{
+    const cudaError_t code = cudaGetDeviceCount(count);
+    *count = code == cudaSuccess ? *count : 0;
+    return code == cudaSuccess ? NULL : bmx_cuda_explain(code);
+}
+
+/* These are the driver's calls. The runtime's cudaSetDevice() would make a context, of about half a
+ * gigabyte, on a device that the caller had only by default. */
+static void find_context_calls(void)
+{
+    const char *why = NULL;
+    get_context = (int (*)(void **))bmx_load_function("libcuda.so.1", "cuCtxGetCurrent", &why);
+    set_context = (int (*)(void *))bmx_load_function("libcuda.so.1", "cuCtxSetCurrent", &why);
+}
+
+void *bmx_cuda_context(void)
+{
+    void *context = NULL;
+    pthread_once(&found_context_calls, find_context_calls);
+    return get_context && get_context(&context) == 0 ? context : NULL;
+}
+
+void bmx_cuda_restore(void *context)
+{
+    if (set_context)
+        set_context(context);
 }
 
 size_t bmx_gpu_count(void)
@@ -34,9 +65,26 @@ size_t bmx_gpu_count(void)
     return bmx_cuda_why_none(&count) ? 1 : bmx_min((size_t)count, BMX_CUDA_MAX_DEVICES);
 }
 
-static bool is_recent(const struct cudaDeviceProp *properties)
+/* Null if the card can run this build's kernels. Machine code runs on later cards of its major
+ * version. PTX runs on any later card, but needs a driver as recent as the compiler. */
+static const char *why_unfit(const struct cudaDeviceProp *card)
 {
-    return 10 * properties->major + properties->minor >= MIN_CAPABILITY;
+    const long own = 10 * card->major + card->minor;
+    if (own < MIN_CAPABILITY)
+        return "sm_75 or later is needed";
+    bool has_ptx = false;
+    for (char *at = BMX_CUDA_ARCHITECTURES; *at; at += strcspn(at, " "), at += *at == ' ') {
+        const long built = strtol(at, &at, 10); /* 0 for a name such as "native" */
+        if (!built || (built / 10 == own / 10 && built <= own && strncmp(at, "-virtual", 8) != 0))
+            return NULL;
+        has_ptx |= built <= own && strncmp(at, "-real", 5) != 0;
+    }
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    return !has_ptx ? "this build has no code for it; build bellmix on this machine"
+           : driver < CUDART_VERSION ? "its driver is too old for this build's PTX; update it, or "
+                                       "build bellmix on this machine"
+                                     : NULL;
 }
 
 void bmx_gpu_describe(size_t index, bmx_device *device)
@@ -49,11 +97,28 @@ void bmx_gpu_describe(size_t index, bmx_device *device)
         snprintf(device->description, sizeof device->description, "%s", why);
         return;
     }
-    device->available = cudaGetDeviceProperties(&p, (int)index) == cudaSuccess && is_recent(&p);
+    const cudaError_t code = cudaGetDeviceProperties(&p, (int)index);
+    why = code == cudaSuccess ? why_unfit(&p) : bmx_cuda_explain(code);
+    device->available = !why;
     snprintf(device->name, sizeof device->name, "cuda:%zu", index);
-    snprintf(device->description, sizeof device->description, "%.160s, %.1f GiB, sm_%d%d%s", p.name,
-             (double)p.totalGlobalMem / (1 << 30), p.major, p.minor,
-             device->available ? "" : ": sm_75 or later is needed");
+    snprintf(device->description, sizeof device->description, "%.64s, %.1f GiB, sm_%d%d%s%s",
+             p.name, (double)p.totalGlobalMem / (1 << 30), p.major, p.minor, why ? ": " : "",
+             why ? why : "");
+}
+
+static void make_pool(bmx_cuda *g, bmx_card *card, size_t memory)
+{
+    const char *allowed = getenv("BELLMIX_CUDA_POOL");
+    int supported = 0;
+    cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, g->base.index);
+    if (!supported || (allowed && strcmp(allowed, "0") == 0))
+        return;
+    const struct cudaMemPoolProps pool = {
+        .allocType = cudaMemAllocationTypePinned,
+        .location = {.type = cudaMemLocationTypeDevice, .id = g->base.index}};
+    card->kept = bmx_min(MAX_KEPT, memory / KEPT_DIVISOR);
+    if (bmx_cuda_succeeds(g, cudaMemPoolCreate(&card->pool, &pool), "making a memory pool"))
+        cudaMemPoolSetAttribute(card->pool, cudaMemPoolAttrReleaseThreshold, &card->kept);
 }
 
 static void get_to_know(bmx_cuda *g, bmx_card *card)
@@ -61,17 +126,13 @@ static void get_to_know(bmx_cuda *g, bmx_card *card)
     struct cudaDeviceProp properties;
     if (!bmx_cuda_succeeds(g, cudaGetDeviceProperties(&properties, g->base.index), "starting"))
         return;
-    if (!is_recent(&properties)) {
-        g->base.status = bmx_fail(BMX_ERR_DEVICE, "%s is older than sm_75", g->base.name);
+    const char *why = why_unfit(&properties);
+    if (why)
+        g->base.status = bmx_fail(BMX_ERR_DEVICE, "cannot use %s: %s", g->base.name, why);
+    else
+        make_pool(g, card, properties.totalGlobalMem);
+    if (g->base.status != BMX_OK)
         return;
-    }
-    const struct cudaMemPoolProps pool = {
-        .allocType = cudaMemAllocationTypePinned,
-        .location = {.type = cudaMemLocationTypeDevice, .id = g->base.index}};
-    if (!bmx_cuda_succeeds(g, cudaMemPoolCreate(&card->pool, &pool), "making a memory pool"))
-        return;
-    card->kept = bmx_min(MAX_KEPT, properties.totalGlobalMem / KEPT_DIVISOR);
-    cudaMemPoolSetAttribute(card->pool, cudaMemPoolAttrReleaseThreshold, &card->kept);
     card->memory = properties.totalGlobalMem;
     card->shared_memory = properties.sharedMemPerBlockOptin;
     card->multiprocessors = (size_t)properties.multiProcessorCount;

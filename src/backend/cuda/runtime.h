@@ -38,19 +38,25 @@ typedef struct {
     size_t memory, multiprocessors;
     size_t shared_memory; /* the most that a block can have */
     bool float64_tensor_cores;
-    cudaMemPool_t pool;
-    uint64_t kept; /* freed bytes that the pool keeps */
+    cudaMemPool_t pool; /* null where there are none, as on many virtual GPUs */
+    uint64_t kept;      /* freed bytes that the pool keeps */
 } bmx_card;
 
 typedef struct {
     bmx_gpu base;
-    int callers_device; /* current again on closing */
+    void *callers_context; /* current again on leaving; may be null */
     const bmx_card *card;
     size_t taken; /* bytes, from its pool */
     cudaStream_t lanes[BMX_LANES];
     cudaEvent_t mark; /* where one lane waits for the other */
     bmx_pinned *area; /* the one last staged */
 } bmx_cuda;
+
+const char *bmx_cuda_explain(cudaError_t code);
+
+/* The thread's current context, or null, and making it so again. */
+void *bmx_cuda_context(void);
+void bmx_cuda_restore(void *context);
 
 /* Counts the cards. Returns null, or why there are none. */
 const char *bmx_cuda_why_none(int *count);

@@ -17,16 +17,13 @@ void bmx_gpu_enter(bmx_gpu *gpu)
 {
     bmx_cuda *g = (bmx_cuda *)gpu;
     gpu->status = BMX_OK;
-    cudaGetDevice(&g->callers_device);
-    if (g->callers_device != gpu->index)
-        bmx_cuda_succeeds(g, cudaSetDevice(gpu->index), "starting");
+    g->callers_context = bmx_cuda_context();
+    bmx_cuda_succeeds(g, cudaSetDevice(gpu->index), "starting");
 }
 
 bmx_status bmx_gpu_leave(bmx_gpu *gpu)
 {
-    const bmx_cuda *g = (const bmx_cuda *)gpu;
-    if (g->callers_device != gpu->index)
-        cudaSetDevice(g->callers_device);
+    bmx_cuda_restore(((const bmx_cuda *)gpu)->callers_context);
     return gpu->status;
 }
 

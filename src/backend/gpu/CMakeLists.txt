@@ -1,6 +1,7 @@
 # One loadable module for each kind of GPU whose toolkit is found. They share this folder's sources.
 option(BELLMIX_CUDA "Build the CUDA back end, if nvcc is found" ON)
 option(BELLMIX_OPENCL "Build the OpenCL back end, if its headers and loader are found" ON)
+option(BELLMIX_CUDA_COMMON "Build machine code for all the common NVIDIA cards, as a release does" OFF)
 
 file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
 
@@ -42,6 +43,29 @@ if(BELLMIX_OPENCL AND OpenCL_FOUND)
   target_link_libraries(bellmix-opencl PRIVATE OpenCL::OpenCL)
 endif()
 
+# Machine code for the cards that are present, or else for Hopper. Others get PTX, which the driver
+# compiles at first use.
+function(choose_architectures)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE present ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" wanted "${present}")
+  string(REPLACE "." "" wanted "${wanted}")
+  if(BELLMIX_CUDA_COMMON)
+    set(wanted 75 80 86 90 100 120) # 86 serves 89 too
+  elseif(NOT wanted)
+    set(wanted 90)
+  endif()
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
+  set(chosen 75-virtual)
+  foreach(card ${wanted})
+    if(card GREATER_EQUAL 75 AND known MATCHES "sm_${card}\n")
+      list(APPEND chosen ${card}-real)
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES chosen)
+  set(CMAKE_CUDA_ARCHITECTURES ${chosen} PARENT_SCOPE)
+endfunction()
+
 if(BELLMIX_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
@@ -52,9 +76,8 @@ if(BELLMIX_CUDA AND CMAKE_CUDA_COMPILER)
     message(WARNING "The CUDA back end is left out: it needs nvcc 12 or later.")
     return()
   endif()
-  # Machine code for Hopper. For other cards the driver compiles the PTX once, and keeps the result.
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90)
+    choose_architectures()
   endif()
   enable_language(CUDA)
   set(CMAKE_CUDA_STANDARD 17)
@@ -63,6 +86,9 @@ if(BELLMIX_CUDA AND CMAKE_CUDA_COMPILER)
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
   add_back_end(cuda ../cuda/device.c ../cuda/pinned.c ../cuda/platform.c ../cuda/screen.cu
     ../cuda/tensor_device.c ../cuda/tensor_kernels.cu)
+  list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)
+  set_source_files_properties(../cuda/platform.c PROPERTIES
+    COMPILE_DEFINITIONS "BMX_CUDA_ARCHITECTURES=\"${architectures}\"")
   target_include_directories(bellmix-cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   foreach(float64 0 1)
     add_library(bellmix_cuda_kernels_${float64} OBJECT ../cuda/kernels.cu)

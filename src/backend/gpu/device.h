@@ -57,6 +57,11 @@ struct bmx_gpu {
     const bmx_screen *screen;  /* or null */
 };
 
+/* A driver's threads and its connection to the device do not survive fork(). */
+#define BMX_FORKED                                                                                 \
+    "this process was forked after its parent used the device; start it with spawn or exec "       \
+    "instead"
+
 enum { BMX_ARRAY_ALIGNMENT = 256 }; /* whole cache lines, on any device */
 
 /* Returns the offset of the next array of the work buffer. */

@@ -54,6 +54,7 @@ static void run_difference(bmx_gpu *gpu, const bmx_difference_plan *plan, const 
         task.origins[o] = places[o].offset / (int64_t)bmx_dtype_size(plan->dtype) +
                           inner->steps[o] * (int64_t)first;
         task.repeats[o] = inner->steps[o] == 0;
+        task.values[o] = plan->values[o];
         task.scales[o] = plan->scales[o];
         task.zero_points[o] = plan->zero_points[o];
     }

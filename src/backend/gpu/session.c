@@ -16,26 +16,25 @@ enum {
     PULSE_BATCHES = 8, /* the host runs this far ahead of the device before it reports progress */
 };
 
-/* Sends rows [first, first + n) and their weights to place `at` on the device. */
-static void send_rows(bmx_session *s, bmx_lane lane, size_t first, size_t n, size_t at)
+/* Sends rows [first, first + n) and their weights to a store. */
+static void send_rows(bmx_session *s, bmx_lane lane, size_t first, size_t n, bmx_row_store to)
 {
     const size_t size = bmx_row_bytes(s->rows),
                  step = s->rows->stride * bmx_dtype_size(s->rows->dtype);
     const size_t piece = bmx_max(1, BMX_PIECE / bmx_max(size, sizeof(double)));
     for (size_t done = 0; done < n && s->gpu->status == BMX_OK; done += piece) {
         const size_t count = bmx_min(piece, n - done);
-        void *staged = s->own_rows ? bmx_gpu_stage(s->gpu, count * size) : NULL;
+        void *staged = to.rows ? bmx_gpu_stage(s->gpu, count * size) : NULL;
         if (staged) {
             bmx_copy_runs(s->compute, staged, (const char *)s->rows->data + (first + done) * step,
                           count, size, step);
-            bmx_gpu_send(s->gpu, lane, s->own_rows, (at + done) * size, count * size);
+            bmx_gpu_send(s->gpu, lane, to.rows, done * size, count * size);
         }
-        staged = s->own_weights ? bmx_gpu_stage(s->gpu, count * sizeof(double)) : NULL;
+        staged = to.weights ? bmx_gpu_stage(s->gpu, count * sizeof(double)) : NULL;
         if (staged) {
             for (size_t i = 0; i < count; i++)
                 bmx_put_precise(s->gpu, staged, i, s->rows->weights[first + done + i]);
-            bmx_gpu_send(s->gpu, lane, s->own_weights, (at + done) * sizeof(double),
-                         count * sizeof(double));
+            bmx_gpu_send(s->gpu, lane, to.weights, done * sizeof(double), count * sizeof(double));
         }
         if (s->gpu->status == BMX_OK && lane == BMX_MAIN_LANE)
             s->gpu->status = bmx_pulse(s->compute, &s->last_pulse);
@@ -57,8 +56,8 @@ static bmx_status read_limit(size_t *limit)
     return BMX_OK;
 }
 
-/* Decides how many rows stay on the device, and returns how many its buffers must hold. */
-static size_t divide_memory(bmx_session *s, size_t limit, bool whole)
+/* Decides how many rows stay on the device, and how many stream at a time. */
+static void divide_memory(bmx_session *s, size_t limit, bool whole)
 {
     const size_t n = s->rows->n_rows;
     const size_t size = bmx_row_bytes(s->rows) + (s->rows->weights ? sizeof(double) : 0);
@@ -66,19 +65,17 @@ static size_t divide_memory(bmx_session *s, size_t limit, bool whole)
     s->resident = n;
     /* Asking what is free takes longer than a small call does. */
     if (whole || s->rows->on_device || n * size <= s->budget / 8)
-        return n;
+        return;
     const size_t room = bmx_min(limit, bmx_gpu_room(s->gpu));
     s->budget = bmx_min(s->budget, room / BUDGET_DIVISOR);
     const size_t fitting = (room - room / SPARE_DIVISOR - 2 * s->budget) / size;
     if (n <= fitting)
-        return n;
+        return;
     s->slot_rows = bmx_max(1, bmx_min(MAX_SLOT / size, fitting / 4));
     s->resident = fitting - bmx_min(fitting, 2 * s->slot_rows);
-    return s->resident + 2 * s->slot_rows;
 }
 
-/* Sets `held` to the number of rows that the device's buffers must hold. */
-static bmx_status make_room(bmx_session *s, bool whole, size_t *held)
+static bmx_status make_room(bmx_session *s, bool whole)
 {
     const bmx_rows *rows = s->rows;
     size_t limit = s->gpu->memory;
@@ -87,34 +84,41 @@ static bmx_status make_room(bmx_session *s, bool whole, size_t *held)
         return status;
     if (rows->dtype == BMX_FLOAT64 && !s->gpu->has_float64)
         return bmx_fail(BMX_ERR_DEVICE, "%s has no float64, which float64 rows need", s->gpu->name);
-    *held = divide_memory(s, limit, whole);
+    divide_memory(s, limit, whole);
     s->stride = rows->on_device ? rows->stride : rows->n_columns;
     return BMX_OK;
 }
 
 bmx_status bmx_session_await_rows(bmx_session *s)
 {
-    return make_room(s, true, &(size_t){0});
+    return make_room(s, true);
+}
+
+static void use_store(bmx_session *s, size_t i)
+{
+    s->buffers.rows = s->rows->on_device ? s->rows->data : s->stores[i].rows;
+    s->buffers.weights = s->stores[i].weights;
 }
 
 static bmx_status take_rows(bmx_session *s, bool whole)
 {
     const bmx_rows *rows = s->rows;
-    size_t held = 0;
-    const bmx_status status = make_room(s, whole, &held);
+    const bmx_status status = make_room(s, whole);
     if (status != BMX_OK)
         return status;
     if (rows->on_device) {
         const size_t values = (rows->n_rows - 1) * rows->stride + rows->n_columns;
         bmx_gpu_check(s->gpu, rows->data, values * bmx_dtype_size(rows->dtype), "the rows");
-    } else {
-        s->own_rows = bmx_gpu_alloc(s->gpu, held * bmx_row_bytes(rows), "the rows");
     }
-    if (rows->weights)
-        s->own_weights = bmx_gpu_alloc(s->gpu, held * sizeof(double), "the row weights");
-    s->buffers.rows = rows->on_device ? rows->data : s->own_rows;
-    s->buffers.weights = s->own_weights;
-    send_rows(s, BMX_MAIN_LANE, 0, s->resident, 0);
+    for (size_t i = 0; i < 3; i++) {
+        const size_t n = i ? s->slot_rows : s->resident;
+        if (n && !rows->on_device)
+            s->stores[i].rows = bmx_gpu_alloc(s->gpu, n * bmx_row_bytes(rows), "the rows");
+        if (n && rows->weights)
+            s->stores[i].weights = bmx_gpu_alloc(s->gpu, n * sizeof(double), "the row weights");
+    }
+    use_store(s, s->resident ? 0 : 1);
+    send_rows(s, BMX_MAIN_LANE, 0, s->resident, s->stores[0]);
     return bmx_session_defers(s) ? s->gpu->status : bmx_session_check(s);
 }
 
@@ -141,8 +145,10 @@ void bmx_session_close(bmx_session *s)
 {
     if (s->gpu) {
         bmx_gpu_free(s->gpu, s->buffers.work);
-        bmx_gpu_free(s->gpu, s->own_rows);
-        bmx_gpu_free(s->gpu, s->own_weights);
+        for (size_t i = 0; i < 3; i++) {
+            bmx_gpu_free(s->gpu, s->stores[i].rows);
+            bmx_gpu_free(s->gpu, s->stores[i].weights);
+        }
         bmx_gpu_close(s->gpu);
     }
     free(s);
@@ -183,8 +189,9 @@ static void stream_in(bmx_session *s, bmx_walk *w)
 {
     w->held_first = w->first;
     w->held_end = bmx_min(w->first + s->slot_rows, s->rows->n_rows);
-    w->held_at = s->resident + w->turn++ % 2 * s->slot_rows;
-    send_rows(s, BMX_COPY_LANE, w->first, w->held_end - w->first, w->held_at);
+    const size_t store = 1 + w->turn++ % 2;
+    use_store(s, store);
+    send_rows(s, BMX_COPY_LANE, w->first, w->held_end - w->first, s->stores[store]);
     bmx_gpu_follow(s->gpu, BMX_COPY_LANE);
     bmx_gpu_follow(s->gpu, BMX_MAIN_LANE);
 }
@@ -196,6 +203,8 @@ bool bmx_session_next(bmx_session *s, bmx_walk *w, bmx_task *task)
         return false;
     if (w->count == 0) {
         w->held_end = s->resident;
+        if (s->resident)
+            use_store(s, 0);
         if (s->slot_rows)
             bmx_gpu_follow(s->gpu, BMX_COPY_LANE);
     }
@@ -204,7 +213,7 @@ bool bmx_session_next(bmx_session *s, bmx_walk *w, bmx_task *task)
     if (++w->count % PULSE_BATCHES == 0)
         bmx_session_pulse(s);
     w->n = bmx_min(w->most, w->held_end - w->first);
-    task->first_weight = w->held_at + w->first - w->held_first;
+    task->first_weight = w->first - w->held_first;
     task->source = task->first_weight * s->stride * task->item_size;
     task->n = (uint32_t)w->n;
     task->first_batch = w->first == 0;

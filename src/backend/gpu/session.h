@@ -5,13 +5,19 @@
 #include "backend/backend.h"
 #include "backend/gpu/device.h"
 
-/* The device holds the first `resident` rows, then two slots that the others stream through. */
+/* Rows and their weights in the device's memory. Either may be null. */
+typedef struct {
+    void *rows, *weights;
+} bmx_row_store;
+
+/* The first store holds the first `resident` rows, and the rest stream through the other two. Those
+ * are separate buffers because OpenCL lets no queue write one that another queue is reading. */
 struct bmx_session {
     bmx_gpu *gpu;
     const bmx_rows *rows;
     const bmx_compute *compute;
     bmx_buffers buffers;
-    void *own_rows, *own_weights;
+    bmx_row_store stores[3];
     size_t stride; /* on the device */
     size_t resident, slot_rows;
     size_t work_size;
@@ -25,8 +31,8 @@ struct bmx_session {
 typedef struct {
     size_t most; /* rows in a batch */
     size_t first, n;
-    size_t held_first, held_end, held_at; /* the rows within reach, and where they start */
-    size_t count, turn;                   /* batches and streamed slots so far */
+    size_t held_first, held_end; /* the rows within reach */
+    size_t count, turn;          /* batches and streamed slots so far */
 } bmx_walk;
 
 static inline size_t bmx_row_bytes(const bmx_rows *rows)

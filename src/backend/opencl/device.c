@@ -34,6 +34,8 @@ static bmx_status adopt_queue(bmx_opencl *g, int index, cl_command_queue queue)
 
 bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gpu)
 {
+    if (bmx_opencl_check_process() != BMX_OK)
+        return BMX_ERR_DEVICE;
     if (memory && !queue)
         return bmx_fail(BMX_ERR_ARGUMENT, "data in a cl_mem needs the caller's OpenCL queue");
     bmx_opencl *g = bmx_alloc_zero(1, sizeof *g);
@@ -85,6 +87,8 @@ static void abandon(bmx_staging *s)
 void bmx_gpu_close(bmx_gpu *gpu)
 {
     bmx_opencl *g = (bmx_opencl *)gpu;
+    if (g->is_inherited)
+        return;
     for (size_t i = 0; i < BMX_STAGINGS; i++)
         abandon(g->stagings + i);
     for (size_t i = 0; i < BMX_OPENCL_PROGRAMS; i++) {
@@ -122,8 +126,7 @@ void *bmx_gpu_alloc(bmx_gpu *gpu, size_t bytes, const char *what)
 
 void bmx_gpu_free(bmx_gpu *gpu, void *buffer)
 {
-    (void)gpu;
-    if (buffer)
+    if (buffer && !((bmx_opencl *)gpu)->is_inherited)
         clReleaseMemObject(buffer);
 }
 

@@ -8,12 +8,14 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/system.h"
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
 
 static pthread_once_t listed = PTHREAD_ONCE_INIT;
 static cl_device_id devices[MAX_DEVICES];
 static size_t n_devices;
+static bool is_forked;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static cl_context contexts[MAX_DEVICES];
@@ -28,6 +30,16 @@ bmx_status bmx_opencl_fail(cl_int code, const char *doing)
     return bmx_fail(BMX_ERR_DEVICE, "OpenCL gave error %d for %s", code, doing);
 }
 
+static void note_fork(void)
+{
+    is_forked = n_devices > 0;
+}
+
+bmx_status bmx_opencl_check_process(void)
+{
+    return is_forked ? bmx_fail(BMX_ERR_DEVICE, "cannot use opencl: " BMX_FORKED) : BMX_OK;
+}
+
 /* GPUs come first, so that "opencl" means one where there is one. */
 static void list_devices(void)
 {
@@ -35,6 +47,7 @@ static void list_devices(void)
                                            CL_DEVICE_TYPE_CPU};
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint n_platforms = 0;
+    bmx_in_forked_child(note_fork);
     if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &n_platforms) != CL_SUCCESS)
         return;
     for (size_t type = 0; type < sizeof types / sizeof *types; type++) {
@@ -50,7 +63,7 @@ static void list_devices(void)
 size_t bmx_gpu_count(void)
 {
     pthread_once(&listed, list_devices);
-    return bmx_max(n_devices, 1);
+    return is_forked ? 1 : bmx_max(n_devices, 1);
 }
 
 int bmx_opencl_index(cl_device_id device)
@@ -71,9 +84,10 @@ bool bmx_opencl_has_float64(cl_device_id device)
 
 void bmx_gpu_describe(size_t index, bmx_device *device)
 {
-    if (bmx_gpu_count() > n_devices) {
+    if (bmx_gpu_count() > n_devices || is_forked) {
         snprintf(device->name, sizeof device->name, "opencl");
-        snprintf(device->description, sizeof device->description, "%s", NO_DEVICE);
+        snprintf(device->description, sizeof device->description, "%s",
+                 is_forked ? BMX_FORKED : NO_DEVICE);
         return;
     }
     char name[160] = "";

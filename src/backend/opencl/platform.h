@@ -10,6 +10,9 @@
 /* Sets the message for a failed OpenCL call, and gives the status that it amounts to. */
 bmx_status bmx_opencl_fail(cl_int code, const char *doing);
 
+/* Fails in a child forked after the driver started, where any call to it could hang or crash. */
+bmx_status bmx_opencl_check_process(void);
+
 /* The device of that index, and a context of ours for it, which lasts as long as the process. */
 bmx_status bmx_opencl_device(size_t index, cl_device_id *device, cl_context *context);
 

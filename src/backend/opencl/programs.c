@@ -2,12 +2,11 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "backend/opencl/platform.h"
 #include "core/error.h"
 
-enum { KEPT_PROGRAMS = 64, FIRST_UNOPTIMISED_POCL = 7 };
+enum { KEPT_PROGRAMS = 64 };
 
 /* The kernels' source, which the build joins and embeds. */
 extern const char bmx_opencl_mixture[], bmx_opencl_softmax[], bmx_opencl_elementwise[];
@@ -37,16 +36,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static kept_program programs[KEPT_PROGRAMS]; /* each keeps its context alive until it is replaced */
 static size_t n_built;
 
-/* PoCL 7's default way to run a work group gives false sums from the optimised mixture kernels. */
-static bool must_not_optimise(const kept_program *p)
-{
-    char device[256] = "", driver[256] = "";
-    clGetDeviceInfo(p->device, CL_DEVICE_VERSION, sizeof device - 1, device, NULL);
-    clGetDeviceInfo(p->device, CL_DRIVER_VERSION, sizeof driver - 1, driver, NULL);
-    return p->which < BMX_TENSOR_PROGRAMS && strstr(device, "PoCL HSTR: cpu") &&
-           strtol(driver, NULL, 10) >= FIRST_UNOPTIMISED_POCL;
-}
-
 /* A buffer that is too short for the log would get none of it. */
 static bmx_status report_log(const kept_program *p, cl_int code)
 {
@@ -70,10 +59,9 @@ static bmx_status build(kept_program *p)
     const bool divides_exactly =
         p->which >= BMX_TENSOR_PROGRAMS && config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     char options[192];
-    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s -DHAS_FLOAT64=%d -DUNROLLS=%d %s %s",
+    snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s -DHAS_FLOAT64=%d -DUNROLLS=%d %s",
              recipes[p->which].options, p->float64, !(type & CL_DEVICE_TYPE_CPU),
-             divides_exactly ? "-cl-fp32-correctly-rounded-divide-sqrt" : "",
-             must_not_optimise(p) ? "-cl-opt-disable" : "");
+             divides_exactly ? "-cl-fp32-correctly-rounded-divide-sqrt" : "");
     const char *source = recipes[p->which].source;
     cl_int code = CL_SUCCESS;
     p->program = clCreateProgramWithSource(p->context, 1, &source, NULL, &code);

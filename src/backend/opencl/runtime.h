@@ -19,6 +19,7 @@ typedef struct {
     cl_context context;
     cl_command_queue lanes[BMX_LANES];
     bool has_callers_queue;
+    bool is_inherited; /* from the parent of a fork, so it can be neither used nor freed */
     cl_program programs[BMX_OPENCL_PROGRAMS];
     cl_kernel kernels[BMX_OPENCL_PROGRAMS][BMX_KERNEL_COUNT]; /* the mixture has the most */
     bmx_staging stagings[BMX_STAGINGS];

@@ -22,7 +22,8 @@ static cl_kernel kernel_of(bmx_opencl *g, bmx_family family, size_t kernel)
 
 void bmx_gpu_enter(bmx_gpu *gpu)
 {
-    gpu->status = BMX_OK;
+    gpu->status = bmx_opencl_check_process();
+    ((bmx_opencl *)gpu)->is_inherited = gpu->status != BMX_OK;
 }
 
 bmx_status bmx_gpu_leave(bmx_gpu *gpu)
@@ -33,7 +34,7 @@ bmx_status bmx_gpu_leave(bmx_gpu *gpu)
 void bmx_gpu_wait(bmx_gpu *gpu)
 {
     bmx_opencl *g = (bmx_opencl *)gpu;
-    if (g->lanes[BMX_MAIN_LANE])
+    if (g->lanes[BMX_MAIN_LANE] && !g->is_inherited)
         bmx_opencl_succeeds(g, clFinish(g->lanes[BMX_MAIN_LANE]), "a kernel or a copy");
 }
 

@@ -107,18 +107,6 @@ FUNCTION void write_element(GLOBAL char *array, int64_t index, uint32_t size, ui
         ((GLOBAL uint64_t *)array)[index] = bits;
 }
 
-/* One element may stand for all of an item's. */
-FUNCTION bundle read_item(GLOBAL const char *array, int64_t index, uint32_t size, bool repeats)
-{
-    const uint64_t copies = ~(uint64_t)0 / (~(uint64_t)0 >> (64 - 8 * size));
-    bundle found;
-    if (repeats)
-        found.longs[0] = found.longs[1] = read_element(array, index, size) * copies;
-    else
-        found.whole = *(GLOBAL const uint4 *)(array + index * size);
-    return found;
-}
-
 /* What a thread takes: `count` items or elements, from its spot in the grid onwards. */
 typedef struct {
     const bmx_elementwise_task *t;
@@ -133,14 +121,33 @@ FUNCTION int64_t index_of(const stint *s, uint32_t operand, uint32_t i)
     return s->t->origins[operand] + s->at.offsets[operand] + i * s->t->outer_steps[operand];
 }
 
+FUNCTION uint64_t read_input(const stint *s, uint32_t operand, uint32_t i, uint32_t size)
+{
+    GLOBAL const char *array = operand == BMX_FROM ? s->in : s->second;
+    return array ? read_element(array, index_of(s, operand, i), size) : s->t->values[operand];
+}
+
+/* One element may stand for all of an item's. */
+FUNCTION bundle read_item(const stint *s, uint32_t operand, uint32_t i, uint32_t size)
+{
+    GLOBAL const char *array = operand == BMX_FROM ? s->in : s->second;
+    const uint64_t copies = ~(uint64_t)0 / (~(uint64_t)0 >> (64 - 8 * size));
+    bundle found;
+    if (s->t->repeats[operand])
+        found.longs[0] = found.longs[1] = read_input(s, operand, i, size) * copies;
+    else
+        found.whole = *(GLOBAL const uint4 *)(array + index_of(s, operand, i) * size);
+    return found;
+}
+
 FUNCTION void square_items(const stint *s, uint32_t size, uint32_t sort)
 {
     bundle a[BMX_ITEMS_EACH], b[BMX_ITEMS_EACH];
     UNROLL
     for (uint32_t i = 0; i < BMX_ITEMS_EACH; i++) {
         const uint32_t own = i < s->count ? i : 0;
-        a[i] = read_item(s->in, index_of(s, BMX_FROM, own), size, s->t->repeats[BMX_FROM]);
-        b[i] = read_item(s->second, index_of(s, BMX_SECOND, own), size, s->t->repeats[BMX_SECOND]);
+        a[i] = read_item(s, BMX_FROM, own, size);
+        b[i] = read_item(s, BMX_SECOND, own, size);
     }
     UNROLL
     for (uint32_t i = 0; i < BMX_ITEMS_EACH; i++) {
@@ -162,8 +169,8 @@ FUNCTION void square_elements(const stint *s, uint32_t size, uint32_t sort)
     uint64_t a[BMX_ELEMENTS_EACH], b[BMX_ELEMENTS_EACH];
     UNROLL
     for (uint32_t i = 0; i < BMX_ELEMENTS_EACH; i++) {
-        a[i] = i < s->count ? read_element(s->in, index_of(s, BMX_FROM, i), size) : 0;
-        b[i] = i < s->count ? read_element(s->second, index_of(s, BMX_SECOND, i), size) : 0;
+        a[i] = i < s->count ? read_input(s, BMX_FROM, i, size) : 0;
+        b[i] = i < s->count ? read_input(s, BMX_SECOND, i, size) : 0;
     }
     UNROLL
     for (uint32_t i = 0; i < BMX_ELEMENTS_EACH; i++) {

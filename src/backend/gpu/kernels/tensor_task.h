@@ -77,6 +77,7 @@ typedef struct {
      * `outer_steps` further on, while their numbers are below `count`. */
     int64_t outer_steps[3];
     uint64_t count;
+    uint64_t values[3]; /* the one element of an input that has no buffer */
     uint32_t type;
     uint32_t repeats[3]; /* one element stands for each of an input's items */
     float scales[3];

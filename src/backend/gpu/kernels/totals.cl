@@ -10,7 +10,8 @@ KERNEL add_partials(ARGUMENTS)
     const uint64_t size = (uint64_t)t.k * t.record;
     const uint64_t place =
         BLOCK ? 1 + (uint64_t)(BLOCK - 1) * stride + small_remainder(THREAD, stride) : 0;
-    const uint32_t count = place > size ? 0 : ceil_div(t.n, BLOCK ? t.segment : BMX_THREADS);
+    /* Threads past the end repeat the last value: if they skip the loop, PoCL 7 sums wrongly. */
+    const uint32_t count = ceil_div(t.n, BLOCK ? t.segment : BMX_THREADS);
     precise sum = to_precise(0);
     for (uint32_t first = small_quotient(THREAD, stride); first < count;
          first += IN_FLIGHT * step) {
@@ -20,7 +21,7 @@ KERNEL add_partials(ARGUMENTS)
             for (uint32_t i = 0; i < IN_FLIGHT; i++)
                 terms[i] = AREA(precise, likelihoods)[min(first + i * step, count - 1)];
         } else {
-            GLOBAL const real *column = AREA(real, partials) + (place - 1);
+            GLOBAL const real *column = AREA(real, partials) + (min(place, size) - 1);
             UNROLL
             for (uint32_t i = 0; i < IN_FLIGHT; i++)
                 terms[i] = to_precise(column[min(first + i * step, count - 1) * size]);
