@@ -5,8 +5,8 @@ RELEASE ?= OFF
 VENV := .venv/bin
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all deb demo check test test-c test-sanitized test-neon test-python test-fuzz bench lint clean \
-        checked-build cross-build test-tools test-venv
+.PHONY: all deb demo check test test-c test-sanitized test-neon test-python test-oldest test-fuzz \
+        bench lint clean checked-build cross-build test-tools test-venv
 
 # $(call build,FOLDER,CMAKE OPTIONS) and $(call install-python,EXTRAS,PIP OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS=-s cmake --build $(1) -j $(JOBS)
@@ -54,6 +54,15 @@ test-neon: cross-build
 test-python: checked-build test-venv
 	$(PYTEST) tests/install tests/docs tests/python tests/cli/test_large_data.py
 
+# The oldest declared version of each dependency. They have wheels for Python 3.10 and 3.11.
+OLDEST_PYTHON ?= python3
+test-oldest: VENV := build-oldest/bin
+test-oldest: checked-build
+	$(OLDEST_PYTHON) -m venv build-oldest
+	$(VENV)/python -m pip install --quiet $$($(VENV)/python scripts/oldest_requirements.py) \
+	    hypothesis ml-dtypes opencv-python-headless polars pytest pytest-xdist scikit-image zarr
+	PYTHONPATH=$$PWD/python BELLMIX_LIBRARY=$$PWD/build/libbellmix.so $(PYTEST) tests/python
+
 test-fuzz: checked-build test-venv
 	cmake -S tests/fuzz -B build-fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang
 	MAKEFLAGS=-s cmake --build build-fuzz -j $(JOBS)
@@ -73,7 +82,7 @@ lint: checked-build cross-build test-venv
 	$(VENV)/mypy python
 
 clean:
-	rm -rf build build-sanitize build-aarch64 build-fuzz
+	rm -rf build build-sanitize build-aarch64 build-fuzz build-oldest
 
 test-tools:
 	scripts/setup.sh build python test package

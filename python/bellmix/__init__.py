@@ -7,6 +7,7 @@ from bellmix import _capi, integer, pwl
 from bellmix._estimators.bayesian import BayesianGaussianMixture
 from bellmix._estimators.gaussian import GaussianMixture, load
 from bellmix._fisher_vector import fisher_vector
+from bellmix._input.nulls import NullValueWarning
 from bellmix._kaldi import read_archive
 from bellmix._selection.result import Selection
 from bellmix._selection.search import select
@@ -17,6 +18,7 @@ __all__ = [
     "BayesianGaussianMixture",
     "GaussianMixture",
     "Graph",
+    "NullValueWarning",
     "Program",
     "Selection",
     "fisher_vector",

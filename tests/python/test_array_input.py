@@ -87,7 +87,7 @@ def test_frames_keep_their_column_names(library, blobs, tmp_path):
     model.save(tmp_path / "model.bmx")
     for fitted in (model, bellmix.load(tmp_path / "model.bmx"), model.to_sklearn()):
         assert fitted.feature_names_in_.tolist() == ["größe", "b"]
-        with pytest.raises(ValueError, match="same order"):
+        with pytest.raises(ValueError, match=r"same order|in order"):
             fitted.predict(frame[["b", "größe"]])
         with pytest.warns(UserWarning, match="feature names"):
             assert_array_equal(fitted.predict(blobs), fitted.predict(frame))

@@ -76,6 +76,14 @@ def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypat
         np.testing.assert_array_equal(whole.predict(chunked).compute(), alone.predict(X))
         frame = pd.DataFrame(X[::100], columns=["a", "b", "c"])
         fit_both(dd.from_pandas(frame, npartitions=3), frame, 2, max_iter=1)
+        counts, rows = np.arange(400) % 3, da.from_array(X[::100], chunks=(150, 3))
+        for weights in counts, da.from_array(counts, chunks=70), da.ones(400) * 2:
+            model, alone = fit_both(rows, X[::100], 2, (weights, np.asarray(weights)), max_iter=1)
+            assert model.bic(rows, weights) == pytest.approx(
+                alone.bic(X[::100], np.asarray(weights))
+            )
+        stored = dd.from_pandas(frame.assign(w=counts), npartitions=3)
+        fit_both(stored[["a", "b", "c"]], frame, 2, (stored.w, counts), max_iter=1)
         with pytest.raises(RuntimeError, match="cpu:7"):
             bellmix.dask.GaussianMixture(device="cpu:7").fit(chunked)
 
@@ -186,3 +194,9 @@ def test_a_collection_can_be_one_batch_of_a_stream():
 def test_bad_input_is_refused(rows, weights, message):
     with pytest.raises(ValueError, match=message):
         bellmix.dask.GaussianMixture().fit(rows, sample_weight=weights)
+
+
+def test_a_null_value_is_judged_against_all_the_chunks():
+    rows = np.r_[np.full((5, 2), -999.0), X[:95, :2] * [1, 500]]
+    with pytest.warns(bellmix.NullValueWarning, match="holds -999 in column 0, far"):
+        bellmix.dask.GaussianMixture().fit(da.from_array(rows, chunks=(5, 2)))

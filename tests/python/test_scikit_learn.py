@@ -2,7 +2,10 @@
 
 import copy
 import inspect
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -15,15 +18,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
-from bellmix import GaussianMixture
+from bellmix import BayesianGaussianMixture, GaussianMixture
 from reference import assert_same_fit, start_from
 
 Theirs = sklearn.mixture.GaussianMixture
 PARAMETERS = ("weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_")
+IS_1_6 = sklearn.__version__.startswith("1.6.")  # which has no lower_bounds_
 
 
 def fitted_names(estimator):
-    return {name for name in vars(estimator) if name.endswith("_")}
+    names = {name for name in vars(estimator) if name.endswith("_")}
+    return names - {"lower_bounds_"} if IS_1_6 else names
 
 
 def assert_same_scores(ours, theirs, X):
@@ -62,7 +67,7 @@ def test_the_same_start_gives_the_same_fit(each_table, covariance_type):
     )
     ours, theirs = (cls(**start).fit(X) for cls in (GaussianMixture, Theirs))
     assert (ours.n_iter_, ours.converged_) == (theirs.n_iter_, theirs.converged_)
-    for name in (*PARAMETERS, "lower_bound_", "lower_bounds_"):
+    for name in (*PARAMETERS, "lower_bound_", *{"lower_bounds_"} & fitted_names(theirs)):
         assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-8, err_msg=name)
     assert_same_scores(ours, theirs, X)
     assert_allclose([ours.bic(X), ours.aic(X)], [theirs.bic(X), theirs.aic(X)], rtol=1e-8)
@@ -113,7 +118,7 @@ def test_conversion_both_ways_copies_everything(blobs, covariance_type, dtype):
     assert type(back) is Theirs
     assert back.get_params() == theirs.get_params()
     assert fitted_names(back) == fitted_names(theirs)
-    assert back.lower_bounds_ == theirs.lower_bounds_
+    assert IS_1_6 or back.lower_bounds_ == theirs.lower_bounds_
     assert_same_fit(back, theirs)
     assert ours.means_.dtype == np.float64
     assert not np.shares_memory(ours.means_, theirs.means_)
@@ -148,6 +153,54 @@ def test_grid_search_over_a_pipeline_in_other_processes(blobs):
 
 def test_sample_takes_a_whole_float():
     model = GaussianMixture.from_parameters([1], [[0]], [[[1]]])
-    assert model.sample(1e3)[0].shape == model.to_sklearn().sample(1e3)[0].shape
+    assert model.sample(1e3)[0].shape == (1000, 1)
     with pytest.raises(ValueError, match="n_samples"):
         model.sample(2.5)
+
+
+@pytest.mark.parametrize("base", [GaussianMixture, BayesianGaussianMixture])
+@pytest.mark.parametrize(
+    "step", ["_m_step", "_e_step", "_initialize_parameters", "_estimate_log_prob", "_n_parameters"]
+)
+def test_an_overridden_private_step_is_refused_by_name(base, step, blobs):
+    members = {step: lambda self, *arguments: None}
+    assigned = base().fit(blobs)
+    setattr(assigned, step, members[step])
+    for call in (
+        type("Mine", (base,), members)().fit,
+        type("Mine", (type("Mixin", (), members), base), {})().fit_predict,
+        assigned.predict,
+    ):
+        with pytest.raises(TypeError, match=f"overrides {step}, a private step"):
+            call(blobs)
+
+
+def test_other_subclasses_work(blobs):
+    class Mine(GaussianMixture, Theirs):
+        def _helper(self):
+            return self.means_
+
+    assert_allclose(Mine().fit(blobs)._helper(), [blobs.mean(0)])
+
+
+def test_array_api_dispatch():
+    """In a new process, since SciPy reads its variable when it is imported."""
+    pytest.importorskip("torch")
+    script = """if True:
+        import bellmix, numpy as np, sklearn, torch
+        X = np.random.default_rng(0).normal(size=(50, 2)).astype("float32")
+        want = bellmix.GaussianMixture(2, random_state=0).fit(X).predict_proba(X)
+        for dispatch, kind in (False, np.ndarray), (True, torch.Tensor):
+            sklearn.set_config(array_api_dispatch=dispatch)
+            rows = torch.tensor(X, requires_grad=True)
+            model = bellmix.GaussianMixture(2, random_state=0)
+            assert type(model.fit_predict(rows, sample_weight=torch.ones(50))) is kind
+            got = model.fit(rows).predict_proba(rows)
+            assert type(got) is kind and np.array_equal(got, want)
+            assert np.allclose(model.predict_proba(X.tolist()), want, atol=1e-4)
+            assert bellmix.select(rows.bfloat16(), 1).best.bic(rows) > 0
+            assert model.regress(rows[:, :1], 1).shape == (50, 1)
+    """
+    subprocess.run(
+        [sys.executable, "-c", script], check=True, env=os.environ | {"SCIPY_ARRAY_API": "1"}
+    )

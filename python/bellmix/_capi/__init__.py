@@ -14,6 +14,7 @@ DTYPES = (
     *("int8", "int16", "uint16", "int32", "uint32"),
 )
 MISSING = ("error", "marginalize")
+NULL_STATE = 5
 
 
 class Event(IntEnum):
@@ -134,6 +135,7 @@ declare(
     {
         "bmx_last_error": (c_char_p,),
         "bmx_version": (c_char_p,),
+        "bmx_find_nulls": (STATUS, POINTER(Rows), c_void_p, c_void_p),
         "bmx_device_count": (c_size_t,),
         "bmx_device_info": (STATUS, c_size_t, POINTER(Device)),
     }

@@ -20,6 +20,7 @@ from bellmix._capi.forms import COVARIANCE_TYPES
 from bellmix._capi.mixture import PARAMETER_NAMES, STARTS, AdaptOptions, FitOptions, Representation
 from bellmix._estimators import attributes
 from bellmix._estimators.progress import show_progress
+from bellmix._estimators.scikit_learn import refuse_overrides
 from bellmix._input.arguments import (
     RandomState,
     c_reg_covar,
@@ -33,6 +34,7 @@ from bellmix._input.arguments import (
 from bellmix._input.arrays import Float64Array, FloatArray, IndexArray, Rows
 from bellmix._input.columns import Columns, check_names, check_same_names, check_width, column_names
 from bellmix._input.dlpack import to_host
+from bellmix._input.nulls import warn_about_nulls
 from bellmix._model import inference
 from bellmix._model.fit import Report, run_fit, warn_about
 from bellmix._model.handle import MODEL_FORMATS, Model, Parameters, c_names
@@ -255,6 +257,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         )
         _, rows = self._prepare(X, sample_weight)
         model = self._model()
+        warn_about_nulls(rows, model.column_names(), stacklevel=2)
         with self._computation(rows) as compute:
             adapted = Model.made_by(lib.bmx_adapt, model.handle, rows.struct, options, compute)
         return self._derived(adapted)
@@ -308,11 +311,13 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         checkpoint: bytes | None = None,
     ) -> Rows:
         check_arguments(self)
+        refuse_overrides(self)
         names = column_names(X)
         if self.warm_start:
             check_same_names(X, attributes.fitted_names(self), "X")
         rows = self._rows(X, sample_weight, min_rows=2 if is_final else 1)
         options = self._options(rows.n_columns, names)
+        warn_about_nulls(rows, names, stacklevel=3)
         display = show_progress(self.verbose, self.verbose_interval, self.max_iter)
         with (
             display if self.verbose else nullcontext() as listener,
@@ -376,6 +381,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return self._model()
 
     def _prepare(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> tuple[Model, Rows]:
+        refuse_overrides(self)
         model = self._scoring_model()
         check_names(self, X)
         rows = self._rows(X, sample_weight)

@@ -15,10 +15,11 @@ from bellmix._capi.forms import covariances_shape
 from bellmix._capi.mixture import PARAMETER_NAMES, FitOptions, Representation
 from bellmix._estimators.attributes import whole_parameters
 from bellmix._estimators.base import Mixture
-from bellmix._estimators.scikit_learn import from_sklearn, to_sklearn
+from bellmix._estimators.scikit_learn import from_sklearn, refuse_overrides, to_sklearn
 from bellmix._input.arguments import RandomState, c_reg_covar, check_arguments, check_choices
 from bellmix._input.arrays import as_doubles
 from bellmix._input.columns import check_same_names, column_names
+from bellmix._input.nulls import warn_about_nulls
 from bellmix._model.fit import Report, run_step
 from bellmix._model.handle import Model, Parameters
 
@@ -159,6 +160,7 @@ class GaussianMixture(Mixture):
         batch. After that each batch, of any size, takes one step. The stream should be shuffled.
         """
         check_arguments(self)
+        refuse_overrides(self)
         inits = self.weights_init, self.means_init, self.precisions_init
         if self.__sklearn_is_fitted__():
             model, rows = self._prepare(X, sample_weight)
@@ -173,6 +175,7 @@ class GaussianMixture(Mixture):
                 f"partial_fit cannot go from {model.n_components} components "
                 f"to n_components={self.n_components}"
             )
+        warn_about_nulls(rows, model.column_names(), stacklevel=2)
         options = FitOptions(reg_covar=c_reg_covar(self.reg_covar), freeze=self._frozen())
         with self._computation(rows) as compute:
             result = run_step(model, rows, options, compute, self.learning_decay, self._seen)

@@ -1,14 +1,37 @@
-"""Copies to and from scikit-learn's own estimators."""
+"""Copies to and from scikit-learn's own estimators, and what of theirs cannot be overridden."""
 
 import copy
 from typing import Any, TypeVar
 
+import sklearn.mixture
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bellmix._estimators.attributes import PARAMETER_ATTRIBUTES
 from bellmix._input.arrays import as_doubles
 
 _Estimator = TypeVar("_Estimator")
+
+
+# The private methods that scikit-learn's mixtures call as they work.
+_STEPS = sorted(
+    name
+    for cls in (sklearn.mixture.GaussianMixture, sklearn.mixture.BayesianGaussianMixture)
+    for name in set(dir(cls)) - set(dir(BaseEstimator))
+    if name.startswith("_") and not name.startswith("__") and callable(getattr(cls, name))
+)
+
+
+def refuse_overrides(mixture: object) -> None:
+    """Raise if a subclass, a mixin or an assignment supplies a step that would never be called."""
+    for name in _STEPS:
+        step = getattr(mixture, name, None)
+        if step and not str(getattr(step, "__module__", "")).startswith("sklearn.mixture"):
+            raise TypeError(
+                f"{type(mixture).__name__} overrides {name}, a private step of scikit-learn's that "
+                "bellmix never calls. Derive from scikit-learn's class instead, or see whether "
+                "freeze, sample_weight or warm_start does the job."
+            )
 
 
 def from_sklearn(fitted: Any, their_class: type, our_class: type[_Estimator]) -> _Estimator:

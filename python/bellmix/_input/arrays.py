@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+from sklearn import config_context, get_config
 from sklearn.utils import check_array
 
 from bellmix import _capi
 from bellmix._capi import Compute
 from bellmix._capi.computation import Computation, Listener
-from bellmix._input.dlpack import GpuMatrix, gpu_address, is_on_gpu, to_host
+from bellmix._input.dlpack import GpuMatrix, array_library, exported_address, is_on_gpu, to_host
 
 Float64Array = NDArray[np.float64]
 FloatArray = NDArray[np.floating[Any]]
@@ -28,7 +29,7 @@ def address(array: NDArray[Any] | None) -> int | None:
     """Where an array's data starts. The caller keeps the array alive."""
     if array is None:
         return None
-    return array.ctypes.data if isinstance(array, np.ndarray) else gpu_address(array)
+    return array.ctypes.data if isinstance(array, np.ndarray) else exported_address(array)
 
 
 def copy_from(pointer: int, shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
@@ -38,13 +39,25 @@ def copy_from(pointer: int, shape: tuple[int, ...], dtype: DTypeLike = np.float6
     return array
 
 
+def _nat_as_nan(floats: NDArray[Any], source: Any) -> NDArray[Any]:
+    """NumPy converts NaT, the missing time, to the least int64. Only NaT differs from itself."""
+    is_nat = np.asarray(floats == -(2.0**63))
+    if not is_nat.any():
+        return floats
+    suspects = np.asarray(source)[is_nat]
+    is_nat[is_nat.copy()] = suspects != suspects
+    return np.where(is_nat, np.nan, floats)
+
+
 def as_doubles(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Float64Array:
     """Convert to C-ordered float64, naming the argument in any error."""
     try:
-        array = np.asarray(to_host(values))
-        if array.dtype.kind == "c":
+        given = np.asarray(to_host(values))
+        if given.dtype.kind == "c":
             raise ValueError("it is complex")
-        array = np.asarray(array, dtype=np.float64, order="C")
+        array = np.asarray(given, dtype=np.float64, order="C")
+        if given.dtype.kind in "mMO":
+            array = _nat_as_nan(array, given)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must be an array of real numbers: {error}") from None
     if shape is not None and array.shape != shape:
@@ -78,15 +91,16 @@ def _as_matrix(X: Any, min_rows: int) -> FloatArray:
     if isinstance(X, np.ma.MaskedArray):  # check_array would take what lies under the mask
         X = np.where(X.mask, np.nan, X.data) if X.mask.any() else X.data
     # The library looks for NaN and infinity itself, and names the row and column.
-    matrix = check_array(
-        X,
-        dtype=list(_DTYPE_CODES),
-        order="C",
-        ensure_all_finite=False,
-        ensure_min_samples=min_rows,
-        input_name="X",
-    )
-    return matrix
+    with config_context(array_api_dispatch=False):
+        matrix = check_array(
+            X,
+            dtype=list(_DTYPE_CODES),
+            order="C",
+            ensure_all_finite=False,
+            ensure_min_samples=min_rows,
+            input_name="X",
+        )
+    return _nat_as_nan(matrix, X)
 
 
 def _row_stride(matrix: FloatArray) -> int | None:
@@ -113,11 +127,12 @@ class Rows:
         self.missing = missing
         self._matrix: FloatArray | GpuMatrix
         self.device: str | None = None  # the GPU that holds the rows
+        self._library = None if is_bare(X) else array_library(X)
         if not is_bare(X) and is_on_gpu(X):
             self._matrix = on_gpu = GpuMatrix(X, min_rows)
             self.device, data, stride = on_gpu.device, on_gpu.address, on_gpu.stride
         else:
-            matrix = _as_matrix(X, min_rows)
+            matrix = _as_matrix(X if is_bare(X) else to_host(X), min_rows)
             stride = _row_stride(matrix) or 0
             self._matrix = matrix if stride else matrix.copy()
             data = address(self._matrix)
@@ -139,6 +154,24 @@ class Rows:
             sample_weight = np.full(self.n_rows, sample_weight)
         return as_doubles(sample_weight, "sample_weight", (self.n_rows,))
 
+    def null_state(self) -> Float64Array:
+        """What bmx_find_nulls keeps of each column, once it has seen these rows."""
+        state, nulls = np.zeros((self.n_columns, _capi.NULL_STATE)), np.empty(self.n_columns)
+        if not isinstance(self._matrix, GpuMatrix):
+            _capi.lib.bmx_find_nulls(self.struct, address(state), address(nulls))
+        elif self.n_rows and (columns := self._may_hold_nulls(self._matrix)):
+            state[columns] = Rows(self._matrix.columns(columns), self._weights).null_state()
+        return state
+
+    def _may_hold_nulls(self, on_gpu: GpuMatrix) -> list[int]:
+        """The columns to copy to the host: those with a NaN, or an extreme that is a code."""
+        if self._weights is not None and not self._weights.all():
+            return list(range(self.n_columns))  # the extremes may be rows that do not count
+        extremes, nulls = on_gpu.extremes(), np.empty(self.n_columns)
+        beside_zero = Rows(np.vstack([extremes, np.zeros(self.n_columns)]))
+        _capi.lib.bmx_find_nulls(beside_zero.struct, None, address(nulls))
+        return list(np.flatnonzero((nulls != 0) | ~np.isfinite(extremes).all(axis=0)).tolist())
+
     def total_weight(self) -> float:
         return float(self.n_rows if self._weights is None else self._weights.sum())
 
@@ -153,13 +186,20 @@ class Rows:
             with Computation(self.device or device, n_threads, listener) as compute:
                 yield compute
         except ValueError as error:
-            if self.missing == "error" and self.n_rows and math.isnan(self._matrix.min()):
+            if self.missing == "error" and self.n_rows and self._holds_nan():
                 error.args = (
                     f'{error}; to take NaN as a missing value, pass missing="marginalize"',
                 )
             raise
 
+    def _holds_nan(self) -> bool:
+        matrix = self._matrix
+        return math.isnan((matrix.extremes() if isinstance(matrix, GpuMatrix) else matrix).min())
+
     def new_result(self, *columns: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
         """An array with an entry for each row, by default of the rows' float type."""
         new = self._matrix.new_array if isinstance(self._matrix, GpuMatrix) else np.empty
-        return new((self.n_rows, *columns), np.dtype(dtype or self._matrix.dtype))
+        result = new((self.n_rows, *columns), np.dtype(dtype or self._matrix.dtype))
+        if self._library and not self.device and get_config()["array_api_dispatch"]:
+            result = self._library.from_numpy(result)
+        return result

@@ -17,6 +17,12 @@ def _header(X: Any) -> Any:
     return X._meta if hasattr(type(X), "to_dask_array") else X
 
 
+def _listed(X: object) -> list[str] | None:
+    """The names of a frame such as Polars', which scikit-learn 1.6 sees only before Polars 2."""
+    names = getattr(X, "columns", None)
+    return names if isinstance(names, list) and all(type(n) is str for n in names) else None
+
+
 def column_names(X: object) -> list[str] | None:
     """The names that scikit-learn would record as `feature_names_in_`."""
     if is_bare(X):
@@ -24,13 +30,16 @@ def column_names(X: object) -> list[str] | None:
     # On a scratch estimator, so that a fit that fails changes nothing.
     scratch = BaseEstimator()
     validate_data(scratch, _header(X), skip_check_array=True, ensure_2d=False)
-    return list(scratch.feature_names_in_) if hasattr(scratch, "feature_names_in_") else None
+    return list(scratch.feature_names_in_) if hasattr(scratch, "feature_names_in_") else _listed(X)
 
 
 def check_names(estimator: Any, X: object) -> None:
     """Raise or warn, as scikit-learn does, if X has other column names than the fit saw."""
-    if not is_bare(X) or hasattr(estimator, "feature_names_in_"):
+    wanted = list(getattr(estimator, "feature_names_in_", ()))
+    if (wanted or not is_bare(X)) and _listed(X) != wanted:
         validate_data(estimator, _header(X), reset=False, skip_check_array=True, ensure_2d=False)
+        if _listed(X):
+            check_same_names(X, wanted, "X")
 
 
 def check_same_names(X: object, wanted: list[str] | None, name: str) -> None:

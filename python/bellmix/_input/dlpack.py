@@ -71,12 +71,12 @@ def _working_on(array: Any, library: Any) -> AbstractContextManager[object]:
 
 
 def to_host(array: Any) -> Any:
-    """A NumPy copy of an array that is on a GPU; anything else as it is."""
-    if not is_on_gpu(array):
+    """A tensor of PyTorch's, or any array on a GPU, as NumPy's; anything else as it is."""
+    if isinstance(array, np.ndarray) or not (array_library(array) or is_on_gpu(array)):
         return array
     name = _library(array).__name__
     if name == "torch":
-        return array.detach().cpu().numpy()
+        return (array.float() if "bfloat16" in str(array.dtype) else array).numpy(force=True)
     return array.get() if name == "cupy" else np.asarray(array)
 
 
@@ -120,7 +120,7 @@ def export(array: Any, stream: int) -> tuple[object, _Tensor]:
     return capsule, tensor
 
 
-def gpu_address(array: Any) -> int | None:
+def exported_address(array: Any) -> int | None:
     """Where an array's data starts. The caller keeps the array alive."""
     _capsule, tensor = export(array, LEGACY_DEFAULT_STREAM)
     return int(tensor.data + tensor.byte_offset) if tensor.data else None
@@ -151,11 +151,20 @@ class GpuMatrix:
             in_place = strides[1] == 1 and strides[0] >= X.shape[1]
             self.stride: int = strides[0] if in_place else X.shape[1]
             self._array = X if in_place else row_major(X)
-        self.address = gpu_address(self._array)
+        self.address = exported_address(self._array)
         self.device = f"cuda:{self._array.__dlpack_device__()[1]}"
 
-    def min(self) -> float:
-        return float(self._array.min())
+    def extremes(self) -> Any:
+        """Each column's least and greatest value, or NaN if it has one: (2, d), on the host."""
+        X, library = self._array, _library(self._array)
+        with _working_on(X, library):
+            ends = (X.amin(0), X.amax(0)) if library.__name__ == "torch" else (X.min(0), X.max(0))
+            return np.array([to_host(end) for end in ends])
+
+    def columns(self, indices: list[int]) -> Any:
+        """A copy of some columns, on the host."""
+        with _working_on(self._array, _library(self._array)):
+            return to_host(self._array[:, indices])
 
     def new_array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
         """An empty array of the rows' library, on their device."""

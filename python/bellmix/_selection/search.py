@@ -28,6 +28,7 @@ from bellmix._input.arguments import (
 )
 from bellmix._input.arrays import Rows
 from bellmix._input.columns import column_names
+from bellmix._input.nulls import warn_about_nulls
 from bellmix._model.fit import Report
 from bellmix._model.handle import Model, c_names
 from bellmix._selection.result import Candidate, Selection
@@ -80,6 +81,7 @@ def select(
     options.column_names = c_names(names)
     options.seed = draw_seed(estimator_arguments.get("random_state", 0))
     rows = Rows(X, sample_weight, min_rows=2, missing=template.missing)
+    warn_about_nulls(rows, names, stacklevel=2)
     handle = Handle()
     try:
         with (

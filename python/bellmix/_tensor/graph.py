@@ -24,6 +24,7 @@ from bellmix._tensor.views import (
     dtype_code,
     is_plain,
     leader,
+    needs_gradient,
     plain_view,
     writable,
 )
@@ -196,9 +197,16 @@ class Program(_Native):
             if not self._free.alive:
                 raise ValueError("the program is closed")
             lib.bmx_program_run(self._handle, len(views), names, tensors)
+        for name in out:
+            views[name].mark_written()
         return results
 
     def _dense(self, array: Any, name: str) -> View:
+        if needs_gradient(array):
+            raise ValueError(
+                f"{name} needs a gradient, which a program does not carry. Detach it, or call the "
+                "operations one by one."
+            )
         if is_plain(array):
             return plain_view(array, name, self._inputs[name][1])
         view = View(array, name, stream=LEGACY_DEFAULT_STREAM)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from bellmix._tensor.views import (
     axis_list,
     is_plain,
     leader,
+    needs_gradient,
     plain_view,
     writable,
 )
@@ -45,9 +47,20 @@ def _call(
         elif device is not None:
             compute.device = c_string(device)
         function(*arguments, compute, out.struct)
+        out.mark_written()
     else:
+        out.mark_written()  # first, since Ctrl-C leaves it partly written
         with Computation(device, threads) as compute:
             function(*arguments, compute, out.struct)
+
+
+def _with_gradient(name: str, operation: Any, out: Any, *arguments: Any) -> Any:
+    """Call an operation, which takes only its arrays, through its class in gradients.py."""
+    if out is not None:
+        raise ValueError("out cannot take a result that needs a gradient; drop it, or detach()")
+    from bellmix._tensor import gradients  # not sooner: PyTorch is optional
+
+    return getattr(gradients, name).apply(operation, *arguments)
 
 
 def _axes(axis: Axis, x: View) -> tuple[int, set[int]]:
@@ -89,8 +102,11 @@ def softmax(
 
     `x` is a NumPy, PyTorch or CuPy array of float16, bfloat16, float32 or float64, and the result
     is of the same kind. `out` receives it, and may be `x`. `device=None` works where `x` is.
-    A NaN, a +inf or nothing but -inf makes its whole group NaN. No gradient is recorded.
+    A NaN, a +inf or nothing but -inf makes its whole group NaN. PyTorch's gradients are carried.
     """
+    if needs_gradient(x):
+        operation = partial(softmax, axis=axis, device=device, n_threads=n_threads)
+        return _with_gradient("Softmax", operation, out, x, axis)
     return _normalize(lib.bmx_softmax, x, axis, out, device, n_threads)
 
 
@@ -103,6 +119,9 @@ def log_softmax(
     n_threads: int | None = None,
 ) -> Any:
     """Return the logarithm of `softmax`, which stays accurate where that underflows."""
+    if needs_gradient(x):
+        operation = partial(log_softmax, axis=axis, device=device, n_threads=n_threads)
+        return _with_gradient("LogSoftmax", operation, out, x, axis)
     return _normalize(lib.bmx_log_softmax, x, axis, out, device, n_threads)
 
 
@@ -119,6 +138,10 @@ def logsumexp(
 
     `keepdims` leaves those axes in the result, with length 1. An empty group gives -inf.
     """
+    if needs_gradient(x):
+        where: dict[str, Any] = {"axis": axis, "device": device, "n_threads": n_threads}
+        operation = partial(logsumexp, keepdims=keepdims, **where)
+        return _with_gradient("LogSumExp", operation, out, x, axis, partial(softmax, **where))
     view = View(x, "x", types=_FLOATS)
     bits, axes = _axes(axis, view)
     shape = tuple(
@@ -154,6 +177,9 @@ def squared_difference(
     takes the other's type. For quantised uint8, int8 or int16, where q stands for scale * (q - zero
     point), give `scales` and `zero_points` for `a`, `b` and the result.
     """
+    if scales is None and zero_points is None and (needs_gradient(a) or needs_gradient(b)):
+        operation = partial(squared_difference, device=device, n_threads=n_threads)
+        return _with_gradient("SquaredDifference", operation, out, a, b)
     if is_plain(a) and not is_plain(b):
         right = View(b, "b")
         left = plain_view(a, "a", right.dtype)

@@ -71,6 +71,14 @@ def is_plain(value: object) -> bool:
     return type(value) in _PLAIN
 
 
+def needs_gradient(array: Any) -> bool:
+    """Whether PyTorch is following this array, in backward or in forward mode."""
+    if not hasattr(array, "requires_grad") or not (torch := array_library(array)):
+        return False
+    has_tangent = torch.autograd.forward_ad.unpack_dual(array).tangent is not None
+    return has_tangent or bool(array.requires_grad and torch.is_grad_enabled())
+
+
 class View:
     """A bmx_tensor, with the array that it points into."""
 
@@ -129,7 +137,7 @@ class View:
 
     def _take_exported(self, array: Any, name: str, writes: bool, stream: int) -> Any:
         if self.library.__name__ == "torch" and (array.requires_grad or array.is_neg()):
-            if writes:
+            if writes and (array.is_neg() or needs_gradient(array)):
                 raise ValueError(f"{name} must be a plain tensor that needs no gradient")
             array = array.detach().resolve_neg()
         self._capsule, tensor = export(array, stream)
@@ -162,6 +170,11 @@ class View:
         if shape != self.shape or repeats or self.library.__name__ in ("cupy", "jax"):
             return self.new_array(shape)
         return self.library.empty_like(self.array)
+
+    def mark_written(self) -> None:
+        """Raise a tensor's version, so that PyTorch refuses a gradient that needs the old one."""
+        if self.library.__name__ == "torch" and not self.array.is_inference():
+            self.library.autograd.graph.increment_version(self.array)
 
     def current_stream(self) -> int | None:
         """The CUDA stream that the array's library is working in. Without one, calls wait."""

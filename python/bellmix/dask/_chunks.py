@@ -1,7 +1,7 @@
 """A Dask collection as the library's rows: each chunk is a block that stays where it is."""
 
 import math
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import dask
@@ -9,9 +9,9 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from bellmix._input.arrays import Rows, as_doubles
+from bellmix._input.arrays import Float64Array, Rows, as_doubles
 from bellmix.dask._passes import Passes
-from bellmix.dask._source import answer_request
+from bellmix.dask._source import add_replies, answer_request
 
 
 def _is_frame(X: object) -> bool:
@@ -68,6 +68,14 @@ def _answer(
         return answer_request(request, index, rows, compute)
 
 
+def _null_state(_request: bytes, _index: int, chunk: Any, weights: Any = None) -> bytes:
+    return Rows(chunk, weights, min_rows=0).null_state().tobytes()
+
+
+def _merge_null_states(*states: bytes) -> bytes:
+    return bytes(np.max([np.frombuffer(state) for state in states], axis=0).tobytes())
+
+
 class ChunkedRows(Rows):
     """Rows with a source in place of data. Their number is not known."""
 
@@ -79,13 +87,19 @@ class ChunkedRows(Rows):
         self._arrays = [self.matrix]
         if sample_weight is not None:
             self._arrays.append(_as_weights(sample_weight, self.matrix))
-        self._passes: Passes | None = None
+
+    @cached_property
+    def _passes(self) -> Passes:
+        return Passes(self._arrays)
 
     def ask(self, request: bytes, device: str | None, n_threads: int) -> bytes:
         """Have every chunk answer a request, and add the replies."""
-        self._passes = self._passes or Passes(self._arrays)
         answer = partial(_answer, device=device, n_threads=n_threads, missing=self.missing)
-        return self._passes.run(answer, request)
+        return self._passes.run(answer, request, add_replies)
+
+    def null_state(self) -> Float64Array:
+        merged = self._passes.run(_null_state, b"", _merge_null_states)
+        return np.frombuffer(merged).reshape(self.n_columns, -1).copy()
 
     def map(self, function: Any, *arguments: Any, like: NDArray[Any]) -> Any:
         """A lazy array of `function(chunk, *arguments)`, with rows like those of `like`."""

@@ -9,7 +9,7 @@ from typing import Any
 import dask
 import distributed
 
-from bellmix.dask._source import add_replies
+_Task = Callable[..., bytes]
 
 # Replies that one task adds up. The tree depends on the number of chunks alone, so the bits do not
 # depend on the workers.
@@ -45,20 +45,27 @@ class Passes:
         self._client: Any = owner if isinstance(owner, distributed.Client) else None
         # Without workers there is nowhere to spill chunks to, so each pass reads them anew.
         if self._client:
-            arrays = self._client.persist(arrays)
-            self._futures = self._client.futures_of(arrays[0])
-            distributed.wait(self._futures)
-        self._blocks = list(zip(*(array.to_delayed().ravel() for array in arrays), strict=True))
+            chunks = [self._futures(array) for array in self._client.persist(arrays)]
+            distributed.wait(chunks[0])
+        else:
+            chunks = [array.to_delayed().ravel() for array in arrays]
+        self._blocks = list(zip(*chunks, strict=True))
 
-    def run(self, answer: Callable[..., bytes], request: bytes) -> bytes:
-        """The sum of `answer(request, index, *chunks)` over the blocks."""
+    def _futures(self, persisted: Any) -> list[Any]:
+        """One for each chunk, in order. Workers keep a chunk for as long as its future lives."""
+        futures = {future.key: future for future in self._client.futures_of(persisted)}
+        return [futures[key] for key in dask.core.flatten(persisted.__dask_keys__())]
+
+    def run(self, answer: _Task, request: bytes, add: _Task) -> bytes:
+        """The results of `answer(request, index, *chunks)` for the blocks, combined by `add`."""
         if not self._client:
-            return bytes(self._graph(answer, request, [None] * len(self._blocks)).compute())
+            return bytes(self._graph(answer, request, add, [None] * len(self._blocks)).compute())
         while True:
-            holders = self._client.who_has(self._futures)
-            owners = [holders.get(block[0].key, ()) for block in self._blocks]
+            matrices = [block[0] for block in self._blocks]
+            holders = self._client.who_has(matrices)
+            owners = [holders.get(matrix.key, ()) for matrix in matrices]
             workers = assign(owners, self._client.nthreads())
-            future = self._client.compute(self._graph(answer, request, workers))
+            future = self._client.compute(self._graph(answer, request, add, workers))
             try:
                 if reply := self._wait(future, {worker for worker in workers if worker}):
                     return reply
@@ -78,9 +85,7 @@ class Passes:
                     return None
                 seconds *= 1.5  # a large reply needs time to arrive in one piece
 
-    def _graph(
-        self, answer: Callable[..., bytes], request: bytes, workers: list[str | None]
-    ) -> Any:
+    def _graph(self, answer: _Task, request: bytes, add: _Task, workers: list[str | None]) -> Any:
         shared, task = as_node(request), dask.delayed(answer, pure=False)
         replies = []
         for index, (block, worker) in enumerate(zip(self._blocks, workers, strict=True)):
@@ -88,5 +93,5 @@ class Passes:
                 replies.append(task(shared, index, *block))
         while len(replies) > 1:
             groups = (replies[i : i + _FAN_IN] for i in range(0, len(replies), _FAN_IN))
-            replies = [dask.delayed(add_replies, pure=False)(*group) for group in groups]
+            replies = [dask.delayed(add, pure=False)(*group) for group in groups]
         return replies[0]

@@ -64,16 +64,18 @@ def test_graph(put, device):
     assert_accurate("softmax", fetch(got), values.T, -1)
 
 
-def test_torch_bfloat16_and_gradients(device):
+def test_torch_bfloat16(device):
     torch = pytest.importorskip("torch")
     x = torch.linspace(-9, 9, 600, device=device if "cuda" in device else "cpu").reshape(20, 30)
     x = x.bfloat16().requires_grad_()
     got = bellmix.softmax(x, device=device)
-    assert (got.dtype, got.requires_grad) == (torch.bfloat16, False)
-    assert_allclose(fetch(got.double()), fetch(x.detach().double().softmax(-1)), rtol=2**-7)
+    assert (got.dtype, got.requires_grad) == (torch.bfloat16, True)
+    assert_allclose(
+        fetch(got.detach().double()), fetch(x.detach().double().softmax(-1)), rtol=2**-7
+    )
     assert torch.equal(bellmix.squared_difference(x, 1.5, device=device), (x - 1.5) ** 2)
     with pytest.raises(ValueError, match="needs no gradient"):
-        bellmix.softmax(got, out=x, device=device)
+        bellmix.softmax(got.detach(), out=x, device=device)
 
 
 def test_work_follows_the_current_stream(device):
