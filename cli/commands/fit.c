@@ -46,12 +46,27 @@ static bool choose_shape(fit_settings *settings, const bmx_parameters *init)
     return true;
 }
 
+static const bmx_criteria NO_CRITERIA = {sizeof NO_CRITERIA, NAN, NAN, NAN};
+
+/* Row weights that are no counts leave a sound fit, but only its log-likelihood means anything. */
+static bool find_criteria(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
+                          bmx_criteria *criteria)
+{
+    bmx_status status =
+        bmx_information_criteria(model, bmx_model_n_parameters(model), rows, compute, criteria);
+    if (status == BMX_ERR_DATA) {
+        note("there is no BIC or AIC: %s", bmx_last_error());
+        status = bmx_log_likelihood(model, rows, compute, &criteria->log_likelihood, NULL);
+    }
+    return succeeded(status, NULL);
+}
+
 static void print_fit(const bmx_model *model, const bmx_fit_report *report, size_t n_rows,
-                      double log_likelihood, bool json)
+                      bmx_criteria criteria, bool json)
 {
     const double total_weight = report->total_weight;
     const bmx_parameters parameters = parameters_of(model);
-    const double bic = bmx_bic(model, log_likelihood, total_weight);
+    const double log_likelihood = criteria.log_likelihood, bic = criteria.bic;
     if (!json) {
         note("fitted %zu row%s in %zu iteration%s: log-likelihood %.9g, BIC %.9g", n_rows,
              plural(n_rows), report->n_iter, plural(report->n_iter), log_likelihood, bic);
@@ -61,7 +76,7 @@ static void print_fit(const bmx_model *model, const bmx_fit_report *report, size
     json_t *extra =
         json_pack("{sI so so so so sI sb}", "n_rows", (json_int_t)n_rows, "total_weight",
                   json_finite(total_weight), "log_likelihood", json_finite(log_likelihood), "bic",
-                  json_finite(bic), "aic", json_finite(bmx_aic(model, log_likelihood)), "n_iter",
+                  json_finite(bic), "aic", json_finite(criteria.aic), "n_iter",
                   (json_int_t)report->n_iter, "converged", report->converged);
     if (report->posterior)
         json_object_set_new(extra, "lower_bound", json_finite(report->lower_bound));
@@ -81,7 +96,7 @@ static void keep_unfinished(const bmx_model *model, const bmx_fit_report *report
             last_note("%s", bmx_last_error());
         free(path);
     }
-    print_fit(model, report, n_rows, NAN, settings->json);
+    print_fit(model, report, n_rows, NO_CRITERIA, settings->json);
     flush_output();
 }
 
@@ -89,18 +104,15 @@ static bool fit_dataset(const dataset *data, fit_settings *settings)
 {
     bmx_model *model = NULL;
     bmx_fit_report *report = NULL;
-    double log_likelihood = 0;
+    bmx_criteria criteria = NO_CRITERIA;
     settings->fit.column_names = (const char *const *)data->names;
     settings->fit.keep_if_cancelled = true;
-    bool ok =
-        fit_and_report(&data->rows, &settings->fit, &settings->compute, settings->checkpoint,
-                       &model, &report) &&
-        !interrupted() &&
-        succeeded(bmx_log_likelihood(model, &data->rows, &settings->compute, &log_likelihood, NULL),
-                  NULL);
+    bool ok = fit_and_report(&data->rows, &settings->fit, &settings->compute, settings->checkpoint,
+                             &model, &report) &&
+              !interrupted() && find_criteria(model, &data->rows, &settings->compute, &criteria);
     if (ok) {
         ok = save_model(model, settings->output, BMX_MODEL_AUTO);
-        print_fit(model, report, data->rows.n_rows, log_likelihood, settings->json);
+        print_fit(model, report, data->rows.n_rows, criteria, settings->json);
     } else if (model && interrupted()) {
         keep_unfinished(model, report, data->rows.n_rows, settings);
     }

@@ -36,8 +36,20 @@ BMX_API bmx_status bmx_log_likelihood(const bmx_model *model, const bmx_rows *ro
                                       const bmx_compute *compute, double *log_likelihood,
                                       double *total_weight);
 
-/* Information criteria from those two sums; lower is better. */
+/* Information criteria from those two sums; lower is better. BIC is NaN for a total weight under 1.
+ */
 BMX_API double bmx_bic(const bmx_model *model, double log_likelihood, double total_weight);
 BMX_API double bmx_aic(const bmx_model *model, double log_likelihood);
+
+typedef struct {
+    size_t size;
+    double log_likelihood, bic, aic;
+} bmx_criteria;
+
+/* The same from the rows, for so many free parameters: usually bmx_model_n_parameters(). Set
+ * criteria->size first. Row weights that cannot be counts are BMX_ERR_DATA: see docs/fitting.md. */
+BMX_API bmx_status bmx_information_criteria(const bmx_model *model, size_t n_parameters,
+                                            const bmx_rows *rows, const bmx_compute *compute,
+                                            bmx_criteria *criteria);
 
 #endif

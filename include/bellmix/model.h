@@ -77,8 +77,13 @@ BMX_API bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *
 /* Writes the covariances, precisions or precision factors to `out`. */
 BMX_API bmx_status bmx_model_spread(const bmx_model *model, bmx_spread form, double *out);
 
-/* The number of free parameters, as BIC and AIC count them. */
+/* The number of free parameters, as BIC and AIC count them. Those that the fit which made the model
+ * froze are left out; a model file does not record them. */
 BMX_API size_t bmx_model_n_parameters(const bmx_model *model);
+
+/* The same for k components of d columns, less what the BMX_FREEZE_ bits in `freeze` name. 0 for an
+ * unknown form. */
+BMX_API size_t bmx_free_parameters(bmx_form form, size_t k, size_t d, unsigned freeze);
 
 /* Draws n rows: `rows` is [n][d], and `labels`, which may be null, is [n]. Each row is an
  * independent draw that depends only on the seed and on its number, counted from `first`, so a

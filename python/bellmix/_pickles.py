@@ -5,11 +5,16 @@ from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
+import numpy as np
+
 # Constructor arguments that an estimator's pickle lacks, with the value that keeps its behaviour.
 _ADDED_ARGUMENTS: dict[str, Any] = {}
 
 # Attributes that a fitted estimator's pickle may lack, each as a function of its state.
-_ADDED_ATTRIBUTES: dict[str, Callable[[dict[str, Any]], Any]] = {}
+_ADDED_ATTRIBUTES: dict[str, Callable[[dict[str, Any]], Any]] = {
+    # Release 0.1.0 took weights of any sum. Only the library's own fits have _added_variances.
+    "_weight_sum": lambda state: np.sum(state["weights_"]) if "_added_variances" in state else 1.0,
+}
 
 # Release 0.1.0 pickled public functions, as in a FunctionTransformer, under these modules' names.
 for _name in ("_archive", "_fisher", "_gaussian_mixture", "_graph", "_select", "_tensors"):

@@ -25,6 +25,17 @@ static void posteriors_match_yael(void **state)
     assert_ok(bmx_log_likelihood(model, &rows, NULL, &total, &weight));
     assert_near(bmx_bic(model, total, weight), 2 * 8.904802 + 9 * log(3), 1e-5);
     assert_near(bmx_aic(model, total), 2 * 8.904802 + 18, 1e-5);
+    assert_true(isnan(bmx_bic(model, total, 0.5)));
+
+    bmx_criteria criteria = {.size = sizeof criteria};
+    const size_t n_free = bmx_free_parameters(BMX_DIAG, 2, 2, BMX_FREEZE_MEANS);
+    assert_ok(bmx_information_criteria(model, n_free, &rows, NULL, &criteria));
+    assert_near(criteria.bic, 2 * 8.904802 + 5 * log(3), 1e-5);
+    assert_near(criteria.aic, 2 * 8.904802 + 10, 1e-5);
+    bmx_rows proportions = rows;
+    proportions.weights = (const double[]){0.6, 0.3, 0.1};
+    assert_refused(bmx_information_criteria(model, n_free, &proportions, NULL, &criteria),
+                   BMX_ERR_DATA, "counts of rows");
     bmx_model_free(model);
 }
 

@@ -137,14 +137,6 @@ def test_samples_follow_the_model(covariance_type):
         assert_allclose(np.cov(X[labels == j].T), matrix, atol=0.03)
 
 
-def test_sample_reads_edited_covariances(blobs):
-    model = GaussianMixture(random_state=0).fit(blobs)
-    score = model.score(blobs)
-    model.covariances_ *= 1e-12
-    assert model.sample(100)[0].std(0).max() < 1e-4
-    assert model.score(blobs) == score
-
-
 def test_save_and_load(blobs, covariance_type, tmp_path):
     model = GaussianMixture(3, covariance_type=covariance_type).fit(blobs)
     for _ in ("as fitted", "as edited"):
@@ -153,7 +145,7 @@ def test_save_and_load(blobs, covariance_type, tmp_path):
         assert (loaded.n_components, loaded.covariance_type) == (3, covariance_type)
         assert_array_equal(loaded.score_samples(blobs), model.score_samples(blobs))
         model.means_ += 1
-        model.weights_[0] = 0
+        model.weights_[:] = 0, 0.25, 0.75
 
 
 def test_a_loaded_model_can_start_a_fit(blobs, tmp_path):

@@ -107,6 +107,7 @@ def test_edits_after_a_fit_take_effect(blobs, covariance_type):
         before = ours.score(blobs)
         for model in (ours, theirs):
             getattr(model, name)[0] *= 1.5
+            model.weights_ /= model.weights_.sum()
         assert ours.score(blobs) != before
         assert_same_scores(ours, theirs, blobs)
 

@@ -48,6 +48,10 @@ class Outputs(Sized):
     )
 
 
+class Criteria(Sized):
+    _fields_ = members((c_double, "log_likelihood bic aic"))
+
+
 class Prior(Sized):
     _fields_ = members(
         (c_int, "weight_prior"),
@@ -121,8 +125,8 @@ _SIGNATURES = {
     "bmx_sample": (STATUS, Handle, ctypes.c_uint64, ctypes.c_uint64, c_size_t, c_void_p, c_void_p),
     "bmx_evaluate": (STATUS, Handle, *_WORK, POINTER(Outputs)),
     "bmx_log_likelihood": (STATUS, Handle, *_WORK, POINTER(c_double), POINTER(c_double)),
-    "bmx_bic": (c_double, Handle, c_double, c_double),
-    "bmx_aic": (c_double, Handle, c_double),
+    "bmx_free_parameters": (c_size_t, c_uint, c_size_t, c_size_t, c_uint),
+    "bmx_information_criteria": (STATUS, Handle, c_size_t, *_WORK, POINTER(Criteria)),
     "bmx_fit_with_checkpoint": (STATUS, *_FIT, c_char_p, _MADE, POINTER(POINTER(FitReport))),
     "bmx_partial_fit": (STATUS, Handle, *_FIT, POINTER(Online), _MADE),
     "bmx_adapt": (STATUS, Handle, _ROWS, POINTER(AdaptOptions), _COMPUTE, _MADE),

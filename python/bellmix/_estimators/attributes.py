@@ -1,7 +1,8 @@
 """Keeps an estimator's fitted attributes and the library's model in step.
 
 The attributes are the truth: users assign them and edit them in place. The model is a cache, good
-for as long as they hold the same bytes.
+for as long as they hold the same bytes. Three attributes state the covariances; when one has been
+edited, the next use makes the others follow it.
 """
 
 from typing import Any
@@ -9,34 +10,39 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from bellmix._capi.forms import covariances_shape
+from bellmix._capi.forms import component_shape, covariances_shape
 from bellmix._capi.mixture import Representation
 from bellmix._input.arguments import check_arguments
 from bellmix._input.arrays import Float64Array, as_doubles
 from bellmix._model.handle import Model, Parameters
 
-# Scoring reads the first of these that the estimator has.
-_COVARIANCE_ATTRIBUTES = {
-    Representation.PRECISION_FACTORS: "precisions_cholesky_",
-    Representation.COVARIANCES: "covariances_",
-    Representation.PRECISIONS: "precisions_",
+# Of those that agree, the model is made from the first.
+_REPRESENTATIONS = {
+    "precisions_cholesky_": Representation.PRECISION_FACTORS,
+    "covariances_": Representation.COVARIANCES,
+    "precisions_": Representation.PRECISIONS,
 }
-PARAMETER_ATTRIBUTES = ("weights_", "means_", *_COVARIANCE_ATTRIBUTES.values())
-_FOR_SCORING = Representation.PRECISION_FACTORS
+PARAMETER_ATTRIBUTES = ("weights_", "means_", *_REPRESENTATIONS)
+
+# Two of them agree if no entry (i, j) differs by more than this times sqrt(a_ii a_jj). It leaves
+# room for a matrix that was inverted in float32.
+_AGREEMENT = 1e-2
+
+_Arrays = dict[str, Float64Array]
 
 
-class _Snapshot:
-    """The bytes of an estimator's parameters, with all else that its model depends on."""
+class _Cache:
+    """A model, with copies of all that it was made from."""
 
-    def __init__(self, heading: object, arrays: list[Float64Array]) -> None:
-        self._heading = heading
-        self._copies = [array.tobytes() for array in arrays]
+    def __init__(self, estimator: Any, model: Model) -> None:
+        arrays = _read(estimator)
+        self.model, self.heading = model, _heading(estimator, arrays)
+        self._copies = {name: (array.shape, array.tobytes()) for name, array in arrays.items()}
 
-    def matches(self, heading: object, arrays: list[Float64Array]) -> bool:
+    def is_edited(self, name: str, array: Float64Array) -> bool:
+        shape, copy = self._copies.get(name, (None, b""))
         # Unlike ==, startswith compares with an array's memory in place.
-        return heading == self._heading and all(
-            copy.startswith(array.data) for copy, array in zip(self._copies, arrays, strict=True)
-        )
+        return shape != array.shape or not copy.startswith(array.data)
 
 
 def has_parameters(estimator: Any) -> bool:
@@ -52,62 +58,107 @@ def fitted_names(estimator: Any) -> list[str] | None:
 def set_parameters(estimator: Any, model: Model) -> None:
     """Set every parameter from a model."""
     vars(estimator).update(
-        {name: model.covariances(given_as) for given_as, name in _COVARIANCE_ATTRIBUTES.items()},
+        {name: model.covariances(given_as) for name, given_as in _REPRESENTATIONS.items()},
         weights_=model.weights(),
         means_=model.means(),
         n_features_in_=model.n_columns,
         _added_variances=model.reg_covar(),
     )
+    estimator._weight_sum = float(estimator.weights_.sum())
     if (names := model.column_names()) is None:
         vars(estimator).pop("feature_names_in_", None)
     else:
         estimator.feature_names_in_ = np.array(names, dtype=object)
-    estimator._cache = _Snapshot(*_state(estimator, *_read(estimator, _FOR_SCORING))), model
+    estimator._cache = _Cache(estimator, model)
 
 
-def current_model(estimator: Any, preferred: Representation = _FOR_SCORING) -> Model:
+def current_model(estimator: Any) -> Model:
     """The model that the attributes describe now."""
-    state = _state(estimator, *_read(estimator, preferred))
-    cache: tuple[_Snapshot, Model] | None = estimator._cache
-    if cache is None or not cache[0].matches(*state):
-        parameters = current_parameters(estimator, fitted_names(estimator), preferred)
-        cache = _Snapshot(*state), Model.create(parameters)
-        if preferred is _FOR_SCORING:
-            estimator._cache = cache
-    return cache[1]
+    arrays = _read(estimator)
+    cache: _Cache | None = estimator._cache
+    edited = [name for name, array in arrays.items() if not cache or cache.is_edited(name, array)]
+    if cache and not edited and cache.heading == _heading(estimator, arrays):
+        return cache.model
+    present = [name for name in _REPRESENTATIONS if name in arrays]
+    source, *others = deciding = [name for name in present if name in edited] or present[:1]
+    model = Model.create(_parameters(estimator, source, fitted_names(estimator)))
+    differing = [name for name in others if not _agrees(model, name, arrays[name])]
+    if differing and (cache or not _are_stale(estimator, differing, arrays)):
+        raise ValueError(
+            f"{source} and {differing[0]} describe different covariances. Delete the one that is "
+            "out of date, and it will be computed from the other."
+        )
+    for name, given_as in _REPRESENTATIONS.items():
+        if name in differing or name not in (deciding if source in edited else present):
+            setattr(estimator, name, model.covariances(given_as))
+    estimator._cache = _Cache(estimator, model)
+    return model
 
 
-def current_parameters(
-    estimator: Any, names: list[str] | None = None, preferred: Representation = _FOR_SCORING
-) -> Parameters:
-    given_as, arrays = _read(estimator, preferred)
-    check_arguments(estimator, "covariance_type")
-    added = estimator._added_variances
-    return whole_parameters(estimator.covariance_type, given_as, arrays, names, added, True)
+def current_parameters(estimator: Any, source: str = "precisions_cholesky_") -> Parameters:
+    """The same as parameters, with the very bits of the attribute `source`."""
+    current_model(estimator)
+    return _parameters(estimator, source)
 
 
-def _read(
-    estimator: Any, preferred: Representation
-) -> tuple[Representation, dict[str, Float64Array]]:
-    """Weights, means and covariances: as preferred, unless only another kind was assigned."""
+def settle_edits(estimator: Any) -> None:
+    """Do this before a copy, which will not know which attributes were edited."""
+    if not (cache := estimator._cache):
+        return
+    try:
+        arrays = _read(estimator)
+        present = [name for name in _REPRESENTATIONS if name in arrays]
+        if edited := [name for name in present if cache.is_edited(name, arrays[name])]:
+            for name in set(present) - set(edited):
+                delattr(estimator, name)
+            current_model(estimator)
+    except (TypeError, ValueError):
+        pass  # the copy raises the same when it is used
+
+
+def _read(estimator: Any) -> _Arrays:
     if not has_parameters(estimator):
         raise NotFittedError(
             f"This {type(estimator).__name__} instance is not fitted yet: call fit, or assign "
-            "weights_, means_ and precisions_cholesky_."
+            "weights_, means_ and covariances_."
         )
-    kinds = (preferred, *_COVARIANCE_ATTRIBUTES)
-    given_as = next(kind for kind in kinds if hasattr(estimator, _COVARIANCE_ATTRIBUTES[kind]))
-    names = (*PARAMETER_ATTRIBUTES[:2], _COVARIANCE_ATTRIBUTES[given_as])
-    return given_as, {name: as_doubles(getattr(estimator, name), name) for name in names}
+    present = (name for name in PARAMETER_ATTRIBUTES if hasattr(estimator, name))
+    return {name: as_doubles(getattr(estimator, name), name) for name in present}
 
 
-def _state(
-    estimator: Any, given_as: Representation, arrays: dict[str, Float64Array]
-) -> tuple[object, list[Float64Array]]:
-    shapes = [array.shape for array in arrays.values()]
-    return (estimator.covariance_type, given_as, fitted_names(estimator), shapes), [
-        *arrays.values()
-    ]
+def _heading(estimator: Any, arrays: _Arrays) -> object:
+    return estimator.covariance_type, fitted_names(estimator), list(arrays)
+
+
+def _agrees(model: Model, name: str, given: Float64Array) -> bool:
+    own = model.covariances(_REPRESENTATIONS[name])
+    scale = own
+    if len(component_shape(model.covariance_type, 1)) == 2:
+        roots = np.sqrt(own.diagonal(axis1=-2, axis2=-1))
+        scale = roots[..., :, None] * roots[..., None, :]
+    return given.shape == own.shape and bool((np.abs(given - own) <= _AGREEMENT * scale).all())
+
+
+def _are_stale(estimator: Any, differing: list[str], arrays: _Arrays) -> bool:
+    """With no record of the edits, whether these were left behind by scikit-learn's usual ones.
+
+    Those assign precisions_cholesky_, which its scoring reads, with or without covariances_.
+    """
+    if not arrays.keys() >= _REPRESENTATIONS.keys() or "precisions_" not in differing:
+        return False
+    if "covariances_" not in differing:
+        return True
+    before = Model.create(_parameters(estimator, "covariances_"))
+    return _agrees(before, "precisions_", arrays["precisions_"])
+
+
+def _parameters(estimator: Any, source: str, names: list[str] | None = None) -> Parameters:
+    check_arguments(estimator, "covariance_type")
+    arrays = {name: getattr(estimator, name) for name in (*PARAMETER_ATTRIBUTES[:2], source)}
+    # Weights must sum to 1, unless they came so from a file, as Kaldi's can.
+    is_as_loaded = float(as_doubles(estimator.weights_, "weights_").sum()) == estimator._weight_sum
+    given_as, added = _REPRESENTATIONS[source], estimator._added_variances
+    return whole_parameters(estimator.covariance_type, given_as, arrays, names, added, is_as_loaded)
 
 
 def whole_parameters(

@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from bellmix._capi import Compute, c_string, lib
 from bellmix._capi.computation import Listener
 from bellmix._capi.forms import COVARIANCE_TYPES
-from bellmix._capi.mixture import PARAMETER_NAMES, STARTS, AdaptOptions, FitOptions, Representation
+from bellmix._capi.mixture import PARAMETER_NAMES, STARTS, AdaptOptions, FitOptions
 from bellmix._estimators import attributes
 from bellmix._estimators.progress import show_progress
 from bellmix._estimators.scikit_learn import refuse_overrides
@@ -80,12 +80,14 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     _seen = (0, 0.0)  # the number of batches behind the parameters, and their total weight
     _added_variances: Float64Array | None = None  # what the fit added to each column's variance
+    _weight_sum = 1.0  # of the weights that the library gave
     _cache: Any = None  # see attributes.py
 
     def __sklearn_is_fitted__(self) -> bool:
         return attributes.has_parameters(self)
 
     def __getstate__(self) -> dict[str, Any]:
+        attributes.settle_edits(self)
         return {name: value for name, value in super().__getstate__().items() if name != "_cache"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -164,12 +166,16 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the mean log density of the rows, weighted by `sample_weight`. `y` is ignored."""
-        _, log_likelihood, total_weight = self._totals(X, sample_weight)
+        model, rows = self._prepare(X, sample_weight)
+        with self._computation(rows) as compute:
+            log_likelihood, total_weight = model.log_likelihood(rows, compute)
+        if total_weight == 0:
+            raise ValueError("every sample_weight is zero")
         return log_likelihood / total_weight
 
     def sample(self, n_samples: int = 1) -> tuple[Float64Array, IndexArray]:
         """Draw rows under `random_state`; return them and their components, sorted by component."""
-        model = attributes.current_model(self, Representation.COVARIANCES)
+        model = Model.create(attributes.current_parameters(self, "covariances_"))
         check_arguments(self, "random_state")
         if isinstance(n_samples, (float, np.floating)) and float(n_samples).is_integer():
             n_samples = int(n_samples)  # scikit-learn takes sample(1e4)
@@ -399,11 +405,3 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _by_component(self, X: ArrayLike, output: str) -> FloatArray:
         model, rows = self._prepare(X)
         return self._fill(model, rows, output, rows.new_result(model.n_components))
-
-    def _totals(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Model, float, float]:
-        model, rows = self._prepare(X, sample_weight)
-        with self._computation(rows) as compute:
-            log_likelihood, total_weight = model.log_likelihood(rows, compute)
-        if total_weight == 0:
-            raise ValueError("every sample_weight is zero")
-        return model, log_likelihood, total_weight

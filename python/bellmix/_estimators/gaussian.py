@@ -11,8 +11,8 @@ import sklearn.mixture
 from numpy.typing import ArrayLike
 
 from bellmix._capi import c_string, lib
-from bellmix._capi.forms import covariances_shape
-from bellmix._capi.mixture import PARAMETER_NAMES, FitOptions, Representation
+from bellmix._capi.forms import COVARIANCE_TYPES, covariances_shape
+from bellmix._capi.mixture import PARAMETER_NAMES, Criteria, FitOptions, Representation
 from bellmix._estimators.attributes import whole_parameters
 from bellmix._estimators.base import Mixture
 from bellmix._estimators.scikit_learn import from_sklearn, refuse_overrides, to_sklearn
@@ -83,10 +83,11 @@ class GaussianMixture(Mixture):
     weights_ : float64 array of shape (k,)
     means_ : float64 array of shape (k, d)
     covariances_, precisions_ : float64 arrays
-        Each is the other's inverse. `sample` reads `covariances_`.
+        Each is the other's inverse.
     precisions_cholesky_ : float64 array
-        Upper triangular U with precision = U @ U.T, or else 1 / standard deviation. Scoring
-        reads this, `weights_` and `means_`; all three may be assigned or edited.
+        Upper triangular U with precision = U @ U.T, or else 1 / standard deviation. Any of these
+        five may be assigned or edited. When one of the last three is, the other two follow it at
+        the model's next use.
     converged_ : bool
         Whether the best start met `tol`.
     n_iter_ : int
@@ -185,15 +186,14 @@ class GaussianMixture(Mixture):
     def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the Bayesian information criterion; lower is better.
 
-        With `sample_weight`, the number of rows is the sum of the weights.
+        Frozen parameters are not counted. With `sample_weight`, the number of rows is the sum of
+        the weights, and weights that cannot be counts of rows are refused.
         """
-        model, log_likelihood, total_weight = self._totals(X, sample_weight)
-        return model.bic(log_likelihood, total_weight)
+        return float(self._criteria(X, sample_weight).bic)
 
     def aic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return Akaike's information criterion; lower is better."""
-        model, log_likelihood, _ = self._totals(X, sample_weight)
-        return model.aic(log_likelihood)
+        """Return Akaike's information criterion; lower is better. Otherwise it is as `bic`."""
+        return float(self._criteria(X, sample_weight).aic)
 
     @classmethod
     def from_parameters(
@@ -237,6 +237,14 @@ class GaussianMixture(Mixture):
         if given and (given.weights or given.means or given.spread):
             options.init = given.pointer()
         return options
+
+    def _criteria(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Criteria:
+        model, rows = self._prepare(X, sample_weight)
+        form, criteria = COVARIANCE_TYPES.index(self.covariance_type), Criteria()
+        count = lib.bmx_free_parameters(form, model.n_components, model.n_columns, self._frozen())
+        with self._computation(rows) as compute:
+            lib.bmx_information_criteria(model.handle, count, rows.struct, compute, criteria)
+        return criteria
 
     def _frozen(self) -> int:
         return check_choices(self.freeze, "freeze", PARAMETER_NAMES)

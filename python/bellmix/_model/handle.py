@@ -110,12 +110,6 @@ class Model(Owner):
         lib.bmx_log_likelihood(self.handle, rows.struct, compute, total, weight)
         return total.value, weight.value
 
-    def bic(self, log_likelihood: float, total_weight: float) -> float:
-        return float(lib.bmx_bic(self.handle, log_likelihood, total_weight))
-
-    def aic(self, log_likelihood: float) -> float:
-        return float(lib.bmx_aic(self.handle, log_likelihood))
-
     def sample(self, n: int, seed: int) -> tuple[Float64Array, IndexArray]:
         rows, labels = np.empty((n, self.n_columns)), np.empty(n, np.int64)
         lib.bmx_sample(self.handle, seed, 0, n, address(rows), address(labels))

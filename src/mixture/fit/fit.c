@@ -260,6 +260,7 @@ bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *option
         status = solve(&r);
 
     if (status == BMX_OK) {
+        r.best.model->frozen = p.options.freeze;
         *model = r.best.model;
         r.best.model = NULL;
     }

@@ -79,10 +79,12 @@ static bmx_status advance(const bmx_model *model, const bmx_rows *rows,
         status = bmx_model_copy(model, &made);
     if (status == BMX_OK && job.n_positive)
         status = step(&job, options, online, &made);
-    if (status == BMX_OK)
+    if (status == BMX_OK) {
+        made->frozen = options->freeze;
         *next = made;
-    else
+    } else {
         bmx_model_free(made);
+    }
     bmx_job_close(&job);
     return status;
 }

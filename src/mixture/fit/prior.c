@@ -102,6 +102,7 @@ bmx_status bmx_prior_open(const bmx_problem *p, const bmx_columns *columns, bmx_
     if (p->options.max_iter == 0 && bmx_given_parameters(&p->init) == BMX_ALL_PARAMETERS)
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "a fit with a prior needs an iteration to get a posterior from its start");
+    BMX_TRY(bmx_job_check_counts(&p->job, "a fit with a prior"));
     const bmx_covariance type = bmx_find_form(p->options.covariance)->layout;
     const size_t k = p->options.n_components, d = columns->d;
     const size_t count = 5 * k + 3 * d + bmx_covariance_count(type, 1, d);

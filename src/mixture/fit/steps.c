@@ -98,6 +98,7 @@ bmx_status bmx_update(const bmx_model *model, const bmx_stats *stats,
     if (status == BMX_OK) {
         if (conditions)
             memcpy(conditions, found, model->k);
+        made->frozen = chosen.freeze;
         *next = made;
         made = NULL;
     }

@@ -1,6 +1,7 @@
 #include "mixture/model/forms.h"
 
 #include "backend/backend.h"
+#include "bellmix/stats.h"
 #include "core/error.h"
 #include "core/sized.h"
 
@@ -63,9 +64,16 @@ bmx_status bmx_form_describe(bmx_form form, size_t k, size_t d, bmx_form_info *i
     return bmx_export(info, &ours, sizeof ours, "bmx_form_info");
 }
 
-size_t bmx_count_parameters(const bmx_form_entry *form, size_t k, size_t d)
+size_t bmx_count_parameters(const bmx_form_entry *form, size_t k, size_t d, unsigned freeze)
 {
-    return describe(form, k, d).n_parameters + k * d + k - 1;
+    return (freeze & BMX_FREEZE_WEIGHTS ? 0 : k - 1) + (freeze & BMX_FREEZE_MEANS ? 0 : k * d) +
+           (freeze & BMX_FREEZE_COVARIANCES ? 0 : describe(form, k, d).n_parameters);
+}
+
+size_t bmx_free_parameters(bmx_form form, size_t k, size_t d, unsigned freeze)
+{
+    const bmx_form_entry *entry = bmx_find_form(form);
+    return entry && k ? bmx_count_parameters(entry, k, d, freeze) : 0;
 }
 
 bmx_status bmx_check_shape(bmx_form form, size_t k, size_t d)

@@ -22,8 +22,8 @@ const char *bmx_form_name(bmx_form form);
 /* The bit 1 << layout for each form whose own bit is set. */
 unsigned bmx_layouts_of(unsigned forms);
 
-/* The free parameters of a whole mixture. */
-size_t bmx_count_parameters(const bmx_form_entry *form, size_t k, size_t d);
+/* The free parameters of a whole mixture, less those frozen. */
+size_t bmx_count_parameters(const bmx_form_entry *form, size_t k, size_t d, unsigned freeze);
 
 /* Refuses an unknown form, and sizes that are 0 or past the limits. */
 bmx_status bmx_check_shape(bmx_form form, size_t k, size_t d);

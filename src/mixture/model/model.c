@@ -253,5 +253,5 @@ bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *paramete
 
 size_t bmx_model_n_parameters(const bmx_model *model)
 {
-    return model ? bmx_count_parameters(model->form, model->k, model->d) : 0;
+    return model ? bmx_count_parameters(model->form, model->k, model->d, model->frozen) : 0;
 }

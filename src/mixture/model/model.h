@@ -14,6 +14,7 @@ struct bmx_model {
     double *log_dets; /* [k] of the covariances */
     double *reg;      /* [d] zeros unless has_reg */
     bool has_reg;
+    unsigned frozen; /* what the fit that made it kept as it was */
     double *log_weights, *log_norms, *condition_numbers; /* derived from the rest */
     char **names;                                        /* [d] or null; one allocation */
     void *memory;

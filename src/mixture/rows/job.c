@@ -90,6 +90,7 @@ static bmx_status take_weights(bmx_job *job)
     if (!scaled)
         return bmx_fail_memory("the row weights");
     job->total_weight = total;
+    job->largest_weight = largest;
     job->weight_scale = largest > 0 ? largest : 1;
     job->n_positive = 0;
     for (size_t i = 0; i < n; i++) {
@@ -103,6 +104,7 @@ static bmx_status take_weights(bmx_job *job)
 bmx_status bmx_job_open(bmx_job *job, bool weighted)
 {
     job->total_weight = (double)job->rows.n_rows;
+    job->largest_weight = job->rows.n_rows > 0;
     job->n_positive = job->rows.n_rows;
     if (!weighted)
         job->rows.weights = NULL;
@@ -115,6 +117,18 @@ bmx_status bmx_job_open(bmx_job *job, bool weighted)
         return bmx_open_with_missing(job);
     return job->backend->open(job->device_index, &job->rows, &job->compute, job->checks_late,
                               &job->session);
+}
+
+bmx_status bmx_job_check_counts(const bmx_job *job, const char *user)
+{
+    if (job->n_positive == 0)
+        return bmx_fail(BMX_ERR_DATA, "%s needs a row whose weight is not zero", user);
+    if (job->largest_weight >= 0.5 && job->total_weight >= fmin(2, (double)job->n_positive))
+        return BMX_OK;
+    return bmx_fail(BMX_ERR_DATA,
+                    "the row weights sum to %g and the largest is %g, but %s takes them as counts "
+                    "of rows; scale them to sum to the number of observations",
+                    job->total_weight, job->largest_weight, user);
 }
 
 void bmx_job_close(bmx_job *job)

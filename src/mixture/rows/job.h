@@ -11,8 +11,9 @@ typedef struct {
     const bmx_backend *backend;
     bmx_session *session; /* null if there are no rows */
     double weight_scale;
-    double total_weight; /* in the caller's units */
-    size_t n_positive;   /* rows whose weight is not 0 */
+    double total_weight;   /* in the caller's units */
+    double largest_weight; /* likewise */
+    size_t n_positive;     /* rows whose weight is not 0 */
     double *scaled_weights;
     int device_index;
     bool wants_digest; /* set it before opening */
@@ -31,6 +32,10 @@ bmx_status bmx_job_init_summing(bmx_job *job, const bmx_rows *rows, const bmx_co
 /* Checks the weights of rows in memory, or drops them, and opens the session. The job must not move
  * after it. For rows that may have a source, see bmx_job_open_summing(). */
 bmx_status bmx_job_open(bmx_job *job, bool weighted);
+
+/* For what weighs the rows against a penalty or a prior, named by `user`. Refuses weights that are
+ * proportions or densities: all under 1/2, or averaging under 1 with a sum under 2. */
+bmx_status bmx_job_check_counts(const bmx_job *job, const char *user);
 
 void bmx_job_close(bmx_job *job);
 

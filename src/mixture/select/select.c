@@ -111,12 +111,7 @@ static bmx_status check_row_count(const bmx_job *job, size_t least_k)
         return bmx_fail(
             BMX_ERR_DATA, "cannot choose a model for %zu row%s%s: it takes at least %zu", n,
             n == 1 ? "" : "s", n < job->rows.n_rows ? " whose weight is not zero" : "", needed);
-    if (job->total_weight < 2)
-        return bmx_fail(BMX_ERR_DATA,
-                        "the row weights sum to %g, but the criteria take them as counts of rows; "
-                        "scale them to sum to the number of observations",
-                        job->total_weight);
-    return BMX_OK;
+    return bmx_job_check_counts(job, "an information criterion");
 }
 
 static bmx_status search_rows(const bmx_grid *grid, const bmx_workers *workers)

@@ -43,33 +43,69 @@ bmx_status bmx_evaluate(const bmx_model *model, const bmx_rows *rows, const bmx_
     return job.session ? job.backend->evaluate(job.session, &mixture, &wanted, NULL) : BMX_OK;
 }
 
+static bmx_status open_for_totals(const bmx_model *model, const bmx_rows *rows,
+                                  const bmx_compute *compute, bmx_job *job)
+{
+    BMX_REQUIRE(model, "model");
+    BMX_TRY(bmx_job_init_summing(job, rows, compute, model->d));
+    job->checks_late = true;
+    return bmx_job_open_summing(job);
+}
+
+static bmx_status sum_log_densities(const bmx_model *model, const bmx_job *job, double *sum)
+{
+    const bmx_mixture mixture = bmx_model_view(model);
+    const bmx_outputs none = {.size = sizeof none};
+    if (job->session)
+        BMX_TRY(job->backend->evaluate(job->session, &mixture, &none, sum));
+    *sum *= job->weight_scale;
+    return BMX_OK;
+}
+
 bmx_status bmx_log_likelihood(const bmx_model *model, const bmx_rows *rows,
                               const bmx_compute *compute, double *log_likelihood,
                               double *total_weight)
 {
-    BMX_REQUIRE(model, "model");
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
-    const bmx_mixture mixture = bmx_model_view(model);
-    const bmx_outputs none = {.size = sizeof none};
     double sum = 0;
-    BMX_TRY(bmx_job_init_summing(&job, rows, compute, model->d));
-    job.checks_late = true;
-    BMX_TRY(bmx_job_open_summing(&job));
-    if (job.session)
-        BMX_TRY(job.backend->evaluate(job.session, &mixture, &none, &sum));
+    BMX_TRY(open_for_totals(model, rows, compute, &job));
+    BMX_TRY(sum_log_densities(model, &job, &sum));
     if (log_likelihood)
-        *log_likelihood = sum * job.weight_scale;
+        *log_likelihood = sum;
     if (total_weight)
         *total_weight = job.total_weight;
     return BMX_OK;
 }
 
+static bmx_criteria criteria_of(double log_likelihood, size_t n_parameters, double total_weight)
+{
+    const double p = (double)n_parameters;
+    return (bmx_criteria){.log_likelihood = log_likelihood,
+                          .bic =
+                              total_weight < 1 ? NAN : -2 * log_likelihood + p * log(total_weight),
+                          .aic = -2 * log_likelihood + 2 * p};
+}
+
 double bmx_bic(const bmx_model *model, double log_likelihood, double total_weight)
 {
-    return -2 * log_likelihood + (double)bmx_model_n_parameters(model) * log(total_weight);
+    return criteria_of(log_likelihood, bmx_model_n_parameters(model), total_weight).bic;
 }
 
 double bmx_aic(const bmx_model *model, double log_likelihood)
 {
-    return -2 * log_likelihood + 2 * (double)bmx_model_n_parameters(model);
+    return criteria_of(log_likelihood, bmx_model_n_parameters(model), 1).aic;
+}
+
+bmx_status bmx_information_criteria(const bmx_model *model, size_t n_parameters,
+                                    const bmx_rows *rows, const bmx_compute *compute,
+                                    bmx_criteria *criteria)
+{
+    BMX_REQUIRE(criteria, "criteria");
+    BMX_SCOPED(bmx_job_close) bmx_job job = {0};
+    double sum = 0;
+    BMX_TRY(open_for_totals(model, rows, compute, &job));
+    BMX_TRY(bmx_job_check_counts(&job, "an information criterion"));
+    BMX_TRY(sum_log_densities(model, &job, &sum));
+    const bmx_criteria found = criteria_of(sum, n_parameters, job.total_weight);
+    return bmx_export(criteria, &found, sizeof found, "bmx_criteria");
 }

@@ -56,6 +56,7 @@ typedef struct {
     uint64_t block, n_rows, n_positive;
     uint64_t digest;
     double chance; /* the total, which without an extent is the weight */
+    double largest_weight;
 } bmx_tally;
 
 typedef struct {

@@ -270,7 +270,7 @@ bmx_status bmx_job_open_summing(bmx_job *job)
     job->backend = &backend;
     job->session = (bmx_session *)s;
     job->rows.n_rows = job->n_positive = 0;
-    job->total_weight = 0;
+    job->total_weight = job->largest_weight = 0;
     if (source.n_blocks > 0)
         status = take_tallies(s, (bmx_extent){0}, job->wants_digest, s->tallies);
     for (size_t block = 0; status == BMX_OK && block < source.n_blocks; block++) {
@@ -278,6 +278,7 @@ bmx_status bmx_job_open_summing(bmx_job *job)
         job->rows.n_rows += tally->n_rows;
         job->n_positive += tally->n_positive;
         job->total_weight += tally->chance;
+        job->largest_weight = fmax(job->largest_weight, tally->largest_weight);
         job->digest = bmx_digest_join(job->digest, tally->digest, tally->n_rows);
     }
     if (status == BMX_OK && !isfinite(job->total_weight))

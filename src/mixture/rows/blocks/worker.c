@@ -36,8 +36,9 @@ static bmx_status tally(const bmx_request *r, size_t block, bmx_job *job, bmx_re
     if (status == BMX_OK)
         status = bmx_reply_alloc(&r->head, 1, reply);
     if (status == BMX_OK)
-        *(bmx_tally *)bmx_reply_record(reply->bytes, 0) = (bmx_tally){
-            block, job->rows.n_rows, job->n_positive, job->digest, bmx_total_chance(&chances)};
+        *(bmx_tally *)bmx_reply_record(reply->bytes, 0) =
+            (bmx_tally){block,       job->rows.n_rows,           job->n_positive,
+                        job->digest, bmx_total_chance(&chances), job->largest_weight};
     free(chances.distances);
     return status;
 }
