@@ -14,6 +14,7 @@ add_subdirectory(backend/cpu)
 add_library(bellmix SHARED ${objects})
 add_library(bellmix_static STATIC ${objects})
 set_target_properties(bellmix PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_link_options(bellmix PRIVATE LINKER:-z,nodelete) # its threads outlive dlclose()
 set_target_properties(bellmix_static PROPERTIES OUTPUT_NAME bellmix)
 foreach(library bellmix bellmix_static)
   target_include_directories(${library} INTERFACE

@@ -1,7 +1,5 @@
 #include "system/background.h"
 
-#include "support/memory.h"
-
 static void await(sem_t *semaphore)
 {
     while (sem_wait(semaphore) != 0) /* a signal came */
@@ -24,9 +22,11 @@ void background_run(background *worker, void (*task)(void *context), void *conte
     if (!worker->started) {
         sem_init(&worker->given, 0, 0);
         sem_init(&worker->done, 0, 0);
-        if (pthread_create(&worker->thread, NULL, serve, worker) != 0)
-            allocated(NULL);
-        worker->started = true;
+        worker->started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
+    }
+    if (!worker->started) {
+        task(context);
+        return;
     }
     worker->task = task;
     worker->context = context;

@@ -15,7 +15,7 @@ typedef struct {
     void *context;
 } background;
 
-/* Waits for the task before, and starts this one. */
+/* Waits for the task before, and starts this one. If there is no thread to be had, does it. */
 void background_run(background *worker, void (*task)(void *context), void *context);
 
 void background_wait(background *worker);

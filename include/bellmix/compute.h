@@ -29,7 +29,7 @@ typedef int (*bmx_progress_fn)(const bmx_progress *progress, void *context);
 typedef struct {
     size_t size;
     const char *device; /* "cpu", which null means too, "cuda[:N]" or "opencl[:N]" */
-    size_t n_threads;   /* at most this many CPU threads; 0 means OpenMP's current limit */
+    size_t n_threads;   /* at most this many CPU threads; 0 means OpenMP's limit, or a CPU quota */
     bmx_progress_fn progress;
     void *context; /* handed to progress */
     /* A cudaStream_t or an in-order cl_command_queue to work in. With it and rows on the device,

@@ -6,10 +6,12 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,9 +30,34 @@ void bmx_yield(void)
     sched_yield();
 }
 
-void bmx_before_fork(void (*handler)(void))
+void bmx_nap(void)
 {
-    pthread_atfork(handler, NULL, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+}
+
+bool bmx_start_thread(void *(*run)(void *argument), void *argument)
+{
+    sigset_t blocked, theirs;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS); /* a fault goes to the thread that made it */
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &blocked, &theirs);
+    pthread_t thread;
+    const bool started = pthread_create(&thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &theirs, NULL);
+    if (started)
+        pthread_detach(thread);
+    return started;
+}
+
+bmx_thread_usage bmx_own_usage(void)
+{
+    struct timespec used;
+    struct rusage usage;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    getrusage(RUSAGE_THREAD, &usage);
+    return (bmx_thread_usage){(double)used.tv_sec + 1e-9 * (double)used.tv_nsec, usage.ru_nvcsw,
+                              usage.ru_nivcsw};
 }
 
 void bmx_in_forked_child(void (*handler)(void))

@@ -10,7 +10,20 @@ double bmx_seconds(void);
 /* Lets another thread have this core. */
 void bmx_yield(void);
 
-void bmx_before_fork(void (*handler)(void));
+/* Sleeps for about a tenth of a millisecond. */
+void bmx_nap(void);
+
+/* Starts a thread that is never joined, and that leaves signals to the program's own threads. */
+bool bmx_start_thread(void *(*run)(void *argument), void *argument);
+
+typedef struct {
+    double seconds;           /* of CPU time */
+    long sleeps, preemptions; /* how often it left its core: by choice, and not */
+} bmx_thread_usage;
+
+/* The calling thread's, so far. */
+bmx_thread_usage bmx_own_usage(void);
+
 void bmx_in_forked_child(void (*handler)(void));
 
 typedef void (*bmx_any_fn)(void);

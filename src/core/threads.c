@@ -2,71 +2,83 @@
 
 #include <math.h>
 #include <omp.h>
+#include <stdlib.h>
 
+#include "core/cores.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
+#include "core/pool.h"
 #include "core/system.h"
 
 /* Less work than this for each thread is done before another thread could be woken. */
 static const double COST_PER_THREAD = 1e6;
 
-/* libgomp ends the threads that a smaller team leaves out, and must start them again for the next
- * larger one. So work that is worth sharing at all takes at least SMALLEST_TEAM, if allowed. */
-enum { SMALLEST_TEAM = 16, MAX_THREADS = 1024 };
+/* Work that is worth sharing at all takes this many threads, if allowed. Those that its neighbours
+ * use then stay awake, and keep their caches. */
+enum { SMALLEST_TEAM = 16 };
 
-#ifndef KMP_VERSION_MAJOR
-/* libgomp's pool does not survive fork(), and the child would wait for it for ever. LLVM's
- * runtime looks after itself. */
-static void release_pool(void)
+/* OpenMP runs no thread of ours, but its settings are how programs limit a library's threads. */
+size_t bmx_thread_limit(const bmx_compute *compute)
 {
-    omp_pause_resource_all(omp_pause_hard);
+    if (compute->n_threads)
+        return compute->n_threads;
+    if (omp_in_parallel())
+        return 1;
+    const size_t allowed = (size_t)fmin(omp_get_max_threads(), omp_get_thread_limit());
+    return allowed <= bmx_core_count() || getenv("OMP_NUM_THREADS") ? allowed : bmx_core_count();
 }
-
-__attribute__((constructor)) static void prepare_for_fork(void)
-{
-    bmx_before_fork(release_pool);
-}
-#endif
 
 int bmx_thread_count(const bmx_compute *compute, size_t items, double cost)
 {
-    const size_t allowed = compute->n_threads ? compute->n_threads : (size_t)omp_get_max_threads();
-    const size_t useful = (size_t)fmin(cost / COST_PER_THREAD, MAX_THREADS);
+    const size_t useful = (size_t)fmin(cost / COST_PER_THREAD, BMX_MAX_THREADS);
     if (useful < 2 || items < 2)
         return 1;
-    return (int)bmx_min(allowed, bmx_min(items, bmx_max(useful, SMALLEST_TEAM)));
+    return (int)bmx_min(bmx_thread_limit(compute), bmx_min(items, bmx_max(useful, SMALLEST_TEAM)));
 }
 
 void bmx_for_each(int threads, size_t count, void (*act)(void *context, size_t i), void *context)
 {
-    if (threads == 1) {
-        for (size_t i = 0; i < count; i++)
-            act(context, i);
-        return;
-    }
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (size_t i = 0; i < count; i++)
-        act(context, i);
+    bmx_pool_run(threads, &(bmx_work){count, .act = act, .context = context});
 }
 
 size_t bmx_visit_all(int threads, size_t count, bmx_visit_fn visit, void *context)
 {
-    size_t first = SIZE_MAX;
-    if (threads == 1) {
-        for (size_t i = 0; i < count; i++)
-            if (visit(context, i, 0))
-                first = bmx_min(first, i);
-        return first;
-    }
-#pragma omp parallel for num_threads(threads) schedule(static) reduction(min : first)
-    for (size_t i = 0; i < count; i++)
-        if (visit(context, i, (size_t)omp_get_thread_num()))
-            first = bmx_min(first, i);
-    return first;
+    return bmx_pool_run(threads, &(bmx_work){count, .visit = visit, .context = context});
+}
+
+typedef struct {
+    const bmx_compute *compute;
+    double *last;
+    bmx_status status;
+} pulser;
+
+static bool is_cancelled(void *context)
+{
+    pulser *p = context;
+    p->status = bmx_pulse(p->compute, p->last);
+    return p->status != BMX_OK;
+}
+
+bmx_status bmx_visit_in_order(int threads, size_t count, bmx_visit_fn visit, void *context,
+                              const bmx_compute *compute, double *last_pulse, size_t *reported)
+{
+    pulser p = {compute, last_pulse, BMX_OK};
+    const bmx_work work = {count,
+                           .visit = visit,
+                           .context = context,
+                           .in_order = true,
+                           .tend = is_cancelled,
+                           .tend_context = &p};
+    const size_t first = bmx_pool_run(threads, &work);
+    if (reported)
+        *reported = first;
+    return p.status;
 }
 
 bmx_status bmx_report(const bmx_compute *compute, const bmx_progress *progress)
 {
+    BMX_DEFAULT_MODES; /* in case the callback changes them */
     if (compute->progress && compute->progress(progress, compute->context))
         return bmx_fail(BMX_ERR_CANCELLED, "cancelled");
     return BMX_OK;

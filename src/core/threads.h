@@ -7,12 +7,15 @@
 /* Doubles between two threads' scratch, so that they share no cache line. */
 enum { BMX_SCRATCH_GAP = 16 };
 
+/* The most threads that a call may use. */
+size_t bmx_thread_limit(const bmx_compute *compute);
+
 /* Threads worth starting for `items` independent items that take, in all, as long as `cost`
  * multiply-adds in the lanes of vectors. A plain scalar operation counts for about ten. */
 int bmx_thread_count(const bmx_compute *compute, size_t items, double cost);
 
-/* Acts on every item. One thread bypasses OpenMP, whose team of one costs more than a small fit's
- * update. */
+/* Acts on every item, on at most so many threads. Any thread may get any item. Within an item,
+ * these loops use no more threads. */
 void bmx_for_each(int threads, size_t count, void (*act)(void *context, size_t i), void *context);
 
 /* Says whether an item is one to report. `thread` counts from 0, the calling one. */
@@ -20,6 +23,16 @@ typedef bool (*bmx_visit_fn)(void *context, size_t index, size_t thread);
 
 /* Likewise, and returns the first item that was reported, or SIZE_MAX. */
 size_t bmx_visit_all(int threads, size_t count, bmx_visit_fn visit, void *context);
+
+/* Likewise, for long work. Items are begun in order, so one may wait for an earlier one, and the
+ * calling thread keeps up bmx_pulse(). Once that fails or an item is reported, no more are begun.
+ * `reported` may be null. */
+bmx_status bmx_visit_in_order(int threads, size_t count, bmx_visit_fn visit, void *context,
+                              const bmx_compute *compute, double *last_pulse, size_t *reported);
+
+/* One round of a loop that waits for another thread: it spins at first, and later sleeps. `*since`
+ * starts at 0. */
+void bmx_wait(double *since);
 
 /* Calls the progress callback, if there is one. BMX_ERR_CANCELLED if it asks to stop. */
 bmx_status bmx_report(const bmx_compute *compute, const bmx_progress *progress);

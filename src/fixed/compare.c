@@ -3,6 +3,7 @@
 
 #include "bellmix/evaluate.h"
 #include "core/error.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "core/threads.h"
 #include "fixed/apply.h"
@@ -44,6 +45,7 @@ static size_t make_features(const bmx_integer_parameters *units, const bmx_rows 
 bmx_status bmx_quantize_rows(const bmx_integer_mixture *mixture, const bmx_rows *rows,
                              uint8_t *features)
 {
+    BMX_DEFAULT_MODES;
     bmx_rows ours;
     BMX_TRY(import_real_rows(&ours, rows, mixture));
     if (ours.n_rows && !features)
@@ -132,6 +134,7 @@ bmx_status bmx_quantize_compare(const bmx_integer_mixture *mixture, const bmx_mo
                                 size_t n_states, const bmx_rows *rows, const bmx_compute *compute,
                                 bmx_quantize_report *report)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(models && report, "models and report");
     comparison c = {.mixture = mixture, .models = models};
     bmx_rows ours;

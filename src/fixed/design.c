@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "core/threads.h"
 #include "fixed/centre.h"
@@ -190,6 +191,7 @@ static void close_designer(designer *d)
 bmx_status bmx_pwl_design(const bmx_pwl_target *target, const bmx_pwl_options *options,
                           const bmx_compute *compute, bmx_pwl **table, bmx_pwl_error *error)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(table, "table");
     BMX_SCOPED(close_designer) designer d = {.options = DEFAULTS};
     design best;

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "fixed/apply.h"
 
@@ -80,6 +81,7 @@ bmx_status bmx_call_function(const bmx_pwl_target *target, const double *x, size
 bmx_status bmx_pwl_reference(const bmx_pwl_target *target, const float *x, const bmx_region *region,
                              float *y)
 {
+    BMX_DEFAULT_MODES;
     enum { BLOCK = 1024 };
     bmx_pwl_target ours;
     bmx_cells cells;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "fixed/apply.h"
 #include "mixture/rows/job.h"
@@ -91,6 +92,7 @@ static void copy_arrays(bmx_arena *arena, const bmx_integer_parameters *given,
 bmx_status bmx_integer_mixture_create(const bmx_integer_parameters *parameters,
                                       bmx_integer_mixture **mixture)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(parameters && mixture, "parameters and mixture");
     bmx_integer_parameters given = {0};
     BMX_TRY(bmx_import(&given, sizeof given, parameters, "bmx_integer_parameters"));

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 
 static const double CHORD_ROUNDING = 1e-9;
@@ -139,6 +140,7 @@ bmx_status bmx_measure(bmx_curve *curve, const bmx_outline *outline, const bmx_p
 bmx_status bmx_pwl_measure(const bmx_pwl *table, const bmx_pwl_target *target,
                            const bmx_compute *compute, bmx_pwl_error *error)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(table && error, "table and error");
     BMX_SCOPED(bmx_curve_close) bmx_curve curve = {0};
     BMX_OWNED bmx_outline outline = {0};

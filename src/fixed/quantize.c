@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/error.h"
+#include "core/modes.h"
 #include "fixed/integer_mixture.h"
 #include "mixture/model/model.h"
 
@@ -181,6 +182,7 @@ static void fill_arrays(const quantizer *q, double scale, uint8_t *means, void *
 bmx_status bmx_quantize(const bmx_model *const *models, size_t n_states, bmx_dtype variance_dtype,
                         bmx_integer_mixture **mixture)
 {
+    BMX_DEFAULT_MODES;
     if (!mixture || (n_states && !models))
         return bmx_fail(BMX_ERR_ARGUMENT, "models and mixture must not be null");
     quantizer q = {models,

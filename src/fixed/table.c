@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 
 static const double LEAST_SCALE = 1e-100, GREATEST_SCALE = 1e100;
 
@@ -143,6 +144,7 @@ static bmx_status encode_line(const bmx_line *line, size_t index, double scale_i
 bmx_status bmx_pwl_encode(const bmx_line *lines, size_t n_lines, double scale_in, double scale_out,
                           bmx_pwl **table)
 {
+    BMX_DEFAULT_MODES;
     if (n_lines && !lines)
         return bmx_fail(BMX_ERR_ARGUMENT, "lines must not be null");
     BMX_TRY(bmx_check_scales(scale_in, scale_out));
@@ -155,6 +157,7 @@ bmx_status bmx_pwl_encode(const bmx_line *lines, size_t n_lines, double scale_in
 
 bmx_status bmx_pwl_lines(const bmx_pwl *table, double scale_in, double scale_out, bmx_line *lines)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(table && lines, "table and lines");
     BMX_TRY(bmx_check_scales(scale_in, scale_out));
     for (size_t i = 0; i < table->n_segments; i++) {

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "formats/kaldi_array.h"
 #include "formats/scp_entry.h"
@@ -261,6 +262,7 @@ static bmx_status check_call(const bmx_archive *archive, const void *result)
 
 bmx_status bmx_archive_next(bmx_archive *archive, const char **key)
 {
+    BMX_DEFAULT_MODES;
     bmx_status status = check_call(archive, key);
     if (status == BMX_OK)
         status = conclude(archive, next_entry(archive));
@@ -290,6 +292,7 @@ const char *bmx_archive_entry_file(const bmx_archive *archive)
 
 bmx_status bmx_archive_rows(bmx_archive *archive, size_t max_rows, bmx_rows *rows)
 {
+    BMX_DEFAULT_MODES;
     bmx_rows block = {0};
     bmx_status status = check_call(archive, rows);
     if (status == BMX_OK)

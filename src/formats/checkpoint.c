@@ -7,6 +7,7 @@
 #include "bellmix/model_file.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "formats/envelope.h"
 #include "formats/model_formats.h"
 #include "mixture/fit/fit.h"
@@ -234,6 +235,7 @@ bmx_status bmx_fit_with_checkpoint(const bmx_rows *rows, const bmx_fit_options *
                                    const bmx_compute *compute, const char *path, bmx_model **model,
                                    bmx_fit_report **report)
 {
+    BMX_DEFAULT_MODES;
     const bmx_checkpointer checkpointer = {.resume = resume, .save = save, .path = path};
     return bmx_fit_resumably(rows, options, compute, path ? &checkpointer : NULL, model, report);
 }

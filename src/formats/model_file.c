@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "core/error.h"
+#include "core/modes.h"
 #include "core/system.h"
 #include "formats/model_formats.h"
 
@@ -63,6 +64,7 @@ static bmx_status read_and_close(FILE *file, bmx_model **model)
 
 bmx_status bmx_model_load(const char *path, bmx_model **model)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(path && model, "path and model");
     const bmx_status status = read_and_close(fopen(path, "rbe"), model);
     if (status != BMX_OK)
@@ -160,6 +162,7 @@ bmx_status bmx_replace_file(const char *path, const void *bytes, size_t size)
 
 bmx_status bmx_model_save_as(const bmx_model *model, const char *path, bmx_model_format format)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(model && path, "model and path");
     if ((unsigned)format > BMX_MODEL_YAEL)
         return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_model_format", (int)format);

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/scalars.h"
 #include "core/sized.h"
 
@@ -122,6 +123,7 @@ static void add_tile(const bmx_rows *tile, double *state)
 
 bmx_status bmx_find_nulls(const bmx_rows *given, double *state, double *nulls)
 {
+    BMX_DEFAULT_MODES;
     bmx_rows rows = {0};
     if (!given || !nulls)
         return bmx_fail(BMX_ERR_ARGUMENT, "rows and nulls must not be null");

@@ -6,6 +6,7 @@
 
 #include "bellmix/model.h"
 #include "core/error.h"
+#include "core/modes.h"
 #include "core/sized.h"
 
 enum { FIRST_CAPACITY = 1 << 12, BLOCK_ELEMENTS = 1 << 20 };
@@ -77,6 +78,7 @@ static bmx_status next_block(bmx_reader *reader, size_t max_rows, bmx_rows *bloc
 
 bmx_status bmx_reader_next(bmx_reader *reader, size_t max_rows, bmx_rows *rows)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(reader && rows, "reader and rows");
     if (reader->failed)
         return bmx_fail(BMX_ERR_ARGUMENT, "this reader has already failed");

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/error.h"
+#include "core/modes.h"
 #include "formats/envelope.h"
 #include "mixture/model/stats.h"
 
@@ -72,6 +73,7 @@ static bmx_status decode(const char *bytes, size_t size, bmx_stats **stats)
 
 bmx_status bmx_stats_deserialize(const void *bytes, size_t size, bmx_stats **stats)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(bytes && stats, "bytes and stats");
     bmx_stats *made = NULL;
     const bmx_status status = decode(bytes, size, &made);

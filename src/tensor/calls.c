@@ -3,6 +3,7 @@
 
 #include "backend/loop_nest.h"
 #include "core/error.h"
+#include "core/modes.h"
 #include "tensor/device.h"
 #include "tensor/overlap.h"
 #include "tensor/plan.h"
@@ -134,6 +135,7 @@ static bmx_status run_softmax(call *c, bmx_softmax_kind kind, const bmx_tensor *
 static bmx_status softmax(bmx_softmax_kind kind, const bmx_tensor *x, bmx_axes axes,
                           const bmx_compute *compute, const bmx_tensor *out)
 {
+    BMX_DEFAULT_MODES;
     call c = {.count = 2, .names = {"out", "x"}};
     return end(&c, run_softmax(&c, kind, (const bmx_tensor *[]){out, x}, axes, compute));
 }
@@ -177,6 +179,7 @@ static bmx_status run_difference(call *c, const bmx_tensor *const theirs[],
 bmx_status bmx_squared_difference(const bmx_tensor *a, const bmx_tensor *b,
                                   const bmx_compute *compute, const bmx_tensor *out)
 {
+    BMX_DEFAULT_MODES;
     call c = {.count = 3, .names = {"out", "a", "b"}, .takes_values = true};
     return end(&c, run_difference(&c, (const bmx_tensor *[]){out, a, b}, compute));
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "tensor/program.h"
 
@@ -72,6 +73,7 @@ static bmx_status copy_graph(bmx_graph *copy, const bmx_graph *graph, size_t bat
 bmx_status bmx_graph_compile(const bmx_graph *graph, size_t batch_size, const bmx_compute *compute,
                              bmx_program **program)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(graph && program, "graph and program");
     bmx_program *made = bmx_alloc_zero(1, sizeof *made);
     if (!made)

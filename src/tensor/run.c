@@ -3,6 +3,7 @@
 
 #include "backend/loop_nest.h"
 #include "core/error.h"
+#include "core/modes.h"
 #include "tensor/overlap.h"
 #include "tensor/program.h"
 
@@ -77,6 +78,7 @@ static bmx_status run_node(const bmx_program *program, const bmx_node *node)
 bmx_status bmx_program_run(bmx_program *program, size_t count, const char *const *names,
                            const bmx_tensor *const *tensors)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(program && names && tensors, "program, names and tensors");
     const bmx_tensor_device *device = &program->device;
     bmx_node *const nodes = program->graph.nodes, *const end = nodes + program->graph.n_nodes;

@@ -26,6 +26,9 @@ if(NOT CMAKE_CROSSCOMPILING)
   foreach(name test_no_memory test_no_memory_kernels test_no_memory_readers test_tensors)
     target_link_options(${name} PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)
   endforeach()
+  target_link_options(test_threads PRIVATE -Wl,--wrap=pthread_create)
+  target_link_options(test_cores PRIVATE
+    -Wl,--wrap=bmx_seconds,--wrap=bmx_own_usage,--wrap=omp_get_num_procs,--wrap=fopen)
 endif()
 
 function(add_device_test name runtime)

@@ -111,4 +111,4 @@ def test_the_shared_library_exports_just_what_the_headers_declare(prefix, librar
 def test_the_static_library_keeps_to_its_prefix(library):
     names = symbols(library.with_suffix(".a"))
     assert "bmx_fit" in names
-    assert {name for name in names if not name.startswith(("bmx_", ".gomp_"))} == set()
+    assert {name for name in names if not name.startswith("bmx_")} == set()

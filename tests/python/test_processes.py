@@ -1,5 +1,6 @@
 """Threads, forks and signals. What depends on a process's state runs in a new one."""
 
+import ctypes.util
 import os
 import subprocess
 import sys
@@ -56,7 +57,10 @@ def test_thread_limits_hold():
     assert run(script, OMP_NUM_THREADS="3") == ["0", "0", "1", "2"]
 
 
-def test_a_forked_child_fits_after_its_parent():
+@pytest.mark.parametrize("runtime", ["gomp", "omp"])
+def test_a_forked_child_fits_after_its_parent(runtime):
+    """LLVM's OpenMP answers to GCC's names too, as it does under conda."""
+    library = ctypes.util.find_library(runtime) or pytest.skip(f"lib{runtime} is not installed")
     script = """
         parent = fit(n_threads=2)
         if os.fork() == 0:
@@ -64,7 +68,34 @@ def test_a_forked_child_fits_after_its_parent():
             os._exit(int(fit(n_threads=2).score(X) != parent.score(X)))
         print(os.wait()[1], fit(n_threads=2).score(X) == parent.score(X))
     """
-    assert run(script) == ["0", "True"]
+    assert run(script, LD_PRELOAD=library) == ["0", "True"]
+
+
+def test_a_child_forked_during_a_fit_has_threads_of_its_own():
+    script = """
+        expected, done = fit(n_threads=3).score(X), threading.Event()
+        def keep_fitting():
+            while not done.is_set():
+                fit(n_threads=3)
+        threading.Thread(target=keep_fitting).start()
+        for _ in range(3):
+            if os.fork() == 0:
+                signal.alarm(100)
+                os._exit(int(fit(n_threads=3).score(X) != expected or threads() < 3))
+            print(os.wait()[1])
+        done.set()
+    """
+    assert run(script) == ["0"] * 3
+
+
+def test_workers_do_not_inherit_the_one_core_that_openmp_binds_to():
+    script = """
+        before = set(os.listdir("/proc/self/task"))
+        fit(n_threads=64)
+        workers = set(os.listdir("/proc/self/task")) - before
+        print(len(os.sched_getaffinity(0)), max(len(os.sched_getaffinity(int(w))) for w in workers))
+    """
+    assert run(script, OMP_PROC_BIND="true") == ["1", str(len(os.sched_getaffinity(0)))]
 
 
 def test_a_small_fit_stays_small_on_many_threads():

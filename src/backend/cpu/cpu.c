@@ -2,7 +2,6 @@
 #include "backend/cpu/cpu.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,11 +18,11 @@ static void describe(size_t index, bmx_device *device)
 {
     (void)index;
     bmx_cpu_setup setup;
-    const int threads = omp_get_max_threads();
+    const size_t threads = bmx_thread_limit(&(bmx_compute){0});
     snprintf(device->name, sizeof device->name, "cpu");
     device->available = bmx_cpu_choose(&setup) == BMX_OK;
     if (device->available)
-        snprintf(device->description, sizeof device->description, "%s kernels, %d thread%s",
+        snprintf(device->description, sizeof device->description, "%s kernels, %zu thread%s",
                  setup.isa->name, threads, threads == 1 ? "" : "s");
     else
         snprintf(device->description, sizeof device->description, "%s", bmx_last_error());
@@ -49,31 +48,40 @@ static size_t find_bad_value(const bmx_isa *isa, const bmx_rows *rows, size_t be
     return SIZE_MAX;
 }
 
-static int scan_threads(const bmx_session *session, size_t n, size_t piece)
+/* The rows that a thread checks at a time. */
+static size_t piece_rows(const bmx_rows *rows)
 {
-    return bmx_thread_count(session->compute, bmx_ceil_div(n, piece),
-                            8 * (double)(n * session->rows->n_columns));
+    return bmx_ceil_div(1 << 15, rows->n_columns);
+}
+
+static size_t find_in_piece(const bmx_session *session, size_t piece)
+{
+    const bmx_rows *rows = session->rows;
+    const size_t begin = piece * piece_rows(rows);
+    return find_bad_value(session->setup.isa, rows, begin,
+                          bmx_min(begin + piece_rows(rows), rows->n_rows));
+}
+
+static bool has_bad_value(void *session, size_t piece, size_t thread)
+{
+    (void)thread;
+    return find_in_piece(session, piece) != SIZE_MAX;
 }
 
 bmx_status bmx_cpu_check_rows(bmx_session *session)
 {
     const bmx_rows *rows = session->rows;
-    const bmx_isa *isa = session->setup.isa;
-    const size_t piece = bmx_ceil_div(1 << 15, rows->n_columns), stretch = 1024 * piece;
-    for (size_t from = 0; from < rows->n_rows; from += stretch) {
-        const size_t n = bmx_min(stretch, rows->n_rows - from);
-        size_t bad = SIZE_MAX;
-#pragma omp parallel for num_threads(scan_threads(session, n, piece)) schedule(static)             \
-    reduction(min                                                                                  \
-              : bad)
-        for (size_t i = from; i < from + n; i += piece)
-            bad = bmx_min(bad, find_bad_value(isa, rows, i, bmx_min(i + piece, from + n)));
-        if (bad != SIZE_MAX)
-            return bmx_fail_value(bmx_element(rows->data, rows->dtype, bad), bad / rows->stride,
-                                  bad % rows->stride);
-        BMX_TRY(bmx_pulse(session->compute, &session->last_pulse));
-    }
-    return BMX_OK;
+    const size_t count = bmx_ceil_div(rows->n_rows, piece_rows(rows));
+    const int threads =
+        bmx_thread_count(session->compute, count, 8 * (double)(rows->n_rows * rows->n_columns));
+    size_t piece;
+    BMX_TRY(bmx_visit_in_order(threads, count, has_bad_value, session, session->compute,
+                               &session->last_pulse, &piece));
+    const size_t bad = piece == SIZE_MAX ? SIZE_MAX : find_in_piece(session, piece);
+    if (bad == SIZE_MAX)
+        return BMX_OK;
+    return bmx_fail_value(bmx_element(rows->data, rows->dtype, bad), bad / rows->stride,
+                          bad % rows->stride);
 }
 
 static void close_session(bmx_session *session)

@@ -7,8 +7,8 @@
 #include "core/threads.h"
 
 /* A thread takes this many rows against about so many words of the model, which stay in its cache.
- * Progress is reported between rounds of about so many terms. */
-enum { TILE_ROWS = 8 * BMX_GROUP_ROWS, TILE_WORDS = 1 << 15, ROUND_TERMS = 1 << 30 };
+ */
+enum { TILE_ROWS = 8 * BMX_GROUP_ROWS, TILE_WORDS = 1 << 15 };
 
 static uint32_t inverse_variance(const bmx_integer_parameters *mixture, size_t index)
 {
@@ -172,6 +172,24 @@ static void score_tile(const bmx_fixed_kernels *kernels, const bmx_integer_task 
     }
 }
 
+typedef struct {
+    const bmx_fixed_kernels *kernels;
+    const bmx_integer_task *task;
+    size_t down; /* tiles that share their groups */
+    size_t tile_groups, n_groups;
+} tiling;
+
+static bool visit_tile(void *context, size_t i, size_t thread)
+{
+    (void)thread;
+    const tiling *t = context;
+    const size_t group = i / t->down * t->tile_groups, row = i % t->down * TILE_ROWS;
+    score_tile(t->kernels, t->task,
+               (tile){group, bmx_min(group + t->tile_groups, t->n_groups), row,
+                      bmx_min(row + TILE_ROWS, t->task->features->n_rows)});
+    return false;
+}
+
 bmx_status bmx_cpu_score_integers(const bmx_fixed_kernels *kernels, const bmx_integer_task *task,
                                   const bmx_compute *compute)
 {
@@ -184,18 +202,6 @@ bmx_status bmx_cpu_score_integers(const bmx_fixed_kernels *kernels, const bmx_in
                  n_tiles = down * bmx_ceil_div(n_groups, tile_groups);
     const size_t tile_terms = 2 * tile_groups * group_words * bmx_min(n, TILE_ROWS);
     const int threads = bmx_thread_count(compute, n_tiles, (double)n_tiles * (double)tile_terms);
-
-    double last_pulse = 0;
-    for (size_t first = 0, end; first < n_tiles; first = end) {
-        BMX_TRY(bmx_pulse(compute, &last_pulse));
-        end = bmx_min(n_tiles, first + (size_t)threads * bmx_ceil_div(ROUND_TERMS, tile_terms));
-#pragma omp parallel for num_threads(threads) if (threads > 1)
-        for (size_t i = first; i < end; i++) {
-            const size_t group = i / down * tile_groups, row = i % down * TILE_ROWS;
-            score_tile(kernels, task,
-                       (tile){group, bmx_min(group + tile_groups, n_groups), row,
-                              bmx_min(row + TILE_ROWS, n)});
-        }
-    }
-    return BMX_OK;
+    tiling all = {kernels, task, down, tile_groups, n_groups};
+    return bmx_visit_in_order(threads, n_tiles, visit_tile, &all, compute, &(double){0}, NULL);
 }

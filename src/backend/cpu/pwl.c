@@ -1,11 +1,13 @@
 /* Evaluating a table on the CPU. */
+#include <stdatomic.h>
+
 #include "backend/cpu/fixed.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
 
-/* Cells that a thread takes at a time, and such pieces between reports of progress. */
-enum { PIECE = 1 << 15, ROUND = 1 << 9, COST_PER_CELL = 30 };
+/* Cells that a thread takes at a time. */
+enum { PIECE = 1 << 15, COST_PER_CELL = 30 };
 
 static size_t apply_reference(const bmx_pwl *table, const int32_t *x, size_t n, int16_t *restrict y)
 {
@@ -37,11 +39,14 @@ typedef struct {
     bmx_cells cells;
     const int32_t *x;
     int16_t *y;
+    atomic_size_t n_saturated;
 } task;
 
 /* Cells are counted along the rows, so a piece may hold part of a row or many. */
-static size_t apply_piece(const task *t, size_t piece)
+static bool apply_piece(void *context, size_t piece, size_t thread)
 {
+    (void)thread;
+    task *t = context;
     const size_t width = t->cells.n_columns;
     size_t left = bmx_min(PIECE, t->cells.n_rows * width - piece * PIECE), n_saturated = 0;
     for (size_t row = piece * PIECE / width, column = piece * PIECE % width; left; row++) {
@@ -53,7 +58,8 @@ static size_t apply_piece(const task *t, size_t piece)
         left -= count;
         column = 0;
     }
-    return n_saturated;
+    t->n_saturated += n_saturated;
+    return false;
 }
 
 bmx_status bmx_cpu_apply_pwl(const bmx_fixed_kernels *kernels, const bmx_pwl *table,
@@ -66,17 +72,8 @@ bmx_status bmx_cpu_apply_pwl(const bmx_fixed_kernels *kernels, const bmx_pwl *ta
     if (cells->n_columns == cells->stride)
         t.cells = (bmx_cells){cells->offset, 1, count, count};
     const int threads = bmx_thread_count(compute, n_pieces, COST_PER_CELL * (double)count);
-
-    size_t total = 0;
-    double last_pulse = 0;
-    for (size_t first = 0; first < n_pieces; first += ROUND) {
-        BMX_TRY(bmx_pulse(compute, &last_pulse));
-        const size_t end = bmx_min(first + ROUND, n_pieces);
-#pragma omp parallel for num_threads(threads) if (threads > 1) reduction(+ : total)
-        for (size_t piece = first; piece < end; piece++)
-            total += apply_piece(&t, piece);
-    }
+    BMX_TRY(bmx_visit_in_order(threads, n_pieces, apply_piece, &t, compute, &(double){0}, NULL));
     if (n_saturated)
-        *n_saturated = total;
+        *n_saturated = t.n_saturated;
     return BMX_OK;
 }

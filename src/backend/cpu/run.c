@@ -1,20 +1,15 @@
 /* Sharing a task's chunks among threads. */
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend/cpu/session.h"
 #include "core/error.h"
-#include "core/system.h"
 #include "core/threads.h"
 
 void bmx_await_turn(const bmx_task *task, size_t part, size_t chunk)
 {
-    for (int spins = 0; atomic_load_explicit(&task->turns[part], memory_order_acquire) != chunk;)
-        if (spins++ > 4096) {
-            bmx_yield();
-            spins = 0;
-        }
+    for (double since = 0; atomic_load_explicit(&task->turns[part], memory_order_acquire) != chunk;)
+        bmx_wait(&since);
 }
 
 void bmx_end_turn(const bmx_task *task, size_t part, size_t chunk)
@@ -51,25 +46,17 @@ static bool allocate_scratch(bmx_session *session, const bmx_kernels *kernels, c
 typedef struct {
     const bmx_cpu_pass *pass;
     double *likelihoods;
-    atomic_size_t next;
-    bmx_status status; /* thread 0's */
 } queue;
 
-/* A chunk that is taken is finished, so that none waits for a turn that never comes. */
-static void work(queue *q, int thread)
+/* Reports the chunk if the pass has met a bad value. */
+static bool run_chunk(void *context, size_t chunk, size_t thread)
 {
+    const queue *q = context;
     const bmx_cpu_pass *p = q->pass;
-    for (size_t chunk; (chunk = atomic_fetch_add(&q->next, 1)) < p->n_chunks;) {
-        const double likelihood =
-            p->kernels->run(p->plan, p->session->scratch[thread].worker, chunk);
-        if (q->likelihoods)
-            q->likelihoods[chunk] = likelihood;
-        if (thread != 0)
-            continue;
-        q->status = bmx_pulse(p->session->compute, &p->session->last_pulse);
-        if (q->status != BMX_OK || atomic_load(&p->session->met_bad_value))
-            atomic_store(&q->next, p->n_chunks);
-    }
+    const double likelihood = p->kernels->run(p->plan, p->session->scratch[thread].worker, chunk);
+    if (q->likelihoods)
+        q->likelihoods[chunk] = likelihood;
+    return atomic_load(&p->session->met_bad_value);
 }
 
 static double cost_of(const bmx_task *task)
@@ -106,15 +93,11 @@ bmx_status bmx_cpu_execute(const bmx_cpu_pass *pass, double *likelihoods)
     queue q = {.pass = pass, .likelihoods = likelihoods};
     if (pass->kernels->calibrate)
         pass->kernels->calibrate(pass->plan, pass->session->scratch[0].worker);
-    if (pass->threads == 1) {
-        work(&q, 0);
-    } else {
-#pragma omp parallel num_threads(pass->threads)
-        work(&q, omp_get_thread_num());
-    }
+    BMX_TRY(bmx_visit_in_order(pass->threads, pass->n_chunks, run_chunk, &q, pass->session->compute,
+                               &pass->session->last_pulse, NULL));
     if (pass->kernels->finish)
         pass->kernels->finish(pass->plan);
-    return q.status;
+    return BMX_OK;
 }
 
 bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelihood)

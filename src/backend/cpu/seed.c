@@ -107,6 +107,22 @@ static size_t draw(const seeder *s, double uniform)
     return found;
 }
 
+typedef struct {
+    const seeder *s;
+    size_t count; /* of candidates */
+    char *trial;
+} sweep;
+
+static void sweep_piece(void *context, size_t p)
+{
+    const sweep *w = context;
+    const seeder *s = w->s;
+    const size_t at = p * PIECE * bmx_dtype_size(s->dtype);
+    s->kernels->try_centres(s->columns + at * s->d, bmx_min(PIECE, s->padded - p * PIECE), s->d,
+                            s->weights + at, s->nearest + at, s->centres, w->count, w->trial + at,
+                            s->padded, s->totals + p * s->trials);
+}
+
 /* Tries the first `count` candidates, adopts the best, and returns it. */
 static size_t adopt_best(seeder *s, size_t count, char *trial, int threads)
 {
@@ -115,13 +131,7 @@ static size_t adopt_best(seeder *s, size_t count, char *trial, int threads)
         for (size_t a = 0; a < s->d; a++)
             memcpy(s->centres + (t * s->d + a) * width,
                    s->columns + column_index(s, s->candidates[t], a) * width, width);
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (size_t p = 0; p < s->n_pieces; p++) {
-        const size_t at = p * PIECE * width;
-        s->kernels->try_centres(s->columns + at * s->d, bmx_min(PIECE, s->padded - p * PIECE), s->d,
-                                s->weights + at, s->nearest + at, s->centres, count, trial + at,
-                                s->padded, s->totals + p * s->trials);
-    }
+    bmx_for_each(threads, s->n_pieces, sweep_piece, &(sweep){s, count, trial});
     size_t best = 0;
     double least = INFINITY, total;
     for (size_t t = 0; t < count; t++) {

@@ -4,7 +4,6 @@
  * same either way and are added in order, so the bits do not depend on the number of threads. */
 #include "backend/sets.h"
 
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,7 +28,6 @@ typedef struct {
     bmx_cpu_pass pass;
     station *stations; /* [pass.threads] */
     size_t large;      /* a set with more rows than this is shared */
-    atomic_size_t next;
     bmx_status status; /* thread 0's */
 } batch;
 
@@ -57,7 +55,7 @@ static bool end_set(const batch *b, station *s, size_t set)
     return taken;
 }
 
-/* This and work() return the first set with a fault, or the number of sets. */
+/* Returns the first set with a fault, or the number of sets. */
 static size_t share_large_sets(batch *b)
 {
     bmx_kernels calibrated = *b->pass.kernels;
@@ -77,27 +75,22 @@ static size_t share_large_sets(batch *b)
     return b->sets->n_sets;
 }
 
-static size_t work(batch *b, int thread, size_t end)
+/* Does a small set, and says whether it has a fault or was cancelled. */
+static bool fails_alone(void *context, size_t set, size_t thread)
 {
+    batch *b = context;
     bmx_session *session = b->pass.session;
     station *s = &b->stations[thread];
-    for (size_t set; (set = atomic_fetch_add(&b->next, 1)) < end;) {
-        const bmx_rows *rows = &b->sets->rows[set];
-        if (rows->n_rows == 0 || rows->n_rows > b->large)
-            continue;
-        for (size_t chunk = 0, count = begin_set(s, rows); chunk < count; chunk++) {
-            b->pass.kernels->run(s->plan, session->scratch[thread].worker, chunk);
-            if (thread == 0 && b->status == BMX_OK)
-                b->status = bmx_pulse(session->compute, &session->last_pulse);
-            if (thread == 0 && b->status != BMX_OK)
-                break;
-        }
-        if ((thread == 0 && b->status != BMX_OK) || !end_set(b, s, set)) {
-            atomic_store(&b->next, end);
-            return set;
-        }
+    const bmx_rows *rows = &b->sets->rows[set];
+    if (rows->n_rows == 0 || rows->n_rows > b->large)
+        return false;
+    for (size_t chunk = 0, count = begin_set(s, rows); chunk < count; chunk++) {
+        b->pass.kernels->run(s->plan, session->scratch[thread].worker, chunk);
+        if (thread == 0 &&
+            (b->status = bmx_pulse(session->compute, &session->last_pulse)) != BMX_OK)
+            return true;
     }
-    return end;
+    return !end_set(b, s, set);
 }
 
 static void place_stations(batch *b, const bmx_task *task, bmx_arena *arena)
@@ -135,20 +128,17 @@ static bmx_status run(batch *b, bmx_session *session, bmx_task *task, const bmx_
         b->pass.kernels->calibrate(b->pass.plan, session->scratch[0].worker);
 
     bmx_arena arena = {0};
-    bmx_block memory = {0};
+    BMX_OWNED bmx_block memory = {0};
     place_stations(b, task, &arena);
     if (!bmx_arena_reserve(&arena, &memory))
         return bmx_fail_memory("the threads' sums");
     place_stations(b, task, &arena);
     b->large = bmx_max(session->rows->n_rows / (4 * (size_t)b->pass.threads), task->chunk_rows);
     const size_t end = share_large_sets(b);
-    size_t fault = end;
-    if (b->status == BMX_OK) {
-#pragma omp parallel num_threads(b->pass.threads) reduction(min : fault)
-        fault = work(b, omp_get_thread_num(), end);
-    }
-    *n_done = fault;
-    free(memory.memory);
+    BMX_TRY(b->status);
+    BMX_TRY(bmx_visit_in_order(b->pass.threads, end, fails_alone, b, session->compute,
+                               &session->last_pulse, n_done));
+    *n_done = bmx_min(*n_done, end);
     return b->status;
 }
 

@@ -7,7 +7,7 @@ file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
 
 function(add_back_end name)
   add_library(bellmix-${name} MODULE ${ARGN} ${shared_sources}
-    ../../core/memory.c ../../core/system.c ../../core/threads.c)
+    ../../core/cores.c ../../core/memory.c ../../core/pool.c ../../core/system.c ../../core/threads.c)
   target_link_libraries(bellmix-${name} PRIVATE bellmix_internal)
   target_compile_definitions(bellmix-${name} PRIVATE
     BMX_VERSION="${PROJECT_VERSION}" BMX_MODULE_NAME="${name}")

@@ -5,18 +5,28 @@
 #include "core/memory.h"
 #include "core/threads.h"
 
+typedef struct {
+    char *to;
+    const char *from;
+    size_t count, size, step, pieces;
+} copying;
+
+static void copy_piece(void *context, size_t piece)
+{
+    const copying c = *(const copying *)context;
+    const size_t begin = c.count * piece / c.pieces, end = c.count * (piece + 1) / c.pieces;
+    const size_t together = c.step == c.size ? end - begin : 1;
+    for (size_t i = begin; i < end; i += together)
+        memcpy(c.to + i * c.size, c.from + i * c.step, together * c.size);
+}
+
 /* One core cannot keep a bus busy. */
 void bmx_copy_runs(const bmx_compute *compute, char *to, const char *from, size_t count,
                    size_t size, size_t step)
 {
-    const size_t threads = (size_t)bmx_thread_count(compute, count, 2 * (double)(count * size));
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (size_t thread = 0; thread < threads; thread++) {
-        const size_t begin = count * thread / threads, end = count * (thread + 1) / threads;
-        const size_t together = step == size ? end - begin : 1;
-        for (size_t i = begin; i < end; i += together)
-            memcpy(to + i * size, from + i * step, together * size);
-    }
+    const int threads = bmx_thread_count(compute, count, 2 * (double)(count * size));
+    const size_t pieces = (size_t)threads;
+    bmx_for_each(threads, pieces, copy_piece, &(copying){to, from, count, size, step, pieces});
 }
 
 void bmx_gpu_upload(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,

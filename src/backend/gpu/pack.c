@@ -1,5 +1,6 @@
 /* From the host's float64 model to the layouts of kernels/task.h. */
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "backend/gpu/plan.h"
@@ -165,6 +166,20 @@ static float common_offset(const bmx_mixture *m)
     return (float)(sum / (double)m->k);
 }
 
+typedef struct {
+    bmx_plan *plan;
+    char *staged;
+    atomic_int found;
+} packing;
+
+static void pack_one(void *context, size_t j)
+{
+    packing *all = context;
+    const int found = pack_component(all->plan, j, all->staged);
+    if (found & ~all->found)
+        all->found |= found;
+}
+
 static int packing_threads(const bmx_plan *p)
 {
     const size_t k = p->mixture->k, cost = VALUE_COST * k * p->parameter_bytes / p->real;
@@ -179,10 +194,9 @@ bool bmx_pack_model(bmx_plan *p, char *staged)
     memset(staged + t->alarm, 0, sizeof(uint32_t));
     if (t->whitening)
         pack_whitening(p, staged + t->whitening);
-    int found = 0;
-#pragma omp parallel for num_threads(packing_threads(p)) schedule(static) reduction(| : found)
-    for (size_t j = 0; j < m->k; j++)
-        found |= pack_component(p, j, staged);
+    packing all = {p, staged, 0};
+    bmx_for_each(packing_threads(p), m->k, pack_one, &all);
+    const int found = all.found;
     t->carry = (found & CARRIES) || p->outputs->mahalanobis;
     if (found & OUT_OF_RANGE && !p->float64)
         p->float64 = true;

@@ -1,7 +1,6 @@
 /* Fetching chosen rows of a session, and finding one that is not finite. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "backend/gpu/session.h"
 #include "core/error.h"
@@ -9,17 +8,25 @@
 
 enum { MAX_CHECKED = 1 << 30 }; /* rows in one launch, which counts them in 32 bits */
 
+typedef struct {
+    const bmx_rows *rows;
+    const size_t *indices;
+    char *out;
+} gathering;
+
+static void gather_row(void *context, size_t i)
+{
+    const gathering *g = context;
+    bmx_copy_rows(g->rows, g->indices + i, 1, g->out + i * bmx_row_bytes(g->rows));
+}
+
 bmx_status bmx_session_gather(bmx_session *s, const size_t *indices, size_t count, void *out)
 {
     const size_t size = bmx_row_bytes(s->rows);
     bmx_task task = bmx_session_task(s);
     if (!s->rows->on_device) {
-#pragma omp parallel for num_threads(                                                              \
-    bmx_thread_count(s->compute, count, (double)(8 * count * size)))
-        for (size_t i = 0; i < count; i++)
-            memcpy((char *)out + i * size,
-                   (const char *)s->rows->data + indices[i] * s->rows->stride * task.item_size,
-                   size);
+        const int threads = bmx_thread_count(s->compute, count, (double)(8 * count * size));
+        bmx_for_each(threads, count, gather_row, &(gathering){s->rows, indices, out});
         return BMX_OK;
     }
     size_t used = 0;

@@ -4,8 +4,18 @@
 
 enum { VALUE_COST = 64 }; /* of unpacking one, as bmx_thread_count() measures work */
 
-static void unpack_component(const bmx_plan *p, const void *record, size_t j)
+typedef struct {
+    const bmx_plan *plan;
+    const double *records;
+    size_t first; /* the component that they start with */
+} unpacking;
+
+static void unpack_component(void *context, size_t i)
 {
+    const unpacking *u = context;
+    const bmx_plan *p = u->plan;
+    const double *record = u->records + i * p->task.record;
+    const size_t j = u->first + i;
     const bmx_gpu *gpu = p->session->gpu;
     bmx_sums *sums = p->sums;
     const size_t d = sums->d, tiles = p->task.tiles;
@@ -45,8 +55,6 @@ static int unpacking_threads(const bmx_plan *p, size_t count)
 
 void bmx_unpack_sums(const bmx_plan *p, const void *records, size_t first, size_t end)
 {
-    const size_t record = p->task.record;
-#pragma omp parallel for num_threads(unpacking_threads(p, end - first)) schedule(static)
-    for (size_t j = first; j < end; j++)
-        unpack_component(p, (const double *)records + (j - first) * record, j);
+    bmx_for_each(unpacking_threads(p, end - first), end - first, unpack_component,
+                 &(unpacking){p, records, first});
 }

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/em/driver.h"
 #include "mixture/m_step/map.h"
@@ -49,6 +50,7 @@ static bmx_status step(const bmx_job *job, const bmx_adapt_options *o, const bmx
 bmx_status bmx_adapt(const bmx_model *model, const bmx_rows *rows, const bmx_adapt_options *options,
                      const bmx_compute *compute, bmx_model **adapted)
 {
+    BMX_DEFAULT_MODES;
     if (!model || !adapted)
         return bmx_fail(BMX_ERR_ARGUMENT, "model and adapted must not be null");
     bmx_job job;

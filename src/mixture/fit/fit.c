@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "core/threads.h"
 #include "mixture/fit/prior.h"
@@ -27,6 +28,7 @@ void bmx_fit_options_init(bmx_fit_options *options, size_t size)
 
 size_t bmx_fit_memory(const bmx_rows *rows, const bmx_fit_options *options)
 {
+    BMX_DEFAULT_MODES;
     const bmx_form_entry *form = bmx_find_form(options->covariance);
     const size_t k = options->n_components, d = rows->n_columns;
     const double second = (double)bmx_second_count(form ? form->layout : BMX_FULL, k, d);
@@ -277,5 +279,6 @@ bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *option
 bmx_status bmx_fit(const bmx_rows *rows, const bmx_fit_options *options, const bmx_compute *compute,
                    bmx_model **model, bmx_fit_report **report)
 {
+    BMX_DEFAULT_MODES;
     return bmx_fit_resumably(rows, options, compute, NULL, model, report);
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "core/error.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/em/driver.h"
 #include "mixture/init/columns.h"
@@ -107,6 +108,7 @@ bmx_status bmx_partial_fit(const bmx_model *model, const bmx_rows *rows,
                            const bmx_fit_options *options, const bmx_compute *compute,
                            bmx_online *online, bmx_model **next)
 {
+    BMX_DEFAULT_MODES;
     if (!online || !next)
         return bmx_fail(BMX_ERR_ARGUMENT, "online and next must not be null");
     bmx_online state;

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/em/e_step.h"
 #include "mixture/m_step/diagnose.h"
@@ -13,6 +14,7 @@
 bmx_status bmx_accumulate(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
                           bmx_stats *stats)
 {
+    BMX_DEFAULT_MODES;
     if (!model || !stats)
         return bmx_fail(BMX_ERR_ARGUMENT, "model and stats must not be null");
     bmx_job job;
@@ -71,6 +73,7 @@ bmx_status bmx_update(const bmx_model *model, const bmx_stats *stats,
                       const bmx_update_options *options, const bmx_compute *compute,
                       bmx_model **next, uint8_t *conditions)
 {
+    BMX_DEFAULT_MODES;
     if (!model || !stats || !next)
         return bmx_fail(BMX_ERR_ARGUMENT, "model, stats and next must not be null");
     bmx_update_options chosen;

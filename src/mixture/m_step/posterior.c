@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 
 /* For x > 0: the recurrence up to 12, then the asymptotic series. */
@@ -146,6 +147,7 @@ static bmx_status check_posterior(const bmx_posterior *p, size_t k, size_t d)
 bmx_status bmx_variational_model(const bmx_model *model, const bmx_posterior *posterior,
                                  bmx_model **variational)
 {
+    BMX_DEFAULT_MODES;
     if (!model || !posterior || !variational)
         return bmx_fail(BMX_ERR_ARGUMENT, "model, posterior and variational must not be null");
     bmx_posterior given = {0};

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/linalg.h"
 #include "core/memory.h"
+#include "core/modes.h"
 
 static size_t offset(const bmx_model *model, size_t j)
 {
@@ -199,6 +200,7 @@ bmx_status bmx_covariance_import(bmx_model *model, bmx_spread form, const double
 
 bmx_status bmx_model_spread(const bmx_model *model, bmx_spread form, double *out)
 {
+    BMX_DEFAULT_MODES;
     if (!model || !out)
         return bmx_fail(BMX_ERR_ARGUMENT, "model and out must not be null");
     const bmx_status status = check_form(form);

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/model/covariance.h"
 
@@ -213,6 +214,7 @@ static bmx_status fill(bmx_model *model, const bmx_parameters *given)
 
 bmx_status bmx_model_create(const bmx_parameters *parameters, bmx_model **model)
 {
+    BMX_DEFAULT_MODES;
     bmx_parameters given = {0};
     bmx_status status = bmx_import(&given, sizeof given, parameters, "bmx_parameters");
     if (status != BMX_OK)
@@ -235,6 +237,7 @@ bmx_status bmx_model_create(const bmx_parameters *parameters, bmx_model **model)
 
 bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *parameters)
 {
+    BMX_DEFAULT_MODES;
     if (!model || !parameters)
         return bmx_fail(BMX_ERR_ARGUMENT, "model and parameters must not be null");
     const bmx_parameters view = {.covariance = model->covariance,

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 
 bmx_sums bmx_sums_over(bmx_covariance covariance, size_t k, size_t d, double *values)
 {
@@ -74,6 +75,7 @@ bmx_status bmx_stats_check_shape(const bmx_stats *stats, bmx_covariance covarian
 bmx_status bmx_stats_totals(const bmx_stats *stats, double *log_likelihood, double *total_weight,
                             double *counts)
 {
+    BMX_DEFAULT_MODES;
     if (!stats)
         return bmx_fail(BMX_ERR_ARGUMENT, "stats must not be null");
     if (log_likelihood)
@@ -146,6 +148,7 @@ static void merge_component(bmx_sums *into, const bmx_sums *from, size_t j, doub
 
 bmx_status bmx_merge(bmx_stats *stats, const bmx_stats *other)
 {
+    BMX_DEFAULT_MODES;
     if (!stats || !other || stats == other)
         return bmx_fail(BMX_ERR_ARGUMENT, "merging needs two separate statistics");
     bmx_sums *into = &stats->sums;

@@ -1,13 +1,12 @@
 #include "mixture/search/workers.h"
 
-#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <threads.h>
 
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/system.h"
+#include "core/threads.h"
 #include "mixture/rows/blocks/source.h"
 
 struct bmx_worker {
@@ -72,40 +71,33 @@ typedef struct {
     bmx_task task;
     void *context;
     size_t count;
-    atomic_size_t next, finished;
+    bmx_worker *workers;
     double from, until;
 } queue;
 
-static void work(queue *q, bmx_worker *worker)
+static bool fails(void *context, size_t index, size_t thread)
 {
-    for (size_t index; (index = q->next++) < q->count; q->finished++) {
-        if (worker->is_caller)
-            worker->watch->done = q->from + (q->until - q->from) * (double)index / (double)q->count;
-        if (worker->watch->stopped)
-            continue;
-        worker->status = q->task(q->context, index, &worker->job);
-        if (worker->status != BMX_OK) {
-            snprintf(worker->error, sizeof worker->error, "%s", bmx_last_error());
-            worker->watch->stopped = true;
-        }
+    const queue *q = context;
+    bmx_worker *worker = q->workers + thread;
+    if (worker->is_caller)
+        worker->watch->done = q->from + (q->until - q->from) * (double)index / (double)q->count;
+    if (worker->watch->stopped)
+        return true;
+    worker->status = q->task(q->context, index, &worker->job);
+    if (worker->status != BMX_OK) {
+        snprintf(worker->error, sizeof worker->error, "%s", bmx_last_error());
+        worker->watch->stopped = true;
     }
-    /* At a barrier, the caller could not cancel the others' last tasks. */
-    while (worker->is_caller && worker->watch->compute.progress && q->finished < q->count) {
-        thrd_sleep(&(struct timespec){.tv_nsec = 100000}, NULL);
-        relay(NULL, worker);
-    }
+    return worker->status != BMX_OK;
 }
 
 bmx_status bmx_workers_run(const bmx_workers *workers, bmx_task task, void *context, size_t count,
                            double until)
 {
-    queue q = {task, context, count, .from = workers->watch->done, .until = until};
-    if (workers->n_workers == 1) {
-        work(&q, workers->each); /* outside any team, so that its passes can start their own */
-    } else {
-#pragma omp parallel num_threads(workers->n_workers)
-        work(&q, workers->each + omp_get_thread_num());
-    }
+    queue q = {task, context, count, workers->each, workers->watch->done, until};
+    /* Its callback is relay(), so a cancellation shows in the watch. */
+    bmx_visit_in_order(workers->n_workers, count, fails, &q, &workers->each->job.compute,
+                       &(double){0}, NULL);
     workers->watch->done = until;
     for (const bmx_worker *worker = workers->each; worker < workers->each + workers->n_workers;
          worker++)

@@ -6,6 +6,7 @@
 #include "bellmix/source.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "core/threads.h"
 #include "mixture/m_step/max_likelihood.h"
@@ -132,6 +133,7 @@ static bmx_status search_rows(const bmx_grid *grid, const bmx_workers *workers)
 bmx_status bmx_select(const bmx_rows *rows, const bmx_select_options *options,
                       const bmx_compute *compute, bmx_selection **selection)
 {
+    BMX_DEFAULT_MODES;
     static const size_t usual_counts[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
     if (!selection)
         return bmx_fail(BMX_ERR_ARGUMENT, "selection must not be null");

@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/model/model.h"
 #include "mixture/rows/blocks/source.h"
@@ -24,6 +25,7 @@ static bmx_status check_outputs(bmx_outputs *outputs, size_t n, size_t k)
 bmx_status bmx_evaluate(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
                         const bmx_outputs *outputs)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(model && outputs, "model and outputs");
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
     bmx_outputs wanted = {0};
@@ -66,6 +68,7 @@ bmx_status bmx_log_likelihood(const bmx_model *model, const bmx_rows *rows,
                               const bmx_compute *compute, double *log_likelihood,
                               double *total_weight)
 {
+    BMX_DEFAULT_MODES;
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
     double sum = 0;
     BMX_TRY(open_for_totals(model, rows, compute, &job));
@@ -88,11 +91,13 @@ static bmx_criteria criteria_of(double log_likelihood, size_t n_parameters, doub
 
 double bmx_bic(const bmx_model *model, double log_likelihood, double total_weight)
 {
+    BMX_DEFAULT_MODES;
     return criteria_of(log_likelihood, bmx_model_n_parameters(model), total_weight).bic;
 }
 
 double bmx_aic(const bmx_model *model, double log_likelihood)
 {
+    BMX_DEFAULT_MODES;
     return criteria_of(log_likelihood, bmx_model_n_parameters(model), 1).aic;
 }
 
@@ -100,6 +105,7 @@ bmx_status bmx_information_criteria(const bmx_model *model, size_t n_parameters,
                                     const bmx_rows *rows, const bmx_compute *compute,
                                     bmx_criteria *criteria)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(criteria, "criteria");
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
     double sum = 0;

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/use/fisher_terms.h"
 #include "mixture/use/sets.h"
@@ -111,6 +112,7 @@ bmx_status bmx_fisher_vectors(const bmx_model *model, const bmx_rows *sets, size
                               const bmx_fisher_options *options, const bmx_compute *compute,
                               void *vectors)
 {
+    BMX_DEFAULT_MODES;
     if (!model || (n_sets > 0 && (!sets || !vectors)))
         return bmx_fail(BMX_ERR_ARGUMENT, "model, sets and vectors must not be null");
     encoding e = {.terms.model = model, .vectors = vectors};

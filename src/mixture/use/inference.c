@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/linalg.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "mixture/model/covariance.h"
 #include "mixture/rows/job.h"
 #include "mixture/rows/missing/expected_stats.h"
@@ -70,6 +71,7 @@ static bmx_status make_marginal(const bmx_model *model, const bmx_mixture *mixtu
 bmx_status bmx_marginal(const bmx_model *model, const size_t *columns, size_t count,
                         bmx_model **marginal)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(model && marginal, "model and marginal");
     const bmx_mixture mixture = bmx_model_view(model);
     BMX_SCOPED(bmx_projection_close) bmx_projection projection = {0};
@@ -142,6 +144,7 @@ static bmx_status check_values(const size_t *columns, const double *values, size
 bmx_status bmx_condition(const bmx_model *model, const size_t *columns, const double *values,
                          size_t count, bmx_model **conditional)
 {
+    BMX_DEFAULT_MODES;
     if (!model || !conditional || (count && !values))
         return bmx_fail(BMX_ERR_ARGUMENT, "model, values and conditional must not be null");
     const bmx_mixture mixture = bmx_model_view(model);
@@ -188,6 +191,7 @@ bmx_status bmx_regress(const bmx_model *model, const size_t *targets, size_t n_t
                        const bmx_rows *rows, const bmx_compute *compute, void *means,
                        void *variances)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(model, "model");
     const size_t d = model->d;
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
@@ -215,6 +219,7 @@ bmx_status bmx_regress(const bmx_model *model, const size_t *targets, size_t n_t
 bmx_status bmx_impute(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
                       void *filled, void *variances)
 {
+    BMX_DEFAULT_MODES;
     BMX_REQUIRE(model, "model");
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
     BMX_TRY(open_on_host(&job, rows, compute, model->d, true));

@@ -1,6 +1,7 @@
 /* Drawing rows from a model. */
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/random.h"
 #include "mixture/model/model.h"
 
@@ -23,6 +24,7 @@ static void colour(const bmx_model *model, size_t j, double *row)
 bmx_status bmx_sample(const bmx_model *model, uint64_t seed, uint64_t first, size_t n, double *rows,
                       int64_t *labels)
 {
+    BMX_DEFAULT_MODES;
     if (!model || (n && !rows))
         return bmx_fail(BMX_ERR_ARGUMENT, "model and rows must not be null");
     if (bmx_mul(n, model->d * sizeof *rows) > PTRDIFF_MAX)

@@ -172,6 +172,13 @@ static plan *place_plan(plan p, bmx_arena *arena)
     return home;
 }
 
+static void pack_group(void *p, size_t g)
+{
+    pack_columns(p, g);
+    if (has_own_matrices(p, g))
+        pack_matrices(p, g);
+}
+
 static int packing_threads(const plan *p, const bmx_compute *compute)
 {
     const double each = (double)p->d * (1000 + (p->matrix ? (double)(p->d * p->d) : 0));
@@ -198,12 +205,7 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     task->chunk_rows = bmx_min(MAX_CHUNK, TILE * bmx_ceil_div(1 << 15, p->d + 2 * p->k));
     task->n_turns = p->n_groups;
 
-#pragma omp parallel for num_threads(packing_threads(p, compute))
-    for (size_t g = 0; g < p->n_groups; g++) {
-        pack_columns(p, g);
-        if (has_own_matrices(p, g))
-            pack_matrices(p, g);
-    }
+    bmx_for_each(packing_threads(p, compute), p->n_groups, pack_group, p);
     return p;
 }
 

@@ -1,6 +1,5 @@
 #include "backend/cpu/tensor/context.h"
 
-#include <omp.h>
 #include <stdlib.h>
 
 #include "backend/cpu/cpu.h"
@@ -15,25 +14,17 @@ const bmx_tensor_kernels *bmx_tensor_kernels_for(const bmx_context *context, bmx
 }
 
 typedef struct {
-    bmx_context *context;
     size_t tasks, run;
     bmx_task_fn *function;
     const void *work;
-    atomic_size_t next;
-    bmx_status status; /* thread 0's */
 } queue;
 
-static void take_tasks(queue *q, size_t thread)
+static bool do_run(void *context, size_t run, size_t thread)
 {
-    for (size_t first; (first = atomic_fetch_add(&q->next, q->run)) < q->tasks;) {
-        for (size_t task = first; task < bmx_min(first + q->run, q->tasks); task++)
-            q->function(q->work, task, thread);
-        if (thread != 0)
-            continue;
-        q->status = bmx_pulse(&q->context->compute, &q->context->last_pulse);
-        if (q->status != BMX_OK)
-            atomic_store(&q->next, q->tasks);
-    }
+    const queue *q = context;
+    for (size_t task = run * q->run; task < bmx_min((run + 1) * q->run, q->tasks); task++)
+        q->function(q->work, task, thread);
+    return false;
 }
 
 bmx_status bmx_share_tasks(bmx_context *context, int threads, size_t tasks, size_t elements_each,
@@ -42,18 +33,9 @@ bmx_status bmx_share_tasks(bmx_context *context, int threads, size_t tasks, size
     /* Long runs keep prefetching on course; several for each thread even out their speeds. */
     enum { RUN_ELEMENTS = 1 << 20, RUNS_EACH = 8 };
     const size_t run = bmx_min(RUN_ELEMENTS / elements_each, tasks / (RUNS_EACH * (size_t)threads));
-    queue q = {.context = context,
-               .tasks = tasks,
-               .run = bmx_max(run, 1),
-               .function = function,
-               .work = work};
-    if (threads == 1) {
-        take_tasks(&q, 0);
-    } else {
-#pragma omp parallel num_threads(threads)
-        take_tasks(&q, (size_t)omp_get_thread_num());
-    }
-    return q.status;
+    queue q = {tasks, bmx_max(run, 1), function, work};
+    return bmx_visit_in_order(threads, bmx_ceil_div(tasks, q.run), do_run, &q, &context->compute,
+                              &context->last_pulse, NULL);
 }
 
 static bmx_status open_context(int index, const bmx_compute *compute, const void *memory,
@@ -63,8 +45,7 @@ static bmx_status open_context(int index, const bmx_compute *compute, const void
     if (index > 0)
         return bmx_fail(BMX_ERR_DEVICE, "there is no device \"cpu:%d\"", index);
     bmx_context made = {.compute = *compute};
-    if (!compute->n_threads)
-        made.compute.n_threads = (size_t)omp_get_max_threads();
+    made.compute.n_threads = bmx_thread_limit(compute);
     BMX_TRY(bmx_cpu_choose(&made.setup));
     *context = bmx_alloc(1, sizeof made);
     if (!*context)

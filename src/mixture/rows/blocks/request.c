@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "mixture/model/stats.h"
 
 /* "BMXASK", and a number that changes whenever the layout does. */
@@ -148,6 +149,7 @@ static bmx_status append_records(bmx_reply *reply, const bmx_reply_head *other)
 
 bmx_status bmx_reply_add(bmx_reply *reply, const void *bytes, size_t size)
 {
+    BMX_DEFAULT_MODES;
     if (!reply || (size > 0 && bytes == reply->bytes))
         return bmx_fail(BMX_ERR_ARGUMENT, "adding needs two separate replies");
     if (size == 0)

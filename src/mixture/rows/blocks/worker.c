@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/model/stats.h"
 #include "mixture/rows/blocks/request.h"
@@ -133,6 +134,7 @@ static bmx_status answer(const bmx_request *r, size_t block, bmx_job *job, bmx_r
 bmx_status bmx_answer(const void *request, size_t size, size_t block, const bmx_rows *rows,
                       const bmx_compute *compute, bmx_reply *reply)
 {
+    BMX_DEFAULT_MODES;
     if (!rows || !reply)
         return bmx_fail(BMX_ERR_ARGUMENT, "rows and reply must not be null");
     bmx_request r;

@@ -1,6 +1,5 @@
 #include "mixture/rows/missing/expected_stats.h"
 
-#include <omp.h>
 #include <stdlib.h>
 
 #include "core/error.h"
@@ -30,6 +29,11 @@ static void project_component(const bmx_projection *p, size_t j)
     bmx_set_marginal(m, p->split, j, reordered_factor(p, j), p->storage);
 }
 
+static void project_later_component(void *p, size_t i)
+{
+    project_component(p, i + 1);
+}
+
 bmx_status bmx_project(const bmx_mixture *m, bmx_split split, const bmx_compute *compute,
                        bmx_projection *p)
 {
@@ -41,10 +45,9 @@ bmx_status bmx_project(const bmx_mixture *m, bmx_split split, const bmx_compute 
             return bmx_fail_memory("a marginal model");
     }
     project_component(p, 0); /* tied components wait for its factor */
-#pragma omp parallel for num_threads(                                                              \
-    thread_count(compute, bmx_n_covariances(p->storage), m->covariance, m->d, m->d - split.kept))
-    for (size_t j = 1; j < m->k; j++)
-        project_component(p, j);
+    const int threads = thread_count(compute, bmx_n_covariances(p->storage), m->covariance, m->d,
+                                     m->d - split.kept);
+    bmx_for_each(threads, m->k - 1, project_later_component, p);
     p->marginal = bmx_model_view(p->storage);
     p->marginal.log_weights = m->log_weights;
     return BMX_OK;
@@ -64,7 +67,9 @@ typedef struct {
     const bmx_pass *pass;
     const bmx_sums *from;
     bmx_sums *into;
-    bool correlated;       /* missing values depend on the observed ones */
+    bool correlated; /* missing values depend on the observed ones */
+    double *scratch; /* [threads][room], in which each lays out the rest */
+    size_t room;
     double *slopes, *root; /* as bmx_regress_on_kept() gives them */
     double *shift, *first; /* [d]; the second is the sum of r A e */
     double *cross;         /* [kept] */
@@ -154,8 +159,16 @@ static void add_first(const completion *l, size_t j)
 }
 
 /* Adds the sums of the components that have covariance j. */
-static void add_components(const completion *l, size_t j)
+static bool add_components(void *context, size_t j, size_t thread)
 {
+    completion own = *(const completion *)context;
+    const completion *l = &own;
+    const size_t d = l->into->d, m = l->correlated ? d - l->from->d : 0;
+    own.shift = l->scratch + thread * l->room;
+    own.first = own.shift + d;
+    own.cross = own.first + d;
+    own.slopes = own.cross + d;
+    own.root = own.slopes + m * l->from->d;
     if (l->correlated)
         bmx_regress_on_kept(reordered_factor(l->projection, j), l->into->d, l->from->d, l->slopes,
                             l->root);
@@ -166,6 +179,7 @@ static void add_components(const completion *l, size_t j)
             add_first(l, c);
     }
     add_second(l, j, count);
+    return false;
 }
 
 bmx_status bmx_add_expected_sums(const bmx_projection *p, const bmx_pass *pass,
@@ -180,21 +194,8 @@ bmx_status bmx_add_expected_sums(const bmx_projection *p, const bmx_pass *pass,
     BMX_OWNED double *scratch = bmx_alloc(room * (size_t)threads, sizeof *scratch);
     if (!scratch)
         return bmx_fail_memory("the statistics of rows with missing values");
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (size_t j = 0; j < n_covariances; j++) {
-        double *own = scratch + room * (size_t)omp_get_thread_num();
-        const completion l = {.projection = p,
-                              .pass = pass,
-                              .from = observed,
-                              .into = sums,
-                              .correlated = correlated,
-                              .shift = own,
-                              .first = own + d,
-                              .cross = own + 2 * d,
-                              .slopes = own + 3 * d,
-                              .root = own + 3 * d + m * kept};
-        add_components(&l, j);
-    }
+    completion shared = {p, pass, observed, sums, correlated, scratch, .room = room};
+    bmx_visit_all(threads, n_covariances, add_components, &shared);
     sums->log_likelihood += observed->log_likelihood;
     return BMX_OK;
 }

@@ -99,17 +99,28 @@ static void free_results(const results *r)
         free(r->arrays[o]);
 }
 
+typedef struct {
+    char *to;
+    const char *from;
+    const size_t *indices;
+    size_t size;
+} scattering;
+
+static void scatter_row(void *context, size_t i)
+{
+    const scattering *s = context;
+    memcpy(s->to + s->indices[i] * s->size, s->from + i * s->size, s->size);
+}
+
 static void scatter(const missing_session *s, const bmx_part *part, const results *from,
                     const results *to)
 {
     const size_t n = part->rows.n_rows;
     for (size_t o = 0; o < N_OUTPUTS; o++) {
         const size_t size = to->row_bytes[o], count = to->arrays[o] ? n : 0;
-#pragma omp parallel for num_threads(                                                              \
-    bmx_thread_count(s->compute, count, (double)count *(double)(100 + 4 * size)))
-        for (size_t i = 0; i < count; i++)
-            memcpy((char *)to->arrays[o] + part->indices[i] * size,
-                   (const char *)from->arrays[o] + i * size, size);
+        const int threads = bmx_thread_count(s->compute, count, (double)(count * (100 + 4 * size)));
+        bmx_for_each(threads, count, scatter_row,
+                     &(scattering){to->arrays[o], from->arrays[o], part->indices, size});
     }
 }
 

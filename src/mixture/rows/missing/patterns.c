@@ -31,6 +31,8 @@ typedef struct {
     size_t n_patterns;
     size_t *slots; /* a hash table of patterns, numbered from 1 */
     size_t n_slots;
+    size_t begin;         /* of the stretch of rows that threads are at */
+    const bmx_part *part; /* that they are filling */
 } sorter;
 
 static int thread_count(const sorter *s, size_t n)
@@ -38,9 +40,12 @@ static int thread_count(const sorter *s, size_t n)
     return bmx_thread_count(s->compute, n, 20 * (double)n * (double)s->rows->n_columns);
 }
 
-/* Returns whether the row is free of infinities. */
-static bool mark_row(const sorter *s, size_t row)
+/* Marks row i of the stretch, and says whether it holds an infinity. */
+static bool mark_row(void *context, size_t i, size_t thread)
 {
+    (void)thread;
+    const sorter *s = context;
+    const size_t row = s->begin + i;
     const bmx_rows *rows = s->rows;
     uint64_t infinite = 0;
     for (size_t word = 0; word < s->words; word++) {
@@ -53,19 +58,17 @@ static bool mark_row(const sorter *s, size_t row)
         }
         s->masks[row * s->words + word] = mask;
     }
-    return !infinite;
+    return infinite;
 }
 
-static bmx_status mark_rows(const sorter *s, size_t begin, size_t end)
+static bmx_status mark_rows(sorter *s, size_t end)
 {
     const bmx_rows *rows = s->rows;
-    size_t bad = SIZE_MAX, column = 0;
-#pragma omp parallel for num_threads(thread_count(s, end - begin)) reduction(min : bad)
-    for (size_t row = begin; row < end; row++)
-        if (!mark_row(s, row))
-            bad = bmx_min(bad, row);
+    size_t bad = bmx_visit_all(thread_count(s, end - s->begin), end - s->begin, mark_row, s),
+           column = 0;
     if (bad == SIZE_MAX)
         return BMX_OK;
+    bad += s->begin;
     while (!isinf(bmx_element(rows->data, rows->dtype, bad * rows->stride + column)))
         column++;
     return bmx_fail_value(INFINITY, bad, column);
@@ -180,8 +183,12 @@ static bool plan_parts(sorter *s, bmx_parts *parts)
     return true;
 }
 
-static void copy_row(const bmx_rows *rows, const bmx_part *part, size_t i)
+static void copy_row(void *context, size_t place)
 {
+    const sorter *s = context;
+    const bmx_rows *rows = s->rows;
+    const bmx_part *part = s->part;
+    const size_t i = s->begin + place;
     const size_t width = part->rows.n_columns, size = bmx_dtype_size(rows->dtype);
     const char *from = (const char *)rows->data + part->indices[i] * rows->stride * size;
     char *to = (char *)part->rows.data + i * width * size;
@@ -205,12 +212,10 @@ static bmx_status fill_parts(sorter *s, bmx_parts *parts)
         pattern *p = &s->patterns[s->ids[row]];
         parts->parts[p->part].indices[p->next++] = row;
     }
-    for (const bmx_part *part = parts->parts; part < parts->parts + parts->count; part++) {
-        for (size_t begin = 0; begin < part->rows.n_rows; begin += PULSE_ROWS) {
-            const size_t end = bmx_min(begin + PULSE_ROWS, part->rows.n_rows);
-#pragma omp parallel for num_threads(thread_count(s, end - begin))
-            for (size_t i = begin; i < end; i++)
-                copy_row(s->rows, part, i);
+    for (s->part = parts->parts; s->part < parts->parts + parts->count; s->part++) {
+        for (s->begin = 0; s->begin < s->part->rows.n_rows; s->begin += PULSE_ROWS) {
+            const size_t count = bmx_min(PULSE_ROWS, s->part->rows.n_rows - s->begin);
+            bmx_for_each(thread_count(s, count), count, copy_row, s);
             BMX_TRY(bmx_pulse(s->compute, &s->last_pulse));
         }
     }
@@ -225,11 +230,11 @@ bmx_status bmx_split_by_pattern(const bmx_rows *rows, const bmx_compute *compute
     s.ids = bmx_alloc(n, sizeof *s.ids);
     bmx_status status =
         s.masks && s.ids ? BMX_OK : bmx_fail_memory("the patterns of missing values");
-    for (size_t begin = 0; status == BMX_OK && begin < n; begin += PULSE_ROWS) {
-        const size_t end = bmx_min(begin + PULSE_ROWS, n);
-        status = mark_rows(&s, begin, end);
+    for (; status == BMX_OK && s.begin < n; s.begin += PULSE_ROWS) {
+        const size_t end = bmx_min(s.begin + PULSE_ROWS, n);
+        status = mark_rows(&s, end);
         if (status == BMX_OK)
-            status = count_patterns(&s, begin, end);
+            status = count_patterns(&s, s.begin, end);
     }
     if (status == BMX_OK)
         status = fill_parts(&s, parts);
