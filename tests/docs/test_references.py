@@ -53,7 +53,8 @@ def test_files_that_are_named_exist(page):
 
 @each_page
 def test_c_names_exist(page):
-    sources = (*ROOT.glob("include/bellmix/*.h"), *ROOT.glob("src/backend/*.h"))
+    private = "src/**/*.h" if page.name == "architecture.md" else "src/backend/*.h"
+    sources = (*ROOT.glob("include/bellmix/*.h"), *ROOT.glob(private))
     c_name = r"\b(?:bmx|BMX)_\w+"
     declared = set(re.findall(c_name, "".join(path.read_text() for path in sources)))
     assert set(re.findall(c_name, prose(page))) - declared == set()
