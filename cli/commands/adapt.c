@@ -84,11 +84,8 @@ static bool run(const command *self, int argc, char **argv)
         note("--tau-covariances does nothing unless --update has covariances");
     if (settings.format != BMX_MODEL_AUTO && !settings.output)
         usage_error(self, "--to needs -o");
-    if (!check_plan(&(file_plan){.model = settings.output,
-                                 .force = settings.force,
-                                 .source = paths[0],
-                                 .data = paths + 1,
-                                 .input = &settings.input}))
+    if (!check_plan(&(file_plan){paths[0], paths + 1, &settings.input, settings.force,
+                                 .model = settings.output}))
         return false;
 
     const bmx_model *model = load_model(paths[0]);

@@ -150,12 +150,8 @@ static bool run(const command *self, int argc, char **argv)
     if (settings.n_components == 0 && !settings.init)
         usage_error(self, "give the number of components with -k");
     settings.fit.prior = chosen_prior(self, &settings.prior);
-    if (!check_plan(&(file_plan){.model = settings.output,
-                                 .checkpoint = settings.checkpoint,
-                                 .force = settings.force,
-                                 .source = settings.init,
-                                 .data = paths,
-                                 .input = &settings.input}))
+    if (!check_plan(&(file_plan){settings.init, paths, &settings.input, settings.force,
+                                 .model = settings.output, .checkpoint = settings.checkpoint}))
         return false;
 
     bmx_model *start = NULL;

@@ -61,17 +61,19 @@ static void put_span(const imputer *m, text_span span)
     }
 }
 
-static char separator_of(const table *source)
+/* A single column that gains others needs one. */
+static char separator_of(const imputer *m)
 {
-    return source->separator && source->separator != NO_SEPARATOR ? source->separator
-           : source->decimal == ','                               ? ';'
-                                                                  : ',';
+    const table *source = m->in.table;
+    if (m->whole || (source->separator && source->separator != NO_SEPARATOR))
+        return source->separator;
+    return source->decimal == ',' ? ';' : ',';
 }
 
 static void begin_cell(imputer *m)
 {
     if (m->row_begun && !m->whole)
-        put_span(m, (text_span){&(char){separator_of(m->in.table)}, 1});
+        put_span(m, (text_span){&(char){separator_of(m)}, 1});
     m->row_begun = true;
 }
 
@@ -85,7 +87,7 @@ static void end_line(imputer *m)
 /* For a cell that is not in the file as it is to be written. */
 static void put_new_cell(imputer *m, text_span cell)
 {
-    const char separator = m->whole ? m->in.table->separator : separator_of(m->in.table);
+    const char separator = separator_of(m);
     bool quoted = false;
     for (size_t i = 0; i < cell.size; i++)
         quoted |= cell.text[i] == separator || strchr("\"\r\n", cell.text[i]);

@@ -82,11 +82,8 @@ static bool run(const command *self, int argc, char **argv)
         usage_error(self, "--max-points must be at most %d", MAX_POINTS);
     if (!settings.output && output_is_terminal())
         usage_error(self, "name the picture with -o, such as -o picture.svg");
-    if (!check_plan(&(file_plan){.picture = settings.output,
-                                 .force = settings.force,
-                                 .source = paths[0],
-                                 .data = paths + 1,
-                                 .input = &settings.input}))
+    if (!check_plan(&(file_plan){paths[0], paths + 1, &settings.input, settings.force,
+                                 .picture = settings.output}))
         return false;
 
     const bmx_model *model = load_model(paths[0]);

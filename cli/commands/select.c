@@ -208,11 +208,8 @@ static bool run(const command *self, int argc, char **argv)
     settings.select.n_counts = parse_counts(settings.counts, counts);
     if (settings.covariances)
         settings.select.covariances = settings.covariances;
-    if (!check_plan(&(file_plan){.model = settings.output,
-                                 .picture = settings.plot,
-                                 .force = settings.force,
-                                 .data = paths,
-                                 .input = &settings.input}))
+    if (!check_plan(&(file_plan){NULL, paths, &settings.input, settings.force,
+                                 .model = settings.output, .picture = settings.plot}))
         return false;
 
     const bmx_fit_options largest = largest_fit(&settings.select);

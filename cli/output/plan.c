@@ -52,8 +52,7 @@ char *path_for_unfinished(const char *path, const char *source)
         facts = facts_of_path(name);
     } while (facts.exists && (!facts.is_ordinary || !may_replace(name) || !holds_model(name) ||
                               (source && is_same_file(facts, facts_of_path(source)))));
-    if (!facts.exists)
-        create_empty(name, path);
+    create_empty(name, path);
     return name;
 }
 

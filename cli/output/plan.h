@@ -6,11 +6,11 @@
 
 /* Any member may be null. */
 typedef struct {
-    const char *model, *checkpoint, *picture, *table; /* to write, beside standard output */
-    bool force;
     const char *source;          /* a model or table to read */
     char **data;                 /* ends with null */
     const input_settings *input; /* for those */
+    bool force;
+    const char *model, *checkpoint, *picture, *table; /* to write, beside standard output */
 } file_plan;
 
 #define FORCE_OPTION(type)                                                                         \

@@ -210,6 +210,8 @@ static bool read_all(loader *load, input *in, const char *path)
     if (dtype_size(in->rows.dtype) > dtype_size(data->rows.dtype) &&
         !convert_rows(load, in->rows.dtype, in->rows.n_columns))
         return false;
+    if (!load->observed)
+        load->observed = allocate(in->rows.n_columns, sizeof *load->observed);
     add_part(load, find_place(in, path, data->rows.dtype));
     do {
         if (!input_next(in, input_block_rows(in, SIZE_MAX)) || !append(load, &in->rows))
@@ -233,6 +235,7 @@ static bool drop_empty_columns(loader *load)
     name_list empty = {0};
     for (size_t c = 0; c < d; c++) {
         char *name = data->names ? format_text("%s", data->names[c]) : stored_stand_in(c);
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): rows have been read
         if (load->observed[c]) {
             picked[count] = c;
             names[count++] = name;
@@ -302,7 +305,6 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
             first.column_names = (const char *const *)data->names;
             first_has_header = in.table->has_header;
             chosen.first_has_header = &first_has_header;
-            load.observed = allocate(in.rows.n_columns, sizeof *load.observed);
             divide_memory(&load, fit, compute);
         }
         ok = ok && read_all(&load, &in, *path) && report_file(&in, !paths[1]);

@@ -73,7 +73,7 @@ static bool is_counted(const bmx_rows *rows, size_t i)
     {                                                                                              \
         const size_t d = tile->n_columns;                                                          \
         const size_t group = tile->stride == d && !tile->weights ? 32 / d + 1 : 1;                 \
-        real low[TILE_COLUMNS], high[TILE_COLUMNS];                                                \
+        real low[TILE_COLUMNS] = {0}, high[TILE_COLUMNS] = {0};                                    \
         for (size_t c = 0; c < group * d; c++) {                                                   \
             low[c] = INFINITY;                                                                     \
             high[c] = -INFINITY;                                                                   \

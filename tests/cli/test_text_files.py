@@ -324,6 +324,12 @@ def test_a_broken_file_is_refused_with_the_place_and_the_cause(bellmix, text, me
     assert message in bellmix.error("fit", bellmix.write(text), "-k", 1)
 
 
+def test_a_label_that_is_an_ordinary_value_drops_no_row(bellmix):
+    rows = "x,average,2.5\n" + "x,poor,1\nMax,good,4\n" * 10 + "x,average,2.5\n"
+    assert bellmix.summary(bellmix.write("s,rating,a\n" + rows))["n_rows"] == 22
+    assert bellmix.summary(bellmix.write("s,rating,a\n" + rows + "Total,,55\n"))["n_rows"] == 22
+
+
 def test_a_label_alone_drops_no_row(bellmix):
     """Far from the end, even a row that adds up is data."""
     data = bellmix.write("firm,a\nShell,1\nBP,2\nTotal,3\n" + "Eni,2\n" * 20 + "Average,2\n")

@@ -210,12 +210,12 @@ static bool describe(lines *text, const preview *view, layout *found, table *sou
 
     found->declared = source->n_columns > 0;
     const table_top top = found->declared ? (table_top){0} : find_top(view, given.header_line);
+    text->at = skip_top(text, view, top);
     const record *header = top.fit == HEADER_ABSENT ? NULL : &view->rows[top.header].record;
     const record first = top.body < view->count ? view->rows[top.body].record : (record){0};
     found->form.separator = source->separator = view->separator;
     found->form.header_line = header ? header->line : 0;
     found->max_width = larger(view->width, header ? header->width : 0);
-    text->at = skip_top(text, view, top);
     source->n_previewed = view->whole_file ? 0 : view->count - top.body;
     if (!found->declared && !add_columns(view, top, source))
         return false;

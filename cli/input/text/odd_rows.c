@@ -73,7 +73,7 @@ bool swallows_rows(const table *source, const layout *found, const record *row)
     return n_rows > 1;
 }
 
-statistic find_statistic(const record *row, size_t width)
+statistic find_statistic(const record *row, bool anywhere)
 {
     static const char *const names[][13] = {
         [STATISTIC_SUM] = {"total", "totals", "subtotal", "sum", "summe", "gesamt", "somme", "suma",
@@ -84,7 +84,7 @@ statistic find_statistic(const record *row, size_t width)
         [STATISTIC_MAX] = {"max", "maximum"},
         [STATISTIC_COUNT] = {"count"},
         [STATISTIC_OTHER] = {"median", "variance"}};
-    for (size_t c = 0; c < width && c < row->filled; c++) {
+    for (size_t c = 0; c < row->filled && (anywhere || c == 0); c++) {
         text_span label = row->cells[c];
         if (label.size < 2 || label.text[0] < 'A') /* numbers leave here */
             continue;
@@ -92,7 +92,7 @@ statistic find_statistic(const record *row, size_t width)
         if (label.size > 6 && strncasecmp(label.text + label.size - 6, " total", 6) == 0)
             return STATISTIC_SUM;
         for (statistic named = STATISTIC_SUM;
-             named <= (width > 1 ? STATISTIC_OTHER : STATISTIC_SUM); named++)
+             named <= (anywhere ? STATISTIC_OTHER : STATISTIC_MEAN); named++)
             if (span_is_one_of(label, names[named]))
                 return named;
     }

@@ -55,8 +55,9 @@ typedef enum {
     STATISTIC_OTHER
 } statistic;
 
-/* What a word such as Total or SD in one of the first `width` cells names. */
-statistic find_statistic(const record *row, size_t width);
+/* What a word such as Total or SD names. Unless `anywhere`, only a sum or mean in the first cell.
+ */
+statistic find_statistic(const record *row, bool anywhere);
 
 typedef enum { MATCH_NONE, MATCH_SOME, MATCH_ALL } agreement;
 

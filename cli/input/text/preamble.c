@@ -7,7 +7,8 @@
 
 static bool starts_with(text_span line, const char *word)
 {
-    return line.size >= strlen(word) && strncasecmp(line.text, word, strlen(word)) == 0;
+    return line.text && line.size >= strlen(word) &&
+           strncasecmp(line.text, word, strlen(word)) == 0;
 }
 
 static bool next_line(lines *text, text_span *line, const char *comment_marks)

@@ -85,7 +85,6 @@ static void find_width(preview *view)
  * "#x,y". */
 static bool read_rows(preview *view, lines *text, const dialect *form, bool has_comments)
 {
-    *view = (preview){form->separator, .rows = allocate(MAX_ROWS + 2, sizeof *view->rows)};
     const line_position start = text->at;
     record row = {0};
     bool ok = true;
@@ -115,11 +114,13 @@ static bool read_rows(preview *view, lines *text, const dialect *form, bool has_
 
 bool preview_read(preview *view, lines *text, const dialect *form)
 {
+    *view = (preview){form->separator, .rows = allocate(MAX_ROWS + 2, sizeof *view->rows)};
     if (!read_rows(view, text, form, true))
         return false;
     if (view->count != 2 || !view->rows[0].record.marked || !view->rows[1].record.marked)
         return true;
-    preview_free(view); /* every line is marked, so they are rows such as "#f00,1" */
+    drop_rows(view, 0); /* every line is marked, so they are rows such as "#f00,1" */
+    view->width = view->filled = 0;
     return read_rows(view, text, form, false);
 }
 

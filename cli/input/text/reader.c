@@ -11,6 +11,10 @@
 /* A block ends early when this much text is kept. */
 enum { MAX_KEPT_BYTES = 1 << 24 };
 
+/* Labels such as "Mean" are sought in every cell of so many first rows, to learn whether they are
+ * ordinary values, and of the last rows. In between, only the first cell is looked at. */
+enum { SEARCHED_ROWS = 1000 };
+
 typedef struct {
     lines text;
     record row;
@@ -23,7 +27,8 @@ typedef struct {
     bool data_follow;              /* that run */
     bool spaced;                   /* the latest row had an empty one above it */
     size_t footer_line;            /* or 0 */
-    bool noted_grouping, has_labels_as_data;
+    unsigned data_labels;          /* a bit for each statistic whose name has labelled data */
+    bool noted_grouping;
 } text_reader;
 
 /* Gives NaN where there is no number. Returns the first used column with a word, or their count. */
@@ -156,31 +161,30 @@ static totals_verdict judge_totals(const table *source, text_reader *reader, con
                                    bool sound)
 {
     const int rule = reader->settings.totals;
-    if (rule == TOTALS_KEEP ||
+    const bool at_end = reader->text.ended && lines_near_end(&reader->text);
+    const bool searched = at_end || (reader->n_read < SEARCHED_ROWS && rule != TOTALS_SKIP);
+    if ((!searched && *reader->row.cells->text < 'A') || rule == TOTALS_KEEP ||
         (rule == TOTALS_AUTO && sound && reader->settings.per_row && !reader->footer_line))
         return TOTALS_NOT;
-    const bool at_end = reader->text.ended && lines_near_end(&reader->text);
-    if (!at_end && rule != TOTALS_SKIP && *reader->row.cells->text < 'A') /* most rows */
-        return TOTALS_NOT;
-    const statistic named =
-        find_statistic(&reader->row, at_end || rule == TOTALS_SKIP ? SIZE_MAX : 1);
+    const statistic named = find_statistic(&reader->row, searched);
     if (named && rule == TOTALS_SKIP)
         return TOTALS_CERTAIN;
-    if (named ? reader->has_labels_as_data && sound : !at_end)
+    if (named ? sound && reader->data_labels >> named & 1 : !at_end)
         return TOTALS_NOT;
-    /* Above the end, the sum of only two rows may well be chance. */
-    const agreement match = at_end || reader->n_read > 2
-                                ? compare_totals(named, reader->totals, values, source->used.count)
-                                : MATCH_NONE;
+
+    const agreement match = compare_totals(named, reader->totals, values, source->used.count);
     const bool telling = named ? named < STATISTIC_MIN || reader->footer_line : rule == TOTALS_SKIP;
-    if (match == MATCH_ALL && at_end && (telling || !sound))
+    if (at_end && match == MATCH_ALL && (telling || !sound))
         return TOTALS_CERTAIN;
-    if (match != MATCH_NONE || (named && reader->footer_line && sound))
+    /* Above the end it takes more to doubt a row: the sum of only two may well be chance. */
+    if (at_end ? match != MATCH_NONE || (named && sound && reader->footer_line)
+               : match == MATCH_ALL && telling && reader->n_read > 2)
         return TOTALS_DOUBTFUL;
-    if (named && sound)
+    if (named && sound && telling)
         note("%s, line %zu: rows with a label such as \"Total\" are taken as data; see --totals",
              source->name, reader->row.line);
-    reader->has_labels_as_data |= named && sound;
+    if (named && sound)
+        reader->data_labels |= find_statistic(&reader->row, false) ? ~0U : 1U << named;
     return TOTALS_NOT;
 }
 
