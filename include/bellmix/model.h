@@ -64,7 +64,8 @@ typedef struct {
     bool unnormalized;               /* take weights with any positive sum, as they are */
 } bmx_parameters;
 
-/* Makes a model from a copy of the parameters. */
+/* Makes a model from a copy of the parameters. Here `covariance` may be any bmx_form, which later
+ * steps from the model keep to. */
 BMX_API bmx_status bmx_model_create(const bmx_parameters *parameters, bmx_model **model);
 
 /* Null is allowed. */

@@ -207,7 +207,9 @@ class GaussianMixture(Mixture):
         check_arguments(cls(covariance_type=covariance_type), "covariance_type")
         arrays = {"weights": weights, "means": means, "covariances": covariances}
         parameters = whole_parameters(covariance_type, Representation.COVARIANCES, arrays)
-        return cls._from_model(Model.create(parameters))
+        mixture = cls._from_model(Model.create(parameters))
+        mixture.covariance_type = covariance_type  # the model tells only its layout
+        return mixture
 
     @classmethod
     def from_sklearn(cls, fitted: sklearn.mixture.GaussianMixture) -> Self:

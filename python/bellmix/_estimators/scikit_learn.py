@@ -14,12 +14,12 @@ _Estimator = TypeVar("_Estimator")
 
 
 # The private methods that scikit-learn's mixtures call as they work.
-_STEPS = sorted(
+_STEPS = {
     name
     for cls in (sklearn.mixture.GaussianMixture, sklearn.mixture.BayesianGaussianMixture)
     for name in set(dir(cls)) - set(dir(BaseEstimator))
     if name.startswith("_") and not name.startswith("__") and callable(getattr(cls, name))
-)
+}
 
 
 def refuse_overrides(mixture: object) -> None:

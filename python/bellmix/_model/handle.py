@@ -38,7 +38,7 @@ class Parameters(mixture.Parameters):
         **arrays: Float64Array | None,
     ) -> None:
         super().__init__(
-            covariance=describe(covariance_type).layout,
+            covariance=COVARIANCE_TYPES.index(covariance_type),
             n_components=shape[0],
             n_columns=shape[1],
             form=representation,
@@ -50,7 +50,8 @@ class Parameters(mixture.Parameters):
         self._arrays = covariances, arrays
 
     def pointer(self) -> Any:
-        """A pointer for another struct to hold, which keeps this one alive."""
+        """A pointer for a fit's `init`, which takes a layout. It keeps this struct alive."""
+        self.covariance: int = describe(COVARIANCE_TYPES[self.covariance]).layout
         return POINTER(mixture.Parameters)(self)
 
 
