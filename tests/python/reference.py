@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+import sklearn
 
 from bellmix import GaussianMixture
 
 COVARIANCE_TYPES = ("full", "diag", "tied", "spherical")
 FLOATS = ("float32", "float64")
 STARTS = ("kmeans", "k-means++", "random_from_data", "random")
+SKLEARN_1_6 = sklearn.__version__.startswith("1.6.")  # which lacks lower_bounds_ and Polars 2
 
 
 class Bounds(NamedTuple):
@@ -23,6 +25,11 @@ BOUNDS = {"float32": Bounds(1e-3, 4e-6, 5e-4, 1e-4), "float64": Bounds(1e-9, 1e-
 
 def normal(seed, shape):
     return np.random.default_rng(seed).standard_normal(shape)
+
+
+def fitted_names(estimator):
+    names = {name for name in vars(estimator) if name.endswith("_")}
+    return names - {"lower_bounds_"} if SKLEARN_1_6 else names
 
 
 def by_component(model, covariance):

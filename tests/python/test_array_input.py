@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import bellmix
 from bellmix import GaussianMixture
-from reference import assert_same_fit, normal
+from reference import SKLEARN_1_6, assert_same_fit, normal
 
 
 def read_only(X):
@@ -85,7 +85,8 @@ def test_frames_keep_their_column_names(library, blobs, tmp_path):
     model = GaussianMixture(3, random_state=0).fit(frame, sample_weight=frame["b"] * 0 + 1)
     assert_same_fit(model, GaussianMixture(3, random_state=0).fit(blobs), 1e-12)
     model.save(tmp_path / "model.bmx")
-    for fitted in (model, bellmix.load(tmp_path / "model.bmx"), model.to_sklearn()):
+    theirs = [] if SKLEARN_1_6 and library == "polars" else [model.to_sklearn()]
+    for fitted in (model, bellmix.load(tmp_path / "model.bmx"), *theirs):
         assert fitted.feature_names_in_.tolist() == ["größe", "b"]
         with pytest.raises(ValueError, match=r"same order|in order"):
             fitted.predict(frame[["b", "größe"]])

@@ -19,16 +19,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 from bellmix import BayesianGaussianMixture, GaussianMixture
-from reference import assert_same_fit, start_from
+from reference import SKLEARN_1_6, assert_same_fit, fitted_names, start_from
 
 Theirs = sklearn.mixture.GaussianMixture
 PARAMETERS = ("weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_")
-IS_1_6 = sklearn.__version__.startswith("1.6.")  # which has no lower_bounds_
-
-
-def fitted_names(estimator):
-    names = {name for name in vars(estimator) if name.endswith("_")}
-    return names - {"lower_bounds_"} if IS_1_6 else names
 
 
 def assert_same_scores(ours, theirs, X):
@@ -119,7 +113,7 @@ def test_conversion_both_ways_copies_everything(blobs, covariance_type, dtype):
     assert type(back) is Theirs
     assert back.get_params() == theirs.get_params()
     assert fitted_names(back) == fitted_names(theirs)
-    assert IS_1_6 or back.lower_bounds_ == theirs.lower_bounds_
+    assert SKLEARN_1_6 or back.lower_bounds_ == theirs.lower_bounds_
     assert_same_fit(back, theirs)
     assert ours.means_.dtype == np.float64
     assert not np.shares_memory(ours.means_, theirs.means_)

@@ -1,7 +1,7 @@
 """Where a call runs, and how Ctrl-C and progress get out of it."""
 
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
 from bellmix._capi import Compute, Progress, ProgressFunction, c_string
@@ -16,20 +16,18 @@ def _relay(
 
     Python runs a pending signal handler as soon as it gets control. In a plain function that is
     before any `try`, and ctypes would drop the KeyboardInterrupt. A generator resumes inside its
-    `try`.
+    `try`. Sending None ends it.
     """
     try:
-        progress = yield 0
-        while True:
+        while (pointer := (yield 0)) is not None:
             if listener:
-                listener(progress.contents)
-            progress = yield 0
+                listener(pointer.contents)
     except GeneratorExit:
         return
     except BaseException as error:
         raised.append(error)
-    while True:
-        yield 1
+        while (yield 1) is not None:
+            pass
 
 
 class Callbacks:
@@ -37,14 +35,18 @@ class Callbacks:
 
     def __init__(self) -> None:
         self.raised: list[BaseException] = []
+        self._relay: Iterable[int] = ()
 
     def relay(self, listener: Callable[[Any], None] | None) -> Callable[[Any], int]:
         """A function for C to call with a pointer to the listener's struct."""
-        callback = _relay(listener, self.raised)
+        self._relay = callback = _relay(listener, self.raised)
         next(callback)
         return callback.send
 
     def __exit__(self, *_: object) -> None:
+        # End the generator here: a Ctrl-C that came while it was being collected would be lost.
+        for _step in self._relay:
+            pass
         if self.raised:
             raise self.raised.pop() from None
 

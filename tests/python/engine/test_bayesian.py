@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from bellmix import BayesianGaussianMixture
-from reference import COVARIANCE_TYPES, STARTS, normal, random_case
+from reference import COVARIANCE_TYPES, STARTS, fitted_names, normal, random_case
 from reference_missing import with_every_route
 
 Theirs = sklearn.mixture.BayesianGaussianMixture
@@ -18,8 +18,8 @@ each_type = pytest.mark.parametrize("covariance_type", COVARIANCE_TYPES)
 
 
 def assert_same_attributes(got, want, rtol):
-    names = {name for name in vars(want) if name.endswith("_")}
-    assert names == {name for name in vars(got) if name.endswith("_")}
+    names = fitted_names(want)
+    assert names == fitted_names(got)
     for name in names:
         ours, theirs = (np.asarray(getattr(each, name), float) for each in (got, want))
         if name.startswith("lower_bound"):

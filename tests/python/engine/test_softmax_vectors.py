@@ -120,7 +120,8 @@ def test_onnx(data_dir, device):
         function = bellmix.log_softmax if name.startswith("log") else bellmix.softmax
         got = function(np.load(path), int(name[-1]) if "_axis_" in name else -1, device=device)
         want = np.load(path.with_name(f"{name}.output.npy"))
-        assert_allclose(got, want, rtol=1e-6, atol=1e-7, err_msg=name, strict=True)
+        assert (got.shape, got.dtype) == (want.shape, want.dtype), name
+        assert_allclose(got, want, rtol=1e-6, atol=1e-7, err_msg=name)
 
 
 @pytest.mark.parametrize(
