@@ -146,6 +146,24 @@ static bool add_named(table *source, const name_index *index, const bmx_paramete
     return false;
 }
 
+/* For a file with no header. A model's "x2,x1" could be real names, or the places of its columns.
+ */
+static bool check_order(const table *source, const name_index *index, const bmx_parameters *model,
+                        const char *whose)
+{
+    const size_t d = model->n_columns;
+    size_t *places = allocate(d, sizeof *places);
+    const bool differs = find_names(index, model->column_names, d, true, places) == d &&
+                         memcmp(places, source->used.indices, d * sizeof *places) != 0;
+    free(places);
+    if (differs)
+        return fail("%s does not name its columns, and %s's names could be places; pick them with "
+                    "--columns",
+                    source->name, whose);
+    note("%s does not name its columns, so they are taken in %s's order", source->name, whose);
+    return true;
+}
+
 static bool choose_features(table *source, const name_index *index, const name_index *listed,
                             const input_settings *settings, const bmx_parameters *model,
                             const column_set *weights)
@@ -157,8 +175,8 @@ static bool choose_features(table *source, const name_index *index, const name_i
         return true;
     column_set excluded = {0}, *used = &source->used;
     bool *taken = allocate(source->n_columns, sizeof *taken);
-    const bool ok = add_listed(listed, "--exclude", settings->exclude, &excluded) &&
-                    add_listed(listed, "--columns", settings->columns, used);
+    bool ok = add_listed(listed, "--exclude", settings->exclude, &excluded) &&
+              add_listed(listed, "--columns", settings->columns, used);
     for (size_t c = 0; c < excluded.count; c++)
         taken[excluded.indices[c]] = true;
     const size_t n_listed = used->count;
@@ -173,8 +191,7 @@ static bool choose_features(table *source, const name_index *index, const name_i
     if (ok && !settings->columns)
         add_measurements(source, taken, settings, model && !by_name ? model->n_columns : 0);
     if (ok && by_name && used->count == model->n_columns)
-        note("%s does not name its columns, so they are taken in %s's order", source->name,
-             owner(settings));
+        ok = check_order(source, index, model, owner(settings));
     free(excluded.indices);
     free(taken);
     return ok && (used->count > 0 || fail("%s has no rows of numbers%s", source->name,

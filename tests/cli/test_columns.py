@@ -132,6 +132,8 @@ def test_stand_ins_never_match_real_names(bellmix):
     assert "only numbers them" in bellmix.error("score", "bare.bmx", named)
     drawn = bellmix("sample", "bare.bmx", "--labels").encode()
     assert len(bellmix.csv("score", "bare.bmx", "-", stdin=drawn)) == 10
+    bellmix.summary(bellmix.write("x3,x1,x2\n" + rows), "-o", "turned.bmx")
+    assert "could be places" in bellmix.error("score", "turned.bmx", bare)
     partly = bellmix.write("a,,x2\n" + rows)
     assert_allclose(bellmix.summary(partly, "--columns", "x2")["means"], [[8 / 3]])
 
