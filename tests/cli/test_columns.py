@@ -96,6 +96,7 @@ def test_a_list_that_picks_nothing_is_refused(bellmix, options, cause):
     [
         ("body_mass_g,x", "Body Mass (g),x", True),
         ("body_mass_g,x", "BODY-MASS-G,X", True),
+        ("bill_length_mm,year", "Bill Length Mm,year", True),
         ("Sepal.Length,x_1", "sepalLength,x1", True),
         ("power_mW,b", "Power (mW),b", True),
         ("power_mW,b", "power_MW,b", False),

@@ -353,6 +353,14 @@ def test_every_row_gets_a_result(bellmix, text, values):
         assert_allclose(bellmix.csv(*score)["log_density"], expected)
 
 
+def test_dashes_under_the_header_get_a_result_only_if_they_are_a_row(bellmix):
+    bellmix("fit", bellmix.write(NAMED["dashes for units"]), "-k", 1, "-o", "m.bmx")
+    predict = "predict", "m.bmx", "data.csv"
+    assert "line 2: the dashes could be units" in bellmix.error(*predict)
+    assert len(bellmix.csv(*predict, "--skip", 2)) == 3
+    assert len(bellmix.csv(*predict, "--na-values", "-")) == 4
+
+
 def test_quoted_cells_come_back_as_written(bellmix):
     random = np.random.default_rng(0)
     cells = ["".join(random.choice([*'x"",; \n'], random.integers(8))) + "y" for _ in range(300)]

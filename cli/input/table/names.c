@@ -156,7 +156,8 @@ size_t find_names(const name_index *index, const char *const *names, size_t coun
     unsigned ours = ~0U, theirs = ~0U;
     size_t recased = count; /* the first name whose symbols differ in case */
     for (size_t i = 0; i < count; i++) {
-        char *folded = loose_form(names[i], false, &ours), *stand_in = format_text("%s ", folded);
+        char *folded = loose_form(names[i], false, &(unsigned){0}),
+             *stand_in = format_text("%s ", folded);
         const json_t *found = json_object_get(index->exact, names[i]);
         if (!found && !is_stored_stand_in(names[i]))
             found = json_object_get(index->loose, folded);
@@ -167,13 +168,16 @@ size_t find_names(const name_index *index, const char *const *names, size_t coun
         if (!json_is_integer(found))
             return i;
         columns[i] = (size_t)json_integer_value(found);
+        if (strcmp(names[i], index->source->names[columns[i]]) == 0)
+            continue;
         char *a = loose_form(names[i], true, &ours),
              *b = loose_form(index->source->names[columns[i]], true, &theirs);
         recased = recased == count && strcmp(a, b) != 0 ? i : recased;
         free(a);
         free(b);
     }
-    /* Case says nothing if both lists are in one style throughout, as longer words show. */
+    /* Case says nothing if the names that differ are in one style on each side, as longer words
+     * show. */
     return ours & CASE_ANY && theirs & CASE_ANY && (typed || !(ours & ALL_SHORT)) ? count : recased;
 }
 

@@ -188,13 +188,15 @@ static totals_verdict judge_totals(const table *source, text_reader *reader, con
     return TOTALS_NOT;
 }
 
-/* Nothing but dashes, directly under the header, stands for no units. */
+/* Nothing but dashes, directly under the header, may stand for no units. */
 static bool is_row_of_dashes(const table *source, const text_reader *reader)
 {
-    bool dashes = reader->n_read == 0 && !reader->settings.per_row && source->has_header &&
-                  reader->row.filled > 0;
-    for (size_t c = 0; dashes && c < reader->row.filled; c++)
-        dashes = span_is_one_of(reader->row.cells[c], WORDS("", "-", "--", "\u2013", "\u2014"));
+    bool dashes = reader->n_read == 0 && source->has_header && reader->row.filled > 0;
+    for (size_t c = 0; dashes && c < reader->row.filled; c++) {
+        const text_span cell = reader->row.cells[c];
+        dashes = cell.size == 0 || (span_is_one_of(cell, WORDS("-", "--", "\u2013", "\u2014")) &&
+                                    !is_na_value(&source->missing, cell, '.'));
+    }
     return dashes;
 }
 
@@ -222,8 +224,14 @@ static bool take_row(table *source, text_reader *reader, double *values)
                    : skip_footer(source, reader, "which sums up the rows above; see --totals");
     if (!sound)
         return take_odd_row(source, reader, first_word);
-    return is_row_of_dashes(source, reader) ? skip(source, row, "as units")
-                                            : add_row(source, reader, values);
+    if (!is_row_of_dashes(source, reader))
+        return add_row(source, reader, values);
+    /* A fit has no use for the line either way. */
+    return reader->settings.per_row
+               ? fail("%s, line %zu: the dashes could be units or missing values; give --skip %zu, "
+                      "or list the dash in --na-values",
+                      source->name, row->line, row->line)
+               : skip(source, row, "as units");
 }
 
 static bool is_commentary(const table *source, const text_reader *reader)
