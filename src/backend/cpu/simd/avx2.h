@@ -5,6 +5,7 @@
 
 typedef real vec __attribute__((vector_size(32)));
 typedef float fvec __attribute__((vector_size(32)));
+typedef double dvec __attribute__((vector_size(32)));
 typedef int32_t ivec __attribute__((vector_size(32)));
 
 #define OP(name) BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
@@ -12,6 +13,11 @@ typedef int32_t ivec __attribute__((vector_size(32)));
 INLINE vec v_fma(vec a, vec b, vec c)
 {
     return OP(fmadd)(a, b, c);
+}
+
+INLINE dvec d_fma(dvec a, dvec b, dvec c)
+{
+    return _mm256_fmadd_pd(a, b, c);
 }
 
 INLINE vec v_max(vec a, vec b)

@@ -6,6 +6,7 @@
 
 typedef real vec __attribute__((vector_size(64)));
 typedef float fvec __attribute__((vector_size(64)));
+typedef double dvec __attribute__((vector_size(64)));
 typedef int32_t ivec __attribute__((vector_size(64)));
 typedef BY_PRECISION(__mmask16, __mmask8) lane_mask;
 
@@ -14,6 +15,11 @@ typedef BY_PRECISION(__mmask16, __mmask8) lane_mask;
 INLINE vec v_fma(vec a, vec b, vec c)
 {
     return OP(fmadd)(a, b, c);
+}
+
+INLINE dvec d_fma(dvec a, dvec b, dvec c)
+{
+    return _mm512_fmadd_pd(a, b, c);
 }
 
 INLINE vec v_max(vec a, vec b)

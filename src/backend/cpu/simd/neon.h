@@ -6,6 +6,7 @@
 
 typedef BY_PRECISION(float32x4_t, float64x2_t) vec;
 typedef float32x4_t fvec;
+typedef float64x2_t dvec;
 typedef int32x4_t ivec;
 
 #define OP(name) BY_PRECISION(name##_f32, name##_f64)
@@ -13,6 +14,11 @@ typedef int32x4_t ivec;
 INLINE vec v_fma(vec a, vec b, vec c)
 {
     return OP(vfmaq)(c, a, b);
+}
+
+INLINE dvec d_fma(dvec a, dvec b, dvec c)
+{
+    return vfmaq_f64(c, a, b);
 }
 
 INLINE vec v_max(vec a, vec b)

@@ -43,24 +43,31 @@ INLINE void find_best(const plan *p, const worker *w, bool with_labels, tile_sta
 
 /* Finds again the distances that are too long to trust and short enough to matter. Says whether
  * there were any. */
-static bool refine_tile(const plan *p, const worker *w, const tile_state *t)
+static bool refine_tiles(const plan *p, const worker *w, const tile_state *tiles, size_t n_tiles)
 {
-    const real *rows = staged_rows(p, w, t->at);
     bool refined = false;
     for (size_t r = 0; r < p->n_risky; r++) {
         const size_t j = p->risky[r];
-        real *distances = w->distances + j * TILE;
-        uint64_t bits = 0;
-        EACH_VECTOR (v) {
-            const vec far = v_load(distances + v * LANES) - p->trusted[j];
-            const vec rival = log_joint(p, w, j, v) - v_load(t->best + v * LANES) + RISKY_GAP;
-            bits |= (uint64_t)v_not_below(v_min(far, rival), v_set(0)) << v * LANES;
+        real *distances = w->distances + j * TILE, *places[REFINED_ROWS];
+        refinement waiting = {j, 0, 0, 1, places};
+        for (const tile_state *t = tiles; t < tiles + n_tiles; t++, distances += p->k * TILE) {
+            uint64_t bits = 0;
+            EACH_VECTOR (v) {
+                const vec distance = v_load(distances + v * LANES);
+                const vec rival =
+                    p->constants[j] - distance / 2 - v_load(t->best + v * LANES) + RISKY_GAP;
+                bits |= (uint64_t)v_not_below(v_min(distance - p->trusted[j], rival), v_set(0))
+                        << v * LANES;
+            }
+            for (bits &= ~t->doubtful; bits; bits &= bits - 1) {
+                const size_t i = (size_t)__builtin_ctzll(bits);
+                refine_later(p, w, &waiting, staged_rows(p, w, t->at) + i * p->width,
+                             distances + i);
+                refined = true;
+            }
         }
-        for (bits &= ~t->doubtful; bits; bits &= bits - 1) {
-            const size_t i = (size_t)__builtin_ctzll(bits);
-            distances[i] = (real)refine_distance(p, w, j, rows + i * p->width);
-            refined = true;
-        }
+        if (waiting.count)
+            finish_refining(p, w, &waiting);
     }
     return refined;
 }
@@ -204,30 +211,37 @@ static void rescue_doubtful(const plan *p, worker *w, tile_state *t)
     }
 }
 
-static void finish_tile(const plan *p, worker *w, size_t at)
+static bool needs_labels(const plan *p)
+{
+    return p->task->outputs->labels || p->task->pass->hard;
+}
+
+static void begin_tile(const plan *p, const worker *w, size_t at, tile_state *t)
+{
+    t->at = at;
+    t->n = bmx_min(TILE, w->n - at);
+    t->doubtful = t->far = t->n_active = 0;
+    if (needs_labels(p))
+        find_best(p, w, true, t);
+    else
+        find_best(p, w, false, t);
+}
+
+static void finish_tile(const plan *p, worker *w, bool refined, tile_state *t)
 {
     const bmx_task *task = p->task;
     const bmx_outputs *out = task->outputs;
-    tile_state t;
-    t.at = at;
-    t.n = bmx_min(TILE, w->n - at);
-    t.doubtful = t.far = t.n_active = 0;
-    const bool with_labels = out->labels || task->pass->hard;
-    if (with_labels)
-        find_best(p, w, true, &t);
-    else
-        find_best(p, w, false, &t);
-    if (refine_tile(p, w, &t))
-        find_best(p, w, true, &t);
+    if (refined)
+        find_best(p, w, true, t);
     if (IS_FLOAT32)
-        find_far_rows(p, w, with_labels, &t);
+        find_far_rows(p, w, needs_labels(p), t);
     if (task->wants_likelihood || out->log_density || out->responsibilities ||
         out->log_responsibilities)
-        exponentiate(p, w, &t);
-    write_tile(p, w, &t);
-    rescue_doubtful(p, w, &t);
+        exponentiate(p, w, t);
+    write_tile(p, w, t);
+    rescue_doubtful(p, w, t);
     if (task->sums)
-        sum_tile(p, w, &t);
+        sum_tile(p, w, t);
 }
 
 static void run_dense(const plan *p, worker *w)
@@ -242,8 +256,13 @@ static void run_dense(const plan *p, worker *w)
                 load_tile(p, w, at + t * TILE, t);
             score_tiles(p, w, at, n_tiles);
         }
+        tile_state tiles[SPAN_ROWS / TILE];
         for (size_t t = 0; t < n_tiles; t++, w->distances += p->k * TILE)
-            finish_tile(p, w, at + t * TILE);
+            begin_tile(p, w, at + t * TILE, tiles + t);
+        w->distances = distances;
+        const bool refined = IS_FLOAT32 && refine_tiles(p, w, tiles, n_tiles);
+        for (size_t t = 0; t < n_tiles; t++, w->distances += p->k * TILE)
+            finish_tile(p, w, refined, tiles + t);
         w->distances = distances;
     }
 }

@@ -156,6 +156,8 @@ static worker *place_worker(const plan *p, bmx_arena *arena)
         w.list_values = bmx_take(arena, k * p->list_capacity, sizeof(real));
         w.list_sizes = bmx_take(arena, k, sizeof(uint32_t));
     }
+    if (p->n_risky)
+        w.refined = bmx_take(arena, REFINED_ROWS * p->d, sizeof(double));
     if (p->screens)
         place_screen(p, &w, arena);
     if (p->task->sums)

@@ -19,7 +19,9 @@ enum {
     SCREEN_BLOCK = SIMD_REGISTERS == 16 ? 6 : 12, /* components screened at once */
     OUTER_BLOCK = SIMD_REGISTERS / 4,             /* rows of an outer product summed at once */
     COLUMN_UNIT = LANES > OUTER_BLOCK ? LANES : OUTER_BLOCK,
-    BATCH = 64, /* listed rows that are centred together */
+    BATCH = 64,        /* listed rows that are centred together */
+    REFINED_ROWS = 24, /* and that are scored again together */
+    SPAN_ROWS = 128,   /* the most that the dense route scores together */
 };
 
 #define EACH_VECTOR(v)                                                                             \
@@ -126,6 +128,8 @@ typedef struct {
     real *best, *totals; /* [chunk_rows] */
     int32_t *labels;     /* [chunk_rows] */
     double *bases;       /* [chunk_rows] what has been taken off a far row's scores, or else NaN */
+
+    double *refined; /* [REFINED_ROWS][d] */
 
     real *partials;
     real *pooled;           /* [width][width] tied second moments */

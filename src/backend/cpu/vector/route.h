@@ -11,7 +11,6 @@ enum {
     TRANSPOSING_VECTORS = 12,           /* in a row, for each component, to score it in place */
     TRIAL_ROWS = TILE > 32 ? TILE : 32, /* screened to see what the screen leaves */
     FACTOR_BYTES = 128 << 10,           /* more than this is not read again for every tile */
-    SPAN_ROWS = 128,                    /* but for this many rows */
 };
 
 static double dense_cost(const plan *p)

@@ -177,7 +177,7 @@ static void find_listed_best(const plan *p, const worker *w)
     }
 }
 
-/* As refine_tile(), for the lists. */
+/* As refine_tiles(), for the lists. */
 static bool refine_lists(const plan *p, const worker *w)
 {
     bool refined = false;
@@ -185,14 +185,16 @@ static bool refine_lists(const plan *p, const worker *w)
         const size_t j = p->risky[r];
         const uint16_t *rows = list_rows(p, w, j);
         const real lowest = p->constants[j] - p->trusted[j] / 2;
-        real *values = list_values(p, w, j);
+        real *values = list_values(p, w, j), *places[REFINED_ROWS];
+        refinement waiting = {j, 0, p->constants[j], (real)-0.5, places};
         for (size_t i = 0; i < w->list_sizes[j]; i++) {
             if (values[i] > w->best[rows[i]] - RISKY_GAP && values[i] < lowest) {
-                values[i] = p->constants[j] -
-                            (real)refine_distance(p, w, j, w->rows + rows[i] * p->width) / 2;
+                refine_later(p, w, &waiting, w->rows + rows[i] * p->width, values + i);
                 refined = true;
             }
         }
+        if (waiting.count)
+            finish_refining(p, w, &waiting);
     }
     return refined;
 }
