@@ -40,9 +40,11 @@ typedef struct {
 } bmx_task;
 
 /* In precision.c: whether the whole task needs float64, and if not, the squared distance beyond
- * which a component with a triangular factor does. */
+ * which a component with a triangular factor does: in the rows that it is likely for or, if it
+ * blurs any distance, in all whose scores are shown. */
 bool bmx_cpu_needs_float64(const bmx_task *task);
 double bmx_cpu_trusted_distance(const bmx_mixture *m, size_t j);
+bool bmx_cpu_blurs_any_distance(const bmx_mixture *m, size_t j);
 
 /* Between these calls, `chunk` alone may add to that part of the totals. Every chunk must take its
  * turn at every part, in order. */

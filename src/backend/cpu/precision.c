@@ -46,3 +46,9 @@ double bmx_cpu_trusted_distance(const bmx_mixture *m, size_t j)
     const double distance = 7000 / m->condition_numbers[j];
     return distance < (double)bmx_max(1000, 4 * m->d) ? distance : INFINITY;
 }
+
+/* Up to here, that error is within the relative one that is allowed. */
+bool bmx_cpu_blurs_any_distance(const bmx_mixture *m, size_t j)
+{
+    return m->condition_numbers[j] > 32;
+}

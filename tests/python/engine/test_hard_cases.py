@@ -242,3 +242,14 @@ def test_a_sampled_start_finds_a_few_far_rows(seed, mixture):
     X[1000:300_000:100_000] += 1000
     start = mixture(3, max_iter=0, random_state=seed).fit(X)
     assert np.sort(start.means_[:, 0]) == pytest.approx([0, 10, 1010], abs=2)
+
+
+@pytest.mark.parametrize("screen", ["0", "1"])
+def test_wide_correlated_rows_are_exact(given, monkeypatch, screen):
+    """Most rows are too far for float32 at this condition number, and many have a rival."""
+    monkeypatch.setenv("BELLMIX_SCREEN", screen)
+    d, k = 203, 6
+    root = np.hstack([normal(0, (d, 3)), np.eye(d) / 100])
+    means = normal(1, (k, d + 3)) @ root.T * np.array([0.1, 0.1, 0.1, 2, 2, 2])[:, None]
+    X = means[np.arange(700) % k] + normal(2, (700, d + 3)) @ root.T
+    check_evaluation(given(np.full(k, 1 / k), means, [root @ root.T] * k), X.astype("float32"))

@@ -45,9 +45,14 @@ INLINE void find_best(const plan *p, const worker *w, bool with_labels, tile_sta
  * there were any. */
 static bool refine_tiles(const plan *p, const worker *w, const tile_state *tiles, size_t n_tiles)
 {
+    const bmx_outputs *out = p->task->outputs;
+    const bool shows_all =
+        out->log_responsibilities || out->mahalanobis || out->n_top > 1 || p->task->wants_log_joint;
     bool refined = false;
     for (size_t r = 0; r < p->n_risky; r++) {
         const size_t j = p->risky[r];
+        const real gap =
+            shows_all && bmx_cpu_blurs_any_distance(p->task->mixture, j) ? INFINITY : RISKY_GAP;
         real *distances = w->distances + j * TILE, *places[REFINED_ROWS];
         refinement waiting = {j, 0, 0, 1, places};
         for (const tile_state *t = tiles; t < tiles + n_tiles; t++, distances += p->k * TILE) {
@@ -55,7 +60,7 @@ static bool refine_tiles(const plan *p, const worker *w, const tile_state *tiles
             EACH_VECTOR (v) {
                 const vec distance = v_load(distances + v * LANES);
                 const vec rival =
-                    p->constants[j] - distance / 2 - v_load(t->best + v * LANES) + RISKY_GAP;
+                    p->constants[j] - distance / 2 - v_load(t->best + v * LANES) + gap;
                 bits |= (uint64_t)v_not_below(v_min(distance - p->trusted[j], rival), v_set(0))
                         << v * LANES;
             }
