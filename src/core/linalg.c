@@ -5,10 +5,19 @@
 #include <string.h>
 
 #include "core/clones.h"
+#include "core/threads.h"
 
 enum { BLOCK = 4 }; /* rows that are found together */
 
 typedef double quad __attribute__((vector_size(4 * sizeof(double)), aligned(sizeof(double))));
+
+static bool is_zero(const double *values, size_t count)
+{
+    bool zero = true;
+    for (size_t i = 0; i < count; i++)
+        zero &= values[i] == 0;
+    return zero;
+}
 
 /* y[c] -= sum over p < count of scales[p * d] * rows[p * d + c], for c < length. */
 INLINE void subtract_rows(double *restrict y, size_t length, const double *scales,
@@ -57,6 +66,8 @@ INLINE void subtract_block(double *restrict y, size_t length, const double *scal
         double packed[PANEL * BLOCK];
         for (size_t p = 0; p < height; p++)
             memcpy(packed + p * BLOCK, scales + (top + p) * d, BLOCK * sizeof *packed);
+        if (packed[0] == 0 && is_zero(packed, height * BLOCK)) /* as in a start's diagonal matrix */
+            continue;
         size_t c = 0;
         for (; c + 8 <= end; c += 8)
             subtract_tile(y + c, packed, panel + c, height, d);
@@ -70,6 +81,12 @@ INLINE void subtract_block(double *restrict y, size_t length, const double *scal
     }
 }
 
+/* With fewer columns, a whole matrix takes only milliseconds. */
+static bool is_interrupted(size_t d)
+{
+    return d >= 256 && bmx_interrupted();
+}
+
 /* The first d % BLOCK rows go one by one, and then whole blocks. Returns how many start at row i.
  */
 static size_t rows_from(size_t i, size_t d)
@@ -79,7 +96,7 @@ static size_t rows_from(size_t i, size_t d)
 
 WIDE_VECTORS static bool cholesky(const double *a, size_t d, double *upper)
 {
-    for (size_t top = 0, count; top < d; top += count) {
+    for (size_t top = 0, count; top < d && !is_interrupted(d); top += count) {
         count = rows_from(top, d);
         for (size_t i = top; i < top + count; i++)
             memcpy(upper + i * d + top, a + i * d + top, (d - top) * sizeof *a);
@@ -98,12 +115,12 @@ WIDE_VECTORS static bool cholesky(const double *a, size_t d, double *upper)
                 row[c] *= scale;
         }
     }
-    return true;
+    return !is_interrupted(d);
 }
 
 WIDE_VECTORS static void invert_transposed(const double *upper, size_t d, double *lower)
 {
-    for (size_t top = 0, count; top < d; top += count) {
+    for (size_t top = 0, count; top < d && !is_interrupted(d); top += count) {
         count = rows_from(top, d);
         memset(lower + top * d, 0, count * d * sizeof *lower);
         const size_t done = count == BLOCK ? top : 0;
@@ -120,17 +137,9 @@ WIDE_VECTORS static void invert_transposed(const double *upper, size_t d, double
     }
 }
 
-static bool is_zero(const double *values, size_t count)
-{
-    bool zero = true;
-    for (size_t i = 0; i < count; i++)
-        zero &= values[i] == 0;
-    return zero;
-}
-
 WIDE_VECTORS static void gram(const double *a, size_t d, double *out)
 {
-    for (size_t top = 0, count; top < d; top += count) {
+    for (size_t top = 0, count; top < d && !is_interrupted(d); top += count) {
         count = rows_from(top, d);
         size_t first = 0; /* `a` is often lower triangular */
         while (first + 1 < d && is_zero(a + first * d + top, count))

@@ -1,5 +1,5 @@
 /* Small dense float64 linear algebra, on d x d row-major matrices. The results' bits do not depend
- * on the processor. Outputs must not overlap inputs. */
+ * on the processor. Outputs must not overlap inputs. Large ones stop early if bmx_interrupted(). */
 #ifndef BMX_LINALG_H
 #define BMX_LINALG_H
 

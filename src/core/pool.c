@@ -169,7 +169,7 @@ static void recruit(team *t, size_t wanted)
 
 static void tend(team *t)
 {
-    if (t->work.tend && !t->stopped && t->reported == SIZE_MAX)
+    if (t->work.tend && !t->stopped && (!t->work.in_order || t->reported == SIZE_MAX))
         t->stopped = t->work.tend(t->work.tend_context);
     if (t->stopped)
         stop(t);

@@ -13,8 +13,8 @@ typedef struct {
     bmx_visit_fn visit;
     void *context;
     bool in_order; /* items are begun in order, and none is after one has been reported */
-    /* May be null. The calling thread runs it after each of its items and while it waits, until an
-     * item is reported or it returns true, after which no item is begun. */
+    /* May be null. The calling thread runs it after each of its items and while it waits, until it
+     * returns true, after which no item is begun, or until work in order has an item reported. */
     bool (*tend)(void *context);
     void *tend_context;
 } bmx_work;

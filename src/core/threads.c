@@ -42,9 +42,59 @@ void bmx_for_each(int threads, size_t count, void (*act)(void *context, size_t i
     bmx_pool_run(threads, &(bmx_work){count, .act = act, .context = context});
 }
 
+static _Thread_local bmx_interruptible *current;
+static _Thread_local bool is_helping; /* with a stretch that another thread began */
+
+void bmx_begin_interruptible(bmx_interruptible *stretch, const bmx_compute *compute)
+{
+    *stretch = (bmx_interruptible){.compute = compute, .outer = current};
+    current = stretch;
+}
+
+bmx_status bmx_end_interruptible(bmx_interruptible *stretch, bmx_status status)
+{
+    current = stretch->outer;
+    return stretch->cancelled ? bmx_fail(BMX_ERR_CANCELLED, "cancelled") : status;
+}
+
+bool bmx_interrupted(void)
+{
+    if (current && !is_helping)
+        bmx_pulse(current->compute, &current->last_pulse);
+    return current && current->cancelled;
+}
+
+typedef struct {
+    bmx_visit_fn visit;
+    void *context;
+    bmx_interruptible *stretch;
+} shared_stretch;
+
+static bool visit_in_stretch(void *context, size_t index, size_t thread)
+{
+    const shared_stretch *s = context;
+    current = s->stretch;
+    is_helping = thread > 0;
+    const bool reported = s->visit(s->context, index, thread);
+    current = thread > 0 ? NULL : s->stretch;
+    is_helping = false;
+    return reported;
+}
+
+static bool keep_pulsing(void *unused)
+{
+    (void)unused;
+    bmx_interrupted();
+    return false;
+}
+
 size_t bmx_visit_all(int threads, size_t count, bmx_visit_fn visit, void *context)
 {
-    return bmx_pool_run(threads, &(bmx_work){count, .visit = visit, .context = context});
+    if (!current || is_helping || threads == 1)
+        return bmx_pool_run(threads, &(bmx_work){count, .visit = visit, .context = context});
+    shared_stretch s = {visit, context, current};
+    return bmx_pool_run(threads, &(bmx_work){count, .visit = visit_in_stretch, .context = &s,
+                                             .tend = keep_pulsing});
 }
 
 typedef struct {
@@ -79,9 +129,14 @@ bmx_status bmx_visit_in_order(int threads, size_t count, bmx_visit_fn visit, voi
 bmx_status bmx_report(const bmx_compute *compute, const bmx_progress *progress)
 {
     BMX_DEFAULT_MODES; /* in case the callback changes them */
-    if (compute->progress && compute->progress(progress, compute->context))
-        return bmx_fail(BMX_ERR_CANCELLED, "cancelled");
-    return BMX_OK;
+    bmx_interruptible *stretch = current;
+    current = NULL; /* in case it calls the library */
+    const bool cancelled = (stretch && stretch->cancelled) ||
+                           (compute->progress && compute->progress(progress, compute->context));
+    current = stretch;
+    if (cancelled && stretch)
+        stretch->cancelled = true;
+    return cancelled ? bmx_fail(BMX_ERR_CANCELLED, "cancelled") : BMX_OK;
 }
 
 bmx_status bmx_pulse(const bmx_compute *compute, double *last)

@@ -2,6 +2,8 @@
 #ifndef BMX_THREADS_H
 #define BMX_THREADS_H
 
+#include <stdatomic.h>
+
 #include "bellmix/compute.h"
 
 /* Doubles between two threads' scratch, so that they share no cache line. */
@@ -33,6 +35,24 @@ bmx_status bmx_visit_in_order(int threads, size_t count, bmx_visit_fn visit, voi
 /* One round of a loop that waits for another thread: it spins at first, and later sleeps. `*since`
  * starts at 0. */
 void bmx_wait(double *since);
+
+/* A stretch of work whose long loops, such as factorisations, may be cancelled in their midst. They
+ * then leave their results unfinished, so all that the stretch made must be thrown away. */
+typedef struct bmx_interruptible {
+    const bmx_compute *compute;
+    double last_pulse;
+    atomic_bool cancelled;
+    struct bmx_interruptible *outer;
+} bmx_interruptible;
+
+void bmx_begin_interruptible(bmx_interruptible *stretch, const bmx_compute *compute);
+
+/* Returns `status`, unless the stretch was cancelled. */
+bmx_status bmx_end_interruptible(bmx_interruptible *stretch, bmx_status status);
+
+/* Whether a loop should give up: never outside such a stretch. On the thread that began that, it
+ * also keeps up bmx_pulse(). The threads of bmx_visit_all() share their caller's stretch. */
+bool bmx_interrupted(void);
 
 /* Calls the progress callback, if there is one. BMX_ERR_CANCELLED if it asks to stop. */
 bmx_status bmx_report(const bmx_compute *compute, const bmx_progress *progress);

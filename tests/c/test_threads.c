@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/linalg.h"
 #include "core/threads.h"
 #include "support.h"
 
@@ -128,6 +129,42 @@ static void a_fit_needs_no_worker_to_start_or_to_run(void **state)
     free(data);
 }
 
+enum { WIDE = 300 };
+
+static bool factors(void *matrix, size_t i, size_t thread)
+{
+    (void)i;
+    (void)thread;
+    double *upper = malloc(sizeof(double[WIDE][WIDE]));
+    const bool done = bmx_cholesky(matrix, WIDE, upper);
+    free(upper);
+    return done;
+}
+
+static int cancel(const bmx_progress *progress, void *calls)
+{
+    (void)progress;
+    return ++*(int *)calls;
+}
+
+static void a_cancellation_stops_factorisations_on_every_thread(void **state)
+{
+    (void)state;
+    static double identity[WIDE][WIDE];
+    for (size_t a = 0; a < WIDE; a++)
+        identity[a][a] = 1;
+    int calls = 0;
+    const bmx_compute compute = {.progress = cancel, .context = &calls};
+    bmx_interruptible stretch;
+    bmx_begin_interruptible(&stretch, &compute);
+    stretch.last_pulse = -1; /* so that one is due */
+    assert_false(factors(identity, 0, 0));
+    assert_int_equal(bmx_visit_all(THREADS, ITEMS, factors, identity), SIZE_MAX);
+    assert_refused(bmx_end_interruptible(&stretch, BMX_OK), BMX_ERR_CANCELLED, "cancelled");
+    assert_int_equal(calls, 1);
+    assert_int_equal(bmx_visit_all(THREADS, 4, factors, identity), 0);
+}
+
 int main(void)
 {
     alarm(300);
@@ -135,6 +172,7 @@ int main(void)
         cmocka_unit_test(a_fit_needs_no_worker_to_start_or_to_run),
         cmocka_unit_test(several_callers_each_have_every_item_done_once),
         cmocka_unit_test(sleeping_workers_wake_and_a_report_stops_ordered_work),
+        cmocka_unit_test(a_cancellation_stops_factorisations_on_every_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

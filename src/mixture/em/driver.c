@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/threads.h"
 #include "mixture/em/e_step.h"
 #include "mixture/model/precision.h"
 
@@ -27,6 +28,14 @@ void bmx_em_close(bmx_em *em)
     *em = (bmx_em){0};
 }
 
+/* One factorisation of thousands of columns takes seconds. */
+static bmx_status estimate(const bmx_m_step *m_step, bmx_step *io)
+{
+    bmx_interruptible stretch;
+    bmx_begin_interruptible(&stretch, io->compute);
+    return bmx_end_interruptible(&stretch, m_step->estimate(m_step, io));
+}
+
 /* An E-step and an M-step, made again in float64 if float32 proves too coarse. `typical` is for a
  * hard one, as in bmx_group_rows(). */
 static bmx_status step(bmx_em *em, const bmx_m_step *m_step, bmx_e_step_mode mode, double typical,
@@ -42,7 +51,7 @@ static bmx_status step(bmx_em *em, const bmx_m_step *m_step, bmx_e_step_mode mod
                                 ? bmx_group_rows(em->job, mixture.means, typical, mode, em->stats)
                                 : bmx_e_step(em->job, &mixture, mode, em->stats);
         if (status == BMX_OK)
-            status = m_step->estimate(m_step, &io);
+            status = estimate(m_step, &io);
         if (!mode.float64 && em->job->rows.dtype != BMX_FLOAT64 &&
             bmx_m_step_needs_float64(status, em->spare, em->conditions))
             continue;

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/threads.h"
 #include "mixture/init/centres.h"
 
 unsigned bmx_given_parameters(const bmx_parameters *given)
@@ -26,6 +27,19 @@ static void fill_variances(const bmx_parameters *p, const bmx_columns *columns, 
     }
 }
 
+/* bmx_model_create(), whose factorisations the job may cancel. `*model` arrives null. */
+static bmx_status create_model(const bmx_job *job, const bmx_parameters *p, bmx_model **model)
+{
+    bmx_interruptible stretch;
+    bmx_begin_interruptible(&stretch, &job->compute);
+    const bmx_status status = bmx_end_interruptible(&stretch, bmx_model_create(p, model));
+    if (status != BMX_OK) {
+        bmx_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
 /* The given parameters; for the rest, equal weights, picked centres and the columns' variances. */
 static bmx_status make_outline(const bmx_job *job, const bmx_columns *columns,
                                const bmx_start_plan *plan, const double *reg, bmx_model **model)
@@ -39,7 +53,7 @@ static bmx_status make_outline(const bmx_job *job, const bmx_columns *columns,
     parameters.column_names = NULL;
     parameters.reg_covar = reg;
     if (bmx_given_parameters(&parameters) == BMX_ALL_PARAMETERS)
-        return bmx_model_create(&parameters, model);
+        return create_model(job, &parameters, model);
 
     double *values = bmx_alloc_zero(k + k * d + bmx_covariance_count(parameters.covariance, k, d),
                                     sizeof *values);
@@ -67,7 +81,7 @@ static bmx_status make_outline(const bmx_job *job, const bmx_columns *columns,
                                       bmx_columns_extent(columns), centres);
     }
     if (status == BMX_OK)
-        status = bmx_model_create(&parameters, model);
+        status = create_model(job, &parameters, model);
     free(values);
     return status;
 }
