@@ -1,4 +1,4 @@
-"""Check that the library's calls go one way. The argument is a folder in which it has been built."""
+"""Check that the library's calls go one way. The argument is a folder where it has been built."""
 
 import graphlib
 import re

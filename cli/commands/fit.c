@@ -61,6 +61,15 @@ static bool find_criteria(const bmx_model *model, const bmx_rows *rows, const bm
     return succeeded(status, NULL);
 }
 
+/* Whether each component is in that condition. */
+static json_t *json_marks(const bmx_fit_report *report, size_t k, unsigned condition)
+{
+    json_t *marks = json_array();
+    for (size_t j = 0; j < k; j++)
+        json_array_append_new(marks, json_boolean(report->conditions[j] & condition));
+    return marks;
+}
+
 static void print_fit(const bmx_model *model, const bmx_fit_report *report, size_t n_rows,
                       bmx_criteria criteria, bool json)
 {
@@ -78,6 +87,9 @@ static void print_fit(const bmx_model *model, const bmx_fit_report *report, size
                   json_finite(total_weight), "log_likelihood", json_finite(log_likelihood), "bic",
                   json_finite(bic), "aic", json_finite(criteria.aic), "n_iter",
                   (json_int_t)report->n_iter, "converged", report->converged);
+    json_object_set_new(extra, "collapsed",
+                        json_marks(report, parameters.n_components, BMX_COLLAPSED));
+    json_object_set_new(extra, "starved", json_marks(report, parameters.n_components, BMX_STARVED));
     if (report->posterior)
         json_object_set_new(extra, "lower_bound", json_finite(report->lower_bound));
     print_model_json(&parameters, extra);
@@ -178,8 +190,8 @@ const command fit_command = {
         "weight, means and standard deviations. DATA is a text table, .npy, .npz, .fvecs,\n"
         ".bvecs or .ivecs, with or without gzip, or - for standard input. Several files count\n"
         "as one, of any size. Ctrl-C prints and saves the model so far.\n",
-    .examples = "  bellmix fit faithful.csv -k 3 --covariance tied --tol 1e-10 -o faithful.bmx\n"
-                "  bellmix fit penguins.csv -k 3 --columns 3..6 --restarts 10\n"
+    .examples = "  bellmix fit faithful.csv -k 3 --covariance tied -o faithful.bmx\n"
+                "  bellmix fit penguins.csv -k 3 --columns 3..6\n"
                 "  bellmix fit faithful.csv -k 8 --weight-prior dirichlet-process\n"
                 "  bellmix fit sift.bvecs -k 256 --covariance diag --json\n"
                 "  bellmix fit part-*.npy -k 64 --memory 2G --checkpoint fit.state -o big.bmx\n",

@@ -6,21 +6,22 @@
 #include "support/progress.h"
 #include "system/interrupt.h"
 
-/* High enough that --tol alone decides when to stop: EM can need thousands of small steps. */
-enum { DEFAULT_MAX_ITER = 10000 };
+/* High enough that --tol alone decides when plain EM stops: it can need thousands of steps. */
+enum { EM_MAX_ITER = 10000 };
 
 _Static_assert(sizeof(size_t) == sizeof(uint64_t), "--seed is parsed as a size_t");
 
 option_group fitting_options(bmx_fit_options *options)
 {
     static const option_spec specs[] = {
-        FIT_OPTIONS(bmx_fit_options, "1e-3", "10000"),
+        {"algorithm", "auto|em", 0, OPTION_CHOICE, offsetof(bmx_fit_options, algorithm),
+         "search for the optimum, or plain EM (default: auto)"},
+        FIT_OPTIONS(bmx_fit_options, "auto", "auto"),
         {"freeze", "weights,means,covariances", 0, OPTION_CHOICES,
          offsetof(bmx_fit_options, freeze), "keep any of these at their starting values"},
         {0},
     };
     bmx_fit_options_init(options, sizeof *options);
-    options->max_iter = DEFAULT_MAX_ITER;
     return (option_group){"Fitting", specs, options};
 }
 
@@ -35,9 +36,12 @@ typedef struct {
  */
 static double estimate_fraction(const fit_progress *fit)
 {
+    const double usual =
+        fit->options->algorithm == BMX_ALGORITHM_EM ? 1e-3 : fit->first_change / 1e4;
+    const double tol = fit->options->tol == BMX_TOL_AUTO ? usual : fit->options->tol;
     const double by_count = (double)fit->latest.n_iter / (double)fit->options->max_iter;
-    const double by_increase = log(fit->first_change / fabs(fit->latest.change)) /
-                               log(fit->first_change / fit->options->tol);
+    const double by_increase =
+        log(fit->first_change / fabs(fit->latest.change)) / log(fit->first_change / tol);
     return fmin(fmax(fmax(fit->fraction, by_count), by_increase), 1);
 }
 
@@ -57,7 +61,7 @@ static int show_progress(const bmx_progress *progress, void *context)
     const double done =
         ((double)fit->latest.restart + fit->fraction) / (double)fit->options->restarts;
     if (fit->latest.n_iter == 0)
-        progress_show(done, "starting");
+        progress_show(done, "looking for a start");
     else
         progress_show(done, "iteration %zu, %s %.6g, increase %.2g", fit->latest.n_iter,
                       fit->options->prior ? "lower bound" : "log density", fit->latest.lower_bound,
@@ -80,12 +84,15 @@ bool fit_and_report(const bmx_rows *rows, const bmx_fit_options *options,
                     const bmx_compute *compute, const char *checkpoint, bmx_model **model,
                     bmx_fit_report **report)
 {
-    fit_progress progress = {.options = options};
+    bmx_fit_options chosen = *options;
+    if (chosen.algorithm == BMX_ALGORITHM_EM && chosen.max_iter == BMX_MAX_ITER_AUTO)
+        chosen.max_iter = EM_MAX_ITER;
+    fit_progress progress = {.options = &chosen};
     bmx_compute watched = *compute;
     watched.progress = show_progress;
     watched.context = &progress;
     const bmx_status status =
-        bmx_fit_with_checkpoint(rows, options, &watched, checkpoint, model, report);
+        bmx_fit_with_checkpoint(rows, &chosen, &watched, checkpoint, model, report);
     progress_clear();
     if (!succeeded(status, NULL))
         return false;
@@ -94,12 +101,8 @@ bool fit_and_report(const bmx_rows *rows, const bmx_fit_options *options,
     note_condition(*report, k, BMX_STARVED,
                    options->prior ? "went unused, with less than half a row"
                                   : "starved, with less than half a row; try a smaller -k");
-    note_condition(
-        *report, k, BMX_COLLAPSED,
-        "collapsed in some direction, which inflates the likelihood; look for a constant "
-        "column or repeated values, or try a smaller -k");
-    note_condition(*report, k, BMX_REGULARIZED,
-                   "needed more regularisation than usual to stay positive definite");
+    if ((*report)->collapse_message)
+        note("%s", (*report)->collapse_message);
     if (!(*report)->converged && options->max_iter > 0)
         note("not converged after %zu iteration%s; raise --max-iter or --tol", (*report)->n_iter,
              plural((*report)->n_iter));

@@ -15,12 +15,12 @@
      "the same seed gives the same result (default: 0)"},                                    \
     {"restarts", "N", 0, OPTION_POSITIVE, offsetof(type, restarts),                          \
      "try N times as many starts (default: 1)"},                                             \
-    {"tol", "X", 0, OPTION_REAL, offsetof(type, tol),                                        \
+    {"tol", "X|auto", 0, OPTION_TOL, offsetof(type, tol),                                        \
      "stop if mean log density rises < X (default: " default_tol ")"},                       \
-    {"max-iter", "N", 0, OPTION_WHOLE, offsetof(type, max_iter),                             \
+    {"max-iter", "N|auto", 0, OPTION_MAX_ITER, offsetof(type, max_iter),                             \
      "or after N iterations (default: " default_max_iter ")"},                               \
-    {"reg-covar", "X|auto", 0, OPTION_REAL_OR_AUTO, offsetof(type, reg_covar),               \
-     "add X to each variance (default: auto)"}
+    {"reg-covar", "X|auto", 0, OPTION_REG_COVAR, offsetof(type, reg_covar),               \
+     "add X to each variance (default: auto, a floor)"}
 // clang-format on
 
 /* Gives `options` the command's defaults. */

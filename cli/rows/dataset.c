@@ -25,6 +25,7 @@ typedef struct {
     dataset *data;
     size_t memory, block_size;
     size_t limit; /* of the bytes held in memory */
+    size_t spare; /* bytes beside the blocks, if the rows are on disk */
     part *parts;
     size_t n_parts, capacity;
     bool *observed;       /* [n_columns] whether each has had a value */
@@ -46,6 +47,7 @@ static void divide_memory(loader *load, const bmx_fit_options *fit, const bmx_co
     const size_t needed = memory_of_fit(fit, &load->data->rows, compute);
     const size_t left = load->memory > needed ? load->memory - needed : 0;
     load->limit = left / 3 * 2;
+    load->spare = left > 2 * load->block_size ? left - 2 * load->block_size : 0;
     if (left < 2 * load->block_size)
         note("this fit may need %zu MiB however few rows it holds, and --memory allows %.3g MiB",
              ((needed + 2 * load->block_size) >> 20) + 1, (double)load->memory / (1 << 20));
@@ -99,7 +101,7 @@ static void free_arrays(dataset *data)
 static bool move_to_disk(const loader *load)
 {
     dataset *data = load->data;
-    data->disk = store_open(data->rows.dtype, data->rows.n_columns, load->block_size);
+    data->disk = store_open(data->rows.dtype, data->rows.n_columns, load->block_size, load->spare);
     bool ok = true;
     for (size_t i = 0, at = 0; ok && i < load->n_parts; at += load->parts[i++].n_rows)
         ok = store_rows(data, load->parts[i].place, 0, at, load->parts[i].n_rows);

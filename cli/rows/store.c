@@ -176,10 +176,11 @@ const char *store_folder(const store *disk)
     return disk->values ? temporary_folder() : NULL;
 }
 
-store *store_open(bmx_dtype dtype, size_t n_columns, size_t block_size)
+store *store_open(bmx_dtype dtype, size_t n_columns, size_t block_size, size_t spare)
 {
     store *disk = allocate(1, sizeof *disk);
-    disk->source = (bmx_source){.size = sizeof disk->source, .read = read_block, .context = disk};
+    disk->source = (bmx_source){
+        .size = sizeof disk->source, .read = read_block, .context = disk, .memory = spare};
     disk->dtype = dtype;
     disk->n_columns = n_columns;
     disk->block_size = block_size;

@@ -21,8 +21,9 @@ static inline size_t cost_of_row(bool weighted)
 
 typedef struct store store;
 
-/* For rows of this type and width. A block takes about `block_size` bytes. */
-store *store_open(bmx_dtype dtype, size_t n_columns, size_t block_size);
+/* For rows of this type and width. A block takes about `block_size` bytes, and the library may
+ * copy `spare` bytes of rows. */
+store *store_open(bmx_dtype dtype, size_t n_columns, size_t block_size, size_t spare);
 void store_close(store *disk);
 
 /* Adds rows. Unless they have a place, they are copied to a temporary file, and must have no gaps

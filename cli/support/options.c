@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bellmix/stats.h"
+#include "bellmix/fit.h"
 #include "output/csv.h"
 #include "support/message.h"
 
@@ -124,18 +124,23 @@ static const char *store(const option_spec *option, const char *text, void *targ
     case OPTION_LIST:
         *(const char **)target = text;
         return *text ? NULL : option->value;
+    case OPTION_MAX_ITER:
     case OPTION_WHOLE:
     case OPTION_POSITIVE:
+        *(size_t *)target = BMX_MAX_ITER_AUTO;
+        if (option->kind == OPTION_MAX_ITER && strcasecmp(text, "auto") == 0)
+            return NULL;
         *(size_t *)target = strtoull(text, &end, 10);
         if (!isdigit((unsigned char)*text) || *end || errno)
             return "a whole number";
-        return option->kind == OPTION_WHOLE || *(size_t *)target > 0 ? NULL : "at least 1";
+        return option->kind != OPTION_POSITIVE || *(size_t *)target > 0 ? NULL : "at least 1";
     case OPTION_SIZE:
         return parse_size(text, target) ? NULL : "a size such as 500M or 8G";
     case OPTION_REAL:
         return parse_real(text, target) ? NULL : "a number that is not negative";
-    case OPTION_REAL_OR_AUTO:
-        *(double *)target = BMX_REG_AUTO;
+    case OPTION_REG_COVAR:
+    case OPTION_TOL:
+        *(double *)target = option->kind == OPTION_TOL ? BMX_TOL_AUTO : BMX_REG_AUTO;
         return strcasecmp(text, "auto") == 0 || parse_real(text, target)
                    ? NULL
                    : "auto or a number that is not negative";

@@ -8,17 +8,19 @@
 enum { EXIT_USAGE = 2 };
 
 typedef enum {
-    OPTION_FLAG,         /* bool */
-    OPTION_TEXT,         /* const char * */
-    OPTION_LIST,         /* the same, with commas between items */
-    OPTION_WHOLE,        /* size_t */
-    OPTION_POSITIVE,     /* size_t, at least 1 */
-    OPTION_SIZE,         /* size_t, at least 1: bytes, as in 500M or 1.5GB */
-    OPTION_REAL,         /* double, finite and not negative */
-    OPTION_REAL_OR_AUTO, /* the same, or "auto" for BMX_REG_AUTO */
-    OPTION_CHOICE,       /* int: the word's place in `value`, which is "a|b|c" */
-    OPTION_CHOICES,      /* unsigned: a bit for each word given of `value`, which is "a,b,c" */
-    OPTION_REFUSED       /* none: users may expect it, and `help` says why it is not there */
+    OPTION_FLAG,      /* bool */
+    OPTION_TEXT,      /* const char * */
+    OPTION_LIST,      /* the same, with commas between items */
+    OPTION_WHOLE,     /* size_t */
+    OPTION_POSITIVE,  /* size_t, at least 1 */
+    OPTION_SIZE,      /* size_t, at least 1: bytes, as in 500M or 1.5GB */
+    OPTION_REAL,      /* double, finite and not negative */
+    OPTION_REG_COVAR, /* the same, or "auto" for BMX_REG_AUTO */
+    OPTION_TOL,       /* the same, with BMX_TOL_AUTO */
+    OPTION_MAX_ITER,  /* size_t, or "auto" for BMX_MAX_ITER_AUTO */
+    OPTION_CHOICE,    /* int: the word's place in `value`, which is "a|b|c" */
+    OPTION_CHOICES,   /* unsigned: a bit for each word given of `value`, which is "a,b,c" */
+    OPTION_REFUSED    /* none: users may expect it, and `help` says why it is not there */
 } option_kind;
 
 typedef struct {

@@ -2,6 +2,8 @@
 #ifndef BELLMIX_FIT_H
 #define BELLMIX_FIT_H
 
+#include <float.h>
+
 #include "bellmix/bayes.h"
 #include "bellmix/stats.h"
 
@@ -14,6 +16,16 @@ typedef enum {
     BMX_START_RANDOM = 3       /* the means of a random partition of the rows */
 } bmx_start;
 
+/* docs/fitting.md describes both. */
+typedef enum {
+    BMX_ALGORITHM_AUTO = 0, /* searches for the best optimum, and takes any path to it */
+    BMX_ALGORITHM_EM = 1    /* plain EM from one kind of start */
+} bmx_algorithm;
+
+/* With BMX_ALGORITHM_EM, these mean 100 and 1e-3. Otherwise the fit stops at the optimum. */
+#define BMX_MAX_ITER_AUTO SIZE_MAX
+#define BMX_TOL_AUTO (-DBL_MAX)
+
 typedef struct {
     size_t size;
     size_t n_components; /* default 1 */
@@ -22,10 +34,10 @@ typedef struct {
     /* Starting parameters, or null. Its shape must be the fit's. Of weights, means and spread,
      * those left null come from the start, whose centres are the means if these are given. */
     const bmx_parameters *init;
-    size_t restarts; /* starts to try, keeping the highest lower bound; default 1 */
+    size_t restarts; /* searches, or starts of plain EM, keeping the likeliest; default 1 */
     uint64_t seed;   /* default 0 */
-    size_t max_iter; /* default 100; 0 gives the starting model */
-    double tol;      /* stop when the mean log density changes by less; default 1e-3 */
+    size_t max_iter; /* passes, search included; 0 gives the start; default BMX_MAX_ITER_AUTO */
+    double tol;      /* stop when the mean log density changes by less; default BMX_TOL_AUTO */
     /* The lower bound that `init` was left at, to carry on an earlier fit. Default -INFINITY. */
     double previous_lower_bound;
     double reg_covar;                /* as in bmx_update_options; default BMX_REG_AUTO */
@@ -36,6 +48,7 @@ typedef struct {
     /* If not null, the fit is by variational Bayes. Lower bounds and `tol` are then those of all
      * the rows together, up to a constant, and nothing can be frozen. */
     const bmx_prior *prior;
+    bmx_algorithm algorithm; /* default BMX_ALGORITHM_AUTO */
 } bmx_fit_options;
 
 /* Fills in the defaults. Pass sizeof *options. */
@@ -44,6 +57,17 @@ BMX_API void bmx_fit_options_init(bmx_fit_options *options, size_t size);
 /* About how many bytes such a fit needs beside its rows and its threads' scratch, from above. Only
  * the type and the number of columns are read of `rows`. */
 BMX_API size_t bmx_fit_memory(const bmx_rows *rows, const bmx_fit_options *options);
+
+/* What a component has collapsed onto. */
+typedef enum {
+    BMX_CAUSE_NONE = 0,
+    BMX_CAUSE_FEW_ROWS = 1,       /* too few rows for its covariance */
+    BMX_CAUSE_REPEATED_ROW = 2,   /* copies of one row */
+    BMX_CAUSE_FEW_VALUES = 3,     /* one value of a column that has few, such as a flag */
+    BMX_CAUSE_SATURATED = 4,      /* the least or greatest value of a column that has many */
+    BMX_CAUSE_REPEATED_VALUE = 5, /* another value of such a column */
+    BMX_CAUSE_COLLINEAR = 6       /* rows in which the earlier columns determine one */
+} bmx_cause;
 
 /* How the best restart went. The library allocates it. */
 typedef struct {
@@ -60,6 +84,11 @@ typedef struct {
     bool cancelled;                 /* see keep_if_cancelled */
     const bmx_prior *prior;         /* with its defaults filled in; null if there was none */
     const bmx_posterior *posterior; /* likewise */
+    /* Of the heaviest collapsed component: the cause, its column if it has one, and both in words,
+     * with a remedy. The text is null if none has collapsed. */
+    bmx_cause collapse_cause;
+    size_t collapse_column;
+    const char *collapse_message;
 } bmx_fit_report;
 
 /* Fits a model. `report` may be null. There must be at least k rows of positive weight.
@@ -67,10 +96,10 @@ typedef struct {
 BMX_API bmx_status bmx_fit(const bmx_rows *rows, const bmx_fit_options *options,
                            const bmx_compute *compute, bmx_model **model, bmx_fit_report **report);
 
-/* The same, saving its state in the file `path` after each start and iteration, each time in one
- * step. If that file has a state already, the fit carries on from there to the same bits. The rows
- * and all options but max_iter and tol must be those of before, or the call fails. The file stays
- * afterwards. A null `path` makes this bmx_fit(). */
+/* The same, saving its state in the file `path` after each start, sweep and iteration, each time in
+ * one step. If that file has a state already, the fit carries on from there to the same bits. The
+ * rows and all options but max_iter and tol must be those of before, or the call fails. The file
+ * stays afterwards. A null `path` makes this bmx_fit(). */
 BMX_API bmx_status bmx_fit_with_checkpoint(const bmx_rows *rows, const bmx_fit_options *options,
                                            const bmx_compute *compute, const char *path,
                                            bmx_model **model, bmx_fit_report **report);

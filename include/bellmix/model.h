@@ -59,7 +59,7 @@ typedef struct {
      * used as given. With neither, they are computed from `spread`. */
     const double *determinants;
     const double *log_determinants;
-    const double *reg_covar;         /* [d] what a fit added to each variance; may be null */
+    const double *reg_covar; /* [d] what a fit added to each variance, or its floor; may be null */
     const char *const *column_names; /* [d] UTF-8 strings; may be null */
     bool unnormalized;               /* take weights with any positive sum, as they are */
 } bmx_parameters;

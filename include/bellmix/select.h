@@ -17,7 +17,7 @@ typedef struct {
     size_t n_counts;
     unsigned covariances;    /* the bit 1 << form for each bmx_form; default the first four */
     bmx_criterion criterion; /* default BMX_BIC */
-    bmx_start start;         /* for the starts on the columns as they are; others are tried too */
+    bmx_start start;         /* for the first start; others are tried too */
     size_t restarts;         /* multiplies the number of fresh starts, by up to 1000; default 1 */
     uint64_t seed;           /* default 0 */
     size_t max_iter;         /* for each fit, at least 1; default 1000 */
@@ -33,7 +33,7 @@ BMX_API void bmx_select_options_init(bmx_select_options *options, size_t size);
 typedef enum {
     BMX_FLAW_NONE = 0,
     BMX_FLAW_REPEATED_VALUES = 1, /* a component collapsed on repeated or rounded values */
-    BMX_FLAW_FEW_ROWS = 2,        /* a component collapsed on too few rows for its covariance */
+    BMX_FLAW_FEW_ROWS = 2,        /* a component has, or would have, too few rows */
     BMX_FLAW_NOT_FITTED = 3       /* there are fewer rows than components */
 } bmx_flaw;
 
@@ -44,14 +44,15 @@ typedef struct {
     bmx_form covariance;
     bmx_flaw flaw;
     size_t column; /* one with the repeated values that this fit or a dropped start collapsed on */
-    const bmx_model *model; /* lives as long as the selection; null if not fitted */
+    const bmx_model *model; /* lives as long as the selection; null if it was not fitted */
     size_t n_dropped;       /* starts that collapsed on repeated values, and were dropped */
     size_t n_parameters;
     double log_likelihood; /* the total; this and the criteria are NaN if not fitted */
     double bic, aic, icl;
     size_t n_iter;
     bool converged;
-    double lower_bound; /* as in bmx_fit_report */
+    double lower_bound;        /* as in bmx_fit_report */
+    const uint8_t *conditions; /* likewise; null without a model */
 } bmx_candidate;
 
 typedef struct bmx_selection bmx_selection;

@@ -32,6 +32,9 @@ typedef struct bmx_source {
      */
     bmx_status (*ask)(const void *request, size_t size, bmx_reply *reply, void *context);
     void *context;
+    /* Bytes of rows that a fit may copy from `read`. With more, it reads the source less often, and
+     * the result is the same. */
+    size_t memory;
 } bmx_source;
 
 /* Works through one block on the device that `compute` names, and adds the result to `reply`. */

@@ -39,16 +39,16 @@ enum { BMX_FREEZE_WEIGHTS = 1, BMX_FREEZE_MEANS = 2, BMX_FREEZE_COVARIANCES = 4 
 /* Bits of a component's condition after an update; docs/fitting.md gives the policy. */
 enum {
     BMX_STARVED = 1,    /* it holds less than half a row */
-    BMX_COLLAPSED = 2,  /* in some direction, reg_covar is at least half of its variance */
-    BMX_REGULARIZED = 4 /* automatic reg_covar had to grow to keep it positive definite */
+    BMX_COLLAPSED = 2,  /* it rests on repeated, collinear or too few rows */
+    BMX_REGULARIZED = 4 /* its covariance was singular, and automatic reg_covar lifted it */
 };
 
 #define BMX_REG_AUTO (-1.0)
 
 typedef struct {
     size_t size;
-    /* Added to every variance. The default, BMX_REG_AUTO, adds what the model already carries or
-     * else 1e-6 min(1, the column's variance), and 1e-6 for a constant column. */
+    /* A number is added to every variance. The default, BMX_REG_AUTO, is a floor under them: in a
+     * fit, each column's resolution, and here, what the model carries or else float64's. */
     double reg_covar;
     unsigned freeze; /* the parameters that stay as they are */
 } bmx_update_options;

@@ -9,6 +9,7 @@ from bellmix._estimators.gaussian import GaussianMixture, load
 from bellmix._fisher_vector import fisher_vector
 from bellmix._input.nulls import NullValueWarning
 from bellmix._kaldi import read_archive
+from bellmix._model.fit import CollapseWarning
 from bellmix._selection.result import Selection
 from bellmix._selection.search import select
 from bellmix._tensor.graph import Graph, Program
@@ -16,6 +17,7 @@ from bellmix._tensor.operations import log_softmax, logsumexp, softmax, squared_
 
 __all__ = [
     "BayesianGaussianMixture",
+    "CollapseWarning",
     "GaussianMixture",
     "Graph",
     "NullValueWarning",

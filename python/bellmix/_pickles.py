@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 # Constructor arguments that an estimator's pickle lacks, with the value that keeps its behaviour.
-_ADDED_ARGUMENTS: dict[str, Any] = {}
+_ADDED_ARGUMENTS: dict[str, Any] = {"algorithm": "em"}
 
 # Attributes that a fitted estimator's pickle may lack, each as a function of its state.
 _ADDED_ATTRIBUTES: dict[str, Callable[[dict[str, Any]], Any]] = {
     # Release 0.1.0 took weights of any sum. Only the library's own fits have _added_variances.
     "_weight_sum": lambda state: np.sum(state["weights_"]) if "_added_variances" in state else 1.0,
+    "collapsed_": lambda state: np.zeros(len(state["weights_"]), bool),
+    "starved_": lambda state: np.zeros(len(state["weights_"]), bool),
 }
 
 # Release 0.1.0 pickled public functions, as in a FunctionTransformer, under these modules' names.

@@ -107,7 +107,12 @@ typedef struct {
     /* [k][d], for a hard pass over rows with missing values. Each is summed as if it lay at the
      * centre, and its row's weight is added here. A row with nothing observed joins no group. */
     double *absent;
+    /* 0, or the rows are a piece of a table of this many, and start at a multiple of
+     * BMX_ALIGNED_ROWS in it. The CPU then rounds as it would in a pass over the whole. */
+    size_t n_whole;
 } bmx_pass;
+
+enum { BMX_ALIGNED_ROWS = 2048 };
 
 #define BMX_LOWEST_FLOOR 1e-30
 

@@ -94,7 +94,7 @@ static size_t rows_from(size_t i, size_t d)
     return i < d % BLOCK ? 1 : BLOCK;
 }
 
-WIDE_VECTORS static bool cholesky(const double *a, size_t d, double *upper)
+WIDE_VECTORS static bool cholesky(const double *a, size_t d, double *floors, double *upper)
 {
     for (size_t top = 0, count; top < d && !is_interrupted(d); top += count) {
         count = rows_from(top, d);
@@ -107,6 +107,11 @@ WIDE_VECTORS static bool cholesky(const double *a, size_t d, double *upper)
             double *row = upper + i * d;
             memset(row, 0, i * sizeof *row);
             subtract_rows(row + i, d - i, upper + done * d + i, upper + done * d + i, i - done, d);
+            if (floors) {
+                const double least = floors[i];
+                floors[i] = row[i] < least ? least - row[i] : 0;
+                row[i] = row[i] < least ? least : row[i];
+            }
             if (!(row[i] > 0 && row[i] <= DBL_MAX))
                 return false;
             const double pivot = sqrt(row[i]), scale = 1 / pivot;
@@ -159,7 +164,12 @@ WIDE_VECTORS static void gram(const double *a, size_t d, double *out)
 
 bool bmx_cholesky(const double *a, size_t d, double *upper)
 {
-    return cholesky(a, d, upper);
+    return cholesky(a, d, NULL, upper);
+}
+
+bool bmx_floored_cholesky(const double *a, size_t d, double *floors, double *upper)
+{
+    return cholesky(a, d, floors, upper);
 }
 
 void bmx_invert_transposed(const double *upper, size_t d, double *lower)

@@ -9,6 +9,10 @@
  * False if `a` is not positive definite. */
 bool bmx_cholesky(const double *a, size_t d, double *upper);
 
+/* The same for a + diag(e), where each e is the least that brings its pivot, R_ii^2, up to [d]
+ * `floors`. Replaces those by e. */
+bool bmx_floored_cholesky(const double *a, size_t d, double *floors, double *upper);
+
 /* The inverse of an upper triangular matrix's transpose, which is lower triangular. */
 void bmx_invert_transposed(const double *upper, size_t d, double *lower);
 

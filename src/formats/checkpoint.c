@@ -1,6 +1,7 @@
 /* The checkpoint file. docs/model-file.md gives its layout. */
 #include <errno.h>
 #include <math.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,18 +15,24 @@
 #include "mixture/rows/digest.h"
 
 static const bmx_envelope KIND = {
-    {'\x89', 'B', 'M', 'C', '\r', '\n', '\x1a', '\n'}, 1, "a bellmix checkpoint"};
+    {'\x89', 'B', 'M', 'C', '\r', '\n', '\x1a', '\n'}, 2, "a bellmix checkpoint"};
 
 /* With the header's shape, all that decides a fit's course, as opposed to where it stops. */
 typedef struct {
     uint64_t n_rows, dtype, digest;
     uint64_t start, seed, restarts, freeze, init;
     double reg_covar;
+    uint64_t algorithm; /* since version 2 */
 } identity;
 
-/* The lower bounds, column variances, conditions and model of a restart follow this. */
+/* The lower bounds, column variances, conditions and models of a restart follow this. */
 typedef struct {
-    uint64_t restart, n_iter, flags, model_size;
+    uint64_t restart, n_iter, flags;
+    uint64_t
+        model_sizes[3]; /* version 1 ends after the first; the others are the accelerator's, or 0 */
+    uint64_t n_spent;
+    double change, reach;
+    bmx_schedule schedule;
 } run_head;
 
 enum { CONVERGED = 1, HAS_VARIANCES = 2 };
@@ -70,24 +77,39 @@ static identity identify(const bmx_problem *p)
                       .restarts = o->restarts,
                       .freeze = o->freeze,
                       .init = digest_with_prior(digest_of_init(&p->init), p),
-                      .reg_covar = o->reg_covar};
+                      .reg_covar = o->reg_covar,
+                      .algorithm = o->algorithm};
 }
 
-static void write_run(const bmx_record *r, const bmx_model *model, bmx_buffer *out)
+/* Returns how many bytes it takes. */
+static size_t write_model(const bmx_model *model, bmx_buffer *out)
 {
-    run_head head = {r->report.restart, r->report.n_iter,
+    const size_t before = out->size;
+    if (model)
+        bmx_write_own_model(model, out);
+    return out->size - before;
+}
+
+static void write_run(bmx_restart restart, bmx_buffer *out)
+{
+    const bmx_record *r = restart.record;
+    run_head head = {r->report.restart,
+                     r->report.n_iter,
                      (r->report.converged ? CONVERGED : 0) |
                          (r->report.column_variances ? HAS_VARIANCES : 0),
-                     0};
+                     .n_spent = r->n_spent,
+                     .change = r->change,
+                     .reach = r->reach,
+                     .schedule = r->schedule};
     const size_t place = out->size;
     bmx_extend(out, sizeof head);
     if (head.n_iter > 0)
         bmx_append(out, r->lower_bounds, head.n_iter * sizeof(double));
-    bmx_append(out, r->column_variances, model->d * sizeof(double));
-    bmx_append(out, r->conditions, model->k);
-    const size_t before = out->size;
-    bmx_write_own_model(model, out);
-    head.model_size = out->size - before;
+    bmx_append(out, r->column_variances, restart.model->d * sizeof(double));
+    bmx_append(out, r->conditions, restart.model->k);
+    head.model_sizes[0] = write_model(restart.model, out);
+    for (size_t i = 0; i < 2; i++)
+        head.model_sizes[1 + i] = write_model(restart.earlier[i], out);
     if (!out->failed)
         memcpy(out->bytes + place, &head, sizeof head);
 }
@@ -99,9 +121,9 @@ static bmx_status save(const char *path, const bmx_problem *p, bmx_restart curre
     bmx_buffer out = {0};
     bmx_extend(&out, sizeof(bmx_header));
     bmx_append(&out, &id, sizeof id);
-    write_run(current.record, current.model, &out);
+    write_run(current, &out);
     if (best.record)
-        write_run(best.record, best.model, &out);
+        write_run(best, &out);
     bmx_extend(&out, bmx_envelope_size(0) - sizeof(bmx_header));
     if (!out.failed)
         bmx_envelope_seal(&KIND, current.model->covariance, current.model->k, current.model->d,
@@ -117,37 +139,50 @@ static bmx_status refuse_size(void)
     return bmx_fail(BMX_ERR_FORMAT, "corrupt: its size does not suit its contents");
 }
 
-static bmx_status read_run(const bmx_problem *p, const char **cursor, const char *end,
-                           bmx_record **record, bmx_model **model)
+static bmx_status read_run(const bmx_problem *p, uint32_t version, const char **cursor,
+                           const char *end, bmx_restart *restart)
 {
     const size_t k = p->options.n_components, d = p->job.rows.n_columns;
-    run_head head;
-    if ((size_t)(end - *cursor) < sizeof head)
+    run_head head = {0};
+    const size_t head_size = version == 1 ? offsetof(run_head, model_sizes[1]) : sizeof head;
+    if ((size_t)(end - *cursor) < head_size)
         return refuse_size();
-    bmx_get(cursor, &head, sizeof head);
+    bmx_get(cursor, &head, head_size);
     const size_t arrays = bmx_add(bmx_mul(bmx_add(head.n_iter, d), sizeof(double)), k);
-    if (bmx_add(arrays, head.model_size) > (size_t)(end - *cursor))
+    if (arrays > (size_t)(end - *cursor))
         return refuse_size();
-    bmx_status status = bmx_record_alloc(k, d, head.restart, record);
+    if (!(head.reach >= 0 && isfinite(head.reach)))
+        return bmx_fail(BMX_ERR_FORMAT, "corrupt: the reach of its accelerator is %g", head.reach);
+    bmx_status status = bmx_record_alloc(k, d, head.restart, &restart->record);
     for (size_t i = 0; status == BMX_OK && i < head.n_iter; i++) {
         double lower_bound;
         bmx_get(cursor, &lower_bound, sizeof lower_bound);
-        status = bmx_record_iteration(*record, lower_bound);
+        status = bmx_record_iteration(restart->record, lower_bound);
     }
     if (status != BMX_OK)
         return status;
-    bmx_record *r = *record;
+    bmx_record *r = restart->record;
     bmx_get(cursor, r->column_variances, d * sizeof(double));
     bmx_get(cursor, r->conditions, k);
+    const double before = head.n_iter > 1 ? r->lower_bounds[head.n_iter - 2] : -INFINITY;
+    r->change = version > 1 ? head.change : head.n_iter ? r->report.lower_bound - before : INFINITY;
+    r->n_spent = head.n_spent;
+    r->reach = head.reach;
+    r->schedule = head.schedule;
     r->report.converged = head.flags & CONVERGED;
     r->report.column_variances = head.flags & HAS_VARIANCES ? r->column_variances : NULL;
-    status = bmx_decode_own_model(*cursor, head.model_size, model);
-    *cursor += head.model_size;
-    if (status == BMX_OK &&
-        (head.restart >= p->n_restarts || (*model)->covariance != p->options.covariance ||
-         (*model)->k != k || (*model)->d != d || (*model)->names))
-        return bmx_fail(BMX_ERR_FORMAT, "corrupt: a restart does not suit its header");
-    return status;
+    bmx_model **models[] = {&restart->model, restart->earlier, restart->earlier + 1};
+    for (size_t i = 0; i < 3 && (i == 0 || head.model_sizes[i]); i++) {
+        if (head.model_sizes[i] > (size_t)(end - *cursor))
+            return refuse_size();
+        BMX_TRY(bmx_decode_own_model(*cursor, head.model_sizes[i], models[i]));
+        *cursor += head.model_sizes[i];
+        const bmx_model *m = *models[i];
+        if (head.restart >= p->n_restarts || m->k != k || m->d != d || m->names ||
+            m->covariance != bmx_find_form(p->options.covariance)->layout)
+            return bmx_fail(BMX_ERR_FORMAT, "corrupt: a restart does not suit its header");
+    }
+    return BMX_OK;
 }
 
 static bmx_status check_identity(const bmx_problem *p, const bmx_header *header,
@@ -155,7 +190,7 @@ static bmx_status check_identity(const bmx_problem *p, const bmx_header *header,
 {
     const identity now = identify(p);
     const bmx_fit_options *o = &p->options;
-    if (header->k != o->n_components || header->covariance != o->covariance)
+    if (header->k != o->n_components || header->covariance != bmx_find_form(o->covariance)->layout)
         return bmx_fail(BMX_ERR_ARGUMENT, "it is of a fit of %zu %s components, not %zu %s ones",
                         (size_t)header->k, bmx_form_name(header->covariance), o->n_components,
                         bmx_form_name(o->covariance));
@@ -172,6 +207,7 @@ static bmx_status check_identity(const bmx_problem *p, const bmx_header *header,
                           : was->restarts != now.restarts   ? "number of restarts"
                           : was->freeze != now.freeze       ? "set of frozen parameters"
                           : was->reg_covar != now.reg_covar ? "reg_covar"
+                          : was->algorithm != now.algorithm ? "algorithm"
                                                             : NULL;
     return changed ? bmx_fail(BMX_ERR_ARGUMENT, "it is of a fit with another %s", changed) : BMX_OK;
 }
@@ -179,17 +215,21 @@ static bmx_status check_identity(const bmx_problem *p, const bmx_header *header,
 static bmx_status decode(const bmx_problem *p, const bmx_header *header, const bmx_buffer *file,
                          bmx_restart *current, bmx_restart *best)
 {
-    identity was;
+    identity was = {.algorithm = p->options.algorithm};
+    const size_t size = header->version == 1 ? offsetof(identity, algorithm) : sizeof was;
     bmx_status status = bmx_envelope_verify(header, file->bytes, file->size);
-    if (status != BMX_OK || header->payload_size < sizeof was)
+    if (status != BMX_OK || header->payload_size < size)
         return status == BMX_OK ? refuse_size() : status;
     const char *cursor = file->bytes + sizeof *header, *end = cursor + header->payload_size;
-    bmx_get(&cursor, &was, sizeof was);
+    bmx_get(&cursor, &was, size);
+    /* Python's default was this number then, so the same call now says "auto". */
+    if (header->version == 1 && was.reg_covar == 1e-6 && p->options.reg_covar == BMX_REG_AUTO)
+        was.reg_covar = BMX_REG_AUTO;
     status = check_identity(p, header, &was);
     if (status == BMX_OK)
-        status = read_run(p, &cursor, end, &current->record, &current->model);
+        status = read_run(p, header->version, &cursor, end, current);
     if (status == BMX_OK && cursor < end)
-        status = read_run(p, &cursor, end, &best->record, &best->model);
+        status = read_run(p, header->version, &cursor, end, best);
     return status == BMX_OK && cursor < end ? refuse_size() : status;
 }
 

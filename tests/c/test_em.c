@@ -1,4 +1,4 @@
-/* The EM driver's seams, from inside: SQUAREM, another M-step, and another covariance form. */
+/* The EM driver's seams, from inside: accelerators, another M-step, and another covariance form. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "mixture/em/squarem.h"
+#include "mixture/em/accelerate.h"
 #include "mixture/m_step/max_likelihood.h"
 
 enum { N = 4000 };
@@ -63,25 +63,29 @@ static void run(bmx_em *em, const bmx_m_step *m_step, bmx_model *model,
 {
     const bmx_observer observer = {never_falls, &(double){-INFINITY}};
     assert_int_equal(bmx_em_open(em, &job, m_step, model), BMX_OK);
-    assert_int_equal(bmx_em_run(em, (bmx_stopping){100000, 1e-13}, accelerator, &observer), BMX_OK);
+    assert_int_equal(bmx_em_run(em, (bmx_stopping){100000, .tol = 1e-13}, accelerator, &observer),
+                     BMX_OK);
     assert_true(em->course.converged);
 }
 
-static void squarem_reaches_the_same_optimum_sooner(void **state)
+static void accelerators_reach_the_same_optimum_sooner(void **state)
 {
     (void)state;
-    const bmx_m_step m_step = bmx_max_likelihood((bmx_reg){NO_REG, false}, 0);
+    const bmx_m_step m_step = bmx_max_likelihood((bmx_reg){.added = NO_REG}, 0);
     bmx_em plain, fast;
-    bmx_squarem squarem;
     run(&plain, &m_step, two_normals(0.6, 1, 2), NULL);
-    assert_int_equal(bmx_squarem_open(&squarem, plain.model, BMX_FIRST_LONGEST_STEP), BMX_OK);
-    run(&fast, &m_step, two_normals(0.6, 1, 2), &squarem.accelerator);
-    assert_true(5 * fast.course.n_iter < plain.course.n_iter);
-    assert_true(fabs(fast.course.objective - plain.course.objective) < 1e-10);
-    assert_true(fabs(fast.model->means[1] - plain.model->means[1]) < 1e-3);
-    bmx_squarem_close(&squarem);
+    for (int i = 0; i < 2; i++) {
+        bmx_acceleration a;
+        assert_int_equal(bmx_acceleration_open(&a, plain.model, 0), BMX_OK);
+        a.accelerator = i ? BMX_MOMENTUM : BMX_SQUAREM;
+        run(&fast, &m_step, two_normals(0.6, 1, 2), &a.accelerator);
+        assert_true(5 * fast.course.n_iter < plain.course.n_iter);
+        assert_true(fabs(fast.course.objective - plain.course.objective) < 1e-10);
+        assert_true(fabs(fast.model->means[1] - plain.model->means[1]) < 1e-3);
+        bmx_acceleration_close(&a);
+        bmx_em_close(&fast);
+    }
     bmx_em_close(&plain);
-    bmx_em_close(&fast);
 }
 
 /* Means of 5 - 4 c^t have r = 4 (1 - c) and v = -4 (1 - c)^2, so a = 1 / (1 - c), and the candidate
@@ -90,16 +94,17 @@ static void squarem_finds_the_limit_of_a_geometric_series(void **state)
 {
     (void)state;
     const double c = 0.9;
-    bmx_em em = {.spare = two_normals(0.5, 1, 1), .model = two_normals(0.5, 5 - 4 * c, 1)};
-    bmx_squarem squarem;
-    assert_int_equal(bmx_squarem_open(&squarem, em.model, 100), BMX_OK);
-    assert_false(squarem.accelerator.propose(&squarem.accelerator, &em));
-    bmx_model_free(em.spare);
-    em.spare = em.model;
-    em.model = two_normals(0.5, 5 - 4 * c * c, 1);
-    assert_true(squarem.accelerator.propose(&squarem.accelerator, &em));
+    const bmx_m_step m_step = bmx_max_likelihood((bmx_reg){.added = NO_REG}, 0);
+    bmx_em em = {.m_step = &m_step, .spare = two_normals(0.5, 0, 1)};
+    bmx_acceleration squarem;
+    assert_int_equal(bmx_acceleration_open(&squarem, em.spare, 100), BMX_OK);
+    for (int t = 0; t < 3; t++) {
+        bmx_model_free(em.model);
+        em.model = two_normals(0.5, 5 - 4 * pow(c, t), 1);
+        assert_int_equal(squarem.accelerator.propose(&squarem.accelerator, &em), t == 2);
+    }
     assert_true(fabs(em.spare->means[1] - 5) < 1e-12);
-    bmx_squarem_close(&squarem);
+    bmx_acceleration_close(&squarem);
     bmx_em_close(&em);
 }
 
@@ -108,7 +113,7 @@ static bool propose_nonsense(bmx_accelerator *self, bmx_em *em)
     (void)self;
     bmx_model_assign(em->spare, em->model);
     em->spare->means[0] += 3;
-    return true;
+    return em->course.n_iter % 2;
 }
 
 static void expect_refusal(bmx_accelerator *self, bool accepted)
@@ -120,7 +125,7 @@ static void expect_refusal(bmx_accelerator *self, bool accepted)
 static void a_bad_candidate_is_undone(void **state)
 {
     (void)state;
-    const bmx_m_step m_step = bmx_max_likelihood((bmx_reg){NO_REG, false}, 0);
+    const bmx_m_step m_step = bmx_max_likelihood((bmx_reg){.added = NO_REG}, 0);
     bmx_em plain, misled;
     run(&plain, &m_step, two_normals(0.3, 2, 1), NULL);
     run(&misled, &m_step, two_normals(0.3, 2, 1),
@@ -141,7 +146,7 @@ static void a_form_is_a_constraint(void **state)
 {
     (void)state;
     const bmx_form_entry equal = {"equal", BMX_DIAG, NULL, pool_variances};
-    const bmx_m_step m_step = bmx_max_likelihood((bmx_reg){NO_REG, false}, 0);
+    const bmx_m_step m_step = bmx_max_likelihood((bmx_reg){.added = NO_REG}, 0);
     const bmx_parameters parameters = {
         sizeof parameters,      BMX_TIED, 2, 1, (double[]){0.5, 0.5}, (double[]){0, 1},
         .spread = (double[]){1}};
@@ -181,7 +186,7 @@ static void an_m_step_is_a_function(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(squarem_reaches_the_same_optimum_sooner),
+        cmocka_unit_test(accelerators_reach_the_same_optimum_sooner),
         cmocka_unit_test(squarem_finds_the_limit_of_a_geometric_series),
         cmocka_unit_test(a_bad_candidate_is_undone),
         cmocka_unit_test(a_form_is_a_constraint),

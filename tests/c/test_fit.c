@@ -65,32 +65,31 @@ static void merged_batches_equal_one_iteration(void **state)
     free(data);
 }
 
-static void automatic_reg_follows_each_column(void **state)
+/* A rounded column's floor is the variance of its rounding. A constant one goes by its size. */
+static void the_automatic_floor_follows_each_column(void **state)
 {
     (void)state;
-    const double data[] = {-1e-4, -30, 0.1, 1e-4, 30, 0.1}, want[] = {1e-14, 1e-6, 1e-6};
-    const bmx_rows rows = rows_of(data, 2, 3);
-    bmx_parameters given = known_parameters();
-    given.n_components = 1;
-    given.n_columns = 3;
-    given.weights = (double[]){1};
-    bmx_model *start = NULL, *models[2];
+    const double data[] = {-1e-4, -30, 0.1, 1e-4, 30, 0.1, 3e-4, 0, 0.1, 7e-4, 120, 0.1};
+    const double want[] = {4e-8 / 12, 900.0 / 12, 1e-8};
+    const bmx_rows rows = rows_of(data, 4, 3);
+    const bmx_fit_options options = options_for(1, BMX_DIAG);
+    bmx_model *models[2] = {fit(&rows, &options, NULL)};
     bmx_stats *stats = NULL;
-    assert_ok(bmx_model_create(&given, &start));
-    assert_ok(bmx_stats_create(start, &stats));
-    assert_ok(bmx_accumulate(start, &rows, NULL, stats));
-    assert_ok(bmx_update(start, stats, NULL, NULL, &models[0], NULL));
-    models[1] = fit(&rows, NULL, NULL);
+    assert_ok(bmx_stats_create(models[0], &stats));
+    assert_ok(bmx_accumulate(models[0], &rows, NULL, stats));
+    assert_ok(bmx_update(models[0], stats, NULL, NULL, &models[1], NULL));
     for (size_t m = 0; m < 2; m++) {
+        const bmx_parameters got = parameters_of(models[m]);
         for (size_t a = 0; a < 3; a++)
-            assert_near(parameters_of(models[m]).reg_covar[a] / want[a], 1, 1e-9);
+            assert_near(got.reg_covar[a] / want[a], 1, 1e-9);
+        assert_near(got.spread[1], 3150, 1e-9); /* nothing is added to a sound variance */
+        assert_near(got.spread[2], 1e-8, 1e-20);
         bmx_model_free(models[m]);
     }
     bmx_stats_free(stats);
-    bmx_model_free(start);
 }
 
-static void automatic_reg_grows_where_a_number_fails(void **state)
+static void the_automatic_floor_holds_where_a_number_fails(void **state)
 {
     (void)state;
     const double line[] = {-0x1p30, -0x1p30, 0x1p30, 0x1p30};
@@ -98,7 +97,8 @@ static void automatic_reg_grows_where_a_number_fails(void **state)
     bmx_fit_options options = options_for(1, BMX_FULL);
     bmx_fit_report *report = NULL;
     bmx_model *model = fit(&rows, &options, &report);
-    assert_int_equal(report->conditions[0], BMX_REGULARIZED | BMX_COLLAPSED);
+    assert_true(report->conditions[0] == BMX_COLLAPSED &&
+                report->collapse_cause == BMX_CAUSE_FEW_ROWS);
     assert_near(parameters_of(model).spread[0] / 0x1p60, 1, 1e-10);
     bmx_fit_report_free(report);
     options.reg_covar = 1e-6;
@@ -126,7 +126,7 @@ static void starved_and_collapsed_components_are_reported(void **state)
     assert_memory_equal(report->conditions, conditions, 3);
     const bmx_parameters got = parameters_of(model);
     assert_true(got.means[2] == 1e4 && got.spread[2] == 2 && got.weights[2] < 1e-14);
-    assert_near(got.spread[0], 1e-6, 1e-12);
+    assert_near(got.spread[0], 1.0 / 12, 1e-12);
     bmx_fit_report_free(report);
     bmx_model_free(model);
 }
@@ -209,8 +209,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(merged_batches_equal_one_iteration),
-        cmocka_unit_test(automatic_reg_follows_each_column),
-        cmocka_unit_test(automatic_reg_grows_where_a_number_fails),
+        cmocka_unit_test(the_automatic_floor_follows_each_column),
+        cmocka_unit_test(the_automatic_floor_holds_where_a_number_fails),
         cmocka_unit_test(starved_and_collapsed_components_are_reported),
         cmocka_unit_test(frozen_means_widen_the_covariance),
         cmocka_unit_test(the_callback_can_cancel),

@@ -48,7 +48,7 @@ static bmx_status ask_blocks(const void *request, size_t size, bmx_reply *reply,
 static bmx_source source_of(blocks *b, bool asks)
 {
     return (bmx_source){sizeof(bmx_source), N_BLOCKS, asks ? NULL : read_block,
-                        asks ? ask_blocks : NULL, b};
+                        asks ? ask_blocks : NULL, .context = b};
 }
 
 static bmx_rows rows_from(const bmx_source *source)

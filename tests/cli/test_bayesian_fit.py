@@ -11,7 +11,8 @@ PRIOR = "--weight-prior", "dirichlet-distribution"
 
 def test_it_ends_where_scikit_learn_does(bellmix, faithful):
     numbers = "--weight-concentration", 0.01, "--mean-precision", 0.5, "--degrees-of-freedom", 3
-    fit = bellmix.json("fit", faithful, "-k", 6, *PRIOR, *numbers, "--tol", 1e-9, "--reg-covar", 0)
+    line = "fit", faithful, "-k", 6, *PRIOR, *numbers, "--tol", 1e-9, "--reg-covar", 0
+    fit = bellmix.json(*line, "--algorithm", "em", "--max-iter", 1000)
     assert "went unused" in bellmix.notes
     theirs = sklearn.mixture.BayesianGaussianMixture(
         n_components=6,
@@ -26,10 +27,11 @@ def test_it_ends_where_scikit_learn_does(bellmix, faithful):
     ).fit(pd.read_csv(faithful)[fit["columns"]])
     assert_allclose(fit["lower_bound"], theirs.lower_bound_, 1e-9)
     assert_allclose(np.sort(fit["weights"]), np.sort(theirs.weights_), 1e-5)
+    assert bellmix.json(*line)["lower_bound"] > theirs.lower_bound_ + 1
 
 
 def test_it_carries_on_from_a_checkpoint_of_the_same_prior(bellmix, penguins):
-    fit = "fit", penguins, "-k", 5, "--columns", "3..6"
+    fit = "fit", penguins, "-k", 5, "--columns", "3..6", "--algorithm", "em"
     whole = bellmix.json(*fit, *PRIOR)
     bellmix(*fit, *PRIOR, "--max-iter", 3, "--checkpoint", "state")
     assert "or prior" in bellmix.error(*fit, "--checkpoint", "state")

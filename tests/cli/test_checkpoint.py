@@ -42,7 +42,7 @@ def stop_after_a_save(bellmix, arguments, number):
 
 @pytest.mark.parametrize("memory", ["1G", "1M"])
 def test_a_killed_fit_resumes_to_the_same_bits(bellmix, fit, memory):
-    fit += "--tol", 0, "--memory", memory
+    fit += "--tol", 0, "--memory", memory, "--algorithm", "em"
     for _ in range(2):
         stop_after_a_save(bellmix, (*fit, *STATE, "--max-iter", 10**9), signal.SIGKILL)
     n_saved = bellmix.json(*fit, *STATE, "--max-iter", 0)["n_iter"]
@@ -55,10 +55,45 @@ def test_a_killed_fit_resumes_to_the_same_bits(bellmix, fit, memory):
 
 @pytest.mark.parametrize("covariance", ["full", "diag", "tied", "spherical"])
 def test_a_fit_can_be_taken_further(bellmix, fit, covariance):
-    fit += "--covariance", covariance
+    fit += "--covariance", covariance, "--algorithm", "em"
     bellmix.write("", "state")
     for stop in ("--max-iter", 0), ("--max-iter", 2), ("--tol", 1e-2), ("--tol", 1e-4):
         assert bellmix.json(*fit, *stop, *STATE) == bellmix.json(*fit, *stop)
+
+
+@pytest.mark.parametrize("k", [6, 12], ids=["SQUAREM", "momentum"])
+def test_a_killed_accelerated_fit_resumes_to_the_same_bits(bellmix, k):
+    np.save(bellmix.folder / "rows.npy", np.random.default_rng(0).gamma(2, size=(4000, 2)))
+    fit = "fit", "rows.npy", "-k", k, "--tol", 0, "--max-iter", 1000
+    for _ in range(2):
+        stop_after_a_save(bellmix, (*fit, *STATE), signal.SIGKILL)
+    resumed = bellmix.json(*fit, *STATE)
+    assert "carrying on from the checkpoint" in bellmix.notes
+    assert resumed == bellmix.json(*fit)
+
+
+def test_the_first_version_carries_on_to_the_optimum(bellmix, fit):
+    shutil.copy(SAMPLE, bellmix.folder / "state")
+    resumed = bellmix.json(*fit, "--restarts", 2, *STATE)
+    assert "after iteration 3" in bellmix.notes
+    assert resumed["converged"]
+    assert resumed["log_likelihood"] > -5206.5300456
+    assert bellmix.json(*fit, "--restarts", 2, *STATE) == resumed
+
+
+def test_a_fit_killed_among_its_sweeps_resumes_to_the_same_bits(bellmix):
+    np.save(bellmix.folder / "rows.npy", np.random.default_rng(0).random((150_000, 4), np.float32))
+    fit = "fit", "rows.npy", "-k", 16, "--max-iter", 60
+    stop_after_a_save(bellmix, (*fit, *STATE), signal.SIGKILL)
+    assert bellmix.json(*fit, *STATE) == bellmix.json(*fit)
+
+
+def test_the_second_version_of_the_format_resumes(bellmix, fit):
+    """The sample was saved after 5 accelerated iterations."""
+    shutil.copy(SAMPLE.with_name("checkpoint-v2.bin"), bellmix.folder / "state")
+    resumed = bellmix.json(*fit, *STATE)
+    assert "after iteration 5" in bellmix.notes
+    assert resumed["log_likelihood"] == pytest.approx(-5108.157, abs=0.05)
 
 
 def test_the_first_version_of_the_format_resumes(bellmix, fit):
@@ -82,6 +117,7 @@ def test_the_first_version_of_the_format_resumes(bellmix, fit):
         ("--start random", "another kind of start"),
         ("--restarts 2", "another number of restarts"),
         ("--reg-covar 1e-3", "another reg_covar"),
+        ("--algorithm em", "another algorithm"),
         ("--freeze means", "another set of frozen"),
         ("--init model.bmx", "another starting model"),
     ],
@@ -110,7 +146,7 @@ def test_a_file_that_is_no_whole_checkpoint_is_left_alone(bellmix, fit, model):
     for content, cause in [
         (whole[:-9], "cut short"),
         (whole[:500] + bytes([whole[500] ^ 1]) + whole[501:], "checksum"),
-        (whole[:8] + b"\2" + whole[9:], "version 2"),
+        (whole[:8] + b"\3" + whole[9:], "version 3"),
         (model.read_bytes(), "not a bellmix checkpoint"),
     ]:
         state = bellmix.write(content, "state")
@@ -121,7 +157,7 @@ def test_a_file_that_is_no_whole_checkpoint_is_left_alone(bellmix, fit, model):
 
 
 def test_ctrl_c_keeps_the_model_so_far(bellmix, fit):
-    fit += "--tol", 0
+    fit += "--tol", 0, "--algorithm", "em"
     endless = *fit, "--max-iter", 10**9, *STATE, "--json", "-o", "model.bmx"
     printed, notes = stop_after_a_save(bellmix, endless, signal.SIGINT)
     so_far = json.loads(printed)

@@ -62,7 +62,7 @@ def test_data_far_from_the_origin_fit_as_they_do_centred(bellmix, data_dir, name
     rows = pd.read_csv(data_dir / name)[columns]
     centre = rows.mean().round()
     centred = bellmix.write((rows - centre).to_csv(index=False))
-    options = "-k", 3, "--covariance", form, "--columns", ",".join(columns)
+    options = "-k", 3, "--covariance", form, "--columns", ",".join(columns), "--algorithm", "em"
     far, near = (bellmix.json("fit", path, *options) for path in (data_dir / name, centred))
     scale = rows.std().to_numpy()
     assert far["n_iter"] == near["n_iter"]
@@ -77,8 +77,10 @@ def test_whole_weights_give_the_fit_of_repeated_rows(bellmix, faithful):
     bellmix.write(rows.assign(count=counts)[["count", *rows]].to_csv(index=False), "weighted.csv")
     bellmix.write(rows.loc[rows.index.repeat(counts)].to_csv(index=False), "repeated.csv")
     bellmix("fit", faithful, "-k", 3, "--max-iter", 0, "-o", "start.bmx")
-    weighted = bellmix.json("fit", "weighted.csv", "--init", "start.bmx", "--weights", "count")
-    repeated = bellmix.json("fit", "repeated.csv", "--init", "start.bmx")
+    weighted = bellmix.json(
+        "fit", "weighted.csv", "--init", "start.bmx", "--weights", "count", "--tol", 1e-6
+    )
+    repeated = bellmix.json("fit", "repeated.csv", "--init", "start.bmx", "--tol", 1e-6)
     for name in "weights", "means", "covariances", "log_likelihood", "bic", "total_weight":
         assert_allclose(weighted[name], repeated[name], rtol=1e-9)
     assert bellmix.summary("weighted.csv", "--weights", "count")["columns"] == list(rows)
@@ -147,3 +149,10 @@ def test_a_start_of_another_shape_is_refused(bellmix, model, penguins):
     for option in ("-k", 2), ("--covariance", "diag"):
         message = bellmix.error("fit", penguins, "--init", model, *option)
         assert "has 3 components with full covariance" in message
+
+
+def test_a_collapse_is_in_the_json_and_in_a_note_with_its_column(bellmix):
+    rows = (f"{np.sin(i) + i % 2 * 9:.6f},{i % 2}" for i in range(200))
+    fit = bellmix.json("fit", bellmix.write("\n".join(["depth,flag", *rows])), "-k", 2)
+    assert (fit["collapsed"], fit["starved"]) == ([True, True], [False, False])
+    assert 'one value of column "flag", which has only 2' in bellmix.notes

@@ -58,13 +58,30 @@ def test_a_file_four_times_the_cap_fits_and_scores_under_it(bellmix):
     path.unlink()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_memory_limit_does_not_change_a_float32_fit(bellmix, seed):
+    """With more components than clusters, EM is slow and would magnify any difference."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(120_000, 3)) + np.repeat(8 * rng.normal(size=(6, 3)), 20_000, axis=0)
+    np.save(bellmix.folder / "rows.npy", X.astype("float32"))
+    fit = "fit", "rows.npy", "-k", 8
+    in_memory = bellmix.json(*fit)
+    for memory in "1M", "16M":
+        assert_same_fit(bellmix.json(*fit, "--memory", memory), in_memory, 1e-4)
+
+
 @pytest.mark.parametrize("covariance", ["full", "diag", "tied", "spherical"])
 def test_sorted_rows_on_disk_get_the_start_and_fit_of_rows_in_memory(bellmix, covariance):
     np.save(bellmix.folder / "rows.npy", clusters(40_000, 3) + 1e6)
     fit = "fit", "rows.npy", "-k", 4, "--covariance", covariance, "--seed", 5
-    on_disk = bellmix.json(*fit, *SMALL)
-    assert_same_fit(on_disk, bellmix.json(*fit))
+    plain = *fit, "--algorithm", "em"
+    on_disk = bellmix.json(*plain, *SMALL)
+    assert_same_fit(on_disk, bellmix.json(*plain))
     np.testing.assert_allclose(on_disk["weights"], 0.25, atol=0.05)
+    searched = bellmix.json(*fit, *SMALL)
+    assert searched["log_likelihood"] > on_disk["log_likelihood"]
+    # Extrapolation magnifies the last place of a mean, which is 1e-10 here.
+    assert_same_fit(searched, bellmix.json(*fit), 1e-7)
 
 
 @pytest.mark.parametrize("way", ["file", "gzip", "pipe"])

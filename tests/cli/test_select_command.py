@@ -70,7 +70,7 @@ def test_penguins_as_they_are(bellmix, penguins):
 def test_weather_as_it_is(bellmix, data_dir):
     weather = data_dir / "tables/nyc-weather.csv"
     table = bellmix.csv("select", weather, "-k", "1,2", "--covariance", "diag,tied")
-    assert "collapsed on repeated values in precip" in bellmix.notes
+    assert re.search("collapsed on repeated values in (precip|visib)", bellmix.notes)
     assert list(table.collapsed) == [False, False, False, True]
     assert table.bic.idxmin() == 3
 

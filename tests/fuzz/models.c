@@ -13,7 +13,7 @@
 #include "support/memory.h"
 
 /* A checkpoint's payload starts with this many bytes that say which fit it is of. */
-enum { IDENTITY_SIZE = 72, MAX_SCORED = 1 << 12 };
+enum { IDENTITY_SIZE = 80, MAX_SCORED = 1 << 12 };
 
 static const bmx_compute ONE_THREAD = {.size = sizeof ONE_THREAD, .n_threads = 1};
 

@@ -99,7 +99,7 @@ def generated(folder):
         "kaldi": models[".mdl"] + models[".txt"],
         "yael": models[".gmm"],
         "stats": [(SAMPLES / "stats-v1.bin").read_bytes()],
-        "checkpoint": states,
+        "checkpoint": [*states, (SAMPLES / "checkpoint-v1.bin").read_bytes()],
         "pwl": [written("table.bin", "pwl", name, "-o") for name in ("tanh", "relu")],
         "npy": [saved(np.save, ROWS.T.astype(code)) for code in (">f2", "<g", "?", ">i8")],
         "npz": [

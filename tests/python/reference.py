@@ -27,8 +27,13 @@ def normal(seed, shape):
     return np.random.default_rng(seed).standard_normal(shape)
 
 
+# scikit-learn's defaults, where ours are "auto".
+THEIR_NUMBERS = {"tol": 1e-3, "reg_covar": 1e-6, "max_iter": 100}
+
+
 def fitted_names(estimator):
-    names = {name for name in vars(estimator) if name.endswith("_")}
+    """Those that scikit-learn has too."""
+    names = {name for name in vars(estimator) if name.endswith("_")} - {"collapsed_", "starved_"}
     return names - {"lower_bounds_"} if SKLEARN_1_6 else names
 
 

@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import bellmix
 from bellmix import BayesianGaussianMixture
+from reference import THEIR_NUMBERS
 
 Theirs = sklearn.mixture.BayesianGaussianMixture
 
@@ -33,7 +34,8 @@ def test_check_estimator(arguments):
 def test_every_argument_and_method_is_there():
     ours, theirs = (inspect.signature(cls).parameters for cls in (BayesianGaussianMixture, Theirs))
     for name, wanted in theirs.items():
-        assert (ours[name].default, ours[name].kind) == (wanted.default, wanted.kind)
+        default = "auto" if name in THEIR_NUMBERS else wanted.default
+        assert (ours[name].default, ours[name].kind) == (default, wanted.kind)
     assert {name for name in dir(Theirs) if name[0] != "_"} <= set(dir(BayesianGaussianMixture))
 
 

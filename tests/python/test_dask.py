@@ -67,7 +67,7 @@ def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypat
         chunked = da.from_array(X, chunks=(UNEVEN, 3)).persist()
         wait(chunked)
         holders = client.who_has(chunked)
-        whole, alone = fit_both(chunked, X, max_iter=4, tol=0)
+        whole, alone = fit_both(chunked, X, max_iter=4, tol=0, algorithm="em")
         assert whole.score(chunked) == pytest.approx(alone.score(X), abs=1e-9)
         logs = client.run(lambda dask_worker: list(dask_worker.transfer_incoming_log)).values()
         moved = {key for log in logs for transfer in log for key in transfer["keys"]} & {*holders}

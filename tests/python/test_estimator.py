@@ -2,7 +2,6 @@
 
 import doctest
 import pickle
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -104,15 +103,11 @@ def test_stopping_short_warns_at_the_callers_line(blobs):
     assert (model.converged_, model.n_iter_, len(model.lower_bounds_)) == (False, 2, 2)
 
 
-def test_a_drowned_column_warns_and_auto_does_not(blobs):
+@pytest.mark.filterwarnings("error")
+def test_small_units_are_not_drowned_and_deliberate_regularisation_is_silent(blobs):
     X = blobs * [1, 1e-5]
-    with pytest.warns(UserWarning, match="drowns column 1.*'auto'"):
-        GaussianMixture().fit(X)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        model = GaussianMixture(reg_covar="auto").fit(X)
-        GaussianMixture().fit(blobs * [1, 0] + 0.1)  # a constant column has nothing to drown
-    assert model.covariances_[0, 1, 1] == pytest.approx(X[:, 1].var(), rel=1e-5, abs=0)
+    assert GaussianMixture().fit(X).covariances_[0, 1, 1] == pytest.approx(X[:, 1].var(), 1e-12, 0)
+    assert GaussianMixture(2, reg_covar=0.1).fit(X).covariances_[:, 1, 1] == pytest.approx(0.1)
 
 
 @pytest.mark.parametrize("verbose", [0, 1, 2])

@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 from bellmix import BayesianGaussianMixture, GaussianMixture
-from reference import SKLEARN_1_6, assert_same_fit, fitted_names, start_from
+from reference import SKLEARN_1_6, THEIR_NUMBERS, assert_same_fit, fitted_names, start_from
 
 Theirs = sklearn.mixture.GaussianMixture
 PARAMETERS = ("weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_")
@@ -44,7 +44,8 @@ def test_column_name_checks():
 def test_every_argument_method_and_attribute_is_there(blobs, covariance_type):
     ours, theirs = (inspect.signature(cls).parameters for cls in (GaussianMixture, Theirs))
     for name, wanted in theirs.items():
-        assert (ours[name].default, ours[name].kind) == (wanted.default, wanted.kind)
+        default = "auto" if name in THEIR_NUMBERS else wanted.default
+        assert (ours[name].default, ours[name].kind) == (default, wanted.kind)
     assert {name for name in dir(Theirs) if name[0] != "_"} <= set(dir(GaussianMixture))
     ours, theirs = (
         cls(3, covariance_type=covariance_type).fit(blobs) for cls in (GaussianMixture, Theirs)
@@ -59,7 +60,9 @@ def test_the_same_start_gives_the_same_fit(each_table, covariance_type):
     start = start_from(
         Theirs(3, covariance_type=covariance_type, random_state=0, max_iter=0).fit(X)
     )
-    ours, theirs = (cls(**start).fit(X) for cls in (GaussianMixture, Theirs))
+    ours, theirs = (
+        cls(**start, tol=1e-3, reg_covar=1e-6).fit(X) for cls in (GaussianMixture, Theirs)
+    )
     assert (ours.n_iter_, ours.converged_) == (theirs.n_iter_, theirs.converged_)
     for name in (*PARAMETERS, "lower_bound_", *{"lower_bounds_"} & fitted_names(theirs)):
         assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-8, err_msg=name)
@@ -71,7 +74,8 @@ def test_the_same_start_gives_the_same_fit(each_table, covariance_type):
 def test_warm_starts_go_in_step(blobs, covariance_type):
     start = start_from(GaussianMixture(3, covariance_type=covariance_type, max_iter=0).fit(blobs))
     ours, theirs = (
-        cls(**start, warm_start=True, max_iter=1, n_init=2) for cls in (GaussianMixture, Theirs)
+        cls(**start, tol=1e-3, reg_covar=1e-6, warm_start=True, max_iter=1, n_init=2)
+        for cls in (GaussianMixture, Theirs)
     )
     for _ in range(30):
         assert ours.fit(blobs).converged_ == theirs.fit(blobs).converged_

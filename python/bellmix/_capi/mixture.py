@@ -1,11 +1,16 @@
 """The mirror of the headers for models, their fits and their uses."""
 
 import ctypes
+import sys
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint, c_void_p
 from enum import IntEnum
 
 from bellmix._capi import STATUS, Compute, Handle, Rows, Sized, declare, members
 
+ALGORITHMS = ("auto", "em")
+STARVED, COLLAPSED = 1, 2  # bits of a component's condition
+# What "auto" is in FitOptions.
+AUTO = {"tol": -sys.float_info.max, "max_iter": c_size_t(-1).value, "reg_covar": -1.0}
 STARTS = ("kmeans", "k-means++", "random_from_data", "random")
 WEIGHT_PRIORS = ("dirichlet_process", "dirichlet_distribution")
 PARAMETER_NAMES = ("weights", "means", "covariances")  # the bits of `freeze` and of `update`
@@ -82,6 +87,7 @@ class FitOptions(Sized):
         (POINTER(c_char_p), "column_names"),
         (c_bool, "keep_if_cancelled"),
         (POINTER(Prior), "prior"),
+        (c_int, "algorithm"),
     )
 
 
@@ -97,6 +103,9 @@ class FitReport(ctypes.Structure):
         (c_bool, "cancelled"),
         (POINTER(Prior), "prior"),
         (POINTER(Posterior), "posterior"),
+        (c_int, "collapse_cause"),
+        (c_size_t, "collapse_column"),
+        (c_char_p, "collapse_message"),
     )
 
 

@@ -1,6 +1,6 @@
 """The mirror of select.h."""
 
-from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint, c_uint64
+from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint, c_uint8, c_uint64
 
 from bellmix._capi import STATUS, Compute, Handle, Rows, Sized, declare, members
 
@@ -33,6 +33,7 @@ class Candidate(Sized):
         (c_size_t, "n_iter"),
         (c_bool, "converged"),
         (c_double, "lower_bound"),
+        (POINTER(c_uint8), "conditions"),
     )
 
 

@@ -17,13 +17,21 @@ from sklearn.base import BaseEstimator, DensityMixin
 from bellmix._capi import Compute, c_string, lib
 from bellmix._capi.computation import Listener
 from bellmix._capi.forms import COVARIANCE_TYPES
-from bellmix._capi.mixture import PARAMETER_NAMES, STARTS, AdaptOptions, FitOptions
+from bellmix._capi.mixture import (
+    ALGORITHMS,
+    COLLAPSED,
+    PARAMETER_NAMES,
+    STARTS,
+    STARVED,
+    AdaptOptions,
+    FitOptions,
+)
 from bellmix._estimators import attributes
 from bellmix._estimators.progress import show_progress
 from bellmix._estimators.scikit_learn import refuse_overrides
 from bellmix._input.arguments import (
     RandomState,
-    c_reg_covar,
+    c_number,
     check_amount,
     check_arguments,
     check_choice,
@@ -57,9 +65,10 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     n_components: int
-    tol: float
+    algorithm: str
+    tol: float | Literal["auto"]
     reg_covar: float | Literal["auto"]
-    max_iter: int
+    max_iter: int | Literal["auto"]
     n_init: int
     init_params: str
     warm_start: bool
@@ -79,7 +88,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     feature_names_in_: NDArray[np.object_]
 
     _seen = (0, 0.0)  # the number of batches behind the parameters, and their total weight
-    _added_variances: Float64Array | None = None  # what the fit added to each column's variance
+    _added_variances: Float64Array | None = None  # the fit's reg_covar or floor for each column
     _weight_sum = 1.0  # of the weights that the library gave
     _cache: Any = None  # see attributes.py
 
@@ -307,6 +316,9 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.n_iter_ = len(report.lower_bounds)
         self.lower_bound_ = report.lower_bound
         self.lower_bounds_ = list(report.lower_bounds)
+        conditions = np.frombuffer(report.conditions or bytes(model.n_components), np.uint8)
+        self.collapsed_ = conditions & COLLAPSED > 0
+        self.starved_ = conditions & STARVED > 0
         self._seen = report.n_batches, report.total_weight
 
     def _fit(
@@ -330,7 +342,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             self._computation(rows, listener) as compute,
         ):
             model, report = run_fit(rows, options, compute, checkpoint)
-        warn_about(report, options, names, is_final)
+        warn_about(report, self.tol, self.max_iter, is_final)
         self._record(model, report)
         return rows
 
@@ -341,10 +353,11 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             start=STARTS.index(self.init_params),
             restarts=self.n_init,
             seed=draw_seed(self.random_state),
-            max_iter=self.max_iter,
-            tol=self.tol,
+            algorithm=ALGORITHMS.index(self.algorithm),
+            max_iter=c_number(self, "max_iter"),
+            tol=c_number(self, "tol"),
             previous_lower_bound=-math.inf,
-            reg_covar=c_reg_covar(self.reg_covar),
+            reg_covar=c_number(self, "reg_covar"),
             column_names=c_names(names),
         )
         if self.warm_start and hasattr(self, "converged_"):

@@ -35,9 +35,9 @@ class BayesianGaussianMixture(Mixture):
 
     Parameters
     ----------
-    tol : float, default=1e-3
-        Stop when an iteration changes the lower bound, which is a total over the rows, by less
-        than this, or by no more than rounding explains.
+    tol : float or "auto", default="auto"
+        A number stops the fit when an iteration changes the lower bound, which is a total over the
+        rows, by less, or by no more than rounding explains.
     weight_concentration_prior_type : {"dirichlet_process", "dirichlet_distribution"}
         The first, the default, breaks a stick and so favours the earlier components.
     weight_concentration_prior : float, default=1 / k
@@ -76,9 +76,10 @@ class BayesianGaussianMixture(Mixture):
         *,
         n_components: int = 1,
         covariance_type: str = "full",
-        tol: float = 1e-3,
-        reg_covar: float | Literal["auto"] = 1e-6,
-        max_iter: int = 100,
+        algorithm: str = "auto",
+        tol: float | Literal["auto"] = "auto",
+        reg_covar: float | Literal["auto"] = "auto",
+        max_iter: int | Literal["auto"] = "auto",
         n_init: int = 1,
         init_params: str = "kmeans",
         weight_concentration_prior_type: str = "dirichlet_process",
@@ -97,6 +98,7 @@ class BayesianGaussianMixture(Mixture):
     ) -> None:
         self.n_components = n_components
         self.covariance_type = covariance_type
+        self.algorithm = algorithm
         self.tol = tol
         self.reg_covar = reg_covar
         self.max_iter = max_iter

@@ -16,7 +16,7 @@ from bellmix._capi.mixture import PARAMETER_NAMES, Criteria, FitOptions, Represe
 from bellmix._estimators.attributes import whole_parameters
 from bellmix._estimators.base import Mixture
 from bellmix._estimators.scikit_learn import from_sklearn, refuse_overrides, to_sklearn
-from bellmix._input.arguments import RandomState, c_reg_covar, check_arguments, check_choices
+from bellmix._input.arguments import RandomState, c_number, check_arguments, check_choices
 from bellmix._input.arrays import as_doubles
 from bellmix._input.columns import check_same_names, column_names
 from bellmix._input.nulls import warn_about_nulls
@@ -26,7 +26,7 @@ from bellmix._model.handle import Model, Parameters
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-_NO_FIT = Report(converged=False, lower_bound=-math.inf, lower_bounds=[], column_variances=[])
+_NO_FIT = Report(converged=False, lower_bound=-math.inf, lower_bounds=[])
 
 
 class GaussianMixture(Mixture):
@@ -42,20 +42,24 @@ class GaussianMixture(Mixture):
         A matrix for each component, one matrix for all, a variance for each component and
         column, or a variance for each component. Covariances and precisions then have the shape
         (k, d, d), (d, d), (k, d) or (k,).
-    tol : float, default=1e-3
-        Stop when an iteration changes the mean log density by less than this. EM can crawl, so
-        the parameters may still be far from the optimum; 1e-8 gets close to it.
-    reg_covar : float or "auto", default=1e-6
-        Added to every variance. "auto" adds 1e-6 * min(1, the column's variance), which suits
-        columns in small units.
-    max_iter : int, default=100
-        The most iterations from one start. 0 gives the starting model.
+    algorithm : {"auto", "em"}, default="auto"
+        "auto" searches among many starts, and runs the best one to its optimum. "em" is plain EM
+        from one kind of start, as in scikit-learn.
+    tol : float or "auto", default="auto"
+        A number stops the fit when an iteration changes the mean log density by less. "auto" stops
+        it when what is still to come is negligible; for plain EM, it is 1e-3.
+    reg_covar : float or "auto", default="auto"
+        A number is added to every variance. "auto" is a floor under them, at each column's
+        resolution, which leaves sound components alone.
+    max_iter : int or "auto", default="auto"
+        The most passes over the rows, search included. Up to 30 leaves one start and plain steps,
+        and 0 gives the starting model. For plain EM, "auto" is 100.
     n_init : int, default=1
-        How many starts to try. The one with the highest lower bound is kept.
+        How many times to search, or for plain EM to start. The likeliest fit is kept.
     init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
-        How a start picks k centres. The rows nearest each give that component's parameters.
+        How the first start picks k centres. The rows nearest each give that component's parameters.
     weights_init, means_init, precisions_init : array-like, optional
-        Starting values. Given means also serve as the start's centres.
+        Starting values, in place of the search. Given means also serve as the start's centres.
     random_state : int, numpy.random.RandomState or None, default=None
         Seeds the starts and `sample`. An int gives the same bits for any number of threads.
     warm_start : bool, default=False
@@ -89,13 +93,18 @@ class GaussianMixture(Mixture):
         five may be assigned or edited. When one of the last three is, the other two follow it at
         the model's next use.
     converged_ : bool
-        Whether the best start met `tol`.
+        Whether the fit reached its optimum, or met a number for `tol`.
     n_iter_ : int
-        How many iterations it took.
+        How many iterations it took after the search and any steps on batches.
     lower_bounds_ : list of float
         The mean log density that each of those iterations started from.
     lower_bound_ : float
         The last of them.
+    collapsed_ : bool array of shape (k,)
+        The components that rest on repeated values or too few rows. A fit that has any warns with
+        `bellmix.CollapseWarning`.
+    starved_ : bool array of shape (k,)
+        Those that hold less than half a row.
     n_features_in_ : int
         d.
     feature_names_in_ : array of str
@@ -114,9 +123,10 @@ class GaussianMixture(Mixture):
         n_components: int = 1,
         *,
         covariance_type: str = "full",
-        tol: float = 1e-3,
-        reg_covar: float | Literal["auto"] = 1e-6,
-        max_iter: int = 100,
+        algorithm: str = "auto",
+        tol: float | Literal["auto"] = "auto",
+        reg_covar: float | Literal["auto"] = "auto",
+        max_iter: int | Literal["auto"] = "auto",
         n_init: int = 1,
         init_params: str = "kmeans",
         weights_init: ArrayLike | None = None,
@@ -134,6 +144,7 @@ class GaussianMixture(Mixture):
     ) -> None:
         self.n_components = n_components
         self.covariance_type = covariance_type
+        self.algorithm = algorithm
         self.tol = tol
         self.reg_covar = reg_covar
         self.max_iter = max_iter
@@ -177,7 +188,7 @@ class GaussianMixture(Mixture):
                 f"to n_components={self.n_components}"
             )
         warn_about_nulls(rows, model.column_names(), stacklevel=2)
-        options = FitOptions(reg_covar=c_reg_covar(self.reg_covar), freeze=self._frozen())
+        options = FitOptions(reg_covar=c_number(self, "reg_covar"), freeze=self._frozen())
         with self._computation(rows) as compute:
             result = run_step(model, rows, options, compute, self.learning_decay, self._seen)
         self._record(*result)
@@ -219,7 +230,7 @@ class GaussianMixture(Mixture):
     def to_sklearn(self) -> sklearn.mixture.GaussianMixture:
         """Return a `sklearn.mixture.GaussianMixture` with copies of the arguments and the fit.
 
-        The arguments that it lacks are left out, and `reg_covar="auto"` becomes 1e-6.
+        The arguments that it lacks are left out, and those that are "auto" take its defaults.
         """
         return to_sklearn(self, sklearn.mixture.GaussianMixture)
 

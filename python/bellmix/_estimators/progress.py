@@ -9,7 +9,7 @@ from bellmix._capi.computation import Listener
 
 
 @contextmanager
-def show_progress(verbose: int, interval: int, max_iter: int) -> Iterator[Listener]:
+def show_progress(verbose: int, interval: int, max_iter: int | str) -> Iterator[Listener]:
     """Keep a bar on standard error, and print every `interval`th iteration on standard output."""
     from tqdm.auto import tqdm  # not sooner: in a notebook without widgets, the import warns
 
@@ -36,5 +36,5 @@ def show_progress(verbose: int, interval: int, max_iter: int) -> Iterator[Listen
             outcome = "converged" if progress.converged else "did not converge"
             say(f"Initialization {outcome} in {progress.n_iter} iterations", progress)
 
-    with tqdm(total=max_iter, desc="EM", leave=False) as bar:
+    with tqdm(total=None if isinstance(max_iter, str) else max_iter, desc="EM", leave=False) as bar:
         yield listen

@@ -7,6 +7,7 @@ import sklearn.mixture
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from bellmix._capi.mixture import AUTO
 from bellmix._estimators.attributes import PARAMETER_ATTRIBUTES
 from bellmix._input.arrays import as_doubles
 
@@ -44,8 +45,9 @@ def from_sklearn(fitted: Any, their_class: type, our_class: type[_Estimator]) ->
 def to_sklearn(mixture: Any, their_class: type) -> Any:
     mixture._scoring_model()  # raises unless the attributes make a mixture
     arguments = _arguments_for(their_class, mixture)
-    if mixture.reg_covar == "auto":
-        del arguments["reg_covar"]
+    for name in AUTO:
+        if isinstance(arguments[name], str):
+            del arguments[name]
     return _copy_fit(mixture, their_class(**arguments))
 
 

@@ -12,7 +12,7 @@ from sklearn.utils._param_validation import InvalidParameterError
 
 from bellmix._capi import MISSING
 from bellmix._capi.forms import COVARIANCE_TYPES
-from bellmix._capi.mixture import PARAMETER_NAMES, STARTS, WEIGHT_PRIORS
+from bellmix._capi.mixture import ALGORITHMS, AUTO, PARAMETER_NAMES, STARTS, WEIGHT_PRIORS
 
 RandomState = int | np.random.RandomState | None
 
@@ -49,6 +49,12 @@ def _one_of(choices: Collection[str]) -> _Rule:
     return f"one of {list(choices)}", lambda value: _is_one_of(value, choices)
 
 
+def _or_auto(rule: _Rule) -> _Rule:
+    allowed, test = rule
+    return f"'auto' or {allowed}", lambda value: _is_one_of(value, ["auto"]) or test(value)
+
+
+_AMOUNT: _Rule = ("a finite number of at least 0", _is_amount)
 _POSITIVE_OR_NONE: _Rule = (
     "None or a finite number above 0",
     lambda value: value is None or (_is_amount(value) and value > 0),
@@ -57,12 +63,10 @@ _POSITIVE_OR_NONE: _Rule = (
 _RULES: dict[str, _Rule] = {
     "n_components": _whole(1),
     "covariance_type": _one_of(COVARIANCE_TYPES),
-    "tol": ("a finite number of at least 0", _is_amount),
-    "reg_covar": (
-        "'auto' or a finite number of at least 0",
-        lambda value: _is_amount(value) or _is_one_of(value, ["auto"]),
-    ),
-    "max_iter": _whole(0),
+    "algorithm": _one_of(ALGORITHMS),
+    "tol": _or_auto(_AMOUNT),
+    "reg_covar": _or_auto(_AMOUNT),
+    "max_iter": _or_auto(_whole(0)),
     "n_init": _whole(1),
     "init_params": _one_of(STARTS),
     "random_state": (
@@ -146,8 +150,10 @@ def check_choices(value: Any, name: str, choices: Sequence[str]) -> int:
     return sum({1 << choices.index(each) for each in _as_names(value)})
 
 
-def c_reg_covar(reg_covar: float | str) -> float:
-    return -1.0 if isinstance(reg_covar, str) else reg_covar  # BMX_REG_AUTO
+def c_number(estimator: object, name: str) -> Any:
+    """The argument's value for the library, which has numbers that stand for "auto"."""
+    value = getattr(estimator, name)
+    return AUTO[name] if isinstance(value, str) else value
 
 
 def draw_seed(random_state: RandomState) -> int:

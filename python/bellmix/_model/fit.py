@@ -14,9 +14,9 @@ from bellmix._input.arrays import Rows
 from bellmix._model.handle import Model
 from bellmix._model.posterior import read_posterior
 
-# A column is drowned when reg_covar is over this fraction of its variance. A component's own
-# variance is usually much less than the column's.
-_DROWNING_FRACTION = 0.1
+
+class CollapseWarning(UserWarning):
+    """A fitted component rests on repeated values or too few rows, so its likelihood misleads."""
 
 
 class Report(NamedTuple):
@@ -25,10 +25,11 @@ class Report(NamedTuple):
     converged: bool
     lower_bound: float
     lower_bounds: list[float]
-    column_variances: list[float]
     n_batches: int = 0
     total_weight: float = 0.0
     posterior: Mapping[str, Any] = {}  # the attributes of a Bayesian fit
+    conditions: bytes = b""  # one for each component, if they are known
+    collapse: str = ""  # its cause and remedy
 
 
 def run_fit(
@@ -38,15 +39,15 @@ def run_fit(
     lib.bmx_fit_with_checkpoint(rows.struct, options, compute, checkpoint, handle, pointer)
     try:
         model, report = Model(handle), pointer.contents
-        variances = report.column_variances
         return model, Report(
             report.converged,
             report.lower_bound,
             report.lower_bounds[: report.n_iter],
-            variances[: rows.n_columns] if variances else [],
             1,
             report.total_weight,
             read_posterior(report, model),
+            bytes(report.conditions[: model.n_components]),
+            (report.collapse_message or b"").decode(errors="replace"),
         )
     finally:
         lib.bmx_fit_report_free(pointer)
@@ -65,28 +66,18 @@ def run_step(
     online.lower_bound = -math.inf  # stays so for a batch of no weight
     model = Model.made_by(lib.bmx_partial_fit, model.handle, rows.struct, options, compute, online)
     score = online.lower_bound
-    return model, Report(False, score, [score], [], online.n_steps, online.total_weight)
+    return model, Report(False, score, [score], online.n_steps, online.total_weight)
 
 
-def warn_about(
-    report: Report, options: FitOptions, names: list[str] | None, is_final: bool = True
-) -> None:
+def warn_about(report: Report, tol: float | str, max_iter: int | str, is_final: bool) -> None:
     """Warn at the line that called the estimator's method."""
-    if is_final and options.max_iter > 0 and not report.converged:
+    if is_final and max_iter != 0 and not report.converged:
         warnings.warn(
-            f"The best start did not converge to tol={options.tol:g} in max_iter={options.max_iter}"
-            " iterations. Raise one of them, or try other starts.",
+            f"The best start did not converge to tol={tol!r} in max_iter={max_iter!r} iterations."
+            " Raise max_iter, or try other starts.",
             ConvergenceWarning,
             stacklevel=4,
         )
-    least = options.reg_covar / _DROWNING_FRACTION
-    drowned = [(v, column) for column, v in enumerate(report.column_variances) if 0 < v < least]
-    if drowned:
-        variance, column = min(drowned)
-        others = f" (and {len(drowned) - 1} more)" if len(drowned) > 1 else ""
-        warnings.warn(
-            f"reg_covar={options.reg_covar:g} drowns column {names[column] if names else column!r},"
-            f" whose variance is {variance:.3g}{others}. Pass reg_covar='auto', or rescale X.",
-            UserWarning,
-            stacklevel=4,
-        )
+    if is_final and report.collapse:
+        message = f"{report.collapse[0].upper()}{report.collapse[1:]}."
+        warnings.warn(message, CollapseWarning, stacklevel=4)

@@ -1,8 +1,10 @@
 """`select`: its arguments, and one call of bmx_select."""
 
+import sys
+import time
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from ctypes import c_size_t
 from itertools import islice
 from typing import Any, Literal
@@ -19,7 +21,7 @@ from bellmix._capi.mixture import STARTS, Parameters
 from bellmix._capi.select import CRITERIA, MAX_COUNTS
 from bellmix._estimators.gaussian import GaussianMixture
 from bellmix._input.arguments import (
-    c_reg_covar,
+    c_number,
     check_arguments,
     check_choice,
     check_choices,
@@ -33,7 +35,8 @@ from bellmix._model.fit import Report
 from bellmix._model.handle import Model, c_names
 from bellmix._selection.result import Candidate, Selection
 
-_DEFAULTS: dict[str, Any] = {"tol": 1e-8, "max_iter": 1000, "reg_covar": "auto"}
+_DEFAULTS: dict[str, Any] = {"tol": 1e-8, "max_iter": 1000}
+_PATIENCE = 2.0  # seconds
 _FLAWS = (None, "repeated values in {}", "too few rows", "more components than rows")
 _ONE_MODEL_ARGUMENTS = ("weights_init", "means_init", "precisions_init", "warm_start", "freeze")
 
@@ -59,8 +62,8 @@ def select(
         Frequencies: a row of weight 3 counts as three rows, in the criteria too.
     **estimator_arguments
         Those of `GaussianMixture`, such as `missing`, `random_state`, `n_threads` and `device`.
-        The defaults differ in `tol=1e-8`, `max_iter=1000` and `reg_covar="auto"`, and the search
-        has seed 0 unless `random_state` is given. `n_init` multiplies the number of fresh starts.
+        The defaults differ in `tol=1e-8` and `max_iter=1000`, and the search has
+        seed 0 unless `random_state` is given. `n_init` multiplies the number of fresh starts.
 
     Returns
     -------
@@ -85,7 +88,7 @@ def select(
     handle = Handle()
     try:
         with (
-            _show_progress() if template.verbose else nullcontext() as listener,
+            _show_progress(template.verbose) as listener,
             template._computation(rows, listener) as compute,
         ):
             lib.bmx_select(rows.struct, options, compute, handle)
@@ -98,7 +101,7 @@ def select(
         lib.bmx_selection_free(handle)
     if not candidates[0].converged:
         warnings.warn(
-            f"The chosen fit did not converge to tol={template.tol:g} in "
+            f"The chosen fit did not converge to tol={template.tol} in "
             f"max_iter={template.max_iter} iterations. Raise one of them.",
             ConvergenceWarning,
             stacklevel=2,
@@ -109,8 +112,13 @@ def select(
 def _template(arguments: dict[str, Any]) -> GaussianMixture:
     if "covariance_type" in arguments:
         raise TypeError("select takes covariance_types, not covariance_type")
-    template = GaussianMixture(**(_DEFAULTS | arguments))
+    template = GaussianMixture(**arguments)
     check_arguments(template)
+    for name, value in _DEFAULTS.items():
+        if getattr(template, name) == "auto":
+            setattr(template, name, value)
+    if template.algorithm != "auto":
+        raise TypeError("select always searches: drop algorithm")
     for name in _ONE_MODEL_ARGUMENTS:
         value = getattr(template, name)
         if value is not None and (name.endswith("_init") or value):
@@ -140,19 +148,32 @@ def _options(
         restarts=template.n_init,
         max_iter=template.max_iter,
         tol=template.tol,
-        reg_covar=c_reg_covar(template.reg_covar),
+        reg_covar=c_number(template, "reg_covar"),
     )
 
 
 @contextmanager
-def _show_progress() -> Iterator[Listener]:
-    from tqdm.auto import tqdm  # not sooner: in a notebook without widgets, the import warns
+def _show_progress(verbose: int) -> Iterator[Listener]:
+    """Keep a bar on standard error: at once if verbose, or else after a while, where it is seen."""
+    bar, began = None, time.monotonic()
 
     def listen(progress: Progress) -> None:
-        bar.update(int(100 * progress.done) - bar.n)
+        nonlocal bar
+        if bar is None and (verbose or time.monotonic() - began > _PATIENCE):
+            from tqdm.auto import tqdm  # not sooner: in a notebook without widgets, it warns
 
-    with tqdm(total=100, desc="select", bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
+            hidden = False if verbose or "ipykernel" in sys.modules else None  # unless a terminal
+            layout = "{l_bar}{bar}| {elapsed}"
+            bar = tqdm(total=100, desc="select", bar_format=layout, leave=False, disable=hidden)
+        if bar is not None:
+            bar.update(int(100 * progress.done) - bar.n)
+
+    listen(Progress())
+    try:
         yield listen
+    finally:
+        if bar is not None:
+            bar.close()
 
 
 def _mixture(
@@ -165,9 +186,9 @@ def _mixture(
     mixture = GaussianMixture(**template.get_params())
     mixture.n_components = model.n_components
     mixture.covariance_type = COVARIANCE_TYPES[candidate.covariance]
-    mixture._record(
-        model, Report(candidate.converged, candidate.lower_bound, [], [], 1, total_weight)
-    )
+    conditions = bytes(candidate.conditions[: model.n_components])
+    report = Report(candidate.converged, candidate.lower_bound, [], 1, total_weight, {}, conditions)
+    mixture._record(model, report)
     mixture.n_iter_ = candidate.n_iter
     return mixture
 

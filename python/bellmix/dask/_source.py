@@ -21,7 +21,11 @@ _AskFunction = ctypes.CFUNCTYPE(c_int, c_void_p, c_size_t, POINTER(_Reply), c_vo
 
 class _Source(_capi.Sized):
     _fields_ = members(
-        (c_size_t, "n_blocks"), (c_void_p, "read"), (_AskFunction, "ask"), (c_void_p, "context")
+        (c_size_t, "n_blocks"),
+        (c_void_p, "read"),
+        (_AskFunction, "ask"),
+        (c_void_p, "context"),
+        (c_size_t, "memory"),
     )
 
 

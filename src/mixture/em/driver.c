@@ -10,7 +10,7 @@
 
 bmx_status bmx_em_open(bmx_em *em, const bmx_job *job, const bmx_m_step *m_step, bmx_model *model)
 {
-    *em = (bmx_em){job, m_step, model, .conditions = bmx_alloc_zero(model->k, 1),
+    *em = (bmx_em){job, m_step, model, .conditions = bmx_alloc_zero(model->k, 2),
                    .course = BMX_NO_COURSE};
     const bmx_status status = em->conditions
                                   ? bmx_model_alloc_as(model->form, model->k, model->d, &em->spare)
@@ -42,18 +42,18 @@ static bmx_status step(bmx_em *em, const bmx_m_step *m_step, bmx_e_step_mode mod
                        double *objective)
 {
     const bmx_mixture mixture = bmx_model_view(em->model);
-    bmx_step io = {&em->job->compute, em->model,      em->stats, mode.hard,
-                   em->spare,         em->conditions, 0};
-    mode.reg = m_step->reg.added;
+    bmx_step io = {&em->job->compute,          em->model, em->stats, mode.hard, em->spare,
+                   em->conditions + mixture.k, 0};
+    mode.reg = bmx_reg_values(m_step->reg);
     mode.pseudo_counts = m_step->pseudo_counts;
-    for (mode.float64 = bmx_model_needs_float64(em->model);; mode.float64 = true) {
+    for (mode.float64 = em->float64 || bmx_model_needs_float64(em->model);; mode.float64 = true) {
         bmx_status status = mode.hard
                                 ? bmx_group_rows(em->job, mixture.means, typical, mode, em->stats)
                                 : bmx_e_step(em->job, &mixture, mode, em->stats);
         if (status == BMX_OK)
             status = estimate(m_step, &io);
         if (!mode.float64 && em->job->rows.dtype != BMX_FLOAT64 &&
-            bmx_m_step_needs_float64(status, em->spare, em->conditions))
+            bmx_m_step_needs_float64(status, em->spare, io.conditions))
             continue;
         if (status == BMX_OK) {
             bmx_model_swap(&em->model, &em->spare);
@@ -64,51 +64,70 @@ static bmx_status step(bmx_em *em, const bmx_m_step *m_step, bmx_e_step_mode mod
     }
 }
 
+bmx_status bmx_em_maximize(bmx_em *em, bmx_stats *stats)
+{
+    bmx_step io = {&em->job->compute, em->model, stats, .next = em->spare,
+                   .conditions = em->conditions + em->model->k};
+    BMX_TRY(estimate(em->m_step, &io));
+    bmx_model_swap(&em->model, &em->spare);
+    return BMX_OK;
+}
+
+static void keep_conditions(const bmx_em *em)
+{
+    memcpy(em->conditions, em->conditions + em->model->k, em->model->k);
+}
+
 bmx_status bmx_em_hard_step(bmx_em *em, const double *variances, double typical, unsigned freeze)
 {
     bmx_m_step frozen = *em->m_step;
     frozen.freeze = freeze;
     const bmx_e_step_mode mode = {.hard = true, .fallback_variances = variances};
-    return step(em, &frozen, mode, typical, &(double){0});
+    const bmx_status status = step(em, &frozen, mode, typical, &(double){0});
+    keep_conditions(em);
+    return status;
 }
 
 static bmx_status plain_step(bmx_em *em)
 {
-    bmx_course *course = &em->course;
-    const double before = course->objective;
-    const bmx_status status = step(em, em->m_step, (bmx_e_step_mode){0}, 0, &course->objective);
-    course->change = course->objective - before;
+    double objective = 0;
+    const bmx_status status = step(em, em->m_step, (bmx_e_step_mode){0}, 0, &objective);
+    if (status == BMX_OK) {
+        keep_conditions(em);
+        bmx_course_add(&em->course, objective, false);
+    }
     return status;
 }
 
-/* A step from the candidate in em->spare. Only the rise from a model to its own successor says
- * whether a fit has converged, so this leaves course.change alone. */
+/* A step from the candidate in em->spare, which is undone unless that is the likelier. */
 static bmx_status extrapolated_step(bmx_em *em, bmx_accelerator *accelerator)
 {
     const bmx_model *m = em->model;
+    const bmx_m_step *m_step = em->m_step;
+    const double least = em->course.objective - bmx_objective_noise(em->job, m_step, m);
     double objective = 0;
     bmx_status status =
         em->fallback ? BMX_OK : bmx_model_alloc_as(m->form, m->k, m->d, &em->fallback);
+    if (status == BMX_OK && m_step->adopt)
+        status = m_step->adopt(m_step, em->job->total_weight, em->spare);
     if (status != BMX_OK)
         return status;
     bmx_model_swap(&em->model, &em->spare);
     bmx_model_swap(&em->spare, &em->fallback);
-    status = step(em, em->m_step, (bmx_e_step_mode){0}, 0, &objective);
-    const bool accepted = status == BMX_OK && objective >= em->course.objective;
+    status = step(em, m_step, (bmx_e_step_mode){0}, 0, &objective);
+    const bool accepted = status == BMX_OK && objective >= least;
     if (accepted)
-        em->course.objective = objective;
+        keep_conditions(em);
     else
         bmx_model_swap(&em->model, &em->fallback);
+    bmx_course_add(&em->course, accepted ? objective : em->course.objective, !accepted);
     accelerator->hear(accelerator, accepted);
-    return status;
+    return status == BMX_ERR_NOT_POSITIVE_DEFINITE ? BMX_OK : status;
 }
 
-/* The only stopping rule. */
-static bool has_converged(const bmx_em *em, double tol)
+static bool has_converged(const bmx_em *em, bmx_stopping stopping)
 {
-    const bmx_m_step *m_step = em->m_step;
-    const double noise = m_step->noise && tol > 0 ? m_step->noise(em->job, em->model) : 0;
-    return fabs(em->course.change) < fmax(tol, noise);
+    return bmx_has_converged(&em->course, stopping, em->job, em->m_step, em->model);
 }
 
 static bmx_status notify(const bmx_observer *observer, const bmx_em *em, bmx_event event)
@@ -120,18 +139,14 @@ bmx_status bmx_em_run(bmx_em *em, bmx_stopping stopping, bmx_accelerator *accele
                       const bmx_observer *observer)
 {
     bmx_course *course = &em->course;
-    course->converged = has_converged(em, stopping.tol);
+    course->converged = has_converged(em, stopping);
     bmx_status status = notify(observer, em, BMX_EVENT_STARTED);
-    bool follows_plain = false;
     while (status == BMX_OK && course->n_iter < stopping.max_iter && !course->converged) {
-        const bool extrapolates =
-            follows_plain && accelerator && accelerator->propose(accelerator, em);
+        const bool extrapolates = accelerator && accelerator->propose(accelerator, em);
         status = extrapolates ? extrapolated_step(em, accelerator) : plain_step(em);
         if (status != BMX_OK)
             return status;
-        follows_plain = !extrapolates;
-        course->n_iter++;
-        course->converged = has_converged(em, stopping.tol);
+        course->converged = has_converged(em, stopping);
         status = notify(observer, em, BMX_EVENT_ITERATION);
     }
     return status == BMX_OK ? notify(observer, em, BMX_EVENT_FINISHED) : status;

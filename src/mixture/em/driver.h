@@ -2,19 +2,7 @@
 #ifndef BMX_MIXTURE_DRIVER_H
 #define BMX_MIXTURE_DRIVER_H
 
-#include <math.h>
-
-#include "mixture/m_step/m_step.h"
-
-/* How far a run has got. With its model, it is all that is needed to carry on. */
-typedef struct {
-    size_t n_iter;
-    double objective; /* of the model that the latest iteration started from */
-    double change;    /* its rise in the latest plain iteration */
-    bool converged;
-} bmx_course;
-
-static const bmx_course BMX_NO_COURSE = {.objective = -INFINITY, .change = INFINITY};
+#include "mixture/em/stopping.h"
 
 typedef struct {
     const bmx_job *job;
@@ -24,21 +12,16 @@ typedef struct {
     bmx_model *fallback; /* where an extrapolation left off */
     bmx_stats *stats;    /* of the latest pass */
     bool has_stats;      /* there has been one */
-    uint8_t *conditions; /* [k] from the latest M-step */
+    bool float64;        /* for every pass, and not only where the model needs it */
+    uint8_t *conditions; /* [k] from the M-step that made `model`; then as many for scratch */
     bmx_course course;
 } bmx_em;
-
-typedef struct {
-    size_t max_iter; /* for course.n_iter */
-    double tol;      /* for course.change */
-} bmx_stopping;
 
 /* Proposes better models for steps to start from. The driver undoes a step whose objective falls.
  */
 typedef struct bmx_accelerator bmx_accelerator;
 struct bmx_accelerator {
-    /* Runs after each plain step, and may swap em->spare for a model of its own. True if it has put
-     * a candidate there. */
+    /* Runs before each step. True if it has put a candidate in em->spare. */
     bool (*propose)(bmx_accelerator *self, bmx_em *em);
     void (*hear)(bmx_accelerator *self, bool accepted);
 };
@@ -55,6 +38,9 @@ void bmx_em_close(bmx_em *em);
 
 bmx_status bmx_em_run(bmx_em *em, bmx_stopping stopping, bmx_accelerator *accelerator,
                       const bmx_observer *observer);
+
+/* An M-step from statistics that the caller has made. It is no part of the course. */
+bmx_status bmx_em_maximize(bmx_em *em, bmx_stats *stats);
 
 /* A step in which each row goes whole to its nearest mean, and the `freeze` parameters stay. It is
  * no part of the course. [d] `variances` are the columns', and `typical` is their mean. */

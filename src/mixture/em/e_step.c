@@ -209,7 +209,7 @@ bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step
                       .fallback_variances = mode.fallback_variances,
                       .added = mode.pseudo_counts,
                       .weight_scale = job->weight_scale,
-                      .negligible = bmx_negligible(job->rows.dtype),
+                      .negligible = fmax(mode.negligible, bmx_negligible(job->rows.dtype)),
                       .max_jump = job->rows.dtype == BMX_FLOAT64 ? 1e4 : 16,
                       .total = job->total_weight / job->weight_scale,
                       .empty = fmax(bmx_empty_count(stats) / job->weight_scale, DBL_MIN),
@@ -221,10 +221,13 @@ bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step
         r.floors[j] = fmax(r.negligible * exp(fmin(mixture->log_weights[j], 0)), lowest_floor(&r));
     bmx_for_each(threads, sums->k, centre_on_mean, &(inspection){&r, stats});
 
-    bmx_pass pass = {.floors = r.floors,
-                     .hard = mode.hard,
-                     .float64 = mode.float64,
-                     .absent = n_absent ? scratch + sums->k : NULL};
+    bmx_pass pass = {
+        .floors = r.floors,
+        .hard = mode.hard,
+        /* Rows with missing values are sorted by pattern, so they cannot be aligned. */
+        .float64 = mode.float64 || (job->aligned && job->rows.missing),
+        .n_whole = job->aligned && job->rows.dtype != BMX_FLOAT64 ? job->rows.n_rows : 0,
+        .absent = n_absent ? scratch + sums->k : NULL};
     bmx_status status = one_pass(job, &r, &pass, sums);
     for (int made = 1; status == BMX_OK && r.reg && made < MAX_PASSES; made++) {
         if (!needs_another_pass(&r, stats))

@@ -1,4 +1,4 @@
-/* bmx_fit(): checks, the choice of M-step, restarts, and the report. */
+/* bmx_fit(): checks, and the choice of path and M-step. */
 #include "mixture/fit/fit.h"
 
 #include <stdlib.h>
@@ -7,11 +7,10 @@
 #include "core/memory.h"
 #include "core/modes.h"
 #include "core/sized.h"
-#include "core/threads.h"
 #include "mixture/fit/prior.h"
-#include "mixture/init/centres.h"
+#include "mixture/fit/restarts.h"
+#include "mixture/init/resolution.h"
 #include "mixture/init/start.h"
-#include "mixture/m_step/diagnose.h"
 #include "mixture/m_step/max_likelihood.h"
 #include "mixture/rows/blocks/source.h"
 
@@ -19,8 +18,8 @@ void bmx_fit_options_init(bmx_fit_options *options, size_t size)
 {
     const bmx_fit_options defaults = {.n_components = 1,
                                       .restarts = 1,
-                                      .max_iter = 100,
-                                      .tol = 1e-3,
+                                      .max_iter = BMX_MAX_ITER_AUTO,
+                                      .tol = BMX_TOL_AUTO,
                                       .previous_lower_bound = -INFINITY,
                                       .reg_covar = BMX_REG_AUTO};
     bmx_fill_defaults(options, size, &defaults, sizeof defaults);
@@ -32,7 +31,7 @@ size_t bmx_fit_memory(const bmx_rows *rows, const bmx_fit_options *options)
     const bmx_form_entry *form = bmx_find_form(options->covariance);
     const size_t k = options->n_components, d = rows->n_columns;
     const double second = (double)bmx_second_count(form ? form->layout : BMX_FULL, k, d);
-    const double models = 10 * sizeof(double) * (2 * (double)k * (double)d + 1.5 * second);
+    const double models = 14 * sizeof(double) * (2 * (double)k * (double)d + 1.5 * second);
     const double n_sampled = options->init || k == 1 ? 0 : (double)bmx_centres_sample_size(k);
     const double row = (double)d * (double)(bmx_dtype_size(rows->dtype) + 8) + 100;
     return (size_t)fmin(models + n_sampled * row, 0x1p62);
@@ -43,8 +42,8 @@ size_t bmx_fit_memory(const bmx_rows *rows, const bmx_fit_options *options)
  * then keeps. `finish` makes the result an ordinary model. */
 static const struct estimator {
     bool (*is_wanted)(const bmx_problem *problem);
-    bmx_status (*open)(const bmx_problem *problem, const bmx_columns *columns, bmx_m_step *m_step,
-                       void **state);
+    bmx_status (*open)(const bmx_problem *problem, const bmx_columns *columns, bmx_limits *limits,
+                       bmx_m_step *m_step, void **state);
     void (*finish)(void *state, bmx_model *model, bmx_fit_report *report);
 } ESTIMATORS[] = {
     {bmx_has_prior, bmx_prior_open, bmx_prior_finish},
@@ -58,135 +57,27 @@ static const struct estimator *find_estimator(const bmx_problem *problem)
     return NULL;
 }
 
-typedef struct {
-    const bmx_problem *problem;
-    const bmx_checkpointer *checkpointer;
-    bmx_columns columns;
-    bool measured; /* by a pass of their own; otherwise they come from the statistics */
-    bmx_m_step m_step;
-    bmx_restart current, best;
-} restarts;
-
-static void free_restart(bmx_restart *restart)
-{
-    bmx_fit_report_free((bmx_fit_report *)restart->record);
-    bmx_model_free(restart->model);
-    *restart = (bmx_restart){0};
-}
-
-/* Brings the record's account of the components up to date. */
-static void describe(const restarts *r, const bmx_em *em)
-{
-    bmx_record *record = r->current.record;
-    const bmx_columns *columns = &r->columns;
-    if (!r->measured)
-        bmx_stats_columns(em->stats, columns->means, columns->variances);
-    record->report.column_variances =
-        memcpy(record->column_variances, columns->variances, columns->d * sizeof(double));
-    memcpy(record->conditions, em->conditions, em->model->k);
-    bmx_diagnose(em->model, em->stats, columns->variances, r->m_step.freeze, record->conditions);
-}
-
-/* Records the restart's course, saves a checkpoint, and tells the caller. */
-static bmx_status observe(void *context, const bmx_em *em, bmx_event event)
-{
-    const restarts *r = context;
-    bmx_record *record = r->current.record;
-    bmx_status status =
-        event == BMX_EVENT_ITERATION ? bmx_record_iteration(record, em->course.objective) : BMX_OK;
-    record->report.converged = em->course.converged;
-    if (em->has_stats && (r->checkpointer || event == BMX_EVENT_FINISHED))
-        describe(r, em);
-    if (status == BMX_OK && r->checkpointer && event != BMX_EVENT_FINISHED)
-        status = r->checkpointer->save(r->checkpointer->path, r->problem,
-                                       (bmx_restart){record, em->model}, r->best);
-    const bmx_progress progress = {.event = event,
-                                   .restart = record->report.restart,
-                                   .n_iter = em->course.n_iter,
-                                   .lower_bound = em->course.objective,
-                                   .change = em->course.change,
-                                   .converged = em->course.converged};
-    return status == BMX_OK ? bmx_report(&em->job->compute, &progress) : status;
-}
-
-/* `before` is the objective that the first iteration is compared with. */
-static bmx_course course_of(const bmx_fit_report *report, double before)
-{
-    const size_t n = report->n_iter;
-    if (n == 0)
-        return (bmx_course){.objective = before, .change = INFINITY};
-    const double previous = n > 1 ? report->lower_bounds[n - 2] : before;
-    return (bmx_course){n, report->lower_bound, report->lower_bound - previous, false};
-}
-
-/* Runs one restart, or what a checkpoint left of it, and keeps it if it is the best. */
-static bmx_status run_restart(restarts *r, size_t restart)
-{
-    const bmx_problem *p = r->problem;
-    const bmx_fit_options *o = &p->options;
-    const bmx_start_plan plan = {
-        bmx_find_form(o->covariance), o->n_components, o->start, o->seed, restart, p->init};
-    bmx_em em = {0};
-    bmx_status status = r->current.model
-                            ? bmx_em_open(&em, &p->job, &r->m_step, r->current.model)
-                            : bmx_start_em(&em, &p->job, &r->m_step, &r->columns, &plan);
-    if (status == BMX_OK && !r->current.record)
-        status = bmx_record_alloc(plan.k, r->columns.d, restart, &r->current.record);
-    if (status == BMX_OK) {
-        em.course = course_of(&r->current.record->report, o->previous_lower_bound);
-        status =
-            bmx_em_run(&em, (bmx_stopping){o->max_iter, o->tol}, NULL, &(bmx_observer){observe, r});
-    }
-    r->current.model = em.model;
-    em.model = NULL;
-    bmx_em_close(&em);
-    const bmx_record *ours = r->current.record, *best = r->best.record;
-    if (ours && (!best || ours->report.lower_bound > best->report.lower_bound)) {
-        const bmx_restart loser = r->best;
-        r->best = r->current;
-        r->current = loser;
-    }
-    free_restart(&r->current);
-    return status;
-}
-
-static bmx_status run_restarts(restarts *r)
-{
-    bmx_status status = BMX_OK;
-    for (size_t restart = r->current.record ? r->current.record->report.restart : 0;
-         status == BMX_OK && restart < r->problem->n_restarts; restart++)
-        status = run_restart(r, restart);
-    if (status != BMX_ERR_CANCELLED || !r->problem->options.keep_if_cancelled || !r->best.record)
-        return status;
-    r->best.record->report.cancelled = true;
-    return BMX_OK;
-}
-
 /* Leaves the result in r->best. */
-static bmx_status solve(restarts *r)
+static bmx_status solve(bmx_restarts *r)
 {
     const bmx_problem *p = r->problem;
     const bmx_fit_options *o = &p->options;
-    const size_t d = p->job.rows.n_columns;
+    const bmx_covariance layout = bmx_find_form(o->covariance)->layout;
     const struct estimator *estimator = find_estimator(p);
     void *state = NULL;
-    double *reg = bmx_alloc(d, sizeof *reg);
-    r->measured = bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS || p->job.rows.missing ||
-                  estimator || (o->reg_covar == BMX_REG_AUTO && !p->init.reg_covar);
-    bmx_status status = reg ? bmx_columns_alloc(d, &r->columns) : bmx_fail_memory("the fit");
-    if (status == BMX_OK && r->checkpointer)
-        status = r->checkpointer->resume(r->checkpointer->path, p, &r->current, &r->best);
+    r->measured = (bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS && !p->searches) ||
+                  p->job.rows.missing || estimator;
+    bmx_status status = bmx_columns_alloc(p->job.rows.n_columns, &r->columns);
     if (status == BMX_OK && r->measured)
         status = bmx_measure_columns(&p->job, o->column_names, &r->columns);
     if (status == BMX_OK)
-        r->m_step = bmx_max_likelihood(
-            bmx_resolve_reg(o->reg_covar, p->init.reg_covar, r->columns.variances, d, reg),
-            o->freeze);
+        status = bmx_find_limits(&p->job, bmx_is_matrix(layout), o->reg_covar, &r->limits);
+    r->m_step = bmx_max_likelihood(bmx_limits_reg(&r->limits, layout), o->freeze);
     if (status == BMX_OK && estimator)
-        status = estimator->open(p, &r->columns, &r->m_step, &state);
+        status = estimator->open(p, &r->columns, &r->limits, &r->m_step, &state);
     if (status == BMX_OK)
-        status = run_restarts(r);
-    free(reg);
+        status = bmx_run_restarts(r);
+    free(r->limits.columns);
     free(r->columns.means);
     if (status != BMX_OK) {
         free(state);
@@ -198,6 +89,27 @@ static bmx_status solve(restarts *r)
         estimator->finish(state, r->best.model, &r->best.record->report);
     return bmx_model_set_names(r->best.model,
                                o->column_names ? o->column_names : p->init.column_names);
+}
+
+/* What the caller fixes is kept: a start is not replaced, and with a number for tol or max_iter as
+ * well, its steps are plain EM's. */
+static void plan(bmx_problem *p)
+{
+    const bmx_fit_options *o = &p->options;
+    const bool automatic = o->algorithm == BMX_ALGORITHM_AUTO,
+               given = bmx_given_parameters(&p->init);
+    const bool has_number = o->tol != BMX_TOL_AUTO || o->max_iter != BMX_MAX_ITER_AUTO;
+    /* On a small budget, a search is one start in standardised columns, which knows no prior. */
+    p->searches = automatic && !given && !o->freeze && o->n_components > 1 &&
+                  (o->max_iter > BMX_SMALL_BUDGET || !find_estimator(p));
+    p->accelerates = automatic && !(given && has_number) && o->max_iter > BMX_SMALL_BUDGET;
+    p->job.aligned = p->accelerates;
+    /* Batches' noise would undo a finished model, and a GPU's whole passes cost less than theirs.
+     */
+    p->sweeps = p->accelerates && bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS &&
+                p->job.backend == bmx_host_backend();
+    /* Only the choice of centres is random. */
+    p->n_restarts = p->init.means || o->n_components == 1 ? 1 : o->restarts;
 }
 
 static bmx_status check_options(bmx_problem *p)
@@ -217,7 +129,9 @@ static bmx_status check_options(bmx_problem *p)
         return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_start", (int)o->start);
     if (o->restarts == 0)
         return bmx_fail(BMX_ERR_ARGUMENT, "restarts must be at least 1");
-    if (!(o->tol >= 0))
+    if ((unsigned)o->algorithm > BMX_ALGORITHM_EM)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_algorithm", (int)o->algorithm);
+    if (!(o->tol >= 0) && o->tol != BMX_TOL_AUTO)
         return bmx_fail(BMX_ERR_ARGUMENT, "tol is %g; it must not be negative", o->tol);
     if (o->init && (p->init.covariance != bmx_find_form(o->covariance)->layout ||
                     p->init.n_components != o->n_components || p->init.n_columns != d))
@@ -244,7 +158,7 @@ bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *option
     if (!model)
         return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
     bmx_problem p = {0};
-    restarts r = {.problem = &p, .checkpointer = checkpointer};
+    bmx_restarts r = {.problem = &p, .checkpointer = checkpointer};
     bmx_fit_options_init(&p.options, sizeof p.options);
     bmx_status status = bmx_job_init_summing(&p.job, rows, compute, 0);
     p.job.wants_digest = checkpointer != NULL;
@@ -252,12 +166,14 @@ bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *option
         status = bmx_import(&p.options, sizeof p.options, options, "bmx_fit_options");
     if (status == BMX_OK)
         status = check_options(&p);
+    plan(&p);
     if (status == BMX_OK)
         status = bmx_job_open_summing(&p.job);
     if (status == BMX_OK)
         status = check_row_count(&p);
-    /* Only the choice of centres is random. */
-    p.n_restarts = p.init.means || p.options.n_components == 1 ? 1 : p.options.restarts;
+    if (status == BMX_OK)
+        status = checkpointer ? checkpointer->resume(checkpointer->path, &p, &r.current, &r.best)
+                              : BMX_OK;
     if (status == BMX_OK)
         status = solve(&r);
 
@@ -270,8 +186,8 @@ bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *option
         *report = &r.best.record->report;
         r.best.record = NULL;
     }
-    free_restart(&r.current);
-    free_restart(&r.best);
+    bmx_restart_free(&r.current);
+    bmx_restart_free(&r.best);
     bmx_job_close(&p.job);
     return status;
 }

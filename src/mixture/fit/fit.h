@@ -13,12 +13,22 @@ typedef struct {
     bmx_prior prior;     /* as it was given; all zero if none was */
     bmx_job job;
     size_t n_restarts; /* that the fit makes */
+    bool searches;     /* for its start */
+    bool sweeps;       /* if its rows are many */
+    bool accelerates;
 } bmx_problem;
 
-/* Both are owned, or both are null. */
+/* Of max_iter, what the search and the sweeps may take. */
+static inline size_t bmx_spendable_passes(const bmx_fit_options *options)
+{
+    return options->max_iter - options->max_iter / 4;
+}
+
+/* All is owned. It has a record and a model, or neither. */
 typedef struct {
     bmx_record *record;
     bmx_model *model;
+    bmx_model *earlier[2]; /* those that the accelerator holds, then nulls */
 } bmx_restart;
 
 /* Keeps a fit's state, so that it can carry on after being killed: the restart under way, and the

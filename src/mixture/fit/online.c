@@ -10,7 +10,7 @@
 #include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/em/driver.h"
-#include "mixture/init/columns.h"
+#include "mixture/init/resolution.h"
 #include "mixture/m_step/max_likelihood.h"
 #include "mixture/m_step/stepwise.h"
 #include "mixture/rows/blocks/source.h"
@@ -32,6 +32,20 @@ static double weight_kept(const bmx_online *online)
     return online->total_weight / t * (pow(t + 1, online->learning_decay) - 1);
 }
 
+/* A batch may be one row, so it is the model that says what the columns are like. */
+static bmx_status find_limits(const bmx_model *m, double reg_covar, bmx_limits *limits)
+{
+    const bmx_mixture mixture = bmx_model_view(m);
+    bmx_columns columns;
+    bmx_status status = bmx_columns_alloc(m->d, &columns);
+    for (size_t a = 0; status == BMX_OK && a < m->d; a++)
+        columns.variances[a] = bmx_variance(&mixture, 0, a);
+    if (status == BMX_OK)
+        status = bmx_carried_limits(m, &columns, 0, reg_covar, limits);
+    free(columns.means);
+    return status;
+}
+
 /* Replaces the model by the one after a step on the job's rows. */
 static bmx_status step(const bmx_job *job, const bmx_fit_options *o, bmx_online *online,
                        bmx_model **model)
@@ -42,26 +56,23 @@ static bmx_status step(const bmx_job *job, const bmx_fit_options *o, bmx_online 
         online->n_steps = 1;
         online->total_weight = fmax(weight, LEAST_PRIOR_ROWS * (double)m->k * fmin(per_row, 1));
     }
-    const double *carried = m->has_reg ? m->reg : NULL;
-    bmx_columns columns;
+    bmx_limits limits = {0};
     bmx_stats *history = NULL;
-    bmx_status status = bmx_columns_alloc(m->d, &columns);
-    if (status == BMX_OK && o->reg_covar == BMX_REG_AUTO && !carried)
-        status = bmx_measure_columns(job, o->column_names, &columns);
-    if (status == BMX_OK)
-        status = bmx_stats_create(m, &history);
+    bmx_status status = bmx_stats_create(m, &history);
     if (status == BMX_OK) {
-        bmx_recall_stats(m, weight_kept(online), history);
+        bmx_recall_stats(m, weight_kept(online), o->reg_covar != BMX_REG_AUTO, history);
         history->n_rows = history->total_weight / per_row;
-        const bmx_reg reg =
-            bmx_resolve_reg(o->reg_covar, carried, columns.variances, m->d, columns.variances);
-        const bmx_m_step stepwise = bmx_stepwise(history, reg, o->freeze);
+        status = find_limits(m, o->reg_covar, &limits);
+    }
+    if (status == BMX_OK) {
+        const bmx_m_step stepwise =
+            bmx_stepwise(history, bmx_limits_reg(&limits, m->covariance), o->freeze);
         status = bmx_em_step_once(job, &stepwise, model, &online->lower_bound);
     }
     online->n_steps++;
     online->total_weight += weight;
     bmx_stats_free(history);
-    free(columns.means);
+    free(limits.columns);
     return status;
 }
 

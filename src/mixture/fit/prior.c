@@ -51,7 +51,7 @@ static bmx_status take_covariance(const bmx_bayes *b, bmx_covariance type, size_
                                 .n_components = 1,
                                 .n_columns = d,
                                 .weights = &(double){1},
-                                .means = b->zeros,
+                                .means = b->scatter, /* still zeros */
                                 .spread = b->prior.covariance};
     bmx_model *model = NULL;
     const bmx_status status = bmx_model_create(&one, &model);
@@ -94,8 +94,8 @@ static bmx_status measure_covariance(const bmx_job *job, const bmx_columns *colu
     return status;
 }
 
-bmx_status bmx_prior_open(const bmx_problem *p, const bmx_columns *columns, bmx_m_step *m_step,
-                          void **state)
+bmx_status bmx_prior_open(const bmx_problem *p, const bmx_columns *columns, bmx_limits *limits,
+                          bmx_m_step *m_step, void **state)
 {
     if (p->options.freeze)
         return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot freeze parameters");
@@ -109,9 +109,13 @@ bmx_status bmx_prior_open(const bmx_problem *p, const bmx_columns *columns, bmx_
     prior_state *s = *state = bmx_alloc_zero(sizeof *s + count * sizeof(double), 1);
     if (!s)
         return bmx_fail_memory("the prior");
-    double *mean = s->values + 5 * k, *covariance = mean + 3 * d;
+    double *mean = s->values + 5 * k, *zeros = mean + 2 * d, *covariance = mean + 3 * d;
     bmx_bayes *b = &s->bayes;
-    *b = (bmx_bayes){p->prior, !p->prior.covariance || m_step->reg.grows, mean + d, mean + 2 * d};
+    *b = (bmx_bayes){p->prior, bmx_limits_safe_reg(limits, type), .scatter = mean + d};
+    b->floor.added = NULL;
+    if (limits->added) /* then only a singular posterior is raised */
+        b->floor.floors = zeros;
+    limits->rows_needed[0] = limits->rows_needed[1] = 0;
     bmx_status status = settle_numbers(&b->prior, k, d);
     if (status == BMX_OK)
         status = b->prior.covariance ? take_covariance(b, type, d, covariance)

@@ -15,6 +15,7 @@ bmx_status bmx_record_alloc(size_t k, size_t d, size_t restart, bmx_record **rec
     made->conditions = (uint8_t *)(made->column_variances + d);
     made->report = (bmx_fit_report){
         .restart = restart, .lower_bound = -INFINITY, .conditions = made->conditions};
+    made->change = INFINITY;
     *record = made;
     return BMX_OK;
 }

@@ -7,7 +7,8 @@
 #include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/em/e_step.h"
-#include "mixture/m_step/diagnose.h"
+#include "mixture/init/resolution.h"
+#include "mixture/m_step/collapse.h"
 #include "mixture/m_step/max_likelihood.h"
 #include "mixture/rows/blocks/source.h"
 
@@ -43,30 +44,30 @@ void bmx_update_options_init(bmx_update_options *options, size_t size)
                       sizeof *options);
 }
 
-/* `scratch` holds 3 d values. */
 static bmx_status update_checked(const bmx_model *model, const bmx_stats *stats,
                                  const bmx_update_options *options, const bmx_compute *compute,
-                                 double *scratch, bmx_model *next, uint8_t *conditions)
+                                 const bmx_columns *c, bmx_model *next, uint8_t *conditions)
 {
-    const size_t d = model->d;
     const bmx_mixture mixture = bmx_model_view(model);
-    double *means = scratch, *variances = scratch + d;
-    bmx_stats_columns(stats, means, variances);
+    bmx_stats_columns(stats, c->means, c->variances);
     /* Sums about centres that are not rows leave a constant column a variance of rounding alone. */
-    for (size_t a = 0; a < d; a++)
-        if (sqrt(variances[a]) <=
-            4 * DBL_EPSILON * fabs(means[a]) + 1e-14 * sqrt(bmx_variance(&mixture, 0, a)))
-            variances[a] = 0;
-    const bmx_reg reg = bmx_resolve_reg(options->reg_covar, model->has_reg ? model->reg : NULL,
-                                        variances, d, scratch + 2 * d);
-    const bmx_m_step m_step = bmx_max_likelihood(reg, options->freeze);
+    for (size_t a = 0; a < c->d; a++)
+        if (sqrt(c->variances[a]) <=
+            4 * DBL_EPSILON * fabs(c->means[a]) + 1e-14 * sqrt(bmx_variance(&mixture, 0, a)))
+            c->variances[a] = 0;
+    bmx_limits limits;
     bmx_stats view = *stats;
-    const bmx_status status = bmx_maximize_likelihood(
-        &m_step, &(bmx_step){compute, model, &view, .next = next, .conditions = conditions});
-    if (status != BMX_OK)
-        return status;
-    bmx_diagnose(next, stats, variances, options->freeze, conditions);
-    return bmx_model_set_names(next, (const char *const *)model->names);
+    bmx_step step = {compute, model, &view, .next = next, .conditions = conditions};
+    bmx_status status = bmx_carried_limits(model, c, fmax(stats->total_weight, stats->n_rows),
+                                           options->reg_covar, &limits);
+    const bmx_m_step m_step =
+        bmx_max_likelihood(bmx_limits_reg(&limits, model->covariance), options->freeze);
+    if (status == BMX_OK)
+        status = bmx_maximize_likelihood(&m_step, &step);
+    if (status == BMX_OK && !(options->freeze & BMX_FREEZE_COVARIANCES))
+        status = bmx_find_collapses(&limits, next, conditions, &(bmx_verdict){0});
+    free(limits.columns);
+    return status == BMX_OK ? bmx_model_set_names(next, (const char *const *)model->names) : status;
 }
 
 bmx_status bmx_update(const bmx_model *model, const bmx_stats *stats,
@@ -92,12 +93,13 @@ bmx_status bmx_update(const bmx_model *model, const bmx_stats *stats,
         return bmx_fail(BMX_ERR_DATA, "the statistics hold no rows");
 
     bmx_model *made = NULL;
-    double *scratch = bmx_alloc(3 * model->d, sizeof *scratch);
+    bmx_columns columns = {0};
     uint8_t *found = bmx_alloc(model->k, 1);
-    status = scratch && found ? bmx_model_alloc_as(model->form, model->k, model->d, &made)
-                              : bmx_fail_memory("the M-step");
+    status = found ? bmx_columns_alloc(model->d, &columns) : bmx_fail_memory("the M-step");
     if (status == BMX_OK)
-        status = update_checked(model, stats, &chosen, &where, scratch, made, found);
+        status = bmx_model_alloc_as(model->form, model->k, model->d, &made);
+    if (status == BMX_OK)
+        status = update_checked(model, stats, &chosen, &where, &columns, made, found);
     if (status == BMX_OK) {
         if (conditions)
             memcpy(conditions, found, model->k);
@@ -107,6 +109,6 @@ bmx_status bmx_update(const bmx_model *model, const bmx_stats *stats,
     }
     bmx_model_free(made);
     free(found);
-    free(scratch);
+    free(columns.means);
     return status;
 }

@@ -153,9 +153,11 @@ static bmx_status lloyd(const bmx_subset *s, size_t k, size_t steps, double vari
 }
 
 /* `inertia` is set by the starts that group the rows. */
-static bmx_status pick_once(const bmx_subset *s, bmx_start start, size_t k, bmx_extent extent,
+static bmx_status pick_once(const bmx_subset *s, bmx_seeding seeding, size_t k, bmx_extent extent,
                             bmx_random *random, double *centres, double *inertia)
 {
+    const bmx_start start = seeding.kind;
+    const size_t steps = seeding.lloyd_steps ? seeding.lloyd_steps : MAX_LLOYD_STEPS;
     const bool greedy = start == BMX_START_KMEANS || start == BMX_START_KMEANS_PP;
     size_t *chosen = bmx_alloc(k, sizeof *chosen);
     bmx_status status = chosen ? (greedy ? seed_greedily : seed_at_random)(s, k, random, chosen)
@@ -169,8 +171,7 @@ static bmx_status pick_once(const bmx_subset *s, bmx_start start, size_t k, bmx_
         status = average_partition(s, k, random, centres);
     if (status != BMX_OK || start == BMX_START_KMEANS_PP)
         return status;
-    return lloyd(s, k, start == BMX_START_KMEANS ? MAX_LLOYD_STEPS : 0, extent.variance, centres,
-                 inertia);
+    return lloyd(s, k, start == BMX_START_KMEANS ? steps : 0, extent.variance, centres, inertia);
 }
 
 /* Runs k-means again, and keeps the tightest result. */
@@ -181,7 +182,8 @@ static bmx_status try_again(const bmx_subset *s, size_t k, bmx_extent extent, bm
     double *other = bmx_alloc(count, sizeof *other), inertia = INFINITY;
     bmx_status status = other ? BMX_OK : bmx_fail_memory("the start");
     for (int tries = 1; status == BMX_OK && tries < CHEAP_TRIES; tries++) {
-        status = pick_once(s, BMX_START_KMEANS, k, extent, random, other, &inertia);
+        status = pick_once(s, (bmx_seeding){.kind = BMX_START_KMEANS}, k, extent, random, other,
+                           &inertia);
         if (status == BMX_OK && inertia < least * (1 - 1e-5)) {
             memcpy(centres, other, count * sizeof *centres);
             least = inertia;
@@ -196,18 +198,19 @@ size_t bmx_centres_sample_size(size_t k)
     return bmx_max(MIN_SAMPLE, SAMPLE_PER_CENTRE * k);
 }
 
-bmx_status bmx_pick_centres(const bmx_job *job, bmx_start kind, size_t k, uint64_t seed,
-                            size_t restart, bmx_extent extent, double *centres)
+bmx_status bmx_pick_centres(const bmx_job *job, bmx_seeding seeding, size_t k, bmx_extent extent,
+                            double *centres)
 {
-    bmx_random random = bmx_random_stream(seed, restart);
+    bmx_random random = bmx_random_stream(seeding.seed, seeding.restart);
     bmx_subset s = {0};
     double inertia = INFINITY;
-    bmx_status status = bmx_subset_open(&s, job, bmx_centres_sample_size(k), extent, &random);
+    bmx_status status =
+        bmx_subset_open(&s, job, bmx_centres_sample_size(k), extent, &random, BMX_ON_DEVICE);
     if (status == BMX_OK)
-        status = pick_once(&s, kind, k, extent, &random, centres, &inertia);
+        status = pick_once(&s, seeding, k, extent, &random, centres, &inertia);
     /* Later restarts are there for variety, so they take k-means as it comes. */
-    if (status == BMX_OK && kind == BMX_START_KMEANS && restart == 0 &&
-        bmx_mul(s.n * k, job->rows.n_columns + 8) <= CHEAP_KMEANS)
+    if (status == BMX_OK && seeding.kind == BMX_START_KMEANS && seeding.restart == 0 &&
+        !seeding.lloyd_steps && bmx_mul(s.n * k, job->rows.n_columns + 8) <= CHEAP_KMEANS)
         status = try_again(&s, k, extent, &random, centres, inertia);
     bmx_subset_close(&s);
     return status;

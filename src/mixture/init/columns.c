@@ -56,5 +56,5 @@ bmx_extent bmx_columns_extent(const bmx_columns *c)
     double mean = 0;
     for (size_t a = 0; a < c->d; a++)
         mean += c->variances[a] / (double)c->d;
-    return (bmx_extent){c->means, mean >= DBL_MIN ? mean : 1};
+    return (bmx_extent){c->means, mean >= DBL_MIN ? mean : 1, NULL};
 }

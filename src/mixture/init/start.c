@@ -5,7 +5,6 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
-#include "mixture/init/centres.h"
 
 unsigned bmx_given_parameters(const bmx_parameters *given)
 {
@@ -77,8 +76,7 @@ static bmx_status make_outline(const bmx_job *job, const bmx_columns *columns,
         if (k == 1)
             memcpy(centres, columns->means, d * sizeof *centres);
         else
-            status = bmx_pick_centres(job, plan->kind, k, plan->seed, plan->restart,
-                                      bmx_columns_extent(columns), centres);
+            status = bmx_pick_centres(job, plan->seeding, k, bmx_columns_extent(columns), centres);
     }
     if (status == BMX_OK)
         status = create_model(job, &parameters, model);
@@ -107,7 +105,7 @@ bmx_status bmx_start_em(bmx_em *em, const bmx_job *job, const bmx_m_step *m_step
 {
     const unsigned given = bmx_given_parameters(&plan->given);
     bmx_model *outline = NULL;
-    bmx_status status = make_outline(job, columns, plan, m_step->reg.added, &outline);
+    bmx_status status = make_outline(job, columns, plan, bmx_reg_values(m_step->reg), &outline);
     if (status != BMX_OK)
         return status;
     outline->form = plan->form;

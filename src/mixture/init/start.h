@@ -2,16 +2,14 @@
 #ifndef BMX_MIXTURE_START_H
 #define BMX_MIXTURE_START_H
 
-#include "bellmix/fit.h"
 #include "mixture/em/driver.h"
+#include "mixture/init/centres.h"
 #include "mixture/init/columns.h"
 
 typedef struct {
     const bmx_form_entry *form;
     size_t k;
-    bmx_start kind;
-    uint64_t seed;
-    size_t restart;
+    bmx_seeding seeding;
     bmx_parameters given; /* all null if none is */
 } bmx_start_plan;
 

@@ -44,7 +44,7 @@ bmx_status bmx_first_row(const bmx_job *job, double *out)
 }
 
 bmx_status bmx_subset_open(bmx_subset *s, const bmx_job *job, size_t most, bmx_extent extent,
-                           bmx_random *random)
+                           bmx_random *random, bmx_place place)
 {
     const size_t d = job->rows.n_columns;
     s->n = bmx_min(job->n_positive, most);
@@ -69,7 +69,12 @@ bmx_status bmx_subset_open(bmx_subset *s, const bmx_job *job, size_t most, bmx_e
                            .n_columns = d,
                            .weights = s->weights,
                            .missing = job->rows.missing};
-    status = bmx_job_init(&s->job, &rows, &job->compute, d);
+    bmx_compute compute = job->compute;
+    if (place == BMX_ON_HOST) {
+        compute.device = NULL;
+        compute.queue = NULL;
+    }
+    status = bmx_job_init(&s->job, &rows, &compute, d);
     return status == BMX_OK ? bmx_job_open(&s->job, true) : status;
 }
 

@@ -13,9 +13,12 @@ typedef struct {
     double *cumulative; /* running sums of the weights */
 } bmx_subset;
 
-/* Takes up to `most` rows. `s` arrives zeroed; close it whatever this returns. */
+typedef enum { BMX_ON_DEVICE, BMX_ON_HOST } bmx_place;
+
+/* Takes up to `most` rows, and opens them on the job's device or on the CPU. `s` arrives zeroed;
+ * close it whatever this returns. */
 bmx_status bmx_subset_open(bmx_subset *s, const bmx_job *job, size_t most, bmx_extent extent,
-                           bmx_random *random);
+                           bmx_random *random, bmx_place place);
 
 void bmx_subset_close(bmx_subset *s);
 

@@ -2,14 +2,9 @@
 #ifndef BMX_MIXTURE_M_STEP_H
 #define BMX_MIXTURE_M_STEP_H
 
+#include "mixture/m_step/floor.h"
 #include "mixture/model/stats.h"
 #include "mixture/rows/job.h"
-
-/* What is added to the variances. */
-typedef struct {
-    const double *added; /* [d] */
-    bool grows;          /* as far as a factorisation needs */
-} bmx_reg;
 
 /* What an M-step adds to the statistics of a pass. The E-step need not mend errors that are far
  * smaller. All zero means nothing. */
@@ -26,7 +21,7 @@ typedef struct {
     bmx_stats *stats;       /* may be added to */
     bool hard;              /* they are of groups of rows, so there is no objective */
     bmx_model *next;        /* of the same shape; all but its names is to be filled */
-    uint8_t *conditions;    /* [k] to be set to BMX_REGULARIZED or 0 */
+    uint8_t *conditions;    /* [k] to be set: BMX_STARVED and BMX_REGULARIZED */
     double objective;       /* to be set to what EM raises */
 } bmx_step;
 
@@ -34,12 +29,22 @@ typedef struct {
 typedef struct bmx_m_step bmx_m_step;
 struct bmx_m_step {
     bmx_status (*estimate)(const bmx_m_step *self, bmx_step *step);
+    /* Null, or makes an ordinary model, of rows of that weight, like those that `estimate` gives.
+     */
+    bmx_status (*adopt)(const bmx_m_step *self, double total_weight, bmx_model *model);
     /* Null, or how much of a change in the objective rounding could explain. */
     double (*noise)(const bmx_job *job, const bmx_model *model);
+    bool totals; /* the objective is of all the rows together, and not a mean */
     bmx_reg reg;
     unsigned freeze;
     bmx_pseudo_counts pseudo_counts;
     const void *state;
 };
+
+/* How many nats a unit of the objective is. */
+static inline double bmx_nats_per_unit(const bmx_m_step *m_step, const bmx_job *job)
+{
+    return m_step->totals ? 1 : job->total_weight;
+}
 
 #endif

@@ -10,15 +10,14 @@
 #include "core/threads.h"
 #include "mixture/model/covariance.h"
 
-static const double AUTO_REG = 1e-6;
-
 typedef struct {
     const bmx_model *old;
     const bmx_sums *sums;
     bmx_model *next;
     bmx_reg reg;
     unsigned freeze;
-    double empty;
+    bool hard;
+    double empty, n_rows;
     uint8_t *conditions;
 } update;
 
@@ -87,8 +86,8 @@ static void estimate_covariance(const update *u, size_t j, double *scratch)
     }
     const double inverse = 1 / count;
     for (size_t a = 0; a < d; a++)
-        scatter[a * step] =
-            (scatter[a * step] < 0 ? 0 : scatter[a * step] * inverse) + u->reg.added[a];
+        scatter[a * step] = (scatter[a * step] < 0 ? 0 : scatter[a * step] * inverse) +
+                            (u->reg.added ? u->reg.added[a] : 0);
     if (bmx_is_matrix(type)) {
         for (size_t a = 0; a < d; a++)
             for (size_t b = 0; b < a; b++)
@@ -101,47 +100,23 @@ static void estimate_covariance(const update *u, size_t j, double *scratch)
     }
 }
 
-/* Adds ever larger fractions of each variance to it, until covariance j can be factored. */
-static bool grow_until_factored(const update *u, size_t j, double *scratch)
-{
-    const bmx_covariance type = u->old->covariance;
-    const size_t d = u->old->d, step = bmx_diagonal_step(type, d);
-    double *covariance = u->next->covariances + bmx_covariance_offset(type, d, j);
-    for (int power = -13; power <= 0; power++) {
-        for (size_t a = 0; a < (step ? d : 1); a++) {
-            double *variance = covariance + a * step;
-            *variance = *variance > 0 ? *variance * (1 + pow(10, power)) : AUTO_REG;
-        }
-        if (bmx_covariance_factor(u->next, j, scratch))
-            return true;
-    }
-    return false;
-}
-
 static bool keeps_covariance(const update *u, size_t j)
 {
     return u->freeze & BMX_FREEZE_COVARIANCES ||
            (u->old->covariance != BMX_TIED && u->sums->counts[j] < u->empty);
 }
 
-static void copy_covariance(const update *u, size_t j)
-{
-    const bmx_model *old = u->old;
-    const size_t at = bmx_covariance_offset(old->covariance, old->d, j);
-    const size_t size = bmx_covariance_count(old->covariance, 1, old->d) * sizeof(double);
-    const size_t sharing = (bmx_sharers_end(old, j) - j) * sizeof(double);
-    memcpy(u->next->covariances + at, old->covariances + at, size);
-    memcpy(u->next->factors + at, old->factors + at, size);
-    memcpy(u->next->log_dets + j, old->log_dets + j, sharing);
-    memcpy(u->next->condition_numbers + j, old->condition_numbers + j, sharing);
-}
-
 static bool factor_covariance(const update *u, size_t j, double *scratch)
 {
-    if (bmx_covariance_factor(u->next, j, scratch))
-        return true;
-    memset(u->conditions + j, BMX_REGULARIZED, bmx_sharers_end(u->old, j) - j);
-    return u->reg.grows && grow_until_factored(u, j, scratch);
+    if (!u->reg.floors)
+        return bmx_covariance_factor(u->next, j, scratch);
+    const double n_rows = u->n_rows * (u->old->covariance == BMX_TIED ? 1 : u->next->weights[j]);
+    bool singular;
+    const bool ok =
+        bmx_factor_floored(u->reg, u->hard ? NULL : u->old, n_rows, u->next, j, scratch, &singular);
+    for (size_t c = j; singular && c < bmx_sharers_end(u->old, j); c++)
+        u->conditions[c] |= BMX_REGULARIZED;
+    return ok;
 }
 
 /* A visit to every component, which estimates, or factors, or does both. */
@@ -168,7 +143,7 @@ static bool fails_to_update(void *context, size_t j, size_t thread)
     if (j >= bmx_n_covariances(u->old))
         return false;
     if (s->estimates && keeps_covariance(u, j)) {
-        copy_covariance(u, j);
+        bmx_covariance_copy(u->old, j, u->next);
         return false;
     }
     if (s->estimates)
@@ -191,16 +166,19 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
                       .next = step->next,
                       .reg = self->reg,
                       .freeze = self->freeze,
+                      .hard = step->hard,
+                      .n_rows = step->stats->n_rows,
                       .empty = fmax(bmx_empty_count(step->stats), DBL_MIN),
                       .conditions = step->conditions};
-    const size_t room = bmx_round_up(bmx_max(bmx_covariance_scratch(model), 3 * d), 8) + 8;
+    const size_t room = bmx_round_up(bmx_max(bmx_floor_scratch(model), 3 * d), 8) + 8;
     const size_t cost_each = bmx_is_matrix(model->covariance) ? 4 * d * d * (d + 60) : 400 * d;
     const int threads = bmx_thread_count(step->compute, count, (double)count * (double)cost_each);
     double *scratch = bmx_alloc(room * (size_t)threads, sizeof *scratch);
     if (!scratch)
         return bmx_fail_memory("the M-step");
 
-    memset(u.conditions, 0, k);
+    for (size_t j = 0; j < k; j++)
+        u.conditions[j] = u.sums->counts[j] < 0.5 * bmx_row_unit(step->stats) ? BMX_STARVED : 0;
     update_weights(&u);
     const bool constrained = model->form->constrain && !(u.freeze & BMX_FREEZE_COVARIANCES);
     sweep all = {&u, step->compute, true, !constrained, .scratch = scratch, .room = room};
@@ -221,7 +199,7 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
             "are too few, repeated or collinear; raise reg_covar, make it automatic, or "
             "fit fewer components",
             failed);
-    memcpy(u.next->reg, u.reg.added, d * sizeof(double));
+    memcpy(u.next->reg, bmx_reg_values(u.reg), d * sizeof(double));
     u.next->has_reg = true;
     bmx_model_derive(u.next);
     step->objective = u.sums->log_likelihood / step->stats->total_weight;
@@ -236,18 +214,4 @@ bmx_status bmx_check_update_options(double reg_covar, unsigned freeze)
     if (freeze > (BMX_FREEZE_WEIGHTS | BMX_FREEZE_MEANS | BMX_FREEZE_COVARIANCES))
         return bmx_fail(BMX_ERR_ARGUMENT, "freeze is %u, which has unknown bits", freeze);
     return BMX_OK;
-}
-
-bmx_reg bmx_resolve_reg(double reg_covar, const double *carried, const double *variances, size_t d,
-                        double *added)
-{
-    for (size_t a = 0; a < d; a++) {
-        if (reg_covar != BMX_REG_AUTO)
-            added[a] = reg_covar;
-        else if (carried)
-            added[a] = carried[a];
-        else
-            added[a] = AUTO_REG * (variances[a] > 0 && variances[a] < 1 ? variances[a] : 1);
-    }
-    return (bmx_reg){.added = added, .grows = reg_covar == BMX_REG_AUTO};
 }

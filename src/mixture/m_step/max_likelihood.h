@@ -6,11 +6,6 @@
 
 bmx_status bmx_check_update_options(double reg_covar, unsigned freeze);
 
-/* Fills [d] `added` from the option, else from `carried` if that is not null, else from the
- * columns' variances, which are read only then. */
-bmx_reg bmx_resolve_reg(double reg_covar, const double *carried, const double *variances, size_t d,
-                        double *added);
-
 /* Its objective is the mean log density. */
 bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step);
 

@@ -76,7 +76,7 @@ static void blend(const update *u, size_t j, double *scratch)
         for (size_t c = 0; matrix && c < a; c++)
             line[c] += p->covariance[a * d + c] + (far * apart[c] - first[a] * shift[c]);
         line[a] -= first[a] * shift[a];
-        line[a] += p->covariance[a * step] + far * apart[a] + count * u->reg[a];
+        line[a] += p->covariance[a * step] + far * apart[a] + (u->reg ? count * u->reg[a] : 0);
     }
 }
 
@@ -188,12 +188,15 @@ static bmx_status estimate(const bmx_m_step *self, bmx_step *step)
            bmx_second_count(next->covariance, k, d) * sizeof(double));
     bmx_visit_all(threads, count, blend_sharers, &u);
     inner.stats->n_rows = 1; /* with no total weight, so that no component counts as empty */
-    const bmx_m_step plain = bmx_max_likelihood((bmx_reg){bayes->zeros, bayes->grows}, 0);
+    const bmx_m_step plain = bmx_max_likelihood(bayes->floor, 0);
     status = bmx_maximize_likelihood(&plain, &inner);
     if (status == BMX_OK) {
-        memcpy(next->reg, self->reg.added, d * sizeof(double));
-        for (size_t j = 0; j < k; j++)
+        memcpy(next->reg, bmx_reg_values(self->reg), d * sizeof(double));
+        for (size_t j = 0; j < k; j++) {
             next->weights[j] = fmax(counts[j] / total, DBL_MIN);
+            step->conditions[j] &= ~BMX_STARVED;
+            step->conditions[j] |= counts[j] < 0.5 * bmx_row_unit(step->stats) ? BMX_STARVED : 0;
+        }
         if (!step->hard)
             step->objective = entropy_of(&u) + bmx_posterior_terms(next, &u.posterior);
         bmx_offset_determinants(next, &u.posterior);
@@ -203,6 +206,25 @@ static bmx_status estimate(const bmx_m_step *self, bmx_step *step)
     return status;
 }
 
+static bmx_status adopt(const bmx_m_step *self, double total_weight, bmx_model *model)
+{
+    const bmx_bayes *bayes = self->state;
+    double *values = bmx_alloc(5 * model->k, sizeof *values);
+    if (!values)
+        return bmx_fail_memory("the posterior");
+    for (size_t j = 0; j < model->k; j++) {
+        model->weights[j] = fmax(model->weights[j], DBL_MIN);
+        values[j] = model->weights[j] * total_weight;
+    }
+    for (size_t j = 0; j < bmx_n_covariances(model); j++)
+        bmx_covariance_measure(model, j);
+    const bmx_posterior posterior =
+        find_posterior(&bayes->prior, model->covariance, model->k, values);
+    bmx_offset_determinants(model, &posterior);
+    free(values);
+    return BMX_OK;
+}
+
 bmx_m_step bmx_variational(const bmx_bayes *bayes, bmx_reg reg)
 {
     const bmx_prior *p = &bayes->prior;
@@ -210,7 +232,9 @@ bmx_m_step bmx_variational(const bmx_bayes *bayes, bmx_reg reg)
         fmin(fmin(p->mean_precision, p->degrees_of_freedom), p->weight_concentration);
     return (bmx_m_step){
         .estimate = estimate,
+        .adopt = adopt,
         .noise = noise,
+        .totals = true,
         .reg = reg,
         .pseudo_counts = {.prior_count = fmin(count, 1), .prior_scatter = bayes->scatter},
         .state = bayes};

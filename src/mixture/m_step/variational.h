@@ -10,10 +10,9 @@
 #include "mixture/m_step/m_step.h"
 
 typedef struct {
-    bmx_prior prior;     /* with nothing left to a default */
-    bool grows;          /* as in bmx_reg; the rows' own covariance can be singular */
-    double *scatter;     /* [d] the diagonal of the prior's covariance */
-    const double *zeros; /* [d] */
+    bmx_prior prior; /* with nothing left to a default */
+    bmx_reg floor;   /* for the posterior; the rows' own covariance, as a prior, can be singular */
+    double *scatter; /* [d] the diagonal of the prior's covariance */
 } bmx_bayes;
 
 /* Its objective is the lower bound of all the rows together. `bayes` must outlive it. */

@@ -84,6 +84,30 @@ bool bmx_covariance_factor(bmx_model *model, size_t j, double *scratch)
     return bmx_covariance_measure(model, j);
 }
 
+void bmx_covariance_copy(const bmx_model *from, size_t j, bmx_model *to)
+{
+    const size_t at = offset(from, j), size = span(from) * sizeof(double);
+    const size_t sharing = (bmx_sharers_end(from, j) - j) * sizeof(double);
+    memcpy(to->covariances + at, from->covariances + at, size);
+    memcpy(to->factors + at, from->factors + at, size);
+    memcpy(to->log_dets + j, from->log_dets + j, sharing);
+    memcpy(to->condition_numbers + j, from->condition_numbers + j, sharing);
+}
+
+double bmx_whiten(const bmx_model *model, size_t j, double *x)
+{
+    const size_t d = model->d, step = bmx_diagonal_step(model->covariance, d);
+    const double *factor = model->factors + offset(model, j);
+    double squares = 0;
+    for (size_t a = d; a-- > 0;) {
+        x[a] *= factor[a * step];
+        for (size_t b = 0; bmx_is_matrix(model->covariance) && b < a; b++)
+            x[a] += factor[a * d + b] * x[b];
+        squares += x[a] * x[a];
+    }
+    return squares;
+}
+
 /* `covariance` arrives holding the precision P. With J the matrix that reverses the columns, and
  * R'R = J P J by Cholesky, the factor is W = J R J: it is lower triangular, and W'W = P. */
 static bool from_precision(double *covariance, double *factor, size_t d, double *scratch)

@@ -19,6 +19,20 @@ bool bmx_covariance_measure(bmx_model *model, size_t j);
 /* Sets the condition number from covariance j and factor j. False if it is not finite. */
 bool bmx_covariance_set_condition(bmx_model *model, size_t j);
 
+/* Copies covariance j with all that follows from it, between models of one shape. */
+void bmx_covariance_copy(const bmx_model *from, size_t j, bmx_model *to);
+
+/* Multiplies [d] `x` by component j's factor, and returns its squared length then. */
+double bmx_whiten(const bmx_model *model, size_t j, double *x);
+
+/* Column a's variance given the columns before it. Without matrices, that is its own. */
+static inline double bmx_pivot(const bmx_model *model, size_t j, size_t a)
+{
+    const double factor = model->factors[bmx_covariance_offset(model->covariance, model->d, j) +
+                                         a * bmx_diagonal_step(model->covariance, model->d)];
+    return 1 / (factor * factor);
+}
+
 /* How many values of scratch a factorisation needs. */
 static inline size_t bmx_covariance_scratch(const bmx_model *model)
 {

@@ -21,7 +21,10 @@ static inline bool bmx_m_step_needs_float64(bmx_status status, const bmx_model *
         return false;
     if (status != BMX_OK)
         return status == BMX_ERR_NOT_POSITIVE_DEFINITE;
-    return bmx_model_needs_float64(next) || memchr(conditions, BMX_REGULARIZED, next->k);
+    for (size_t j = 0; j < next->k; j++)
+        if (conditions[j] & BMX_REGULARIZED)
+            return true;
+    return bmx_model_needs_float64(next);
 }
 
 /* Missing values are predicted from the whitened observed columns. That magnifies the rounding of

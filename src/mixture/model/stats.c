@@ -31,6 +31,18 @@ void bmx_sums_scale(bmx_sums *sums, double scale)
     sums->log_likelihood *= scale;
 }
 
+void bmx_scale_component(bmx_sums *sums, size_t j, double scale)
+{
+    const size_t count =
+        sums->covariance == BMX_TIED && j > 0 ? 0 : bmx_second_count(sums->covariance, 1, sums->d);
+    double *first = sums->first + j * sums->d, *second = bmx_second(sums, j);
+    sums->counts[j] *= scale;
+    for (size_t a = 0; a < sums->d; a++)
+        first[a] *= scale;
+    for (size_t a = 0; a < count; a++)
+        second[a] *= scale;
+}
+
 bmx_status bmx_stats_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_stats **stats)
 {
     bmx_stats *made = bmx_alloc(1, sizeof *made);

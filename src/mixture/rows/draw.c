@@ -39,10 +39,22 @@ bmx_status bmx_find_chances(const bmx_job *job, bmx_extent extent, bmx_chances *
         bmx_alloc(rows->n_rows, bmx_max(bmx_dtype_size(rows->dtype), sizeof(float)));
     if (!chances->distances)
         return bmx_fail_memory("the start's sample");
-    double values[4];
-    const bmx_mixture ball = bmx_balls(extent.mean, 1, rows->n_columns, extent.variance, values);
+    const size_t d = rows->n_columns;
+    double values[4], *factors = extent.variances ? bmx_alloc(d, sizeof *factors) : NULL;
+    if (extent.variances && !factors)
+        return bmx_fail_memory("the start's sample");
+    bmx_mixture gaussian = bmx_balls(extent.mean, 1, d, extent.variance, values);
+    if (factors) {
+        for (size_t a = 0; a < d; a++)
+            factors[a] = 1 / sqrt(extent.variances[a]);
+        gaussian.covariance = BMX_DIAG;
+        gaussian.covariances = extent.variances;
+        gaussian.factors = factors;
+    }
     const bmx_outputs outputs = {.size = sizeof outputs, .mahalanobis = chances->distances};
-    return job->backend->evaluate(job->session, &ball, &outputs, NULL);
+    const bmx_status status = job->backend->evaluate(job->session, &gaussian, &outputs, NULL);
+    free(factors);
+    return status;
 }
 
 double bmx_total_chance(const bmx_chances *chances)

@@ -9,6 +9,7 @@
 typedef struct {
     const double *mean;
     double variance;
+    const double *variances; /* null, or [d] to measure each column in its own unit */
 } bmx_extent;
 
 typedef struct {

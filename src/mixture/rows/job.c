@@ -92,6 +92,8 @@ static bmx_status take_weights(bmx_job *job)
     job->total_weight = total;
     job->largest_weight = largest;
     job->weight_scale = largest > 0 ? largest : 1;
+    if (job->aligned)
+        job->weight_scale = ldexp(1, ilogb(job->weight_scale)); /* which changes no digit */
     job->n_positive = 0;
     for (size_t i = 0; i < n; i++) {
         scaled[i] = weights[i] / job->weight_scale;

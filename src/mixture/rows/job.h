@@ -18,7 +18,10 @@ typedef struct {
     int device_index;
     bool wants_digest; /* set it before opening */
     bool checks_late;  /* likewise, if a pass follows that may fail half way */
-    uint64_t digest;   /* the rows' checksum, if wanted */
+    /* Float32 sums round alike however the rows are cut into blocks. An accelerated fit would
+     * magnify a difference. */
+    bool aligned;
+    uint64_t digest; /* the rows' checksum, if wanted */
 } bmx_job;
 
 /* Checks the arguments, but reads no row. `d` is the number of columns required, or 0 for any.

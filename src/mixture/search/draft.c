@@ -54,21 +54,56 @@ void bmx_draft_add(bmx_draft *draft, bmx_draft_part part)
     }
 }
 
-void bmx_draft_add_all(bmx_draft *draft, const bmx_model *model, size_t except, double fraction,
-                       const bmx_sample_rows *source)
+void bmx_draft_add_others(bmx_draft *draft, const bmx_model *model, size_t except, size_t nor,
+                          const bmx_search_sample *source)
 {
     for (size_t j = 0; j < model->k; j++)
-        if (j != except)
-            bmx_draft_add(draft,
-                          (bmx_draft_part){model, j, fraction * model->weights[j], 1, source});
+        if (j != except && j != nor)
+            bmx_draft_add(draft, (bmx_draft_part){model, j, model->weights[j], 1, source});
+}
+
+void bmx_draft_move(bmx_draft *draft, const double *direction, double shift, double stretch)
+{
+    bmx_model *m = draft->model;
+    const size_t j = draft->count - 1, d = m->d;
+    double *covariance = m->covariances + bmx_covariance_offset(m->covariance, d, j);
+    for (size_t a = 0; a < d; a++) {
+        const double along = stretch * direction[a];
+        m->means[j * d + a] += shift * direction[a];
+        for (size_t b = 0; m->covariance == BMX_FULL && b < d; b++)
+            covariance[a * d + b] += stretch * (direction[a] * direction[b]);
+        if (m->covariance == BMX_DIAG)
+            covariance[a] += along * direction[a];
+        if (m->covariance == BMX_SPHERICAL)
+            *covariance += along * direction[a] / (double)d;
+    }
+}
+
+void bmx_draft_add_merged(bmx_draft *draft, const bmx_model *from, size_t i, size_t j,
+                          double *apart)
+{
+    const size_t d = from->d, count = bmx_covariance_count(from->covariance, 1, d);
+    const double weight = from->weights[i] + from->weights[j];
+    const double fraction = weight > 0 ? from->weights[j] / weight : 0;
+    double *covariance =
+        draft->model->covariances + bmx_covariance_offset(from->covariance, d, draft->count);
+    const double *other = from->covariances + bmx_covariance_offset(from->covariance, d, j);
+    bmx_draft_add(draft, (bmx_draft_part){from, i, weight, 1, NULL});
+    for (size_t c = 0; from->covariance != BMX_TIED && c < count; c++)
+        covariance[c] += fraction * (other[c] - covariance[c]);
+    for (size_t a = 0; a < d; a++)
+        apart[a] = from->means[j * d + a] - from->means[i * d + a];
+    bmx_draft_move(draft, apart, fraction, fraction * (1 - fraction));
 }
 
 bmx_status bmx_draft_finish(bmx_draft *draft, bmx_model **model)
 {
     bmx_model *m = draft->model;
+    while (draft->count > 0 && draft->count < m->k)
+        bmx_draft_add(draft, (bmx_draft_part){m, 0, 0, 1, NULL});
     double *scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof *scratch);
     const bmx_status status = scratch ? BMX_OK : bmx_fail_memory("the start");
-    const bool sound = scratch && bmx_model_complete(m, scratch);
+    const bool sound = scratch && draft->count > 0 && bmx_model_complete(m, scratch);
     free(scratch);
     if (!sound)
         bmx_model_free(m);
@@ -76,13 +111,54 @@ bmx_status bmx_draft_finish(bmx_draft *draft, bmx_model **model)
     return status;
 }
 
-bmx_status bmx_recast(const bmx_model *from, const bmx_form_entry *form,
-                      const bmx_sample_rows *source, bmx_model **model)
+bmx_status bmx_recast(const bmx_model *from, const bmx_form_entry *form, size_t k,
+                      const bmx_search_sample *source, bmx_model **model)
 {
     bmx_draft draft;
-    const bmx_status status = bmx_draft_begin(&draft, form, from->k, from->d);
+    const bmx_status status = bmx_draft_begin(&draft, form, k, from->d);
     if (status != BMX_OK)
         return status;
-    bmx_draft_add_all(&draft, from, SIZE_MAX, 1, source);
+    bmx_draft_add_others(&draft, from, SIZE_MAX, SIZE_MAX, source);
     return bmx_draft_finish(&draft, model);
+}
+
+/* Weights that agree in float32 tie, and the first column's mean decides. */
+static int compare_parts(const void *first, const void *second)
+{
+    const bmx_draft_part *a = first, *b = second;
+    const double *means = a->model->means;
+    const double x = means[a->index * a->model->d], y = means[b->index * a->model->d];
+    if ((float)a->weight != (float)b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return x < y || (x == y && a->index < b->index) ? -1 : 1;
+}
+
+bmx_status bmx_sort_components(bmx_model **model)
+{
+    const bmx_model *from = *model;
+    const size_t d = from->d, size = bmx_covariance_count(from->covariance, 1, d) * sizeof(double);
+    bmx_model *to = NULL;
+    bmx_draft_part *parts = bmx_alloc(from->k, sizeof *parts);
+    const bmx_status status = parts ? bmx_model_copy(from, &to) : bmx_fail_memory("the model");
+    for (size_t j = 0; status == BMX_OK && j < from->k; j++)
+        parts[j] = (bmx_draft_part){from, j, from->weights[j], 1, NULL};
+    if (status == BMX_OK)
+        qsort(parts, from->k, sizeof *parts, compare_parts);
+    for (size_t j = 0; status == BMX_OK && j < from->k; j++) {
+        const size_t i = parts[j].index, here = bmx_covariance_offset(from->covariance, d, j),
+                     there = bmx_covariance_offset(from->covariance, d, i);
+        to->weights[j] = from->weights[i];
+        to->log_dets[j] = from->log_dets[i];
+        to->condition_numbers[j] = from->condition_numbers[i];
+        memcpy(to->means + j * d, from->means + i * d, d * sizeof(double));
+        memcpy(to->covariances + here, from->covariances + there, size);
+        memcpy(to->factors + here, from->factors + there, size);
+    }
+    if (status == BMX_OK) {
+        bmx_model_derive(to);
+        bmx_model_swap(model, &to);
+    }
+    bmx_model_free(to);
+    free(parts);
+    return status;
 }

@@ -1,89 +1,94 @@
 #include "mixture/search/race.h"
 
-#include <math.h>
-
 #include "core/memory.h"
 
 enum {
-    FIRST_HEAT = 3,  /* iterations for every start */
-    SECOND_HEAT = 6, /* for the better third */
-    LAP = 9,         /* between looks at a finalist */
-    FINALISTS = 2,
+    SECOND_HEAT = 6,    /* iterations for the better third */
+    LAP = 9,            /* between looks at a finalist */
     MOST_FINALISTS = 6, /* when they keep collapsing */
-    HOPE = 20,          /* iterations for which a trial is expected to keep its pace, at best */
 };
 
-/* Whether a is better than b: a flaw loses to none, and then the likelihood decides. */
-static bool beats(const bmx_trial *a, const bmx_trial *b, double margin)
+static bool is_ruled_out(const bmx_race_rules *rules, const bmx_trial *trial)
+{
+    return rules->strict && trial->verdict.count;
+}
+
+static bool beats(const bmx_race_rules *rules, const bmx_trial *a, const bmx_trial *b,
+                  double margin)
 {
     if (!a->model || !b->model)
         return a->model != NULL;
-    return !a->flaw != !b->flaw ? !a->flaw : a->course.objective > b->course.objective + margin;
+    if (is_ruled_out(rules, a) != is_ruled_out(rules, b))
+        return is_ruled_out(rules, b);
+    return a->score > b->score + margin;
 }
 
-/* Stable, so that ties fall the same way everywhere. */
-static void rank(bmx_trial *trials, size_t count)
+/* Stable, and blind to differences that rounding could make, so that ties fall the same way in any
+ * units and on any processor. */
+static void rank(const bmx_race_rules *rules, bmx_trial *trials, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
         const bmx_trial moving = trials[i];
         size_t at = i;
-        for (; at > 0 && beats(&moving, trials + at - 1, 0); at--)
+        for (; at > 0 && beats(rules, &moving, trials + at - 1, rules->margin / 100); at--)
             trials[at] = trials[at - 1];
         trials[at] = moving;
     }
 }
 
-static bool has_ended(const bmx_race_rules *c, const bmx_trial *trial)
+static bool goes_on(const bmx_race_rules *rules, const bmx_trial *trial, const bmx_trial *rival)
 {
-    return trial->course.converged || trial->course.n_iter >= c->max_iter;
+    if (bmx_trial_has_ended(&rules->track, trial) || is_ruled_out(rules, trial))
+        return false;
+    return !rival || !rival->model || is_ruled_out(rules, rival) || trial->pace == INFINITY ||
+           trial->score + rules->hope * trial->pace >= rival->score + rules->margin;
 }
 
-static bool is_hopeless(const bmx_race_rules *c, const bmx_trial *trial, const bmx_trial *rival)
-{
-    return trial->flaw ||
-           (rival && rival->model && !rival->flaw &&
-            trial->course.objective + HOPE * trial->pace < rival->course.objective + c->margin);
-}
-
-static bmx_status advance(const bmx_race_rules *c, size_t steps, bmx_trial *trial)
-{
-    const bmx_status status = bmx_advance(
-        c->job, c->limits->reg, bmx_min(steps, c->max_iter - trial->course.n_iter), c->tol, trial);
-    return status == BMX_OK ? bmx_judge(c->limits, c->job, false, trial) : status;
-}
-
-bmx_status bmx_finish(const bmx_race_rules *c, const bmx_trial *rival, bmx_trial *trial)
+bmx_status bmx_finish(bmx_race_rules *rules, const bmx_trial *rival, bmx_trial *trial)
 {
     bmx_status status = BMX_OK;
-    while (status == BMX_OK && !has_ended(c, trial) && !is_hopeless(c, trial, rival))
-        status = advance(c, LAP, trial);
-    if (status == BMX_OK && !trial->flaw && (!rival || beats(trial, rival, c->margin)))
-        status = bmx_judge(c->limits, c->job, true, trial);
-    return status;
+    while (status == BMX_OK && goes_on(rules, trial, rival))
+        status = bmx_advance(&rules->track, LAP, trial);
+    if (status != BMX_OK || trial->verdict.count ||
+        (rival && !beats(rules, trial, rival, rules->margin)))
+        return status;
+    const double remaining = rules->track.stopping.remaining;
+    if ((trial->verdict.precarious || rules->scrutinises_all) && rules->scrutiny > 0 &&
+        rules->scrutiny < remaining) {
+        rules->track.stopping.remaining = rules->scrutiny;
+        trial->course.converged = false;
+        while (status == BMX_OK && !trial->verdict.count &&
+               !bmx_trial_has_ended(&rules->track, trial))
+            status = bmx_advance(&rules->track, LAP, trial);
+        rules->track.stopping.remaining = remaining;
+    }
+    return status == BMX_OK && rules->strict ? bmx_settle_doubt(&rules->track, trial) : status;
 }
 
-static bmx_status heat(const bmx_race_rules *c, size_t steps, const bmx_trial *rival,
+static bmx_status heat(bmx_race_rules *rules, size_t steps, const bmx_trial *rival,
                        bmx_trial *trials, size_t count)
 {
     bmx_status status = BMX_OK;
     for (size_t i = 0; status == BMX_OK && i < count; i++)
-        if (!has_ended(c, trials + i) && !is_hopeless(c, trials + i, rival))
-            status = advance(c, steps, trials + i);
-    rank(trials, count);
+        if (goes_on(rules, trials + i, rival))
+            status = bmx_advance(&rules->track, steps, trials + i);
+    rank(rules, trials, count);
     return status;
 }
 
-bmx_status bmx_race(const bmx_race_rules *c, bmx_trial *trials, size_t count, bmx_trial *best)
+bmx_status bmx_race(bmx_race_rules *rules, bmx_trial *trials, size_t count, bmx_trial *best)
 {
-    bmx_status status = heat(c, FIRST_HEAT, best, trials, count);
+    bmx_status status = heat(rules, rules->heat, best, trials, count);
     if (status == BMX_OK)
-        status = heat(c, SECOND_HEAT, best, trials, bmx_min(count, bmx_max(count / 3, FINALISTS)));
+        status = heat(rules, SECOND_HEAT, best, trials,
+                      bmx_min(count, bmx_max(count / 3, bmx_max(rules->finalists, 2))));
     size_t sound = 0;
-    for (size_t i = 0; status == BMX_OK && i < bmx_min(count, MOST_FINALISTS) && sound < FINALISTS;
-         i++) {
-        status = bmx_finish(c, best, trials + i);
-        sound += !trials[i].flaw;
-        if (status == BMX_OK && beats(trials + i, best, c->margin)) {
+    for (size_t i = 0;
+         status == BMX_OK && i < bmx_min(count, MOST_FINALISTS) && sound < rules->finalists; i++) {
+        const size_t collapsed = trials[i].verdict.count;
+        status = bmx_finish(rules, best, trials + i);
+        sound += rules->strict ? !trials[i].verdict.count : trials[i].verdict.count <= collapsed;
+        if (status == BMX_OK && beats(rules, trials + i, best, rules->margin)) {
             const bmx_trial loser = *best;
             *best = trials[i];
             trials[i] = loser;

@@ -2,21 +2,27 @@
 #ifndef BMX_SEARCH_RACE_H
 #define BMX_SEARCH_RACE_H
 
-#include "mixture/search/collapse.h"
+#include "mixture/search/trial.h"
 
 typedef struct {
-    const bmx_job *job;
-    const bmx_limits *limits;
-    size_t max_iter;
-    double tol;
-    double margin; /* of mean log density: a fit that is ahead by less is the same one again */
+    bmx_track track;
+    double margin; /* of the score: a fit that is ahead by less is the same one again */
+    bool strict;   /* a collapsed fit loses to any sound one, whatever their scores */
+    /* A winner that is near a collapse goes on until this much remains, to show if it is one. */
+    double scrutiny;
+    bool scrutinises_all; /* near a collapse or not */
+    size_t heat;          /* iterations that every start gets */
+    size_t finalists;     /* that go on to the end */
+    double hope;          /* iterations for which a trial is expected to keep its pace, at best */
 } bmx_race_rules;
 
-/* Runs the trials, and swaps `best`, whose model may be null, with one that beats it. */
-bmx_status bmx_race(const bmx_race_rules *rules, bmx_trial *trials, size_t count, bmx_trial *best);
+#define BMX_USUAL_HOPE 20.0
 
-/* Takes a trial to its end, unless it collapses or cannot catch up with `rival`, which may be
+/* Runs the trials, and swaps `best`, whose model may be null, with one that beats it. */
+bmx_status bmx_race(bmx_race_rules *rules, bmx_trial *trials, size_t count, bmx_trial *best);
+
+/* Takes a trial to its end, unless it is ruled out or cannot catch up with `rival`, which may be
  * null. */
-bmx_status bmx_finish(const bmx_race_rules *rules, const bmx_trial *rival, bmx_trial *trial);
+bmx_status bmx_finish(bmx_race_rules *rules, const bmx_trial *rival, bmx_trial *trial);
 
 #endif

@@ -1,86 +1,106 @@
 #include "mixture/search/sample.h"
 
-#include <float.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "mixture/init/subset.h"
 
-static int compare(const void *a, const void *b)
+/* Whether float32, which is faster, would blur nothing that the columns are known to resolve. */
+static bool suits_float32(const bmx_limits *limits)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* Values that differ only as 0.1 + 0.2 does from 0.3 count as one. */
-static double least_step(double *values, size_t count, double epsilon)
-{
-    double least = INFINITY;
-    qsort(values, count, sizeof *values, compare);
-    for (size_t i = 1; i < count; i++)
-        if (values[i] - values[i - 1] > 4 * epsilon * fabs(values[i]))
-            least = fmin(least, values[i] - values[i - 1]);
-    return isfinite(least) ? least : 0;
-}
-
-/* A column that the sample has nothing of is taken as constant. */
-static void copy_column(const bmx_subset *from, size_t a, bmx_sample_rows *s, double *raw,
-                        double *standard, double *observed)
-{
-    const size_t d = s->rows.n_columns;
-    const bmx_dtype dtype = from->job.rows.dtype;
-    size_t count = 0;
-    for (size_t i = 0; i < from->n; i++) {
-        observed[count] = raw[i * d + a] = bmx_element(from->data, dtype, i * d + a);
-        count += !isnan(observed[count]);
+    for (size_t a = 0; a < limits->d; a++) {
+        const bmx_resolution *r = limits->columns + a;
+        const double size = fmax(fabs(r->least), fabs(r->greatest)), ulp = FLT_EPSILON * size;
+        const double pivot = limits->whole[1][a] > 0 ? limits->whole[1][a] : limits->whole[0][a];
+        if (size > 1e15 ||
+            (r->count > 1 && (r->finest < fmax(8 * ulp, 1e-15) || ulp * ulp > 1e-8 * pivot)))
+            return false;
     }
-    s->steps[a] = least_step(observed, count, dtype == BMX_FLOAT32 ? FLT_EPSILON / 2 : DBL_EPSILON);
+    return true;
+}
+
+/* From the sample alone, so that how the rows are cut into blocks cannot matter. `counts` is [d]
+ * scratch. A column that the sample has nothing of is taken as constant. */
+static void measure(const bmx_subset *from, const bmx_limits *limits, bmx_search_sample *s,
+                    double *counts)
+{
+    const size_t d = limits->d;
     for (size_t i = 0; i < from->n; i++) {
-        raw[i * d + a] = count ? raw[i * d + a] : s->means[a];
-        standard[i * d + a] = (raw[i * d + a] - s->means[a]) / s->deviations[a];
+        for (size_t a = 0; a < d; a++) {
+            const double x = bmx_element(from->data, from->job.rows.dtype, i * d + a);
+            const double apart = isnan(x) ? 0 : x - limits->means[a];
+            counts[a] += isnan(x) ? 0 : from->weights[i];
+            s->means[a] += from->weights[i] * apart;
+            s->deviations[a] += from->weights[i] * apart * apart;
+        }
+    }
+    for (size_t a = 0; a < d; a++) {
+        const double shift = counts[a] > 0 ? s->means[a] / counts[a] : 0;
+        const double variance = counts[a] > 0 ? s->deviations[a] / counts[a] - shift * shift : 0;
+        s->means[a] = limits->means[a] + shift;
+        s->deviations[a] =
+            variance > 2 * bmx_grain(limits->epsilon, s->means[a]) ? sqrt(variance) : 1;
     }
 }
 
-static bmx_status copy_subset(const bmx_job *job, const bmx_columns *columns,
-                              const bmx_subset *from, bmx_sample_rows *s)
+static bmx_status copy_subset(const bmx_job *job, const bmx_limits *limits, const bmx_subset *from,
+                              bmx_search_sample *s)
 {
-    const size_t n = from->n, d = job->rows.n_columns;
-    s->memory = bmx_alloc(3 * d + 2 * n * (d + 1), sizeof(double));
-    if (!s->memory)
+    const size_t n = from->n, d = limits->d;
+    const bmx_dtype given = job->rows.dtype;
+    const bmx_dtype dtype =
+        given != BMX_FLOAT64 || suits_float32(limits) ? BMX_FLOAT32 : BMX_FLOAT64;
+    s->means = s->memory[0] = bmx_alloc_zero(3 * d + n, sizeof(double));
+    char *raw = s->memory[1] = bmx_alloc(2 * n * d, bmx_dtype_size(dtype));
+    if (!s->means || !raw)
         return bmx_fail_memory("the sample");
-    s->means = s->memory;
     s->deviations = s->means + d;
-    s->steps = s->deviations + d;
-    double *raw = s->steps + d, *standard = raw + n * d, *weights = standard + n * d;
-    bool even = true;
+    double *counts = s->deviations + d, *weights = counts + d;
+    char *standard = raw + n * d * bmx_dtype_size(dtype);
+    measure(from, limits, s, counts);
+    bool ones = true;
     for (size_t i = 0; i < n; i++) {
-        weights[i] = from->weights[i] / from->cumulative[n - 1] * job->total_weight;
-        even &= weights[i] == weights[0];
+        weights[i] = from->weights[i] * (job->total_weight / from->cumulative[n - 1]);
+        ones &= weights[i] == 1;
+        for (size_t a = 0; a < d; a++) {
+            const double x =
+                counts[a] > 0 ? bmx_element(from->data, given, i * d + a) : s->means[a];
+            bmx_set_element(raw, dtype, i * d + a, x);
+            bmx_set_element(standard, dtype, i * d + a, (x - s->means[a]) / s->deviations[a]);
+        }
     }
     s->rows = s->standard = (bmx_rows){.size = sizeof s->rows,
                                        .data = raw,
+                                       .dtype = dtype,
                                        .n_rows = n,
                                        .n_columns = d,
-                                       .weights = even ? NULL : weights,
+                                       .weights = ones ? NULL : weights,
                                        .missing = job->rows.missing};
     s->standard.data = standard;
-    for (size_t a = 0; a < d; a++) {
-        s->means[a] = columns->means[a];
-        s->deviations[a] = columns->variances[a] > 0 ? sqrt(columns->variances[a]) : 1;
-        copy_column(from, a, s, raw, standard, weights + n);
-    }
     return BMX_OK;
 }
 
-bmx_status bmx_take_sample(const bmx_job *job, const bmx_columns *columns, size_t most,
-                           uint64_t seed, bmx_sample_rows *sample)
+bmx_status bmx_take_sample(const bmx_job *job, const bmx_limits *limits, size_t most, uint64_t seed,
+                           bmx_search_sample *sample)
 {
+    double *variances = bmx_alloc(limits->d, sizeof *variances);
+    if (!variances)
+        return bmx_fail_memory("the sample");
+    for (size_t a = 0; a < limits->d; a++)
+        variances[a] = fmax(limits->whole[0][a], limits->floors[0][a]);
     bmx_subset subset = {0};
     bmx_random random = bmx_random_stream(seed, 0);
-    bmx_status status = bmx_subset_open(&subset, job, most, bmx_columns_extent(columns), &random);
+    const bmx_extent extent = {limits->means, 1, variances};
+    bmx_status status = bmx_subset_open(&subset, job, most, extent, &random, BMX_ON_HOST);
     if (status == BMX_OK)
-        status = copy_subset(job, columns, &subset, sample);
+        status = copy_subset(job, limits, &subset, sample);
     bmx_subset_close(&subset);
+    free(variances);
     return status;
+}
+
+void bmx_search_sample_free(bmx_search_sample *sample)
+{
+    free(sample->memory[0]);
+    free(sample->memory[1]);
 }

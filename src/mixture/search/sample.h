@@ -1,20 +1,22 @@
-/* The rows that the search for starts works on: all of a small table, or a sample. */
+/* The rows that a search works on: all of a small table, or a sample. */
 #ifndef BMX_SEARCH_SAMPLE_H
 #define BMX_SEARCH_SAMPLE_H
 
-#include "mixture/init/columns.h"
+#include "mixture/init/subset.h"
+#include "mixture/m_step/limits.h"
 
-/* Float64 rows on the host, all of positive weight, as they are and standardised. */
+/* Rows on the host, all of positive weight, as they are and standardised. Their weights sum to
+ * those of all the rows. */
 typedef struct {
     bmx_rows rows, standard;
     double *means, *deviations; /* [d] that standardised them; 1 for a constant column */
-    double *steps; /* [d] the least difference between two values: what they are rounded to */
-    double *memory;
-} bmx_sample_rows;
+    void *memory[2];
+} bmx_search_sample;
 
-/* Takes at most `most` rows. Their weights sum to the job's. Release sample->memory with free(),
- * whatever this returns. */
-bmx_status bmx_take_sample(const bmx_job *job, const bmx_columns *columns, size_t most,
-                           uint64_t seed, bmx_sample_rows *sample);
+/* Takes at most `most` rows. `sample` arrives zeroed; free it whatever this returns. */
+bmx_status bmx_take_sample(const bmx_job *job, const bmx_limits *limits, size_t most, uint64_t seed,
+                           bmx_search_sample *sample);
+
+void bmx_search_sample_free(bmx_search_sample *sample);
 
 #endif

@@ -1,286 +1,381 @@
-/* The search goes in rounds. In the first, every cell races fresh starts. In each later one, it
- * races starts made from those of its neighbours that improved in the round before: the next k
- * down, the next k up, and the other types. A round reads only what the last one left, so its cells
- * run side by side, and the result does not depend on their order. */
+/* The search goes in rounds. In the first, every wanted cell races fresh starts. In each later one,
+ * a cell races starts made from those of its neighbours that improved in the round before: the next
+ * k down, the next k up, and the other forms. A round reads only what the last one left, so its
+ * cells run side by side, and the result does not depend on their order. */
 #include "mixture/search/search.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
-#include "mixture/search/starts.h"
+#include "mixture/model/covariance.h"
+#include "mixture/search/draft.h"
+#include "mixture/search/moves.h"
 
 enum {
     SMALLEST_SAMPLE = 2048,
     LARGEST_SAMPLE = 8192,
-    MAX_ROUNDS = 12,
-    OPEN_ROUNDS = 5, /* after these, only the leaders go on */
-    LEADERS = 6,
-    FINAL_LEADERS = 2,
-    FRESH_STARTS = 6,
-    GRID_STARTS = 96,
-    STARTS_FROM_NEIGHBOUR = 10,
+    MAX_ROUNDS = 60,
+    OPEN_ROUNDS = 5, /* after these, only a selection's leaders go on */
+    LEADERS = 8,
+    RESCUE_ROUNDS = 3,
+    DESPERATE_ROUNDS = 12,
+    HEAT = 4,        /* iterations that every start gets */
+    LLOYD_STEPS = 5, /* for a fresh start: variety counts for more than a tight k-means */
 };
 
-/* A table that takes fewer multiply-adds than this for each component gets twice the starts. */
-static const double CHEAP = 6e4;
+/* How many starts of each sort a cell gets in a round, and how many cuts a split tries. */
+enum { FRESH = 3, SPLITS = 1, MERGES = 2, RESEATS = 2, CUTS = 5, CUTS_OF_PAIRS = 4 };
 
-/* On all the rows, fits first go to this many times the tolerance, to see which need more. */
-static const double FIRST_SLACK = 100;
+/* A cell may spend this many multiply-adds, which is some tens of milliseconds, and two passes
+ * over all the rows besides. If that is too few passes over the sample, it gets fewer starts, or
+ * none if it is only there to help. */
+static const double ALLOWED_WORK = 1e9;
+enum { AMPLE_PASSES = 150, FEWEST_PASSES = 40 };
 
-/* Two fits whose log-likelihoods differ by less than this are taken for the same one. */
-static const double SAME_FIT = 0.02;
+/* Trials are compared to within this many nats, or some times that in a cell that only helps. */
+static const double COARSE_NATS = 0.3, HELPERS_SLACK = 3;
 
-/* A sample's optimum is not the whole's, so there is no point in finding it closely. */
-static const double SAMPLE_TOL = 2e-5;
+/* A fresh start can crawl a long way to a good optimum. */
+static const double FRESH_HOPE = 100;
 
-typedef struct {
-    const bmx_grid *grid;
-    const bmx_sample_rows *sample;
-    bmx_race_rules rules; /* without a job */
-    size_t effort, round;
-    bmx_cell **due; /* the cells of this round, the dearest first */
-} search;
+/* A pass of this many multiply-adds takes about a tenth of a millisecond. */
+static const double CHEAP_PASS = 2e6;
 
-static bmx_race_rules rules_for(const search *s, const bmx_job *job)
+/* Mean log densities of a float32 sample differ by this much for no reason. */
+static const double FLOAT32_NOISE = 1e-6;
+
+double bmx_rows_in_pass(const bmx_search *s)
 {
-    bmx_race_rules rules = s->rules;
-    rules.job = job;
-    return rules;
+    return (double)bmx_max(s->n_rows, SMALLEST_SAMPLE);
+}
+
+/* How many passes over the sample a cell may take. */
+static double allowance(const bmx_search *s, const bmx_cell *cell)
+{
+    const double n = (double)s->sample.rows.n_rows;
+    const double usual =
+        (s->plan.selects || s->plan.least_rows ? 4 : 1) * ALLOWED_WORK / cell->cost +
+        2 * (double)s->n_rows / n;
+    return fmin(usual, (double)s->plan.max_passes * bmx_rows_in_pass(s) / n);
+}
+
+/* How many starts of one sort a cell gets, of the `usual` number. */
+static size_t ration(const bmx_search *s, const bmx_cell *cell, double usual)
+{
+    return (size_t)fmax(
+        1, fmin(usual * (s->plan.selects ? 3 : 1), usual * allowance(s, cell) / AMPLE_PASSES));
+}
+
+bmx_race_rules bmx_search_rules(const bmx_search *s, const bmx_cell *cell, const bmx_job *job)
+{
+    const size_t p = bmx_count_parameters(bmx_find_form(cell->form), cell->k, s->limits->d, 0);
+    /* On a sample, each row stands for this many, and so does its noise. */
+    const double scale = s->limits->n_rows / (double)job->n_positive;
+    const double nats = fmax(COARSE_NATS, bmx_negligible_nats(p, s->n_rows)) *
+                        (job->n_positive < s->n_rows ? scale : 1);
+    return (bmx_race_rules){
+        {job,
+         s->limits,
+         s->plan.m_step,
+         {s->plan.max_iter, .remaining = nats * (cell->wanted ? 1 : HELPERS_SLACK)},
+         0},
+        .margin = fmax(nats, FLOAT32_NOISE * s->limits->n_rows),
+        .scrutiny =
+            cell->wanted ? bmx_negligible_nats(p, s->n_rows) / (s->plan.selects ? 10 : 1) : 0,
+        .scrutinises_all = s->plan.selects && cell->cost < CHEAP_PASS / 10,
+        .strict = s->plan.selects,
+        .heat = HEAT,
+        .hope = s->round == 0 ? FRESH_HOPE : BMX_USUAL_HOPE,
+        .finalists =
+            s->plan.selects || (s->round == 0 && allowance(s, cell) > AMPLE_PASSES) ? 2 : 1};
 }
 
 static bool has_news(const bmx_cell *cell)
 {
-    return cell->is_new && !cell->best.flaw;
+    return cell && cell->rise != 0;
 }
 
-static const bmx_cell *original(const bmx_cell *cell)
+static bmx_status split(const bmx_search *s, bmx_cell *cell, const bmx_race_rules *rules,
+                        const bmx_model *from, bool pairs, bmx_starts *starts)
 {
-    return cell->twin ? cell->twin : cell;
-}
-
-static bmx_status start_from_neighbours(const search *s, const bmx_cell *cell, bmx_starts *starts)
-{
-    const size_t at = (size_t)(cell - s->grid->cells), width = s->grid->n_types;
-    const size_t most = STARTS_FROM_NEIGHBOUR * s->effort;
-    bmx_status status = BMX_OK;
-    if (at >= width && has_news(original(cell - width)))
-        status = bmx_start_from(starts, original(cell - width)->best.model, most);
-    if (status == BMX_OK && at + width < s->grid->n_cells && has_news(cell + width))
-        status = bmx_start_from(starts, cell[width].best.model, most);
-    for (const bmx_cell *other = cell - at % width; other < cell - at % width + width; other++)
-        if (status == BMX_OK && other != cell && has_news(other))
-            status = bmx_start_from(starts, other->best.model, 1);
+    const double usual = pairs ? CUTS_OF_PAIRS : CUTS;
+    const bmx_split_effort effort = {rules, bmx_max(2, ration(s, cell, usual)),
+                                     ration(s, cell, SPLITS)};
+    double cost = 0;
+    const bmx_status status = bmx_start_by_splitting(starts, from, pairs, effort, &cost);
+    cell->n_passes += (size_t)(cost / cell->cost) + 2;
     return status;
 }
 
-/* In a small grid, fresh starts make up for the neighbours that a cell lacks. */
-static size_t count_fresh(const search *s, const bmx_cell *cell)
+/* With a prior, k is only a limit, so a fit's neighbours are made of the components that it uses.
+ */
+static bmx_status start_from_itself(const bmx_search *s, bmx_cell *cell,
+                                    const bmx_race_rules *rules, bmx_starts *starts)
 {
-    const size_t each =
-        bmx_min(bmx_max(FRESH_STARTS, GRID_STARTS / s->grid->n_cells), 4 * FRESH_STARTS);
-    return cell->k == 1 ? 1 : bmx_mul(each * s->effort, s->grid->options->restarts);
+    const bmx_model *from = cell->best.model;
+    size_t used = 0;
+    for (size_t j = 0; j < from->k; j++)
+        used += from->weights[j] * s->limits->n_rows >= 0.5;
+    bmx_draft draft;
+    bmx_model *core = NULL, *same = NULL;
+    bmx_status status = used ? bmx_draft_begin(&draft, from->form, used, from->d) : BMX_OK;
+    for (size_t j = 0; status == BMX_OK && j < from->k; j++)
+        if (from->weights[j] * s->limits->n_rows >= 0.5)
+            bmx_draft_add(&draft, (bmx_draft_part){from, j, from->weights[j], 1, NULL});
+    if (status == BMX_OK && used)
+        status = bmx_draft_finish(&draft, &core);
+    if (core)
+        status = bmx_recast(core, from->form, from->k, NULL, &same);
+    if (status == BMX_OK)
+        status = bmx_starts_add(starts, same);
+    if (status == BMX_OK && core && used > 1)
+        status = bmx_start_by_merging(starts, core, ration(s, cell, 2 * MERGES));
+    if (status == BMX_OK && core && used > 1)
+        status = split(s, cell, rules, core, true, starts);
+    if (status == BMX_OK && core && used < from->k)
+        status = split(s, cell, rules, core, false, starts);
+    bmx_model_free(core);
+    return status;
+}
+
+static bmx_status start_from_neighbours(const bmx_search *s, bmx_cell *cell,
+                                        const bmx_race_rules *rules, bmx_starts *starts)
+{
+    if (s->plan.m_step)
+        return start_from_itself(s, cell, rules, starts);
+    const bmx_cell *below = bmx_neighbour(&s->grid, cell, -1),
+                   *above = bmx_neighbour(&s->grid, cell, 1);
+    const bmx_cell *row = cell - (size_t)(cell - s->grid.cells) % s->grid.n_forms;
+    bmx_status status = BMX_OK;
+    if (has_news(below))
+        status = split(s, cell, rules, below->best.model, false, starts);
+    if (status == BMX_OK && cell->wanted && cell->rise != 0)
+        status = split(s, cell, rules, cell->best.model, true, starts);
+    if (status == BMX_OK && has_news(above) && (cell->wanted || above->wanted) && cell->k > 1)
+        status = bmx_start_by_merging(starts, above->best.model, ration(s, cell, MERGES));
+    for (const bmx_cell *other = row; cell->wanted && other < row + s->grid.n_forms; other++) {
+        bmx_model *model = NULL;
+        if (status == BMX_OK && other != cell && has_news(other))
+            status = bmx_recast(other->best.model, starts->form, cell->k, NULL, &model);
+        if (status == BMX_OK)
+            status = bmx_starts_add(starts, model);
+    }
+    return status;
+}
+
+/* For work on the sample, which is on the host, and so owes nothing to the caller's queue. */
+static bmx_compute compute_for(const bmx_job *job)
+{
+    bmx_compute compute = job->compute;
+    compute.queue = NULL;
+    return compute;
+}
+
+/* A wanted cell whose fit has collapsed tries again: for longer if no other has a sound one. */
+static bool needs_rescue(const bmx_search *s, const bmx_cell *cell)
+{
+    const size_t rounds = s->plan.selects && !s->has_sound_fit ? DESPERATE_ROUNDS : RESCUE_ROUNDS;
+    return cell->wanted && cell->k > 1 && cell->best.verdict.count && s->round < rounds;
 }
 
 static bmx_status search_cell(void *context, size_t index, const bmx_job *job)
 {
-    const search *s = context;
-    const bmx_select_options *options = s->grid->options;
+    const bmx_search *s = context;
     bmx_cell *cell = s->due[index];
-    const uint64_t stream = (uint64_t)s->round << 32 | cell->k << 2 | cell->covariance;
-    bmx_starts starts = {bmx_find_form(cell->covariance), cell->k, s->sample, job->compute,
-                         .random = bmx_random_stream(options->seed, stream)};
-    starts.compute.device = NULL;
-    starts.compute.queue = NULL;
-    const size_t fresh = count_fresh(s, cell);
-    bmx_status status = s->round == 0 ? bmx_start_afresh(&starts, options->start, fresh)
-                                      : start_from_neighbours(s, cell, &starts);
-    const bmx_race_rules rules = rules_for(s, job);
+    const uint64_t stream = (uint64_t)s->round << 40 | cell->k << 8 | cell->form;
+    bmx_starts starts = {bmx_find_form(cell->form),
+                         cell->k,
+                         s->plan.m_step != NULL,
+                         &s->sample,
+                         s->limits,
+                         compute_for(job),
+                         .random = bmx_random_stream(s->plan.seed, stream)};
+    bmx_race_rules rules = bmx_search_rules(s, cell, job);
+    /* Under a prior, fresh starts differ in how many components they use, which matters most. */
+    const size_t usual =
+        s->plan.m_step && allowance(s, cell) >= FEWEST_PASSES ? FRESH : ration(s, cell, FRESH);
+    const size_t fresh = cell->k == 1 ? 1 : bmx_mul(usual, s->plan.restarts);
+    bmx_status status = s->round == 0 ? bmx_start_afresh(&starts, s->plan.start, LLOYD_STEPS, fresh)
+                                      : start_from_neighbours(s, cell, &rules, &starts);
+    if (status == BMX_OK && needs_rescue(s, cell))
+        status = bmx_start_by_reseating(&starts, cell->best.model, ration(s, cell, RESEATS));
     cell->next = cell->best;
     if (status == BMX_OK)
         status = bmx_race(&rules, starts.trials, starts.count, &cell->next);
+    cell->n_passes += rules.track.n_passes + starts.count;
     for (size_t i = 0; i < starts.count; i++) {
-        if (starts.trials[i].flaw == BMX_FLAW_REPEATED_VALUES && cell->n_dropped++ == 0)
-            cell->column = starts.trials[i].column;
-        if (starts.trials[i].model == cell->best.model)
-            starts.trials[i].model = NULL; /* other cells may still be reading it */
+        const bmx_verdict *verdict = &starts.trials[i].verdict;
+        if (verdict->count && verdict->cause != BMX_CAUSE_FEW_ROWS && cell->n_dropped++ == 0)
+            cell->column = verdict->column;
+        /* Other cells may still be reading the old best. */
+        if (starts.trials[i].model != cell->best.model)
+            bmx_offer_rival(cell, starts.trials[i], rules.margin);
+        starts.trials[i].model = NULL;
     }
     bmx_starts_free(&starts);
     return status;
 }
 
-/* Carries a fit from the sample over to all the rows. */
-static bmx_status carry_over(void *context, size_t index, const bmx_job *job)
+bmx_status bmx_search_round(bmx_search *s, const bmx_workers *workers, size_t count, double until)
 {
-    const search *s = context;
-    bmx_race_rules rules = rules_for(s, job);
-    rules.tol *= FIRST_SLACK;
-    bmx_trial *best = &s->due[index]->best;
-    *best = bmx_trial_from(best->model);
-    return best->model ? bmx_finish(&rules, NULL, best) : BMX_OK;
-}
-
-static double bic_of(const search *s, const bmx_cell *cell)
-{
-    const double n = s->rules.limits->n_rows;
-    return cell->best.model && !cell->best.flaw
-               ? bmx_bic(cell->best.model, n * cell->best.course.objective, n)
-               : INFINITY;
-}
-
-/* By how much its log-likelihood would have to rise for it to lead by BIC or, if asked for, AIC. */
-static double lag_of(const search *s, const bmx_cell *cell)
-{
-    const double n = s->rules.limits->n_rows;
-    const double price = s->grid->options->criterion == BMX_AIC ? 1 : log(n) / 2;
-    const double own = (double)bmx_model_n_parameters(cell->best.model);
-    double lag = 0;
-    for (const bmx_cell *c = s->grid->cells; c < s->grid->cells + s->grid->n_cells; c++)
-        if (c->best.model && !c->best.flaw)
-            lag = fmax(lag, n * (c->best.course.objective - cell->best.course.objective) +
-                                price * (own - (double)bmx_model_n_parameters(c->best.model)));
-    return lag;
-}
-
-/* A fit that is behind may stop once it would need a thousand iterations to catch up. */
-static bmx_status polish(void *context, size_t index, const bmx_job *job)
-{
-    const search *s = context;
-    bmx_cell *cell = s->due[index];
-    bmx_race_rules rules = rules_for(s, job);
-    rules.tol = fmax(rules.tol, cell->lag / 1000 / rules.limits->n_rows);
-    if (!cell->best.model || cell->best.flaw || rules.tol >= FIRST_SLACK * s->rules.tol)
-        return BMX_OK;
-    cell->best.course.converged = false;
-    cell->best.course.change = INFINITY;
-    return bmx_finish(&rules, NULL, &cell->best);
-}
-
-/* Whether fewer than `places` cells have a lower BIC. One that has collapsed may yet do well. */
-static bool is_leading(const search *s, const bmx_cell *cell, size_t places)
-{
-    size_t ahead = 0;
-    for (size_t i = 0; i < s->grid->n_cells && ahead < places; i++)
-        ahead += bic_of(s, s->grid->cells + i) < bic_of(s, cell);
-    return ahead < places;
-}
-
-static size_t list_due(const search *s, size_t places, size_t least_k)
-{
-    size_t count = 0;
-    for (size_t i = s->grid->n_cells; i-- > 0;) {
-        bmx_cell *cell = s->grid->cells + i;
-        if (!cell->twin && cell->k >= least_k && cell->k <= s->sample->rows.n_rows &&
-            (places == SIZE_MAX || cell->best.flaw || is_leading(s, cell, places)))
-            s->due[count++] = cell;
-    }
-    return count;
-}
-
-/* `news` says whether any cell has improved. */
-static bmx_status run_round(search *s, const bmx_workers *workers, size_t places, double until,
-                            bool *news)
-{
-    const size_t count = list_due(s, places, s->round ? 2 : 1);
     const bmx_status status = bmx_workers_run(workers, search_cell, s, count, until);
-    *news = false;
-    for (bmx_cell *cell = s->grid->cells; cell < s->grid->cells + s->grid->n_cells; cell++) {
-        cell->is_new = cell->next.model && cell->next.model != cell->best.model;
-        if (cell->is_new) {
-            bmx_model_free(cell->best.model);
+    for (bmx_cell *cell = s->grid.cells; cell < s->grid.cells + s->grid.n_cells; cell++) {
+        cell->rise = 0;
+        if (cell->next.model && cell->next.model != cell->best.model) {
+            cell->rise =
+                cell->best.model ? fmax(cell->next.score - cell->best.score, DBL_MIN) : INFINITY;
+            bmx_offer_rival(cell, cell->best, 0);
             cell->best = cell->next;
         }
         cell->next.model = NULL;
-        *news |= has_news(cell);
+        s->has_sound_fit |= cell->wanted && cell->best.model && !cell->best.verdict.count;
     }
     s->round++;
     return status;
 }
 
-static bmx_status explore(search *s, const bmx_workers *workers, double until)
+static double bic_of(const bmx_search *s, const bmx_cell *cell)
+{
+    return cell->wanted && cell->best.model && !cell->best.verdict.count
+               ? bmx_bic(cell->best.model, cell->best.score, s->limits->n_rows)
+               : INFINITY;
+}
+
+/* Whether few cells have a lower BIC. */
+static bool is_leading(const bmx_search *s, const bmx_cell *cell)
+{
+    size_t ahead = 0;
+    for (size_t i = 0; cell && i < s->grid.n_cells && ahead < LEADERS; i++)
+        ahead += bic_of(s, s->grid.cells + i) < bic_of(s, cell);
+    return cell && ahead < LEADERS;
+}
+
+static bool is_due(const bmx_search *s, const bmx_cell *cell)
+{
+    if (cell->twin || cell->skipped)
+        return false;
+    if (s->round > 0 && (double)cell->n_passes >= allowance(s, cell))
+        return false;
+    if (s->round == 0 || needs_rescue(s, cell))
+        return cell->wanted;
+    if (s->plan.m_step)
+        return cell->rise != 0;
+    const bmx_cell *below = bmx_neighbour(&s->grid, cell, -1),
+                   *above = bmx_neighbour(&s->grid, cell, 1);
+    if (cell->k == 1)
+        return false;
+    if (s->round >= OPEN_ROUNDS && cell->wanted && !cell->best.verdict.count &&
+        !is_leading(s, cell))
+        return false;
+    const bmx_cell *row = cell - (size_t)(cell - s->grid.cells) % s->grid.n_forms;
+    bool news = (cell->wanted && cell->rise != 0) || has_news(below) || has_news(above);
+    for (const bmx_cell *other = row; other < row + s->grid.n_forms; other++)
+        news |= other != cell && has_news(other);
+    return news;
+}
+
+static bmx_status run_rounds(bmx_search *s, const bmx_workers *workers, double until)
 {
     bmx_status status = BMX_OK;
-    bool news = true;
-    while (status == BMX_OK && news && s->round < MAX_ROUNDS) {
-        const size_t places = s->round < OPEN_ROUNDS ? SIZE_MAX : LEADERS * s->effort;
-        status = run_round(s, workers, places, (2 * workers->watch->done + until) / 3, &news);
+    for (size_t count = 1; status == BMX_OK && count && s->round < MAX_ROUNDS;) {
+        count = 0;
+        for (size_t i = s->grid.n_cells; i-- > 0;)
+            if (is_due(s, s->grid.cells + i))
+                s->due[count++] = s->grid.cells + i;
+        if (count)
+            status = bmx_search_round(s, workers, count, (2 * workers->watch->done + until) / 3);
     }
     return status;
 }
 
-/* The sample can rank two optima wrongly, or miss a small cluster, so the likely winners get one
- * more round on all the rows. So does any fit that they make collapse. */
-static bmx_status conclude(search *s, const bmx_workers *all)
+/* Whether there are enough rows for every component's covariance. */
+static bool can_be_sound(const bmx_limits *limits, const bmx_cell *cell)
 {
-    s->rules.tol = s->grid->options->tol;
-    s->rules.margin = SAME_FIT / s->rules.limits->n_rows;
-    const double done = all->watch->done;
-    const size_t count = list_due(s, SIZE_MAX, 1);
-    bmx_status status = bmx_workers_run(all, carry_over, s, count, done + 0.5 * (1 - done));
-    for (bmx_cell *cell = s->grid->cells; cell < s->grid->cells + s->grid->n_cells; cell++) {
-        cell->is_new = cell->best.model;
-        cell->lag = cell->best.model ? lag_of(s, cell) : 0;
+    const bmx_covariance layout = bmx_find_form(cell->form)->layout;
+    const double needed = limits->rows_needed[bmx_is_matrix(layout)] - 0.5, k = (double)cell->k;
+    return layout == BMX_TIED ? limits->n_rows - (k - 1) >= needed : limits->n_rows >= k * needed;
+}
+
+/* As many rows as are cheap, and enough for the largest model's covariances. */
+static size_t sample_size(const bmx_search *s)
+{
+    const size_t d = s->limits->d, matrix = 8 * (d + 1);
+    size_t size = bmx_max(SMALLEST_SAMPLE, bmx_min(s->n_rows / 8, LARGEST_SAMPLE));
+    double cheap = INFINITY;
+    for (const bmx_cell *cell = s->grid.cells; cell < s->grid.cells + s->grid.n_cells; cell++) {
+        const bmx_covariance layout = bmx_find_form(cell->form)->layout;
+        if (!cell->wanted || cell->skipped)
+            continue;
+        size = bmx_max(size, layout == BMX_FULL ? cell->k * matrix
+                                                : 32 * cell->k + (layout == BMX_TIED) * matrix);
+        cheap = fmin(cheap, CHEAP_PASS / bmx_pass_cost(layout, cell->k, d, 1 << 20) * (1 << 20));
     }
-    if (status == BMX_OK)
-        status = bmx_workers_run(all, polish, s, count, done + 0.7 * (1 - done));
-    bool news;
-    return status == BMX_OK ? run_round(s, all, FINAL_LEADERS, 0.98, &news) : status;
+    /* A selection ends with a round on all the rows. */
+    size = s->plan.selects ? size : bmx_max(size, (size_t)fmin(cheap, 2 * LARGEST_SAMPLE));
+    size = bmx_max(size, s->plan.least_rows);
+    return size > s->n_rows / 2 ? s->n_rows : size;
 }
 
-/* Enough rows for the largest model's covariances, and a fraction of a table that is not huge. */
-static size_t sample_size(const bmx_grid *grid, const bmx_job *job)
+/* Prices the cells, and skips those that could only help and are too dear for that. */
+static double price_cells(bmx_search *s)
 {
-    const size_t k = grid->cells[grid->n_cells - 1].k, n = job->n_positive;
-    const bool full = bmx_layouts_of(grid->options->covariances) & 1U << BMX_FULL;
-    const size_t needed = 8 * (full ? k * (job->rows.n_columns + 1) : 8 * k);
-    const size_t size = bmx_max(bmx_max(SMALLEST_SAMPLE, needed), bmx_min(n / 8, LARGEST_SAMPLE));
-    return size > n / 2 ? n : size;
+    double total = 0;
+    for (bmx_cell *cell = s->grid.cells; cell < s->grid.cells + s->grid.n_cells; cell++) {
+        cell->cost = bmx_pass_cost(bmx_find_form(cell->form)->layout, cell->k, s->limits->d,
+                                   s->sample.rows.n_rows);
+        cell->skipped |= !cell->wanted && (s->plan.m_step || allowance(s, cell) < FEWEST_PASSES);
+        total += cell->skipped ? 0 : cell->cost;
+    }
+    return total;
 }
 
-static bmx_status search_sample(search *s, const bmx_workers *all)
+static bmx_status search_sample(bmx_search *s, const bmx_job *job, bmx_watch *watch)
 {
-    const bmx_job *job = bmx_first_job(all);
-    const bmx_rows *rows = &s->sample->rows;
-    const double d = (double)rows->n_columns,
-                 cost = (double)rows->n_rows * (d * d / 2 + 4 * d + 30);
-    const bool whole = rows->n_rows == job->n_positive;
-    s->effort = cost < CHEAP ? 2 : 1;
-    s->rules.tol = whole ? s->grid->options->tol : fmax(s->grid->options->tol, SAMPLE_TOL);
-    s->rules.margin = (whole ? SAME_FIT : 1) / (double)rows->n_rows;
-
-    const bmx_compute cpu = {.size = sizeof cpu, .n_threads = all->watch->compute.n_threads};
+    const bmx_rows *rows = &s->sample.rows;
+    const double cost = price_cells(s);
+    bmx_compute compute = {.size = sizeof compute, .n_threads = job->compute.n_threads};
+    const bool on_device =
+        cost > 1e9 && job->compute.device && strncmp(job->compute.device, "cpu", 3) != 0;
+    compute.device = on_device ? job->compute.device : NULL;
+    const int n_workers =
+        on_device ? 1 : bmx_thread_count(&compute, s->grid.n_cells, AMPLE_PASSES * cost);
     bmx_workers workers;
-    bmx_status status = bmx_workers_open(
-        &workers, rows, &cpu, bmx_thread_count(&cpu, s->grid->n_cells, 1e3 * cost), all->watch);
+    bmx_status status = bmx_workers_open(&workers, rows, &compute, n_workers, false, watch);
     if (status == BMX_OK)
-        status = explore(s, &workers,
-                         fmax(0.05, 0.9 * sqrt((double)rows->n_rows / (double)job->n_positive)));
+        status = run_rounds(s, &workers,
+                            fmax(0.05, 0.8 * sqrt((double)rows->n_rows / (double)s->n_rows)));
     bmx_workers_close(&workers);
     return status;
 }
 
-bmx_status bmx_search(const bmx_grid *grid, const bmx_columns *columns, const bmx_workers *all)
+bmx_status bmx_search_run(bmx_search *s, const bmx_job *job, const bmx_limits *limits,
+                          bmx_watch *watch)
 {
-    const bmx_job *first = bmx_first_job(all);
-    bmx_sample_rows sample = {0};
-    bmx_limits limits = {0};
-    search s = {grid,
-                &sample,
-                {.limits = &limits, .max_iter = grid->options->max_iter},
-                .due = bmx_alloc(grid->n_cells, sizeof(bmx_cell *))};
-    bmx_status status = s.due ? bmx_take_sample(first, columns, sample_size(grid, first),
-                                                grid->options->seed, &sample)
-                              : bmx_fail_memory("the selection");
-    if (status == BMX_OK)
-        status = bmx_find_limits(first, columns, &sample, grid->options, &limits);
-    if (status == BMX_OK)
-        status = search_sample(&s, all);
-    if (status == BMX_OK && sample.rows.n_rows < first->n_positive)
-        status = conclude(&s, all);
-    bmx_limits_free(&limits);
-    free(sample.memory);
-    free(s.due);
-    return status;
+    s->limits = limits;
+    s->n_rows = job->n_positive;
+    for (bmx_cell *cell = s->grid.cells; cell < s->grid.cells + s->grid.n_cells; cell++)
+        cell->skipped = cell->k > s->n_rows ||
+                        ((s->plan.selects || !cell->wanted) && !can_be_sound(limits, cell));
+    bmx_status status = bmx_take_sample(job, limits, sample_size(s), s->plan.seed, &s->sample);
+    if (status != BMX_OK)
+        return status;
+    return search_sample(s, job, watch);
+}
+
+bmx_status bmx_search_open(bmx_search *s, const bmx_search_plan *plan, size_t d)
+{
+    *s = (bmx_search){.plan = *plan};
+    const bmx_status status =
+        bmx_grid_lay_out(&s->grid, plan->counts, plan->n_counts, plan->forms, d);
+    s->due = bmx_alloc(s->grid.n_cells, sizeof(bmx_cell *));
+    return status != BMX_OK || s->due ? status : bmx_fail_memory("the search");
+}
+
+void bmx_search_close(bmx_search *s)
+{
+    bmx_grid_free(&s->grid);
+    bmx_search_sample_free(&s->sample);
+    free(s->due);
 }

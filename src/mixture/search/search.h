@@ -1,30 +1,57 @@
-/* The best fit for every k and covariance type. */
+/* The search for the best fit in every cell of a grid, which `fit` and `select` share. */
 #ifndef BMX_SEARCH_SEARCH_H
 #define BMX_SEARCH_SEARCH_H
 
+#include "mixture/search/grid.h"
 #include "mixture/search/race.h"
+#include "mixture/search/sample.h"
 #include "mixture/search/workers.h"
 
-typedef struct bmx_cell bmx_cell;
-struct bmx_cell {
-    size_t k;
-    bmx_form covariance;
-    bmx_cell *twin;   /* an earlier cell of the same models under another name, or null */
-    bmx_trial best;   /* without a model if there is a twin, or rows are too few */
-    bmx_trial next;   /* what beat it in the round under way */
-    size_t n_dropped; /* starts that collapsed on repeated values */
-    size_t column;    /* where the first of them did */
-    double lag;       /* of its log-likelihood, behind what would make it the leader */
-    bool is_new;      /* its neighbours have yet to start from `best` */
-};
+typedef struct {
+    const size_t *counts; /* the values of k */
+    size_t n_counts;
+    unsigned forms; /* a bit for each */
+    bmx_start start;
+    uint64_t seed;
+    size_t restarts; /* multiplies the fresh starts */
+    /* The fits are to be ranked, so a collapsed one is of no use, and more starts are worth while.
+     */
+    bool selects;
+    size_t max_iter;          /* for one trial */
+    size_t max_passes;        /* for all of a cell's trials */
+    const bmx_m_step *m_step; /* that of a prior, or null */
+    size_t least_rows;        /* 0, or a larger sample than usual, which then gets more work */
+} bmx_search_plan;
 
 typedef struct {
-    const bmx_select_options *options;
-    bmx_cell *cells; /* by k, then by type */
-    size_t n_cells, n_types;
-} bmx_grid;
+    bmx_search_plan plan;
+    bmx_grid grid;
+    const bmx_limits *limits;
+    bmx_search_sample sample;
+    size_t n_rows; /* of positive weight, in all */
+    size_t round;
+    bmx_cell **due;     /* the cells of this round, the dearest first */
+    bool has_sound_fit; /* in some wanted cell */
+} bmx_search;
 
-/* Fills the cells' best fits to the rows of `all`. */
-bmx_status bmx_search(const bmx_grid *grid, const bmx_columns *columns, const bmx_workers *all);
+/* Lays out the grid. Reads no row. Close the search whatever this returns. */
+bmx_status bmx_search_open(bmx_search *search, const bmx_search_plan *plan, size_t d);
+void bmx_search_close(bmx_search *search);
+
+/* Fills the cells with their best fits to a sample of the job's rows, or to all of a small table.
+ * They are near their optima, not at them. */
+bmx_status bmx_search_run(bmx_search *search, const bmx_job *job, const bmx_limits *limits,
+                          bmx_watch *watch);
+
+/* How many rows count as one of plan.max_passes. Passes over a small table cost too little to
+ * ration, so several of them do. */
+double bmx_rows_in_pass(const bmx_search *search);
+
+/* The rules for a cell's trials on the job. */
+bmx_race_rules bmx_search_rules(const bmx_search *search, const bmx_cell *cell, const bmx_job *job);
+
+/* Gives the first `count` cells of search->due starts from those of their neighbours that rose. */
+bmx_status bmx_search_round(bmx_search *search, const bmx_workers *workers, size_t count,
+                            double until);
 
 #endif

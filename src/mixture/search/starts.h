@@ -1,4 +1,4 @@
-/* The starting models of one k and covariance type. */
+/* The starting models of one k and form: fresh ones, and moves from other fits. */
 #ifndef BMX_SEARCH_STARTS_H
 #define BMX_SEARCH_STARTS_H
 
@@ -9,19 +9,21 @@
 typedef struct {
     const bmx_form_entry *form;
     size_t k;
-    const bmx_sample_rows *sample;
-    bmx_compute compute; /* on the CPU */
+    bool may_be_empty; /* components may start without weight, last in order, as a prior allows */
+    const bmx_search_sample *sample;
+    const bmx_limits *limits;
+    bmx_compute compute;
     bmx_random random;
     bmx_trial *trials; /* those made so far */
     size_t count, capacity;
 } bmx_starts;
 
-/* Adds `count` starts that owe nothing to other fits, of several kinds in turn. */
-bmx_status bmx_start_afresh(bmx_starts *starts, bmx_start plain, size_t count);
+/* Takes over the model, unless it is null. */
+bmx_status bmx_starts_add(bmx_starts *starts, bmx_model *model);
 
-/* Adds starts made from another fit, at most about `most`: by splitting one of its components if
- * it has fewer, by removing one if it has more, and otherwise by changing its type. */
-bmx_status bmx_start_from(bmx_starts *starts, const bmx_model *other, size_t most);
+/* Adds `count` starts that owe nothing to other fits: one of the first kind, then others in turn.
+ */
+bmx_status bmx_start_afresh(bmx_starts *starts, bmx_start first, size_t lloyd_steps, size_t count);
 
 /* Frees the trials and their models. */
 void bmx_starts_free(bmx_starts *starts);

@@ -33,7 +33,7 @@ static int relay(const bmx_progress *progress, void *context)
 }
 
 bmx_status bmx_workers_open(bmx_workers *workers, const bmx_rows *rows, const bmx_compute *compute,
-                            int n_workers, bmx_watch *watch)
+                            int n_workers, bool aligned, bmx_watch *watch)
 {
     *workers = (bmx_workers){.watch = watch,
                              .each = bmx_alloc_zero((size_t)n_workers, sizeof(bmx_worker))};
@@ -48,6 +48,7 @@ bmx_status bmx_workers_open(bmx_workers *workers, const bmx_rows *rows, const bm
         worker->watch = watch;
         worker->is_caller = workers->n_workers == 0;
         status = bmx_job_init_summing(&worker->job, rows, &own, 0);
+        worker->job.aligned = aligned;
         if (status == BMX_OK)
             status = bmx_job_open_summing(&worker->job);
     }

@@ -23,9 +23,9 @@ typedef struct {
 } bmx_workers;
 
 /* Opens the rows for each of `n_workers` threads. A single one gets the caller's device and all its
- * threads. Close the workers whatever this returns. */
+ * threads. `aligned` is as in bmx_job. Close the workers whatever this returns. */
 bmx_status bmx_workers_open(bmx_workers *workers, const bmx_rows *rows, const bmx_compute *compute,
-                            int n_workers, bmx_watch *watch);
+                            int n_workers, bool aligned, bmx_watch *watch);
 void bmx_workers_close(bmx_workers *workers);
 
 /* The calling thread's job, for work between runs. */

@@ -9,10 +9,13 @@
 #include "core/modes.h"
 #include "core/sized.h"
 #include "core/threads.h"
+#include "mixture/init/resolution.h"
 #include "mixture/m_step/max_likelihood.h"
+#include "mixture/select/finish.h"
 #include "mixture/select/table.h"
 
-enum { FOUR_LAYOUTS = 15, MAX_RESTARTS = 1000 };
+enum { FOUR_LAYOUTS = 15, MAX_RESTARTS = 1000, DEFAULT_MAX_ITER = 1000 };
+static const double DEFAULT_TOL = 1e-8;
 
 /* Above this many values, the threads share one fit at a time, and not the other way round. */
 enum { LARGE_TABLE = 1 << 20 };
@@ -21,8 +24,8 @@ void bmx_select_options_init(bmx_select_options *options, size_t size)
 {
     const bmx_select_options defaults = {.covariances = FOUR_LAYOUTS,
                                          .restarts = 1,
-                                         .max_iter = 1000,
-                                         .tol = 1e-8,
+                                         .max_iter = DEFAULT_MAX_ITER,
+                                         .tol = DEFAULT_TOL,
                                          .reg_covar = BMX_REG_AUTO};
     bmx_fill_defaults(options, size, &defaults, sizeof defaults);
 }
@@ -54,49 +57,6 @@ static bmx_status check_options(const bmx_select_options *o)
     return bmx_check_update_options(o->reg_covar, 0);
 }
 
-static int compare_cells(const void *first, const void *second)
-{
-    const bmx_cell *a = first, *b = second;
-    return a->k != b->k ? (a->k > b->k) - (a->k < b->k) : (int)a->covariance - (int)b->covariance;
-}
-
-/* The first type that gives the same models as this one. */
-static bmx_form family_of(const bmx_cell *cell, size_t d)
-{
-    if (bmx_find_form(cell->covariance)->constrain)
-        return cell->covariance;
-    if (cell->covariance == BMX_TIED)
-        return cell->k == 1 ? BMX_FULL : BMX_TIED;
-    return d == 1 ? BMX_FULL : cell->covariance;
-}
-
-static bmx_status lay_out(bmx_grid *grid, size_t d)
-{
-    const bmx_select_options *o = grid->options;
-    grid->n_types = (size_t)__builtin_popcount(o->covariances);
-    grid->cells = bmx_alloc_zero(o->n_counts * grid->n_types, sizeof *grid->cells);
-    bmx_status status = grid->cells ? BMX_OK : bmx_fail_memory("the selection");
-    for (size_t i = 0; status == BMX_OK && i < o->n_counts; i++) {
-        size_t same = 0;
-        while (o->n_components[same] != o->n_components[i])
-            same++;
-        for (bmx_form type = 0; status == BMX_OK && same == i && type < bmx_form_count(); type++) {
-            if (!(o->covariances >> type & 1))
-                continue;
-            status = bmx_check_shape(type, o->n_components[i], d);
-            grid->cells[grid->n_cells++] = (bmx_cell){.k = o->n_components[i], .covariance = type};
-        }
-    }
-    if (status != BMX_OK)
-        return status;
-    qsort(grid->cells, grid->n_cells, sizeof *grid->cells, compare_cells);
-    for (size_t i = 0; i < grid->n_cells; i++)
-        for (size_t other = i; other-- > i - i % grid->n_types;)
-            if (family_of(grid->cells + other, d) == family_of(grid->cells + i, d))
-                grid->cells[i].twin = grid->cells + other;
-    return BMX_OK;
-}
-
 static int count_workers(const bmx_job *job, size_t n_cells)
 {
     const size_t values = job->rows.n_rows * job->rows.n_columns;
@@ -115,17 +75,31 @@ static bmx_status check_row_count(const bmx_job *job, size_t least_k)
     return bmx_job_check_counts(job, "an information criterion");
 }
 
-static bmx_status search_rows(const bmx_grid *grid, const bmx_workers *workers)
+static bmx_status choose(bmx_search *search, const bmx_select_options *o,
+                         const bmx_workers *workers, const bmx_rows *rows,
+                         bmx_selection **selection)
 {
     const bmx_job *job = bmx_first_job(workers);
+    const bool matrices = bmx_layouts_of(o->covariances) & (1U << BMX_FULL | 1U << BMX_TIED);
+    const bmx_cell *first = search->grid.cells;
+    while (!first->wanted)
+        first++;
     bmx_columns columns = {0};
-    bmx_status status = check_row_count(job, grid->cells->k);
+    bmx_limits limits = {0};
+    bmx_status status = check_row_count(job, first->k);
     if (status == BMX_OK)
         status = bmx_columns_alloc(job->rows.n_columns, &columns);
+    if (status == BMX_OK && job->rows.missing) /* to refuse a column that has no values */
+        status = bmx_measure_columns(job, o->column_names, &columns);
     if (status == BMX_OK)
-        status = bmx_measure_columns(job, grid->options->column_names, &columns);
+        status = bmx_find_limits(job, matrices, o->reg_covar, &limits);
     if (status == BMX_OK)
-        status = bmx_search(grid, &columns, workers);
+        status = bmx_search_run(search, job, &limits, workers->watch);
+    if (status == BMX_OK)
+        status = bmx_finish_cells(search, o, workers);
+    if (status == BMX_OK)
+        status = bmx_tabulate(search, o, workers, rows, selection);
+    free(limits.columns);
     free(columns.means);
     return status;
 }
@@ -140,32 +114,34 @@ bmx_status bmx_select(const bmx_rows *rows, const bmx_select_options *options,
     bmx_select_options chosen;
     bmx_select_options_init(&chosen, sizeof chosen);
     bmx_job given;
-    bmx_grid grid = {.options = &chosen};
+    bmx_search search = {0};
     bmx_workers workers = {0};
     bmx_status status = bmx_job_init_summing(&given, rows, compute, 0);
     bmx_watch watch = {.compute = given.compute};
     if (status == BMX_OK)
         status = bmx_import(&chosen, sizeof chosen, options, "bmx_select_options");
+    chosen.tol = chosen.tol == BMX_TOL_AUTO ? DEFAULT_TOL : chosen.tol;
+    chosen.max_iter = chosen.max_iter == BMX_MAX_ITER_AUTO ? DEFAULT_MAX_ITER : chosen.max_iter;
     if (!chosen.n_components) {
         chosen.n_components = usual_counts;
         chosen.n_counts = sizeof usual_counts / sizeof *usual_counts;
     }
     if (status == BMX_OK)
         status = check_options(&chosen);
+    const bmx_search_plan plan = {
+        chosen.n_components,   chosen.n_counts, chosen.covariances, chosen.start,
+        chosen.seed,           chosen.restarts, .selects = true,    .max_iter = chosen.max_iter,
+        .max_passes = SIZE_MAX};
     if (status == BMX_OK)
-        status = lay_out(&grid, given.rows.n_columns);
+        status = bmx_search_open(&search, &plan, given.rows.n_columns);
     if (status == BMX_OK)
         status = bmx_workers_open(&workers, rows, &given.compute,
-                                  count_workers(&given, grid.n_cells), &watch);
+                                  count_workers(&given, search.grid.n_cells), true, &watch);
     if (status == BMX_OK && given.rows.source && !given.rows.source->read)
         status = bmx_fail(BMX_ERR_ARGUMENT, "a selection needs a source that has `read`");
     if (status == BMX_OK)
-        status = search_rows(&grid, &workers);
-    if (status == BMX_OK)
-        status = bmx_tabulate(&grid, &workers, &given.rows, selection);
-    for (size_t i = 0; i < grid.n_cells; i++)
-        bmx_model_free(grid.cells[i].best.model);
-    free(grid.cells);
+        status = choose(&search, &chosen, &workers, &given.rows, selection);
+    bmx_search_close(&search);
     bmx_workers_close(&workers);
     bmx_job_close(&given);
     return status;

@@ -15,7 +15,8 @@ enum { BLOCK_VALUES = 1 << 20 };
 
 typedef struct {
     bmx_candidate candidate;
-    double value; /* of the criterion */
+    const bmx_cell *cell; /* while the table is made */
+    double value;         /* of the criterion */
 } entry;
 
 struct bmx_selection {
@@ -24,7 +25,8 @@ struct bmx_selection {
 };
 
 typedef struct {
-    const bmx_grid *grid;
+    const bmx_select_options *options;
+    const bmx_limits *limits;
     const bmx_rows *rows;
     entry *entries;
 } scoring;
@@ -103,61 +105,65 @@ static bmx_status find_source_totals(const bmx_model *model, const bmx_job *whol
     return status;
 }
 
-static int compare_parts(const void *first, const void *second)
+static bmx_status copy_model(const bmx_model *from, const char *const *names, bmx_candidate *c)
 {
-    const bmx_draft_part *a = first, *b = second;
-    if (a->weight != b->weight)
-        return a->weight > b->weight ? -1 : 1;
-    return a->index < b->index ? -1 : 1;
+    const bmx_form_entry *form = bmx_find_form(c->covariance);
+    bmx_model *model = NULL;
+    bmx_status status = form == from->form ? bmx_model_copy(from, &model)
+                                           : bmx_recast(from, form, from->k, NULL, &model);
+    if (status == BMX_OK && !model)
+        return bmx_fail(BMX_ERR_NOT_POSITIVE_DEFINITE, "a fitted covariance cannot be factored");
+    if (status == BMX_OK)
+        status = bmx_sort_components(&model);
+    c->model = model;
+    if (status != BMX_OK)
+        return status;
+    memcpy(model->reg, from->reg, from->d * sizeof *model->reg);
+    model->has_reg = true;
+    return bmx_model_set_names(model, names);
 }
 
-/* Heaviest first, so that an optimum looks the same whichever start found it. */
-static bmx_status sort_components(const bmx_model *from, bmx_form form, bmx_model **model)
+/* Finds the collapsed components again, in their new order. */
+static bmx_status mark_components(const bmx_limits *limits, const bmx_verdict *verdict,
+                                  bmx_candidate *c)
 {
-    bmx_draft draft;
-    bmx_draft_part *parts = bmx_alloc(from->k, sizeof *parts);
-    bmx_status status = parts ? bmx_draft_begin(&draft, bmx_find_form(form), from->k, from->d)
-                              : bmx_fail_memory("the model");
-    if (status == BMX_OK) {
-        for (size_t j = 0; j < from->k; j++)
-            parts[j] = (bmx_draft_part){from, j, from->weights[j], 1, NULL};
-        qsort(parts, from->k, sizeof *parts, compare_parts);
-        for (size_t j = 0; j < from->k; j++)
-            bmx_draft_add(&draft, parts[j]);
-        status = bmx_draft_finish(&draft, model);
-    }
-    free(parts);
+    uint8_t *conditions = bmx_alloc_zero(c->n_components, 1);
+    if (!conditions)
+        return bmx_fail_memory("the selection");
+    c->conditions = conditions;
+    for (size_t j = 0; j < c->n_components; j++)
+        conditions[j] = (c->model->weights[j] * limits->n_rows < 0.5 ? BMX_STARVED : 0) |
+                        (verdict->singular ? BMX_REGULARIZED : 0);
+    const bmx_status status =
+        verdict->count ? bmx_find_collapses(limits, c->model, conditions, &(bmx_verdict){0})
+                       : BMX_OK;
+    for (size_t j = 0; j < c->n_components; j++)
+        conditions[j] &= conditions[j] & BMX_COLLAPSED ? 0xff : BMX_STARVED;
     return status;
 }
 
-static bmx_status copy_model(const bmx_model *from, const char *const *names, bmx_candidate *c)
+static bmx_flaw flaw_of(const bmx_cell *cell, size_t n_rows)
 {
-    bmx_model *model = NULL;
-    const bmx_status status = sort_components(from, c->covariance, &model);
-    if (status != BMX_OK)
-        return status;
-    if (!model)
-        return bmx_fail(BMX_ERR_NOT_POSITIVE_DEFINITE, "a fitted covariance cannot be factored");
-    memcpy(model->reg, from->reg, from->d * sizeof *model->reg);
-    model->has_reg = true;
-    c->model = model;
-    return bmx_model_set_names(model, names);
+    const bmx_verdict *verdict = &cell->best.verdict;
+    if (!cell->best.model)
+        return cell->k > n_rows ? BMX_FLAW_NOT_FITTED : BMX_FLAW_FEW_ROWS;
+    return !verdict->count                        ? BMX_FLAW_NONE
+           : verdict->cause == BMX_CAUSE_FEW_ROWS ? BMX_FLAW_FEW_ROWS
+                                                  : BMX_FLAW_REPEATED_VALUES;
 }
 
 static bmx_status score(void *context, size_t index, const bmx_job *job)
 {
     const scoring *s = context;
-    const bmx_cell *cell = s->grid->cells + index;
-    const bmx_cell *fitted = cell->twin ? cell->twin : cell;
+    entry *e = s->entries + index;
+    const bmx_cell *cell = e->cell, *fitted = bmx_original(cell);
     const bmx_trial *fit = &fitted->best;
-    bmx_candidate *c = &s->entries[index].candidate;
-    const bmx_model shape = {bmx_find_form(cell->covariance), .k = cell->k,
-                             .d = s->rows->n_columns};
+    bmx_candidate *c = &e->candidate;
+    const bmx_model shape = {bmx_find_form(cell->form), .k = cell->k, .d = s->rows->n_columns};
     *c = (bmx_candidate){.n_components = cell->k,
-                         .covariance = cell->covariance,
-                         .flaw = fit->model ? fit->flaw : BMX_FLAW_NOT_FITTED,
-                         .column =
-                             fit->flaw == BMX_FLAW_REPEATED_VALUES ? fit->column : fitted->column,
+                         .covariance = cell->form,
+                         .flaw = flaw_of(fitted, job->n_positive),
+                         .column = fit->verdict.count ? fit->verdict.column : fitted->column,
                          .n_dropped = fitted->n_dropped,
                          .n_parameters = bmx_model_n_parameters(&shape),
                          .n_iter = fit->course.n_iter,
@@ -166,7 +172,9 @@ static bmx_status score(void *context, size_t index, const bmx_job *job)
     totals sums = {fit->model ? 0 : NAN, 0};
     bmx_status status = BMX_OK;
     if (fit->model)
-        status = copy_model(fit->model, s->grid->options->column_names, c);
+        status = copy_model(fit->model, s->options->column_names, c);
+    if (fit->model && status == BMX_OK)
+        status = mark_components(s->limits, &fit->verdict, c);
     if (fit->model && status == BMX_OK)
         status = s->rows->source ? find_source_totals(fit->model, job, &sums)
                                  : find_totals(fit->model, job, s->rows->weights, &sums);
@@ -174,13 +182,32 @@ static bmx_status score(void *context, size_t index, const bmx_job *job)
     c->bic = bmx_bic(&shape, sums.likelihood, job->total_weight);
     c->aic = bmx_aic(&shape, sums.likelihood);
     c->icl = c->bic - 2 * sums.certainty;
-    s->entries[index].value = (double[]){c->bic, c->aic, c->icl}[s->grid->options->criterion];
+    e->value = (double[]){c->bic, c->aic, c->icl}[s->options->criterion];
     return status;
+}
+
+/* A fit that leads only by the aliasing in its likelihood has the flaw of repeated values. */
+static void mark_aliased(entry *entries, size_t count)
+{
+    double least = INFINITY, winner = INFINITY;
+    for (const entry *e = entries; e < entries + count; e++) {
+        const double fair = e->value + 2 * bmx_original(e->cell)->best.verdict.aliasing;
+        if (!e->candidate.flaw && fair < least) {
+            least = fair;
+            winner = e->value;
+        }
+    }
+    for (entry *e = entries; e < entries + count; e++) {
+        if (!e->candidate.flaw && e->value < winner) {
+            e->candidate.flaw = BMX_FLAW_REPEATED_VALUES;
+            e->candidate.column = bmx_original(e->cell)->best.verdict.aliased_column;
+        }
+    }
 }
 
 static int standing(const bmx_candidate *c)
 {
-    return (c->flaw != BMX_FLAW_NONE) + (c->flaw == BMX_FLAW_NOT_FITTED);
+    return (c->flaw != BMX_FLAW_NONE) + !c->model + (c->flaw == BMX_FLAW_NOT_FITTED);
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -210,19 +237,24 @@ static bmx_status refuse(const bmx_candidate *best, const char *const *names)
                     best->column, advice);
 }
 
-bmx_status bmx_tabulate(const bmx_grid *grid, const bmx_workers *workers, const bmx_rows *rows,
-                        bmx_selection **selection)
+bmx_status bmx_tabulate(const bmx_search *search, const bmx_select_options *options,
+                        const bmx_workers *workers, const bmx_rows *rows, bmx_selection **selection)
 {
+    const bmx_grid *grid = &search->grid;
     bmx_selection *made = bmx_alloc_zero(1, sizeof *made + grid->n_cells * sizeof(entry));
     if (!made)
         return bmx_fail_memory("the selection");
-    made->count = grid->n_cells;
-    bmx_status status =
-        bmx_workers_run(workers, score, &(scoring){grid, rows, made->entries}, made->count, 1);
-    if (status == BMX_OK)
+    for (const bmx_cell *cell = grid->cells; cell < grid->cells + grid->n_cells; cell++)
+        if (cell->wanted)
+            made->entries[made->count++].cell = cell;
+    bmx_status status = bmx_workers_run(
+        workers, score, &(scoring){options, search->limits, rows, made->entries}, made->count, 1);
+    if (status == BMX_OK) {
+        mark_aliased(made->entries, made->count);
         qsort(made->entries, made->count, sizeof(entry), compare_entries);
+    }
     if (status == BMX_OK && made->entries->candidate.flaw)
-        status = refuse(&made->entries->candidate, grid->options->column_names);
+        status = refuse(&made->entries->candidate, options->column_names);
     if (status == BMX_OK)
         *selection = made;
     else
@@ -232,8 +264,10 @@ bmx_status bmx_tabulate(const bmx_grid *grid, const bmx_workers *workers, const 
 
 void bmx_selection_free(bmx_selection *selection)
 {
-    for (size_t i = 0; i < bmx_selection_count(selection); i++)
+    for (size_t i = 0; i < bmx_selection_count(selection); i++) {
         bmx_model_free((bmx_model *)selection->entries[i].candidate.model);
+        free((void *)selection->entries[i].candidate.conditions);
+    }
     free(selection);
 }
 

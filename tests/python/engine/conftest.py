@@ -12,9 +12,9 @@ import pytest
 
 from bellmix import GaussianMixture, _capi
 
-# Stopping after a set number of iterations is the rule here, and so is data in odd units.
+# Stopping after a set number of iterations is the rule here, and so are components on few rows.
 QUIET = pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:reg_covar=.* drowns"
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::bellmix.CollapseWarning"
 )
 
 

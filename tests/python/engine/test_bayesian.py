@@ -83,7 +83,12 @@ def test_any_prior(covariance_type, prior, d, k, concentration, precision, spare
 @each_type
 def test_the_start_is_the_update_of_hard_groups(device, covariance_type):
     X = np.vstack([normal(1, (60, 2)), 40 + normal(2, (30, 2))])
-    arguments = {"n_components": 2, "covariance_type": covariance_type, "max_iter": 0}
+    arguments = {
+        "n_components": 2,
+        "covariance_type": covariance_type,
+        "max_iter": 0,
+        "reg_covar": 1e-6,
+    }
     ours = BayesianGaussianMixture(device=device, random_state=0, **arguments).fit(X)
     theirs = Theirs(**arguments)
     theirs._check_parameters(X)

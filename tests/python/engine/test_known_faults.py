@@ -18,7 +18,9 @@ def test_variances_of_single_rows_do_not_cancel(covariance_type, mixture):
 
 
 def test_variance_far_from_zero_does_not_cancel(covariance_type, mixture):
-    model = mixture(covariance_type=covariance_type).fit(1e8 + np.array([[-1], [0], [1]]))
+    model = mixture(covariance_type=covariance_type, reg_covar=1e-6).fit(
+        1e8 + np.array([[-1], [0], [1]])
+    )
     assert_allclose(variances(model), 2 / 3 + 1e-6, rtol=1e-9)
 
 
@@ -47,14 +49,16 @@ def test_starved_components_stay_finite(covariance_type, mixture):
 
 def test_repeated_rows_become_a_point_mass(mixture):
     X = np.vstack([np.zeros((50, 3)), 5 + normal(0, (50, 3))])
-    model = mixture(2).fit(X)
+    model = mixture(2, reg_covar=1e-6).fit(X)
     assert_allclose(model.weights_, 0.5)
     assert_allclose(model.covariances_[model.predict(X)[0]], 1e-6 * np.eye(3), atol=1e-15)
     assert model.score(X) == pytest.approx(6.29908, abs=1e-5)
 
 
 def test_underflow_raises_nothing(covariance_type, mixture):
-    model = mixture(2, covariance_type=covariance_type).fit([[-1], [1], [99], [101]])
+    model = mixture(2, covariance_type=covariance_type, reg_covar=1e-6).fit(
+        [[-1], [1], [99], [101]]
+    )
     with np.errstate(all="raise"):
         assert model.score_samples([[1000]]) == pytest.approx([-405001.2070866], abs=1e-6)
         assert sorted(model.predict_proba([[1000]])[0]) == [0, 1]
@@ -111,14 +115,15 @@ def test_fit_predict_labels_come_from_the_best_restart(covariance_type, mixture)
     assert_array_equal(model.fit_predict(X), model.predict(X))
 
 
-def test_a_tight_tolerance_reaches_the_optimum(mixture):
+def test_the_default_reaches_the_optimum_that_a_tight_tolerance_finds(mixture):
     rng = np.random.default_rng(0)
     larger = rng.multivariate_normal([2, 4], [[5, 2], [2, 6]], 3000)
     X = np.vstack([larger, rng.multivariate_normal([0, 0], [[4, 2], [2, 3]], 1000)])
-    loose, tight = mixture(2).fit(X), mixture(2, tol=1e-8, max_iter=2000).fit(X)
+    default, tight = mixture(2).fit(X), mixture(2, algorithm="em", tol=1e-10, max_iter=5000).fit(X)
+    assert default.converged_
     assert tight.converged_
-    assert tight.score(X) > loose.score(X)
-    assert tight.weights_.min() == pytest.approx(0.25, abs=0.08)
+    assert len(X) * default.score(X) > len(X) * tight.score(X) - 0.05
+    assert default.weights_.min() == pytest.approx(0.25, abs=0.08)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])

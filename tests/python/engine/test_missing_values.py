@@ -169,13 +169,12 @@ def test_the_default_start_needs_no_complete_row(with_missing):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_automatic_reg_covar_goes_by_the_observed_values(with_missing, dtype):
-    X = normal(7, (700, 3)) * [1e-3, 0, 1e-2] + [5, 0.1, -7]
+def test_the_floor_goes_by_the_observed_values(with_missing, dtype):
+    X = np.round(4 * normal(7, (700, 3))) * [1e-3, 0, 1e-2] + [5, 0.1, -7]
     X = punch(X, 7, 0.4).astype(dtype)
     X[0] = NAN
-    variances = np.nanvar(X.astype(float), axis=0)
-    added = with_missing(reg_covar="auto", max_iter=1).fit(X)._added_variances
-    np.testing.assert_allclose(added, [1e-6 * variances[0], 1e-6, 1e-6 * variances[2]], rtol=1e-4)
+    floors = with_missing(max_iter=1).fit(X)._added_variances
+    np.testing.assert_allclose(floors, [1e-6 / 12, 1e-8, 1e-4 / 12], rtol=1e-3)
 
 
 def test_a_cluster_may_lack_a_whole_column(with_missing):

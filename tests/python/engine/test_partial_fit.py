@@ -60,7 +60,7 @@ def test_without_decay_any_batches_give_one_gaussians_fit(mixture, cuts, is_floa
     )
     X += 1e4 if is_float32 else 1e7
     weights = 1.0 + np.arange(60) % 3
-    model = mixture(learning_decay=1)
+    model = mixture(learning_decay=1, reg_covar=1e-6)
     for part in np.split(np.arange(60), sorted(cuts)):
         model.partial_fit(X[part], sample_weight=weights[part])
     repeated = np.repeat(X.astype(np.float64), weights.astype(int), axis=0)
@@ -70,12 +70,22 @@ def test_without_decay_any_batches_give_one_gaussians_fit(mixture, cuts, is_floa
     np.testing.assert_allclose(model.covariances_[0], wanted, tolerance)
 
 
+@pytest.mark.parametrize("covariance_type", ["full", "diag"])
+def test_a_column_that_starts_constant_is_not_drowned_later(mixture, covariance_type):
+    X = normal(0, (300, 2)) + np.array([0, 1.7e9])
+    X[:100, 1] = 1.7e9
+    model = mixture(covariance_type=covariance_type, learning_decay=1)
+    for batch in np.split(X, 6):
+        model.partial_fit(batch)
+    assert model.covariances_.ravel()[-1] == pytest.approx(X[:, 1].var(), rel=1e-6)
+
+
 def test_one_pass_over_a_stream_comes_close_to_a_whole_fit(mixture, table):
     X = np.random.default_rng(0).permutation(table("gvhd-pos"))
     model = mixture(5)
     for batch in np.array_split(X, 18):
         model.partial_fit(batch)
-    assert model.score(X) > mixture(5).fit(X).score(X) - 0.05
+    assert model.score(X) > mixture(5, algorithm="em").fit(X).score(X) - 0.05
 
 
 def test_every_chunk_counts_though_each_holds_one_cluster(mixture):

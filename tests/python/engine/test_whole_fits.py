@@ -25,7 +25,8 @@ def test_faithful_reaches_the_published_optimum(table, mixture):
 def test_far_from_zero_fits_as_centred(name, columns, dtype, covariance_type, table, mixture):
     X = table(name, columns).astype(dtype)
     origin = X[0]  # so close to every row that subtracting it rounds next to nothing
-    raw, centred = (mixture(4, covariance_type=covariance_type).fit(x) for x in (X, X - origin))
+    plain = {"covariance_type": covariance_type, "algorithm": "em"}
+    raw, centred = (mixture(4, **plain).fit(x) for x in (X, X - origin))
     rtol = 1e-4 if dtype == "float32" else 1e-8
     assert raw.n_iter_ == centred.n_iter_
     assert raw.lower_bound_ == pytest.approx(centred.lower_bound_, rel=rtol)
@@ -47,8 +48,12 @@ def test_whole_weights_equal_repeated_rows(blobs, covariance_type, dtype, mixtur
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_only_the_ratios_of_weights_shape_a_fit(scale, blobs, dtype, mixture):
     X, weights = blobs.astype(dtype), np.random.default_rng(0).uniform(size=len(blobs))
-    scaled, plain = (mixture(3).fit(X, sample_weight=w) for w in (weights * scale, weights))
+    scaled, plain = (
+        mixture(3, algorithm="em").fit(X, sample_weight=w) for w in (weights * scale, weights)
+    )
     assert_same_fit(scaled, plain, 1e-4 if dtype == "float32" else 1e-9)
+    scaled, plain = (mixture(3).fit(X, sample_weight=w) for w in (weights * scale, weights))
+    assert_same_fit(scaled, plain, 1e-2)  # they stop at the same optimum, not at the same step
 
 
 @pytest.mark.parametrize("start", STARTS)
@@ -95,7 +100,7 @@ def test_automatic_reg_covar_follows_each_column(dtype, mixture):
     X = (normal(0, (500, 3)) * [1e-6, 100, 0] + [0, 0, 0.1]).astype(dtype)
     model = mixture(covariance_type="diag", reg_covar="auto").fit(X)
     small, large, _ = X.var(0, dtype="float64")
-    want = [small * (1 + 1e-6), large + 1e-6, 1e-6]
+    want = [small, large, 1e-6 * float(X[0, 2]) ** 2]
     assert_allclose(model.covariances_[0], want, rtol=1e-4 if dtype == "float32" else 1e-12)
 
 

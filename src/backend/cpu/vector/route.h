@@ -38,12 +38,16 @@ static double listed_cost(const plan *p)
     return (p->form == FORM_MATRIX ? dense_cost(p) + 5 * width : 2.7 * width) + 17 * LANES;
 }
 
+static size_t rows_to_plan_for(const plan *p)
+{
+    return p->task->pass->n_whole ? p->task->pass->n_whole : p->task->rows->n_rows;
+}
+
 /* Packing a screen, and the trial that may then give it up. */
 static double set_up_cost(const plan *p)
 {
     const double packing = p->form == FORM_MATRIX ? 0 : LANES * (12 * (double)p->d + 300);
-    return (packing + TRIAL_ROWS * bound_cost(p, p->screen_columns)) /
-           (double)p->task->rows->n_rows;
+    return (packing + TRIAL_ROWS * bound_cost(p, p->screen_columns)) / (double)rows_to_plan_for(p);
 }
 
 static double screened_cost(const plan *p, size_t columns, double listed_fraction)
@@ -117,7 +121,7 @@ enum {
     SUMMED_ROWS = 512,            /* enough to repay adding those to the totals */
     LEAST_CHUNK_COST = 1000000,   /* to repay taking a chunk */
     MOST_CHUNK_COST = 2000000000, /* to be cancelled soon */
-    MAX_CHUNK_ROWS = 2048,
+    MAX_CHUNK_ROWS = BMX_ALIGNED_ROWS,
     CHUNK_BYTES = 192 << 10,  /* of rows, to stay in the second-level cache */
     CHUNK_SCORES = 512 << 10, /* rows times components, to bound lists and bounds */
     PART_BYTES = 64 << 10,    /* of partial sums */
@@ -135,7 +139,7 @@ static size_t rows_over_cache(const plan *p)
 static size_t choose_chunk_rows(const plan *p)
 {
     const bmx_task *task = p->task;
-    const size_t n = task->rows->n_rows, row_cost = (size_t)((double)p->k * dense_cost(p)) + 100;
+    const size_t n = rows_to_plan_for(p), row_cost = (size_t)((double)p->k * dense_cost(p)) + 100;
     size_t rows = bmx_max(n / WANTED_CHUNKS, LEAST_CHUNK_COST / row_cost);
     /* Adding a chunk's sums to the totals, which another core holds, costs as much as dozens of
      * rows. */
@@ -149,6 +153,8 @@ static size_t choose_chunk_rows(const plan *p)
         const size_t cached = bmx_max(CHUNK_BYTES / sizeof(real) / p->width, rows_over_cache(p));
         rows = bmx_min(rows, bmx_min(cached, CHUNK_SCORES / p->k));
     }
+    while (task->pass->n_whole && rows & (rows - 1))
+        rows &= rows - 1; /* down to a power of two */
     return bmx_round_up(bmx_max(bmx_min(rows, n), 1), TILE);
 }
 

@@ -9,7 +9,7 @@
 #include "mixture/model/stats.h"
 
 /* "BMXASK", and a number that changes whenever the layout does. */
-static const uint64_t TAG = 0x424d5841534b0001;
+static const uint64_t TAG = 0x424d5841534b0002;
 
 static size_t place_arrays(bmx_request *r)
 {
@@ -29,6 +29,7 @@ static size_t place_arrays(bmx_request *r)
     r->centres = bmx_take(&arena, n_sums * d, sizeof(double));
     r->mean = bmx_take(&arena, head->extent ? d : 0, sizeof(double));
     r->variance = bmx_take(&arena, head->extent != 0, sizeof(double));
+    r->variances = bmx_take(&arena, head->extent == BMX_EXTENT_BY_COLUMN ? d : 0, sizeof(double));
     r->firsts = bmx_take(&arena, n_firsts, sizeof(uint64_t));
     r->points = bmx_take(&arena, head->n_points, sizeof(double));
     return arena.used;

@@ -15,6 +15,9 @@ typedef enum {
     BMX_ASK_SUMS        /* the arrays of a bmx_sums, unless it is empty; replies add them up */
 } bmx_question;
 
+/* Whether far rows are favoured, and how distance is measured. */
+enum { BMX_EXTENT_NONE, BMX_EXTENT_PLAIN, BMX_EXTENT_BY_COLUMN };
+
 /* Every member has 8 bytes, so that there is no padding to send. */
 typedef struct {
     uint64_t tag;
@@ -22,9 +25,9 @@ typedef struct {
     uint64_t question, n_blocks;
     uint64_t dtype, missing, d;
     uint64_t k, covariance, sums_covariance; /* k is 0 without a mixture */
-    uint64_t hard, float64;
+    uint64_t hard, float64, n_whole;
     uint64_t digest;   /* tallies need theirs */
-    uint64_t extent;   /* far rows are favoured */
+    uint64_t extent;   /* a BMX_EXTENT_ value */
     uint64_t n_points; /* 0 draws every row of positive weight */
 } bmx_request_head;
 
@@ -39,11 +42,11 @@ typedef struct {
     void *bytes;
     size_t size;
     double *log_weights, *log_norms, *condition_numbers, *means, *covariances,
-        *factors;             /* the mixture */
-    double *floors, *centres; /* the pass */
-    double *mean, *variance;  /* the extent */
-    uint64_t *firsts;         /* [n_blocks + 1] where each block's rows start in the sample */
-    double *points;           /* [n_points] each from the start of its block */
+        *factors;                        /* the mixture */
+    double *floors, *centres;            /* the pass */
+    double *mean, *variance, *variances; /* the extent */
+    uint64_t *firsts; /* [n_blocks + 1] where each block's rows start in the sample */
+    double *points;   /* [n_points] each from the start of its block */
 } bmx_request;
 
 /* Makes zeroed arrays for request->head. Release request->bytes with free(). */

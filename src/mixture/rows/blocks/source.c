@@ -55,13 +55,74 @@ static bmx_status read_blocks(session *s, const bmx_request *request, bmx_reply 
     return status;
 }
 
+/* A view of some of a block's rows. */
+static bmx_rows slice(bmx_rows rows, size_t first, size_t count)
+{
+    rows.stride = rows.stride ? rows.stride : rows.n_columns;
+    rows.data = (const char *)rows.data + first * rows.stride * bmx_dtype_size(rows.dtype);
+    rows.weights = rows.weights ? rows.weights + first : NULL;
+    rows.n_rows = count;
+    return rows;
+}
+
+/* Adds rows to the end of a seam, whose weights have room for its values after them. */
+static void extend(bmx_rows *seam, double *weights, bmx_rows rows)
+{
+    const size_t size = seam->n_columns * bmx_dtype_size(seam->dtype);
+    for (size_t i = 0; i < rows.n_rows; i++, seam->n_rows++) {
+        memcpy((char *)(weights + BMX_ALIGNED_ROWS) + seam->n_rows * size, slice(rows, i, 1).data,
+               size);
+        weights[seam->n_rows] = bmx_row_weight(&rows, i);
+    }
+}
+
+/* As read_blocks(), in pieces that start at multiples of BMX_ALIGNED_ROWS. The rows around each
+ * border between blocks are copied into one piece, the seam. */
+static bmx_status read_aligned(session *s, const bmx_request *request, bmx_reply *reply)
+{
+    const bmx_rows *whole = &s->job->rows;
+    const bmx_compute *compute = &s->job->compute;
+    const size_t n_blocks = s->source.n_blocks;
+    BMX_OWNED double *weights =
+        bmx_alloc(BMX_ALIGNED_ROWS, 8 + whole->n_columns * bmx_dtype_size(whole->dtype));
+    if (!weights)
+        return bmx_fail_memory("the rows between two blocks");
+    bmx_rows seam = {sizeof seam, .data = weights + BMX_ALIGNED_ROWS, .dtype = whole->dtype,
+                     .n_columns = whole->n_columns, .weights = weights};
+    for (size_t block = 0; block < n_blocks; block++) {
+        bmx_rows rows = {.size = sizeof rows};
+        BMX_TRY(bmx_source_read(&s->source, block, &rows));
+        /* bmx_answer() says what is wrong with a block that has changed. */
+        if (rows.on_device || !rows.data || rows.dtype != whole->dtype ||
+            rows.n_columns != whole->n_columns) {
+            BMX_TRY(bmx_answer(request->bytes, request->size, block, &rows, compute, reply));
+            continue;
+        }
+        const size_t head = seam.n_rows ? bmx_min(BMX_ALIGNED_ROWS - seam.n_rows, rows.n_rows) : 0;
+        const size_t tail = (rows.n_rows - head) % BMX_ALIGNED_ROWS;
+        const bmx_rows body = slice(rows, head, rows.n_rows - head - tail);
+        extend(&seam, weights, slice(rows, 0, head));
+        if (seam.n_rows == BMX_ALIGNED_ROWS) {
+            BMX_TRY(bmx_answer(request->bytes, request->size, block, &seam, compute, reply));
+            seam.n_rows = 0;
+        }
+        BMX_TRY(bmx_answer(request->bytes, request->size, block, &body, compute, reply));
+        extend(&seam, weights, slice(rows, rows.n_rows - tail, tail));
+        BMX_TRY(bmx_pulse(compute, &s->last_pulse));
+    }
+    BMX_TRY(bmx_answer(request->bytes, request->size, n_blocks - 1, &seam, compute, reply));
+    ((bmx_reply_head *)reply->bytes)->n_blocks = n_blocks;
+    return BMX_OK;
+}
+
 /* Gets the reply of all the blocks, and frees the request. */
 static bmx_status ask(session *s, bmx_request *request, bmx_reply *reply)
 {
     bmx_set_error("the source could not answer"); /* unless it says more */
     const bmx_status status =
-        s->source.read ? read_blocks(s, request, reply)
-                       : s->source.ask(request->bytes, request->size, reply, s->source.context);
+        !s->source.read ? s->source.ask(request->bytes, request->size, reply, s->source.context)
+        : request->head.n_whole ? read_aligned(s, request, reply)
+                                : read_blocks(s, request, reply);
     free(request->bytes);
     if (status != BMX_OK)
         return status;
@@ -78,19 +139,28 @@ static bmx_status ask(session *s, bmx_request *request, bmx_reply *reply)
     return BMX_OK;
 }
 
+static uint64_t kind_of(bmx_extent extent)
+{
+    return !extent.mean       ? BMX_EXTENT_NONE
+           : extent.variances ? BMX_EXTENT_BY_COLUMN
+                              : BMX_EXTENT_PLAIN;
+}
+
 static void set_extent(const bmx_request *request, bmx_extent extent)
 {
     if (!extent.mean)
         return;
     memcpy(request->mean, extent.mean, request->head.d * sizeof(double));
     *request->variance = extent.variance;
+    if (extent.variances)
+        memcpy(request->variances, extent.variances, request->head.d * sizeof(double));
 }
 
 static bmx_status take_tallies(session *s, bmx_extent extent, bool digest, bmx_tally *tallies)
 {
     const size_t n = s->source.n_blocks;
     const bmx_request_head head = {
-        .question = BMX_ASK_TALLY, .extent = extent.mean != NULL, .digest = digest};
+        .question = BMX_ASK_TALLY, .extent = kind_of(extent), .digest = digest};
     bmx_request request;
     bmx_status status = new_request(s, head, &request);
     if (status != BMX_OK)
@@ -159,7 +229,7 @@ bmx_status bmx_source_sample(const bmx_job *job, bmx_extent extent, const double
                         : favoured   ? take_tallies(s, extent, false, favoured)
                                      : bmx_fail_memory("the start's sample");
     const bmx_request_head head = {
-        .question = BMX_ASK_ROWS, .extent = extent.mean != NULL, .n_points = uniforms ? n : 0};
+        .question = BMX_ASK_ROWS, .extent = kind_of(extent), .n_points = uniforms ? n : 0};
     bmx_request request;
     bmx_reply reply = {0};
     if (status == BMX_OK)
@@ -221,7 +291,8 @@ static bmx_status e_step(bmx_session *opaque, const bmx_mixture *mixture, const 
     const bmx_request_head head = {.question = BMX_ASK_SUMS,
                                    .sums_covariance = sums->covariance,
                                    .hard = pass->hard,
-                                   .float64 = pass->float64};
+                                   .float64 = pass->float64,
+                                   .n_whole = pass->n_whole};
     bmx_request request;
     bmx_status status = new_mixture_request(s, head, mixture, &request);
     if (status != BMX_OK)

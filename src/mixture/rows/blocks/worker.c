@@ -11,7 +11,8 @@
 
 static bmx_extent extent_of(const bmx_request *r)
 {
-    return r->head.extent ? (bmx_extent){r->mean, *r->variance} : (bmx_extent){0};
+    const double *variances = r->head.extent == BMX_EXTENT_BY_COLUMN ? r->variances : NULL;
+    return r->head.extent ? (bmx_extent){r->mean, *r->variance, variances} : (bmx_extent){0};
 }
 
 static bmx_mixture mixture_of(const bmx_request *r)
@@ -85,6 +86,7 @@ static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply *reply)
     const bmx_mixture mixture = mixture_of(r);
     const bool wants_sums = r->head.question == BMX_ASK_SUMS;
     job->checks_late = true;
+    job->aligned = r->head.n_whole > 0;
     bmx_status status = bmx_job_open(job, true);
     if (status == BMX_OK)
         status = bmx_reply_alloc(&r->head, wants_sums && job->n_positive, reply);
@@ -102,6 +104,7 @@ static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply *reply)
     const bmx_pass pass = {.floors = r->head.hard ? NULL : r->floors,
                            .hard = r->head.hard,
                            .float64 = r->head.float64,
+                           .n_whole = r->head.n_whole,
                            .absent = bmx_reply_absent(head)};
     status = job->backend->e_step(job->session, &mixture, &pass, &sums);
     if (job->weight_scale != 1)

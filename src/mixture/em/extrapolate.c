@@ -1,0 +1,59 @@
+#include "mixture/em/extrapolate.h"
+
+#include "mixture/model/covariance.h"
+
+static void add_step(const double *latest, const double *earlier, size_t count, double step,
+                     double *out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] += step * (latest[i] - earlier[i]);
+}
+
+/* No weight or variance falls below this fraction of what it was. */
+static const double LEAST_KEPT = 0.25;
+
+static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, double *scratch,
+                   bmx_model *out)
+{
+    const size_t at = bmx_covariance_offset(out->covariance, out->d, j);
+    const size_t count =
+        bmx_is_matrix(out->covariance) ? 0 : bmx_covariance_count(out->covariance, 1, out->d);
+    for (size_t a = 0; a < count; a++) {
+        const double floor = m_step->reg.floors ? bmx_floor_of(m_step->reg, out, j, a) : 0;
+        const double least = fmax(floor, LEAST_KEPT * latest->covariances[at + a]);
+        out->covariances[at + a] = fmax(out->covariances[at + a], least);
+    }
+    if (!bmx_covariance_factor(out, j, scratch))
+        return false;
+    for (size_t a = 0; !count && a < out->d; a++)
+        if (bmx_pivot(out, j, a) < LEAST_KEPT * bmx_pivot(latest, j, a))
+            return false;
+    return count || bmx_respects_floors(m_step->reg, out, j);
+}
+
+void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t count,
+                     bmx_model *const *earlier, const double *steps, double *scratch,
+                     bmx_model *out)
+{
+    const size_t k = out->k, d = out->d;
+    const bool moves_weights = !(m_step->freeze & BMX_FREEZE_WEIGHTS);
+    const bool moves_covariances = !(m_step->freeze & BMX_FREEZE_COVARIANCES);
+    bmx_model_assign(out, latest);
+    for (size_t i = 0; i < count; i++) {
+        add_step(latest->weights, earlier[i]->weights, k, steps[i], out->weights);
+        add_step(latest->means, earlier[i]->means, k * d, steps[i], out->means);
+        add_step(latest->covariances, earlier[i]->covariances,
+                 bmx_covariance_count(out->covariance, k, d), steps[i], out->covariances);
+    }
+    for (size_t j = 0; moves_weights && j < k; j++)
+        out->weights[j] = fmax(out->weights[j], LEAST_KEPT * latest->weights[j]);
+    const double total = bmx_weight_sum(out);
+    for (size_t j = 0; moves_weights && j < k; j++)
+        out->weights[j] /= total;
+    if (moves_covariances && out->form->constrain)
+        out->form->constrain(out);
+    for (size_t j = 0; moves_covariances && j < bmx_n_covariances(out); j++)
+        if (!factor(m_step, latest, j, scratch, out))
+            bmx_covariance_copy(latest, j, out);
+    bmx_model_derive(out);
+}

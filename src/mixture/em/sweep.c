@@ -1,0 +1,240 @@
+/* Each batch's statistics are blended into running ones, which the M-step reads: S = (1 - h) S + h
+ * s. The next batch is scored under a model a little further along the latest step. Batches' noise
+ * keeps the likelihood about p h B / 2 nats low, for p parameters and B batches, so B is cut
+ * whenever a sweep gains little beside that. */
+#include "mixture/em/sweep.h"
+
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "mixture/em/e_step.h"
+#include "mixture/em/extrapolate.h"
+#include "mixture/m_step/stepwise.h"
+#include "mixture/model/covariance.h"
+#include "mixture/model/precision.h"
+#include "mixture/rows/batches.h"
+
+enum {
+    SMALLEST_BATCH = 2048,
+    CUT = 3, /* divides the number of batches */
+    PROBING_STEPS = 3,
+};
+
+static const double LONGEST_STEP = 0.5;
+static const double MOMENTUM = 2; /* times a typical h */
+
+/* A sweep has gained little if that is under these fractions of the noise, or of p. */
+static const double LITTLE_OF_NOISE = 0.03, LITTLE_OF_P = 0.3;
+
+/* EM needs no help if its second rise is under this fraction of its first. */
+static const double FAST_RATE = 0.02;
+
+/* Sweeps leave out responsibilities below this many times their components' weights. */
+static const double NEGLIGIBLE = 1e-2;
+
+/* The rows that a component's running statistics should stand for. */
+static double rows_remembered(const bmx_model *m)
+{
+    const double matrix = 8 * (double)m->d;
+    return 60 + (m->covariance == BMX_FULL   ? matrix
+                 : m->covariance == BMX_TIED ? matrix / (double)m->k
+                                             : 0);
+}
+
+size_t bmx_count_batches(const bmx_model *m, double n_rows)
+{
+    const double count =
+        n_rows / fmax(LONGEST_STEP * rows_remembered(m) * (double)m->k, SMALLEST_BATCH);
+    return count < 2 || m->k == 1 ? 0 : (size_t)count;
+}
+
+/* A few heavy rows can outweigh many, so rows count by their weight beside the heaviest. */
+static double rows_of(const bmx_job *job)
+{
+    return round(job->total_weight / job->largest_weight);
+}
+
+static uint64_t key_of(bmx_sweep_rows rows, uint64_t sweep)
+{
+    return bmx_random_stream(rows.seed, ~sweep).state;
+}
+
+/* Close the job whatever this returns. */
+static bmx_status open_batch(bmx_batches *batches, size_t index, bmx_job *job)
+{
+    bmx_rows rows;
+    *job = (bmx_job){0};
+    BMX_TRY(bmx_get_batch(batches, index, &rows));
+    BMX_TRY(bmx_job_init(job, &rows, &batches->job->compute, 0));
+    job->checks_late = true;
+    return bmx_job_open(job, true);
+}
+
+/* Tries plain steps on one batch. */
+static bmx_status is_slow(const bmx_em *em, bmx_sweep_rows rows, size_t n_batches, bool *slow)
+{
+    const size_t count = bmx_max(n_batches, bmx_ceil_div(rows.job->rows.n_rows, rows.most_rows));
+    BMX_SCOPED(bmx_batches_close) bmx_batches batches = {0};
+    BMX_SCOPED(bmx_job_close) bmx_job job = {0};
+    BMX_SCOPED(bmx_em_close) bmx_em probe = {0};
+    BMX_TRY(bmx_batches_open(&batches, rows.job, count, 1, key_of(rows, 0)));
+    BMX_TRY(open_batch(&batches, 0, &job));
+    if (job.n_positive == 0)
+        return BMX_OK;
+    BMX_TRY(bmx_model_copy(em->model, &probe.model));
+    BMX_TRY(bmx_em_open(&probe, &job, em->m_step, probe.model));
+    BMX_TRY(bmx_em_run(&probe, (bmx_stopping){.max_iter = PROBING_STEPS}, NULL, NULL));
+    const double *objectives = probe.course.history;
+    *slow = fabs(objectives[2] - objectives[1]) >
+            FAST_RATE * fabs(objectives[1] - objectives[0]) +
+                bmx_objective_noise(&job, em->m_step, probe.model);
+    return BMX_OK;
+}
+
+/* Without a floor, a batch's covariance can be singular where that of all the rows is not. */
+static bmx_status unless_singular(bmx_status status)
+{
+    return status == BMX_ERR_NOT_POSITIVE_DEFINITE ? BMX_OK : status;
+}
+
+bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *schedule)
+{
+    const size_t n_batches = bmx_count_batches(em->model, rows_of(rows.job));
+    bool slow = false;
+    const bmx_status status = n_batches ? is_slow(em, rows, n_batches, &slow) : BMX_OK;
+    *schedule = (bmx_schedule){slow ? n_batches : 0, 0, NAN};
+    return unless_singular(status);
+}
+
+typedef struct {
+    bmx_em *em;
+    bmx_batches pieces; /* a batch is several, if it is too large to copy at once */
+    size_t n_batches;
+    double fullness; /* h of a component that has all the weight */
+    bmx_stats *running, *batch, *piece;
+    bmx_model *previous;
+    double *scratch;
+    double likelihood;
+} sweeper;
+
+static void close_sweeper(sweeper *s)
+{
+    bmx_batches_close(&s->pieces);
+    bmx_stats_free(s->running);
+    bmx_stats_free(s->batch);
+    bmx_stats_free(s->piece);
+    bmx_model_free(s->previous);
+    free(s->scratch);
+}
+
+/* h. With one for all, the components that have few rows in a batch would die of its noise. */
+static double step_of(const sweeper *s, double weight)
+{
+    return fmax(fmin(weight * s->fullness, LONGEST_STEP), 0.25 / (double)s->n_batches);
+}
+
+static bmx_status sum_batch(sweeper *s, size_t index)
+{
+    const bmx_mixture mixture = bmx_model_view(s->em->model);
+    const bmx_e_step_mode mode = {.float64 = bmx_model_needs_float64(s->em->model),
+                                  .negligible = NEGLIGIBLE};
+    const size_t count = s->pieces.n_batches / s->n_batches;
+    s->batch->total_weight = 0;
+    for (size_t i = index * count; i < (index + 1) * count; i++) {
+        BMX_SCOPED(bmx_job_close) bmx_job job;
+        BMX_TRY(open_batch(&s->pieces, i, &job));
+        const bool first = s->batch->total_weight == 0;
+        if (job.n_positive)
+            BMX_TRY(bmx_e_step(&job, &mixture, mode, first ? s->batch : s->piece));
+        if (job.n_positive && !first)
+            BMX_TRY(bmx_merge(s->batch, s->piece));
+    }
+    return BMX_OK;
+}
+
+static bmx_status blend(sweeper *s)
+{
+    const bmx_model *m = s->em->model;
+    const double total_weight = s->em->job->total_weight,
+                 scale = total_weight / s->batch->total_weight;
+    for (size_t j = 0; j < m->k; j++) {
+        const double h = step_of(s, m->covariance == BMX_TIED ? 1 / (double)m->k : m->weights[j]);
+        bmx_scale_component(&s->batch->sums, j, h * scale);
+        bmx_scale_component(&s->running->sums, j, 1 - h);
+    }
+    BMX_TRY(bmx_merge(s->running, s->batch));
+    s->running->total_weight = total_weight;
+    s->running->n_rows = (double)s->em->job->n_positive;
+    return BMX_OK;
+}
+
+static bmx_status take_steps(sweeper *s)
+{
+    bmx_em *em = s->em;
+    const double momentum = MOMENTUM * step_of(s, 1 / (double)em->model->k);
+    bmx_recall_stats(em->model, em->job->total_weight, em->m_step->reg.added, s->running);
+    for (size_t i = 0; i < s->n_batches; i++) {
+        if (i > 0) {
+            bmx_extrapolate(em->m_step, em->model, 1, &s->previous, &momentum, s->scratch,
+                            em->spare);
+            bmx_model_swap(&em->model, &s->previous);
+            bmx_model_swap(&em->model, &em->spare);
+            if (em->m_step->adopt)
+                BMX_TRY(em->m_step->adopt(em->m_step, em->job->total_weight, em->model));
+        }
+        BMX_TRY(sum_batch(s, i));
+        if (s->batch->total_weight == 0)
+            continue;
+        s->likelihood += s->batch->sums.log_likelihood;
+        BMX_TRY(blend(s));
+        BMX_TRY(bmx_em_maximize(em, s->running));
+    }
+    return BMX_OK;
+}
+
+static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *schedule)
+{
+    const bmx_model *m = s->em->model;
+    const bmx_job *job = s->pieces.job;
+    const double n_batches = (double)s->n_batches,
+                 noise = step_of(s, 1 / (double)m->k) * n_batches / 2;
+    const double little =
+        fmax(LITTLE_OF_NOISE * noise, LITTLE_OF_P) * (double)bmx_model_n_parameters(m);
+    const double rise =
+        (s->likelihood - schedule->likelihood) * (double)job->n_positive / job->total_weight;
+    schedule->likelihood = s->likelihood;
+    schedule->n_made++;
+    if (rise < little || log(n_batches) / log(CUT) >= (double)most_left) {
+        schedule->n_batches = most_left && s->n_batches / CUT > 1 ? s->n_batches / CUT : 0;
+        schedule->likelihood = NAN;
+    }
+}
+
+bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t most_left, bmx_schedule *schedule)
+{
+    const bmx_model *m = em->model;
+    const size_t n_batches = bmx_min(schedule->n_batches, rows.job->rows.n_rows);
+    const size_t n_pieces =
+        bmx_round_up(bmx_ceil_div(rows.job->rows.n_rows, rows.most_rows), n_batches);
+    BMX_SCOPED(close_sweeper)
+    sweeper s = {em, .n_batches = n_batches,
+                 rows_of(rows.job) / (double)n_batches / rows_remembered(m),
+                 .scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof(double))};
+    if (!s.scratch)
+        return bmx_fail_memory("the fit");
+    BMX_TRY(bmx_batches_open(&s.pieces, rows.job, n_pieces, n_pieces,
+                             key_of(rows, schedule->n_made + 1)));
+    BMX_TRY(bmx_stats_create(m, &s.running));
+    BMX_TRY(bmx_stats_create(m, &s.batch));
+    BMX_TRY(bmx_stats_create(m, &s.piece));
+    BMX_TRY(bmx_model_alloc_as(m->form, m->k, m->d, &s.previous));
+    bmx_model_assign(s.previous, m);
+    const bmx_status status = take_steps(&s);
+    if (status == BMX_OK)
+        schedule_next(&s, most_left, schedule);
+    else
+        schedule->n_batches = 0;
+    return unless_singular(status);
+}

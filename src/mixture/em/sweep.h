@@ -1,0 +1,31 @@
+/* Sweeps: passes over many rows that take a step after every batch. They bring a start near its
+ * optimum in a few passes, where whole steps take hundreds. Exact passes must follow. */
+#ifndef BMX_MIXTURE_SWEEP_H
+#define BMX_MIXTURE_SWEEP_H
+
+#include "mixture/em/driver.h"
+
+/* With the model, this is all that one sweep leaves to the next. */
+typedef struct {
+    uint64_t n_batches; /* of the next; 0 if none is due */
+    uint64_t n_made;
+    double likelihood; /* summed over the latest one's batches; NaN if that had more of them */
+} bmx_schedule;
+
+/* Where sweeps take their rows. Those may be a sample of the fit's, if it cannot deal its own. */
+typedef struct {
+    const bmx_job *job;
+    uint64_t seed;
+    size_t most_rows; /* to copy at a time */
+} bmx_sweep_rows;
+
+/* The batches of a first sweep; 0 if the rows are too few for sweeps. */
+size_t bmx_count_batches(const bmx_model *model, double n_rows);
+
+/* Leaves the schedule empty where sweeps would not pay. */
+bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *schedule);
+
+/* Makes the sweep that is due, and schedules the next, of which there may be `most_left`. */
+bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t most_left, bmx_schedule *schedule);
+
+#endif

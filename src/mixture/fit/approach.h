@@ -1,0 +1,12 @@
+/* Between a start and the exact passes: sweeps, where the rows are many. */
+#ifndef BMX_MIXTURE_APPROACH_H
+#define BMX_MIXTURE_APPROACH_H
+
+#include "mixture/fit/fit.h"
+
+/* Makes the sweeps that the record has due, having planned them first if it `is_new`. The observer
+ * hears BMX_EVENT_WORKING before each. */
+bmx_status bmx_approach(const bmx_problem *problem, bool is_new, bmx_em *em, bmx_record *record,
+                        const bmx_observer *observer);
+
+#endif

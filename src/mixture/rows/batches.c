@@ -1,0 +1,156 @@
+/* The table is cut into groups of n_batches runs. Each batch takes one run from every group, and
+ * the groups are turned by random amounts, so that no period in the rows can match theirs. */
+#include "mixture/rows/batches.h"
+
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "core/sized.h"
+#include "core/threads.h"
+#include "mixture/rows/blocks/source.h"
+
+/* Runs of this many values are worth the cache lines that they take, but a batch needs many. */
+enum { RUN_VALUES = 32, FEWEST_RUNS = 512 };
+
+bool bmx_can_deal(const bmx_job *job)
+{
+    return job->rows.source ? job->rows.source->read != NULL : !job->rows.on_device;
+}
+
+static size_t row_size(const bmx_rows *rows)
+{
+    return rows->n_columns * bmx_dtype_size(rows->dtype);
+}
+
+bmx_status bmx_batches_open(bmx_batches *b, const bmx_job *job, size_t n_batches, size_t wanted,
+                            uint64_t key)
+{
+    const bmx_rows *rows = &job->rows;
+    const size_t longest =
+        bmx_min(RUN_VALUES / rows->n_columns, rows->n_rows / n_batches / FEWEST_RUNS);
+    *b = (bmx_batches){job, .n_batches = n_batches, key, bmx_max(longest, 1), .first = SIZE_MAX};
+    BMX_TRY(bmx_import(&b->source, sizeof b->source, rows->source, "bmx_source"));
+    b->capacity = bmx_ceil_div(rows->n_rows, n_batches * b->run) * b->run;
+    const bool weighted =
+        rows->weights || job->largest_weight != 1 || job->total_weight != (double)rows->n_rows;
+    const size_t size = sizeof(size_t) + b->capacity * (row_size(rows) + weighted * sizeof(double));
+    b->room = bmx_max(bmx_min(b->source.memory / size, wanted), 1);
+    b->sizes = bmx_alloc(b->room, size);
+    if (!b->sizes)
+        return bmx_fail_memory("a batch of rows");
+    double *after = (double *)(b->sizes + b->room);
+    b->weights = weighted ? after : NULL;
+    b->values = (char *)(after + weighted * b->room * b->capacity);
+    return BMX_OK;
+}
+
+void bmx_batches_close(bmx_batches *b)
+{
+    free(b->sizes);
+}
+
+/* Some of the table's rows, in memory. */
+typedef struct {
+    const bmx_batches *batches;
+    const bmx_rows *rows;
+    size_t start;        /* the index of the first in the table */
+    double weight_scale; /* gives their weights in the caller's units */
+} block;
+
+enum { GROUPS_AT_ONCE = 512 };
+
+static size_t first_group(const block *from)
+{
+    return from->start / (from->batches->n_batches * from->batches->run);
+}
+
+/* Copies the runs that the held batches have in some of the block's groups. A run's place in its
+ * batch follows from its group, so threads need not wait for each other. */
+static void deal_groups(void *context, size_t part)
+{
+    const block *from = context;
+    const bmx_batches *b = from->batches;
+    const bmx_rows *rows = from->rows;
+    const size_t size = row_size(rows), stride = rows->stride * bmx_dtype_size(rows->dtype);
+    const size_t span = b->n_batches * b->run, end = from->start + rows->n_rows;
+    const size_t begin = first_group(from) + part * GROUPS_AT_ONCE;
+    for (size_t group = begin; group < begin + GROUPS_AT_ONCE && group * span < end; group++) {
+        bmx_random random = bmx_random_stream(b->key, group);
+        const size_t turn = (size_t)(bmx_uniform(&random) * (double)b->n_batches);
+        for (size_t i = 0; i < b->room && b->first + i < b->n_batches; i++) {
+            const size_t run = group * span + (turn + b->first + i) % b->n_batches * b->run;
+            const size_t low = bmx_max(run, from->start), high = bmx_min(run + b->run, end);
+            const size_t step = stride == size ? b->run : 1;
+            const size_t place = i * b->capacity + group * b->run - run;
+            for (size_t row = low; row < high; row += step)
+                memcpy(b->values + (place + row) * size,
+                       (const char *)rows->data + (row - from->start) * stride,
+                       bmx_min(step, high - row) * size);
+            for (size_t row = low; b->weights && row < high; row++)
+                b->weights[place + row] =
+                    bmx_row_weight(rows, row - from->start) * from->weight_scale;
+            if ((group + 1) * span >= b->job->rows.n_rows)
+                b->sizes[i] =
+                    group * b->run +
+                    bmx_min(b->run, b->job->rows.n_rows - bmx_min(run, b->job->rows.n_rows));
+        }
+    }
+}
+
+static void deal(block from)
+{
+    const bmx_batches *b = from.batches;
+    const size_t groups =
+        bmx_ceil_div(from.start + from.rows->n_rows, b->n_batches * b->run) - first_group(&from);
+    const size_t parts = bmx_ceil_div(groups, GROUPS_AT_ONCE);
+    const double cost =
+        (double)(groups * b->room) * (double)(500 + 8 * b->run * row_size(from.rows));
+    bmx_for_each(bmx_thread_count(&b->job->compute, parts, cost), parts, deal_groups, &from);
+}
+
+static bmx_status deal_source(const bmx_batches *b)
+{
+    const bmx_rows *whole = &b->job->rows;
+    size_t start = 0;
+    double last_pulse = 0;
+    for (size_t i = 0; i < b->source.n_blocks; i++) {
+        bmx_rows rows = {.size = sizeof rows};
+        BMX_TRY(bmx_source_read(&b->source, i, &rows));
+        if (rows.n_rows == 0)
+            continue;
+        rows.stride = rows.stride ? rows.stride : rows.n_columns;
+        if (!rows.data || rows.dtype != whole->dtype || rows.n_columns != whole->n_columns ||
+            rows.n_rows > whole->n_rows - start)
+            return bmx_fail(BMX_ERR_DATA, "the source's rows changed between passes");
+        deal((block){b, &rows, start, 1});
+        start += rows.n_rows;
+        BMX_TRY(bmx_pulse(&b->job->compute, &last_pulse));
+    }
+    return start == whole->n_rows
+               ? BMX_OK
+               : bmx_fail(BMX_ERR_DATA, "the source had %zu rows, but now has %zu", whole->n_rows,
+                          start);
+}
+
+bmx_status bmx_get_batch(bmx_batches *b, size_t index, bmx_rows *rows)
+{
+    const bmx_rows *whole = &b->job->rows;
+    if (index < b->first || index - b->first >= b->room) {
+        b->first = index;
+        if (whole->source)
+            BMX_TRY(deal_source(b));
+        else
+            deal((block){b, whole, 0, b->job->weight_scale});
+    }
+    const size_t i = index - b->first;
+    *rows = (bmx_rows){.size = sizeof *rows,
+                       .data = b->values + i * b->capacity * row_size(whole),
+                       .dtype = whole->dtype,
+                       .n_rows = b->sizes[i],
+                       .n_columns = whole->n_columns,
+                       .weights = b->weights ? b->weights + i * b->capacity : NULL,
+                       .missing = whole->missing};
+    return BMX_OK;
+}

@@ -1,0 +1,35 @@
+/* A job's rows, dealt into batches. Which rows make a batch depends only on their indices, the
+ * shape and a key, so each batch is spread over the whole table, however that is sorted or stored.
+ */
+#ifndef BMX_MIXTURE_BATCHES_H
+#define BMX_MIXTURE_BATCHES_H
+
+#include "bellmix/source.h"
+#include "mixture/rows/job.h"
+
+typedef struct {
+    const bmx_job *job;
+    bmx_source source; /* all zero for rows in memory */
+    size_t n_batches;
+    uint64_t key;
+    size_t run;         /* consecutive rows that stay together */
+    size_t capacity;    /* of a batch, in rows */
+    size_t first, room; /* the batches that are held */
+    size_t *sizes;      /* [room] the one allocation */
+    double *weights;    /* [room][capacity], or null if they are all 1 */
+    char *values;       /* [room][capacity][d] */
+} bmx_batches;
+
+/* Whether the job's rows can be dealt: they are on the host, or come from a source with `read`. */
+bool bmx_can_deal(const bmx_job *job);
+
+/* Only the first `wanted` batches will be asked for. Close them whatever this returns. */
+bmx_status bmx_batches_open(bmx_batches *batches, const bmx_job *job, size_t n_batches,
+                            size_t wanted, uint64_t key);
+void bmx_batches_close(bmx_batches *batches);
+
+/* Points `rows` at a batch, until the next call. Ask for them in order: a source is then read
+ * through once for as many as its `memory` holds. */
+bmx_status bmx_get_batch(bmx_batches *batches, size_t index, bmx_rows *rows);
+
+#endif

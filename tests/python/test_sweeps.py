@@ -1,0 +1,75 @@
+"""Default fits of many rows, which take steps on batches before their exact passes."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from bellmix import BayesianGaussianMixture, GaussianMixture
+from reference import normal
+
+N, K = 40_000, 6
+
+
+def centres(d):
+    """Each is 3 deviations from the next."""
+    return np.outer(np.arange(K), 3 * np.eye(d)[0])
+
+
+def overlapping(seed=0, d=3):
+    """Sorted by cluster, and the clusters are of very unequal sizes."""
+    sizes = np.round(N * np.array([0.5, 0.25, 0.15, 0.07, 0.025, 0.005])).astype(int)
+    return normal(seed, (N, d)) + np.repeat(centres(d), sizes, axis=0)
+
+
+def left_by(model, X, **rows):
+    """The nats that plain EM still finds."""
+    before = model.lower_bound_
+    model.set_params(warm_start=True, algorithm="em", tol=0, max_iter=200).fit(X, **rows)
+    return (model.lower_bound_ - before) * (1 if hasattr(model, "mean_prior_") else len(X))
+
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def test_they_end_at_an_optimum(covariance_type, dtype):
+    X = overlapping().astype(dtype)
+    model = GaussianMixture(K, covariance_type=covariance_type, random_state=0).fit(X)
+    assert model.converged_
+    assert model.lower_bound_ == pytest.approx(model.score(X), abs=1e-5)
+    assert model.weights_.min() > 0.003
+    assert left_by(model, X) < 1
+
+
+def test_with_weights_and_missing_values():
+    rng = np.random.default_rng(0)
+    X, weights = overlapping(), rng.integers(0, 3, N)
+    X[rng.random(X.shape) < 0.05] = np.nan
+    model = GaussianMixture(K, missing="marginalize", random_state=0).fit(X, sample_weight=weights)
+    assert left_by(model, X, sample_weight=weights) < 1
+
+
+def test_with_a_prior():
+    X = overlapping()
+    model = BayesianGaussianMixture(n_components=K + 3, random_state=0).fit(X)
+    assert left_by(model, X) < 1
+
+
+def test_frozen_parameters_stay():
+    means = centres(3)
+    model = GaussianMixture(K, means_init=means, freeze=["means"]).fit(overlapping())
+    assert (model.means_ == means).all()
+    assert_allclose(model.weights_[:3], [0.5, 0.25, 0.15], atol=0.02)
+
+
+@pytest.mark.parametrize("df", [2, 4])
+def test_heavy_tails_end_no_lower_than_plain_em(df):
+    rng = np.random.default_rng(df)
+    X = rng.standard_t(df, (N, 4)) + 3 * rng.normal(size=(K, 4))[np.arange(N) % K]
+    plain = GaussianMixture(2 * K, algorithm="em", tol=1e-5, max_iter=1000, random_state=0).fit(X)
+    assert GaussianMixture(2 * K, random_state=0).fit(X).score(X) > plain.score(X) - 0.01
+
+
+def test_threads_change_no_bit(dtype):
+    X = overlapping(d=8).astype(dtype)
+    one, three = (GaussianMixture(16, n_threads=n, random_state=0).fit(X) for n in (1, 3))
+    assert (one.covariances_ == three.covariances_).all()
