@@ -130,6 +130,18 @@ static inline double bmx_negligible(bmx_dtype dtype)
     return dtype == BMX_FLOAT64 ? 1e-13 : 3e-7;
 }
 
+/* A float32 score errs by about 1e-7 of its squared distance, and responsibilities depend on
+ * differences of scores. A row whose best component lies beyond this is far: if that component has
+ * rivals, they are scored in float64. In many columns it allows for what any row's distance is. */
+static inline double bmx_far_distance(size_t d)
+{
+    return d < 800 ? 1000 : d < 2400 ? 1.25 * (double)d : 3000;
+}
+
+/* In an E-step the limit is lower if one of a few rivals has few rows, since its errors do not
+ * average out. */
+enum { BMX_FEW_RIVALS = 16, BMX_FEW_ROWS = 32, BMX_FAR_FOR_FEW_ROWS = 450 };
+
 #define BMX_NO_COLUMN SIZE_MAX
 
 /* Where the means and variances of missing values go, given the rest of their rows. */

@@ -87,26 +87,31 @@ static void find_far_rows(const plan *p, const worker *w, bool has_labels, tile_
         return;
     if (!has_labels)
         find_best(p, w, true, t);
-    /* Logs and ranks show even the unlikely components. In many columns, any row is beyond FAR. */
+    /* Logs and ranks show unlikely components too, so a very far row has them all as rivals. */
     const bool shows_all = p->task->outputs->log_responsibilities || p->task->outputs->n_top > 1;
+    real distances[TILE];
     bool any = false;
     for (size_t i = 0; i < TILE; i++) {
-        const real distance = bits >> i & 1 ? w->distances[(size_t)t->labels[i] * TILE + i] : 0;
-        t->lowest[i] = distance <= FAR                            ? INFINITY
-                       : shows_all && distance > (real)(4 * p->d) ? -INFINITY
-                                                                  : lowest_rival(t->best[i]);
-        any |= distance > FAR;
+        distances[i] = bits >> i & 1 ? w->distances[(size_t)t->labels[i] * TILE + i] : 0;
+        t->lowest[i] =
+            shows_all && distances[i] > (real)(4 * p->d) ? -INFINITY : lowest_rival(t->best[i]);
+        any |= distances[i] > p->least_far;
     }
-    uint64_t once = 0;
-    for (size_t j = 0; any && j < p->k; j++) {
-        uint64_t rivals = 0;
+    if (!any)
+        return;
+    vec rivals[TILE_VECTORS] = {0}, with_few_rows[TILE_VECTORS] = {0};
+    for (size_t j = 0; j < p->k; j++) {
         EACH_VECTOR (v) {
             const vec lowest = v_load(t->lowest + v * LANES) + rival_gap(p, j);
-            rivals |= (uint64_t)v_not_below(log_joint(p, w, j, v), lowest) << v * LANES;
+            const vec rival = v_select(log_joint(p, w, j, v) >= lowest, v_set(1), v_set(0));
+            rivals[v] += rival;
+            with_few_rows[v] += rival * (real)p->has_few_rows[j];
         }
-        t->far |= once & rivals & bits;
-        once |= rivals;
     }
+    for (size_t i = 0; i < TILE; i++)
+        t->far |= (uint64_t)needs_rescoring(p, distances[i], rivals[i / LANES][i % LANES],
+                                            with_few_rows[i / LANES][i % LANES])
+                  << i;
     t->doubtful |= t->far;
 }
 

@@ -24,6 +24,7 @@ static plan *place_plan(plan *p, bool whitens, bmx_arena *arena)
     p->floors = bmx_take(arena, k, sizeof(real));
     p->log_floors = bmx_take(arena, k, sizeof(real));
     p->trusted = bmx_take(arena, k, sizeof(real));
+    p->has_few_rows = bmx_take(arena, k, sizeof(bool));
     p->risky = bmx_take(arena, k, sizeof(size_t));
     if (p->screens) {
         p->feature_scales = bmx_take(arena, p->d, sizeof(real));
@@ -86,7 +87,7 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     pack_floors(&p);
     if (IS_FLOAT32 && bmx_is_matrix(m->covariance) && !task->pass->hard)
         find_risky(&p);
-    p.far_score = find_far_score(&p);
+    find_far_limits(&p);
     if (p.screens)
         pack_screen(&p, threads);
     *home = p;

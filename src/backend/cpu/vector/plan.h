@@ -79,9 +79,11 @@ typedef struct {
     real *trusted;    /* [k] the squared distance up to which float32 is exact enough */
     size_t *risky;    /* components for which that can be passed too soon */
     size_t n_risky;
-    real far_score;   /* a row whose best score is lower may be far: see far.h */
-    bool in_place;    /* the dense route scores rows without making tiles of them */
-    bool every_score; /* an output needs every component's score */
+    bool *has_few_rows; /* [k] as bmx_far_distance() means it */
+    real least_far;     /* no row with a lower best squared distance is far, */
+    real far_score;     /* nor one with a higher best score */
+    bool in_place;      /* the dense route scores rows without making tiles of them */
+    bool every_score;   /* an output needs every component's score */
 
     bool screens;
     size_t screen_columns; /* those that the bound uses; in FORM_MATRIX, the first whitened ones */

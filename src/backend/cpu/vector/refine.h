@@ -75,27 +75,41 @@ INLINE void centre_exactly(const plan *p, size_t j, const real *row, double *cen
         centred[a] = row[a] - mean[a];
 }
 
+/* `step` is 1, or 0 for a factor that all the columns share. Several sums keep the adders busy. */
+INLINE double refine_axes(const real *row, const double *mean, const double *factor, size_t step,
+                          size_t d)
+{
+    enum { WAYS = 16 };
+    double sums[WAYS] = {0}, sum = 0;
+    size_t a = 0;
+    for (; a + WAYS <= d; a += WAYS) {
+#pragma omp simd
+        for (size_t i = 0; i < WAYS; i++) {
+            const double z = (row[a + i] - mean[a + i]) * factor[(a + i) * step];
+            sums[i] += z * z;
+        }
+    }
+    for (size_t i = 0; i < WAYS; i++) {
+        const double z = a + i < d ? (row[a + i] - mean[a + i]) * factor[(a + i) * step] : 0;
+        sum += sums[i] + z * z;
+    }
+    return sum;
+}
+
 /* One row's distance from any component. */
 static double refine_distance(const plan *p, const worker *w, size_t j, const real *row)
 {
     const bmx_mixture *m = p->task->mixture;
     const size_t d = p->d;
     const double *factor = m->factors + bmx_covariance_offset(m->covariance, d, j);
-    double *centred = w->exact.centred, sum = 0;
-    centre_exactly(p, j, row, centred);
-    if (bmx_is_matrix(m->covariance)) {
-        double whitened;
-        whiten_exactly(factor, centred, d, 1, &whitened);
-        return whitened;
-    }
-    const bool shared = m->covariance == BMX_SPHERICAL;
-    const double common = *factor;
-#pragma omp simd reduction(+ : sum)
-    for (size_t a = 0; a < d; a++) {
-        const double z = centred[a] * (shared ? common : factor[a]);
-        sum += z * z;
-    }
-    return sum;
+    if (m->covariance == BMX_DIAG)
+        return refine_axes(row, m->means + j * d, factor, 1, d);
+    if (m->covariance == BMX_SPHERICAL)
+        return refine_axes(row, m->means + j * d, factor, 0, d);
+    double whitened;
+    centre_exactly(p, j, row, w->exact.centred);
+    whiten_exactly(factor, w->exact.centred, d, 1, &whitened);
+    return whitened;
 }
 
 /* Rows that wait in worker.refined for their distances from one risky component. Each one's place

@@ -207,23 +207,29 @@ static bool find_far_listed(const plan *p, const worker *w)
         any |= w->best[row] < p->far_score;
     if (!any)
         return false;
-    real *rivals = memset(w->totals, 0, w->n * sizeof *rivals);
+    /* Until the end, a base is the best component's squared distance. */
+    real *rivals = w->totals;
+    float *with_few_rows = w->thresholds;
     for (size_t row = 0; row < w->n; row++)
-        w->bases[row] = NAN;
+        w->bases[row] = rivals[row] = with_few_rows[row] = 0;
     for (size_t j = 0; j < p->k; j++) {
-        const uint16_t *rows = list_rows(p, w, j);
-        const real *values = list_values(p, w, j), far = p->constants[j] - FAR / 2;
+        const real *values = list_values(p, w, j);
         for (size_t i = 0, size = w->list_sizes[j]; i < size; i++) {
-            const real best = w->best[rows[i]];
-            rivals[rows[i]] += values[i] >= lowest_rival(best) + rival_gap(p, j);
-            if (best < far && values[i] == best && best > LOWEST_SCORE)
-                w->bases[rows[i]] = -INFINITY;
+            const size_t row = list_rows(p, w, j)[i];
+            if (values[i] == w->best[row])
+                w->bases[row] = 2 * (p->constants[j] - values[i]);
+            if (values[i] >= lowest_rival(w->best[row]) + rival_gap(p, j)) {
+                rivals[row]++;
+                with_few_rows[row] += (float)p->has_few_rows[j];
+            }
         }
     }
     any = 0;
     for (size_t row = 0; row < w->n; row++) {
-        w->bases[row] = rivals[row] > 1 ? w->bases[row] : NAN;
-        any |= !isnan(w->bases[row]);
+        const bool far = w->best[row] > LOWEST_SCORE &&
+                         needs_rescoring(p, (real)w->bases[row], rivals[row], with_few_rows[row]);
+        w->bases[row] = far ? -INFINITY : NAN;
+        any |= far;
     }
     return any;
 }
