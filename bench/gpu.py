@@ -17,7 +17,12 @@ import workloads
 from bellmix import GaussianMixture
 from measure import Record, iteration_ms, print_table, seconds
 
-TARGET_MS = {"sift128": 4.0, "sift64": 1.5, "patch64": 6.0, "sift16": 0.9, "rgb3": 0.2}
+TARGET_MS = {"sift128": 3.0, "sift64": 1.2, "patch64": 3.0, "sift16": 0.6, "rgb3": 0.18}
+LARGE_MODELS = [  # the rows, the model, and the target in ms
+    ("sift128", workloads.Shape(1024, "full"), 100),
+    ("patch768", workloads.Shape(1024, "spherical"), 12),
+    ("patch768", workloads.Shape(256, "diag"), 6),
+]
 TORCH_BATCH = 1 << 17
 
 
@@ -70,6 +75,19 @@ def measure_iteration(name: str, rows: int, devices: list[str]) -> Record:
     }
 
 
+def measure_large_model(name: str, shape: workloads.Shape, target: float, rows: int) -> Record:
+    model = workloads.fit_model(name, rows, shape, "cuda")
+    milliseconds = iteration_ms(model, workloads.load(name, rows), "cuda")
+    return {"workload": name, **shape._asdict(), "target ms": target, "cuda ms": milliseconds}
+
+
+def measure_responsibilities(name: str, rows: int) -> Record:
+    X = torch.from_numpy(workloads.load(name, rows)).cuda()
+    model = workloads.fit_model(name, rows).set_params(device="cuda")
+    times = [seconds(lambda: model.predict_proba(X)) for _ in range(9)]
+    return {"workload": name, "predict_proba ms": median(times) * 1e3}
+
+
 def measure_fit(name: str, X: np.ndarray, devices: list[str], **arguments: object) -> Record:
     record: Record = {"workload": name, "rows": len(X)}
     for device in devices:
@@ -85,7 +103,9 @@ def fit_arguments(name: str, rows: int) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("section", choices=["iteration", "fit", "large"], nargs="+")
+    parser.add_argument(
+        "section", choices=["iteration", "models", "proba", "fit", "large"], nargs="+"
+    )
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--workloads", nargs="+", default=list(workloads.WORKLOADS))
     parser.add_argument("--devices", nargs="+", default=["cuda", "opencl"])
@@ -99,6 +119,10 @@ def main() -> None:
         for device in devices:
             lead = geometric_mean(r["PyTorch ms"] / r[f"{device} ms"] for r in records)
             print(f"{device}: {lead:.1f}x PyTorch in geometric mean\n")
+    if "models" in options.section:
+        print_table([measure_large_model(*case, rows) for case in LARGE_MODELS])
+    if "proba" in options.section:
+        print_table([measure_responsibilities(name, rows) for name in options.workloads])
     if "fit" in options.section:
         print_table(
             [

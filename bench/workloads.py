@@ -126,7 +126,9 @@ def reg_covar(name: str, rows: int) -> float:
     return 1e-3 * float(load(name, rows)[:50_000].var(axis=0, dtype=np.float64).mean())
 
 
-def fit_model(name: str, rows: int, shape: Shape | None = None) -> GaussianMixture:
+def fit_model(
+    name: str, rows: int, shape: Shape | None = None, device: str = "cpu"
+) -> GaussianMixture:
     """A model part of the way through a fit: ten iterations on the first 50,000 rows."""
     model = GaussianMixture(
         **(shape or WORKLOADS[name])._asdict(),
@@ -135,5 +137,6 @@ def fit_model(name: str, rows: int, shape: Shape | None = None) -> GaussianMixtu
         max_iter=10,
         tol=0,
         random_state=0,
+        device=device,
     )
     return model.fit(load(name, rows)[:50_000])
