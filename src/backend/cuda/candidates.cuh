@@ -2,16 +2,9 @@
 #ifndef BMX_CUDA_CANDIDATES_CUH
 #define BMX_CUDA_CANDIDATES_CUH
 
-#include "backend/cuda/far.cuh"
+#include "backend/cuda/float64.cuh"
 
 constexpr uint32_t SCORE_WARPS = 8, SCORE_ROWS = 8; /* of a block, and of a warp */
-
-FUNCTION void add_member(CONTEXT, uint32_t row, uint32_t j)
-{
-    atomicOr(AREA(uint32_t, members) + (row / BAND_ROWS * t.k + j) * BAND_WORDS +
-                 row % BAND_ROWS / 32,
-             1u << row % 32);
-}
 
 /* A row's running log-sum-exp. Each lane has a part of the sum. */
 struct tally {
@@ -19,10 +12,11 @@ struct tally {
     uint32_t label;
 };
 
-/* Scores the first `count` listed components, 32 at most. They are numbered from `base`. */
+/* Scores the first `count` listed components, 32 at most. They are numbered from `base`.
+ * `table` is null, or gets the scores. */
 template <uint32_t LANES, bool CARRY>
 FUNCTION void score_listed(CONTEXT, uint32_t row, const octet &x, float bound, uint32_t base,
-                           const uint16_t *list, uint32_t count, tally *so_far)
+                           const uint16_t *list, uint32_t count, tally *so_far, float *table)
 {
     constexpr uint32_t TEAMS = 32 / LANES;
     const uint32_t team = LANE / LANES, mine = LANE % LANES * TEAMS + team, j = base + list[mine];
@@ -38,6 +32,8 @@ FUNCTION void score_listed(CONTEXT, uint32_t row, const octet &x, float bound, u
     }
 
     const float score = score_of(constant, distance);
+    if (table && mine < count)
+        table[j] = score;
     const float top = __int_as_float(flip_negative(warp_max(flip_negative(__float_as_int(score)))));
     if (top > so_far->peak) {
         so_far->label = -warp_max(score == top ? -(int)j : INT32_MIN);
@@ -55,8 +51,20 @@ static __host__ __device__ uint32_t candidate_room(uint32_t k)
     return min(padded_components(k), ROUND) + 32;
 }
 
+/* Turns the candidates' scores into responsibilities. */
+FUNCTION void normalise_table_row(CONTEXT, uint32_t row, float bound, uint16_t *list, float peak,
+                                  float sum, float *table)
+{
+    for (uint32_t base = 0; base < t.k; base += ROUND) {
+        const uint32_t count =
+            list_bits(list, 0, live_candidates(PASS, row, base + 32 * LANE, bound), 0);
+        for (uint32_t i = LANE; i < count; i += 32)
+            table[base + list[i]] = quick_exp(table[base + list[i]] - peak) / sum;
+    }
+}
+
 /* One warp takes one row at a time. */
-template <uint32_t LANES, bool CARRY>
+template <uint32_t LANES, bool CARRY, bool WRITES_TABLE>
 static __global__ __launch_bounds__(32 * SCORE_WARPS,
                                     AT_MOST(5, 32 * SCORE_WARPS)) void score_candidates(ARGUMENTS)
 {
@@ -75,23 +83,26 @@ static __global__ __launch_bounds__(32 * SCORE_WARPS,
         const float bound = AREA(float, peaks)[row];
         tally so_far = {-FLT_MAX, 0, 0};
         uint32_t listed = 0;
+        float *table = WRITES_TABLE ? clear_table_row(PASS, out, row) : nullptr;
         for (uint32_t base = 0; base < t.k; base += ROUND) {
             const uint32_t bits = live_candidates(PASS, row, base + 32 * lane, bound);
             const uint32_t count = list_bits(list, 0, bits, 0);
             listed += count;
             for (uint32_t done = 0; done < count; done += 32)
                 score_listed<LANES, CARRY>(PASS, row, x, bound, base, list + done, count - done,
-                                           &so_far);
+                                           &so_far, table);
         }
         const float sum = sum_over_lanes<32>(so_far.sum);
-        const bool far = so_far.peak < AREA(float, constants)[so_far.label] - BMX_FAR / 2;
+        if (WRITES_TABLE)
+            normalise_table_row(PASS, row, bound, list, so_far.peak, sum, table);
+        const bool far = so_far.peak < AREA(float, constants)[so_far.label] - t.far / 2;
+        if (lane == 0 && t.labels)
+            AREA(int64_t, labels)[row] = so_far.label;
         if (lane == 0 && t.ranks_far && ((far && listed > 1) || so_far.peak == -FLT_MAX)) {
             mark_far(PASS, row);
         } else if (lane == 0) {
             AREA(float, peaks)[row] = so_far.peak > -FLT_MAX ? so_far.peak : -INFINITY;
             AREA(float, norms)[row] = t.hard ? 1 : sum;
-            if (t.labels)
-                AREA(int64_t, labels)[row] = so_far.label;
             if (t.members && t.hard)
                 add_member(PASS, row, so_far.label);
         }

@@ -8,6 +8,9 @@
 
 enum { DEFAULT_SHARED = 48 << 10 }; /* a kernel has to ask for more shared memory than this */
 
+static const bmx_screen *const screens[] = {&bmx_cuda_screen, &bmx_cuda_wide_screen,
+                                            &bmx_cuda_matrix_screen, NULL};
+
 bool bmx_cuda_succeeds(bmx_cuda *g, cudaError_t code, const char *doing)
 {
     if (code != cudaSuccess && g->base.status == BMX_OK)
@@ -47,7 +50,7 @@ bmx_status bmx_gpu_open(int index, void *queue, const void *memory, bmx_gpu **gp
         return bmx_fail_memory("a device");
     /* Work on the caller's memory has to follow what the caller put in the default stream. */
     cudaStream_t usual = memory ? cudaStreamLegacy : cudaStreamPerThread;
-    *g = (bmx_cuda){.base = {.index = index, .has_float64 = true, .screen = &bmx_cuda_screen},
+    *g = (bmx_cuda){.base = {.index = index, .has_float64 = true, .screens = screens},
                     .callers_context = context,
                     .lanes = {queue ? queue : usual}};
     snprintf(g->base.name, sizeof g->base.name, "cuda:%d", index);

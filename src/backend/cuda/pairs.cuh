@@ -109,6 +109,24 @@ FUNCTION int flip_negative(int bits)
     return bits < 0 ? bits ^ 0x7fffffff : bits;
 }
 
+FUNCTION void add_member(CONTEXT, uint32_t row, uint32_t j)
+{
+    atomicOr(AREA(uint32_t, members) + (row / BAND_ROWS * t.k + j) * BAND_WORDS +
+                 row % BAND_ROWS / 32,
+             1u << row % 32);
+}
+
+/* The row's responsibilities, which the warp clears. */
+FUNCTION float *clear_table_row(CONTEXT, char *out, uint32_t row)
+{
+    float *table = (float *)out + t.first_out + (uint64_t)row * t.k;
+    UNROLL_BY(8)
+    for (uint32_t j = LANE; j < t.k; j += 32)
+        table[j] = 0;
+    __syncwarp();
+    return table;
+}
+
 /* The candidates in one of the `words`, unless the final bound has passed them all. */
 FUNCTION uint32_t live_bits(uint32_t word, float bound)
 {

@@ -14,7 +14,7 @@ enum { BMX_CUDA_MAX_DEVICES = 64 };
 
 extern const void *const bmx_cuda_float32_kernels[BMX_KERNEL_COUNT];
 extern const void *const bmx_cuda_float64_kernels[BMX_KERNEL_COUNT];
-extern const bmx_screen bmx_cuda_screen;
+extern const bmx_screen bmx_cuda_screen, bmx_cuda_wide_screen, bmx_cuda_matrix_screen;
 
 /* Page-locked host memory, which copies need to run at the bus's speed and beside the host.
  * Locking is slow, so areas are kept between calls. */

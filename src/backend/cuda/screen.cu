@@ -1,8 +1,8 @@
-/* When the screen is used, and its launches. screen.cuh says how it works. */
+/* When the screen for up to MAX_COLUMNS is used, and its launches. screen.cuh says how it works. */
 #include "backend/cuda/bound.cuh"
 #include "backend/cuda/candidates.cuh"
+#include "backend/cuda/count.cuh"
 #include "backend/cuda/members.cuh"
-#include "backend/cuda/runtime.h"
 #include "backend/cuda/tile.cuh"
 #include "core/memory.h"
 
@@ -13,15 +13,19 @@ constexpr double CANDIDATES_FRACTION = 7.0 / 16; /* of a tile's shared memory, a
  * own cost is more. */
 constexpr uint64_t DENSE_OVERHEAD = 24, MIN_DENSE_COST = 6144;
 
+/* A table of responsibilities has more candidates, each as dear as this many dense scores. */
+constexpr float TABLE_CANDIDATE_COST = 10;
+
 struct kernel_set {
-    const void *bound, *score, *sum, *both;
+    const void *bound, *score, *tabulate, *sum, *both;
 };
 
 template <uint32_t PADDED, bool CARRY>
 static kernel_set kernels_for()
 {
     kernel_set set = {(const void *)bound_scores<PADDED / 16>,
-                      (const void *)score_candidates<PADDED / 8, CARRY>,
+                      (const void *)score_candidates<PADDED / 8, CARRY, false>,
+                      (const void *)score_candidates<PADDED / 8, CARRY, true>,
                       (const void *)sum_members<PADDED / 8, CARRY>, nullptr};
     if constexpr (PADDED <= MAX_TILE_COLUMNS)
         set.both = (const void *)score_and_sum<PADDED / 8, CARRY>;
@@ -65,10 +69,11 @@ static size_t shared_memory(const bmx_gpu *gpu)
 }
 
 /* row_reader keeps a stride in 32 bits. */
-static bool accepts(const bmx_gpu *gpu, const bmx_task *t)
+static bool accepts(const bmx_gpu *gpu, bmx_task *t)
 {
-    return t->d <= MAX_COLUMNS && t->stride <= UINT32_MAX / sizeof(float) && t->k >= CHUNK &&
-           t->k * (t->d + DENSE_OVERHEAD) >= MIN_DENSE_COST &&
+    t->most_candidates = t->writes_table ? t->k / TABLE_CANDIDATE_COST : 0;
+    return !t->triangular && t->d <= MAX_COLUMNS && t->stride <= UINT32_MAX / sizeof(float) &&
+           t->k >= CHUNK && t->k * (t->d + DENSE_OVERHEAD) >= MIN_DENSE_COST &&
            stage_bytes(padded_columns(t->d), 0) <= shared_memory(gpu);
 }
 
@@ -121,37 +126,35 @@ static void plan(const bmx_gpu *gpu, size_t n_rows, bmx_task *t)
 
 static void lay_out(bmx_task *t, size_t *used)
 {
-    const size_t k = padded_components(t->k);
-    t->scaling = bmx_gpu_place(used, 2 * t->padded * sizeof(float));
-    t->coefficients = bmx_gpu_place(used, k / CHUNK * chunk_size(t->padded) * sizeof(uint4));
-    t->words = bmx_gpu_place(used, t->pitch * k / 16 * sizeof(uint32_t));
+    lay_out_expansion(t, used, t->partials && !t->tile_rows);
     t->far_rows = bmx_gpu_place(used, t->pitch / 8);
-    t->far_peaks = bmx_gpu_place(used, t->pitch * sizeof(double));
-    if (t->partials && !t->tile_rows)
-        t->members = bmx_gpu_place(used, bmx_ceil_div(t->pitch, BAND_ROWS) * t->k * BAND_ROWS / 8);
 }
 
 static void prepare(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 {
-    bmx_cuda_launch(gpu, (const void *)find_scaling, t->padded, BMX_THREADS, 0, t, buffers);
-    bmx_cuda_launch(gpu, (const void *)expand_components, padded_components(t->k) / BMX_WARPS,
-                    BMX_THREADS, 0, t, buffers);
+    launch(gpu, find_scaling, t->padded, t, buffers);
+    launch(gpu, expand_components, padded_components(t->k) / BMX_WARPS, t, buffers);
+}
+
+static void bound(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
+{
+    bmx_cuda_launch(gpu, kernels_of(t).bound, bmx_ceil_div(t->n, BAND_ROWS), BAND_ROWS,
+                    stage_bytes(t->padded, t->deferred), t, buffers);
+    if (t->most_candidates > 0)
+        launch(gpu, count_candidates<1>, bmx_ceil_div(t->n, BMX_THREADS), t, buffers);
 }
 
 static void score(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 {
-    bmx_cuda_launch(gpu, kernels_of(t).bound, bmx_ceil_div(t->n, BAND_ROWS), BAND_ROWS,
-                    stage_bytes(t->padded, t->deferred), t, buffers);
     if (t->tile_rows)
         bmx_cuda_launch(gpu, kernels_of(t).both, bmx_ceil_div(t->n, t->segment), TILE_THREADS,
                         tile_bytes(t, t->tile_rows, t->tile_candidates), t, buffers);
     else
-        bmx_cuda_launch(gpu, kernels_of(t).score, bmx_ceil_div(t->n, SCORE_WARPS * SCORE_ROWS),
-                        32 * SCORE_WARPS, SCORE_WARPS * candidate_room(t->k) * sizeof(uint16_t), t,
-                        buffers);
+        bmx_cuda_launch(gpu, t->writes_table ? kernels_of(t).tabulate : kernels_of(t).score,
+                        bmx_ceil_div(t->n, SCORE_WARPS * SCORE_ROWS), 32 * SCORE_WARPS,
+                        SCORE_WARPS * candidate_room(t->k) * sizeof(uint16_t), t, buffers);
     if (t->exact && t->ranks_far)
-        bmx_cuda_launch(gpu, (const void *)rank_far_rows, bmx_ceil_div(t->n, BMX_THREADS),
-                        BMX_THREADS, 0, t, buffers);
+        launch(gpu, score_rows_in_float64, bmx_ceil_div(t->n, BMX_THREADS), t, buffers);
 }
 
 static void sum(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
@@ -161,9 +164,7 @@ static void sum(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
                         bmx_ceil_div(t->n, t->segment) * bmx_ceil_div(t->k, SUM_COMPONENTS),
                         32 * SUM_WARPS, 0, t, buffers);
     if (t->exact)
-        bmx_cuda_launch(gpu, (const void *)sum_far_rows,
-                        bmx_ceil_div(t->n, t->segment) * bmx_ceil_div(t->k, BMX_WARPS), BMX_THREADS,
-                        0, t, buffers);
+        sum_in_float64(gpu, t, buffers);
 }
 
-const bmx_screen bmx_cuda_screen = {accepts, plan, lay_out, prepare, score, sum};
+const bmx_screen bmx_cuda_screen = {accepts, plan, lay_out, prepare, bound, score, sum};

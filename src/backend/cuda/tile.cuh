@@ -7,7 +7,7 @@
 #ifndef BMX_CUDA_TILE_CUH
 #define BMX_CUDA_TILE_CUH
 
-#include "backend/cuda/far.cuh"
+#include "backend/cuda/float64.cuh"
 
 constexpr uint32_t TILE_THREADS = 1024, TILE_WARPS = TILE_THREADS / 32;
 constexpr uint32_t MAX_GROUPS = 16; /* of 32 rows */
@@ -24,7 +24,7 @@ struct alignas(8) candidate {
  * words with a bit for each candidate. */
 struct alignas(128) tile_head {
     int peaks[32 * MAX_GROUPS];     /* as flip_negative() gives them */
-    int far_peaks[32 * MAX_GROUPS]; /* the same, of the pairs beyond BMX_FAR */
+    int far_peaks[32 * MAX_GROUPS]; /* the same, of the pairs beyond t.far */
     union {
         uint32_t units[32 * MAX_GROUPS];
         float norms[32 * MAX_GROUPS];
@@ -98,7 +98,7 @@ FUNCTION uint32_t load_tile(CONTEXT, const tile &s, uint32_t count)
 /* Scores up to 32 candidates. A team takes one at each step, and each of its lanes ends with the
  * sum of one step's parts. */
 template <uint32_t LANES, bool CARRY, bool WHOLE>
-FUNCTION void score_some(const tile &s, const component<LANES, CARRY> &c, float constant,
+FUNCTION void score_some(const tile &s, const component<LANES, CARRY> &c, float constant, float far,
                          candidate *list, uint32_t count)
 {
     constexpr uint32_t TEAMS = 32 / LANES;
@@ -117,7 +117,7 @@ FUNCTION void score_some(const tile &s, const component<LANES, CARRY> &c, float 
         const uint32_t row = list[mine].place / (32 * LANES);
         const int key = flip_negative(__float_as_int(score));
         atomicMax(s.head->peaks + row, key);
-        if (parts[0] > BMX_FAR)
+        if (parts[0] > far)
             atomicMax(s.head->far_peaks + row, key);
     }
 }
@@ -143,9 +143,9 @@ FUNCTION void score_in_tile(CONTEXT, const tile &s, const uint16_t *halves, uint
     __syncwarp();
     uint32_t done = 0;
     for (; done + 32 <= count; done += 32)
-        score_some<LANES, CARRY, true>(s, c, constant, list + done, 32);
+        score_some<LANES, CARRY, true>(s, c, constant, t.far, list + done, 32);
     if (done < count)
-        score_some<LANES, CARRY, false>(s, c, constant, list + done, count - done);
+        score_some<LANES, CARRY, false>(s, c, constant, t.far, list + done, count - done);
 }
 
 /* Leaves each row's peak and sum for finish_rows, and returns the tile's weight. */

@@ -85,7 +85,7 @@ if(BELLMIX_CUDA AND CMAKE_CUDA_COMPILER)
   # Sums must round the same way in every kernel, so only fma() fuses.
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
   add_back_end(cuda ../cuda/device.c ../cuda/pinned.c ../cuda/platform.c ../cuda/screen.cu
-    ../cuda/tensor_device.c ../cuda/tensor_kernels.cu)
+    ../cuda/wide_screen.cu ../cuda/matrix_screen.cu ../cuda/tensor_device.c ../cuda/tensor_kernels.cu)
   list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)
   set_source_files_properties(../cuda/platform.c PROPERTIES
     COMPILE_DEFINITIONS "BMX_CUDA_ARCHITECTURES=\"${architectures}\"")

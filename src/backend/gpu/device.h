@@ -29,20 +29,22 @@ typedef struct {
 
 typedef struct bmx_gpu bmx_gpu;
 
-/* A faster way to score and sum float32 diagonal mixtures, which looks only at the components that
- * can matter to each row. */
+/* A faster way to score float32 rows, which looks only at the components that can matter. */
 typedef struct {
-    /* Whether the task's k and d suit it. */
-    bool (*accepts)(const bmx_gpu *gpu, const bmx_task *task);
+    /* Whether it suits the task. If so, it sets `most_candidates` and `pairs_in_float64`. */
+    bool (*accepts)(const bmx_gpu *gpu, bmx_task *task);
     /* Sets `padded`, `segment` and the screen's own numbers, for batches of `n_rows`. */
     void (*plan)(const bmx_gpu *gpu, size_t n_rows, bmx_task *task);
     /* Places its arrays for batches of task->pitch rows, with bmx_gpu_place(). */
     void (*lay_out)(bmx_task *task, size_t *used);
     /* Once a pass, after the model has been sent. */
     void (*prepare)(bmx_gpu *gpu, const bmx_task *task, const bmx_buffers *buffers);
-    /* Sets the batch's peaks, norms and any labels, for finish_rows. */
+    /* Finds a batch's candidates, and adds their number to `pairs` if that is limited. */
+    void (*bound)(bmx_gpu *gpu, const bmx_task *task, const bmx_buffers *buffers);
+    /* For triangular factors, fills the table of scores, with -INFINITY for all but candidates.
+     * Otherwise sets the batch's peaks, norms and any labels, for finish_rows. */
     void (*score)(bmx_gpu *gpu, const bmx_task *task, const bmx_buffers *buffers);
-    /* Does what sum_diagonal does, unless `score` already has. */
+    /* Without a table, does what sum_diagonal does, unless `score` already has. */
     void (*sum)(bmx_gpu *gpu, const bmx_task *task, const bmx_buffers *buffers);
 } bmx_screen;
 
@@ -53,8 +55,8 @@ struct bmx_gpu {
     char name[32];
     size_t memory;
     bool has_float64;
-    bool float64_tensor_cores; /* they multiply faster than the float32 units do */
-    const bmx_screen *screen;  /* or null */
+    bool float64_tensor_cores;        /* they multiply faster than the float32 units do */
+    const bmx_screen *const *screens; /* null, or a list that ends with one */
 };
 
 /* A driver's threads and its connection to the device do not survive fork(). */

@@ -1,4 +1,5 @@
 /* From the host's float64 model to the layouts of kernels/task.h. */
+#include <float.h>
 #include <math.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -111,6 +112,8 @@ static int pack_parameters(const bmx_plan *p, size_t j, char *staged)
     const bmx_task *t = &p->task;
     const double *mean = m->means + j * m->d, *factor = m->factors + j * t->factor_step;
     char *to = staged + t->parameters + j * p->parameter_bytes;
+    if (!t->parameters)
+        return 0;
     if (t->whitening)
         return pack_whitened(p, mean, staged + t->whitening, to);
     if (t->triangular)
@@ -132,7 +135,8 @@ static int pack_component(const bmx_plan *p, size_t j, char *staged)
     const size_t d = m->d;
     const bool float64 = p->float64;
     const double constant = m->log_weights[j] + m->log_norms[j] - t->offset;
-    const double negligible = bmx_negligible(p->session->rows->dtype) / (double)m->k;
+    const double negligible =
+        t->writes_table ? FLT_MIN : bmx_negligible(p->session->rows->dtype) / (double)m->k;
     /* What the screen leaves out of the sums, it leaves out of the density too. */
     const double floor = fmin(p->pass->floors ? p->pass->floors[j] : 1, p->screen ? negligible : 1);
     bmx_put_real(float64, staged + t->constants, j, constant);
@@ -148,6 +152,8 @@ static int pack_component(const bmx_plan *p, size_t j, char *staged)
     }
     if (t->exact) {
         const size_t step = t->factor_step, count = step ? step : j == 0 ? d * d : 0;
+        bmx_put_real(float64, staged + t->remainders, j,
+                     isfinite(constant) ? constant - bmx_to_real(float64, constant) : 0);
         pack_precise(p->session->gpu, staged + t->exact, j * d, m->means + j * d, d);
         pack_precise(p->session->gpu, staged + t->exact, m->k * d + j * step, m->factors + j * step,
                      count);
@@ -191,7 +197,8 @@ bool bmx_pack_model(bmx_plan *p, char *staged)
     const bmx_mixture *m = p->mixture;
     bmx_task *t = &p->task;
     t->offset = common_offset(m);
-    memset(staged + t->alarm, 0, sizeof(uint32_t));
+    memset(staged + t->pairs, 0, sizeof(uint64_t));
+    memset(staged + t->alarm, 0, 2 * sizeof(uint32_t));
     if (t->whitening)
         pack_whitening(p, staged + t->whitening);
     packing all = {p, staged, 0};

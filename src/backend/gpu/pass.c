@@ -37,7 +37,7 @@ static void score(const bmx_plan *p, const bmx_task *t)
 static void sum(const bmx_plan *p, const bmx_task *t)
 {
     const size_t segments = bmx_ceil_div(t->n, t->segment);
-    if (p->screen)
+    if (!t->scores)
         p->screen->sum(p->session->gpu, t, &p->session->buffers);
     else if (p->summer == bmx_kernel_sum_small)
         launch(p, t, p->summer, segments * bmx_ceil_div(t->k, BMX_WARPS));
@@ -64,31 +64,48 @@ static void emit_table(const bmx_plan *p, const bmx_walk *w, uint32_t what, void
     t.emit = what;
     t.first_out = p->table ? p->table / bmx_result_size(&t) : w->first * t.k;
     buffers.out = p->table ? buffers.work : to;
-    bmx_gpu_launch(p->session->gpu, bmx_kernel_emit_table, p->float64,
-                   row_blocks(&t) * bmx_ceil_div(t.k, BMX_PANEL), &t, &buffers);
+    if (t.writes_table)
+        p->screen->score(p->session->gpu, &t, &buffers);
+    else
+        bmx_gpu_launch(p->session->gpu, bmx_kernel_emit_table, p->float64,
+                       row_blocks(&t) * bmx_ceil_div(t.k, BMX_PANEL), &t, &buffers);
     if (p->table)
         deliver(p, w, p->table, t.k * bmx_result_size(&t), to);
+}
+
+/* Finds the batch's candidates, and says whether the screen is worth going on with. */
+static bool screen_pays(const bmx_plan *p, const bmx_walk *w)
+{
+    bmx_session *s = p->session;
+    p->screen->bound(s->gpu, &p->task, &s->buffers);
+    if (p->task.most_candidates == 0)
+        return true;
+    const uint64_t *pairs = bmx_gpu_fetch(s->gpu, s->buffers.work, p->task.pairs, sizeof *pairs);
+    return !pairs || (double)*pairs <= p->task.most_candidates * (double)(w->first + w->n);
 }
 
 static void run_batch(const bmx_plan *p, const bmx_walk *w)
 {
     const bmx_task *t = &p->task;
     const bmx_outputs *o = p->outputs;
-    prepare_rows(p, t);
     if (o->mahalanobis) {
         bmx_task bare = *t;
         bare.constants = 0;
         score(p, &bare);
         emit_table(p, w, BMX_EMIT_DISTANCES, o->mahalanobis);
     }
-    score(p, t);
+    if (t->writes_table)
+        emit_table(p, w, BMX_EMIT_RESPONSIBILITIES, o->responsibilities);
+    else
+        score(p, t);
     launch(p, t, bmx_kernel_finish_rows, row_blocks(t));
     if (p->sums)
         sum(p, t);
     launch(p, t, bmx_kernel_add_partials, 1 + bmx_ceil_div((size_t)t->k * t->record, t->added));
     if (t->n_top)
         launch(p, t, bmx_kernel_emit_top, row_blocks(t));
-    emit_table(p, w, BMX_EMIT_RESPONSIBILITIES, o->responsibilities);
+    if (!t->writes_table)
+        emit_table(p, w, BMX_EMIT_RESPONSIBILITIES, o->responsibilities);
     emit_table(p, w, BMX_EMIT_LOGS, o->log_responsibilities);
     deliver(p, w, t->densities, bmx_result_size(t), o->log_density);
     deliver(p, w, t->labels, sizeof(int64_t), o->labels);
@@ -96,22 +113,33 @@ static void run_batch(const bmx_plan *p, const bmx_walk *w)
     deliver(p, w, t->top_values, t->n_top * bmx_result_size(t), o->top_log_joint);
 }
 
-static bmx_status enqueue(bmx_plan *p)
+/* Returns false if it gave up the screen. */
+static bool enqueue_batches(bmx_plan *p)
 {
-    const bmx_status status = bmx_plan_pass(p);
-    if (status != BMX_OK)
-        return status;
     if (p->screen)
         p->screen->prepare(p->session->gpu, &p->task, &p->session->buffers);
     bmx_walk walk = {.most = p->task.pitch};
-    while (bmx_session_next(p->session, &walk, &p->task))
+    while (bmx_session_next(p->session, &walk, &p->task)) {
+        prepare_rows(p, &p->task);
+        if (p->screen && !screen_pays(p, &walk))
+            return false;
         run_batch(p, &walk);
-    return p->session->gpu->status;
+    }
+    return true;
 }
 
-/* Waits for the totals. Returns false if the alarm is set, or the device failed. One copy brings
+static bmx_status enqueue(bmx_plan *p)
+{
+    for (;; p->dense = true) {
+        BMX_TRY(bmx_plan_pass(p));
+        if (enqueue_batches(p))
+            return p->session->gpu->status;
+    }
+}
+
+/* Waits for the totals. Returns false if an alarm is set, or the device failed. One copy brings
  * the alarm, the log-likelihood and, unless they are very many, all the records. */
-static bool collect(const bmx_plan *p, double *log_likelihood)
+static bool collect(bmx_plan *p, double *log_likelihood)
 {
     bmx_gpu *gpu = p->session->gpu;
     const bmx_task *t = &p->task;
@@ -122,8 +150,11 @@ static bool collect(const bmx_plan *p, double *log_likelihood)
         const char *fetched =
             bmx_gpu_fetch(gpu, p->session->buffers.work, t->alarm + head + j * size - before,
                           before + (end - j) * size);
-        if (!fetched || (j == 0 && *(const uint32_t *)fetched))
+        const uint32_t *alarms = (const uint32_t *)fetched;
+        if (!fetched || (j == 0 && (alarms[0] || alarms[1]))) {
+            p->crowded = fetched && alarms[1];
             return false;
+        }
         if (j == 0 && log_likelihood)
             *log_likelihood = bmx_get_precise(gpu, fetched + (t->totals - t->alarm), 0);
         if (p->sums)
@@ -153,16 +184,18 @@ void bmx_run_joints(const bmx_plan *p, size_t rows_offset, size_t out_offset)
 static bmx_status run(bmx_plan *p, bool waits, double *log_likelihood)
 {
     bmx_session *s = p->session;
+    p->waits = waits;
     /* A far row needs the exact parameters. A second attempt sends them, as do all later passes. A
      * call that may not wait gets only one attempt. */
     bmx_status status = waits ? bmx_session_check(s) : BMX_OK;
-    for (; status == BMX_OK; s->has_far_rows = true) {
+    for (; status == BMX_OK; p->float64 |= p->crowded) {
         p->exact = !waits || s->has_far_rows;
         status = enqueue(p);
         if (status != BMX_OK || !waits || collect(p, log_likelihood))
             break;
         status = s->gpu->status;
-        if (status == BMX_OK && p->exact)
+        s->has_far_rows |= !p->crowded;
+        if (status == BMX_OK && p->exact && !p->crowded)
             status = bmx_fail(BMX_ERR_DEVICE,
                               "%s has no float64, which a row this far from the model needs",
                               s->gpu->name);

@@ -9,6 +9,7 @@ enum {
     MANY_PAIRS = 1 << 24, /* of row and component: enough to fill a device with long segments */
     FEW_TOTALS = 8192,    /* so few that add_partials needs more threads on each */
     MAX_BATCH = 1 << 24,  /* rows, so that kernels can count in 32 bits */
+    LONG_ROW = 256,       /* columns, beyond which one float32 sum of their squares is too rough */
     MIN_WHITENED = 4,     /* components that make whitening a tied mixture's rows worth a kernel */
 };
 
@@ -55,6 +56,41 @@ static size_t rows_at_once(const bmx_session *s)
     return s->slot_rows ? s->slot_rows : s->rows->n_rows;
 }
 
+static void plan_far_rows(bmx_plan *p)
+{
+    const bmx_outputs *o = p->outputs;
+    const bmx_rows *rows = p->session->rows;
+    bmx_task *t = &p->task;
+    t->ranks_far = !p->float64 && (p->sums || o->labels || o->responsibilities ||
+                                   o->log_responsibilities || o->n_top);
+    t->far = (float)bmx_far_distance(t->d);
+    t->few_rivals = BMX_FEW_RIVALS;
+    t->far_for_few = p->pass->floors ? BMX_FAR_FOR_FEW_ROWS : t->far;
+    /* A component's floor is at most the negligible fraction times its weight. */
+    t->few_cut =
+        p->pass->floors
+            ? (float)-log(bmx_negligible(rows->dtype) * BMX_FEW_ROWS / (double)rows->n_rows)
+            : INFINITY;
+    /* One thread scores all of a row's rivals, which is too slow where ordinary rows are far. */
+    const bool may_retry = p->waits && p->session->gpu->has_float64 && t->d > 0.85 * t->far;
+    t->most_rivals = may_retry ? BMX_FEW_RIVALS + t->k / 4 : t->k;
+}
+
+static void choose_screen(bmx_plan *p)
+{
+    const bmx_gpu *gpu = p->session->gpu;
+    for (const bmx_screen *const *screen = gpu->screens; screen && *screen; screen++) {
+        bmx_task t = p->task;
+        t.writes_table = p->outputs->responsibilities != NULL;
+        if (!(*screen)->accepts(gpu, &t) || (t.most_candidates > 0 && !p->waits))
+            continue;
+        p->task = t;
+        p->screen = *screen;
+        p->screen->plan(gpu, rows_at_once(p->session), &p->task);
+        return;
+    }
+}
+
 static void choose_kernels(bmx_plan *p)
 {
     const bmx_mixture *m = p->mixture;
@@ -62,6 +98,7 @@ static void choose_kernels(bmx_plan *p)
     const bool matrix = bmx_is_matrix(m->covariance);
     const bool matrix_sums = p->sums && bmx_is_matrix(p->sums->covariance);
     bmx_task *t = &p->task;
+    p->screen = NULL;
     *t = bmx_session_task(p->session);
     t->k = (uint32_t)m->k;
     t->padded = (uint32_t)bmx_round_up(m->d, BMX_PANEL);
@@ -69,13 +106,14 @@ static void choose_kernels(bmx_plan *p)
     t->least_resp = (float)p->pass->cut;
     t->n_top = (uint32_t)p->outputs->n_top;
     t->refines_all = p->outputs->log_responsibilities || t->n_top || p->joints;
-    t->ranks_far = !p->float64 && (p->sums || p->outputs->labels || p->outputs->responsibilities ||
-                                   p->outputs->log_responsibilities || t->n_top);
+    plan_far_rows(p);
     t->triangular = matrix;
     t->factor_step = (uint32_t)bmx_covariance_offset(m->covariance, m->d, 1);
     t->diagonal_step = (uint32_t)bmx_diagonal_step(m->covariance, m->d);
     p->real = p->float64 ? sizeof(double) : sizeof(float);
-    p->scorer = !matrix || is_whitened(p) ? bmx_kernel_score_diagonal
+    const bmx_kernel by_axes =
+        m->d > LONG_ROW && !p->float64 ? bmx_kernel_score_long_diagonal : bmx_kernel_score_diagonal;
+    p->scorer = !matrix || is_whitened(p) ? by_axes
                 : t->width == 4           ? bmx_kernel_score_four
                 : t->width == BMX_SMALL   ? bmx_kernel_score_eight
                                           : bmx_kernel_score_matrix;
@@ -87,12 +125,9 @@ static void choose_kernels(bmx_plan *p)
         BMX_WARPS * (p->scorer == bmx_kernel_score_matrix && m->d > BMX_PANEL ? 1 : BMX_PER_WARP);
     t->on_tensor_cores = gpu->float64_tensor_cores && m->d > BMX_PANEL;
     shape_records(p);
-
-    const bool sparse =
-        !p->float64 && !matrix && !matrix_sums && !wants_table(p->outputs) && !t->refines_all;
-    p->screen = sparse && gpu->screen && gpu->screen->accepts(gpu, t) ? gpu->screen : NULL;
-    if (p->screen)
-        p->screen->plan(gpu, rows_at_once(p->session), t);
+    if (!p->float64 && !p->dense && !is_whitened(p) && (matrix || !matrix_sums) &&
+        !t->refines_all && !p->outputs->mahalanobis)
+        choose_screen(p);
 }
 
 static uint64_t place_if(bool needed, size_t *used, size_t bytes)
@@ -106,8 +141,8 @@ static size_t lay_out_model(bmx_plan *p)
     const bmx_mixture *m = p->mixture;
     bmx_task *t = &p->task;
     const size_t k = m->k, side = t->padded / BMX_PANEL;
-    const size_t each = p->scorer == bmx_kernel_score_diagonal ? 3 * (size_t)t->padded
-                                                               : side * (side + 1) / 2 * BMX_SQUARE;
+    const size_t each = !t->triangular || is_whitened(p) ? 3 * (size_t)t->padded
+                                                         : side * (side + 1) / 2 * BMX_SQUARE;
     const bool rough = !p->float64 && has_rough_component(m);
     const size_t factors = k * t->factor_step + (m->covariance == BMX_TIED ? m->d * m->d : 0);
     size_t used = 0;
@@ -116,11 +151,14 @@ static size_t lay_out_model(bmx_plan *p)
     t->cuts = bmx_gpu_place(&used, k * p->real);
     t->limits = place_if(rough, &used, k * p->real);
     p->parameter_bytes = each * p->real;
-    t->parameters = bmx_gpu_place(&used, k * p->parameter_bytes);
+    t->parameters = place_if(!t->pairs_in_float64, &used, k * p->parameter_bytes);
     t->whitening = place_if(is_whitened(p), &used, (t->width + (size_t)1) * t->width * p->real);
     t->centres = place_if(p->sums, &used, k * t->padded * p->real);
-    t->exact = place_if(p->exact || rough, &used, (k * m->d + factors) * sizeof(double));
-    t->alarm = bmx_gpu_place(&used, sizeof(uint32_t));
+    t->exact = place_if(p->exact || rough || t->pairs_in_float64, &used,
+                        (k * m->d + factors) * sizeof(double));
+    t->remainders = place_if(t->exact, &used, k * p->real);
+    t->pairs = bmx_gpu_place(&used, sizeof(uint64_t));
+    t->alarm = bmx_gpu_place(&used, 2 * sizeof(uint32_t));
     p->model_bytes = used;
     t->totals = bmx_gpu_place(&used, (1 + k * t->record) * sizeof(double));
     return used;
@@ -135,7 +173,7 @@ static size_t lay_out_batch(bmx_plan *p, size_t used, size_t n)
     t->pitch = (uint32_t)n;
     t->converted = place_if(p->joints || !bmx_reads_in_place(p, 0), &used, n * t->width * p->real);
     t->whitened = place_if(is_whitened(p), &used, n * t->width * p->real);
-    t->scores = place_if(!p->screen, &used, n * k * p->real);
+    t->scores = place_if(!p->screen || t->triangular, &used, n * k * p->real);
     t->peaks = bmx_gpu_place(&used, n * p->real);
     t->norms = bmx_gpu_place(&used, n * p->real);
     t->bases = place_if(t->n_top || p->joints, &used, n * p->real);
@@ -157,7 +195,9 @@ static size_t batch_rows(bmx_plan *p, size_t start)
     const size_t n = p->session->rows->n_rows, segment = p->task.segment;
     const size_t one = lay_out_batch(p, start, segment);
     const size_t per_row = bmx_ceil_div(lay_out_batch(p, start, 2 * segment) - one, segment);
-    const size_t most = bmx_max(1, bmx_min(p->session->budget / per_row, MAX_BATCH));
+    const size_t budget =
+        bmx_max(p->session->budget, p->task.most_candidates > 0 ? p->session->large_budget : 0);
+    const size_t most = bmx_max(1, bmx_min(budget / per_row, MAX_BATCH));
     return bmx_round_up(bmx_ceil_div(n, bmx_ceil_div(n, most)), BMX_THREADS);
 }
 

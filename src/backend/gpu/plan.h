@@ -12,8 +12,11 @@ typedef struct {
     const bmx_pass *pass;
     bmx_sums *sums;
     bool joints; /* a table of log joint densities, for rows that may lie anywhere */
+    bool waits;  /* the host may wait for the device, and so make another attempt */
 
     /* What a first attempt may show to be needed. */
+    bool crowded; /* far rows have too many rivals to score them one by one */
+    bool dense;   /* the screen leaves too much */
     bool float64; /* all the arithmetic */
     bool direct;  /* a tied mixture is scored as a full one */
     bool exact;   /* the device has the float64 parameters, to rescore single rows */

@@ -1,6 +1,6 @@
 /* When a GPU computes in float64 for rows that are not: a whole pass if the mixture fails one of
  * the first two tests, which are made as it is packed, and otherwise single distances: rough
- * ones, and those of a far row's likely components (kernels/finish.cl and cuda/far.cuh). */
+ * ones, and those of a far row's likely components (kernels/finish.cl and cuda/float64.cuh). */
 #ifndef BMX_GPU_PRECISION_H
 #define BMX_GPU_PRECISION_H
 

@@ -12,6 +12,8 @@ enum {
     MAX_SLOT = 128 << 20,   /* bytes */
     MAX_BUDGET = 256 << 20, /* bytes, */
     BUDGET_DIVISOR = 8,     /* and the memory over this at most */
+    LARGE_BUDGET = 1 << 30, /* bytes, */
+    LARGE_DIVISOR = 64,     /* and likewise */
     SPARE_DIVISOR = 16,     /* the free memory over this is left alone */
     PULSE_BATCHES = 8, /* the host runs this far ahead of the device before it reports progress */
 };
@@ -62,12 +64,14 @@ static void divide_memory(bmx_session *s, size_t limit, bool whole)
     const size_t n = s->rows->n_rows;
     const size_t size = bmx_row_bytes(s->rows) + (s->rows->weights ? sizeof(double) : 0);
     s->budget = bmx_min(MAX_BUDGET, limit / BUDGET_DIVISOR);
+    s->large_budget = bmx_min(LARGE_BUDGET, limit / LARGE_DIVISOR);
     s->resident = n;
     /* Asking what is free takes longer than a small call does. */
     if (whole || s->rows->on_device || n * size <= s->budget / 8)
         return;
     const size_t room = bmx_min(limit, bmx_gpu_room(s->gpu));
     s->budget = bmx_min(s->budget, room / BUDGET_DIVISOR);
+    s->large_budget = bmx_min(s->large_budget, room / LARGE_DIVISOR);
     const size_t fitting = (room - room / SPARE_DIVISOR - 2 * s->budget) / size;
     if (n <= fitting)
         return;

@@ -21,9 +21,10 @@ struct bmx_session {
     size_t stride; /* on the device */
     size_t resident, slot_rows;
     size_t work_size;
-    size_t budget;     /* bytes that a batch's intermediate results may take */
-    bool checked;      /* the rows are known to be finite, or need not be */
-    bool has_far_rows; /* some pass has had to score one again */
+    size_t budget;       /* bytes that a batch's intermediate results may take, */
+    size_t large_budget; /* or for a screen that waits on each batch */
+    bool checked;        /* the rows are known to be finite, or need not be */
+    bool has_far_rows;   /* some pass has had to score one again */
     double last_pulse;
 };
 

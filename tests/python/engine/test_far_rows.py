@@ -6,7 +6,7 @@ import pytest
 from bellmix import GaussianMixture, fisher_vector
 from reference import Evaluation, check_evaluation, check_exact, normal, random_case
 
-# The last four are screened on CUDA, in each of its ways.
+# From (60, 100) to (130, 64), CUDA screens them, in each of its ways.
 SHAPES = [(2, 2), (7, 5), (20, 33), (60, 100), (30, 300), (130, 64), (300, 40)]
 
 
@@ -69,10 +69,21 @@ def test_far_rows_of_bytes(covariance_type, device):
     np.testing.assert_allclose(model.predict_proba(X), want, atol=5e-4)
 
 
-def test_rows_are_far_in_many_columns(given):
-    means = normal(1, (40, 1200)) / 20
-    X = means[np.arange(200) % 40] + normal(2, (200, 1200))
-    check_exact(given(np.full(40, 1 / 40), means, np.ones(40), "spherical"), X.astype("float32"))
+@pytest.mark.parametrize(("n", "d", "k"), [(200, 1200, 40), (900, 1200, 5), (60, 2300, 3)])
+def test_crowded_rows_in_many_columns(n, d, k, given):
+    means = normal(1, (k, d)) / 20
+    X = means[np.arange(n) % k] + normal(2, (n, d))
+    check_exact(given(np.full(k, 1 / k), means, np.full(k, 0.9), "spherical"), X.astype("float32"))
+
+
+@pytest.mark.parametrize("d", [330, 768])
+def test_components_that_share_a_few_long_rows(d, given):
+    deviations = np.repeat(np.geomspace(0.05, 3, 30), 2)[:, None] * np.ones(d)
+    means = np.repeat(30 * normal(1, (30, d)), 2, axis=0)
+    means += deviations * normal(2, (60, d)) * 3 / d**0.5
+    X = np.tile(means, (2, 1)) + np.tile(deviations, (2, 1)) * normal(3, (120, d))
+    model = given(np.full(60, 1 / 60), means, deviations**2, "diag")
+    check_exact(model, X.astype("float32"), reg_covar=1e-2)
 
 
 def test_far_rows_between_unlike_components(given):
@@ -108,3 +119,13 @@ def test_far_rows_without_float64(covariance_type, device, monkeypatch):
     X[0, -1] = 1e7
     with pytest.raises(RuntimeError, match="no float64, which a row this far"):
         model.predict(X)
+
+
+def test_far_rows_with_many_rivals_in_many_columns(given):
+    """A GPU then makes the whole pass in float64."""
+    means = normal(1, (40, 2600)) / 20
+    model, X = (
+        given(np.full(40, 1 / 40), means, np.full(40, 0.5), "spherical"),
+        normal(2, (70, 2600)),
+    )
+    check_evaluation(model, X.astype("float32"))

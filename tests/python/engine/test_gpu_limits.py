@@ -1,4 +1,4 @@
-"""What is particular to GPUs: little memory, no float64, and the screen's bounds."""
+"""What is particular to GPUs: little memory, no float64, and long sums."""
 
 import subprocess
 import sys
@@ -10,9 +10,7 @@ from bellmix import GaussianMixture, softmax, squared_difference
 from reference import (
     assert_same_fit,
     check_exact,
-    check_update,
     moved,
-    normal,
     random_case,
 )
 
@@ -81,25 +79,6 @@ def test_what_needs_float64_is_refused_by_name(without_float64, given):
     thin = given([1.0], [[0, 0]], [np.ones((2, 2)) + 1e-8 * np.eye(2)])
     with pytest.raises(RuntimeError, match="no float64, which this model needs"):
         thin.score_samples(np.zeros((1, 2), "float32"))
-
-
-@pytest.mark.parametrize(("d", "k"), [(5, 300), (30, 129), (64, 100), (100, 1100), (256, 33)])
-@pytest.mark.parametrize("separation", [1, 30, 3000])
-def test_the_screen_loses_no_component(d, k, separation, gpu):
-    """Close pairs of components, of any width and distance from the middle, and stray rows."""
-    if not gpu.startswith("cuda"):
-        pytest.skip("of the GPU back ends, only CUDA has a screen")
-    rng = np.random.default_rng(d)
-    deviations = np.repeat(np.exp(rng.uniform(-3, 1, (k, 1))), 2, axis=0)[:k] * np.ones(d)
-    means = np.repeat(separation * normal(1, (k, d)), 2, axis=0)[:k]
-    means += deviations * normal(2, (k, d)) * 3 / d**0.5
-    weights = np.r_[0, np.full(k - 1, 1 / (k - 1))]
-    model = GaussianMixture.from_parameters(weights, means, deviations**2, "diag")
-    owners = 1 + np.arange(k + 300) % (k - 1)
-    X = means[owners] + deviations[owners] * normal(3, (k + 300, d))
-    check_update(model.set_params(device=gpu), X.astype("float32"), reg_covar=1e-2)
-    X[:2] *= [[100], [1e4]]
-    check_exact(model, X.astype("float32"), reg_covar=1e-2)
 
 
 @pytest.mark.parametrize(("d", "k", "covariance_type"), [(90, 1, "full"), (256, 32, "diag")])

@@ -40,7 +40,7 @@ FUNCTION real settle_peak(CONTEXT, uint32_t row, uint32_t *label)
 }
 
 /* What a score must pass, less its cut, to matter in a far row: float32's error is allowed for many
- * times. Logs and ranks show every component, but in many columns any row is beyond BMX_FAR. */
+ * times. Logs and ranks show every component, so a very far row has them all as rivals. */
 FUNCTION real lowest_rival(CONTEXT, real peak, real distance)
 {
     return t.refines_all && distance > 4 * t.d ? (real)-INFINITY
@@ -57,13 +57,21 @@ FUNCTION bool is_rival(CONTEXT, uint32_t row, uint32_t j, real lowest)
 FUNCTION void rank_far_row(CONTEXT, uint32_t row, uint32_t *label, real *peak, precise *base)
 {
     const real distance = 2 * (AREA(real, constants)[*label] - *peak);
-    if (!(distance > BMX_FAR && *peak > -INFINITY))
+    if (!(distance > t.far_for_few && *peak > -INFINITY))
         return;
     const real lowest = lowest_rival(PASS, *peak, distance);
     uint32_t rivals = 0;
-    for (uint32_t j = 0; j < t.k; j++)
-        rivals += is_rival(PASS, row, j, lowest);
-    if (rivals < 2 || !can_rescore(PASS, HAS_FLOAT64 || distance < FARTHEST_IN_PAIRS))
+    bool has_few_rows = false;
+    for (uint32_t j = 0; j < t.k; j++) {
+        const bool rival = is_rival(PASS, row, j, lowest);
+        rivals += rival;
+        has_few_rows |= rival && AREA(real, cuts)[j] > t.few_cut;
+    }
+    const bool far = distance > t.far || (has_few_rows && rivals <= t.few_rivals);
+    if (far && rivals > t.most_rivals)
+        AREA(uint32_t, alarm)[1] = 1;
+    if (!far || rivals < 2 || rivals > t.most_rivals ||
+        !can_rescore(PASS, HAS_FLOAT64 || distance < FARTHEST_IN_PAIRS))
         return;
     precise best = to_precise(-INFINITY);
     UNROLL_BY(1)

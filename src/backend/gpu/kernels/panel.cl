@@ -1,4 +1,4 @@
-/* How the scoring kernels bring in their operands.
+/* How the scoring kernels bring in their operands, and multiply by a factor.
  *
  * A block takes BMX_THREADS rows, a panel of columns at a time, and each of its warps has
  * components of its own. */
@@ -57,4 +57,53 @@ FUNCTION void load_square(CONTEXT, LOCAL real4 *panel, LOCAL real4 *square,
     if (LANE < 8)
         square[64 + LANE] = extra;
     BARRIER();
+}
+
+FUNCTION void read_panel(real x[4][4], LOCAL const real4 *panel, uint32_t quad)
+{
+    UNROLL
+    for (uint32_t r = 0; r < 4; r++)
+        split(x[r], panel[(LANE + 32 * r) * PANEL_PITCH + quad]);
+}
+
+/* Adds four columns of a square, times x - mean, to z. On the diagonal it skips the zeros. */
+FUNCTION void multiply(real z[4][BMX_PANEL], LOCAL const real4 *panel, LOCAL const real4 *square,
+                       uint32_t quad, bool on_diagonal)
+{
+    real x[4][4], mean[4], factor[4];
+    read_panel(x, panel, quad);
+    split(mean, square[BMX_SQUARE_MEANS / 4 + quad]);
+    UNROLL
+    for (uint32_t c = 0; c < 4; c++) {
+        UNROLL
+        for (uint32_t o = 0; o < BMX_PANEL; o++) {
+            if (o % 4 == 0 && (!on_diagonal || o >= 4 * quad))
+                split(factor, square[(4 * quad + c) * PANEL_QUADS + o / 4]);
+            if (on_diagonal && o < 4 * quad + c)
+                continue;
+            UNROLL
+            for (uint32_t r = 0; r < 4; r++)
+                z[r][o] = fma(x[r][c] - mean[c], factor[o % 4], z[r][o]);
+        }
+    }
+}
+
+/* Starts z at the bias, from the first square of a line. */
+FUNCTION void start_whitening(real z[4][BMX_PANEL], LOCAL const real4 *square)
+{
+    UNROLL
+    for (uint32_t i = 0; i < 4 * PANEL_QUADS; i++)
+        split(z[i % 4] + i / 4 * 4, square[BMX_SQUARE_BIAS / 4 + i / 4]);
+}
+
+/* Multiplies by the line's last square, and adds z's squares to the four rows' distances. */
+FUNCTION void finish_whitening(real z[4][BMX_PANEL], LOCAL const real4 *panel,
+                               LOCAL const real4 *square, real *q)
+{
+    UNROLL
+    for (uint32_t quad = 0; quad < PANEL_QUADS; quad++)
+        multiply(z, panel, square, quad, true);
+    UNROLL
+    for (uint32_t i = 0; i < 4 * BMX_PANEL; i++)
+        q[i % 4] = fma(z[i % 4][i / 4], z[i % 4][i / 4], q[i % 4]);
 }

@@ -42,8 +42,9 @@ FUNCTION precise exact_distance(CONTEXT, uint32_t row, uint32_t j, real shrink)
 
 FUNCTION precise exact_score(CONTEXT, uint32_t row, uint32_t j, real shrink)
 {
-    return plus(to_precise(AREA(real, constants)[j] * shrink * shrink),
-                times(to_precise(-0.5f), exact_distance(PASS, row, j, shrink)));
+    const precise constant_term = plus(to_precise(AREA(real, constants)[j] * shrink * shrink),
+                                       to_precise(AREA(real, remainders)[j]));
+    return plus(constant_term, times(to_precise(-0.5f), exact_distance(PASS, row, j, shrink)));
 }
 
 /* Whether a row can be scored again, given whether `precise` would do. If not, the host hears. */

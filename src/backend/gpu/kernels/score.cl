@@ -1,35 +1,6 @@
 /* Scoring a batch against every component. A thread has four rows, and reads its warp's parameters
  * as broadcasts. */
 
-FUNCTION void read_panel(real x[4][4], LOCAL const real4 *panel, uint32_t quad)
-{
-    UNROLL
-    for (uint32_t r = 0; r < 4; r++)
-        split(x[r], panel[(LANE + 32 * r) * PANEL_PITCH + quad]);
-}
-
-/* Adds four columns of a square, times x - mean, to z. On the diagonal it skips the zeros. */
-FUNCTION void multiply(real z[4][BMX_PANEL], LOCAL const real4 *panel, LOCAL const real4 *square,
-                       uint32_t quad, bool on_diagonal)
-{
-    real x[4][4], mean[4], factor[4];
-    read_panel(x, panel, quad);
-    split(mean, square[BMX_SQUARE_MEANS / 4 + quad]);
-    UNROLL
-    for (uint32_t c = 0; c < 4; c++) {
-        UNROLL
-        for (uint32_t o = 0; o < BMX_PANEL; o++) {
-            if (o % 4 == 0 && (!on_diagonal || o >= 4 * quad))
-                split(factor, square[(4 * quad + c) * PANEL_QUADS + o / 4]);
-            if (on_diagonal && o < 4 * quad + c)
-                continue;
-            UNROLL
-            for (uint32_t r = 0; r < 4; r++)
-                z[r][o] = fma(x[r][c] - mean[c], factor[o % 4], z[r][o]);
-        }
-    }
-}
-
 /* Scores the block's rows against each warp's component. */
 FUNCTION void score_squares(CONTEXT, LOCAL real4 *panel, LOCAL real4 *square, uint32_t first,
                             uint32_t j, bool panel_is_loaded)
@@ -40,11 +11,8 @@ FUNCTION void score_squares(CONTEXT, LOCAL real4 *panel, LOCAL real4 *square, ui
     for (uint32_t down = 0; down < side; down++) {
         for (uint32_t across = 0; across <= down; across++, next += SQUARE_QUADS) {
             load_square(PASS, panel, square, next, first, across, panel_is_loaded);
-            if (across == 0) {
-                UNROLL
-                for (uint32_t i = 0; i < 4 * PANEL_QUADS; i++)
-                    split(z[i % 4] + i / 4 * 4, square[BMX_SQUARE_BIAS / 4 + i / 4]);
-            }
+            if (across == 0)
+                start_whitening(z, square);
             if (across == down)
                 break;
             UNROLL_BY(1)
@@ -52,12 +20,7 @@ FUNCTION void score_squares(CONTEXT, LOCAL real4 *panel, LOCAL real4 *square, ui
                 multiply(z, panel, square, quad, false);
         }
         next += SQUARE_QUADS;
-        UNROLL
-        for (uint32_t quad = 0; quad < PANEL_QUADS; quad++)
-            multiply(z, panel, square, quad, true);
-        UNROLL
-        for (uint32_t i = 0; i < 4 * BMX_PANEL; i++)
-            q[i % 4] = fma(z[i % 4][i / 4], z[i % 4][i / 4], q[i % 4]);
+        finish_whitening(z, panel, square, q);
     }
     const real constant_term = constant_of(PASS, j);
     UNROLL
@@ -156,16 +119,18 @@ FUNCTION void add_squares(real q[BMX_PER_WARP][4], LOCAL const real4 *panel, LOC
     }
 }
 
-KERNEL score_diagonal(ARGUMENTS)
+/* A long row's squares are summed a strip at a time, or the rounding of one long sum would show. */
+#define STRIP 64
+
+FUNCTION void score_axes(CONTEXT, LOCAL real4 *panel, LOCAL real4 *parameters, bool in_strips)
 {
-    SHARED real4 panel[BMX_THREADS * PANEL_PITCH], parameters[3 * BMX_THREADS];
     const uint32_t groups = ceil_div(t.k, BMX_WARPS * BMX_PER_WARP);
     const uint32_t base = (BLOCK % groups * BMX_WARPS + WARP) * BMX_PER_WARP;
     const uint32_t first = BLOCK / groups * BMX_THREADS;
     GLOBAL const real *next = AREA(real, parameters) + LANE % PANEL_QUADS * 4 +
                               (uint64_t)min(base + LANE / PANEL_QUADS, t.k - 1) * 3 * t.padded;
     LOCAL real4 *own = parameters + WARP * 3 * 32;
-    real q[BMX_PER_WARP][4] = {{0}};
+    real q[BMX_PER_WARP][4] = {{0}}, earlier[BMX_PER_WARP][4] = {{0}};
 
     for (uint32_t column = 0; column < t.width; column += BMX_PANEL, next += BMX_PANEL) {
         const real4 scale = QUAD(next), shift = QUAD(next + t.padded);
@@ -184,6 +149,13 @@ KERNEL score_diagonal(ARGUMENTS)
             for (uint32_t quad = 0; quad < quads; quad++)
                 add_squares(q, panel, own, quad, false);
         }
+        if (in_strips && column % STRIP == STRIP - BMX_PANEL) {
+            UNROLL
+            for (uint32_t i = 0; i < 4 * BMX_PER_WARP; i++) {
+                earlier[i / 4][i % 4] += q[i / 4][i % 4];
+                q[i / 4][i % 4] = 0;
+            }
+        }
     }
     const uint32_t row = first + LANE;
     real constant_terms[BMX_PER_WARP];
@@ -192,5 +164,18 @@ KERNEL score_diagonal(ARGUMENTS)
         constant_terms[j] = constant_of(PASS, base + j);
     UNROLL
     for (uint32_t i = 0; i < 4 * BMX_PER_WARP; i++)
-        put_score(PASS, base + i / 4, row + i % 4 * 32, constant_terms[i / 4], q[i / 4][i % 4]);
+        put_score(PASS, base + i / 4, row + i % 4 * 32, constant_terms[i / 4],
+                  q[i / 4][i % 4] + (in_strips ? earlier[i / 4][i % 4] : 0));
+}
+
+KERNEL score_diagonal(ARGUMENTS)
+{
+    SHARED real4 panel[BMX_THREADS * PANEL_PITCH], parameters[3 * BMX_THREADS];
+    score_axes(PASS, panel, parameters, false);
+}
+
+KERNEL_FITTING(4) score_long_diagonal(ARGUMENTS)
+{
+    SHARED real4 panel[BMX_THREADS * PANEL_PITCH], parameters[3 * BMX_THREADS];
+    score_axes(PASS, panel, parameters, true);
 }

@@ -97,9 +97,10 @@ FUNCTION uint32_t list_rows(CONTEXT, uint32_t j, uint32_t first, LOCAL uint16_t 
     return length;
 }
 
-/* Adds up the teams' values from `from` on, LISTED_EACH at most, and writes them to the record. */
+/* Adds up the teams' values from `from` on, LISTED_EACH at most, and writes them to the record, or
+ * if it is not `fresh` adds them. */
 FUNCTION void put_sums(CONTEXT, assignment a, LOCAL real *room, const real *sums, uint32_t from,
-                       uint32_t count)
+                       uint32_t count, bool fresh)
 {
     BARRIER();
     UNROLL
@@ -115,9 +116,18 @@ FUNCTION void put_sums(CONTEXT, assignment a, LOCAL real *room, const real *sums
         UNROLL_BY(8)
         for (uint32_t team = 0; team < a.teams; team++, part += a.team_size)
             sum += *part;
+        GLOBAL real *record = record_of(PASS, a.first / t.segment, a.j);
         if (place < t.record)
-            record_of(PASS, a.first / t.segment, a.j)[place] = sum;
+            record[place] = fresh ? sum : record[place] + sum;
     }
+}
+
+FUNCTION void put_matrix_sums(CONTEXT, assignment a, LOCAL real *room, const real *sums, bool fresh)
+{
+    UNROLL
+    for (uint32_t from = 0; from < BMX_MATRIX_FIRST; from += LISTED_EACH)
+        put_sums(PASS, a, room, sums, from, LISTED_EACH, fresh);
+    put_sums(PASS, a, room, sums, BMX_MATRIX_FIRST, BMX_MATRIX_TILE + 1, fresh);
 }
 
 /* The four quads that a tile multiplies: two for its rows, two for its columns. */
@@ -198,8 +208,9 @@ KERNEL_FITTING(3) sum_matrix(ARGUMENTS)
         columns[i] = min((i < 2 ? down : across) * BMX_MATRIX_TILE + i % 2 * 4, t.width - 4);
     const uint64_t stride = plain_stride(PASS);
     real sums[BMX_MATRIX_COUNT + 1] = {0};
+    bool fresh = true;
 
-    for (uint32_t first = a.first; first < a.end; first += LISTED) {
+    for (uint32_t first = a.first, listed = 0; first < a.end; first += LISTED) {
         const uint32_t length = list_rows(PASS, a.j, first, places, resps, counts);
         GLOBAL const real *x = plain_rows(PASS) + first * stride;
         real centre[16], next[16], e[16];
@@ -221,11 +232,20 @@ KERNEL_FITTING(3) sum_matrix(ARGUMENTS)
             }
             sums[BMX_MATRIX_COUNT] += resp;
         }
+#ifdef __CUDACC__
+        /* A screen's long segments could make sums far longer than BMX_CHAIN. */
+        listed += length;
+        if (t.segment > BMX_CHAIN * a.teams && listed >= BMX_CHAIN / 8) {
+            put_matrix_sums(PASS, a, resps, sums, fresh);
+            UNROLL
+            for (uint32_t i = 0; i <= BMX_MATRIX_COUNT; i++)
+                sums[i] = 0;
+            fresh = false;
+            listed = 0;
+        }
+#endif
     }
-    UNROLL
-    for (uint32_t from = 0; from < BMX_MATRIX_FIRST; from += LISTED_EACH)
-        put_sums(PASS, a, resps, sums, from, LISTED_EACH);
-    put_sums(PASS, a, resps, sums, BMX_MATRIX_FIRST, BMX_MATRIX_TILE + 1);
+    put_matrix_sums(PASS, a, resps, sums, fresh);
 }
 
 KERNEL sum_diagonal(ARGUMENTS)
@@ -253,5 +273,5 @@ KERNEL sum_diagonal(ARGUMENTS)
             sums[BMX_DIAGONAL_COUNT] += resps[i];
         }
     }
-    put_sums(PASS, a, resps, sums, 0, BMX_DIAGONAL_COUNT + 1);
+    put_sums(PASS, a, resps, sums, 0, BMX_DIAGONAL_COUNT + 1, true);
 }

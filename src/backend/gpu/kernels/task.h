@@ -25,6 +25,7 @@ typedef long int64_t;
     X(score_eight)                                                                                 \
     X(score_matrix)                                                                                \
     X(score_diagonal)                                                                              \
+    X(score_long_diagonal)                                                                         \
     X(finish_rows)                                                                                 \
     X(emit_table)                                                                                  \
     X(emit_top)                                                                                    \
@@ -45,7 +46,6 @@ enum {
     BMX_PER_WARP = 8,    /* components that a warp of score_diagonal takes */
     BMX_SCANNED = 8192,  /* values that a block of find_nonfinite takes, in whole rows */
     BMX_SEED_TRIALS = 8, /* candidates that a block of seed_measure takes */
-    BMX_FAR = 1000,      /* a row is far if its best component's squared distance is more */
 
     /* A factor is cut into squares of BMX_PANEL; those on and below the diagonal are stored in row
      * order. Each holds its columns, then the means of those columns, then what the rounding of
@@ -80,7 +80,9 @@ typedef struct {
     uint64_t whitening;  /* real [width] an origin, then [width][width] a factor, by columns */
     uint64_t centres;    /* real [k][padded] */
     uint64_t exact;      /* precise [k][d] means, then the factors in the mixture's shape */
-    uint64_t alarm;      /* uint32: the first bad row, or 1 if a row could not be rescored */
+    uint64_t remainders; /* real [k] with `exact`: what the constants lost in rounding */
+    uint64_t alarm;      /* uint32: the first bad row; or [2] flags that ask for `exact`, float64 */
+    uint64_t pairs;      /* uint64: how many candidates a screen has left so far */
     uint64_t totals;     /* precise: the log-likelihood, then [k][record] */
 
     uint64_t converted;   /* real [n][width], unless the rows are already like that */
@@ -97,7 +99,8 @@ typedef struct {
     uint64_t partials;    /* real [segments][k][record] */
 
     /* The screen's: see cuda/screen.cuh. */
-    uint64_t scaling, coefficients, words, members, far_rows, far_peaks;
+    uint64_t scaling, coefficients, words, members, far_rows, far_peaks, features, squares, lows,
+        gaps;
 
     uint64_t indices;    /* uint64: rows to gather, or the [k] chosen seeds */
     uint64_t uniforms;   /* real [k][trials] */
@@ -116,16 +119,23 @@ typedef struct {
     uint32_t triangular, factor_step, diagonal_step; /* the shape of the exact factors */
     uint32_t segment, tiles, record;                 /* rows that a record sums, and its shape */
     uint32_t deferred, tile_rows, tile_candidates;   /* the screen's: see bound.cuh and tile.cuh */
-    uint32_t together;        /* components that a block of score_matrix or score_diagonal takes */
-    uint32_t on_tensor_cores; /* score_matrix uses cuda/hopper.cuh, in a build that has it */
-    uint32_t added;           /* totals that a block of add_partials takes */
-    uint32_t refines_all;     /* even scores far from the best are reported */
-    uint32_t ranks_far;       /* results depend on a far row's differences of scores */
-    uint32_t emit;            /* what emit_table writes */
+    uint32_t together;         /* components that a block of score_matrix or score_diagonal takes */
+    uint32_t on_tensor_cores;  /* score_matrix uses cuda/hopper.cuh, in a build that has it */
+    uint32_t added;            /* totals that a block of add_partials takes */
+    uint32_t refines_all;      /* even scores far from the best are reported */
+    uint32_t ranks_far;        /* results depend on a far row's differences of scores */
+    uint32_t writes_table;     /* a screen writes the responsibilities to `out` */
+    uint32_t pairs_in_float64; /* a screen scores from `exact`, and there are no `parameters` */
+    uint32_t most_rivals;      /* a far row with more asks for a pass in float64 */
+    uint32_t emit;             /* what emit_table writes */
     uint32_t n_top;
-    uint32_t step, trials; /* of seeding */
-    float offset;          /* what all log joint densities are measured from */
-    float least_resp;      /* a smaller one is left out of the sums */
+    uint32_t step, trials;  /* of seeding */
+    float offset;           /* what all log joint densities are measured from */
+    float most_candidates;  /* in a row, on average, for a screen to pay; 0 if it always does */
+    float far, far_for_few; /* see bmx_far_distance() */
+    uint32_t few_rivals;
+    float few_cut;    /* a component with a higher cut has few rows */
+    float least_resp; /* a smaller one is left out of the sums */
 } bmx_task;
 
 #endif
