@@ -138,9 +138,14 @@ static inline double bmx_far_distance(size_t d)
     return d < 800 ? 1000 : d < 2400 ? 1.25 * (double)d : 3000;
 }
 
-/* In an E-step the limit is lower if one of a few rivals has few rows, since its errors do not
- * average out. */
+/* In an E-step the limit is lower if a rival has few rows, since its errors do not average out. */
 enum { BMX_FEW_RIVALS = 16, BMX_FEW_ROWS = 32, BMX_FAR_FOR_FEW_ROWS = 450 };
+
+/* That holds up to this many rivals. More spread their errors over many rows, if there are many. */
+static inline size_t bmx_few_rivals(size_t n, size_t k)
+{
+    return n < BMX_FEW_ROWS * k ? k : (size_t)BMX_FEW_RIVALS;
+}
 
 #define BMX_NO_COLUMN SIZE_MAX
 

@@ -243,6 +243,8 @@ static void finish_tile(const plan *p, worker *w, bool refined, tile_state *t)
     const bmx_outputs *out = task->outputs;
     if (refined)
         find_best(p, w, true, t);
+    for (size_t i = 0; level_cancels(p, -p->level) && i < t->n; i++)
+        t->doubtful |= (uint64_t)level_cancels(p, t->best[i]) << i;
     if (IS_FLOAT32)
         find_far_rows(p, w, needs_labels(p), t);
     if (task->wants_likelihood || out->log_density || out->responsibilities ||

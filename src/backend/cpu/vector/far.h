@@ -5,16 +5,23 @@
 #include "backend/cpu/vector/refine.h"
 
 /* A log density alone needs no more than float32's relative precision. */
+INLINE bool compares_scores(const bmx_task *task)
+{
+    const bmx_outputs *out = task->outputs;
+    return task->sums || out->labels || out->responsibilities || out->log_responsibilities ||
+           out->n_top;
+}
+
 static void find_far_limits(plan *p)
 {
-    const bmx_outputs *out = p->task->outputs;
-    const bool compares = p->task->sums || out->labels || out->responsibilities ||
-                          out->log_responsibilities || out->n_top;
+    p->least_far = (real)bmx_far_distance(p->d);
+    p->far_score = -INFINITY;
+    if (!IS_FLOAT32 || p->k == 1 || !compares_scores(p->task))
+        return;
     const bool averages = p->task->sums && !p->task->pass->hard;
     const double few = log(BMX_FEW_ROWS / (double)p->task->rows->n_rows);
     real highest = -INFINITY;
-    p->least_far = (real)bmx_far_distance(p->d);
-    for (size_t j = 0; IS_FLOAT32 && compares && p->k > 1 && j < p->k; j++) {
+    for (size_t j = 0; j < p->k; j++) {
         p->has_few_rows[j] = averages && p->task->mixture->log_weights[j] < few;
         p->least_far = p->has_few_rows[j] ? BMX_FAR_FOR_FEW_ROWS : p->least_far;
         highest = p->constants[j] > highest ? p->constants[j] : highest;
@@ -37,8 +44,16 @@ INLINE real rival_gap(const plan *p, size_t j)
 /* From a row's best squared distance, and its rivals, which include the best. */
 INLINE bool needs_rescoring(const plan *p, real distance, real rivals, real with_few_rows)
 {
-    const bool lower_limit = with_few_rows > 0 && rivals <= BMX_FEW_RIVALS;
+    const bool lower_limit =
+        with_few_rows > 0 && rivals <= (real)bmx_few_rivals(p->task->rows->n_rows, p->k);
     return rivals > 1 && distance > (lower_limit ? p->least_far : bmx_far_distance(p->d));
+}
+
+/* Whether the level cancels so much of this best score that the score's error would pass the log
+ * density's tolerance. The reference does such a row. */
+INLINE bool level_cancels(const plan *p, real best)
+{
+    return IS_FLOAT32 && -best > 2500 + 10 * fabs((double)p->level + best);
 }
 
 #endif

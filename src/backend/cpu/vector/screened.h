@@ -258,7 +258,7 @@ static void rescore_listed(const plan *p, const worker *w, bool subtracts)
 }
 
 /* A row that the reference must do gets the label -1, even if labels are not wanted. */
-static void label_rows(const plan *p, const worker *w)
+static void label_rows(const plan *p, const worker *w, bool has_far)
 {
     const bool wanted = p->task->pass->hard || p->task->outputs->labels;
     for (size_t j = p->k; wanted && j-- > 0;)
@@ -267,6 +267,9 @@ static void label_rows(const plan *p, const worker *w)
                 w->labels[list_rows(p, w, j)[i]] = (int32_t)j;
     for (size_t row = 0; row < w->n; row++)
         w->labels[row] = w->best[row] > LOWEST_SCORE ? w->labels[row] : -1;
+    for (size_t row = 0; level_cancels(p, -p->level) && row < w->n; row++)
+        if (level_cancels(p, has_far && !isnan(w->bases[row]) ? (real)w->bases[row] : w->best[row]))
+            w->labels[row] = -1;
 }
 
 /* Turns the listed scores into exp(score - best), and sums those for each row. */
@@ -336,7 +339,7 @@ static void run_screened(const plan *p, worker *w)
         rescore_listed(p, w, true);
         find_listed_best(p, w);
     }
-    label_rows(p, w);
+    label_rows(p, w, has_far);
     if (task->wants_likelihood || task->outputs->log_density) {
         exponentiate_lists(p, w);
         for (size_t row = 0; has_far && row < w->n; row++)
