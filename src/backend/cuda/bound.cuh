@@ -78,9 +78,8 @@ static __global__ __launch_bounds__(BAND_ROWS, STEPS > 8 ? 1 : 2) void bound_sco
                 mine[r][j] = upper[r / 2][j / 2][r % 2 * 2 + j % 2];
                 bound[r] = fmaxf(bound[r], fmaf(mine[r][j], (float)slope(16 * STEPS), -gaps[j]));
             }
-            bound[r] = fmaxf(bound[r], __shfl_xor_sync(ALL_LANES, bound[r], 1));
-            bound[r] = fmaxf(bound[r], __shfl_xor_sync(ALL_LANES, bound[r], 2));
         }
+        share_bounds(bound);
         if (most_deferred(16 * STEPS) && c < t.deferred) {
             UNROLL
             for (uint32_t r = 0; r < 4; r++)
@@ -110,10 +109,7 @@ static __global__ __launch_bounds__(BAND_ROWS, STEPS > 8 ? 1 : 2) void bound_sco
         if (c % 2)
             put_words(PASS, first, c, behind, highest);
     }
-    UNROLL
-    for (uint32_t r = 0; r < 4; r++)
-        if (THREAD % 4 == 0 && first + 8 * r < t.n)
-            AREA(float, peaks)[first + 8 * r] = bound[r];
+    put_bounds(PASS, AREA(float, peaks), first, bound);
 }
 
 #endif

@@ -13,10 +13,11 @@ struct tally {
 };
 
 /* Scores the first `count` listed components, 32 at most. They are numbered from `base`.
- * `table` is null, or gets the scores. */
+ * `table` is null, or gets the scores, `pitch` apart. */
 template <uint32_t LANES, bool CARRY>
 FUNCTION void score_listed(CONTEXT, uint32_t row, const octet &x, float bound, uint32_t base,
-                           const uint16_t *list, uint32_t count, tally *so_far, float *table)
+                           const uint16_t *list, uint32_t count, tally *so_far, float *table,
+                           uint64_t pitch)
 {
     constexpr uint32_t TEAMS = 32 / LANES;
     const uint32_t team = LANE / LANES, mine = LANE % LANES * TEAMS + team, j = base + list[mine];
@@ -33,7 +34,7 @@ FUNCTION void score_listed(CONTEXT, uint32_t row, const octet &x, float bound, u
 
     const float score = score_of(constant, distance);
     if (table && mine < count)
-        table[j] = score;
+        table[j * pitch] = score;
     const float top = __int_as_float(flip_negative(warp_max(flip_negative(__float_as_int(score)))));
     if (top > so_far->peak) {
         so_far->label = -warp_max(score == top ? -(int)j : INT32_MIN);
@@ -63,7 +64,8 @@ FUNCTION void normalise_table_row(CONTEXT, uint32_t row, float bound, uint16_t *
     }
 }
 
-/* One warp takes one row at a time. */
+/* One warp takes one row at a time. A table is that of scores if there is one, which arrives filled
+ * with -INFINITY, and otherwise that of responsibilities. */
 template <uint32_t LANES, bool CARRY, bool WRITES_TABLE>
 static __global__ __launch_bounds__(32 * SCORE_WARPS,
                                     AT_MOST(5, 32 * SCORE_WARPS)) void score_candidates(ARGUMENTS)
@@ -83,15 +85,19 @@ static __global__ __launch_bounds__(32 * SCORE_WARPS,
         const float bound = AREA(float, peaks)[row];
         tally so_far = {-FLT_MAX, 0, 0};
         uint32_t listed = 0;
-        float *table = WRITES_TABLE ? clear_table_row(PASS, out, row) : nullptr;
+        float *table = !WRITES_TABLE ? nullptr
+                       : t.scores    ? &SCORE(0)
+                                     : clear_table_row(PASS, out, row);
         for (uint32_t base = 0; base < t.k; base += ROUND) {
             const uint32_t bits = live_candidates(PASS, row, base + 32 * lane, bound);
             const uint32_t count = list_bits(list, 0, bits, 0);
             listed += count;
             for (uint32_t done = 0; done < count; done += 32)
                 score_listed<LANES, CARRY>(PASS, row, x, bound, base, list + done, count - done,
-                                           &so_far, table);
+                                           &so_far, table, t.scores ? t.pitch : 1);
         }
+        if (WRITES_TABLE && t.scores)
+            continue;
         const float sum = sum_over_lanes<32>(so_far.sum);
         if (WRITES_TABLE)
             normalise_table_row(PASS, row, bound, list, so_far.peak, sum, table);

@@ -4,9 +4,9 @@
 
 #include "backend/cuda/pairs.cuh"
 
-/* A thread takes a row. If each GROUP_SIZE components have a lower bound in `lows`, it first puts
+/* A thread takes a row. If each TOGETHER components have a lower bound in `lows`, it first puts
  * the highest in `peaks`. In a large batch, one block's count stands for several. */
-template <uint32_t GROUP_SIZE>
+template <uint32_t TOGETHER>
 KERNEL count_candidates(ARGUMENTS)
 {
     const uint32_t row = BLOCK * BMX_THREADS + THREAD;
@@ -14,11 +14,11 @@ KERNEL count_candidates(ARGUMENTS)
     uint32_t count = 0;
     if (row < t.n) {
         float bound = t.lows ? -FLT_MAX : AREA(float, peaks)[row];
-        for (uint32_t group = 0; t.lows && group < ceil_div(t.k, GROUP_SIZE); group++)
+        for (uint32_t group = 0; t.lows && group < ceil_div(t.k, TOGETHER); group++)
             bound = fmaxf(bound, AREA(float, lows)[(uint64_t)group * t.pitch + row]);
         AREA(float, peaks)[row] = bound;
         UNROLL_BY(8)
-        for (uint32_t j = 0; t.scores && j < k; j++)
+        for (uint32_t j = 0; !t.words && j < k; j++)
             count += SCORE(j) >= bound;
         UNROLL_BY(4)
         for (uint32_t j = 0; t.words && j < k; j += 32)

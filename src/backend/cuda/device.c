@@ -8,8 +8,8 @@
 
 enum { DEFAULT_SHARED = 48 << 10 }; /* a kernel has to ask for more shared memory than this */
 
-static const bmx_screen *const screens[] = {&bmx_cuda_screen, &bmx_cuda_wide_screen,
-                                            &bmx_cuda_matrix_screen, NULL};
+static const bmx_screen *const screens[] = {&bmx_cuda_screen, &bmx_cuda_tied_screen,
+                                            &bmx_cuda_wide_screen, &bmx_cuda_matrix_screen, NULL};
 
 bool bmx_cuda_succeeds(bmx_cuda *g, cudaError_t code, const char *doing)
 {

@@ -10,6 +10,7 @@
 #define BMX_CUDA_EXPANSION_CUH
 
 #include "backend/cuda/features.cuh"
+#include "backend/cuda/warpgroup.cuh"
 
 constexpr float MAX_FEATURE = 128;    /* a row past this has every component as a candidate */
 constexpr double UNDERFLOW = 0x1p-25; /* the error of a float16 too small to be normal */
@@ -30,6 +31,23 @@ static __host__ __device__ constexpr double slope(uint32_t padded)
 static __host__ __device__ bool is_ball(const bmx_task &t)
 {
     return t.pairs_in_float64 && t.diagonal_step == 0;
+}
+
+/* A chunk has four tiles of operands for each step, and then a tail of other terms. Warpgroups take
+ * a GROUP at a time, so for them its two chunks' tiles are side by side, and the tails follow. */
+FUNCTION uint4 *operands_of(CONTEXT, uint32_t chunk, uint32_t step)
+{
+    const uint32_t odd = t.by_warpgroups ? chunk % 2 : 0;
+    return AREA(uint4, coefficients) + (uint64_t)(chunk - odd) * chunk_size(t.padded) +
+           ((step << t.by_warpgroups) + odd) * 4 * 32;
+}
+
+FUNCTION float *tail_of(CONTEXT, uint32_t chunk)
+{
+    const uint32_t size = chunk_size(t.padded), tail = size - t.padded / 4 * CHUNK;
+    const uint32_t last = chunk | t.by_warpgroups;
+    return (float *)(AREA(uint4, coefficients) + (uint64_t)(last + 1) * size -
+                     (last + 1 - chunk) * tail);
 }
 
 struct column_terms {
@@ -53,7 +71,7 @@ KERNEL expand_components(ARGUMENTS)
 {
     const uint32_t j = BLOCK * BMX_WARPS + THREAD / 32, lane = THREAD % 32;
     const uint32_t owner = j % GROUP / 16, tile = j % 8 / 2, tile_column = 2 * owner + j % 2;
-    uint4 *chunk = AREA(uint4, coefficients) + (j / GROUP * 2 + j % 16 / 8) * chunk_size(t.padded);
+    const uint32_t chunk = j / GROUP * 2 + j % 16 / 8;
 
     double b2 = 0, sizes = 0, largest = 0;
     for (uint32_t column = lane; column < t.d; column += 32) {
@@ -78,15 +96,17 @@ KERNEL expand_components(ARGUMENTS)
             c[i].linear /= multiplier;
             c[i].quadratic /= multiplier;
         }
-        const uint32_t step = quad / 4, place = tile * 32 + 4 * tile_column + quad % 4;
-        const uint2 linear = {to_float16s(c[0].linear, c[1].linear),
-                              to_float16s(c[2].linear, c[3].linear)};
-        if (is_ball(t))
-            ((uint2 *)(chunk + step / 2 * 4 * 32 + place))[step % 2] = linear;
-        else
-            chunk[step * 4 * 32 + place] = {linear.x, linear.y,
-                                            to_float16s(c[0].quadratic, c[1].quadratic),
-                                            to_float16s(c[2].quadratic, c[3].quadratic)};
+        const uint32_t step = quad / 4, ball = is_ball(t);
+        uint4 *operands = operands_of(PASS, chunk, step >> ball) + tile * 32;
+        const auto put = [&](uint32_t matrix, double low, double high) {
+            operand_word(t, operands, 4 * tile_column + quad % 4, matrix) = to_float16s(low, high);
+        };
+        put(2 * (step & ball), c[0].linear, c[1].linear);
+        put(2 * (step & ball) + 1, c[2].linear, c[3].linear);
+        if (!ball) {
+            put(2, c[0].quadratic, c[1].quadratic);
+            put(3, c[2].quadratic, c[3].quadratic);
+        }
     }
     if (lane > 0)
         return;
@@ -96,7 +116,7 @@ KERNEL expand_components(ARGUMENTS)
                          2 * UNDERFLOW * sizes +
                          multiplier * UNDERFLOW * t.d * MAX_FEATURE * (MAX_FEATURE + 1);
     const bool absent = constant == -INFINITY;
-    float *tail = (float *)(chunk + t.padded / 4 * CHUNK) + 8 * owner + j % 8;
+    float *tail = tail_of(PASS, chunk) + 8 * owner + j % 8;
     if (t.pairs_in_float64) {
         tail[2 * CHUNK] = multiplier;
         tail[3 * CHUNK] = expand_column(PASS, fits ? j : t.k, 0).quadratic;
@@ -115,19 +135,40 @@ FUNCTION uint32_t mark(uint32_t behind, float upper, float bound)
     return __funnelshift_l(__float_as_uint(upper - bound), behind, 1);
 }
 
+/* Gives the four threads that share these rows the best of their lower bounds. */
+FUNCTION void share_bounds(float bound[4])
+{
+    UNROLL
+    for (uint32_t i = 0; i < 8; i++)
+        bound[i % 4] = fmaxf(bound[i % 4], __shfl_xor_sync(ALL_LANES, bound[i % 4], 1 + i / 4));
+}
+
+FUNCTION void put_bounds(CONTEXT, float *to, uint32_t first, const float bound[4])
+{
+    UNROLL
+    for (uint32_t r = 0; r < 4; r++)
+        if (THREAD % 4 == 0 && first + 8 * r < t.n)
+            to[first + 8 * r] = bound[r];
+}
+
 /* Writes the words of an odd chunk and the one before it. */
 FUNCTION void put_words(CONTEXT, uint32_t first, uint32_t c, const uint32_t behind[4],
                         float highest[4])
 {
-    uint32_t *words = AREA(uint32_t, words) + c / 2 * 4 + THREAD % 4;
+    const uint64_t pitch = padded_components(t.k) / 16;
+    uint32_t *words = AREA(uint32_t, words) + first * pitch + (c / 2 * 4 + THREAD % 4);
+    uint32_t own[4];
     UNROLL
     for (uint32_t r = 0; r < 4; r++) {
-        const uint32_t key = __half_as_ushort(__float2half_ru(highest[r]));
-        if (first + 8 * r < t.n)
-            words[(first + 8 * r) * (padded_components(t.k) / 16)] =
-                key << 16 | __brev(~behind[r]) >> 16;
+        own[r] = __half_as_ushort(__float2half_ru(highest[r])) << 16 | __brev(~behind[r]) >> 16;
         highest[r] = NAN;
     }
+    /* Or the compiler works out each row's word in its own branch, one after another. */
+    pin<4>(own);
+    UNROLL
+    for (uint32_t r = 0; r < 4; r++)
+        if (first + 8 * r < t.n)
+            words[8 * r * pitch] = own[r];
 }
 
 /* For the band of the same number as the block. */

@@ -106,6 +106,14 @@ FUNCTION void load_features(CONTEXT, uint32_t first, float most, uint32_t u[STEP
     }
 }
 
+/* For a kernel with one block on each multiprocessor: the band that is likely to start next. */
+FUNCTION void prefetch_next_band(CONTEXT)
+{
+    uint32_t multiprocessors;
+    asm("mov.u32 %0, %%nsmid;" : "=r"(multiprocessors));
+    prefetch_row(PASS, min((BLOCK + multiprocessors) * BAND_ROWS + THREAD, t.n - 1));
+}
+
 template <uint32_t SIZE>
 FUNCTION void start_copy(uint4 *to, const uint4 *from)
 {

@@ -99,7 +99,7 @@ FUNCTION void score_row_in_float64(CONTEXT, char *out, uint32_t row)
         if (LANE == 0 && __popc(all) < KEPT_GAPS)
             gaps[__popc(all)] = {t.k, 0};
     }
-    if (t.writes_table) {
+    if (t.fills_table) {
         float *table = clear_table_row(PASS, out, row);
         for_each_candidate(PASS, row, bound, [&](uint32_t j) {
             const double gap = j == label ? 0 : score_in_float64(PASS, row, j) - peak;
@@ -162,6 +162,9 @@ FUNCTION void sum_some_in_float64(CONTEXT, uint32_t j, uint32_t column, uint32_t
 {
     constexpr uint32_t EACH = SLICE / 32, IN_FLIGHT = 4;
     const uint32_t own = first + list[min(LANE, count - 1)];
+    UNROLL
+    for (uint32_t c = 0; c < SLICE; c += CACHE_LINE / sizeof(float))
+        PREFETCH(plain_rows(PASS) + own * plain_stride(PASS) + min(column - LANE + c, t.d - 1));
     double resp = LANE < count ? -AREA(float, norms)[own] : 0;
     bool known = t.hard;
     for (uint32_t i = 0; t.gaps && !known && i < KEPT_GAPS; i++) {

@@ -6,30 +6,9 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#include "backend/cuda/float64_tiles.cuh"
+
 constexpr uint32_t STRIPS = BMX_THREADS / 16; /* of 16 rows, of which a thread has two neighbours */
-
-struct alignas(2 * sizeof(real)) real2 {
-    real x, y;
-};
-
-/* A float's bits, moved into a double without adding to the exponent, are its value over ENLARGED.
- * That takes three integer instructions, which are much faster than one conversion. */
-constexpr double ENLARGED = sizeof(real) == 4 ? 0x1p896 : 1;
-
-FUNCTION double shrunk(real value)
-{
-    const int bits = __float_as_int(value);
-    return sizeof(real) == 4 ? __hiloint2double(bits >> 3 & 0x8fffffff, bits << 29) : value;
-}
-
-/* c (16 x 8) += a (16 x 8) b (8 x 8), in the layout of mma.m16n8k8. */
-FUNCTION void multiply_tile(double c[4], const double a[4], const double b[2])
-{
-    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-        "{%0,%1,%2,%3};"
-        : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
-        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
-}
 
 /* Adds eight columns of a square, times x - mean, to the halves of z from FIRST_HALF on. */
 template <uint32_t FIRST_HALF>

@@ -38,6 +38,30 @@ FUNCTION void multiply_tile(float c[4], const uint32_t a[4], uint32_t b0, uint32
 #endif
 }
 
+/* Keeps the compiler from moving any use of these registers across this point. */
+template <uint32_t COUNT>
+FUNCTION void pin(float *values)
+{
+    UNROLL
+    for (uint32_t i = 0; i < COUNT; i++)
+        asm volatile("" : "+f"(values[i])::"memory");
+}
+
+template <uint32_t COUNT>
+FUNCTION void pin(uint32_t *values)
+{
+    UNROLL
+    for (uint32_t i = 0; i < COUNT; i++)
+        asm volatile("" : "+r"(values[i])::"memory");
+}
+
+/* To about 1e-7, with no branch. */
+FUNCTION float quick_sqrt(float x)
+{
+    asm("sqrt.approx.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
 /* 2^x to about 2e-7, and 0 where that is not a normal number. */
 FUNCTION float quick_exp2(float x)
 {

@@ -66,7 +66,8 @@ size_t bmx_gpu_count(void)
 }
 
 /* Null if the card can run this build's kernels. Machine code runs on later cards of its major
- * version. PTX runs on any later card, but needs a driver as recent as the compiler. */
+ * version. PTX runs on any later card, but needs a driver as recent as the compiler. Code for an
+ * architecture such as 90a runs on that one alone. */
 static const char *why_unfit(const struct cudaDeviceProp *card)
 {
     const long own = 10 * card->major + card->minor;
@@ -75,6 +76,9 @@ static const char *why_unfit(const struct cudaDeviceProp *card)
     bool has_ptx = false;
     for (char *at = BMX_CUDA_ARCHITECTURES; *at; at += strcspn(at, " "), at += *at == ' ') {
         const long built = strtol(at, &at, 10); /* 0 for a name such as "native" */
+        if (*at == 'a' && built && built != own)
+            continue;
+        at += *at == 'a';
         if (!built || (built / 10 == own / 10 && built <= own && strncmp(at, "-virtual", 8) != 0))
             return NULL;
         has_ptx |= built <= own && strncmp(at, "-real", 5) != 0;
@@ -129,7 +133,8 @@ static void get_to_know(bmx_cuda *g, bmx_card *card)
     const char *why = why_unfit(&properties);
     if (why)
         g->base.status = bmx_fail(BMX_ERR_DEVICE, "cannot use %s: %s", g->base.name, why);
-    else
+    const bmx_cuda_code code = why ? BMX_OTHER_CODE : bmx_cuda_find_code(g);
+    if (g->base.status == BMX_OK)
         make_pool(g, card, properties.totalGlobalMem);
     if (g->base.status != BMX_OK)
         return;
@@ -137,7 +142,8 @@ static void get_to_know(bmx_cuda *g, bmx_card *card)
     card->shared_memory = properties.sharedMemPerBlockOptin;
     card->multiprocessors = (size_t)properties.multiProcessorCount;
     /* Later cards run the code built for Hopper too, and most have very little float64. */
-    card->float64_tensor_cores = properties.major == HOPPER;
+    card->float64_tensor_cores = properties.major == HOPPER && code != BMX_OTHER_CODE;
+    card->warpgroups = code == BMX_SM_90A_CODE;
 }
 
 void bmx_cuda_find_card(bmx_cuda *g)

@@ -12,9 +12,10 @@ extern "C" {
 
 enum { BMX_CUDA_MAX_DEVICES = 64 };
 
-extern const void *const bmx_cuda_float32_kernels[BMX_KERNEL_COUNT];
-extern const void *const bmx_cuda_float64_kernels[BMX_KERNEL_COUNT];
-extern const bmx_screen bmx_cuda_screen, bmx_cuda_wide_screen, bmx_cuda_matrix_screen;
+extern const void *const bmx_cuda_float32_kernels[BMX_CUDA_KERNEL_COUNT];
+extern const void *const bmx_cuda_float64_kernels[BMX_CUDA_KERNEL_COUNT];
+extern const bmx_screen bmx_cuda_screen, bmx_cuda_tied_screen, bmx_cuda_wide_screen,
+    bmx_cuda_matrix_screen;
 
 /* Page-locked host memory, which copies need to run at the bus's speed and beside the host.
  * Locking is slow, so areas are kept between calls. */
@@ -38,6 +39,7 @@ typedef struct {
     size_t memory, multiprocessors;
     size_t shared_memory; /* the most that a block can have */
     bool float64_tensor_cores;
+    bool warpgroups;    /* it runs code that has the products of warpgroup.cuh */
     cudaMemPool_t pool; /* null where there are none, as on many virtual GPUs */
     uint64_t kept;      /* freed bytes that the pool keeps */
 } bmx_card;
@@ -60,6 +62,11 @@ void bmx_cuda_restore(void *context);
 
 /* Counts the cards. Returns null, or why there are none. */
 const char *bmx_cuda_why_none(int *count);
+
+typedef enum { BMX_OTHER_CODE, BMX_SM_90_CODE, BMX_SM_90A_CODE } bmx_cuda_code;
+
+/* What the current device runs. */
+bmx_cuda_code bmx_cuda_find_code(bmx_cuda *g);
 
 /* Sets g->card, for the device that is current. */
 void bmx_cuda_find_card(bmx_cuda *g);

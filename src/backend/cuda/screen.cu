@@ -1,5 +1,6 @@
 /* When the screen for up to MAX_COLUMNS is used, and its launches. screen.cuh says how it works. */
 #include "backend/cuda/bound.cuh"
+#include "backend/cuda/bound_in_turns.cuh"
 #include "backend/cuda/candidates.cuh"
 #include "backend/cuda/count.cuh"
 #include "backend/cuda/members.cuh"
@@ -15,6 +16,9 @@ constexpr uint64_t DENSE_OVERHEAD = 24, MIN_DENSE_COST = 6144;
 
 /* A table of responsibilities has more candidates, each as dear as this many dense scores. */
 constexpr float TABLE_CANDIDATE_COST = 10;
+
+constexpr uint32_t MIN_TIED = 128; /* components that repay clearing the table of scores */
+constexpr uint32_t CLEARED = 16;   /* blocks of clear_scores that share their rows */
 
 struct kernel_set {
     const void *bound, *score, *tabulate, *sum, *both;
@@ -69,12 +73,17 @@ static size_t shared_memory(const bmx_gpu *gpu)
 }
 
 /* row_reader keeps a stride in 32 bits. */
+static bool suits(const bmx_gpu *gpu, const bmx_task *t)
+{
+    return t->d <= MAX_COLUMNS && t->stride <= UINT32_MAX / sizeof(float) && t->k >= CHUNK &&
+           t->k * (t->d + DENSE_OVERHEAD) >= MIN_DENSE_COST &&
+           stage_bytes(padded_columns(t->d), 0) <= shared_memory(gpu);
+}
+
 static bool accepts(const bmx_gpu *gpu, bmx_task *t)
 {
-    t->most_candidates = t->writes_table ? t->k / TABLE_CANDIDATE_COST : 0;
-    return !t->triangular && t->d <= MAX_COLUMNS && t->stride <= UINT32_MAX / sizeof(float) &&
-           t->k >= CHUNK && t->k * (t->d + DENSE_OVERHEAD) >= MIN_DENSE_COST &&
-           stage_bytes(padded_columns(t->d), 0) <= shared_memory(gpu);
+    t->most_candidates = t->fills_table ? t->k / TABLE_CANDIDATE_COST : 0;
+    return !t->triangular && suits(gpu, t);
 }
 
 /* Two blocks of bound_scores must fit on a multiprocessor. */
@@ -114,11 +123,17 @@ static uint32_t listed_segment(const bmx_task *t)
     return bmx_min(bmx_round_up(8 * t->k, ROUND), longest);
 }
 
+static void plan_bounds(const bmx_gpu *gpu, size_t, bmx_task *t)
+{
+    t->padded = padded_columns(t->d);
+    t->deferred = deferred_chunks(t, shared_memory(gpu));
+    t->by_warpgroups = has_warpgroups(gpu) && t->padded == WARPGROUP_COLUMNS;
+}
+
 static void plan(const bmx_gpu *gpu, size_t n_rows, bmx_task *t)
 {
     const size_t room = shared_memory(gpu);
-    t->padded = padded_columns(t->d);
-    t->deferred = deferred_chunks(t, room);
+    plan_bounds(gpu, n_rows, t);
     t->tile_rows = t->record && !t->hard ? rows_in_tile(t, room) : 0;
     t->tile_candidates = (room - tile_bytes(t, t->tile_rows, 0)) / sizeof(candidate);
     t->segment = t->tile_rows ? tiled_segment(gpu, n_rows) : listed_segment(t);
@@ -138,8 +153,10 @@ static void prepare(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 
 static void bound(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 {
-    bmx_cuda_launch(gpu, kernels_of(t).bound, bmx_ceil_div(t->n, BAND_ROWS), BAND_ROWS,
-                    stage_bytes(t->padded, t->deferred), t, buffers);
+    bmx_cuda_launch(gpu, t->by_warpgroups ? (const void *)bound_by_warpgroups : kernels_of(t).bound,
+                    bmx_ceil_div(t->n, BAND_ROWS), BAND_ROWS,
+                    t->by_warpgroups ? turn_bytes(GROUP_SIZE) : stage_bytes(t->padded, t->deferred),
+                    t, buffers);
     if (t->most_candidates > 0)
         launch(gpu, count_candidates<1>, bmx_ceil_div(t->n, BMX_THREADS), t, buffers);
 }
@@ -150,7 +167,8 @@ static void score(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
         bmx_cuda_launch(gpu, kernels_of(t).both, bmx_ceil_div(t->n, t->segment), TILE_THREADS,
                         tile_bytes(t, t->tile_rows, t->tile_candidates), t, buffers);
     else
-        bmx_cuda_launch(gpu, t->writes_table ? kernels_of(t).tabulate : kernels_of(t).score,
+        bmx_cuda_launch(gpu,
+                        t->fills_table || t->scores ? kernels_of(t).tabulate : kernels_of(t).score,
                         bmx_ceil_div(t->n, SCORE_WARPS * SCORE_ROWS), 32 * SCORE_WARPS,
                         SCORE_WARPS * candidate_room(t->k) * sizeof(uint16_t), t, buffers);
     if (t->exact && t->ranks_far)
@@ -168,3 +186,55 @@ static void sum(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 }
 
 const bmx_screen bmx_cuda_screen = {accepts, plan, lay_out, prepare, bound, score, sum};
+
+/* Tied covariance. The screen only fills the table of scores, since far rows and the sums need the
+ * rows as they were. The bounds' margin for float32 covers the rounding of the whitened ones. */
+
+static bmx_task as_spherical(const bmx_task *t)
+{
+    bmx_task spherical = *t;
+    spherical.converted = t->whitened;
+    spherical.triangular = spherical.ranks_far = false;
+    return spherical;
+}
+
+static bool accepts_tied(const bmx_gpu *gpu, bmx_task *t)
+{
+    t->most_candidates = t->k / TABLE_CANDIDATE_COST;
+    return t->whitens && t->k >= MIN_TIED && suits(gpu, t);
+}
+
+static void lay_out_tied(bmx_task *t, size_t *used)
+{
+    lay_out_expansion(t, used, false);
+}
+
+static void prepare_tied(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
+{
+    const bmx_task spherical = as_spherical(t);
+    prepare(gpu, &spherical, buffers);
+}
+
+static void bound_tied(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
+{
+    const bmx_task spherical = as_spherical(t);
+    bound(gpu, &spherical, buffers);
+}
+
+/* A thread takes four rows of every CLEARED-th component. */
+KERNEL clear_scores(ARGUMENTS)
+{
+    const uint32_t row = (BLOCK / CLEARED * BMX_THREADS + THREAD) * 4;
+    for (uint32_t j = BLOCK % CLEARED; j < t.k && row < t.pitch; j += CLEARED)
+        *(real4 *)&SCORE(j) = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+}
+
+static void score_tied(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
+{
+    const bmx_task spherical = as_spherical(t);
+    launch(gpu, clear_scores, CLEARED * bmx_ceil_div(t->n, 4 * BMX_THREADS), t, buffers);
+    score(gpu, &spherical, buffers);
+}
+
+const bmx_screen bmx_cuda_tied_screen = {accepts_tied, plan_bounds, lay_out_tied, prepare_tied,
+                                         bound_tied,   score_tied,  nullptr};

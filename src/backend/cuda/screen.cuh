@@ -1,10 +1,11 @@
 /* The screens: kernels that look only at the components that can matter to each row. Each bounds
  * every score from above and below on the tensor cores, and scores what is left from x - mean.
  *
- *   screen.cu         diag and spherical, up to MAX_COLUMNS. bound.cuh bounds, candidates.cuh
- *                     scores and members.cuh sums; tile.cuh does the last two in one where it can.
+ *   screen.cu         diag and spherical, up to MAX_COLUMNS. bound.cuh or bound_in_turns.cuh
+ *                     bounds, candidates.cuh scores and members.cuh sums; tile.cuh does the last
+ *                     two in one where it can. Tied covariance is spherical in its whitened rows.
  *   wide_screen.cu    the same in more columns, where float64.cuh scores and sums
- *   matrix_screen.cu  triangular factors
+ *   matrix_screen.cu  triangular factors: matrix_bound.cuh bounds, matrix_candidates.cuh scores
  *
  * No float16 number reaches a result. The kernels pass these arrays on:
  *
@@ -12,6 +13,7 @@
  *   features      float16 u, in the order of the tensor cores' operands
  *   squares       float [n]: the squared length of u
  *   coefficients  the other operands, for each component or CHUNK of them, and their constants
+ *   factors       double: triangular factors, as the float64 tensor cores take them
  *   lows          float [blocks of components][pitch]: lower bounds on each row's best score
  *   words         uint32 [n][k / 16]: a bit for each candidate, under the highest of their bounds
  *   members       uint32 [n / BAND_ROWS][k][BAND_ROWS / 32]: a bit for each row that matters
@@ -47,6 +49,11 @@ constexpr uint32_t GROUP = 2 * CHUNK; /* and that fill a word for each thread of
 static __host__ __device__ uint32_t padded_components(uint32_t k)
 {
     return (k + GROUP - 1) / GROUP * GROUP;
+}
+
+static bool has_warpgroups(const bmx_gpu *gpu)
+{
+    return ((const bmx_cuda *)gpu)->card->warpgroups;
 }
 
 /* For kernels with blocks of BMX_THREADS, and no shared memory to ask for. */

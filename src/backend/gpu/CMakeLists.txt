@@ -59,6 +59,9 @@ function(choose_architectures)
   set(chosen 75-virtual)
   foreach(card ${wanted})
     if(card GREATER_EQUAL 75 AND known MATCHES "sm_${card}\n")
+      if(card EQUAL 90 AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.25.1)
+        set(card 90a) # with Hopper's own matrix instructions; older CMakes may refuse the name
+      endif()
       list(APPEND chosen ${card}-real)
     endif()
   endforeach()
@@ -84,8 +87,9 @@ if(BELLMIX_CUDA AND CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
   # Sums must round the same way in every kernel, so only fma() fuses.
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
-  add_back_end(cuda ../cuda/device.c ../cuda/pinned.c ../cuda/platform.c ../cuda/screen.cu
-    ../cuda/wide_screen.cu ../cuda/matrix_screen.cu ../cuda/tensor_device.c ../cuda/tensor_kernels.cu)
+  add_back_end(cuda ../cuda/device.c ../cuda/pinned.c ../cuda/platform.c ../cuda/probe.cu
+    ../cuda/screen.cu ../cuda/wide_screen.cu ../cuda/matrix_screen.cu ../cuda/tensor_device.c
+    ../cuda/tensor_kernels.cu)
   list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)
   set_source_files_properties(../cuda/platform.c PROPERTIES
     COMPILE_DEFINITIONS "BMX_CUDA_ARCHITECTURES=\"${architectures}\"")

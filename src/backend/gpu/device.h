@@ -14,7 +14,10 @@ extern "C" {
 #endif
 
 #define BMX_KERNEL_ID(name) bmx_kernel_##name,
-typedef enum { BMX_KERNELS(BMX_KERNEL_ID) BMX_KERNEL_COUNT } bmx_kernel;
+typedef enum {
+    BMX_KERNELS(BMX_KERNEL_ID) BMX_CUDA_KERNELS(BMX_KERNEL_ID) BMX_CUDA_KERNEL_COUNT,
+    BMX_KERNEL_COUNT = bmx_kernel_sum_one_square
+} bmx_kernel;
 
 /* Two queues, so that copies can overlap kernels. The first may be the caller's. */
 typedef enum { BMX_MAIN_LANE, BMX_COPY_LANE, BMX_LANES } bmx_lane;

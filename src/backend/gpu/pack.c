@@ -124,7 +124,9 @@ static int pack_parameters(const bmx_plan *p, size_t j, char *staged)
 
 static void pack_precise(const bmx_gpu *gpu, void *to, size_t at, const double *from, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    if (gpu->has_float64)
+        memcpy((double *)to + at, from, count * sizeof *from);
+    for (size_t i = 0; !gpu->has_float64 && i < count; i++)
         bmx_put_precise(gpu, to, at + i, from[i]);
 }
 
@@ -136,7 +138,7 @@ static int pack_component(const bmx_plan *p, size_t j, char *staged)
     const bool float64 = p->float64;
     const double constant = m->log_weights[j] + m->log_norms[j] - t->offset;
     const double negligible =
-        t->writes_table ? FLT_MIN : bmx_negligible(p->session->rows->dtype) / (double)m->k;
+        t->fills_table ? FLT_MIN : bmx_negligible(p->session->rows->dtype) / (double)m->k;
     /* What the screen leaves out of the sums, it leaves out of the density too. */
     const double floor = fmin(p->pass->floors ? p->pass->floors[j] : 1, p->screen ? negligible : 1);
     bmx_put_real(float64, staged + t->constants, j, constant);
@@ -188,7 +190,9 @@ static void pack_one(void *context, size_t j)
 
 static int packing_threads(const bmx_plan *p)
 {
-    const size_t k = p->mixture->k, cost = VALUE_COST * k * p->parameter_bytes / p->real;
+    const size_t k = p->mixture->k, d = p->mixture->d;
+    const size_t cost =
+        VALUE_COST * k * (p->parameter_bytes / p->real + (p->task.whitens ? d * d / 2 : 0));
     return bmx_thread_count(p->session->compute, k, (double)cost);
 }
 

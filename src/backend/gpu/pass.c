@@ -36,11 +36,15 @@ static void score(const bmx_plan *p, const bmx_task *t)
 
 static void sum(const bmx_plan *p, const bmx_task *t)
 {
-    const size_t segments = bmx_ceil_div(t->n, t->segment);
-    if (!t->scores)
+    const size_t segments = bmx_ceil_div(t->n, t->segment),
+                 side = bmx_ceil_div(t->d, BMX_SUMMED_SIDE);
+    if (p->screen && !t->scores)
         p->screen->sum(p->session->gpu, t, &p->session->buffers);
     else if (p->summer == bmx_kernel_sum_small)
         launch(p, t, p->summer, segments * bmx_ceil_div(t->k, BMX_WARPS));
+    else if (bmx_sums_squares(p))
+        launch(p, t, p->summer,
+               segments * bmx_ceil_div(side * (side + 1) / 2, BMX_SUMMED_SQUARES) * t->k);
     else
         launch(p, t, p->summer, segments * bmx_ceil_div(t->tiles, BMX_THREADS) * t->k);
 }
@@ -64,7 +68,7 @@ static void emit_table(const bmx_plan *p, const bmx_walk *w, uint32_t what, void
     t.emit = what;
     t.first_out = p->table ? p->table / bmx_result_size(&t) : w->first * t.k;
     buffers.out = p->table ? buffers.work : to;
-    if (t.writes_table)
+    if (p->screen && !t.scores)
         p->screen->score(p->session->gpu, &t, &buffers);
     else
         bmx_gpu_launch(p->session->gpu, bmx_kernel_emit_table, p->float64,
@@ -94,7 +98,8 @@ static void run_batch(const bmx_plan *p, const bmx_walk *w)
         score(p, &bare);
         emit_table(p, w, BMX_EMIT_DISTANCES, o->mahalanobis);
     }
-    if (t->writes_table)
+    /* A screen with no table of scores writes the responsibilities as it goes. */
+    if (t->fills_table && !t->scores)
         emit_table(p, w, BMX_EMIT_RESPONSIBILITIES, o->responsibilities);
     else
         score(p, t);
@@ -104,7 +109,7 @@ static void run_batch(const bmx_plan *p, const bmx_walk *w)
     launch(p, t, bmx_kernel_add_partials, 1 + bmx_ceil_div((size_t)t->k * t->record, t->added));
     if (t->n_top)
         launch(p, t, bmx_kernel_emit_top, row_blocks(t));
-    if (!t->writes_table)
+    if (t->scores)
         emit_table(p, w, BMX_EMIT_RESPONSIBILITIES, o->responsibilities);
     emit_table(p, w, BMX_EMIT_LOGS, o->log_responsibilities);
     deliver(p, w, t->densities, bmx_result_size(t), o->log_density);
@@ -125,6 +130,9 @@ static bool enqueue_batches(bmx_plan *p)
             return false;
         run_batch(p, &walk);
     }
+    if (p->task.pooled)
+        launch(p, &p->task, bmx_kernel_pool_totals,
+               (size_t)BMX_MATRIX_FIRST / BMX_POOLED * p->task.tiles + p->task.k);
     return true;
 }
 
@@ -143,21 +151,24 @@ static bool collect(bmx_plan *p, double *log_likelihood)
 {
     bmx_gpu *gpu = p->session->gpu;
     const bmx_task *t = &p->task;
-    const size_t size = t->record * sizeof(double), head = t->totals - t->alarm + sizeof(double);
-    const size_t together = size ? bmx_max(1, BMX_PIECE / size) : t->k;
+    const size_t results = (t->pooled ? t->pooled : t->totals) - t->alarm;
+    const size_t size = t->record * sizeof(double), head = results + sizeof(double);
+    const size_t together = size && !t->pooled ? bmx_max(1, BMX_PIECE / size) : t->k;
     for (size_t j = 0; j < t->k; j += together) {
         const size_t end = bmx_min(j + together, t->k), before = j ? 0 : head;
-        const char *fetched =
-            bmx_gpu_fetch(gpu, p->session->buffers.work, t->alarm + head + j * size - before,
-                          before + (end - j) * size);
+        const size_t bytes = t->pooled ? bmx_pooled_count(t) * sizeof(double) : (end - j) * size;
+        const char *fetched = bmx_gpu_fetch(gpu, p->session->buffers.work,
+                                            t->alarm + head + j * size - before, before + bytes);
         const uint32_t *alarms = (const uint32_t *)fetched;
         if (!fetched || (j == 0 && (alarms[0] || alarms[1]))) {
             p->crowded = fetched && alarms[1];
             return false;
         }
         if (j == 0 && log_likelihood)
-            *log_likelihood = bmx_get_precise(gpu, fetched + (t->totals - t->alarm), 0);
-        if (p->sums)
+            *log_likelihood = bmx_get_precise(gpu, fetched + results, 0);
+        if (t->pooled)
+            bmx_unpack_pooled(p, fetched + head);
+        else if (p->sums)
             bmx_unpack_sums(p, fetched + before, j, end);
     }
     return true;

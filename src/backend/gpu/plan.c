@@ -26,12 +26,6 @@ static bool wants_table(const bmx_outputs *o)
     return o->responsibilities || o->log_responsibilities || o->mahalanobis;
 }
 
-static bool is_whitened(const bmx_plan *p)
-{
-    const bmx_mixture *m = p->mixture;
-    return m->covariance == BMX_TIED && !p->direct && m->d > BMX_SMALL && m->k >= MIN_WHITENED;
-}
-
 static void shape_records(bmx_plan *p)
 {
     bmx_task *t = &p->task;
@@ -40,6 +34,8 @@ static void shape_records(bmx_plan *p)
     t->tiles = matrix ? side * (side + 1) / 2 : t->width / BMX_DIAGONAL_TILE;
     if (p->sums)
         t->record = t->tiles * (matrix ? BMX_MATRIX_COUNT : BMX_DIAGONAL_COUNT) + 1;
+    t->value_step = bmx_sums_squares(p) ? 1 : t->tiles;
+    t->tile_step = bmx_sums_squares(p) ? BMX_MATRIX_COUNT : 1;
     const size_t totals = (size_t)t->k * t->record;
     t->added = totals < FEW_TOTALS ? 4 : totals < 16 * FEW_TOTALS ? 16 : 64;
     /* Teams share a segment's rows. Longer segments spend less on adding up their sums. */
@@ -48,6 +44,9 @@ static void shape_records(bmx_plan *p)
     t->segment = BMX_CHAIN * (teams >= 8 && is_large ? 4 : teams >= 2 ? 2 : 1);
     if (p->summer == bmx_kernel_sum_small)
         t->segment = BMX_CHAIN / 2; /* one warp goes through it all */
+    /* These have no limit, and with many components short segments' records outweigh their rows. */
+    if (bmx_sums_squares(p))
+        t->segment = BMX_CHAIN * (is_large ? bmx_min(bmx_ceil_div(t->k, 16), 8) : 1);
 }
 
 /* Rows that stream come a slot at a time. */
@@ -64,7 +63,7 @@ static void plan_far_rows(bmx_plan *p)
     t->ranks_far = !p->float64 && (p->sums || o->labels || o->responsibilities ||
                                    o->log_responsibilities || o->n_top);
     t->far = (float)bmx_far_distance(t->d);
-    t->few_rivals = BMX_FEW_RIVALS;
+    t->few_rivals = (uint32_t)bmx_few_rivals(rows->n_rows, t->k);
     t->far_for_few = p->pass->floors ? BMX_FAR_FOR_FEW_ROWS : t->far;
     /* A component's floor is at most the negligible fraction times its weight. */
     t->few_cut =
@@ -81,7 +80,7 @@ static void choose_screen(bmx_plan *p)
     const bmx_gpu *gpu = p->session->gpu;
     for (const bmx_screen *const *screen = gpu->screens; screen && *screen; screen++) {
         bmx_task t = p->task;
-        t.writes_table = p->outputs->responsibilities != NULL;
+        t.fills_table = p->outputs->responsibilities != NULL;
         if (!(*screen)->accepts(gpu, &t) || (t.most_candidates > 0 && !p->waits))
             continue;
         p->task = t;
@@ -89,6 +88,26 @@ static void choose_screen(bmx_plan *p)
         p->screen->plan(gpu, rows_at_once(p->session), &p->task);
         return;
     }
+}
+
+static bmx_kernel choose_scorer(const bmx_plan *p)
+{
+    const bmx_task *t = &p->task;
+    if (!t->triangular || t->whitens)
+        return t->d > LONG_ROW && !p->float64 ? bmx_kernel_score_long_diagonal
+                                              : bmx_kernel_score_diagonal;
+    if (t->width <= BMX_SMALL)
+        return t->width == 4 ? bmx_kernel_score_four : bmx_kernel_score_eight;
+    return bmx_kernel_score_matrix;
+}
+
+static bmx_kernel matrix_summer(const bmx_gpu *gpu, const bmx_task *t)
+{
+    if (t->width == 4)
+        return bmx_kernel_sum_small;
+    if (!gpu->float64_tensor_cores || t->d <= BMX_MATRIX_TILE)
+        return bmx_kernel_sum_matrix;
+    return t->d <= BMX_PANEL ? bmx_kernel_sum_one_square : bmx_kernel_sum_many_squares;
 }
 
 static void choose_kernels(bmx_plan *p)
@@ -108,25 +127,20 @@ static void choose_kernels(bmx_plan *p)
     t->refines_all = p->outputs->log_responsibilities || t->n_top || p->joints;
     plan_far_rows(p);
     t->triangular = matrix;
+    t->whitens =
+        m->covariance == BMX_TIED && !p->direct && m->d > BMX_SMALL && m->k >= MIN_WHITENED;
     t->factor_step = (uint32_t)bmx_covariance_offset(m->covariance, m->d, 1);
     t->diagonal_step = (uint32_t)bmx_diagonal_step(m->covariance, m->d);
     p->real = p->float64 ? sizeof(double) : sizeof(float);
-    const bmx_kernel by_axes =
-        m->d > LONG_ROW && !p->float64 ? bmx_kernel_score_long_diagonal : bmx_kernel_score_diagonal;
-    p->scorer = !matrix || is_whitened(p) ? by_axes
-                : t->width == 4           ? bmx_kernel_score_four
-                : t->width == BMX_SMALL   ? bmx_kernel_score_eight
-                                          : bmx_kernel_score_matrix;
-    p->summer = !matrix_sums    ? bmx_kernel_sum_diagonal
-                : t->width == 4 ? bmx_kernel_sum_small
-                                : bmx_kernel_sum_matrix;
+    p->scorer = choose_scorer(p);
+    p->summer = matrix_sums ? matrix_summer(gpu, t) : bmx_kernel_sum_diagonal;
     /* Rows that fit in one panel are loaded once for many components. */
     t->together =
         BMX_WARPS * (p->scorer == bmx_kernel_score_matrix && m->d > BMX_PANEL ? 1 : BMX_PER_WARP);
     t->on_tensor_cores = gpu->float64_tensor_cores && m->d > BMX_PANEL;
     shape_records(p);
-    if (!p->float64 && !p->dense && !is_whitened(p) && (matrix || !matrix_sums) &&
-        !t->refines_all && !p->outputs->mahalanobis)
+    if (!p->float64 && !p->dense && (matrix || !matrix_sums) && !t->refines_all &&
+        !p->outputs->mahalanobis)
         choose_screen(p);
 }
 
@@ -141,8 +155,8 @@ static size_t lay_out_model(bmx_plan *p)
     const bmx_mixture *m = p->mixture;
     bmx_task *t = &p->task;
     const size_t k = m->k, side = t->padded / BMX_PANEL;
-    const size_t each = !t->triangular || is_whitened(p) ? 3 * (size_t)t->padded
-                                                         : side * (side + 1) / 2 * BMX_SQUARE;
+    const size_t each =
+        !t->triangular || t->whitens ? 3 * (size_t)t->padded : side * (side + 1) / 2 * BMX_SQUARE;
     const bool rough = !p->float64 && has_rough_component(m);
     const size_t factors = k * t->factor_step + (m->covariance == BMX_TIED ? m->d * m->d : 0);
     size_t used = 0;
@@ -152,7 +166,7 @@ static size_t lay_out_model(bmx_plan *p)
     t->limits = place_if(rough, &used, k * p->real);
     p->parameter_bytes = each * p->real;
     t->parameters = place_if(!t->pairs_in_float64, &used, k * p->parameter_bytes);
-    t->whitening = place_if(is_whitened(p), &used, (t->width + (size_t)1) * t->width * p->real);
+    t->whitening = place_if(t->whitens, &used, (t->width + (size_t)1) * t->width * p->real);
     t->centres = place_if(p->sums, &used, k * t->padded * p->real);
     t->exact = place_if(p->exact || rough || t->pairs_in_float64, &used,
                         (k * m->d + factors) * sizeof(double));
@@ -160,6 +174,8 @@ static size_t lay_out_model(bmx_plan *p)
     t->pairs = bmx_gpu_place(&used, sizeof(uint64_t));
     t->alarm = bmx_gpu_place(&used, 2 * sizeof(uint32_t));
     p->model_bytes = used;
+    const bool pools = p->sums && p->sums->covariance == BMX_TIED;
+    t->pooled = place_if(pools, &used, (1 + bmx_pooled_count(t)) * sizeof(double));
     t->totals = bmx_gpu_place(&used, (1 + k * t->record) * sizeof(double));
     return used;
 }
@@ -172,7 +188,7 @@ static size_t lay_out_batch(bmx_plan *p, size_t used, size_t n)
     const size_t k = t->k, result = bmx_result_size(t);
     t->pitch = (uint32_t)n;
     t->converted = place_if(p->joints || !bmx_reads_in_place(p, 0), &used, n * t->width * p->real);
-    t->whitened = place_if(is_whitened(p), &used, n * t->width * p->real);
+    t->whitened = place_if(t->whitens, &used, n * t->width * p->real);
     t->scores = place_if(!p->screen || t->triangular, &used, n * k * p->real);
     t->peaks = bmx_gpu_place(&used, n * p->real);
     t->norms = bmx_gpu_place(&used, n * p->real);
@@ -195,8 +211,7 @@ static size_t batch_rows(bmx_plan *p, size_t start)
     const size_t n = p->session->rows->n_rows, segment = p->task.segment;
     const size_t one = lay_out_batch(p, start, segment);
     const size_t per_row = bmx_ceil_div(lay_out_batch(p, start, 2 * segment) - one, segment);
-    const size_t budget =
-        bmx_max(p->session->budget, p->task.most_candidates > 0 ? p->session->large_budget : 0);
+    const size_t budget = bmx_max(p->session->budget, p->screen ? p->session->large_budget : 0);
     const size_t most = bmx_max(1, bmx_min(budget / per_row, MAX_BATCH));
     return bmx_round_up(bmx_ceil_div(n, bmx_ceil_div(n, most)), BMX_THREADS);
 }

@@ -37,12 +37,21 @@ static inline size_t bmx_result_size(const bmx_task *task)
     return bmx_max(task->item_size, sizeof(float));
 }
 
+static inline bool bmx_sums_squares(const bmx_plan *p)
+{
+    return p->summer == bmx_kernel_sum_one_square || p->summer == bmx_kernel_sum_many_squares;
+}
+
+/* The values of `pooled`, after the log-likelihood. */
+static inline size_t bmx_pooled_count(const bmx_task *t)
+{
+    return (size_t)BMX_MATRIX_FIRST * t->tiles + t->k * (t->d + (size_t)1);
+}
+
 /* Whether kernels can read the rows where they lie, `offset` bytes into their buffer, as quads. */
 static inline bool bmx_reads_in_place(const bmx_plan *p, size_t offset)
 {
-    const bmx_task *t = &p->task;
-    return t->item_size == p->real && t->d % 4 == 0 && t->stride % 4 == 0 &&
-           offset % (4 * p->real) == 0 && bmx_gpu_is_aligned(p->session->buffers.rows);
+    return bmx_session_has_quads(p->session, p->real) && offset % (4 * p->real) == 0;
 }
 
 /* Chooses the kernels, lays out the work buffer and sends the model. */
@@ -54,6 +63,9 @@ bool bmx_pack_model(bmx_plan *plan, char *staged);
 
 /* Fills the sums from the device's records of components [first, end). */
 void bmx_unpack_sums(const bmx_plan *plan, const void *records, size_t first, size_t end);
+
+/* The same for tied sums, from the values of `pooled`. */
+void bmx_unpack_pooled(const bmx_plan *plan, const void *values);
 
 /* For a plan of `joints`, which is made once and run often. A run reads the session's rows and
  * writes its `out` buffer, each from an offset in bytes, and only enqueues. */

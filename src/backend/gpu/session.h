@@ -22,7 +22,7 @@ struct bmx_session {
     size_t resident, slot_rows;
     size_t work_size;
     size_t budget;       /* bytes that a batch's intermediate results may take, */
-    size_t large_budget; /* or for a screen that waits on each batch */
+    size_t large_budget; /* or with a screen, whose kernels are many and short */
     bool checked;        /* the rows are known to be finite, or need not be */
     bool has_far_rows;   /* some pass has had to score one again */
     double last_pulse;
@@ -39,6 +39,13 @@ typedef struct {
 static inline size_t bmx_row_bytes(const bmx_rows *rows)
 {
     return rows->n_columns * bmx_dtype_size(rows->dtype);
+}
+
+/* Whether the rows lie as aligned quads of a type of `real` bytes. */
+static inline bool bmx_session_has_quads(const bmx_session *s, size_t real)
+{
+    return bmx_dtype_size(s->rows->dtype) == real && s->rows->n_columns % 4 == 0 &&
+           s->stride % 4 == 0 && bmx_gpu_is_aligned(s->buffers.rows);
 }
 
 /* `whole` keeps every row on the device, or fails. */

@@ -129,3 +129,26 @@ def test_far_rows_with_many_rivals_in_many_columns(given):
         normal(2, (70, 2600)),
     )
     check_evaluation(model, X.astype("float32"))
+
+
+@pytest.mark.parametrize(("n", "d", "k"), [(40, 250, 20), (300, 2000, 70)])
+def test_many_components_that_share_a_few_distant_rows(n, d, k, given):
+    for seed in range(4):
+        means = normal(seed, (k, d)) * 2 / d**0.5
+        X = means[np.arange(n) % k] + normal(seed + 9, (n, d))
+        X *= (max(950, 1.2 * d) / (X * X).sum(1, keepdims=True)) ** 0.5
+        model = given(np.full(k, 1 / k), means, np.ones(k), "spherical")
+        check_exact(model, X.astype("float32"), reg_covar=1e-2)
+
+
+@pytest.mark.parametrize(("d", "k", "scale"), [(2500, 1, 1e-5), (2500, 70, 1e-5), (250, 40, 1e-9)])
+def test_far_rows_whose_log_density_is_near_zero(d, k, scale, given):
+    """Narrow components' normalising constants cancel half the squared distance."""
+    means = 10 * normal(1, (k, d))
+    steps = normal(2, (200, d))
+    steps *= (-d * np.log(2 * np.pi * scale**2) / (steps * steps).sum(1, keepdims=True)) ** 0.5
+    X = ((means[np.arange(200) % k] + steps) * scale).astype("float32")
+    model = given(np.full(k, 1 / k), means * scale, np.full(k, scale**2), "spherical")
+    want = Evaluation(model, X).log_density
+    assert np.abs(want).max() < 10
+    np.testing.assert_allclose(model.score_samples(X), want, rtol=4e-6, atol=1e-3)

@@ -10,6 +10,7 @@ from bellmix import GaussianMixture, softmax, squared_difference
 from reference import (
     assert_same_fit,
     check_exact,
+    check_update,
     moved,
     random_case,
 )
@@ -110,3 +111,28 @@ def test_tensors_without_float64(without_float64):
     for call in (softmax, lambda x, device: squared_difference(x, x, device=device)):
         with pytest.raises(RuntimeError, match="no float64, which float64 tensors need"):
             call(x, device=without_float64)
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "k", "scale"),
+    [(3001, 7, 40, 1), (20_000, 36, 9, 1), (900, 5, 6, 1e25), (900, 5, 6, 1e-25)],
+)
+def test_the_seeds_are_the_cpu_s(n, d, k, scale, gpu):
+    """Also where squared distances leave float32's range."""
+    X = (scale * random_case(5, n, d, k, "diag", separation=8)[1]).astype("float32")
+    arguments = {"covariance_type": "diag", "init_params": "k-means++", "reg_covar": scale**2}
+    got, want = (
+        GaussianMixture(k, **arguments, max_iter=1, random_state=0, device=device).fit(X)
+        for device in (gpu, "cpu")
+    )
+    assert_same_fit(got, want, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("d", "covariance_type"), [(13, "full"), (33, "full"), (33, "tied"), (170, "full")]
+)
+def test_matrix_sums_over_many_lists(d, covariance_type, gpu):
+    """One component has most of the rows, and one has hardly any."""
+    model, X = random_case(6, 15_000, d, 5, covariance_type, separation=12)
+    X = X[np.r_[0:15_000:5, 1:15_000:5, 0:15_000:5, 2:2000:5, 3, 4]].astype("float32")
+    check_update(model.set_params(device=gpu), X, 1e-2, np.arange(len(X)) % 3 + 0.5)

@@ -18,10 +18,16 @@ from reference import (
 NARROW = [(5, 300), (30, 129), (64, 100), (100, 1100), (256, 33)]
 WIDE = [(257, 64), (330, 130), (768, 200), (300, 1100)]
 FULL = [(33, 16), (64, 33), (70, 18), (90, 40), (100, 21), (128, 70)]
+TIED = [(30, 200), (64, 129), (100, 300), (200, 130)]
 SHAPES = [
     *((d, k, "diag") for d, k in NARROW + WIDE),
     *((d, k, "spherical") for d, k in WIDE),
     *((d, k, "full") for d, k in FULL),
+    *((d, k, "tied") for d, k in TIED),
+]
+ONE_OF_EACH = [
+    *((64, 100, "diag"), (120, 300, "diag"), (330, 130, "diag"), (330, 130, "spherical")),
+    *((64, 33, "full"), (100, 40, "full"), (70, 129, "tied")),
 ]
 
 
@@ -35,15 +41,18 @@ def close_pairs(d, k, covariance_type, spread, device, n_more=300):
     """Pairs of overlapping components, of any width and distance from the middle."""
     rng = np.random.default_rng(d)
     deviations = np.repeat(np.exp(rng.uniform(-3, 1, (k, 1))), 2, axis=0)[:k] * np.ones(d)
+    if covariance_type == "tied":
+        deviations[:] = 0.5
     means = np.repeat(spread * normal(1, (k, d)), 2, axis=0)[:k]
     means += deviations * normal(2, (k, d)) * 3 / d**0.5
     weights = np.r_[0, np.full(k - 1, 1 / (k - 1))]
     owners = 1 + np.arange(k + n_more) % (k - 1)
     noise = normal(3, (len(owners), d))
-    if covariance_type == "full":
+    if covariance_type in ("full", "tied"):
         root = np.linalg.cholesky(0.99 ** np.abs(np.arange(d) - np.arange(d)[:, None]))
         covariances, noise = deviations[:, :1, None] ** 2 * (root @ root.T), noise @ root.T
         means[1::2] = means[: k - 1 : 2] + deviations[1::2] * (3 / d**0.5 * root.sum(1))
+        covariances = covariances[0] if covariance_type == "tied" else covariances
     else:
         covariances = (deviations if covariance_type == "diag" else deviations[:, 0]) ** 2
     model = GaussianMixture.from_parameters(weights, means, covariances, covariance_type)
@@ -57,10 +66,10 @@ def test_the_screen_loses_no_component(d, k, covariance_type, spread, device):
     model, X = close_pairs(d, k, covariance_type, spread, device)
     check_update(model, X, reg_covar=1e-2)
     X[:2] *= [[100], [1e4]]
-    check_exact(model, X, reg_covar=1e-2 if covariance_type != "full" else float(X.var()))
+    check_exact(model, X, reg_covar=float(X.var()) if covariance_type in ("full", "tied") else 1e-2)
 
 
-@pytest.mark.parametrize(("d", "k", "covariance_type"), [SHAPES[i] for i in (2, 6, 10, 14)])
+@pytest.mark.parametrize(("d", "k", "covariance_type"), ONE_OF_EACH)
 @pytest.mark.parametrize(("separation", "shift"), [(3, 0), (14, 0), (30, 1e4)])
 def test_many_batches_of_weighted_rows(
     d, k, covariance_type, separation, shift, device, monkeypatch
@@ -74,7 +83,7 @@ def test_many_batches_of_weighted_rows(
     check_exact(model, X, 1e-2, weights)
 
 
-@pytest.mark.parametrize(("d", "k", "covariance_type"), [SHAPES[i] for i in (2, 6, 10, 14)])
+@pytest.mark.parametrize(("d", "k", "covariance_type"), ONE_OF_EACH)
 def test_a_screen_given_up_in_a_late_batch(d, k, covariance_type, device, monkeypatch):
     """Rows this far out have every component as a candidate."""
     model, X = close_pairs(d, k, covariance_type, 1, device, n_more=5000)
@@ -88,9 +97,18 @@ def test_a_screen_given_up_in_a_late_batch(d, k, covariance_type, device, monkey
     )
 
 
-@pytest.mark.parametrize(("d", "k"), [(64, 300), (128, 1100), (300, 300)])
-def test_tiny_responsibilities_keep_their_digits(d, k, device):
-    model, X = random_case(2, 1500, d, k, "diag", separation=20 if d < 300 else 17)
+@pytest.mark.parametrize(
+    ("d", "k", "covariance_type"),
+    [
+        (64, 300, "diag"),
+        (128, 1100, "diag"),
+        (300, 300, "diag"),
+        (64, 99, "full"),
+        (64, 300, "tied"),
+    ],
+)
+def test_tiny_responsibilities_keep_their_digits(d, k, covariance_type, device):
+    model, X = random_case(2, 1500, d, k, covariance_type, separation=20 if d < 300 else 17)
     X = X.astype("float32")
     want = Evaluation(model, X).responsibilities
     assert ((want > 1e-37) & (want < 1e-20)).any()

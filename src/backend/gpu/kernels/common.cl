@@ -8,7 +8,8 @@
 #define ARGUMENTS CONTEXT, GLOBAL const precise *weights, GLOBAL char *out
 #define PASS t, work, rows
 
-#define CACHE_LINE 128 /* bytes */
+#define CACHE_LINE 128     /* bytes */
+#define IN_FLIGHT_TERMS 16 /* of a long sum, that are read before any is added */
 
 #define LANE (THREAD % 32)
 #define WARP (THREAD / 32)

@@ -105,6 +105,15 @@ FUNCTION real sum_below_peak(CONTEXT, uint32_t row, real peak)
     return sum;
 }
 
+/* Whether the offset cancels so much of the peak that its error would pass the density's tolerance.
+ * The dense kernels' longer sums also err by up to 1e-6 of half the squared distance. */
+FUNCTION bool offset_cancels(CONTEXT, uint32_t label, real peak, real density)
+{
+    const real limit = t.far + 4 * fabs(density);
+    return -peak > 4 * limit ||
+           (t.scores && peak < 0 && t.offset > 0 && AREA(real, constants)[label] - peak > limit);
+}
+
 /* Returns the row's weighted log density. */
 FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
 {
@@ -124,7 +133,10 @@ FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
         sum = sum_below_peak(PASS, row, peak);
 
     const real log_sum = log(fabs(sum));
-    const precise density = plus(base, plus(to_precise(peak), to_precise(log_sum)));
+    precise density = plus(base, plus(to_precise(peak), to_precise(log_sum)));
+    if (sizeof(real) == 4 && !t.hard && offset_cancels(PASS, label, peak, rounded(density)) &&
+        can_rescore(PASS, true))
+        density = plus(to_precise(t.offset), exact_density(PASS, row));
     AREA(real, peaks)[row] = peak;
     AREA(real, norms)[row] = t.partials ? rounded(weight) / sum : log_sum;
     if (t.labels)

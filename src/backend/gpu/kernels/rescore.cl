@@ -83,6 +83,21 @@ FUNCTION precise rescue(CONTEXT, uint32_t row, uint32_t *label)
     return best;
 }
 
+/* A row's log density, less the offset, from every component's exact score. */
+FUNCTION precise exact_density(CONTEXT, uint32_t row)
+{
+    precise best = to_precise(-INFINITY);
+    real sum = 0;
+    UNROLL_BY(1)
+    for (uint32_t j = 0; j < t.k; j++) {
+        const precise score = exact_score(PASS, row, j, 1);
+        const real gap = rounded(score) > -INFINITY ? rounded(plus(score, -best)) : (real)-INFINITY;
+        sum = gap > 0 ? sum * exp(-gap) + 1 : sum + exp(gap);
+        best = gap > 0 ? score : best;
+    }
+    return plus(best, to_precise(log(sum)));
+}
+
 /* Whether the rounding of this score may be past its tolerance: see bmx_rough_distance(). */
 FUNCTION bool is_rough(CONTEXT, uint32_t j, real score)
 {

@@ -33,19 +33,26 @@ typedef long int64_t;
     X(sum_matrix)                                                                                  \
     X(sum_diagonal)                                                                                \
     X(add_partials)                                                                                \
+    X(pool_totals)                                                                                 \
     X(seed_measure)                                                                                \
     X(seed_choose)
+
+/* Those for a device with float64_tensor_cores. */
+#define BMX_CUDA_KERNELS(X) X(sum_one_square) X(sum_many_squares)
 
 enum {
     BMX_THREADS = 128, /* in a block; also the rows that most blocks take */
     BMX_WARPS = 4,
-    BMX_CHAIN = 2048,    /* terms in one float32 sum: if all round the same way, it errs by 4e-5 */
-    BMX_PANEL = 16,      /* columns that a block holds at a time */
-    BMX_SMALL = 8,       /* score_eight takes up to this many columns */
-    BMX_SMALL_ROWS = 4,  /* and this many rows a thread */
-    BMX_PER_WARP = 8,    /* components that a warp of score_diagonal takes */
-    BMX_SCANNED = 8192,  /* values that a block of find_nonfinite takes, in whole rows */
-    BMX_SEED_TRIALS = 8, /* candidates that a block of seed_measure takes */
+    BMX_CHAIN = 2048,     /* terms in one float32 sum: if all round the same way, it errs by 4e-5 */
+    BMX_PANEL = 16,       /* columns that a block holds at a time */
+    BMX_SMALL = 8,        /* score_eight takes up to this many columns */
+    BMX_SMALL_ROWS = 4,   /* and this many rows a thread */
+    BMX_PER_WARP = 8,     /* components that a warp of score_diagonal takes */
+    BMX_SCANNED = 8192,   /* values that a block of find_nonfinite takes, in whole rows */
+    BMX_SEED_TRIALS = 8,  /* candidates that a block of seed_measure takes */
+    BMX_SUMMED_SIDE = 32, /* columns across a square of sum_many_squares, */
+    BMX_SUMMED_SQUARES = 10, /* and how many of those a block takes */
+    BMX_POOLED = 16,         /* values that a block of pool_totals takes */
 
     /* A factor is cut into squares of BMX_PANEL; those on and below the diagonal are stored in row
      * order. Each holds its columns, then the means of those columns, then what the rounding of
@@ -56,6 +63,7 @@ enum {
 
     /* A component's sums are a record of [value][tile], which ends after the count of tile 0.
      * A matrix tile is 8 x 8 second moments, the first moments of its 8 rows, and the count.
+     * bmx_sums_squares() turns it round, to [tile][value] and then the count.
      * A diagonal tile is 4 second moments, 4 first moments, and the count. */
     BMX_MATRIX_TILE = 8,
     BMX_MATRIX_FIRST = 64,
@@ -83,6 +91,7 @@ typedef struct {
     uint64_t remainders; /* real [k] with `exact`: what the constants lost in rounding */
     uint64_t alarm;      /* uint32: the first bad row; or [2] flags that ask for `exact`, float64 */
     uint64_t pairs;      /* uint64: how many candidates a screen has left so far */
+    uint64_t pooled;     /* precise, for tied sums: see pool_totals */
     uint64_t totals;     /* precise: the log-likelihood, then [k][record] */
 
     uint64_t converted;   /* real [n][width], unless the rows are already like that */
@@ -100,10 +109,10 @@ typedef struct {
 
     /* The screen's: see cuda/screen.cuh. */
     uint64_t scaling, coefficients, words, members, far_rows, far_peaks, features, squares, lows,
-        gaps;
+        gaps, factors;
 
-    uint64_t indices;    /* uint64: rows to gather, or the [k] chosen seeds */
-    uint64_t uniforms;   /* real [k][trials] */
+    uint64_t indices;  /* uint64: rows to gather, or the [k] chosen seeds and a call for float64 */
+    uint64_t uniforms; /* precise [k][trials] */
     uint64_t candidates; /* uint64 [2][trials + 1]: rows on trial, and the last step's winner */
     uint64_t distances;  /* real [2][trials][pitch] weighted, to the nearest seed or candidate */
     uint64_t masses;     /* real [trials][blocks] their sums */
@@ -115,16 +124,19 @@ typedef struct {
     uint32_t item_size; /* of the rows' values, which tells their type */
     uint32_t weighted, hard;
     uint32_t first_batch; /* it starts the totals, which later ones add to */
+    uint32_t whitens;     /* a tied mixture is scored as a spherical one, from `whitened` */
     uint32_t carry;       /* the means' remainders matter */
     uint32_t triangular, factor_step, diagonal_step; /* the shape of the exact factors */
     uint32_t segment, tiles, record;                 /* rows that a record sums, and its shape */
+    uint32_t value_step, tile_step;                  /* through a record of matrix tiles */
     uint32_t deferred, tile_rows, tile_candidates;   /* the screen's: see bound.cuh and tile.cuh */
+    uint32_t by_warpgroups;                          /* its bounds use cuda/warpgroup.cuh */
     uint32_t together;         /* components that a block of score_matrix or score_diagonal takes */
-    uint32_t on_tensor_cores;  /* score_matrix uses cuda/hopper.cuh, in a build that has it */
+    uint32_t on_tensor_cores;  /* score_matrix uses cuda/hopper.cuh */
     uint32_t added;            /* totals that a block of add_partials takes */
     uint32_t refines_all;      /* even scores far from the best are reported */
     uint32_t ranks_far;        /* results depend on a far row's differences of scores */
-    uint32_t writes_table;     /* a screen writes the responsibilities to `out` */
+    uint32_t fills_table;      /* a screen must keep every responsibility that float32 holds */
     uint32_t pairs_in_float64; /* a screen scores from `exact`, and there are no `parameters` */
     uint32_t most_rivals;      /* a far row with more asks for a pass in float64 */
     uint32_t emit;             /* what emit_table writes */
