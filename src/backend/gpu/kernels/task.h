@@ -49,7 +49,7 @@ enum {
     BMX_SMALL_ROWS = 4,   /* and this many rows a thread */
     BMX_PER_WARP = 8,     /* components that a warp of score_diagonal takes */
     BMX_SCANNED = 8192,   /* values that a block of find_nonfinite takes, in whole rows */
-    BMX_SEED_TRIALS = 8,  /* candidates that a block of seed_measure takes */
+    BMX_SEED_TRIALS = 12, /* candidates that a block of seed_measure takes */
     BMX_SUMMED_SIDE = 32, /* columns across a square of sum_many_squares, */
     BMX_SUMMED_SQUARES = 10, /* and how many of those a block takes */
     BMX_POOLED = 16,         /* values that a block of pool_totals takes */
