@@ -39,7 +39,7 @@ PANELS = [
         ],
     ),
     Panel(
-        "An H100, 1,000,000 rows",
+        "An H200, 1,048,576 rows",
         "gpu.md",
         [
             Contender("bellmix, CUDA", "CUDA", OURS),

@@ -20,6 +20,7 @@ from measure import Record, iteration_ms, print_table, seconds
 TARGET_MS = {"sift128": 3.0, "sift64": 1.2, "patch64": 3.0, "sift16": 0.6, "rgb3": 0.18}
 LARGE_MODELS = [  # the rows, the model, and the target in ms
     ("sift128", workloads.Shape(1024, "full"), 100),
+    ("sift128", workloads.Shape(1024, "tied"), None),
     ("patch768", workloads.Shape(1024, "spherical"), 12),
     ("patch768", workloads.Shape(256, "diag"), 6),
 ]
@@ -75,7 +76,9 @@ def measure_iteration(name: str, rows: int, devices: list[str]) -> Record:
     }
 
 
-def measure_large_model(name: str, shape: workloads.Shape, target: float, rows: int) -> Record:
+def measure_large_model(
+    name: str, shape: workloads.Shape, target: float | None, rows: int
+) -> Record:
     model = workloads.fit_model(name, rows, shape, "cuda")
     milliseconds = iteration_ms(model, workloads.load(name, rows), "cuda")
     return {"workload": name, **shape._asdict(), "target ms": target, "cuda ms": milliseconds}
@@ -86,6 +89,14 @@ def measure_responsibilities(name: str, rows: int) -> Record:
     model = workloads.fit_model(name, rows).set_params(device="cuda")
     times = [seconds(lambda: model.predict_proba(X)) for _ in range(9)]
     return {"workload": name, "predict_proba ms": median(times) * 1e3}
+
+
+def measure_start(n_components: int, rows: int) -> Record:
+    """The default start and two iterations."""
+    X = torch.from_numpy(workloads.load("sift128", rows)).cuda()
+    arguments = fit_arguments("sift128", rows) | {"n_components": n_components}
+    model = GaussianMixture(**arguments, max_iter=2, random_state=0)
+    return {"n_components": n_components, "start s": seconds(lambda: model.fit(X))}
 
 
 def measure_fit(name: str, X: np.ndarray, devices: list[str], **arguments: object) -> Record:
@@ -104,7 +115,7 @@ def fit_arguments(name: str, rows: int) -> dict[str, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "section", choices=["iteration", "models", "proba", "fit", "large"], nargs="+"
+        "section", choices=["iteration", "models", "proba", "start", "fit", "large"], nargs="+"
     )
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--workloads", nargs="+", default=list(workloads.WORKLOADS))
@@ -123,6 +134,8 @@ def main() -> None:
         print_table([measure_large_model(*case, rows) for case in LARGE_MODELS])
     if "proba" in options.section:
         print_table([measure_responsibilities(name, rows) for name in options.workloads])
+    if "start" in options.section:
+        print_table([measure_start(k, rows) for k in (1024, 16_384)])
     if "fit" in options.section:
         print_table(
             [
