@@ -19,7 +19,7 @@ static void find_far_limits(plan *p)
     if (!IS_FLOAT32 || p->k == 1 || !compares_scores(p->task))
         return;
     const bool averages = p->task->sums && !p->task->pass->hard;
-    const double few = log(BMX_FEW_ROWS / (double)p->task->rows->n_rows);
+    const double few = log(BMX_FEW_ROWS / (double)rows_to_plan_for(p));
     real highest = -INFINITY;
     for (size_t j = 0; j < p->k; j++) {
         p->has_few_rows[j] = averages && p->task->mixture->log_weights[j] < few;
@@ -45,7 +45,7 @@ INLINE real rival_gap(const plan *p, size_t j)
 INLINE bool needs_rescoring(const plan *p, real distance, real rivals, real with_few_rows)
 {
     const bool lower_limit =
-        with_few_rows > 0 && rivals <= (real)bmx_few_rivals(p->task->rows->n_rows, p->k);
+        with_few_rows > 0 && rivals <= (real)bmx_few_rivals(rows_to_plan_for(p), p->k);
     return rivals > 1 && distance > (lower_limit ? p->least_far : bmx_far_distance(p->d));
 }
 

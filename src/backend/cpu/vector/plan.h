@@ -101,6 +101,11 @@ typedef struct {
     size_t part_components;
 } plan;
 
+INLINE size_t rows_to_plan_for(const plan *p)
+{
+    return p->task->pass->n_whole ? p->task->pass->n_whole : p->task->rows->n_rows;
+}
+
 typedef struct {
     size_t begin, n; /* the chunk */
     double likelihood;

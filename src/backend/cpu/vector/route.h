@@ -38,11 +38,6 @@ static double listed_cost(const plan *p)
     return (p->form == FORM_MATRIX ? dense_cost(p) + 5 * width : 2.7 * width) + 17 * LANES;
 }
 
-static size_t rows_to_plan_for(const plan *p)
-{
-    return p->task->pass->n_whole ? p->task->pass->n_whole : p->task->rows->n_rows;
-}
-
 /* Packing a screen, and the trial that may then give it up. */
 static double set_up_cost(const plan *p)
 {
