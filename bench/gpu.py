@@ -109,7 +109,8 @@ def measure_fit(name: str, X: np.ndarray, devices: list[str], **arguments: objec
 
 
 def fit_arguments(name: str, rows: int) -> dict[str, object]:
-    return {**workloads.WORKLOADS[name]._asdict(), "reg_covar": workloads.reg_covar(name, rows)}
+    shape = workloads.WORKLOADS[name]._asdict()
+    return {**shape, "algorithm": "em", "reg_covar": workloads.reg_covar(name, rows)}
 
 
 def main() -> None:

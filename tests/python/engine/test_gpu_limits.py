@@ -122,7 +122,9 @@ def test_the_seeds_are_the_cpu_s(n, d, k, scale, gpu):
     X = (scale * random_case(5, n, d, k, "diag", separation=8)[1]).astype("float32")
     arguments = {"covariance_type": "diag", "init_params": "k-means++", "reg_covar": scale**2}
     got, want = (
-        GaussianMixture(k, **arguments, max_iter=1, random_state=0, device=device).fit(X)
+        GaussianMixture(
+            k, **arguments, algorithm="em", max_iter=1, random_state=0, device=device
+        ).fit(X)
         for device in (gpu, "cpu")
     )
     assert_same_fit(got, want, rtol=1e-3)

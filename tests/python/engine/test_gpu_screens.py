@@ -121,7 +121,12 @@ def test_a_wide_fit_from_k_means_is_the_cpu_s(covariance_type, device):
     X = random_case(3, 4000, 300, 70, "diag", separation=60)[1].astype("float32")
     fits = [
         GaussianMixture(
-            70, covariance_type=covariance_type, max_iter=2, random_state=0, device=on
+            70,
+            covariance_type=covariance_type,
+            algorithm="em",
+            max_iter=2,
+            random_state=0,
+            device=on,
         ).fit(X)
         for on in (device, "cpu")
     ]
