@@ -31,6 +31,7 @@ typedef struct {
     double max_jump; /* a mean's squared move, in new variances, that cancellation allows */
     double total;    /* weight, in the back end's units */
     double empty;    /* likewise */
+    double excess;   /* see distance_excess() */
     double *floors;  /* null for a hard pass */
     int threads;
     size_t room;     /* for each thread's variances */
@@ -79,6 +80,19 @@ static double shrinkage(const bmx_mixture *m, size_t j, const double *variances)
     return most;
 }
 
+/* What is left out of a row weighs in a variance by the row's squared distance. This is how many
+ * times the floors must fall for that: 1, unless the mean squared distance is well above d. */
+static double distance_excess(const review *r, const bmx_sums *sums)
+{
+    const bmx_mixture *m = r->mixture;
+    double at_means = 0;
+    for (size_t j = 0; r->floors && j < m->k; j++)
+        if (sums->counts[j] > 0)
+            at_means += sums->counts[j] * (m->log_weights[j] + m->log_norms[j]);
+    const double mean = r->floors ? 2 * (at_means - sums->log_likelihood) / r->total : 0;
+    return fmax((mean - 2 * (double)m->d) / 4, 1);
+}
+
 static double lowest_floor(const review *r)
 {
     const double fraction = fmin(r->added.prior_count / (r->total * r->weight_scale), 1);
@@ -91,7 +105,7 @@ static bool lower_floor(const review *r, const bmx_sums *sums, size_t j, const d
 {
     const double count = sums->counts[j] < r->empty
                              ? r->empty
-                             : sums->counts[j] / shrinkage(r->mixture, j, variances);
+                             : sums->counts[j] / (shrinkage(r->mixture, j, variances) * r->excess);
     const double old = r->floors[j];
     const double floor = fmax(r->negligible * count / r->total, lowest_floor(r));
     r->floors[j] = fmin(old, floor);
@@ -133,8 +147,9 @@ static bool calls_for_pass(void *context, size_t j, size_t thread)
     return again;
 }
 
-static bool needs_another_pass(const review *r, const bmx_stats *stats)
+static bool needs_another_pass(review *r, const bmx_stats *stats)
 {
+    r->excess = distance_excess(r, &stats->sums);
     if (stats->sums.covariance == BMX_TIED)
         find_variances(r, stats, 0, r->scratch);
     return bmx_visit_all(r->threads, stats->sums.k, calls_for_pass, &(inspection){r, stats}) !=
@@ -204,19 +219,19 @@ bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step
         return bmx_fail_memory("a pass over the rows");
     stats->total_weight = job->total_weight;
     stats->n_rows = (double)job->n_positive;
-    const review r = {.mixture = mixture,
-                      .reg = mode.reg,
-                      .fallback_variances = mode.fallback_variances,
-                      .added = mode.pseudo_counts,
-                      .weight_scale = job->weight_scale,
-                      .negligible = fmax(mode.negligible, bmx_negligible(job->rows.dtype)),
-                      .max_jump = job->rows.dtype == BMX_FLOAT64 ? 1e4 : 16,
-                      .total = job->total_weight / job->weight_scale,
-                      .empty = fmax(bmx_empty_count(stats) / job->weight_scale, DBL_MIN),
-                      .floors = mode.hard ? NULL : scratch,
-                      .threads = threads,
-                      .room = room,
-                      .scratch = scratch + sums->k + n_absent};
+    review r = {.mixture = mixture,
+                .reg = mode.reg,
+                .fallback_variances = mode.fallback_variances,
+                .added = mode.pseudo_counts,
+                .weight_scale = job->weight_scale,
+                .negligible = fmax(mode.negligible, bmx_negligible(job->rows.dtype)),
+                .max_jump = job->rows.dtype == BMX_FLOAT64 ? 1e4 : 16,
+                .total = job->total_weight / job->weight_scale,
+                .empty = fmax(bmx_empty_count(stats) / job->weight_scale, DBL_MIN),
+                .floors = mode.hard ? NULL : scratch,
+                .threads = threads,
+                .room = room,
+                .scratch = scratch + sums->k + n_absent};
     for (size_t j = 0; r.floors && j < sums->k; j++)
         r.floors[j] = fmax(r.negligible * exp(fmin(mixture->log_weights[j], 0)), lowest_floor(&r));
     bmx_for_each(threads, sums->k, centre_on_mean, &(inspection){&r, stats});

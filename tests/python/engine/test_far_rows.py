@@ -152,3 +152,9 @@ def test_far_rows_whose_log_density_is_near_zero(d, k, scale, given):
     want = Evaluation(model, X).log_density
     assert np.abs(want).max() < 10
     np.testing.assert_allclose(model.score_samples(X), want, rtol=4e-6, atol=1e-3)
+
+
+def test_a_tiny_responsibility_for_a_very_far_row_counts_in_the_variance(given):
+    X = np.r_[normal(1, (40, 2)), normal(2, (40, 2)) + np.array([12, 0]), [[7.5, 3e4]]]
+    model = given(np.full(2, 0.5), np.array([[0.0, 0], [12, 0]]), np.ones((2, 2)), "diag")
+    check_exact(model, X.astype("float32"))
