@@ -30,7 +30,7 @@ void background_run(background *worker, void (*task)(void *context), void *conte
     }
     worker->task = task;
     worker->context = context;
-    worker->busy = task != NULL;
+    worker->busy = true;
     sem_post(&worker->given);
 }
 
@@ -45,7 +45,9 @@ void background_close(background *worker)
 {
     if (!worker->started)
         return;
-    background_run(worker, NULL, NULL);
+    background_wait(worker);
+    worker->task = NULL;
+    sem_post(&worker->given);
     pthread_join(worker->thread, NULL);
     sem_destroy(&worker->given);
     sem_destroy(&worker->done);
