@@ -77,7 +77,7 @@ static void accelerators_reach_the_same_optimum_sooner(void **state)
     for (int i = 0; i < 2; i++) {
         bmx_acceleration a;
         assert_int_equal(bmx_acceleration_open(&a, plain.model, 0), BMX_OK);
-        a.accelerator = i ? BMX_MOMENTUM : BMX_SQUAREM;
+        a.accelerator = i ? bmx_momentum : bmx_squarem;
         run(&fast, &m_step, two_normals(0.6, 1, 2), &a.accelerator);
         assert_true(5 * fast.course.n_iter < plain.course.n_iter);
         assert_true(fabs(fast.course.objective - plain.course.objective) < 1e-10);

@@ -66,6 +66,26 @@ def test_it_finds_groups_that_k_means_misses(make, seed):
     assert total(model, X) > total_of_groups(X, y) - 1
 
 
+@pytest.mark.parametrize(("k", "d"), [(20, 64), (60, 16), (300, 8)])
+def test_many_distant_clusters_get_a_component_each(k, d, dtype):
+    """Greedy k-means++ leaves about 3% of these rows in another cluster's component."""
+    y = np.random.default_rng(k).integers(k, size=20_000)
+    X = (normal(0, (len(y), d)) + 15 / d**0.5 * normal(1, (k, d))[y]).astype(dtype)
+    one, three = (
+        GaussianMixture(k, covariance_type="diag", n_threads=n, random_state=0).fit(X)
+        for n in (1, 3)
+    )
+    assert adjusted_rand_score(y, one.predict(X)) > 0.99
+    assert (one.means_ == three.means_).all()
+
+
+@pytest.mark.filterwarnings("ignore::bellmix.CollapseWarning")
+@pytest.mark.parametrize("n_distinct", [1, 5, 40])
+def test_many_components_on_few_distinct_rows(n_distinct):
+    X = np.resize(normal(0, (n_distinct, 2)), (40, 2))
+    assert np.isfinite(GaussianMixture(40, covariance_type="diag", random_state=0).fit(X).score(X))
+
+
 @pytest.mark.parametrize("n", [2000, 20_000, 300_000])
 def test_converged_means_at_the_optimum(n):
     """Plain EM crawls here. A general optimiser finds what is left, of 5 parameters."""

@@ -9,7 +9,7 @@
 bmx_status bmx_acceleration_open(bmx_acceleration *a, const bmx_model *m, double reach)
 {
     *a = (bmx_acceleration){
-        m->k < BMX_MANY_COMPONENTS ? BMX_SQUAREM : BMX_MOMENTUM, reach,
+        m->k < BMX_MANY_COMPONENTS ? bmx_squarem : bmx_momentum, reach,
         .scratch = bmx_alloc(bmx_max(bmx_covariance_scratch(m), m->d), sizeof(double))};
     if (!a->scratch)
         return bmx_fail_memory("the fit");

@@ -13,7 +13,7 @@ typedef struct {
     double *scratch;
 } bmx_acceleration;
 
-extern const bmx_accelerator BMX_SQUAREM, BMX_MOMENTUM;
+extern const bmx_accelerator bmx_squarem, bmx_momentum;
 
 /* Picks the accelerator that suits models of this one's shape. Close it whatever this returns. */
 bmx_status bmx_acceleration_open(bmx_acceleration *a, const bmx_model *model, double reach);

@@ -22,4 +22,4 @@ static void hear(bmx_accelerator *self, bool accepted)
         ((bmx_acceleration *)self)->reach = 0;
 }
 
-const bmx_accelerator BMX_MOMENTUM = {propose, hear};
+const bmx_accelerator bmx_momentum = {propose, hear};

@@ -72,4 +72,4 @@ static void hear(bmx_accelerator *self, bool accepted)
         s->reach *= 4;
 }
 
-const bmx_accelerator BMX_SQUAREM = {propose, hear};
+const bmx_accelerator bmx_squarem = {propose, hear};

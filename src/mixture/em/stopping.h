@@ -26,7 +26,7 @@ typedef struct {
     size_t max_iter;
     double tol;        /* an iteration changes the objective by less */
     double remaining;  /* fewer nats than this are still to come */
-    size_t head_start; /* sweeps before the first iteration */
+    size_t head_start; /* iterations that the way to the first one is worth */
 } bmx_stopping;
 
 /* Counts an iteration. One that was undone has the objective of the one before. */

@@ -26,7 +26,7 @@ static const double LONGEST_STEP = 0.5;
 static const double MOMENTUM = 2; /* times a typical h */
 
 /* A sweep has gained little if that is under these fractions of the noise, or of p. */
-static const double LITTLE_OF_NOISE = 0.03, LITTLE_OF_P = 0.3;
+static const double LITTLE_OF_NOISE = 0.03, LITTLE_OF_P = 0.1;
 
 /* EM needs no help if its second rise is under this fraction of its first. */
 static const double FAST_RATE = 0.02;

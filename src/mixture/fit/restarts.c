@@ -12,6 +12,8 @@
 enum { EM_MAX_ITER = 100, AUTO_MAX_ITER = 10000 };
 static const double EM_TOL = 1e-3;
 
+enum { SWEEPS_WORTH = 16 }; /* in iterations */
+
 void bmx_restart_free(bmx_restart *restart)
 {
     bmx_fit_report_free((bmx_fit_report *)restart->record);
@@ -28,7 +30,10 @@ static bmx_stopping stopping_of(const bmx_problem *p, const bmx_model *model,
     const bool plain = o->algorithm == BMX_ALGORITHM_EM;
     const size_t n = p->job.n_positive;
     bmx_stopping stopping = {o->max_iter - bmx_min(record->n_spent, bmx_spendable_passes(o)),
-                             o->tol, .head_start = record->schedule.n_made};
+                             .tol = o->tol};
+    /* Sweeps leave only the slowest directions, and few components leave those slower still. */
+    stopping.head_start =
+        model->k < BMX_MANY_COMPONENTS ? SWEEPS_WORTH * record->schedule.n_made : 0;
     if (o->max_iter == BMX_MAX_ITER_AUTO)
         stopping.max_iter = plain || o->tol == 0 ? EM_MAX_ITER : AUTO_MAX_ITER;
     if (o->tol == BMX_TOL_AUTO) {

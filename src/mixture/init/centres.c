@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "mixture/em/e_step.h"
+#include "mixture/init/seeding.h"
 #include "mixture/rows/missing/missing.h"
 
 enum {
@@ -14,26 +15,13 @@ enum {
     SAMPLE_PER_CENTRE = 64,
     CHEAP_KMEANS = 1 << 16, /* rows times centres times (columns + 8) */
     CHEAP_TRIES = 3,
+    MANY_CENTRES = 16, /* a search seeds so many by regions, which misses fewer clusters too */
     MAX_LLOYD_STEPS = 100,
     MAX_REPAIRS = 10, /* further steps that only refill empty groups */
 };
 
 /* Lloyd's iterations end when a step would take a smaller fraction than this off the inertia. */
 static const double LLOYD_TOLERANCE = 3e-5;
-
-static bmx_status seed_greedily(const bmx_subset *s, size_t k, bmx_random *random, size_t *chosen)
-{
-    const size_t trials = 2 + (size_t)log((double)k);
-    double *uniforms = bmx_alloc(k * trials, sizeof *uniforms);
-    if (!uniforms)
-        return bmx_fail_memory("k-means++");
-    for (size_t i = 0; i < k * trials; i++)
-        uniforms[i] = bmx_uniform(random);
-    chosen[0] = bmx_subset_draw(s, random);
-    const bmx_status status = s->job.backend->seed(s->job.session, k, trials, uniforms, chosen);
-    free(uniforms);
-    return status;
-}
 
 static bmx_status seed_at_random(const bmx_subset *s, size_t k, bmx_random *random, size_t *chosen)
 {
@@ -72,20 +60,6 @@ static bmx_status average_partition(const bmx_subset *s, size_t k, bmx_random *r
     }
     free(sizes);
     return BMX_OK;
-}
-
-/* Returns how much that takes off the inertia. */
-static double move_to_means(const bmx_sums *sums, double *centres)
-{
-    double decrease = 0;
-    for (size_t j = 0; j < sums->k; j++) {
-        for (size_t i = j * sums->d; sums->counts[j] > 0 && i < (j + 1) * sums->d; i++) {
-            const double mean = sums->centres[i] + sums->first[i] / sums->counts[j];
-            decrease += sums->counts[j] * (mean - centres[i]) * (mean - centres[i]);
-            centres[i] = mean;
-        }
-    }
-    return decrease;
 }
 
 /* Gives each empty group half of the group with the most scatter in one column, cut across that
@@ -144,7 +118,7 @@ static bmx_status lloyd(const bmx_subset *s, size_t k, size_t steps, double vari
         if (status != BMX_OK)
             break;
         *inertia = inertia_of(&stats->sums);
-        const double decrease = step < steps ? move_to_means(&stats->sums, centres) : 0;
+        const double decrease = step < steps ? bmx_move_to_means(&stats->sums, centres) : 0;
         if (!refill_empty_groups(&stats->sums, centres) && decrease <= LLOYD_TOLERANCE * *inertia)
             break;
     }
@@ -159,8 +133,12 @@ static bmx_status pick_once(const bmx_subset *s, bmx_seeding seeding, size_t k, 
     const bmx_start start = seeding.kind;
     const size_t steps = seeding.lloyd_steps ? seeding.lloyd_steps : MAX_LLOYD_STEPS;
     const bool greedy = start == BMX_START_KMEANS || start == BMX_START_KMEANS_PP;
+    if (greedy && seeding.lloyd_steps && k >= MANY_CENTRES && !s->job.rows.missing) {
+        BMX_TRY(bmx_seed_by_regions(s, k, extent.variance, random, centres));
+        return lloyd(s, k, 1, extent.variance, centres, inertia);
+    }
     size_t *chosen = bmx_alloc(k, sizeof *chosen);
-    bmx_status status = chosen ? (greedy ? seed_greedily : seed_at_random)(s, k, random, chosen)
+    bmx_status status = chosen ? (greedy ? bmx_seed_greedily : seed_at_random)(s, k, random, chosen)
                                : bmx_fail_memory("the start");
     if (status == BMX_OK)
         status = bmx_job_fetch(&s->job, chosen, k, centres);

@@ -9,7 +9,7 @@ typedef struct {
     bmx_start kind;
     uint64_t seed;
     size_t restart;
-    size_t lloyd_steps; /* 0 runs k-means to its end */
+    size_t lloyd_steps; /* for a search; 0 runs plain k-means to its end */
 } bmx_seeding;
 
 /* How many rows they are picked from, at most. */

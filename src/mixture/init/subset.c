@@ -43,39 +43,56 @@ bmx_status bmx_first_row(const bmx_job *job, double *out)
     return status;
 }
 
-bmx_status bmx_subset_open(bmx_subset *s, const bmx_job *job, size_t most, bmx_extent extent,
-                           bmx_random *random, bmx_place place)
+static bmx_status allocate(bmx_subset *s, const bmx_rows *like, size_t n)
 {
-    const size_t d = job->rows.n_columns;
-    s->n = bmx_min(job->n_positive, most);
-    s->data = bmx_alloc(s->n * d, bmx_dtype_size(job->rows.dtype));
-    s->weights = bmx_alloc(s->n, sizeof(double));
-    s->cumulative = bmx_alloc(s->n, sizeof(double));
-    if (!s->data || !s->weights || !s->cumulative)
-        return bmx_fail_memory("the start's sample");
-    double *uniforms = s->n < job->n_positive ? s->cumulative : NULL;
-    for (size_t i = 0; uniforms && i < s->n; i++)
-        uniforms[i] = bmx_uniform(random);
-    bmx_status status = sample_rows(job, extent, uniforms, s->n, s->data, s->weights);
-    if (status != BMX_OK)
-        return status;
+    s->n = n;
+    s->data = bmx_alloc(n * like->n_columns, bmx_dtype_size(like->dtype));
+    s->weights = bmx_alloc(n, sizeof(double));
+    s->cumulative = bmx_alloc(n, sizeof(double));
+    return s->data && s->weights && s->cumulative ? BMX_OK : bmx_fail_memory("the start's sample");
+}
+
+static bmx_status open_job(bmx_subset *s, const bmx_rows *like, const bmx_compute *compute)
+{
     double total = 0;
     for (size_t i = 0; i < s->n; i++)
         s->cumulative[i] = total += s->weights[i];
     const bmx_rows rows = {.size = sizeof rows,
                            .data = s->data,
-                           .dtype = job->rows.dtype,
+                           .dtype = like->dtype,
                            .n_rows = s->n,
-                           .n_columns = d,
+                           .n_columns = like->n_columns,
                            .weights = s->weights,
-                           .missing = job->rows.missing};
+                           .missing = like->missing};
+    BMX_TRY(bmx_job_init(&s->job, &rows, compute, 0));
+    return bmx_job_open(&s->job, true);
+}
+
+bmx_status bmx_subset_open(bmx_subset *s, const bmx_job *job, size_t most, bmx_extent extent,
+                           bmx_random *random, bmx_place place)
+{
+    BMX_TRY(allocate(s, &job->rows, bmx_min(job->n_positive, most)));
+    double *uniforms = s->n < job->n_positive ? s->cumulative : NULL;
+    for (size_t i = 0; uniforms && i < s->n; i++)
+        uniforms[i] = bmx_uniform(random);
+    BMX_TRY(sample_rows(job, extent, uniforms, s->n, s->data, s->weights));
     bmx_compute compute = job->compute;
     if (place == BMX_ON_HOST) {
         compute.device = NULL;
         compute.queue = NULL;
     }
-    status = bmx_job_init(&s->job, &rows, &compute, d);
-    return status == BMX_OK ? bmx_job_open(&s->job, true) : status;
+    return open_job(s, &job->rows, &compute);
+}
+
+bmx_status bmx_subset_open_part(bmx_subset *s, const bmx_subset *whole, const size_t *rows,
+                                size_t n)
+{
+    const bmx_rows *like = &whole->job.rows;
+    BMX_TRY(allocate(s, like, n));
+    bmx_copy_rows(like, rows, n, s->data);
+    for (size_t i = 0; i < n; i++)
+        s->weights[i] = whole->weights[rows[i]];
+    return open_job(s, like, &(bmx_compute){.size = sizeof(bmx_compute), .n_threads = 1});
 }
 
 void bmx_subset_close(bmx_subset *s)

@@ -20,6 +20,10 @@ typedef enum { BMX_ON_DEVICE, BMX_ON_HOST } bmx_place;
 bmx_status bmx_subset_open(bmx_subset *s, const bmx_job *job, size_t most, bmx_extent extent,
                            bmx_random *random, bmx_place place);
 
+/* Likewise takes the n listed rows of another subset, for any one thread to work on. */
+bmx_status bmx_subset_open_part(bmx_subset *s, const bmx_subset *whole, const size_t *rows,
+                                size_t n);
+
 void bmx_subset_close(bmx_subset *s);
 
 /* The job's first row of positive weight, as float64. */

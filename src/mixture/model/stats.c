@@ -184,6 +184,19 @@ bmx_status bmx_merge(bmx_stats *stats, const bmx_stats *other)
     return BMX_OK;
 }
 
+double bmx_move_to_means(const bmx_sums *sums, double *centres)
+{
+    double decrease = 0;
+    for (size_t j = 0; j < sums->k; j++) {
+        for (size_t i = j * sums->d; sums->counts[j] > 0 && i < (j + 1) * sums->d; i++) {
+            const double mean = sums->centres[i] + sums->first[i] / sums->counts[j];
+            decrease += sums->counts[j] * (mean - centres[i]) * (mean - centres[i]);
+            centres[i] = mean;
+        }
+    }
+    return decrease;
+}
+
 void bmx_stats_variances(const bmx_stats *stats, size_t j, double *variances)
 {
     const bmx_sums *sums = &stats->sums;

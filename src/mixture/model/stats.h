@@ -49,6 +49,10 @@ static inline double bmx_empty_count(const bmx_stats *stats)
     return 10 * DBL_EPSILON * bmx_row_unit(stats);
 }
 
+/* Moves [k][d] `centres` to the means of the groups that have rows. Returns how much that takes off
+ * the inertia. */
+double bmx_move_to_means(const bmx_sums *sums, double *centres);
+
 /* Each column's variance within component j, or within all components if they are tied. */
 void bmx_stats_variances(const bmx_stats *stats, size_t j, double *variances);
 

@@ -28,7 +28,7 @@ enum {
 /* How many starts of each sort a cell gets in a round, and how many cuts a split tries. */
 enum { FRESH = 3, SPLITS = 1, MERGES = 2, RESEATS = 2, CUTS = 5, CUTS_OF_PAIRS = 4 };
 
-/* A cell may spend this many multiply-adds, which is some tens of milliseconds, and two passes
+/* A cell may spend this many multiply-adds, which is some tens of milliseconds, and one pass
  * over all the rows besides. If that is too few passes over the sample, it gets fewer starts, or
  * none if it is only there to help. */
 static const double ALLOWED_WORK = 1e9;
@@ -57,8 +57,14 @@ static double allowance(const bmx_search *s, const bmx_cell *cell)
     const double n = (double)s->sample.rows.n_rows;
     const double usual =
         (s->plan.selects || s->plan.least_rows ? 4 : 1) * ALLOWED_WORK / cell->cost +
-        2 * (double)s->n_rows / n;
+        (double)s->n_rows / n;
     return fmin(usual, (double)s->plan.max_passes * bmx_rows_in_pass(s) / n);
+}
+
+/* A fit that can afford no race takes its one start as it is. */
+static bool is_lone(const bmx_search *s, const bmx_cell *cell)
+{
+    return !s->plan.selects && allowance(s, cell) < FEWEST_PASSES;
 }
 
 /* How many starts of one sort a cell gets, of the `usual` number. */
@@ -79,7 +85,8 @@ bmx_race_rules bmx_search_rules(const bmx_search *s, const bmx_cell *cell, const
         {job,
          s->limits,
          s->plan.m_step,
-         {s->plan.max_iter, .remaining = nats * (cell->wanted ? 1 : HELPERS_SLACK)},
+         {is_lone(s, cell) ? 0 : s->plan.max_iter,
+          .remaining = nats * (cell->wanted ? 1 : HELPERS_SLACK)},
          0},
         .margin = fmax(nats, FLOAT32_NOISE * s->limits->n_rows),
         .scrutiny =
@@ -194,8 +201,7 @@ static bmx_status search_cell(void *context, size_t index, const bmx_job *job)
                          .random = bmx_random_stream(s->plan.seed, stream)};
     bmx_race_rules rules = bmx_search_rules(s, cell, job);
     /* Under a prior, fresh starts differ in how many components they use, which matters most. */
-    const size_t usual =
-        s->plan.m_step && allowance(s, cell) >= FEWEST_PASSES ? FRESH : ration(s, cell, FRESH);
+    const size_t usual = s->plan.m_step && !is_lone(s, cell) ? FRESH : ration(s, cell, FRESH);
     const size_t fresh = cell->k == 1 ? 1 : bmx_mul(usual, s->plan.restarts);
     bmx_status status = s->round == 0 ? bmx_start_afresh(&starts, s->plan.start, LLOYD_STEPS, fresh)
                                       : start_from_neighbours(s, cell, &rules, &starts);
@@ -256,7 +262,7 @@ static bool is_due(const bmx_search *s, const bmx_cell *cell)
 {
     if (cell->twin || cell->skipped)
         return false;
-    if (s->round > 0 && (double)cell->n_passes >= allowance(s, cell))
+    if (s->round > 0 && (is_lone(s, cell) || (double)cell->n_passes >= allowance(s, cell)))
         return false;
     if (s->round == 0 || needs_rescue(s, cell))
         return cell->wanted;

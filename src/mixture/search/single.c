@@ -161,7 +161,7 @@ bmx_status bmx_search_single(const bmx_search_plan *plan, const bmx_job *job,
     }
     if (s.sample.rows.n_rows < s.n_rows)
         BMX_TRY(rerun(&s, cell, job, &n_rows));
-    else if (cell->best.model && !plan->m_step)
+    else if (cell->best.course.n_iter > 0 && !plan->m_step)
         BMX_TRY(confirm(&s, cell, job, &n_rows));
     *n_passes = (size_t)ceil(n_rows / bmx_rows_in_pass(&s));
     bmx_model_swap(model, &cell->best.model);
