@@ -76,6 +76,7 @@ def on_dask(rows: int, chunk: int, iterations: int, repeats: int) -> Record:
     X, cores = rows_of("sift64", rows), len(os.sched_getaffinity(0))
     arguments = workloads.WORKLOADS["sift64"]._asdict() | {
         "reg_covar": workloads.reg_covar("sift64", BASE_ROWS),
+        "algorithm": "em",
         "max_iter": iterations,
         "tol": 0,
         "random_state": 0,

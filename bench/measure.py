@@ -28,7 +28,6 @@ DTYPES = ("float32", "float64")
 class Settings:
     models: dict[str, GaussianMixture]  # by workload: where every contender starts
     rows: int
-    fit_rows: int
     seeds: int
     peers: list[str]
 

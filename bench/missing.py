@@ -45,6 +45,7 @@ def time_fit(name: str, X: np.ndarray, covariance_type: str) -> Record:
     model = GaussianMixture(
         COMPONENTS,
         covariance_type=covariance_type,
+        algorithm="em",
         max_iter=5,
         tol=0,
         random_state=0,
@@ -67,7 +68,7 @@ def time_fit(name: str, X: np.ndarray, covariance_type: str) -> Record:
 
 def time_regression(rows: int, columns: int, targets: int) -> Record:
     X = clusters(rows, columns)
-    model = GaussianMixture(COMPONENTS, max_iter=5, random_state=0).fit(X)
+    model = GaussianMixture(COMPONENTS, algorithm="em", max_iter=5, random_state=0).fit(X)
     given = np.arange(targets, columns)
     inputs = np.ascontiguousarray(X[:, given])
     theirs = gmr.GMM(COMPONENTS, model.weights_, model.means_, model.covariances_)

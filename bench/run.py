@@ -17,7 +17,7 @@ import small
 import workloads
 from measure import Settings, processor
 
-SECTIONS = {module.__name__: module for module in (iteration, kernels, fits, scaling, small)}
+SECTIONS = {module.__name__: module for module in (fits, iteration, kernels, scaling, small)}
 PEERS = ["scikit-learn", "torchgmm"]
 
 
@@ -28,9 +28,8 @@ def parse_arguments() -> argparse.Namespace:
     for option, choices in (("sections", SECTIONS), ("workloads", workloads.WORKLOADS)):
         names = list(choices)
         parser.add_argument(f"--{option}", nargs="+", choices=names, default=names, help="to run")
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="for an iteration")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="to run")
     parser.add_argument("--rows", type=int, default=200_000, help="in each workload")
-    parser.add_argument("--fit-rows", type=int, default=20_000, help="for the whole fits")
     parser.add_argument("--seeds", type=int, default=3, help="for the whole fits")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     return parser.parse_args()
@@ -50,9 +49,7 @@ def main() -> None:
     }
     print("; ".join(f"{name}: {value}" for name, value in setup.items()), end="\n\n")
     models = {name: workloads.fit_model(name, arguments.rows) for name in arguments.workloads}
-    settings = Settings(
-        models, arguments.rows, arguments.fit_rows, arguments.seeds, arguments.peers
-    )
+    settings = Settings(models, arguments.rows, arguments.seeds, arguments.peers)
     results = {"setup": setup}
     for name in arguments.sections:
         print(f"## {name}\n\n{SECTIONS[name].__doc__}")

@@ -43,7 +43,13 @@ def fit_seconds(name: str, count: int, threads: int | None, product: bool = Fals
     _, _, k, form = FITS[name]
     X, square, total = rows_of(name), np.ones((300, 300)), 0.0
     model = GaussianMixture(
-        k, covariance_type=form, max_iter=10, tol=0, random_state=0, n_threads=threads
+        k,
+        covariance_type=form,
+        algorithm="em",
+        max_iter=10,
+        tol=0,
+        random_state=0,
+        n_threads=threads,
     )
     for _ in range(count):
         if product:

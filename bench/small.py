@@ -1,4 +1,4 @@
-"""Small calls, where Python's share counts: best times of half a second's calls.
+"""Small calls of plain EM, where Python's share counts: best times of half a second's calls.
 
 The table is Old Faithful if the test data are beside the checkout, and otherwise two columns of
 the penguins. scikit-learn gets the better of one thread and all. Last comes the longest wait for a
@@ -9,6 +9,7 @@ import os
 import signal
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,8 @@ def seconds_to_stop(model: GaussianMixture, X: np.ndarray, after: float) -> floa
 
 def run(settings: Settings) -> list[Record]:
     table, X = small_table()
-    ours, theirs = time_calls(GaussianMixture, X), time_calls(sklearn.mixture.GaussianMixture, X)
+    ours = time_calls(partial(GaussianMixture, algorithm="em"), X)
+    theirs = time_calls(sklearn.mixture.GaussianMixture, X)
     with threadpool_limits(1):
         alone = time_calls(sklearn.mixture.GaussianMixture, X)
     theirs = {key: min(theirs[key], alone[key]) for key in theirs}

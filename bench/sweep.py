@@ -76,7 +76,9 @@ def make(case: Case) -> tuple[np.ndarray, dict[str, object]]:
     }
 
 
-def calls(library: type, case: Case, X: np.ndarray, start: dict) -> dict[str, Callable[[], object]]:
+def calls(
+    library: Callable, case: Case, X: np.ndarray, start: dict
+) -> dict[str, Callable[[], object]]:
     new = partial(
         library,
         case.k,
@@ -96,7 +98,7 @@ def calls(library: type, case: Case, X: np.ndarray, start: dict) -> dict[str, Ca
 
 def measure(case: Case, peak: float) -> Iterator[Record]:
     X, start = make(case)
-    ours = calls(bellmix.GaussianMixture, case, X, start)
+    ours = calls(partial(bellmix.GaussianMixture, algorithm="em"), case, X, start)
     theirs = calls(sklearn.mixture.GaussianMixture, case, X, start)
     # One library after the other, since each one's idle threads slow the other for a while.
     our_times = {name: best_seconds(call, 0.15, 2) for name, call in ours.items()}

@@ -48,7 +48,9 @@ def cpu_seconds(call: Callable[[np.ndarray], object], X: np.ndarray) -> float:
 
 def measure(make: Callable[[int], np.ndarray], d: int) -> Record:
     X = make(d)
-    ours = GaussianMixture(COMPONENTS, max_iter=2, random_state=0).fit(X)
+    ours = GaussianMixture(
+        COMPONENTS, algorithm="em", reg_covar=1e-6, max_iter=2, random_state=0
+    ).fit(X)
     theirs = sklearn.mixture.GaussianMixture(COMPONENTS)
     for name in ("weights_", "means_", "precisions_cholesky_"):
         setattr(theirs, name, getattr(ours, name).astype(np.float32))

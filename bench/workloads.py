@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,6 +16,7 @@ import skimage
 from bellmix import GaussianMixture
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
+HELD_OUT = 100_000
 
 PHOTOS = (
     *("astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "coins.png"),
@@ -118,6 +119,17 @@ def load(name: str, rows: int) -> np.ndarray:
     return np.load(path)
 
 
+def with_held_out(name: str, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """So many rows to fit, and 100,000 others."""
+    X = load(name, rows + HELD_OUT)
+    return X[:rows], X[rows:]
+
+
+def arguments(name: str, rows: int) -> dict[str, Any]:
+    """For a whole fit of those."""
+    return WORKLOADS[name]._asdict() | {"reg_covar": reg_covar(name, rows + HELD_OUT)}
+
+
 @cache
 def reg_covar(name: str, rows: int) -> float:
     """SIFT values are small whole numbers that repeat, so those sets need a real floor."""
@@ -133,6 +145,7 @@ def fit_model(
     model = GaussianMixture(
         **(shape or WORKLOADS[name])._asdict(),
         reg_covar=reg_covar(name, rows),
+        algorithm="em",
         init_params="k-means++",
         max_iter=10,
         tol=0,
