@@ -94,7 +94,7 @@ def measure_responsibilities(name: str, rows: int) -> Record:
 def measure_start(n_components: int, rows: int) -> Record:
     """The default start and two iterations."""
     X = torch.from_numpy(workloads.load("sift128", rows)).cuda()
-    arguments = fit_arguments("sift128", rows) | {"n_components": n_components}
+    arguments = fit_arguments("sift128", rows) | {"n_components": n_components, "algorithm": "auto"}
     model = GaussianMixture(**arguments, max_iter=2, random_state=0)
     return {"n_components": n_components, "start s": seconds(lambda: model.fit(X))}
 
