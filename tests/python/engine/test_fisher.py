@@ -92,7 +92,8 @@ def test_the_systems_own_vectors(given, dtype, options, want):
 def test_scikit_images_vectors_of_sift(mixture, device, data_dir, dtype, options):
     X = np.fromfile(data_dir / "vectors/astronaut-sift.bvecs", np.uint8).reshape(-1, 132)[:, 4:]
     X = X.astype(np.float64)
-    model = mixture(16, covariance_type="diag", reg_covar=10, max_iter=5, device="cpu").fit(X)
+    plain = {"algorithm": "em", "reg_covar": 10, "max_iter": 5}
+    model = mixture(16, covariance_type="diag", device="cpu", **plain).fit(X)
     model.set_params(device=device)
     sets = [X, X[:1], X[100:300]]
     got = fisher_vector([each.astype(dtype) for each in sets], model, "skimage", **options)
