@@ -1,89 +1,78 @@
-"""bellmix.select beside mclustBIC on the same four models: python bench/selection.py [CSV ...]
+"""bellmix.select beside mclustBIC, over all 14 forms: python bench/selection.py [CSV ...]
 
 Needs R with mclust (Debian's r-cran-mclust). Tables of your own must hold only numbers, under a
-header. Times leave out reading. Each is the best of three calls, or of as many as mclust begins in
-three seconds.
+header. Both get one thread, and times are CPU times that leave out reading.
 """
 
-import shutil
-import subprocess
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import adjusted_rand_score
 
 import bellmix
-from measure import Record, best_seconds, print_table, processor, verdict
-
-TABLES = Path(__file__).resolve().parents[2] / "shared/data/tables"
-LEFT_OUT = {
-    "faithful": [],
-    "iris": ["Species"],
-    "acidity": [],
-    "wine": ["Class"],
-    "penguins": ["species", "island", "sex", "year"],
-    "quakes": ["rownames"],
-    "gvhd-control": [],
-    "gvhd-pos": [],
-}
-TYPES = {"VII": "spherical", "VVI": "diag", "EEE": "tied", "VVV": "full", "E": "tied", "V": "full"}
+import mclust
+from measure import Record, print_table, processor, verdict
 
 MCLUST = """
-suppressMessages(library(mclust))
-X <- as.matrix(read.csv(commandArgs(TRUE)[1], header = FALSE))
-models <- if (ncol(X) == 1) c("E", "V") else c("VII", "VVI", "EEE", "VVV")
-times <- c()
-while (length(times) < 3 && sum(times) < 3) {
-    set.seed(1)
-    times <- c(times, system.time(bic <- mclustBIC(X, modelNames = models, verbose = FALSE))[3])
-}
-best <- which(bic == max(bic, na.rm = TRUE), arr.ind = TRUE)[1, ]
-cat(min(times), sprintf("%.4f", -max(bic, na.rm = TRUE)), best[1], models[best[2]])
+X <- given("X")
+seconds <- cpu(function() found <<- mclustBIC(X, verbose = FALSE))
+best <- summary(found, X)
+cat(seconds, -max(found, na.rm = TRUE), best$G, best$modelName, "\\n")
+cat(best$classification, "\\n")
 """
 
 
-def run_mclust(X: np.ndarray) -> tuple[float, float, str]:
-    """Its seconds, its best BIC with our sign, and that model."""
-    with tempfile.TemporaryDirectory() as folder:
-        script, rows = Path(folder, "select.R"), Path(folder, "rows.csv")
-        script.write_text(MCLUST)
-        np.savetxt(rows, X, delimiter=",")
-        seconds, bic, k, name = subprocess.check_output(
-            ["Rscript", script, rows], text=True
-        ).split()
-    return float(seconds), float(bic), f"{k} {TYPES[name]}"
-
-
-def compare(name: str, X: np.ndarray) -> Record:
-    their_seconds, their_bic, their_model = run_mclust(X)
-    best = bellmix.select(X).table[0]
-    seconds = best_seconds(partial(bellmix.select, X), budget=0)
-    ratio = their_seconds / seconds
-    return {
-        "table": f"{name}, {len(X)} x {X.shape[1]}",
-        "mclust's choice": their_model,
-        "its BIC": f"{their_bic:.2f}",
-        "our choice": f"{best['n_components']} {best['covariance_type']}",
-        "our BIC": f"{best['bic']:.2f}" + " (WORSE)" * (best["bic"] > their_bic + 1e-3),
-        "mclust s": their_seconds,
-        "bellmix s": seconds,
-        "ratio": verdict(ratio, 5) if name == "gvhd-pos" else f"{ratio:.1f}x",
+def agreement(selection: bellmix.Selection, X: np.ndarray, classes: np.ndarray) -> Record:
+    """The adjusted Rand index of the fit that each rule chooses."""
+    sound = [row for row in selection.table if not row["flaw"]]
+    chosen = {
+        "ours by BIC": sound[0],
+        "by ICL": min(sound, key=lambda row: row["icl"]),
+        "given k": next(row for row in sound if row["n_components"] == len(set(classes))),
     }
+    models = {
+        rule: selection.model(row["n_components"], row["covariance_type"])
+        for rule, row in chosen.items()
+    }
+    return {rule: f"{adjusted_rand_score(classes, m.predict(X)):.2f}" for rule, m in models.items()}
+
+
+def compare(path: Path) -> tuple[Record, Record | None]:
+    X, classes = mclust.read_table(path)
+    (their_seconds, their_bic, k, form), labels = mclust.run(MCLUST, X=X)
+    select = partial(bellmix.select, X, covariance_types="all", n_threads=1)
+    selection, seconds = select(), mclust.cpu_seconds(select)
+    best, ratio = selection.table[0], float(their_seconds) / seconds
+    record = {
+        "table": f"{path.stem}, {len(X)} x {X.shape[1]}",
+        "mclust's choice": f"{k} {form}",
+        "its BIC": f"{float(their_bic):.2f}",
+        "our choice": f"{best['n_components']} {best['covariance_type']}",
+        "our BIC": f"{best['bic']:.2f}" + " (WORSE)" * (best["bic"] > float(their_bic) + 1e-3),
+        "mclust s": float(their_seconds),
+        "bellmix s": seconds,
+        "ratio": verdict(ratio, 15) if path.stem == "gvhd-pos" else f"{ratio:.1f}x",
+    }
+    if classes is None:
+        return record, None
+    theirs = {"table": path.stem, "mclust": f"{adjusted_rand_score(classes, labels):.2f}"}
+    return record, theirs | agreement(selection, X, classes)
 
 
 def main() -> None:
-    if not shutil.which("Rscript"):
-        sys.exit("This benchmark needs R and mclust: apt-get install r-cran-mclust")
-    paths = [Path(path) for path in sys.argv[1:]] or [TABLES / f"{name}.csv" for name in LEFT_OUT]
-    print(f"bellmix: {processor()}; mclust: one thread\n")
-    records = []
-    for path in paths:
-        frame = pd.read_csv(path).drop(columns=LEFT_OUT.get(path.stem, []), errors="ignore")
-        records.append(compare(path.stem, frame.dropna().to_numpy(float)))
+    paths = [Path(path) for path in sys.argv[1:]] or [
+        mclust.TABLES / f"{name}.csv"
+        for name in pd.read_csv(mclust.TABLES / "best-known.csv").table
+    ]
+    print(f"{processor()}; one thread each\n")
+    records, agreements = zip(*map(compare, paths), strict=True)
     print_table(records)
+    if any(agreements):
+        print("\nAgreement with the known classes:\n")
+        print_table([record for record in agreements if record])
 
 
 if __name__ == "__main__":

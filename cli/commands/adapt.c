@@ -42,7 +42,7 @@ static bool report_and_save(const bmx_model *adapted, size_t n_rows, const adapt
     const bmx_parameters parameters = parameters_of(adapted);
     const bool ok = !interrupted() && save_model(adapted, settings->output, settings->format);
     if (settings->json)
-        print_model_json(&parameters, NULL);
+        print_model_json(adapted, NULL);
     else if (!settings->output)
         print_model(&parameters);
     if (ok)

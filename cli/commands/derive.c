@@ -87,7 +87,7 @@ static bool run(const command *self, int argc, char **argv)
     const bmx_parameters parameters = parameters_of(derived);
     const bool ok = save_model(derived, settings.output, BMX_MODEL_AUTO);
     if (settings.json)
-        print_model_json(&parameters, NULL);
+        print_model_json(derived, NULL);
     else
         print_model(&parameters);
     bmx_model_free(derived);

@@ -25,20 +25,21 @@ typedef struct {
     bmx_compute compute;
 } fit_settings;
 
-/* Takes the number of components and their form from the options, or else the starting model. */
-static bool choose_shape(fit_settings *settings, const bmx_parameters *init)
+/* Takes the number of components and their form from the options, or else the starting model. That
+ * may be of any form that has the same layout. */
+static bool choose_shape(fit_settings *settings, const bmx_model *start, const bmx_parameters *init)
 {
     bmx_fit_options *fit = &settings->fit;
-    fit->init = init;
-    fit->n_components = init ? init->n_components : settings->n_components;
-    fit->covariance = init ? init->covariance : BMX_FULL;
-    if (!init && settings->covariance >= 0)
-        fit->covariance = (bmx_covariance)settings->covariance;
+    fit->init = start ? init : NULL;
+    fit->n_components = start ? init->n_components : settings->n_components;
+    fit->covariance = settings->covariance >= 0 ? (bmx_form)settings->covariance
+                      : start                   ? bmx_model_form(start)
+                                                : BMX_FULL;
     if ((settings->n_components > 0 && settings->n_components != fit->n_components) ||
-        (settings->covariance >= 0 && settings->covariance != (int)fit->covariance))
+        (start && form_info(fit->covariance, 1, 1).layout != init->covariance))
         return fail("%s has %zu component%s with %s covariance, and -k and --covariance must agree",
                     settings->init, fit->n_components, plural(fit->n_components),
-                    covariance_name(fit->covariance));
+                    covariance_name(bmx_model_form(start)));
     if (bmx_model_format_for(settings->output) == BMX_MODEL_YAEL && has_matrices(fit->covariance))
         return fail("the name %s asks for Yael's format, which needs --covariance diag; or end it "
                     "with .bmx",
@@ -92,7 +93,7 @@ static void print_fit(const bmx_model *model, const bmx_fit_report *report, size
     json_object_set_new(extra, "starved", json_marks(report, parameters.n_components, BMX_STARVED));
     if (report->posterior)
         json_object_set_new(extra, "lower_bound", json_finite(report->lower_bound));
-    print_model_json(&parameters, extra);
+    print_model_json(model, extra);
     json_decref(extra);
 }
 
@@ -138,8 +139,8 @@ static bool run(const command *self, int argc, char **argv)
     const option_spec options[] = {
         {"components", "K", 'k', OPTION_POSITIVE, offsetof(fit_settings, n_components),
          "the number of components; needed without --init"},
-        {"covariance", form_names('|'), 0, OPTION_CHOICE, offsetof(fit_settings, covariance),
-         "the form of their covariances (default: full)"},
+        {"covariance", "FORM", 0, OPTION_FORM, offsetof(fit_settings, covariance),
+         "full (default), diag, tied, spherical, or as in mclust"},
         {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, input.weights),
          "count each row as many times as this column says"},
         {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
@@ -171,7 +172,7 @@ static bool run(const command *self, int argc, char **argv)
         return false;
     const bmx_parameters init = start ? parameters_of(start) : (bmx_parameters){0};
     dataset data = {0};
-    const bool ok = choose_shape(&settings, start ? &init : NULL) &&
+    const bool ok = choose_shape(&settings, start, &init) &&
                     dataset_load(&data, paths, &settings.input, &settings.fit, &settings.compute) &&
                     fit_dataset(&data, &settings);
     dataset_free(&data);
@@ -191,7 +192,7 @@ const command fit_command = {
         ".bvecs or .ivecs, with or without gzip, or - for standard input. Several files count\n"
         "as one, of any size. Ctrl-C prints and saves the model so far.\n",
     .examples = "  bellmix fit faithful.csv -k 3 --covariance tied -o faithful.bmx\n"
-                "  bellmix fit penguins.csv -k 3 --columns 3..6\n"
+                "  bellmix fit penguins.csv -k 3 --columns 3..6 --covariance VEV\n"
                 "  bellmix fit faithful.csv -k 8 --weight-prior dirichlet-process\n"
                 "  bellmix fit sift.bvecs -k 256 --covariance diag --json\n"
                 "  bellmix fit part-*.npy -k 64 --memory 2G --checkpoint fit.state -o big.bmx\n",

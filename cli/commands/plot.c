@@ -56,7 +56,7 @@ static bool choose_shown(scene *s, const char *list, const char *model_path)
 
 static bool plot(const bmx_model *model, char **paths, const plot_settings *settings)
 {
-    scene s = {.model = parameters_of(model)};
+    scene s = {.model = parameters_of(model), .form = bmx_model_form(model)};
     s.names = column_names_of(&s.model);
     input in = {0};
     bool ok = choose_shown(&s, settings->show, paths[0]);

@@ -125,13 +125,12 @@ static void note_outcome(const ranking *r, size_t n_rows)
 static void print_json(const ranking *r, size_t n_rows)
 {
     static const char *const criteria[] = {[BMX_BIC] = "bic", [BMX_AIC] = "aic", [BMX_ICL] = "icl"};
-    const bmx_parameters best = parameters_of(r->candidates->model);
     json_t *rows = ranking_json(r), *extra = json_copy(json_array_get(rows, 0));
     json_object_del(extra, "flaw");
     json_object_del(extra, "n_dropped");
     json_object_update_new(extra, json_pack("{sI ss so}", "n_rows", (json_int_t)n_rows, "criterion",
                                             criteria[r->criterion], "table", rows));
-    print_model_json(&best, extra);
+    print_model_json(r->candidates->model, extra);
     json_decref(extra);
 }
 
@@ -164,7 +163,7 @@ static bmx_fit_options largest_fit(const bmx_select_options *select)
 {
     bmx_form forms[MAX_FORMS] = {0};
     const size_t n_forms = sort_forms(select->covariances, forms);
-    bmx_fit_options fit = {.size = sizeof fit, .covariance = (bmx_covariance)forms[n_forms - 1]};
+    bmx_fit_options fit = {.size = sizeof fit, .covariance = forms[n_forms - 1]};
     for (size_t i = 0; i < select->n_counts; i++)
         if (select->n_components[i] > fit.n_components)
             fit.n_components = select->n_components[i];
@@ -176,8 +175,8 @@ static bool run(const command *self, int argc, char **argv)
     const option_spec options[] = {
         {"components", "LIST", 'k', OPTION_LIST, offsetof(select_settings, counts),
          "numbers of components, as 2..6 or 2,4,8 (default: 1..9)"},
-        {"covariance", form_names(','), 0, OPTION_CHOICES, offsetof(select_settings, covariances),
-         "the forms of covariance to try (default: all)"},
+        {"covariance", "LIST", 0, OPTION_FORMS, offsetof(select_settings, covariances),
+         "forms, or all 14 (default: full,diag,tied,spherical)"},
         {"criterion", "bic|aic|icl", 0, OPTION_CHOICE, offsetof(select_settings, select.criterion),
          "what to rank by; lower is better (default: bic)"},
         {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(select_settings, input.weights),
@@ -232,6 +231,7 @@ const command select_command = {
         "repeated values or too few rows is marked, and never chosen. DATA is as for fit.\n",
     .examples = "  bellmix select faithful.csv -o faithful.bmx --plot bic.svg\n"
                 "  bellmix select penguins.csv -k 2..6 --columns 3..6 --criterion icl\n"
+                "  bellmix select wine.csv --exclude Class --covariance all\n"
                 "  bellmix select sift.bvecs -k 16,32,64,128 --covariance diag --json\n",
     .run = run,
 };

@@ -17,11 +17,11 @@ static bool run(const command *self, int argc, char **argv)
         return false;
     const bmx_parameters parameters = parameters_of(model);
     if (json) {
-        print_model_json(&parameters, NULL);
+        print_model_json(model, NULL);
     } else {
         print_model(&parameters);
         note("%zu component%s with %s covariance", parameters.n_components,
-             plural(parameters.n_components), covariance_name(parameters.covariance));
+             plural(parameters.n_components), covariance_name(bmx_model_form(model)));
     }
     return true;
 }

@@ -134,14 +134,15 @@ static void add_numbers(json_t *object, const char *key, const double *values, c
     json_object_set_new(object, key, json_numbers(&values, shape, n_axes));
 }
 
-void print_model_json(const bmx_parameters *model, json_t *extra)
+void print_model_json(const bmx_model *model, json_t *extra)
 {
     if (saves_to_output())
         return;
-    const size_t k = model->n_components, d = model->n_columns;
-    const bmx_form_info form = form_info(model->covariance, k, d);
+    const bmx_parameters p = parameters_of(model);
+    const size_t k = p.n_components, d = p.n_columns;
+    const bmx_form_info form = form_info(bmx_model_form(model), k, d);
 
-    char **names = column_names_of(model);
+    char **names = column_names_of(&p);
     json_t *columns = json_array();
     for (size_t c = 0; c < d; c++)
         json_array_append_new(columns, json_string_nocheck(names[c]));
@@ -149,15 +150,15 @@ void print_model_json(const bmx_parameters *model, json_t *extra)
 
     json_t *object = json_pack("{ss sI so}", "covariance_type", form.name, "n_components",
                                (json_int_t)k, "columns", columns);
-    if (!model->column_names)
+    if (!p.column_names)
         json_object_set_new(object, "stand_in_columns", json_true());
-    if (model->unnormalized)
+    if (p.unnormalized)
         json_object_set_new(object, "unnormalized", json_true());
-    add_numbers(object, "weights", model->weights, &k, 1);
-    add_numbers(object, "means", model->means, (size_t[]){k, d}, 2);
-    add_numbers(object, "covariances", model->spread, form.shape, form.n_axes);
-    if (model->reg_covar)
-        add_numbers(object, "reg_covar", model->reg_covar, &d, 1);
+    add_numbers(object, "weights", p.weights, &k, 1);
+    add_numbers(object, "means", p.means, (size_t[]){k, d}, 2);
+    add_numbers(object, "covariances", p.spread, form.shape, form.n_axes);
+    if (p.reg_covar)
+        add_numbers(object, "reg_covar", p.reg_covar, &d, 1);
     if (extra)
         json_object_update(object, extra);
     json_dumpf(object, stdout, output_is_terminal() ? JSON_ENSURE_ASCII : 0);

@@ -21,7 +21,7 @@ double covariance_of(const bmx_parameters *model, size_t j, size_t a, size_t b);
 void print_model(const bmx_parameters *model);
 
 /* All the parameters as one JSON object, followed by the members of `extra`, which may be null. */
-void print_model_json(const bmx_parameters *model, json_t *extra);
+void print_model_json(const bmx_model *model, json_t *extra);
 
 /* A number, or null where JSON has none. */
 json_t *json_finite(double value);

@@ -119,18 +119,15 @@ static void print_csv(const ranking *r)
     json_decref(rows);
 }
 
-static void print_grid(const ranking *r)
+/* The columns for forms `first` up to `end`. */
+static void print_columns(const ranking *r, size_t first, size_t end, int width)
 {
-    int width = 11;
-    for (size_t rank = 0; rank < r->count; rank++)
-        width =
-            (int)fmax(width, 2 + snprintf(NULL, 0, "%.2f", ranking_value(r, r->candidates + rank)));
     printf("%4s", "k");
-    for (size_t t = 0; t < r->n_forms; t++)
+    for (size_t t = first; t < end; t++)
         printf("%*s ", width, covariance_name(r->forms[t]));
     for (size_t i = 0; i < r->n_counts; i++) {
         printf("\n%4zu", r->counts[i]);
-        for (size_t t = 0; t < r->n_forms; t++) {
+        for (size_t t = first; t < end; t++) {
             const bmx_candidate *c = ranking_find(r, r->counts[i], r->forms[t]);
             if (c->model)
                 printf("%*.2f%c", width, ranking_value(r, c),
@@ -140,6 +137,19 @@ static void print_grid(const ranking *r)
             else
                 printf("%*s ", width, "-");
         }
+    }
+}
+
+static void print_grid(const ranking *r)
+{
+    enum { ACROSS = 5 }; /* forms that fit in 80 columns */
+    int width = 11;
+    for (size_t rank = 0; rank < r->count; rank++)
+        width =
+            (int)fmax(width, 2 + snprintf(NULL, 0, "%.2f", ranking_value(r, r->candidates + rank)));
+    for (size_t first = 0; first < r->n_forms; first += ACROSS) {
+        fputs(first ? "\n\n" : "", stdout);
+        print_columns(r, first, first + ACROSS < r->n_forms ? first + ACROSS : r->n_forms, width);
     }
     printf("\n%s; lower is better. * chosen%s\n\n", ranking_criterion(r),
            r->n_collapsed ? "; ! collapsed, so never chosen" : "");

@@ -94,12 +94,12 @@ bool svg_finish(svg *picture, const char *path)
     return ok;
 }
 
-/* Okabe and Ito's palette, with a darker yellow, then four more. */
+/* Okabe and Ito's palette, with a darker yellow, then eight more. */
 const char *svg_colour(size_t index)
 {
-    static const char *const colours[SVG_COLOURS] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
-                                                     "#d55e00", "#56b4e9", "#b5a800", "#444444",
-                                                     "#7b3294", "#8c510a", "#a50f15", "#7fbc41"};
+    static const char *const colours[SVG_COLOURS] = {
+        "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#b5a800", "#444444",
+        "#7b3294", "#8c510a", "#a50f15", "#7fbc41", "#e7298a", "#00565e", "#9e9ac8", "#999999"};
     return colours[index % SVG_COLOURS];
 }
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #define SVG_INK "#222"
-enum { SVG_FONT_SIZE = 12, SVG_COLOURS = 12 };
+enum { SVG_FONT_SIZE = 12, SVG_COLOURS = 16 };
 
 typedef struct {
     FILE *file; /* for elements of your own; users' text must go through svg_text() */

@@ -178,8 +178,8 @@ bool draw_mixture(const scene *s, const char *path)
     const double height = PANEL_HEAD + across * (first.height + GAP) - GAP + PANEL_FOOT + CAPTION;
 
     svg picture;
-    OWNED char *title = format_text("%zu component%s, %s covariance", k, plural(k),
-                                    covariance_name(s->model.covariance));
+    OWNED char *title =
+        format_text("%zu component%s, %s covariance", k, plural(k), covariance_name(s->form));
     svg_begin(&picture, width, height, title);
     if (m == 1)
         draw_column(&picture, &first, s, &bins);

@@ -5,7 +5,7 @@
 #include "support/memory.h"
 #include "support/message.h"
 
-enum { HEIGHT = 320, LEGEND_HEIGHT = 26, SUBTITLE = 16, CLOSE_RIVALS = 8 };
+enum { HEIGHT = 320, LEGEND_HEIGHT = 26, SUBTITLE = 16, CLOSE_RIVALS = 8, LEGEND_ACROSS = 5 };
 
 /* The lowest and highest criterion of the best `count` fits. */
 static axis axis_for(const ranking *r, size_t count, const char *label)
@@ -14,6 +14,11 @@ static axis axis_for(const ranking *r, size_t count, const char *label)
                  high = ranking_value(r, r->candidates + count - 1);
     const double margin = fmax(0.02 * (high - low), 0.5);
     return axis_around(low - margin, high + margin, label);
+}
+
+static void mark_form(svg *picture, double x, double y, bmx_form form, bool filled)
+{
+    svg_marker(picture, x, y, form, svg_colour(form), filled);
 }
 
 static void draw_form(svg *picture, const panel *frame, const ranking *r, bmx_form form)
@@ -28,8 +33,8 @@ static void draw_form(svg *picture, const panel *frame, const ranking *r, bmx_fo
     for (size_t i = 0; i < r->n_counts; i++) {
         const bmx_candidate *c = ranking_find(r, r->counts[i], form);
         if (c->model)
-            svg_marker(picture, panel_x(frame, x[i]), panel_y(frame, ranking_value(r, c)), form,
-                       svg_colour(form), !c->flaw);
+            mark_form(picture, panel_x(frame, x[i]), panel_y(frame, ranking_value(r, c)), form,
+                      !c->flaw);
     }
     free(x);
 }
@@ -63,7 +68,11 @@ static void draw_legend(svg *picture, const ranking *r, const axis *values, doub
 {
     double x = 24;
     for (size_t t = 0; t < r->n_forms; t++) {
-        svg_marker(picture, x, y, r->forms[t], svg_colour(r->forms[t]), true);
+        if (t > 0 && t % LEGEND_ACROSS == 0) {
+            x = 24;
+            y += LEGEND_HEIGHT;
+        }
+        mark_form(picture, x, y, r->forms[t], true);
         x = name_entry(picture, x, y, covariance_name(r->forms[t]));
     }
     draw_ring(picture, x, y);
@@ -101,7 +110,8 @@ bool draw_ranking(const ranking *r, const char *path)
 
     svg picture;
     OWNED char *title = ranking_heading(r);
-    const double height = first.top + HEIGHT + PANEL_FOOT + LEGEND_HEIGHT;
+    const double foot = first.top + HEIGHT + PANEL_FOOT;
+    const double height = foot + LEGEND_HEIGHT * ceil((double)r->n_forms / LEGEND_ACROSS);
     svg_begin(&picture, second.left + second.width + 20, height, title);
     draw_panel(&picture, &first, r);
     if (both) {
@@ -109,6 +119,6 @@ bool draw_ranking(const ranking *r, const char *path)
         svg_text(&picture, first.left, first.top - 7, (svg_style){0}, "all fits");
         svg_text(&picture, second.left, first.top - 7, (svg_style){0}, "close to the best");
     }
-    draw_legend(&picture, r, &all, height - 17);
+    draw_legend(&picture, r, &all, foot + LEGEND_HEIGHT - 17);
     return svg_finish(&picture, path);
 }

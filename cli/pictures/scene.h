@@ -8,9 +8,10 @@
 
 enum { USUAL_SHOWN = 6, MAX_SHOWN = 12 };
 
-/* Starts as all zero but for `model` and `names`. */
+/* Starts as all zero but for `model`, `form` and `names`. */
 typedef struct {
     bmx_parameters model;
+    bmx_form form;
     char **names; /* of all the model's columns */
     size_t n_shown;
     size_t columns[MAX_SHOWN];

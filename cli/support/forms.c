@@ -1,6 +1,10 @@
 #include "support/forms.h"
 
 #include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "support/memory.h"
 
 bmx_form_info form_info(bmx_form form, size_t k, size_t d)
 {
@@ -20,13 +24,36 @@ bool has_matrices(bmx_form form)
     return layout == BMX_FULL || layout == BMX_TIED;
 }
 
-const char *form_names(char separator)
+const char *form_names(const char *words)
 {
-    static char names[32 * MAX_FORMS];
-    char *end = names;
-    for (bmx_form form = 0; form < bmx_form_count(); form++)
-        end += sprintf(end, "%c%.30s", separator, covariance_name(form));
-    return names + 1;
+    static char names[32 * (MAX_FORMS + 1)];
+    char *end = names + sprintf(names, "%.30s", words);
+    for (bmx_form form = 0; form < bmx_form_count(); form++) {
+        const bmx_form_info info = form_info(form, 1, 1);
+        end += sprintf(end, "%s%.20s", form ? ", " : "", info.name);
+        if (strcmp(info.name, info.code) != 0)
+            end += sprintf(end, " (%.3s)", info.code);
+    }
+    return names;
+}
+
+bool parse_forms(const char *list, unsigned *set)
+{
+    for (;; list++) {
+        list += strspn(list, " ");
+        const size_t size = strcspn(list, ",");
+        OWNED char *name = format_text("%.*s", (int)size, list);
+        bmx_form form = 0;
+        if (strcasecmp(name, "all") == 0)
+            *set |= (1U << bmx_form_count()) - 1;
+        else if (bmx_form_named(name, &form) == BMX_OK)
+            *set |= 1U << form;
+        else
+            return false;
+        list += size;
+        if (!*list)
+            return true;
+    }
 }
 
 size_t sort_forms(unsigned set, bmx_form sorted[MAX_FORMS])

@@ -10,8 +10,11 @@ bmx_form_info form_info(bmx_form form, size_t k, size_t d);
 const char *covariance_name(bmx_form form);
 bool has_matrices(bmx_form form);
 
-/* All the names, such as "full|diag|...", until the next call. */
-const char *form_names(char separator);
+/* The words, and then all the names and codes, until the next call. */
+const char *form_names(const char *words);
+
+/* Adds the forms of a list such as "diag,VEV", or "all", to a set. False if one is unknown. */
+bool parse_forms(const char *list, unsigned *set);
 
 /* Lists a set's forms, those with the fewest parameters first, and returns their number. */
 size_t sort_forms(unsigned set, bmx_form sorted[MAX_FORMS]);

@@ -11,6 +11,7 @@
 
 #include "bellmix/fit.h"
 #include "output/csv.h"
+#include "support/forms.h"
 #include "support/message.h"
 
 enum { MAX_OPTIONS = 48, FIRST_CODE = 256, HELP_COLUMN = 26 };
@@ -147,6 +148,10 @@ static const char *store(const option_spec *option, const char *text, void *targ
     case OPTION_CHOICE:
         *(int *)target = place_in(option->value, text, strlen(text));
         return *(int *)target >= 0 ? NULL : option->value;
+    case OPTION_FORM:
+        return bmx_form_named(text, target) == BMX_OK ? NULL : form_names("one of ");
+    case OPTION_FORMS:
+        return parse_forms(text, target) ? NULL : form_names("all, or some of ");
     default:
         return parse_choices(option->value, text, target) ? NULL : option->value;
     }

@@ -20,6 +20,8 @@ typedef enum {
     OPTION_MAX_ITER,  /* size_t, or "auto" for BMX_MAX_ITER_AUTO */
     OPTION_CHOICE,    /* int: the word's place in `value`, which is "a|b|c" */
     OPTION_CHOICES,   /* unsigned: a bit for each word given of `value`, which is "a,b,c" */
+    OPTION_FORM,      /* int: a bmx_form */
+    OPTION_FORMS,     /* unsigned: a bit for each of several, or of all */
     OPTION_REFUSED    /* none: users may expect it, and `help` says why it is not there */
 } option_kind;
 

@@ -31,8 +31,9 @@ typedef struct {
     size_t n_components; /* default 1 */
     bmx_form covariance; /* default BMX_FULL */
     bmx_start start;     /* default BMX_START_KMEANS */
-    /* Starting parameters, or null. Its shape must be the fit's. Of weights, means and spread,
-     * those left null come from the start, whose centres are the means if these are given. */
+    /* Starting parameters, or null. Its shape and layout must be the fit's. Of weights, means and
+     * spread, those left null come from the start, whose centres are the means if these are given.
+     */
     const bmx_parameters *init;
     size_t restarts; /* searches, or starts of plain EM, keeping the likeliest; default 1 */
     uint64_t seed;   /* default 0 */
@@ -46,7 +47,8 @@ typedef struct {
     /* Once there is a model, cancelling gives the best so far, with BMX_OK. Default false. */
     bool keep_if_cancelled;
     /* If not null, the fit is by variational Bayes. Lower bounds and `tol` are then those of all
-     * the rows together, up to a constant, and nothing can be frozen. */
+     * the rows together, up to a constant, nothing can be frozen, and the form must be one of the
+     * first four. */
     const bmx_prior *prior;
     bmx_algorithm algorithm; /* default BMX_ALGORITHM_AUTO */
 } bmx_fit_options;

@@ -21,15 +21,35 @@ typedef enum {
  * 0, and the first four are the values of bmx_covariance: each is all that its layout can hold. */
 typedef unsigned bmx_form;
 
+/* The others, by their codes. docs/covariance-forms.md describes them. */
+enum {
+    BMX_EII = 4, /* in the layout BMX_SPHERICAL */
+    BMX_EEI = 5, /* these three in BMX_DIAG */
+    BMX_VEI = 6,
+    BMX_EVI = 7,
+    BMX_VEE = 8, /* the rest in BMX_FULL */
+    BMX_EVE = 9,
+    BMX_VVE = 10,
+    BMX_EEV = 11,
+    BMX_VEV = 12,
+    BMX_EVV = 13
+};
+
 typedef struct {
     size_t size;
     const char *name; /* such as "full" */
     bmx_covariance layout;
     size_t n_axes, shape[3]; /* of the covariances; lengths past n_axes are 1 */
     size_t n_parameters;     /* the free ones in the covariances */
+    /* mclust's name, such as "VVV". Its letters say whether the components' volumes, shapes and
+     * orientations are Equal, Variable, or those of the Identity. */
+    const char *code;
 } bmx_form_info;
 
 BMX_API size_t bmx_form_count(void);
+
+/* Finds a form by its name or its code, in either case. */
+BMX_API bmx_status bmx_form_named(const char *name, bmx_form *form);
 
 /* Describes a form for k components of d columns. Set info->size first. */
 BMX_API bmx_status bmx_form_describe(bmx_form form, size_t k, size_t d, bmx_form_info *info);
@@ -65,15 +85,18 @@ typedef struct {
 } bmx_parameters;
 
 /* Makes a model from a copy of the parameters. Here `covariance` may be any bmx_form, which later
- * steps from the model keep to. */
+ * steps from the model keep to; `spread` is taken as it is. */
 BMX_API bmx_status bmx_model_create(const bmx_parameters *parameters, bmx_model **model);
 
 /* Null is allowed. */
 BMX_API void bmx_model_free(bmx_model *model);
 
 /* Points `parameters` (set its size first) into the model, for as long as the model lives.
- * `spread` holds covariances, and `log_determinants` is set. */
+ * `covariance` is the layout, `spread` holds covariances, and `log_determinants` is set. */
 BMX_API bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *parameters);
+
+/* The form that the model was fitted or made with. */
+BMX_API bmx_form bmx_model_form(const bmx_model *model);
 
 /* Writes the covariances, precisions or precision factors to `out`. */
 BMX_API bmx_status bmx_model_spread(const bmx_model *model, bmx_spread form, double *out);

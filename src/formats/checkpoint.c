@@ -15,7 +15,7 @@
 #include "mixture/rows/digest.h"
 
 static const bmx_envelope KIND = {
-    {'\x89', 'B', 'M', 'C', '\r', '\n', '\x1a', '\n'}, 2, "a bellmix checkpoint"};
+    {'\x89', 'B', 'M', 'C', '\r', '\n', '\x1a', '\n'}, 2, "a bellmix checkpoint", .forms_since = 2};
 
 /* With the header's shape, all that decides a fit's course, as opposed to where it stops. */
 typedef struct {
@@ -126,7 +126,7 @@ static bmx_status save(const char *path, const bmx_problem *p, bmx_restart curre
         write_run(best, &out);
     bmx_extend(&out, bmx_envelope_size(0) - sizeof(bmx_header));
     if (!out.failed)
-        bmx_envelope_seal(&KIND, current.model->covariance, current.model->k, current.model->d,
+        bmx_envelope_seal(&KIND, p->options.covariance, current.model->k, current.model->d,
                           out.bytes, out.size);
     const bmx_status status = out.failed ? bmx_fail_memory("the checkpoint")
                                          : bmx_replace_file(path, out.bytes, out.size);
@@ -179,7 +179,7 @@ static bmx_status read_run(const bmx_problem *p, uint32_t version, const char **
         *cursor += head.model_sizes[i];
         const bmx_model *m = *models[i];
         if (head.restart >= p->n_restarts || m->k != k || m->d != d || m->names ||
-            m->covariance != bmx_find_form(p->options.covariance)->layout)
+            bmx_model_form(m) != p->options.covariance)
             return bmx_fail(BMX_ERR_FORMAT, "corrupt: a restart does not suit its header");
     }
     return BMX_OK;
@@ -190,7 +190,7 @@ static bmx_status check_identity(const bmx_problem *p, const bmx_header *header,
 {
     const identity now = identify(p);
     const bmx_fit_options *o = &p->options;
-    if (header->k != o->n_components || header->covariance != bmx_find_form(o->covariance)->layout)
+    if (header->k != o->n_components || header->covariance != o->covariance)
         return bmx_fail(BMX_ERR_ARGUMENT, "it is of a fit of %zu %s components, not %zu %s ones",
                         (size_t)header->k, bmx_form_name(header->covariance), o->n_components,
                         bmx_form_name(o->covariance));

@@ -26,7 +26,7 @@ size_t bmx_envelope_size(size_t payload_size)
     return bmx_add(payload_size, sizeof(bmx_header) + sizeof(uint32_t));
 }
 
-void bmx_envelope_seal(const bmx_envelope *kind, bmx_covariance covariance, size_t k, size_t d,
+void bmx_envelope_seal(const bmx_envelope *kind, bmx_form covariance, size_t k, size_t d,
                        void *bytes, size_t size)
 {
     bmx_header header = {.version = kind->version,
@@ -55,7 +55,11 @@ bmx_status bmx_envelope_header(const bmx_envelope *kind, const void *bytes, size
                         "format version %u, but this bellmix reads up to version %u: it is from a "
                         "newer bellmix, or corrupt",
                         header->version, kind->version);
-    if (bmx_check_shape((bmx_covariance)header->covariance, header->k, header->d) != BMX_OK)
+    const bmx_status shape =
+        kind->forms_since && header->version >= kind->forms_since
+            ? bmx_check_shape(header->covariance, header->k, header->d)
+            : bmx_check_layout((bmx_covariance)header->covariance, header->k, header->d);
+    if (shape != BMX_OK)
         return bmx_fail(BMX_ERR_FORMAT, "corrupt header: %s", bmx_last_error());
     return BMX_OK;
 }

@@ -19,13 +19,14 @@ typedef struct {
     char magic[8];
     uint32_t version; /* the one written, and the latest that can be read */
     const char *name;
+    uint32_t forms_since; /* the first version whose `covariance` may be any form, or 0 */
 } bmx_envelope;
 
 /* The size of the whole. */
 size_t bmx_envelope_size(size_t payload_size);
 
 /* Writes the header and checksum around a payload that is already in place. */
-void bmx_envelope_seal(const bmx_envelope *kind, bmx_covariance covariance, size_t k, size_t d,
+void bmx_envelope_seal(const bmx_envelope *kind, bmx_form covariance, size_t k, size_t d,
                        void *bytes, size_t size);
 
 /* Reads and checks the header, from the first `size` bytes. */

@@ -1,7 +1,6 @@
 /* Models as JSON, with the members that `bellmix show --json` prints. */
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -84,11 +83,10 @@ static bmx_status find_shape(const reading *r, bmx_parameters *p)
     for (size_t member = 0; member <= COVARIANCE_TYPE; member++)
         if (!r->seen[member] && member != REG_COVAR)
             return bmx_fail(BMX_ERR_FORMAT, "the JSON object has no \"%s\"", MEMBERS[member]);
-    while (strcasecmp(r->type.bytes, bmx_form_name(p->covariance)) != 0)
-        if (p->covariance++ == BMX_SPHERICAL)
-            return bmx_fail(BMX_ERR_FORMAT,
-                            "\"covariance_type\" is \"%.40s\", not full, diag, tied or spherical",
-                            r->type.bytes);
+    bmx_form form = 0;
+    if (bmx_form_named(r->type.bytes, &form) != BMX_OK)
+        return bmx_fail(BMX_ERR_FORMAT, "in \"covariance_type\", %s", bmx_last_error());
+    p->covariance = (bmx_covariance)form;
     p->n_components = r->arrays[WEIGHTS].shape[0];
     p->n_columns = bmx_max(r->arrays[MEANS].shape[1], 1);
     for (size_t member = 0; member < N_ARRAYS; member++) {
@@ -150,7 +148,7 @@ void bmx_write_json_model(const bmx_model *model, bmx_buffer *out)
     bmx_parameters p = {.size = sizeof p};
     bmx_model_parameters(model, &p);
     put_name(out, COVARIANCE_TYPE);
-    bmx_json_put_string(out, bmx_form_name(p.covariance));
+    bmx_json_put_string(out, model->form->name);
     put_name(out, COLUMNS);
     for (size_t c = 0; p.column_names && c < p.n_columns; c++) {
         bmx_append_text(out, c == 0 ? "[" : ", ");

@@ -9,7 +9,7 @@
 #include "mixture/model/covariance.h"
 
 static const bmx_envelope KIND = {
-    {'\x89', 'B', 'M', 'X', '\r', '\n', '\x1a', '\n'}, 1, "a bellmix model file"};
+    {'\x89', 'B', 'M', 'X', '\r', '\n', '\x1a', '\n'}, 2, "a bellmix model file", .forms_since = 2};
 
 enum { HAS_REG = 1, HAS_NAMES = 2 };
 
@@ -49,7 +49,9 @@ void bmx_write_own_model(const bmx_model *model, bmx_buffer *out)
         bmx_put(&cursor, arrays.values[i], arrays.sizes[i]);
     for (size_t i = 0; model->names && i < model->d; i++)
         bmx_put(&cursor, model->names[i], strlen(model->names[i]) + 1);
-    bmx_envelope_seal(&KIND, model->covariance, model->k, model->d, bytes, size);
+    bmx_envelope kind = KIND;
+    kind.version = model->form->constrain ? KIND.forms_since : 1; /* which more programs can read */
+    bmx_envelope_seal(&kind, bmx_model_form(model), model->k, model->d, bytes, size);
 }
 
 static bmx_status decode_names(bmx_model *model, const char *cursor, const char *end)
@@ -109,10 +111,10 @@ bmx_status bmx_decode_own_model(const char *bytes, size_t size, bmx_model **mode
     BMX_TRY(bmx_envelope_header(&KIND, bytes, size, &header));
     BMX_TRY(bmx_envelope_verify(&header, bytes, size));
     const bmx_model shape = {
-        .covariance = (bmx_covariance)header.covariance, .k = header.k, .d = header.d};
+        .covariance = bmx_find_form(header.covariance)->layout, .k = header.k, .d = header.d};
     if (header.payload_size < layout_of(&shape).total)
         return bmx_fail(BMX_ERR_FORMAT, "corrupt: it is too small for its shape");
-    BMX_TRY(bmx_model_alloc(shape.covariance, shape.k, shape.d, model));
+    BMX_TRY(bmx_model_alloc(header.covariance, shape.k, shape.d, model));
     return decode(*model, bytes + sizeof header, header.payload_size);
 }
 

@@ -7,7 +7,7 @@
 #include "mixture/model/stats.h"
 
 static const bmx_envelope KIND = {
-    {'\x89', 'B', 'M', 'S', '\r', '\n', '\x1a', '\n'}, 1, "bellmix statistics"};
+    {'\x89', 'B', 'M', 'S', '\r', '\n', '\x1a', '\n'}, 1, "bellmix statistics", .forms_since = 0};
 
 enum { N_TOTALS = 3 };
 

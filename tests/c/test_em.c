@@ -135,23 +135,16 @@ static void a_bad_candidate_is_undone(void **state)
     bmx_em_close(&misled);
 }
 
-static void pool_variances(bmx_model *m)
-{
-    const double pooled = m->weights[0] * m->covariances[0] + m->weights[1] * m->covariances[1];
-    m->covariances[0] = m->covariances[1] = pooled;
-}
-
 /* With one column, equal diagonals are the tied form. */
 static void a_form_is_a_constraint(void **state)
 {
     (void)state;
-    const bmx_form_entry equal = {"equal", BMX_DIAG, NULL, pool_variances};
     const bmx_m_step m_step = bmx_max_likelihood((bmx_reg){.added = NO_REG}, 0);
     const bmx_parameters parameters = {
         sizeof parameters,      BMX_TIED, 2, 1, (double[]){0.5, 0.5}, (double[]){0, 1},
         .spread = (double[]){1}};
     bmx_model *ours = two_normals(0.5, 1, 1), *theirs = NULL;
-    ours->form = &equal;
+    ours->form = bmx_find_form(BMX_EEI);
     assert_int_equal(bmx_model_create(&parameters, &theirs), BMX_OK);
     bmx_em constrained, tied;
     run(&constrained, &m_step, ours, NULL);

@@ -65,9 +65,9 @@ static void every_failure_is_reported(void **state)
         weights[i] = (double)(i % 3);
     bmx_rows rows = rows_of(data, N, 2);
     rows.weights = weights;
-    for (int kind = 0; kind < 4; kind++) {
-        bmx_fit_options options = options_for(2, (bmx_covariance)kind);
-        options.start = (bmx_start)kind;
+    for (bmx_form form = 0; form < bmx_form_count(); form++) {
+        bmx_fit_options options = options_for(2, (bmx_covariance)form);
+        options.start = (bmx_start)(form % 4);
         options.restarts = options.max_iter = 2;
         options.column_names = (const char *[]){"a", "b"};
         assert_each_failure_reported(use_everything(&rows, &options, path), 50);

@@ -37,7 +37,7 @@ static void bad_options_leave_no_selection(void **state)
     bmx_select_options_init(&usual, sizeof usual);
     bmx_select_options bad[] = {usual, usual, usual, usual, usual, usual};
     bad[0].n_components = &(size_t){1};
-    bad[1].covariances = 16;
+    bad[1].covariances = 1U << bmx_form_count();
     bad[2].criterion = (bmx_criterion)3;
     bad[3].restarts = 0;
     bad[4].tol = NAN;

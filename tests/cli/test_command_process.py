@@ -46,7 +46,7 @@ def test_help_has_examples_and_the_manual_has_every_option(bellmix, name):
         ("fit a.csv -k -1", "a whole number"),
         ("fit a.csv -k 99999999999999999999", "a whole number"),
         ("fit a.csv -k 2 --tol nan", "--tol must be auto or a number"),
-        ("fit a.csv -k 2 --covariance round", "full|diag|tied|spherical"),
+        ("fit a.csv -k 2 --covariance round", "full (VVV), diag (VVI), tied (EEE), spherical"),
         ("fit a.csv -k 2 --freeze means,all", "weights,means,covariances"),
         ("fit a.csv -k 2 --colour", "unknown option --colour"),
         ("score m.bmx a.csv --proba", "unknown option --proba"),

@@ -94,7 +94,7 @@ def generated(folder):
     lists = b"k a.ark:2\nl a.ark:2[0:0]\r\nm a.ark:2[:,1:1]\nn b.ark:4[1:1,0:1]\n\fk "
     lengths = np.full((len(ROWS), 1), 2, "<i4")
     return {
-        "bmx": [*models[".bmx"], (SAMPLES / "model-v1.bmx").read_bytes()],
+        "bmx": [*models[".bmx"], *(path.read_bytes() for path in sorted(SAMPLES.glob("*.bmx")))],
         "json": models[".json"],
         "kaldi": models[".mdl"] + models[".txt"],
         "yael": models[".gmm"],

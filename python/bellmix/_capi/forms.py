@@ -13,15 +13,25 @@ def _describe(form: int, k: int = 1, d: int = 1) -> FormInfo:
     return info
 
 
-COVARIANCE_TYPES = tuple(_describe(form).name.decode() for form in range(lib.bmx_form_count()))
+COVARIANCE_TYPES: tuple[str, ...] = tuple(
+    _describe(form).name.decode() for form in range(lib.bmx_form_count())
+)
+
+# Each form's number, by its name and by mclust's, which differ for the first four.
+FORMS = {name: form for form, name in enumerate(COVARIANCE_TYPES)}
+FORMS |= {_describe(form).code.decode(): form for form in FORMS.values()}
 
 
 def describe(covariance_type: str, k: int = 1, d: int = 1) -> FormInfo:
-    return _describe(COVARIANCE_TYPES.index(covariance_type), k, d)
+    return _describe(FORMS[covariance_type], k, d)
 
 
-# The forms that constrain no more than their layout does.
-LAYOUTS = tuple(name for i, name in enumerate(COVARIANCE_TYPES) if describe(name).layout == i)
+def layout_of(covariance_type: str) -> str:
+    """The form that stores its covariances in the same way, and constrains them no further."""
+    return COVARIANCE_TYPES[int(describe(covariance_type).layout)]
+
+
+LAYOUTS = tuple(name for name in COVARIANCE_TYPES if layout_of(name) == name)
 
 
 def covariances_shape(covariance_type: str, k: int, d: int) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 
 from bellmix._capi import Compute, c_string, lib
 from bellmix._capi.computation import Listener
-from bellmix._capi.forms import COVARIANCE_TYPES
+from bellmix._capi.forms import FORMS
 from bellmix._capi.mixture import (
     ALGORITHMS,
     COLLAPSED,
@@ -349,7 +349,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
         options = FitOptions(
             n_components=self.n_components,
-            covariance=COVARIANCE_TYPES.index(self.covariance_type),
+            covariance=FORMS[self.covariance_type],
             start=STARTS.index(self.init_params),
             restarts=self.n_init,
             seed=draw_seed(self.random_state),

@@ -11,7 +11,7 @@ import sklearn.mixture
 from numpy.typing import ArrayLike
 
 from bellmix._capi import c_string, lib
-from bellmix._capi.forms import COVARIANCE_TYPES, covariances_shape
+from bellmix._capi.forms import FORMS, covariances_shape
 from bellmix._capi.mixture import PARAMETER_NAMES, Criteria, FitOptions, Representation
 from bellmix._estimators.attributes import whole_parameters
 from bellmix._estimators.base import Mixture
@@ -38,10 +38,11 @@ class GaussianMixture(Mixture):
     ----------
     n_components : int, default=1
         k.
-    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+    covariance_type : {"full", "tied", "diag", "spherical"} or mclust's name, default="full"
         A matrix for each component, one matrix for all, a variance for each component and
         column, or a variance for each component. Covariances and precisions then have the shape
-        (k, d, d), (d, d), (k, d) or (k,).
+        (k, d, d), (d, d), (k, d) or (k,). mclust's 14 names, such as "VEV", say whether the
+        components' volumes, shapes and orientations are Equal, Variable or the Identity's.
     algorithm : {"auto", "em"}, default="auto"
         "auto" searches among many starts, and runs the best one to its optimum. "em" is plain EM
         from one kind of start, as in scikit-learn.
@@ -218,9 +219,7 @@ class GaussianMixture(Mixture):
         check_arguments(cls(covariance_type=covariance_type), "covariance_type")
         arrays = {"weights": weights, "means": means, "covariances": covariances}
         parameters = whole_parameters(covariance_type, Representation.COVARIANCES, arrays)
-        mixture = cls._from_model(Model.create(parameters))
-        mixture.covariance_type = covariance_type  # the model tells only its layout
-        return mixture
+        return cls._from_model(Model.create(parameters))
 
     @classmethod
     def from_sklearn(cls, fitted: sklearn.mixture.GaussianMixture) -> Self:
@@ -231,6 +230,7 @@ class GaussianMixture(Mixture):
         """Return a `sklearn.mixture.GaussianMixture` with copies of the arguments and the fit.
 
         The arguments that it lacks are left out, and those that are "auto" take its defaults.
+        A covariance form that it lacks becomes the one that has the same shapes.
         """
         return to_sklearn(self, sklearn.mixture.GaussianMixture)
 
@@ -253,7 +253,7 @@ class GaussianMixture(Mixture):
 
     def _criteria(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Criteria:
         model, rows = self._prepare(X, sample_weight)
-        form, criteria = COVARIANCE_TYPES.index(self.covariance_type), Criteria()
+        form, criteria = FORMS[self.covariance_type], Criteria()
         count = lib.bmx_free_parameters(form, model.n_components, model.n_columns, self._frozen())
         with self._computation(rows) as compute:
             lib.bmx_information_criteria(model.handle, count, rows.struct, compute, criteria)

@@ -7,6 +7,7 @@ import sklearn.mixture
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from bellmix._capi.forms import layout_of
 from bellmix._capi.mixture import AUTO
 from bellmix._estimators.attributes import PARAMETER_ATTRIBUTES
 from bellmix._input.arrays import as_doubles
@@ -45,6 +46,7 @@ def from_sklearn(fitted: Any, their_class: type, our_class: type[_Estimator]) ->
 def to_sklearn(mixture: Any, their_class: type) -> Any:
     mixture._scoring_model()  # raises unless the attributes make a mixture
     arguments = _arguments_for(their_class, mixture)
+    arguments["covariance_type"] = layout_of(mixture.covariance_type)
     for name in AUTO:
         if isinstance(arguments[name], str):
             del arguments[name]

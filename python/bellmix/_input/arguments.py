@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import InvalidParameterError
 
 from bellmix._capi import MISSING
-from bellmix._capi.forms import COVARIANCE_TYPES
+from bellmix._capi.forms import FORMS
 from bellmix._capi.mixture import ALGORITHMS, AUTO, PARAMETER_NAMES, STARTS, WEIGHT_PRIORS
 
 RandomState = int | np.random.RandomState | None
@@ -62,7 +62,7 @@ _POSITIVE_OR_NONE: _Rule = (
 
 _RULES: dict[str, _Rule] = {
     "n_components": _whole(1),
-    "covariance_type": _one_of(COVARIANCE_TYPES),
+    "covariance_type": _one_of(FORMS),
     "algorithm": _one_of(ALGORITHMS),
     "tol": _or_auto(_AMOUNT),
     "reg_covar": _or_auto(_AMOUNT),

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmix._capi import Compute, Handle, Owner, c_string, lib, mixture
-from bellmix._capi.forms import COVARIANCE_TYPES, covariances_shape, describe
+from bellmix._capi.forms import COVARIANCE_TYPES, FORMS, covariances_shape, describe
 from bellmix._capi.mixture import Outputs, Representation
 from bellmix._input.arrays import Float64Array, IndexArray, Rows, address, copy_from
 
@@ -38,7 +38,7 @@ class Parameters(mixture.Parameters):
         **arrays: Float64Array | None,
     ) -> None:
         super().__init__(
-            covariance=COVARIANCE_TYPES.index(covariance_type),
+            covariance=FORMS[covariance_type],
             n_components=shape[0],
             n_columns=shape[1],
             form=representation,
@@ -63,7 +63,7 @@ class Model(Owner):
         self._own(handle, lib.bmx_model_free)
         self._view = mixture.Parameters()
         lib.bmx_model_parameters(handle, self._view)
-        self.covariance_type: str = COVARIANCE_TYPES[self._view.covariance]
+        self.covariance_type: str = COVARIANCE_TYPES[lib.bmx_model_form(handle)]
         self.n_components: int = self._view.n_components
         self.n_columns: int = self._view.n_columns
 

@@ -6,10 +6,11 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("pictures need matplotlib: pip install 'bellmix[plot]'") from error
 
-# Okabe and Ito's palette, with a darker yellow, then four more.
+# Okabe and Ito's palette, with a darker yellow, then eight more.
 COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
     *("#b5a800", "#444444", "#7b3294", "#8c510a", "#a50f15", "#7fbc41"),
+    *("#e7298a", "#00565e", "#9e9ac8", "#999999"),
 )
 INK = "#222222"
 

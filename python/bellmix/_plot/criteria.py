@@ -50,7 +50,7 @@ def draw_selection(selection: Any, ax: Axes | None) -> Figure:
     whole, close = limits_of(values), limits_of(values[:_CLOSE_RIVALS])
     if ax:
         _draw_criteria(ax, selection, whole)
-        ax.legend(frameon=False)
+        ax.legend(frameon=False, ncols=1 + len(selection._shape()[1]) // 6)
         return figure_of(ax)
     both = close[1] - close[0] < 0.2 * (whole[1] - whole[0])
     figure = new_figure(9.5 if both else 7.5, 4.6)

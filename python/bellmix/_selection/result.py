@@ -6,7 +6,7 @@ import html
 import math
 from typing import TYPE_CHECKING, Literal, TypedDict
 
-from bellmix._capi.forms import COVARIANCE_TYPES, describe
+from bellmix._capi.forms import COVARIANCE_TYPES, FORMS, describe
 from bellmix._estimators.gaussian import GaussianMixture
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Candidate(TypedDict):
     flaw: str | None
 
 
+_ACROSS = 5  # forms that fit in 80 columns
 _COLLAPSED = "collapsed on repeated values or too few rows, so never chosen"
 
 
@@ -65,7 +66,8 @@ class Selection:
 
     def model(self, n_components: int, covariance_type: str) -> GaussianMixture:
         """Return the fit behind any row of the table."""
-        mixture = self._mixtures.get((n_components, covariance_type))
+        name = COVARIANCE_TYPES[FORMS[covariance_type]] if covariance_type in FORMS else ""
+        mixture = self._mixtures.get((n_components, name))
         if mixture is None:
             raise ValueError(f"no fit has {n_components!r} {covariance_type!r} components")
         return mixture
@@ -79,7 +81,7 @@ class Selection:
     def _shape(self) -> tuple[list[int], list[str]]:
         """The numbers of components, and the types from the fewest parameters to the most."""
         types = [name for name in COVARIANCE_TYPES if any(name == key[1] for key in self._rows)]
-        types.sort(key=lambda name: describe(name, k=2, d=10).n_parameters)
+        types.sort(key=lambda name: describe(name, k=3, d=100).n_parameters)
         return sorted({k for k, _ in self._rows}), types
 
     def _heading(self) -> str:
@@ -103,10 +105,14 @@ class Selection:
             return self._number(row) + mark
 
         counts, types = self._shape()
-        lines = [["k", *(f"{name} " for name in types)]]
-        lines += [[str(k), *(cell(self._rows[k, name]) for name in types)] for k in counts]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        grid = ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]
+        grid = []
+        for first in range(0, len(types), _ACROSS):
+            some = types[first : first + _ACROSS]
+            lines = [["k", *(f"{name} " for name in some)]]
+            lines += [[str(k), *(cell(self._rows[k, name]) for name in some)] for k in counts]
+            widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+            grid += [""] * (first > 0)
+            grid += ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]
         return "\n".join([self._heading(), *grid, self._key("*", "!")])
 
     def _repr_html_(self) -> str:

@@ -16,7 +16,7 @@ from sklearn.utils._param_validation import InvalidParameterError
 from bellmix._capi import Handle, Progress, lib
 from bellmix._capi import select as capi
 from bellmix._capi.computation import Listener
-from bellmix._capi.forms import COVARIANCE_TYPES, LAYOUTS
+from bellmix._capi.forms import COVARIANCE_TYPES, FORMS, LAYOUTS
 from bellmix._capi.mixture import STARTS, Parameters
 from bellmix._capi.select import CRITERIA, MAX_COUNTS
 from bellmix._estimators.gaussian import GaussianMixture
@@ -55,7 +55,8 @@ def select(
     ----------
     X : array-like of shape (n_samples, n_features)
     n_components : int or iterable of int, default=range(1, 10)
-    covariance_types : str or iterable of str, default=all four
+    covariance_types : str or iterable of str, default=("full", "diag", "tied", "spherical")
+        "all" tries mclust's 14 forms.
     criterion : {"bic", "aic", "icl"}, default="bic"
         Lower is better. ICL is BIC with a penalty for components that overlap.
     sample_weight : array-like of shape (n_samples,), optional
@@ -138,11 +139,12 @@ def _options(
         raise InvalidParameterError(f"n_components must hold from 1 to {MAX_COUNTS} numbers.")
     types = [covariance_types] if isinstance(covariance_types, str) else list(covariance_types)
     if not types:
-        raise InvalidParameterError(f"covariance_types must be some of {list(COVARIANCE_TYPES)}.")
+        raise InvalidParameterError(f"covariance_types must be some of {list(FORMS)}.")
+    check_choices(types, "covariance_types", [*FORMS, "all"])
     return capi.SelectOptions(
         n_components=(c_size_t * len(counts))(*counts),
         n_counts=len(counts),
-        covariances=check_choices(types, "covariance_types", COVARIANCE_TYPES),
+        covariances=sum({1 << FORMS[name] for name in (FORMS if "all" in types else types)}),
         criterion=check_choice(criterion, "criterion", CRITERIA),
         start=STARTS.index(template.init_params),
         restarts=template.n_init,
@@ -182,10 +184,11 @@ def _mixture(
     if not candidate.model:
         return None
     lib.bmx_model_parameters(candidate.model, view := Parameters())
+    view.covariance = candidate.covariance
     model = Model.create(view)
     mixture = GaussianMixture(**template.get_params())
     mixture.n_components = model.n_components
-    mixture.covariance_type = COVARIANCE_TYPES[candidate.covariance]
+    mixture.covariance_type = model.covariance_type
     conditions = bytes(candidate.conditions[: model.n_components])
     report = Report(candidate.converged, candidate.lower_bound, [], 1, total_weight, {}, conditions)
     mixture._record(model, report)

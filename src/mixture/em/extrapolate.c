@@ -31,6 +31,16 @@ static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, 
     return count || bmx_respects_floors(m_step->reg, out, j);
 }
 
+/* A straight line through covariances of one form need not stay in it. */
+static bool return_to_form(const bmx_m_step *m_step, const bmx_model *latest, double *scratch,
+                           bmx_model *out)
+{
+    bool ok = bmx_constrain(out, (bmx_constraining){out->weights, latest, true, 1}, scratch);
+    for (size_t j = 0; ok && j < out->k; j++)
+        ok = bmx_respects_floors(m_step->reg, out, j);
+    return ok;
+}
+
 void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t count,
                      bmx_model *const *earlier, const double *steps, double *scratch,
                      bmx_model *out)
@@ -50,10 +60,11 @@ void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t c
     const double total = bmx_weight_sum(out);
     for (size_t j = 0; moves_weights && j < k; j++)
         out->weights[j] /= total;
-    if (moves_covariances && out->form->constrain)
-        out->form->constrain(out);
     for (size_t j = 0; moves_covariances && j < bmx_n_covariances(out); j++)
         if (!factor(m_step, latest, j, scratch, out))
+            bmx_covariance_copy(latest, j, out);
+    if (moves_covariances && out->form->constrain && !return_to_form(m_step, latest, scratch, out))
+        for (size_t j = 0; j < k; j++)
             bmx_covariance_copy(latest, j, out);
     bmx_model_derive(out);
 }

@@ -61,6 +61,11 @@ bmx_status bmx_adapt(const bmx_model *model, const bmx_rows *rows, const bmx_ada
         status = bmx_import(&o, sizeof o, options, "bmx_adapt_options");
     if (status == BMX_OK)
         status = check_options(&o);
+    if (status == BMX_OK && o.update & BMX_ADAPT_COVARIANCES && model->form->constrain)
+        status = bmx_fail(BMX_ERR_ARGUMENT,
+                          "%s covariances cannot be adapted, which would take them out of their "
+                          "form: adapt the weights and means, or a %s model",
+                          model->form->name, bmx_form_name(model->covariance));
     if (status == BMX_OK)
         status = bmx_job_open_summing(&job);
     if (status == BMX_OK)

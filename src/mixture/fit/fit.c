@@ -73,6 +73,7 @@ static bmx_status solve(bmx_restarts *r)
     if (status == BMX_OK)
         status = bmx_find_limits(&p->job, bmx_is_matrix(layout), o->reg_covar, &r->limits);
     r->m_step = bmx_max_likelihood(bmx_limits_reg(&r->limits, layout), o->freeze);
+    r->m_step.rough = p->accelerates;
     if (status == BMX_OK && estimator)
         status = estimator->open(p, &r->columns, &r->limits, &r->m_step, &state);
     if (status == BMX_OK)
@@ -133,6 +134,11 @@ static bmx_status check_options(bmx_problem *p)
         return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_algorithm", (int)o->algorithm);
     if (!(o->tol >= 0) && o->tol != BMX_TOL_AUTO)
         return bmx_fail(BMX_ERR_ARGUMENT, "tol is %g; it must not be negative", o->tol);
+    if (o->prior && o->covariance >= BMX_N_LAYOUTS)
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "a fit with a prior cannot have %s covariance: take full, diag, tied or "
+                        "spherical",
+                        bmx_form_name(o->covariance));
     if (o->init && (p->init.covariance != bmx_find_form(o->covariance)->layout ||
                     p->init.n_components != o->n_components || p->init.n_columns != d))
         return bmx_fail(BMX_ERR_ARGUMENT,

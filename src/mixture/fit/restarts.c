@@ -207,8 +207,6 @@ static bmx_status run_restart(bmx_restarts *r, size_t restart)
     const bool is_new = !r->current.model;
     size_t spent = 0;
     double remaining = 0;
-    if (!is_new) /* a checkpoint holds only its layout */
-        r->current.model->form = bmx_find_form(p->options.covariance);
     bmx_status status = r->current.model ? bmx_em_open(&em, &p->job, &r->m_step, r->current.model)
                                          : start(r, restart, &em, &spent);
     if (status == BMX_OK && is_new)

@@ -99,24 +99,31 @@ static bool is_flat(const widths *w, size_t j, size_t a)
     return is_constant(w, j, a) || w->pivots[i] <= 1.001 * least;
 }
 
-/* The rows that covariance j rests on. A tied one loses a row for each further mean. */
+/* The rows that covariance j rests on. A shared one loses a row for each further mean. */
 static double rows_of(const widths *w, size_t j)
 {
     const bmx_model *m = w->model;
-    return m->covariance == BMX_TIED ? w->limits->n_rows - (double)(m->k - 1)
-                                     : w->limits->n_rows * m->weights[j];
+    return bmx_shares_covariance(m->form) ? w->limits->n_rows - (double)(m->k - 1)
+                                          : w->limits->n_rows * m->weights[j];
+}
+
+/* For what those rows alone determine: a matrix, or only variances or a volume. */
+static double least_rows(const widths *w)
+{
+    const bmx_form_entry *form = w->model->form;
+    return w->limits->rows_needed[form->layout == BMX_TIED || bmx_has_own_matrices(form)];
 }
 
 static double rows_needed(const widths *w)
 {
-    return w->limits->rows_needed[w->matrix] - 0.5;
+    return least_rows(w) - 0.5;
 }
 
 /* A search finds a handful of rows that lie almost in a plane by chance. Up to about twice the
  * rows needed, their likelihood outweighs BIC's penalty. */
 static double rows_to_spare(const widths *w)
 {
-    return 2 * w->limits->rows_needed[w->matrix] + 0.5;
+    return 2 * least_rows(w) + 0.5;
 }
 
 /* The geometric mean over the components of at least `rows` that vary in the column, or else 0. */
@@ -146,7 +153,9 @@ static void find_usual(const widths *w)
 
 static bool has_few_rows(const widths *w, size_t j)
 {
-    if (rows_of(w, j) < rows_needed(w))
+    const double pooled = w->limits->n_rows - (double)(w->model->k - 1);
+    if (rows_of(w, j) < rows_needed(w) ||
+        (w->model->form->constrain && pooled < w->limits->rows_needed[w->matrix] - 0.5))
         return true;
     for (size_t a = 0; rows_of(w, j) < rows_to_spare(w) && w->model->k > 1 && a < w->model->d; a++)
         if (w->limits->whole[w->matrix][a] > 0 &&
@@ -161,17 +170,19 @@ static double gross_distance(size_t d)
     return 100 + 10 * (double)d;
 }
 
-/* A tied component needs no rows for a covariance of its own, but one row is not a cluster. It may
+/* A component that shares its covariance needs no rows for it, but one row is not a cluster. It may
  * stand for a gross outlier, which would otherwise spoil every fit. */
 static bool is_lone_row(const widths *w, size_t j)
 {
     const bmx_model *m = w->model;
+    const size_t step = bmx_diagonal_step(m->covariance, m->d);
     for (size_t i = 0; w->limits->n_rows * m->weights[j] < 1.5 && i < m->k; i++) {
         double sum = 0;
         for (size_t a = 0; a < m->d; a++) {
             double z = 0;
-            for (size_t b = 0; b <= a; b++)
-                z += m->factors[a * m->d + b] * (m->means[i * m->d + b] - m->means[j * m->d + b]);
+            for (size_t b = w->matrix ? 0 : a; b <= a; b++)
+                z += m->factors[a * step - (a - b)] *
+                     (m->means[i * m->d + b] - m->means[j * m->d + b]);
             sum += z * z;
         }
         if (i != j && sum < gross_distance(m->d))
@@ -260,7 +271,7 @@ static void judge(const widths *w, uint8_t *conditions, bmx_verdict *v)
         bmx_cause cause = cause_of(w, own, &column);
         v->penalty += cause ? rows * widening(w, own, cause) : 0;
         v->aliasing += cause ? 0 : rows * aliasing(w, j, &v->aliased_column);
-        if (!cause && tied && is_lone_row(w, j))
+        if (!cause && bmx_shares_covariance(m->form) && is_lone_row(w, j))
             cause = BMX_CAUSE_FEW_ROWS;
         if (cause || conditions[j] & BMX_STARVED)
             v->penalty += gross_distance(m->d) / (cause > BMX_CAUSE_FEW_ROWS ? 10 : 2);

@@ -40,6 +40,14 @@ static double inflation(const bmx_model *m, size_t j)
     return (double)m->d * m->condition_numbers[j] * m->condition_numbers[j];
 }
 
+bool bmx_is_singular(bmx_reg reg, double n_rows, const bmx_model *m, size_t j)
+{
+    /* An eigenvalue of the correlations below this could be the rounding of the sums. */
+    const double noise =
+        fmax(DBL_EPSILON * (4 + sqrt(n_rows) / 3) * sqrt((double)m->d / 2), reg.least_eigenvalue);
+    return bmx_is_matrix(m->covariance) && inflation(m, j) * noise > 1;
+}
+
 /* Factors covariance j with each pivot at least its floor and `fraction` of its column's variance,
  * and leaves in [d] `raised` what that added to the diagonal. */
 static bool raise_pivots(bmx_reg reg, double fraction, bmx_model *m, size_t j, double *raised,
@@ -100,16 +108,13 @@ bool bmx_factor_floored(bmx_reg reg, const bmx_model *old, double n_rows, bmx_mo
             covariance[a] = fmax(covariance[a], bmx_floor_of(reg, m, j, a));
         return bmx_covariance_factor(m, j, scratch);
     }
-    /* An eigenvalue of the correlations below this could be the rounding of the sums. */
-    const double noise =
-        fmax(DBL_EPSILON * (4 + sqrt(n_rows) / 3) * sqrt((double)d / 2), reg.least_eigenvalue);
     double *raised = scratch, *variances = scratch + d, *matrix = scratch + 2 * d,
            fraction = SINGULAR_FLOOR;
     for (size_t a = 0; a < d; a++)
         variances[a] = covariance[a * (d + 1)];
     bool ok = raise_pivots(reg, 0, m, j, raised, matrix);
     /* High pivots do not rule out a low eigenvalue, so this may take several tries. */
-    for (; !ok || inflation(m, j) * noise > 1; fraction *= 100) {
+    for (; !ok || bmx_is_singular(reg, n_rows, m, j); fraction *= 100) {
         if (fraction > 2)
             return false;
         restore(covariance, d, variances);

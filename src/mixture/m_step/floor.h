@@ -34,6 +34,9 @@ double bmx_floor_of(bmx_reg reg, const bmx_model *model, size_t j, size_t a);
 /* Whether factored covariance j is on its floors or above them. */
 bool bmx_respects_floors(bmx_reg reg, const bmx_model *model, size_t j);
 
+/* Whether factored covariance j, of about `n_rows` rows, is singular to working precision. */
+bool bmx_is_singular(bmx_reg reg, double n_rows, const bmx_model *model, size_t j);
+
 /* Raises covariance j, the scatter of about `n_rows` rows, to its floors, and factors it. Sets
  * `singular` if it was that to working precision. If raising leaves it less likely than in `old`,
  * which may be null, that one is kept, so that EM's likelihood never falls. False if it is not

@@ -35,6 +35,7 @@ struct bmx_m_step {
     /* Null, or how much of a change in the objective rounding could explain. */
     double (*noise)(const bmx_job *job, const bmx_model *model);
     bool totals; /* the objective is of all the rows together, and not a mean */
+    bool rough;  /* a constraint that iterates may stop early, and go on at the next step */
     bmx_reg reg;
     unsigned freeze;
     bmx_pseudo_counts pseudo_counts;

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
+#include "mixture/m_step/constrained.h"
 #include "mixture/model/covariance.h"
 
 typedef struct {
@@ -119,11 +120,11 @@ static bool factor_covariance(const update *u, size_t j, double *scratch)
     return ok;
 }
 
-/* A visit to every component, which estimates, or factors, or does both. */
+/* A visit to every component, which estimates it, and factors it unless a constraint is to come. */
 typedef struct {
     const update *update;
     const bmx_compute *compute;
-    bool estimates, factors;
+    bool factors;
     double *scratch;
     size_t room;       /* for each thread */
     bmx_status status; /* thread 0's */
@@ -138,16 +139,14 @@ static bool fails_to_update(void *context, size_t j, size_t thread)
     double *scratch = s->scratch + s->room * thread;
     if (atomic_load_explicit(&s->cancelled, memory_order_relaxed))
         return false;
-    if (s->estimates)
-        update_mean(u, j);
+    update_mean(u, j);
     if (j >= bmx_n_covariances(u->old))
         return false;
-    if (s->estimates && keeps_covariance(u, j)) {
+    if (keeps_covariance(u, j)) {
         bmx_covariance_copy(u->old, j, u->next);
         return false;
     }
-    if (s->estimates)
-        estimate_covariance(u, j, scratch);
+    estimate_covariance(u, j, scratch);
     const bool failed = s->factors && !factor_covariance(u, j, scratch);
     /* Large factorisations can take seconds in all. */
     if (thread == 0 && bmx_is_matrix(u->old->covariance) && u->old->d >= 32) {
@@ -181,17 +180,12 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
         u.conditions[j] = u.sums->counts[j] < 0.5 * bmx_row_unit(step->stats) ? BMX_STARVED : 0;
     update_weights(&u);
     const bool constrained = model->form->constrain && !(u.freeze & BMX_FREEZE_COVARIANCES);
-    sweep all = {&u, step->compute, true, !constrained, .scratch = scratch, .room = room};
+    sweep all = {&u, step->compute, !constrained, .scratch = scratch, .room = room};
     size_t failed = bmx_visit_all(threads, k, fails_to_update, &all);
-    if (constrained && all.status == BMX_OK) {
-        model->form->constrain(u.next);
-        all.estimates = false;
-        all.factors = true;
-        failed = bmx_visit_all(threads, k, fails_to_update, &all);
-    }
     free(scratch);
-    if (all.status != BMX_OK)
-        return all.status;
+    BMX_TRY(all.status);
+    if (constrained)
+        BMX_TRY(bmx_estimate_constrained(self, step, &failed));
     if (failed != SIZE_MAX)
         return bmx_fail(
             BMX_ERR_NOT_POSITIVE_DEFINITE,

@@ -84,6 +84,41 @@ bool bmx_covariance_factor(bmx_model *model, size_t j, double *scratch)
     return bmx_covariance_measure(model, j);
 }
 
+static double trace_of(const bmx_model *model, size_t j)
+{
+    const size_t step = bmx_diagonal_step(model->covariance, model->d);
+    double sum = 0;
+    for (size_t a = 0; a < model->d; a++)
+        sum += model->covariances[offset(model, j) + a * step];
+    return sum;
+}
+
+bool bmx_constrain(bmx_model *model, bmx_constraining how, double *scratch)
+{
+    const size_t k = model->k;
+    double *weights = scratch, *volumes = scratch + k, total = 0;
+    for (size_t j = 0; j < k; j++)
+        total += how.counts[j];
+    for (size_t j = 0; j < k; j++) {
+        weights[j] = how.counts[j] / total;
+        volumes[j] = how.previous ? trace_of(how.previous, j) : 1;
+    }
+    const bmx_scatters scatters = {.k = k,
+                                   .d = model->d,
+                                   .size = span(model),
+                                   .values = model->covariances,
+                                   .weights = weights,
+                                   .previous = how.previous ? how.previous->covariances : NULL,
+                                   .volumes = volumes,
+                                   .rough = how.rough,
+                                   .threads = how.threads,
+                                   .scratch = volumes + k};
+    bool ok = model->form->constrain(&scatters);
+    for (size_t j = 0; ok && j < k; j++)
+        ok = bmx_covariance_factor(model, j, scratch);
+    return ok;
+}
+
 void bmx_covariance_copy(const bmx_model *from, size_t j, bmx_model *to)
 {
     const size_t at = offset(from, j), size = span(from) * sizeof(double);

@@ -33,10 +33,24 @@ static inline double bmx_pivot(const bmx_model *model, size_t j, size_t a)
     return 1 / (factor * factor);
 }
 
-/* How many values of scratch a factorisation needs. */
+typedef struct {
+    const double *counts;      /* [k] of the rows behind each scatter, to any common factor */
+    const bmx_model *previous; /* null, or a model of the same shape; the rest as in bmx_scatters */
+    bool rough;
+    int threads;
+} bmx_constraining;
+
+/* Takes the covariances of a constrained model as scatters, replaces them by the likeliest that its
+ * form allows, and factors those. False if they are too singular. */
+bool bmx_constrain(bmx_model *model, bmx_constraining how, double *scratch);
+
+/* How many values of scratch a factorisation or a constraint needs. */
 static inline size_t bmx_covariance_scratch(const bmx_model *model)
 {
-    return bmx_is_matrix(model->covariance) ? model->d * model->d : 0;
+    const size_t k = model->k, size = bmx_covariance_count(model->covariance, 1, model->d);
+    return model->form->constrain             ? 2 * k + bmx_constraint_scratch(k, model->d, size)
+           : bmx_is_matrix(model->covariance) ? size
+                                              : 0;
 }
 
 #endif

@@ -1,16 +1,28 @@
 #include "mixture/model/forms.h"
 
+#include <strings.h>
+
 #include "backend/backend.h"
 #include "bellmix/stats.h"
 #include "core/error.h"
 #include "core/sized.h"
 
-/* A form's number is its place here. */
+/* Model files hold these numbers. */
 static const bmx_form_entry FORMS[] = {
-    {.name = "full", .layout = BMX_FULL},
-    {.name = "diag", .layout = BMX_DIAG},
-    {.name = "tied", .layout = BMX_TIED},
-    {.name = "spherical", .layout = BMX_SPHERICAL},
+    [BMX_FULL] = {"full", "VVV", BMX_FULL, NULL},
+    [BMX_DIAG] = {"diag", "VVI", BMX_DIAG, NULL},
+    [BMX_TIED] = {"tied", "EEE", BMX_TIED, NULL},
+    [BMX_SPHERICAL] = {"spherical", "VII", BMX_SPHERICAL, NULL},
+    [BMX_EII] = {"EII", "EII", BMX_SPHERICAL, bmx_equal_covariances},
+    [BMX_EEI] = {"EEI", "EEI", BMX_DIAG, bmx_equal_covariances},
+    [BMX_VEI] = {"VEI", "VEI", BMX_DIAG, bmx_proportional_covariances},
+    [BMX_EVI] = {"EVI", "EVI", BMX_DIAG, bmx_equal_volumes},
+    [BMX_VEE] = {"VEE", "VEE", BMX_FULL, bmx_proportional_covariances},
+    [BMX_EVE] = {"EVE", "EVE", BMX_FULL, bmx_equal_axes_and_volumes},
+    [BMX_VVE] = {"VVE", "VVE", BMX_FULL, bmx_equal_axes},
+    [BMX_EEV] = {"EEV", "EEV", BMX_FULL, bmx_equal_eigenvalues},
+    [BMX_VEV] = {"VEV", "VEV", BMX_FULL, bmx_proportional_eigenvalues},
+    [BMX_EVV] = {"EVV", "EVV", BMX_FULL, bmx_equal_volumes},
 };
 
 size_t bmx_form_count(void)
@@ -31,6 +43,26 @@ const char *bmx_form_name(bmx_form form)
     return FORMS[form].name;
 }
 
+bmx_status bmx_form_named(const char *name, bmx_form *form)
+{
+    BMX_REQUIRE(name && form, "name and form");
+    for (bmx_form each = 0; each < bmx_form_count(); each++) {
+        if (strcasecmp(name, FORMS[each].name) == 0 || strcasecmp(name, FORMS[each].code) == 0) {
+            *form = each;
+            return BMX_OK;
+        }
+    }
+    return bmx_fail(BMX_ERR_ARGUMENT,
+                    "\"%.40s\" is not full, diag, tied or spherical, nor one of mclust's 14 "
+                    "names, such as VEV",
+                    name);
+}
+
+bmx_form bmx_form_number(const bmx_form_entry *form)
+{
+    return (bmx_form)(form - FORMS);
+}
+
 unsigned bmx_layouts_of(unsigned forms)
 {
     unsigned layouts = 0;
@@ -39,19 +71,24 @@ unsigned bmx_layouts_of(unsigned forms)
     return layouts;
 }
 
+/* How many volumes, shapes or orientations k components have, by that letter of the code. */
+static size_t copies(char letter, size_t k)
+{
+    return letter == 'V' ? k : letter == 'E';
+}
+
 static bmx_form_info describe(const bmx_form_entry *form, size_t k, size_t d)
 {
-    const size_t triangle = d * (d + 1) / 2;
-    const bmx_form_info layouts[] = {
-        [BMX_FULL] = {.n_axes = 3, .shape = {k, d, d}, .n_parameters = k * triangle},
-        [BMX_DIAG] = {.n_axes = 2, .shape = {k, d, 1}, .n_parameters = k * d},
-        [BMX_TIED] = {.n_axes = 2, .shape = {d, d, 1}, .n_parameters = triangle},
-        [BMX_SPHERICAL] = {.n_axes = 1, .shape = {k, 1, 1}, .n_parameters = k}};
+    const bmx_form_info layouts[] = {[BMX_FULL] = {.n_axes = 3, .shape = {k, d, d}},
+                                     [BMX_DIAG] = {.n_axes = 2, .shape = {k, d, 1}},
+                                     [BMX_TIED] = {.n_axes = 2, .shape = {d, d, 1}},
+                                     [BMX_SPHERICAL] = {.n_axes = 1, .shape = {k, 1, 1}}};
     bmx_form_info info = layouts[form->layout];
     info.name = form->name;
+    info.code = form->code;
     info.layout = form->layout;
-    if (form->n_parameters)
-        info.n_parameters = form->n_parameters(k, d);
+    info.n_parameters = copies(form->code[0], k) + copies(form->code[1], k) * (d - 1) +
+                        copies(form->code[2], k) * (d * (d - 1) / 2);
     return info;
 }
 
@@ -93,4 +130,11 @@ bmx_status bmx_check_shape(bmx_form form, size_t k, size_t d)
                         "%zu columns are too many for %s covariance: the limit is %zu", d,
                         entry->name, limit);
     return BMX_OK;
+}
+
+bmx_status bmx_check_layout(bmx_covariance layout, size_t k, size_t d)
+{
+    if ((unsigned)layout >= BMX_N_LAYOUTS)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a layout of covariances", (int)layout);
+    return bmx_check_shape(layout, k, d);
 }

@@ -3,21 +3,35 @@
 #define BMX_MIXTURE_FORMS_H
 
 #include "bellmix/model.h"
+#include "mixture/model/constraints.h"
 
-/* Without its two functions, a form is all that its layout can hold. */
+enum { BMX_N_LAYOUTS = BMX_SPHERICAL + 1 };
+
 typedef struct {
     const char *name;
+    const char *code; /* as in bmx_form_info */
     bmx_covariance layout;
-    size_t (*n_parameters)(size_t k, size_t d);
-    /* The model arrives with its weights, and with each scatter matrix over its count as the
-     * covariance. Replaces those, before they are factored, by the likeliest that are allowed. */
-    void (*constrain)(bmx_model *model);
+    bmx_constraint *constrain; /* null if the form is all that its layout can hold */
 } bmx_form_entry;
+
+/* Whether all the components have one covariance. */
+static inline bool bmx_shares_covariance(const bmx_form_entry *form)
+{
+    return form->code[0] != 'V' && form->code[1] != 'V' && form->code[2] != 'V';
+}
+
+/* Whether each component's own rows must determine more of a matrix than its volume. */
+static inline bool bmx_has_own_matrices(const bmx_form_entry *form)
+{
+    return form->layout == BMX_FULL && (form->code[1] == 'V' || form->code[2] == 'V');
+}
 
 /* Null, with a message, if there is no such form. */
 const bmx_form_entry *bmx_find_form(bmx_form form);
 
 const char *bmx_form_name(bmx_form form);
+
+bmx_form bmx_form_number(const bmx_form_entry *form);
 
 /* The bit 1 << layout for each form whose own bit is set. */
 unsigned bmx_layouts_of(unsigned forms);
@@ -27,5 +41,8 @@ size_t bmx_count_parameters(const bmx_form_entry *form, size_t k, size_t d, unsi
 
 /* Refuses an unknown form, and sizes that are 0 or past the limits. */
 bmx_status bmx_check_shape(bmx_form form, size_t k, size_t d);
+
+/* The same where only a layout will do. */
+bmx_status bmx_check_layout(bmx_covariance layout, size_t k, size_t d);
 
 #endif

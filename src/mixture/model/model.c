@@ -113,9 +113,11 @@ bool bmx_model_complete(bmx_model *model, double *scratch)
     const double total = bmx_weight_sum(model);
     for (size_t j = 0; j < model->k; j++)
         model->weights[j] /= total;
-    if (model->form->constrain)
-        model->form->constrain(model);
-    for (size_t j = 0; j < bmx_n_covariances(model); j++)
+    const bool constrained = model->form->constrain;
+    if (constrained &&
+        !bmx_constrain(model, (bmx_constraining){model->weights, NULL, true, 1}, scratch))
+        return false;
+    for (size_t j = 0; !constrained && j < bmx_n_covariances(model); j++)
         if (!bmx_covariance_factor(model, j, scratch))
             return false;
     bmx_model_derive(model);
@@ -252,6 +254,11 @@ bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *paramete
                                  .unnormalized =
                                      fabs(bmx_weight_sum(model) - 1) > WEIGHT_SUM_SLACK};
     return bmx_export(parameters, &view, sizeof view, "bmx_parameters");
+}
+
+bmx_form bmx_model_form(const bmx_model *model)
+{
+    return model ? bmx_form_number(model->form) : BMX_FULL;
 }
 
 size_t bmx_model_n_parameters(const bmx_model *model)

@@ -15,11 +15,12 @@ static int compare_cells(const void *first, const void *second)
 /* The first form that gives the same models as this one. */
 static bmx_form family_of(const bmx_cell *cell, size_t d)
 {
-    if (bmx_find_form(cell->form)->constrain)
-        return cell->form;
-    if (cell->form == BMX_TIED)
-        return cell->k == 1 ? BMX_FULL : BMX_TIED;
-    return d == 1 ? BMX_FULL : cell->form;
+    const bmx_form_entry *form = bmx_find_form(cell->form);
+    if (d == 1)
+        return cell->k > 1 && form->code[0] == 'E' ? BMX_TIED : BMX_FULL;
+    if (cell->k == 1)
+        return bmx_is_matrix(form->layout) ? BMX_FULL : form->layout;
+    return cell->form;
 }
 
 static bmx_status add_row(bmx_grid *grid, bmx_cell count, unsigned forms, size_t d)

@@ -12,6 +12,7 @@ struct bmx_cell {
     bmx_form form;
     bool wanted;       /* otherwise it is only there to give starts to its neighbours */
     bool skipped;      /* it is not fitted */
+    bool follows;      /* it is far from winning, and lives mostly on other forms' fits */
     bmx_cell *twin;    /* an earlier cell of the same models under another name, or null */
     bmx_trial best;    /* without a model if it is skipped or has a twin */
     bmx_trial next;    /* what beat it in the round under way */

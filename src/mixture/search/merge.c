@@ -60,7 +60,7 @@ static bmx_status add_merged(bmx_starts *s, const bmx_model *from, bmx_move move
 bmx_status bmx_start_by_merging(bmx_starts *s, const bmx_model *from, size_t most)
 {
     const size_t k = from->k;
-    const double needed = 2 * s->limits->rows_needed[from->covariance == BMX_FULL];
+    const double needed = 2 * s->limits->rows_needed[bmx_has_own_matrices(from->form)];
     bmx_model *one = NULL;
     bmx_move *moves = bmx_alloc(k, sizeof *moves);
     double *scratch = bmx_alloc(bmx_covariance_scratch(from) + from->d, sizeof *scratch);

@@ -18,6 +18,7 @@ enum {
     LARGEST_SAMPLE = 8192,
     MAX_ROUNDS = 60,
     OPEN_ROUNDS = 5, /* after these, only a selection's leaders go on */
+    FOLLOWERS_ROUNDS = 3,
     LEADERS = 8,
     RESCUE_ROUNDS = 3,
     DESPERATE_ROUNDS = 12,
@@ -26,7 +27,7 @@ enum {
 };
 
 /* How many starts of each sort a cell gets in a round, and how many cuts a split tries. */
-enum { FRESH = 3, SPLITS = 1, MERGES = 2, RESEATS = 2, CUTS = 5, CUTS_OF_PAIRS = 4 };
+enum { FRESH = 3, SPLITS = 1, MERGES = 2, RESEATS = 2, RECASTS = 3, CUTS = 5, CUTS_OF_PAIRS = 4 };
 
 /* A cell may spend this many multiply-adds, which is some tens of milliseconds, and one pass
  * over all the rows besides. If that is too few passes over the sample, it gets fewer starts, or
@@ -67,11 +68,16 @@ static bool is_lone(const bmx_search *s, const bmx_cell *cell)
     return !s->plan.selects && allowance(s, cell) < FEWEST_PASSES;
 }
 
+static bool is_thorough(const bmx_search *s, const bmx_cell *cell)
+{
+    return s->plan.selects && !cell->follows;
+}
+
 /* How many starts of one sort a cell gets, of the `usual` number. */
 static size_t ration(const bmx_search *s, const bmx_cell *cell, double usual)
 {
     return (size_t)fmax(
-        1, fmin(usual * (s->plan.selects ? 3 : 1), usual * allowance(s, cell) / AMPLE_PASSES));
+        1, fmin(usual * (is_thorough(s, cell) ? 3 : 1), usual * allowance(s, cell) / AMPLE_PASSES));
 }
 
 bmx_race_rules bmx_search_rules(const bmx_search *s, const bmx_cell *cell, const bmx_job *job)
@@ -91,12 +97,14 @@ bmx_race_rules bmx_search_rules(const bmx_search *s, const bmx_cell *cell, const
         .margin = fmax(nats, FLOAT32_NOISE * s->limits->n_rows),
         .scrutiny =
             cell->wanted ? bmx_negligible_nats(p, s->n_rows) / (s->plan.selects ? 10 : 1) : 0,
-        .scrutinises_all = s->plan.selects && cell->cost < CHEAP_PASS / 10,
+        .scrutinises_all = is_thorough(s, cell) && cell->cost < CHEAP_PASS / 10,
         .strict = s->plan.selects,
         .heat = HEAT,
         .hope = s->round == 0 ? FRESH_HOPE : BMX_USUAL_HOPE,
-        .finalists =
-            s->plan.selects || (s->round == 0 && allowance(s, cell) > AMPLE_PASSES) ? 2 : 1};
+        .finalists = !cell->follows && (s->plan.selects ||
+                                        (s->round == 0 && allowance(s, cell) > AMPLE_PASSES))
+                         ? 2
+                         : 1};
 }
 
 static bool has_news(const bmx_cell *cell)
@@ -147,6 +155,23 @@ static bmx_status start_from_itself(const bmx_search *s, bmx_cell *cell,
     return status;
 }
 
+static double bic_of(const bmx_search *s, const bmx_cell *cell)
+{
+    return cell->wanted && cell->best.model && !cell->best.verdict.count
+               ? bmx_bic(cell->best.model, cell->best.score, s->limits->n_rows)
+               : INFINITY;
+}
+
+/* Of the other forms' new fits in its row of the grid, a cell takes the few of lowest BIC. */
+static bool is_worth_recasting(const bmx_search *s, const bmx_cell *row, const bmx_cell *cell,
+                               const bmx_cell *other)
+{
+    size_t ahead = 0;
+    for (const bmx_cell *rival = row; rival < row + s->grid.n_forms; rival++)
+        ahead += rival != cell && has_news(rival) && bic_of(s, rival) < bic_of(s, other);
+    return other != cell && has_news(other) && ahead < RECASTS;
+}
+
 static bmx_status start_from_neighbours(const bmx_search *s, bmx_cell *cell,
                                         const bmx_race_rules *rules, bmx_starts *starts)
 {
@@ -156,15 +181,15 @@ static bmx_status start_from_neighbours(const bmx_search *s, bmx_cell *cell,
                    *above = bmx_neighbour(&s->grid, cell, 1);
     const bmx_cell *row = cell - (size_t)(cell - s->grid.cells) % s->grid.n_forms;
     bmx_status status = BMX_OK;
-    if (has_news(below))
+    if (has_news(below) && (!cell->follows || s->round == 1))
         status = split(s, cell, rules, below->best.model, false, starts);
-    if (status == BMX_OK && cell->wanted && cell->rise != 0)
+    if (status == BMX_OK && cell->wanted && cell->rise != 0 && !cell->follows)
         status = split(s, cell, rules, cell->best.model, true, starts);
     if (status == BMX_OK && has_news(above) && (cell->wanted || above->wanted) && cell->k > 1)
         status = bmx_start_by_merging(starts, above->best.model, ration(s, cell, MERGES));
     for (const bmx_cell *other = row; cell->wanted && other < row + s->grid.n_forms; other++) {
         bmx_model *model = NULL;
-        if (status == BMX_OK && other != cell && has_news(other))
+        if (status == BMX_OK && is_worth_recasting(s, row, cell, other))
             status = bmx_recast(other->best.model, starts->form, cell->k, NULL, &model);
         if (status == BMX_OK)
             status = bmx_starts_add(starts, model);
@@ -242,13 +267,6 @@ bmx_status bmx_search_round(bmx_search *s, const bmx_workers *workers, size_t co
     return status;
 }
 
-static double bic_of(const bmx_search *s, const bmx_cell *cell)
-{
-    return cell->wanted && cell->best.model && !cell->best.verdict.count
-               ? bmx_bic(cell->best.model, cell->best.score, s->limits->n_rows)
-               : INFINITY;
-}
-
 /* Whether few cells have a lower BIC. */
 static bool is_leading(const bmx_search *s, const bmx_cell *cell)
 {
@@ -256,6 +274,15 @@ static bool is_leading(const bmx_search *s, const bmx_cell *cell)
     for (size_t i = 0; cell && i < s->grid.n_cells && ahead < LEADERS; i++)
         ahead += bic_of(s, s->grid.cells + i) < bic_of(s, cell);
     return cell && ahead < LEADERS;
+}
+
+/* Among many forms, those of one k mostly find the same groups, so only the leaders search hard,
+ * and full covariance, which can find any. With one column, all are twins of two. */
+static void choose_followers(bmx_search *s)
+{
+    const bool many = s->grid.n_forms > BMX_N_LAYOUTS && s->limits->d > 1;
+    for (bmx_cell *cell = s->grid.cells; cell < s->grid.cells + s->grid.n_cells; cell++)
+        cell->follows = many && cell->form != BMX_FULL && (s->round == 0 || !is_leading(s, cell));
 }
 
 static bool is_due(const bmx_search *s, const bmx_cell *cell)
@@ -272,8 +299,8 @@ static bool is_due(const bmx_search *s, const bmx_cell *cell)
                    *above = bmx_neighbour(&s->grid, cell, 1);
     if (cell->k == 1)
         return false;
-    if (s->round >= OPEN_ROUNDS && cell->wanted && !cell->best.verdict.count &&
-        !is_leading(s, cell))
+    if (s->round >= (cell->follows ? FOLLOWERS_ROUNDS : OPEN_ROUNDS) && cell->wanted &&
+        !cell->best.verdict.count && !is_leading(s, cell))
         return false;
     const bmx_cell *row = cell - (size_t)(cell - s->grid.cells) % s->grid.n_forms;
     bool news = (cell->wanted && cell->rise != 0) || has_news(below) || has_news(above);
@@ -287,6 +314,7 @@ static bmx_status run_rounds(bmx_search *s, const bmx_workers *workers, double u
     bmx_status status = BMX_OK;
     for (size_t count = 1; status == BMX_OK && count && s->round < MAX_ROUNDS;) {
         count = 0;
+        choose_followers(s);
         for (size_t i = s->grid.n_cells; i-- > 0;)
             if (is_due(s, s->grid.cells + i))
                 s->due[count++] = s->grid.cells + i;
@@ -299,9 +327,11 @@ static bmx_status run_rounds(bmx_search *s, const bmx_workers *workers, double u
 /* Whether there are enough rows for every component's covariance. */
 static bool can_be_sound(const bmx_limits *limits, const bmx_cell *cell)
 {
-    const bmx_covariance layout = bmx_find_form(cell->form)->layout;
-    const double needed = limits->rows_needed[bmx_is_matrix(layout)] - 0.5, k = (double)cell->k;
-    return layout == BMX_TIED ? limits->n_rows - (k - 1) >= needed : limits->n_rows >= k * needed;
+    const bmx_form_entry *form = bmx_find_form(cell->form);
+    const double k = (double)cell->k, pooled = limits->n_rows - (k - 1);
+    return pooled >= limits->rows_needed[bmx_is_matrix(form->layout)] - 0.5 &&
+           (bmx_shares_covariance(form) ||
+            limits->n_rows >= k * (limits->rows_needed[bmx_has_own_matrices(form)] - 0.5));
 }
 
 /* As many rows as are cheap, and enough for the largest model's covariances. */

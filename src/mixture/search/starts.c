@@ -55,10 +55,12 @@ static bmx_status add_grouping(bmx_starts *s, const bmx_job *job, size_t k, bmx_
         floors[a] = fmax(floors[a], 1e-12 * variance / unit);
     }
     const bmx_m_step m_step = bmx_max_likelihood((bmx_reg){.floors = floors}, 0);
+    /* A constraint holds in the columns' own units, so it waits for the recast. */
+    const bmx_form_entry *layout = bmx_find_form(s->form->layout);
     bmx_em em = {0};
     bmx_model *model = NULL;
-    bmx_status status = bmx_start_em(&em, job, &m_step, &columns,
-                                     &(bmx_start_plan){s->form, k, .seeding = seeding});
+    bmx_status status =
+        bmx_start_em(&em, job, &m_step, &columns, &(bmx_start_plan){layout, k, .seeding = seeding});
     if (status == BMX_OK)
         status = bmx_recast(em.model, s->form, s->k, raw ? NULL : s->sample, &model);
     bmx_em_close(&em);

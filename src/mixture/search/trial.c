@@ -33,8 +33,9 @@ bmx_status bmx_advance(bmx_track *track, size_t steps, bmx_trial *trial)
      */
     bmx_limits limits = *track->limits;
     limits.epsilon = job->rows.dtype == BMX_FLOAT32 ? FLT_EPSILON : limits.epsilon;
-    const bmx_m_step likelihood =
+    bmx_m_step likelihood =
         bmx_max_likelihood(bmx_limits_safe_reg(&limits, trial->model->covariance), 0);
+    likelihood.rough = true;
     const bmx_m_step *m_step = track->m_step ? track->m_step : &likelihood;
     bmx_stopping stopping = track->stopping;
     stopping.max_iter = bmx_min(stopping.max_iter, bmx_add(before, steps));

@@ -57,8 +57,8 @@ static bool starts_soundly(const void *bytes, size_t size, size_t least)
     const size_t k = bmx_max(head->k, 1);
     return head->question <= BMX_ASK_SUMS && head->dtype <= BMX_UINT8 &&
            (head->k > 0) == (head->question >= BMX_ASK_LIKELIHOOD) &&
-           bmx_check_shape((bmx_covariance)head->covariance, k, head->d) == BMX_OK &&
-           bmx_check_shape((bmx_covariance)head->sums_covariance, k, head->d) == BMX_OK;
+           bmx_check_layout((bmx_covariance)head->covariance, k, head->d) == BMX_OK &&
+           bmx_check_layout((bmx_covariance)head->sums_covariance, k, head->d) == BMX_OK;
 }
 
 static bmx_status refuse(const char *what)
