@@ -18,7 +18,8 @@
 
 enum {
     SMALLEST_BATCH = 2048,
-    CUT = 3, /* divides the number of batches */
+    MOST_STEPS = 96, /* in a sweep, which so may leave out most rows while batches are small */
+    CUT = 3,         /* divides the number of batches */
     PROBING_STEPS = 3,
 };
 
@@ -110,9 +111,9 @@ bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *
 
 typedef struct {
     bmx_em *em;
-    bmx_batches pieces; /* a batch is several, if it is too large to copy at once */
-    size_t n_batches;
-    double fullness; /* h of a component that has all the weight */
+    bmx_batches pieces;        /* a batch is several, if it is too large to copy at once */
+    size_t n_batches, n_steps; /* the first so many batches are taken */
+    double fullness;           /* h of a component that has all the weight */
     bmx_stats *running, *batch, *piece;
     bmx_model *previous;
     double *scratch;
@@ -132,7 +133,7 @@ static void close_sweeper(sweeper *s)
 /* h. With one for all, the components that have few rows in a batch would die of its noise. */
 static double step_of(const sweeper *s, double weight)
 {
-    return fmax(fmin(weight * s->fullness, LONGEST_STEP), 0.25 / (double)s->n_batches);
+    return fmax(fmin(weight * s->fullness, LONGEST_STEP), 0.25 / (double)s->n_steps);
 }
 
 static bmx_status sum_batch(sweeper *s, size_t index)
@@ -175,7 +176,7 @@ static bmx_status take_steps(sweeper *s)
     bmx_em *em = s->em;
     const double momentum = MOMENTUM * step_of(s, 1 / (double)em->model->k);
     bmx_recall_stats(em->model, em->job->total_weight, em->m_step->reg.added, s->running);
-    for (size_t i = 0; i < s->n_batches; i++) {
+    for (size_t i = 0; i < s->n_steps; i++) {
         if (i > 0) {
             bmx_extrapolate(em->m_step, em->model, 1, &s->previous, &momentum, s->scratch,
                             em->spare);
@@ -199,7 +200,7 @@ static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *sche
     const bmx_model *m = s->em->model;
     const bmx_job *job = s->pieces.job;
     const double n_batches = (double)s->n_batches,
-                 noise = step_of(s, 1 / (double)m->k) * n_batches / 2;
+                 noise = step_of(s, 1 / (double)m->k) * (double)s->n_steps / 2;
     const double little =
         fmax(LITTLE_OF_NOISE * noise, LITTLE_OF_P) * (double)bmx_model_n_parameters(m);
     const double rise =
@@ -218,14 +219,16 @@ bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t most_left, bmx_sche
     const size_t n_batches = bmx_min(schedule->n_batches, rows.job->rows.n_rows);
     const size_t n_pieces =
         bmx_round_up(bmx_ceil_div(rows.job->rows.n_rows, rows.most_rows), n_batches);
+    /* Sweeps that are compared must take the same rows. */
+    const uint64_t draw = n_batches > MOST_STEPS ? ~n_batches : schedule->n_made + 1;
     BMX_SCOPED(close_sweeper)
-    sweeper s = {em, .n_batches = n_batches,
+    sweeper s = {em, .n_batches = n_batches, bmx_min(n_batches, MOST_STEPS),
                  rows_of(rows.job) / (double)n_batches / rows_remembered(m),
                  .scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof(double))};
     if (!s.scratch)
         return bmx_fail_memory("the fit");
-    BMX_TRY(bmx_batches_open(&s.pieces, rows.job, n_pieces, n_pieces,
-                             key_of(rows, schedule->n_made + 1)));
+    BMX_TRY(bmx_batches_open(&s.pieces, rows.job, n_pieces, n_pieces / n_batches * s.n_steps,
+                             key_of(rows, draw)));
     BMX_TRY(bmx_stats_create(m, &s.running));
     BMX_TRY(bmx_stats_create(m, &s.batch));
     BMX_TRY(bmx_stats_create(m, &s.piece));
