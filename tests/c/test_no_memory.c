@@ -76,6 +76,35 @@ static void every_failure_is_reported(void **state)
     free(data);
 }
 
+static bmx_status fit_only(const bmx_rows *rows, const bmx_fit_options *options)
+{
+    bmx_model *model = NULL;
+    const bmx_status status =
+        bmx_fit(rows, options, &(bmx_compute){sizeof(bmx_compute), .n_threads = 1}, &model, NULL);
+    bmx_model_free(model);
+    return status;
+}
+
+static void so_is_every_failure_in_a_search_in_regions_and_in_sweeps(void **state)
+{
+    (void)state;
+    enum { N = 4200 };
+    double *data = known_rows(N);
+    const bmx_rows few = rows_of(data, 40, 2), many = rows_of(data, N, 2);
+    bmx_fit_options options = options_for(2, BMX_DIAG);
+    options.algorithm = BMX_ALGORITHM_AUTO;
+    options.max_iter = 31;
+    assert_each_failure_reported(fit_only(&few, &options), 500);
+    options.n_components = 16;
+    options.max_iter = 1;
+    assert_each_failure_reported(fit_only(&few, &options), 50);
+    options.n_components = 5;
+    options.max_iter = 31;
+    options.tol = 1;
+    assert_each_failure_reported(fit_only(&many, &options), 100);
+    free(data);
+}
+
 static bmx_status use_other_systems(const bmx_model *model, const bmx_rows *rows, const char *path)
 {
     bmx_model *loaded = NULL, *adapted = NULL;
@@ -237,6 +266,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_failure_is_reported),
+        cmocka_unit_test(so_is_every_failure_in_a_search_in_regions_and_in_sweeps),
         cmocka_unit_test(so_is_every_failure_with_missing_values_and_a_prior),
         cmocka_unit_test(so_is_every_failure_with_rows_elsewhere),
         cmocka_unit_test(a_selection_reports_every_failure),

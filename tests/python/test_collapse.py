@@ -88,6 +88,13 @@ def test_a_collapse_through_missing_values_is_never_chosen(seed):
     assert np.linalg.eigvalsh(best.covariances_).min() > 1e-6
 
 
+@pytest.mark.filterwarnings("ignore::bellmix.CollapseWarning")
+def test_a_point_mass_that_float32_cannot_hold_keeps_its_rows(covariance_type):
+    X = np.vstack([normal(0, (200, 2)), np.full((100, 2), 6.1)])
+    model = GaussianMixture(2, covariance_type=covariance_type, random_state=0).fit(X)
+    assert model.weights_ * 300 == pytest.approx([200, 100], abs=0.1)
+
+
 def test_a_component_that_no_row_reaches_is_starved(blobs):
     start = {"weights_init": [0.5, 0.5], "precisions_init": [np.eye(2)] * 2}
     model = GaussianMixture(2, means_init=[[0, 0], [1e3, 1e3]], **start).fit(blobs)

@@ -51,6 +51,14 @@ def fit_both(chunked, rows, k=4, weights=(None, None), **arguments):
     return distributed_fit, alone
 
 
+def test_a_default_fit_is_as_likely_as_in_one_process():
+    """Its search and its sweeps run on rows that are fetched."""
+    spread = bellmix.dask.GaussianMixture(4, random_state=0).fit(da.from_array(X, (UNEVEN, -1)))
+    alone = bellmix.GaussianMixture(4, random_state=0).fit(X)
+    assert spread.converged_
+    assert spread.score(X) * len(X) == pytest.approx(alone.score(X) * len(X), abs=0.5)
+
+
 def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypatch):
     """One test, since starting the processes takes longer than the rest."""
     loopback = {"host": "127.0.0.1", "dashboard_address": None}

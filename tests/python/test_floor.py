@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 import bellmix
-from bellmix import GaussianMixture
+from bellmix import BayesianGaussianMixture, GaussianMixture
 from reference import COVARIANCE_TYPES, normal
 
 
@@ -46,6 +46,21 @@ def test_one_huge_value_widens_nothing():
 def test_bic_gains_nothing_from_a_component_on_each_whole_number():
     X = np.round(normal(2, (400, 2)) + np.repeat([10, 16], 200)[:, None])
     assert min(range(1, 10), key=lambda k: GaussianMixture(k, random_state=0).fit(X).bic(X)) == 2
+
+
+@pytest.mark.filterwarnings("ignore::bellmix.CollapseWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_prior_converges_with_components_on_the_floor(seed):
+    rng = np.random.default_rng(seed)
+    X = np.abs(rng.standard_t(2, (200, 5)) * [0.1, 0.3, 1, 10, 30]).round()
+    assert BayesianGaussianMixture(n_components=3, random_state=0).fit(X).n_iter_ < 500
+
+
+@pytest.mark.filterwarnings("ignore::bellmix.CollapseWarning")
+@pytest.mark.parametrize("seed", range(10))
+def test_a_fit_ends_though_float32_makes_its_likelihood_jitter(seed):
+    X = normal(seed, (3, 3)).astype("float32")
+    assert GaussianMixture(covariance_type="tied", reg_covar=1e-3).fit(X).converged_
 
 
 def test_a_coarse_histogram_shows_its_two_groups():

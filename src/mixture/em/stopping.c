@@ -6,6 +6,8 @@
 /* EM is taken never to need more than this many times an iteration's rise to finish. */
 static const double SLOWEST = 1e4;
 
+static const double WIDEST_JITTER = 1e-3; /* of a mean log density */
+
 void bmx_course_add(bmx_course *course, double objective, bool undone)
 {
     if (!undone)
@@ -61,6 +63,20 @@ static double tail_of_crawl(const bmx_course *c, double noise)
     return most;
 }
 
+/* Rounding can leave the objective jittering by more than was foreseen. The later half of its
+ * history then lies within the narrow range of the earlier half. */
+static bool is_jittering(const bmx_course *c, double widest)
+{
+    double low[2] = {INFINITY, INFINITY}, high[2] = {-INFINITY, -INFINITY};
+    for (size_t i = 0; c->n_iter >= BMX_HISTORY && i < BMX_HISTORY; i++) {
+        const size_t half = i / (BMX_HISTORY / 2);
+        low[half] = fmin(low[half], c->history[(c->n_iter + i) % BMX_HISTORY]);
+        high[half] = fmax(high[half], c->history[(c->n_iter + i) % BMX_HISTORY]);
+    }
+    return c->n_iter >= BMX_HISTORY && low[1] >= low[0] && high[1] <= high[0] &&
+           high[0] - low[0] < widest;
+}
+
 bool bmx_has_converged(const bmx_course *course, bmx_stopping stopping, const bmx_job *job,
                        const bmx_m_step *m_step, const bmx_model *model)
 {
@@ -70,6 +86,8 @@ bool bmx_has_converged(const bmx_course *course, bmx_stopping stopping, const bm
         return true;
     if (stopping.remaining == 0 || course->n_iter == 0)
         return false;
+    if (is_jittering(course, WIDEST_JITTER * job->total_weight / bmx_nats_per_unit(m_step, job)))
+        return true;
     const double noise = bmx_objective_noise(job, m_step, model);
     const double left = fmax(rise_to_come(course, stopping.head_start, noise),
                              model->k < BMX_MANY_COMPONENTS ? tail_of_crawl(course, noise) : 0);

@@ -22,7 +22,7 @@ double bmx_floor_of(bmx_reg reg, const bmx_model *m, size_t j, size_t a)
         least = fmin(least, reg.floors[a]);
         size = fmax(size, fabs(m->means[j * m->d + a]));
     }
-    return fmax(least, bmx_grain(DBL_EPSILON, size));
+    return fmax(least, bmx_grain(reg.blurred ? FLT_EPSILON : DBL_EPSILON, size));
 }
 
 bool bmx_respects_floors(bmx_reg reg, const bmx_model *m, size_t j)

@@ -11,6 +11,8 @@ typedef struct {
     const double *added;  /* [d] to every variance, or null */
     const double *floors; /* [d] under each column's variance given the earlier ones, or null */
     double epsilon;       /* of the rows' type, for the floors */
+    bool blurred; /* the rows are a float32 copy, and a narrower component would miss the originals
+                   */
     double
         least_eigenvalue; /* of correlations that are not singular, if rounding is not the limit */
 } bmx_reg;

@@ -34,7 +34,8 @@ typedef struct {
 static inline bmx_reg bmx_limits_reg(const bmx_limits *limits, bmx_covariance layout)
 {
     const double *floors = limits->added ? NULL : limits->floors[bmx_is_matrix(layout)];
-    return (bmx_reg){limits->added, floors, limits->epsilon, limits->least_eigenvalue};
+    return (bmx_reg){limits->added, floors, limits->epsilon,
+                     .least_eigenvalue = limits->least_eigenvalue};
 }
 
 /* With floors in any case, for work that must not fail to factor. */
@@ -42,7 +43,7 @@ static inline bmx_reg bmx_limits_safe_reg(const bmx_limits *limits, bmx_covarian
 {
     const bool adds = limits->added && limits->added[0] > 0;
     return (bmx_reg){limits->added, adds ? limits->added : limits->floors[bmx_is_matrix(layout)],
-                     limits->epsilon, limits->least_eigenvalue};
+                     limits->epsilon, .least_eigenvalue = limits->least_eigenvalue};
 }
 
 #endif

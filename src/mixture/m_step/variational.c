@@ -197,6 +197,10 @@ static bmx_status estimate(const bmx_m_step *self, bmx_step *step)
             step->conditions[j] &= ~BMX_STARVED;
             step->conditions[j] |= counts[j] < 0.5 * bmx_row_unit(step->stats) ? BMX_STARVED : 0;
         }
+        /* A floor may have kept a covariance as it was, with its determinant offset already. */
+        for (size_t j = 0; bmx_is_matrix(next->covariance) && j < count; j++)
+            if (next->log_dets[j] == step->model->log_dets[j])
+                bmx_covariance_measure(next, j);
         if (!step->hard)
             step->objective = entropy_of(&u) + bmx_posterior_terms(next, &u.posterior);
         bmx_offset_determinants(next, &u.posterior);

@@ -5,15 +5,16 @@
 #include "core/error.h"
 #include "core/memory.h"
 
-/* Whether float32, which is faster, would blur nothing that the columns are known to resolve. */
+/* Whether float32, which is faster, would blur nothing that the columns are known to resolve. A
+ * constant one could not move at all. */
 static bool suits_float32(const bmx_limits *limits)
 {
     for (size_t a = 0; a < limits->d; a++) {
         const bmx_resolution *r = limits->columns + a;
         const double size = fmax(fabs(r->least), fabs(r->greatest)), ulp = FLT_EPSILON * size;
         const double pivot = limits->whole[1][a] > 0 ? limits->whole[1][a] : limits->whole[0][a];
-        if (size > 1e15 ||
-            (r->count > 1 && (r->finest < fmax(8 * ulp, 1e-15) || ulp * ulp > 1e-8 * pivot)))
+        if (size > 1e15 || r->count < 2 || r->finest < fmax(8 * ulp, 1e-15) ||
+            ulp * ulp > 1e-8 * pivot)
             return false;
     }
     return true;

@@ -29,12 +29,12 @@ bmx_status bmx_advance(bmx_track *track, size_t steps, bmx_trial *trial)
 {
     const bmx_job *job = track->job;
     const size_t before = trial->course.n_iter;
-    /* A float32 copy of float64 rows blurs them, and a narrower component would miss the originals.
-     */
+    const bool blurred = job->rows.dtype == BMX_FLOAT32 && track->limits->epsilon < FLT_EPSILON;
     bmx_limits limits = *track->limits;
-    limits.epsilon = job->rows.dtype == BMX_FLOAT32 ? FLT_EPSILON : limits.epsilon;
+    limits.epsilon = blurred ? FLT_EPSILON : limits.epsilon;
     bmx_m_step likelihood =
         bmx_max_likelihood(bmx_limits_safe_reg(&limits, trial->model->covariance), 0);
+    likelihood.reg.blurred = blurred;
     likelihood.rough = true;
     const bmx_m_step *m_step = track->m_step ? track->m_step : &likelihood;
     bmx_stopping stopping = track->stopping;
