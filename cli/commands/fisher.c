@@ -124,7 +124,7 @@ static bool encode_files(encoder *e, char **paths)
 
 static bool run(const command *self, int argc, char **argv)
 {
-    encoder e = {.input.keep_groups = true};
+    encoder e = {.input.group_option = "--by"};
     bmx_fisher_options_init(&e.options, sizeof e.options);
     const double usual_alpha = e.options.alpha;
     const option_group groups[] = {

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <math.h>
 
 #include "bellmix/evaluate.h"
@@ -18,6 +19,7 @@ typedef struct {
     size_t n_components; /* 0 until given */
     int covariance;      /* -1 until given */
     const char *init, *output, *checkpoint;
+    const char *labels, *start_labels, *frozen;
     bool json, force;
     input_settings input;
     bmx_fit_options fit;
@@ -47,6 +49,25 @@ static bool choose_shape(fit_settings *settings, const bmx_model *start, const b
     return true;
 }
 
+/* Moves what is to be frozen to the components in a list such as "0,2", unless that is null. */
+static bool choose_frozen(const char *list, bmx_fit_options *fit, uint8_t **each)
+{
+    const size_t k = fit->n_components;
+    if (!list || k > BMX_MAX_COMPONENTS)
+        return true;
+    fit->freeze_each = *each = allocate(k, 1);
+    for (const char *item = list; item;) {
+        char *end = NULL;
+        const size_t j = strtoull(item, &end, 10);
+        if (!isdigit((unsigned char)*item) || j >= k || (*end && *end != ','))
+            return fail("--freeze-only takes components from 0 to %zu, not \"%s\"", k - 1, list);
+        (*each)[j] = (uint8_t)fit->freeze;
+        item = *end ? end + 1 : NULL;
+    }
+    fit->freeze = 0;
+    return true;
+}
+
 static const bmx_criteria NO_CRITERIA = {sizeof NO_CRITERIA, NAN, NAN, NAN};
 
 /* Row weights that are no counts leave a sound fit, but only its log-likelihood means anything. */
@@ -72,7 +93,7 @@ static json_t *json_marks(const bmx_fit_report *report, size_t k, unsigned condi
 }
 
 static void print_fit(const bmx_model *model, const bmx_fit_report *report, size_t n_rows,
-                      bmx_criteria criteria, bool json)
+                      bmx_criteria criteria, const labelling *classes, bool json)
 {
     const double total_weight = report->total_weight;
     const bmx_parameters parameters = parameters_of(model);
@@ -91,6 +112,11 @@ static void print_fit(const bmx_model *model, const bmx_fit_report *report, size
     json_object_set_new(extra, "collapsed",
                         json_marks(report, parameters.n_components, BMX_COLLAPSED));
     json_object_set_new(extra, "starved", json_marks(report, parameters.n_components, BMX_STARVED));
+    if (classes->n_classes)
+        json_object_set_new(extra, "classes", json_array());
+    for (size_t j = 0; j < classes->n_classes; j++)
+        json_array_append_new(json_object_get(extra, "classes"),
+                              json_string_nocheck(classes->names[j]));
     if (report->posterior)
         json_object_set_new(extra, "lower_bound", json_finite(report->lower_bound));
     print_model_json(model, extra);
@@ -98,8 +124,8 @@ static void print_fit(const bmx_model *model, const bmx_fit_report *report, size
 }
 
 /* After Ctrl-C. An unfinished model does not take the place of an older one. */
-static void keep_unfinished(const bmx_model *model, const bmx_fit_report *report, size_t n_rows,
-                            const fit_settings *settings)
+static void keep_unfinished(const bmx_model *model, const bmx_fit_report *report,
+                            const dataset *data, const fit_settings *settings)
 {
     if (settings->output) {
         char *path = path_for_unfinished(settings->output, settings->init);
@@ -109,7 +135,7 @@ static void keep_unfinished(const bmx_model *model, const bmx_fit_report *report
             last_note("%s", bmx_last_error());
         free(path);
     }
-    print_fit(model, report, n_rows, NO_CRITERIA, settings->json);
+    print_fit(model, report, data->rows.n_rows, NO_CRITERIA, &data->classes, settings->json);
     flush_output();
 }
 
@@ -119,15 +145,17 @@ static bool fit_dataset(const dataset *data, fit_settings *settings)
     bmx_fit_report *report = NULL;
     bmx_criteria criteria = NO_CRITERIA;
     settings->fit.column_names = (const char *const *)data->names;
+    settings->fit.labels = settings->labels ? data->classes.labels : NULL;
+    settings->fit.start_labels = settings->start_labels ? data->classes.labels : NULL;
     settings->fit.keep_if_cancelled = true;
     bool ok = fit_and_report(&data->rows, &settings->fit, &settings->compute, settings->checkpoint,
                              &model, &report) &&
               !interrupted() && find_criteria(model, &data->rows, &settings->compute, &criteria);
     if (ok) {
         ok = save_model(model, settings->output, BMX_MODEL_AUTO);
-        print_fit(model, report, data->rows.n_rows, criteria, settings->json);
+        print_fit(model, report, data->rows.n_rows, criteria, &data->classes, settings->json);
     } else if (model && interrupted()) {
-        keep_unfinished(model, report, data->rows.n_rows, settings);
+        keep_unfinished(model, report, data, settings);
     }
     bmx_fit_report_free(report);
     bmx_model_free(model);
@@ -144,6 +172,12 @@ static bool run(const command *self, int argc, char **argv)
         {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, input.weights),
          "count each row as many times as this column says"},
         {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
+        {"labels", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, labels),
+         "rows' known classes, which may be missing"},
+        {"labels-init", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, start_labels),
+         "only start from such classes"},
+        {"freeze-only", "LIST", 0, OPTION_LIST, offsetof(fit_settings, frozen),
+         "limit --freeze to these components, counted from 0"},
         {"output", "MODEL", 'o', OPTION_TEXT, offsetof(fit_settings, output),
          "save the model as .bmx, or as convert would"},
         FORCE_OPTION(fit_settings),
@@ -162,6 +196,12 @@ static bool run(const command *self, int argc, char **argv)
     char **paths = parse_arguments(self, groups, argc, argv);
     if (settings.n_components == 0 && !settings.init)
         usage_error(self, "give the number of components with -k");
+    if (settings.labels && settings.start_labels)
+        usage_error(self, "give --labels or --labels-init, not both");
+    if (settings.frozen && !settings.fit.freeze)
+        usage_error(self, "--freeze-only needs --freeze");
+    settings.input.keep = settings.labels ? settings.labels : settings.start_labels;
+    settings.input.group_option = settings.labels ? "--labels" : "--labels-init";
     settings.fit.prior = chosen_prior(self, &settings.prior);
     if (!check_plan(&(file_plan){settings.init, paths, &settings.input, settings.force,
                                  .model = settings.output, .checkpoint = settings.checkpoint}))
@@ -172,7 +212,9 @@ static bool run(const command *self, int argc, char **argv)
         return false;
     const bmx_parameters init = start ? parameters_of(start) : (bmx_parameters){0};
     dataset data = {0};
+    OWNED uint8_t *frozen = NULL;
     const bool ok = choose_shape(&settings, start, &init) &&
+                    choose_frozen(settings.frozen, &settings.fit, &frozen) &&
                     dataset_load(&data, paths, &settings.input, &settings.fit, &settings.compute) &&
                     fit_dataset(&data, &settings);
     dataset_free(&data);

@@ -184,7 +184,7 @@ static bool choose_features(table *source, const name_index *index, const name_i
     for (size_t c = 0; c < n_listed; c++)
         if (!taken[used->indices[c]])
             add_column(used, used->indices[c]);
-    for (size_t c = 0; settings->keep_groups && c < source->kept.count; c++)
+    for (size_t c = 0; settings->group_option && c < source->kept.count; c++)
         taken[source->kept.indices[c]] = true;
     if (weights->count > 0)
         taken[weights->indices[0]] = true;
@@ -239,7 +239,7 @@ bool choose_columns(table *source, const input_settings *settings, const bmx_par
         settings->first_has_header && *settings->first_has_header != source->has_header;
     const name_index listed = mixed ? (name_index){.source = source, .numbers_only = true} : index;
     column_set weights = {0};
-    const char *keep = settings->keep_groups ? "--by" : "--keep";
+    const char *keep = settings->group_option ? settings->group_option : "--keep";
     bool ok = add_listed(&listed, "--weights", settings->weights, &weights) &&
               (weights.count <= 1 || fail("--weights takes one column")) &&
               add_listed(&listed, keep, settings->keep, &source->kept) &&

@@ -24,8 +24,9 @@ typedef struct {
 typedef struct {
     dataset *data;
     size_t memory, block_size;
-    size_t limit; /* of the bytes held in memory */
-    size_t spare; /* bytes beside the blocks, if the rows are on disk */
+    size_t most_classes; /* 0 without a column of labels */
+    size_t limit;        /* of the bytes held in memory */
+    size_t spare;        /* bytes beside the blocks, if the rows are on disk */
     part *parts;
     size_t n_parts, capacity;
     bool *observed;       /* [n_columns] whether each has had a value */
@@ -151,12 +152,13 @@ static bool finish(dataset *data)
 static bool convert_rows(loader *load, bmx_dtype dtype, size_t n_columns)
 {
     dataset old = *load->data;
-    *load->data = (dataset){.rows = old.rows, .names = old.names};
+    *load->data = (dataset){.rows = old.rows, .names = old.names, .classes = old.classes};
     load->data->rows.dtype = dtype;
     load->data->rows.n_columns = n_columns;
     load->data->rows.n_rows = load->n_parts = 0;
     add_part(load, (row_place){0});
     old.names = NULL;
+    old.classes = (labelling){0};
     const size_t limit = load->limit, in_use = old.values_capacity * row_size(&old);
     load->limit = !old.disk && limit > in_use ? limit - in_use : 0;
     bool ok = finish(&old);
@@ -217,6 +219,8 @@ static bool read_all(loader *load, input *in, const char *path)
     add_part(load, find_place(in, path, data->rows.dtype));
     do {
         if (!input_next(in, input_block_rows(in, SIZE_MAX)) || !append(load, &in->rows))
+            return false;
+        if (load->most_classes && !labelling_add(&load->data->classes, in, load->most_classes))
             return false;
         const bmx_rows *rows = &in->rows;
         for (size_t c = 0; c < rows->n_columns; c++)
@@ -284,7 +288,9 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
 {
     input_settings chosen = *settings;
     chosen.memory = memory_allowed(settings->memory, compute);
-    loader load = {.data = data, .memory = chosen.memory};
+    loader load = {.data = data,
+                   .memory = chosen.memory,
+                   .most_classes = settings->keep ? fit->n_components : 0};
     const bmx_parameters *columns = fit->init;
     bmx_parameters first = {0};
     null_search nulls = {0};
@@ -322,6 +328,11 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
     null_search_free(&nulls);
     free(load.parts);
     free(load.observed);
+    if (ok && data->disk && settings->keep)
+        return fail("%s needs the rows in memory, but they exceed --memory (%zu MiB)",
+                    settings->group_option, load.memory >> 20);
+    if (ok)
+        labelling_finish(&data->classes);
     if (ok && data->disk)
         note("the rows exceed --memory (%zu MiB), so each pass reads them from disk%s%s",
              load.memory >> 20, store_folder(data->disk) ? ", with a temporary copy in " : "",
@@ -334,4 +345,5 @@ void dataset_free(dataset *data)
     free_texts(data->names, data->rows.n_columns);
     free_arrays(data);
     store_close(data->disk);
+    labelling_free(&data->classes);
 }

@@ -4,7 +4,7 @@
 #define CLI_DATASET_H
 
 #include "bellmix/fit.h"
-#include "input/input.h"
+#include "rows/labels.h"
 #include "rows/store.h"
 
 /* Starts as all zero. */
@@ -15,6 +15,7 @@ typedef struct {
     double *weights;
     size_t values_capacity, weights_capacity;
     store *disk;
+    labelling classes; /* of the column that the settings keep, if any */
 } dataset;
 
 /* `paths` ends with null. `fit` is the largest fit to leave room for; its `init`, if it has one,

@@ -51,6 +51,14 @@ typedef struct {
      * first four. */
     const bmx_prior *prior;
     bmx_algorithm algorithm; /* default BMX_ALGORITHM_AUTO */
+    /* The rest may be null, and docs/labels.md describes them. Rows must not have a source. */
+    const int64_t *labels; /* [n] components that rows are known to belong to, or -1 */
+    /* In place of the start's groups: [n] labels, with -1 for rows to leave out of it, or else
+     * [n][k] responsibilities. */
+    const int64_t *start_labels;
+    const double *start_responsibilities;
+    /* [k] BMX_FREEZE_ bits for single components, beside `freeze`. These allow a source. */
+    const uint8_t *freeze_each;
 } bmx_fit_options;
 
 /* Fills in the defaults. Pass sizeof *options. */
@@ -127,8 +135,9 @@ BMX_API void bmx_online_init(bmx_online *online, size_t size);
  * more batch, and advances `online`. docs/large-data.md gives the formulas.
  *
  * With a null `model`, the stream begins: the batch gets a whole bmx_fit() under `options`.
- * Otherwise only their reg_covar and freeze are read, and a batch may have any number of rows. A
- * model that comes with no steps counts as one batch like this one, of at least 10 k rows. */
+ * Otherwise only their reg_covar, freeze and freeze_each are read, and a batch may have any number
+ * of rows. A model that comes with no steps counts as one batch like this one, of at least 10 k
+ * rows. */
 BMX_API bmx_status bmx_partial_fit(const bmx_model *model, const bmx_rows *rows,
                                    const bmx_fit_options *options, const bmx_compute *compute,
                                    bmx_online *online, bmx_model **next);

@@ -109,6 +109,10 @@ BMX_API size_t bmx_model_n_parameters(const bmx_model *model);
  * unknown form. */
 BMX_API size_t bmx_free_parameters(bmx_form form, size_t k, size_t d, unsigned freeze);
 
+/* The same, less what [k] `freeze_each` names in single components. That may be null. */
+BMX_API size_t bmx_free_parameters_each(bmx_form form, size_t k, size_t d, unsigned freeze,
+                                        const uint8_t *freeze_each);
+
 /* Draws n rows: `rows` is [n][d], and `labels`, which may be null, is [n]. Each row is an
  * independent draw that depends only on the seed and on its number, counted from `first`, so a
  * long sample can be drawn in pieces. */

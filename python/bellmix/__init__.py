@@ -4,6 +4,7 @@
 """
 
 from bellmix import _capi, integer, pwl
+from bellmix._classifier import MixtureClassifier
 from bellmix._estimators.bayesian import BayesianGaussianMixture
 from bellmix._estimators.gaussian import GaussianMixture, load
 from bellmix._fisher_vector import fisher_vector
@@ -20,6 +21,7 @@ __all__ = [
     "CollapseWarning",
     "GaussianMixture",
     "Graph",
+    "MixtureClassifier",
     "NullValueWarning",
     "Program",
     "Selection",

@@ -66,6 +66,19 @@ static uint64_t digest_with_prior(uint64_t digest, const bmx_problem *p)
                             prior->covariance ? count * sizeof(double) : 0);
 }
 
+/* Likewise without any of these. */
+static uint64_t digest_with_labels(uint64_t digest, const bmx_problem *p)
+{
+    const bmx_fit_options *o = &p->options;
+    const size_t n = p->job.rows.n_rows, k = o->n_components;
+    const void *arrays[] = {o->labels, o->start_labels, o->start_responsibilities, o->freeze_each};
+    const size_t sizes[] = {n * sizeof(int64_t), n * sizeof(int64_t), n * k * sizeof(double), k};
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
+        if (arrays[i])
+            digest = bmx_digest_bytes(digest + i + 1, arrays[i], sizes[i]);
+    return digest;
+}
+
 static identity identify(const bmx_problem *p)
 {
     const bmx_fit_options *o = &p->options;
@@ -76,7 +89,7 @@ static identity identify(const bmx_problem *p)
                       .seed = o->seed,
                       .restarts = o->restarts,
                       .freeze = o->freeze,
-                      .init = digest_with_prior(digest_of_init(&p->init), p),
+                      .init = digest_with_labels(digest_with_prior(digest_of_init(&p->init), p), p),
                       .reg_covar = o->reg_covar,
                       .algorithm = o->algorithm};
 }
@@ -201,7 +214,8 @@ static bmx_status check_identity(const bmx_problem *p, const bmx_header *header,
     if (was->dtype != now.dtype || was->digest != now.digest)
         return bmx_fail(BMX_ERR_DATA, "it is of a fit to other data: the rows' values, weights, "
                                       "type or order differ");
-    const char *changed = was->init != now.init             ? "starting model or prior"
+    const char *changed = was->init != now.init
+                              ? "starting model or prior, or other labels or frozen components"
                           : was->start != now.start         ? "kind of start"
                           : was->seed != now.seed           ? "seed"
                           : was->restarts != now.restarts   ? "number of restarts"

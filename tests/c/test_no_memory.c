@@ -105,6 +105,27 @@ static void so_is_every_failure_in_a_search_in_regions_and_in_sweeps(void **stat
     free(data);
 }
 
+static void so_is_every_failure_with_labels(void **state)
+{
+    (void)state;
+    enum { N = 40 };
+    double *data = known_rows(N), fractions[2 * N];
+    int64_t labels[N];
+    for (size_t i = 0; i < N; i++) {
+        labels[i] = (int64_t)(i % 3) - 1;
+        fractions[2 * i + 1] = 1 - (fractions[2 * i] = (double)i / N);
+    }
+    const bmx_rows rows = rows_of(data, N, 2);
+    bmx_fit_options options = options_for(2, BMX_FULL);
+    options.max_iter = 2;
+    options.labels = labels;
+    assert_each_failure_reported(fit_only(&rows, &options), 50);
+    options.start_responsibilities = fractions;
+    options.freeze_each = (uint8_t[]){0, BMX_FREEZE_MEANS};
+    assert_each_failure_reported(fit_only(&rows, &options), 50);
+    free(data);
+}
+
 static bmx_status use_other_systems(const bmx_model *model, const bmx_rows *rows, const char *path)
 {
     bmx_model *loaded = NULL, *adapted = NULL;
@@ -267,6 +288,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_failure_is_reported),
         cmocka_unit_test(so_is_every_failure_in_a_search_in_regions_and_in_sweeps),
+        cmocka_unit_test(so_is_every_failure_with_labels),
         cmocka_unit_test(so_is_every_failure_with_missing_values_and_a_prior),
         cmocka_unit_test(so_is_every_failure_with_rows_elsewhere),
         cmocka_unit_test(a_selection_reports_every_failure),

@@ -20,7 +20,7 @@ typedef struct {
     int missing, format, totals, quote, nulls;
 
     /* The rest are set by the subcommand, not by options. */
-    bool keep_groups;             /* `keep` is --by, whose column is not modelled */
+    const char *group_option;     /* such as --by, if that gave `keep`, which is not modelled */
     bool keep_keys;               /* keep an archive's keys in front of the `keep` columns */
     bool has_later_files;         /* one of those gives the columns, if this has no values */
     bool per_row;                 /* each row gets a result, so bare separators are a row */

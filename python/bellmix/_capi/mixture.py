@@ -89,6 +89,9 @@ class FitOptions(Sized):
         (c_bool, "keep_if_cancelled"),
         (POINTER(Prior), "prior"),
         (c_int, "algorithm"),
+        (POINTER(ctypes.c_int64), "labels start_labels"),
+        (POINTER(c_double), "start_responsibilities"),
+        (c_char_p, "freeze_each"),
     )
 
 
@@ -136,7 +139,7 @@ _SIGNATURES = {
     "bmx_sample": (STATUS, Handle, ctypes.c_uint64, ctypes.c_uint64, c_size_t, c_void_p, c_void_p),
     "bmx_evaluate": (STATUS, Handle, *_WORK, POINTER(Outputs)),
     "bmx_log_likelihood": (STATUS, Handle, *_WORK, POINTER(c_double), POINTER(c_double)),
-    "bmx_free_parameters": (c_size_t, c_uint, c_size_t, c_size_t, c_uint),
+    "bmx_free_parameters_each": (c_size_t, c_uint, c_size_t, c_size_t, c_uint, c_char_p),
     "bmx_information_criteria": (STATUS, Handle, c_size_t, *_WORK, POINTER(Criteria)),
     "bmx_fit_with_checkpoint": (STATUS, *_FIT, c_char_p, _MADE, POINTER(POINTER(FitReport))),
     "bmx_partial_fit": (STATUS, Handle, *_FIT, POINTER(Online), _MADE),

@@ -113,12 +113,15 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         y: object = None,
         sample_weight: ArrayLike | None = None,
         *,
+        labels: ArrayLike | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Fit the mixture to X, of shape (n_samples, n_features). `y` is ignored.
 
         `sample_weight` holds frequencies: a row of weight 3 counts as three rows. A fit that
         fails or is interrupted leaves the estimator as it was.
+
+        `labels` holds the component that each row is known to belong to, or -1 if that is unknown.
 
         With `checkpoint`, each iteration is saved in that file, and the same call carries on from
         there. `random_state` must then be an int.
@@ -127,7 +130,8 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 "a checkpoint needs an int random_state, to carry on with the same one"
             )
-        self._fit(X, sample_weight, checkpoint=None if checkpoint is None else c_string(checkpoint))
+        path = None if checkpoint is None else c_string(checkpoint)
+        self._fit(X, sample_weight, checkpoint=path, labels=labels)
         return self
 
     def fit_predict(
@@ -327,6 +331,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight: ArrayLike | None,
         is_final: bool = True,
         checkpoint: bytes | None = None,
+        labels: ArrayLike | None = None,
     ) -> Rows:
         check_arguments(self)
         refuse_overrides(self)
@@ -335,6 +340,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             check_same_names(X, attributes.fitted_names(self), "X")
         rows = self._rows(X, sample_weight, min_rows=2 if is_final else 1)
         options = self._options(rows.n_columns, names)
+        self._add_labels(options, rows, labels)
         warn_about_nulls(rows, names, stacklevel=3)
         display = show_progress(self.verbose, self.verbose_interval, self.max_iter)
         with (
@@ -360,12 +366,19 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             reg_covar=c_number(self, "reg_covar"),
             column_names=c_names(names),
         )
-        if self.warm_start and hasattr(self, "converged_"):
+        if self._is_warm():
             options.init = self._warm_parameters(n_columns).pointer()
             options.restarts = 1
             # scikit-learn's tied Bayesian fit leaves an array of one value.
             options.previous_lower_bound = np.ravel(getattr(self, "lower_bound_", -math.inf))[0]
         return options
+
+    def _is_warm(self) -> bool:
+        return self.warm_start and hasattr(self, "converged_")
+
+    def _add_labels(self, options: FitOptions, rows: Rows, labels: ArrayLike | None) -> None:
+        if labels is not None:
+            options.labels = rows.labels(labels, "labels")
 
     def _warm_parameters(self, n_columns: int) -> Parameters:
         parameters = attributes.current_parameters(self)

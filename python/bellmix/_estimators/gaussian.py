@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from ctypes import c_double
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import sklearn.mixture
 from numpy.typing import ArrayLike
 
 from bellmix._capi import c_string, lib
 from bellmix._capi.forms import FORMS, covariances_shape
-from bellmix._capi.mixture import PARAMETER_NAMES, Criteria, FitOptions, Representation
+from bellmix._capi.mixture import Criteria, FitOptions, Representation
 from bellmix._estimators.attributes import whole_parameters
 from bellmix._estimators.base import Mixture
 from bellmix._estimators.scikit_learn import from_sklearn, refuse_overrides, to_sklearn
-from bellmix._input.arguments import RandomState, c_number, check_arguments, check_choices
-from bellmix._input.arrays import as_doubles
+from bellmix._input.arguments import RandomState, c_number, check_arguments, check_freeze
+from bellmix._input.arrays import Rows, as_doubles
 from bellmix._input.columns import check_same_names, column_names
 from bellmix._input.nulls import warn_about_nulls
 from bellmix._model.fit import Report, run_step
@@ -61,6 +63,8 @@ class GaussianMixture(Mixture):
         How the first start picks k centres. The rows nearest each give that component's parameters.
     weights_init, means_init, precisions_init : array-like, optional
         Starting values, in place of the search. Given means also serve as the start's centres.
+    labels_init : array-like of shape (n_samples,) or (n_samples, k), optional
+        Start from these groups: each row's component, or -1 to leave it out, or responsibilities.
     random_state : int, numpy.random.RandomState or None, default=None
         Seeds the starts and `sample`. An int gives the same bits for any number of threads.
     warm_start : bool, default=False
@@ -75,7 +79,8 @@ class GaussianMixture(Mixture):
         The most CPU threads to use. By default, OpenMP's limit, which `OMP_NUM_THREADS` and
         threadpoolctl set.
     freeze : collection of {"weights", "means", "covariances"}, default=()
-        Parameters that keep their starting values.
+        Parameters that keep their starting values. A dict such as {"means": [0]} names the
+        components in which they do.
     missing : {"error", "marginalize"}, default="error"
         What a NaN in X means: a mistake, or a value missing at random. Rows are then fitted and
         scored by the columns that they have.
@@ -133,13 +138,14 @@ class GaussianMixture(Mixture):
         weights_init: ArrayLike | None = None,
         means_init: ArrayLike | None = None,
         precisions_init: ArrayLike | None = None,
+        labels_init: ArrayLike | None = None,
         random_state: RandomState = None,
         warm_start: bool = False,
         verbose: int = 0,
         verbose_interval: int = 10,
         device: str | None = None,
         n_threads: int | None = None,
-        freeze: Collection[str] = (),
+        freeze: Collection[str] | Mapping[str, Collection[int]] = (),
         missing: str = "error",
         learning_decay: float = 0.7,
     ) -> None:
@@ -154,6 +160,7 @@ class GaussianMixture(Mixture):
         self.weights_init = weights_init
         self.means_init = means_init
         self.precisions_init = precisions_init
+        self.labels_init = labels_init
         self.random_state = random_state
         self.warm_start = warm_start
         self.verbose = verbose
@@ -189,7 +196,8 @@ class GaussianMixture(Mixture):
                 f"to n_components={self.n_components}"
             )
         warn_about_nulls(rows, model.column_names(), stacklevel=2)
-        options = FitOptions(reg_covar=c_number(self, "reg_covar"), freeze=self._frozen())
+        options = FitOptions(reg_covar=c_number(self, "reg_covar"))
+        options.freeze, options.freeze_each = check_freeze(self.freeze, model.n_components)
         with self._computation(rows) as compute:
             result = run_step(model, rows, options, compute, self.learning_decay, self._seen)
         self._record(*result)
@@ -245,7 +253,7 @@ class GaussianMixture(Mixture):
 
     def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
         options = super()._options(n_columns, names)
-        options.freeze = self._frozen()
+        options.freeze, options.freeze_each = check_freeze(self.freeze, self.n_components)
         given = None if options.init else self._given_parameters(n_columns, names)
         if given and (given.weights or given.means or given.spread):
             options.init = given.pointer()
@@ -254,13 +262,26 @@ class GaussianMixture(Mixture):
     def _criteria(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Criteria:
         model, rows = self._prepare(X, sample_weight)
         form, criteria = FORMS[self.covariance_type], Criteria()
-        count = lib.bmx_free_parameters(form, model.n_components, model.n_columns, self._frozen())
+        k = model.n_components
+        count = lib.bmx_free_parameters_each(
+            form, k, model.n_columns, *check_freeze(self.freeze, k)
+        )
         with self._computation(rows) as compute:
             lib.bmx_information_criteria(model.handle, count, rows.struct, compute, criteria)
         return criteria
 
-    def _frozen(self) -> int:
-        return check_choices(self.freeze, "freeze", PARAMETER_NAMES)
+    def _add_labels(self, options: FitOptions, rows: Rows, labels: ArrayLike | None) -> None:
+        super()._add_labels(options, rows, labels)
+        if (groups := self.labels_init) is None or self._is_warm():
+            return
+        if np.ndim(groups) != 2:
+            options.start_labels = rows.labels(groups, "labels_init")
+            return
+        rows.refuse_chunks("labels_init")
+        fractions = as_doubles(groups, "labels_init", (rows.n_rows, self.n_components))
+        options.start_responsibilities = (c_double * fractions.size).from_buffer_copy(
+            fractions.data
+        )
 
     def _given_parameters(self, d: int, names: list[str] | None) -> Parameters:
         check_same_names(self.means_init, names, "means_init")

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -92,7 +92,7 @@ _RULES: dict[str, _Rule] = {
         lambda value: value is None or _is_whole(value, 1),
     ),
     "freeze": (
-        f"a collection of names from {list(PARAMETER_NAMES)}",
+        f"a collection of names from {list(PARAMETER_NAMES)}, or a dict from those to components",
         lambda value: _is_some_of(value, PARAMETER_NAMES),
     ),
     "missing": _one_of(MISSING),
@@ -148,6 +148,28 @@ def check_choices(value: Any, name: str, choices: Sequence[str]) -> int:
     if not _is_some_of(value, choices):
         raise InvalidParameterError(f"{name} must be names from {list(choices)}, not {value!r}.")
     return sum({1 << choices.index(each) for each in _as_names(value)})
+
+
+def check_freeze(freeze: Any, k: int) -> tuple[int, bytes | None]:
+    """The bits of what is frozen in all k components, and those of each, if that is a dict."""
+    bits = check_choices(freeze, "freeze", PARAMETER_NAMES)
+    if not isinstance(freeze, Mapping):
+        return bits, None
+    bits, each = 0, bytearray(k)
+    for name, listed in freeze.items():
+        if not isinstance(listed, Collection) or not all(
+            _is_whole(j, 0, k - 1) and not isinstance(j, bool) for j in listed
+        ):
+            raise InvalidParameterError(
+                f"freeze[{name!r}] must list components from 0 to {k - 1}, not {listed!r}."
+            )
+        bit = 1 << PARAMETER_NAMES.index(name)
+        if len(set(listed)) == k:
+            bits |= bit
+        else:
+            for j in listed:
+                each[j] |= bit
+    return bits, bytes(each) if any(each) else None
 
 
 def c_number(estimator: object, name: str) -> Any:

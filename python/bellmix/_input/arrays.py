@@ -172,6 +172,34 @@ class Rows:
         _capi.lib.bmx_find_nulls(beside_zero.struct, None, address(nulls))
         return list(np.flatnonzero((nulls != 0) | ~np.isfinite(extremes).all(axis=0)).tolist())
 
+    def checked(self) -> tuple[FloatArray, Float64Array]:
+        """The matrix, which must be on the host, and its weights. Refuses what a fit would."""
+        matrix = self._matrix
+        assert not isinstance(matrix, GpuMatrix)
+        weights = np.ones(self.n_rows) if self._weights is None else self._weights
+        if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+            raise ValueError(f"the weight of row {bad[0]} must be finite and not negative")
+        faults = np.isinf(matrix) if self.missing == "marginalize" else ~np.isfinite(matrix)
+        if faults.any():
+            row, column = np.argwhere(faults)[0]
+            value = "NaN" if np.isnan(matrix[row, column]) else "infinity"
+            raise ValueError(f"X has {value} in row {row}, column {column}")
+        return matrix, weights
+
+    def refuse_chunks(self, name: str) -> None:
+        """Raise if the rows are not all in this process, as `name` needs."""
+
+    def labels(self, values: ArrayLike, name: str) -> Any:
+        """A whole number for each row, as a C array."""
+        self.refuse_chunks(name)
+        labels = as_doubles(values, name, (self.n_rows,))
+        if len(bad := np.flatnonzero((labels != labels.round()) | (np.abs(labels) > 2**31))):
+            raise ValueError(
+                f"{name} must be components' numbers, or -1 if unknown, but row {bad[0]} has "
+                f"{labels[bad[0]]}"
+            )
+        return (ctypes.c_int64 * len(labels)).from_buffer(labels.astype(np.int64).data)
+
     def total_weight(self) -> float:
         return float(self.n_rows if self._weights is None else self._weights.sum())
 

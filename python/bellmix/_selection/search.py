@@ -38,7 +38,14 @@ from bellmix._selection.result import Candidate, Selection
 _DEFAULTS: dict[str, Any] = {"tol": 1e-8, "max_iter": 1000}
 _PATIENCE = 2.0  # seconds
 _FLAWS = (None, "repeated values in {}", "too few rows", "more components than rows")
-_ONE_MODEL_ARGUMENTS = ("weights_init", "means_init", "precisions_init", "warm_start", "freeze")
+_ONE_MODEL_ARGUMENTS = (
+    "weights_init",
+    "means_init",
+    "precisions_init",
+    "labels_init",
+    "warm_start",
+    "freeze",
+)
 
 
 def select(

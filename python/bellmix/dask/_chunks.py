@@ -97,6 +97,9 @@ class ChunkedRows(Rows):
         answer = partial(_answer, device=device, n_threads=n_threads, missing=self.missing)
         return self._passes.run(answer, request, add_replies)
 
+    def refuse_chunks(self, name: str) -> None:
+        raise ValueError(f"{name} cannot go with a Dask collection: give the rows as one array")
+
     def null_state(self) -> Float64Array:
         merged = self._passes.run(_null_state, b"", _merge_null_states)
         return np.frombuffer(merged).reshape(self.n_columns, -1).copy()

@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
-#include "mixture/em/e_step.h"
+#include "mixture/em/labelled.h"
 #include "mixture/model/precision.h"
 
 bmx_status bmx_em_open(bmx_em *em, const bmx_job *job, const bmx_m_step *m_step, bmx_model *model)
@@ -47,9 +47,10 @@ static bmx_status step(bmx_em *em, const bmx_m_step *m_step, bmx_e_step_mode mod
     mode.reg = bmx_reg_values(m_step->reg);
     mode.pseudo_counts = m_step->pseudo_counts;
     for (mode.float64 = em->float64 || bmx_model_needs_float64(em->model);; mode.float64 = true) {
-        bmx_status status = mode.hard
-                                ? bmx_group_rows(em->job, mixture.means, typical, mode, em->stats)
-                                : bmx_e_step(em->job, &mixture, mode, em->stats);
+        bmx_status status =
+            em->job->groups ? bmx_labelled_e_step(em->job, &mixture, typical, mode, em->stats)
+            : mode.hard     ? bmx_group_rows(em->job, mixture.means, typical, mode, em->stats)
+                            : bmx_e_step(em->job, &mixture, mode, em->stats);
         if (status == BMX_OK)
             status = estimate(m_step, &io);
         if (!mode.float64 && em->job->rows.dtype != BMX_FLOAT64 &&
@@ -82,6 +83,7 @@ bmx_status bmx_em_hard_step(bmx_em *em, const double *variances, double typical,
 {
     bmx_m_step frozen = *em->m_step;
     frozen.freeze = freeze;
+    frozen.freeze_each = NULL;
     const bmx_e_step_mode mode = {.hard = true, .fallback_variances = variances};
     const bmx_status status = step(em, &frozen, mode, typical, &(double){0});
     keep_conditions(em);

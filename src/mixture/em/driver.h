@@ -42,8 +42,9 @@ bmx_status bmx_em_run(bmx_em *em, bmx_stopping stopping, bmx_accelerator *accele
 /* An M-step from statistics that the caller has made. It is no part of the course. */
 bmx_status bmx_em_maximize(bmx_em *em, bmx_stats *stats);
 
-/* A step in which each row goes whole to its nearest mean, and the `freeze` parameters stay. It is
- * no part of the course. [d] `variances` are the columns', and `typical` is their mean. */
+/* A step in which each row goes whole to its nearest mean, or else its group, and the `freeze`
+ * parameters stay. It is no part of the course. [d] `variances` are the columns', and `typical` is
+ * their mean. */
 bmx_status bmx_em_hard_step(bmx_em *em, const double *variances, double typical, unsigned freeze);
 
 /* Replaces the model by the one after a single step, with the same names. `objective` may be

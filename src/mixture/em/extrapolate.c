@@ -46,7 +46,6 @@ void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t c
                      bmx_model *out)
 {
     const size_t k = out->k, d = out->d;
-    const bool moves_weights = !(m_step->freeze & BMX_FREEZE_WEIGHTS);
     const bool moves_covariances = !(m_step->freeze & BMX_FREEZE_COVARIANCES);
     bmx_model_assign(out, latest);
     for (size_t i = 0; i < count; i++) {
@@ -55,13 +54,12 @@ void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t c
         add_step(latest->covariances, earlier[i]->covariances,
                  bmx_covariance_count(out->covariance, k, d), steps[i], out->covariances);
     }
-    for (size_t j = 0; moves_weights && j < k; j++)
+    for (size_t j = 0; j < k; j++)
         out->weights[j] = fmax(out->weights[j], LEAST_KEPT * latest->weights[j]);
-    const double total = bmx_weight_sum(out);
-    for (size_t j = 0; moves_weights && j < k; j++)
-        out->weights[j] /= total;
+    bmx_normalize_weights(m_step, latest, out->weights);
     for (size_t j = 0; moves_covariances && j < bmx_n_covariances(out); j++)
-        if (!factor(m_step, latest, j, scratch, out))
+        if (bmx_frozen_in(m_step, j) & BMX_FREEZE_COVARIANCES ||
+            !factor(m_step, latest, j, scratch, out))
             bmx_covariance_copy(latest, j, out);
     if (moves_covariances && out->form->constrain && !return_to_form(m_step, latest, scratch, out))
         for (size_t j = 0; j < k; j++)

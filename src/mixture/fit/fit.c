@@ -66,13 +66,14 @@ static bmx_status solve(bmx_restarts *r)
     const struct estimator *estimator = find_estimator(p);
     void *state = NULL;
     r->measured = (bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS && !p->searches) ||
-                  p->job.rows.missing || estimator;
+                  p->job.rows.missing || estimator || o->labels;
     bmx_status status = bmx_columns_alloc(p->job.rows.n_columns, &r->columns);
     if (status == BMX_OK && r->measured)
         status = bmx_measure_columns(&p->job, o->column_names, &r->columns);
     if (status == BMX_OK)
         status = bmx_find_limits(&p->job, bmx_is_matrix(layout), o->reg_covar, &r->limits);
     r->m_step = bmx_max_likelihood(bmx_limits_reg(&r->limits, layout), o->freeze);
+    r->m_step.freeze_each = r->limits.freeze_each = o->freeze_each;
     r->m_step.rough = p->accelerates;
     if (status == BMX_OK && estimator)
         status = estimator->open(p, &r->columns, &r->limits, &r->m_step, &state);
@@ -98,19 +99,20 @@ static void plan(bmx_problem *p)
 {
     const bmx_fit_options *o = &p->options;
     const bool automatic = o->algorithm == BMX_ALGORITHM_AUTO,
-               given = bmx_given_parameters(&p->init);
+               grouped = o->start_labels || o->start_responsibilities,
+               given = bmx_given_parameters(&p->init) || grouped;
     const bool has_number = o->tol != BMX_TOL_AUTO || o->max_iter != BMX_MAX_ITER_AUTO;
     /* On a small budget, a search is one start in standardised columns, which knows no prior. */
-    p->searches = automatic && !given && !o->freeze && o->n_components > 1 &&
+    p->searches = automatic && !given && !o->freeze && !o->freeze_each && o->n_components > 1 &&
                   (o->max_iter > BMX_SMALL_BUDGET || !find_estimator(p));
     p->accelerates = automatic && !(given && has_number) && o->max_iter > BMX_SMALL_BUDGET;
     p->job.aligned = p->accelerates;
     /* Batches' noise would undo a finished model, and a GPU's whole passes cost less than theirs.
      */
     p->sweeps = p->accelerates && bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS &&
-                p->job.backend == bmx_host_backend();
+                p->job.backend == bmx_host_backend() && !o->labels;
     /* Only the choice of centres is random. */
-    p->n_restarts = p->init.means || o->n_components == 1 ? 1 : o->restarts;
+    p->n_restarts = p->init.means || grouped || o->n_components == 1 ? 1 : o->restarts;
 }
 
 static bmx_status check_options(bmx_problem *p)
@@ -120,6 +122,9 @@ static bmx_status check_options(bmx_problem *p)
     bmx_status status = bmx_check_shape(o->covariance, o->n_components, d);
     if (status == BMX_OK)
         status = bmx_check_update_options(o->reg_covar, o->freeze);
+    if (status == BMX_OK)
+        status =
+            bmx_check_freeze_each(bmx_find_form(o->covariance), o->n_components, o->freeze_each);
     if (status == BMX_OK)
         status = bmx_import(&p->init, sizeof p->init, o->init, "bmx_parameters");
     if (status == BMX_OK)
@@ -139,6 +144,13 @@ static bmx_status check_options(bmx_problem *p)
                         "a fit with a prior cannot have %s covariance: take full, diag, tied or "
                         "spherical",
                         bmx_form_name(o->covariance));
+    if (o->prior && o->labels)
+        return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot take labels");
+    if ((o->start_labels != NULL) + (o->start_responsibilities != NULL) +
+            (bmx_given_parameters(&p->init) == BMX_ALL_PARAMETERS) >
+        1)
+        return bmx_fail(BMX_ERR_ARGUMENT, "give only one of starting labels, starting "
+                                          "responsibilities and a whole starting model");
     if (o->init && (p->init.covariance != bmx_find_form(o->covariance)->layout ||
                     p->init.n_components != o->n_components || p->init.n_columns != d))
         return bmx_fail(BMX_ERR_ARGUMENT,
@@ -155,6 +167,26 @@ static bmx_status check_row_count(const bmx_problem *p)
     return bmx_fail(BMX_ERR_DATA, "cannot fit %zu component%s to %zu row%s%s", k, k == 1 ? "" : "s",
                     n, n == 1 ? "" : "s",
                     n < p->job.rows.n_rows ? " whose weight is not zero" : "");
+}
+
+static bmx_status open_groups(bmx_problem *p)
+{
+    const bmx_fit_options *o = &p->options;
+    const size_t k = o->n_components;
+    if (o->start_labels)
+        BMX_TRY(bmx_group_by_labels(&p->job, k, o->start_labels, "starting labels", &p->first));
+    if (o->start_responsibilities)
+        BMX_TRY(bmx_group_by_responsibilities(&p->job, k, o->start_responsibilities,
+                                              "starting responsibilities", &p->first));
+    for (size_t j = 0; j < p->first.k; j++)
+        if (!p->first.jobs[j].n_positive)
+            return bmx_fail(BMX_ERR_DATA, "the starting %s give component %zu no row",
+                            o->start_labels ? "labels" : "responsibilities", j);
+    if (o->labels)
+        BMX_TRY(bmx_group_by_labels(&p->job, k, o->labels, "labels", &p->known));
+    if (o->labels && p->known.jobs[k].n_positive < p->job.n_positive)
+        p->job.groups = &p->known;
+    return BMX_OK;
 }
 
 bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *options,
@@ -178,13 +210,15 @@ bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *option
     if (status == BMX_OK)
         status = check_row_count(&p);
     if (status == BMX_OK)
+        status = open_groups(&p);
+    if (status == BMX_OK)
         status = checkpointer ? checkpointer->resume(checkpointer->path, &p, &r.current, &r.best)
                               : BMX_OK;
     if (status == BMX_OK)
         status = solve(&r);
 
     if (status == BMX_OK) {
-        r.best.model->frozen = p.options.freeze;
+        bmx_model_note_frozen(r.best.model, p.options.freeze, p.options.freeze_each);
         *model = r.best.model;
         r.best.model = NULL;
     }
@@ -194,6 +228,8 @@ bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *option
     }
     bmx_restart_free(&r.current);
     bmx_restart_free(&r.best);
+    bmx_groups_close(&p.known);
+    bmx_groups_close(&p.first);
     bmx_job_close(&p.job);
     return status;
 }

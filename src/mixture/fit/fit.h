@@ -4,7 +4,7 @@
 
 #include "mixture/fit/record.h"
 #include "mixture/model/model.h"
-#include "mixture/rows/job.h"
+#include "mixture/rows/groups.h"
 
 /* The caller's arguments, checked. */
 typedef struct {
@@ -12,6 +12,8 @@ typedef struct {
     bmx_parameters init; /* all null if none was given */
     bmx_prior prior;     /* as it was given; all zero if none was */
     bmx_job job;
+    bmx_groups known;  /* by options.labels; job.groups points here if there are any */
+    bmx_groups first;  /* by the starting labels or responsibilities; k is 0 without those */
     size_t n_restarts; /* that the fit makes */
     bool searches;     /* for its start */
     bool sweeps;       /* if its rows are many */

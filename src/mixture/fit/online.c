@@ -65,8 +65,9 @@ static bmx_status step(const bmx_job *job, const bmx_fit_options *o, bmx_online 
         status = find_limits(m, o->reg_covar, &limits);
     }
     if (status == BMX_OK) {
-        const bmx_m_step stepwise =
+        bmx_m_step stepwise =
             bmx_stepwise(history, bmx_limits_reg(&limits, m->covariance), o->freeze);
+        stepwise.freeze_each = o->freeze_each;
         status = bmx_em_step_once(job, &stepwise, model, &online->lower_bound);
     }
     online->n_steps++;
@@ -86,13 +87,15 @@ static bmx_status advance(const bmx_model *model, const bmx_rows *rows,
     if (status == BMX_OK)
         status = bmx_check_update_options(options->reg_covar, options->freeze);
     if (status == BMX_OK)
+        status = bmx_check_freeze_each(model->form, model->k, options->freeze_each);
+    if (status == BMX_OK)
         status = bmx_job_open_summing(&job);
     if (status == BMX_OK)
         status = bmx_model_copy(model, &made);
     if (status == BMX_OK && job.n_positive)
         status = step(&job, options, online, &made);
     if (status == BMX_OK) {
-        made->frozen = options->freeze;
+        bmx_model_note_frozen(made, options->freeze, options->freeze_each);
         *next = made;
     } else {
         bmx_model_free(made);
@@ -140,6 +143,8 @@ bmx_status bmx_partial_fit(const bmx_model *model, const bmx_rows *rows,
         return status;
     if (given.prior)
         return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot go a batch at a time");
+    if (given.labels)
+        return bmx_fail(BMX_ERR_ARGUMENT, "a fit with labels cannot go a batch at a time");
     status = model ? advance(model, rows, &given, compute, &state, next)
                    : begin(rows, options, compute, &state, next);
     return status == BMX_OK ? bmx_export(online, &state, sizeof state, "bmx_online") : status;

@@ -97,7 +97,7 @@ static bmx_status measure_covariance(const bmx_job *job, const bmx_columns *colu
 bmx_status bmx_prior_open(const bmx_problem *p, const bmx_columns *columns, bmx_limits *limits,
                           bmx_m_step *m_step, void **state)
 {
-    if (p->options.freeze)
+    if (p->options.freeze || p->options.freeze_each)
         return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot freeze parameters");
     if (p->options.max_iter == 0 && bmx_given_parameters(&p->init) == BMX_ALL_PARAMETERS)
         return bmx_fail(BMX_ERR_ARGUMENT,

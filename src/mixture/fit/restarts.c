@@ -6,11 +6,14 @@
 #include "mixture/em/accelerate.h"
 #include "mixture/fit/approach.h"
 #include "mixture/init/start.h"
+#include "mixture/search/labels.h"
 #include "mixture/search/single.h"
 
 /* scikit-learn's limits, for plain EM; and one that an automatic fit is not expected to reach. */
 enum { EM_MAX_ITER = 100, AUTO_MAX_ITER = 10000 };
 static const double EM_TOL = 1e-3;
+
+static const double CLOSE_NATS = 0.1; /* between the starts of a fit with labels */
 
 enum { SWEEPS_WORTH = 16 }; /* in iterations */
 
@@ -102,16 +105,17 @@ static bmx_course course_of(const bmx_record *record, double before)
 }
 
 /* `spent` gets the passes that a search took. */
-static bmx_status start(const bmx_restarts *r, size_t restart, bmx_em *em, size_t *spent)
+static bmx_status start_on(const bmx_restarts *r, const bmx_job *job, size_t restart, bmx_em *em,
+                           size_t *spent)
 {
     const bmx_problem *p = r->problem;
     const bmx_fit_options *o = &p->options;
-    if (!p->searches) {
+    if (!p->searches || job->groups) {
         const bmx_start_plan plan = {bmx_find_form(o->covariance),
                                      o->n_components,
                                      {o->start, o->seed, restart, 0},
                                      p->init};
-        return bmx_start_em(em, &p->job, &r->m_step, &r->columns, &plan);
+        return bmx_start_em(em, job, &r->m_step, &r->columns, &plan);
     }
     bmx_random random = bmx_random_stream(o->seed, restart);
     const size_t budget = o->max_iter > BMX_SMALL_BUDGET ? bmx_spendable_passes(o) : 0;
@@ -125,14 +129,41 @@ static bmx_status start(const bmx_restarts *r, size_t restart, bmx_em *em, size_
                                   .max_passes = budget,
                                   .m_step = r->m_step.adopt ? &r->m_step : NULL};
     bmx_model *model = NULL;
-    bmx_status status = bmx_search_single(&plan, &p->job, &r->limits, &model, spent);
+    bmx_status status = bmx_search_single(&plan, job, &r->limits, &model, spent);
     *spent = budget ? *spent : 0;
     if (status == BMX_OK && !model)
         return bmx_fail(BMX_ERR_DATA, "the columns' variances are out of range");
     if (status == BMX_OK)
-        return bmx_em_open(em, &p->job, &r->m_step, model);
+        return bmx_em_open(em, job, &r->m_step, model);
     bmx_model_free(model);
     return status;
+}
+
+/* The groups that the start comes from, or null if it does not heed any labels. */
+static const bmx_groups *starting_groups(const bmx_problem *p)
+{
+    if (p->first.k)
+        return &p->first;
+    if (!p->job.groups || p->init.means)
+        return NULL;
+    const bool all_known = p->known.jobs[p->known.k].n_positive == 0;
+    return all_known || bmx_given_parameters(&p->init) ? &p->known : NULL;
+}
+
+static bmx_status start(const bmx_restarts *r, size_t restart, bmx_em *em, size_t *spent)
+{
+    const bmx_problem *p = r->problem;
+    bmx_job view = p->job;
+    view.groups = starting_groups(p);
+    const bmx_status status = start_on(r, &view, restart, em, spent);
+    em->job = &p->job;
+    if (status != BMX_OK || !p->job.groups || view.groups || p->init.means)
+        return status;
+    const size_t steps = p->searches && p->accelerates
+                             ? bmx_min(bmx_spendable_passes(&p->options) / 4, AUTO_MAX_ITER)
+                             : 1;
+    const bmx_track track = {&p->job, &r->limits, .stopping = {steps, .remaining = CLOSE_NATS}};
+    return bmx_heed_labels(&track, &r->columns, &em->model);
 }
 
 /* Marks the restart's collapsed components, and says what they should be worth. */

@@ -103,7 +103,7 @@ bmx_status bmx_update(const bmx_model *model, const bmx_stats *stats,
     if (status == BMX_OK) {
         if (conditions)
             memcpy(conditions, found, model->k);
-        made->frozen = chosen.freeze;
+        bmx_model_note_frozen(made, chosen.freeze, NULL);
         *next = made;
         made = NULL;
     }

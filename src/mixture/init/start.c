@@ -73,9 +73,9 @@ static bmx_status make_outline(const bmx_job *job, const bmx_columns *columns,
     }
     if (!parameters.means) {
         parameters.means = centres;
-        if (k == 1)
-            memcpy(centres, columns->means, d * sizeof *centres);
-        else
+        for (size_t j = 0; (k == 1 || job->groups) && j < k; j++)
+            memcpy(centres + j * d, columns->means, d * sizeof *centres);
+        if (k > 1 && !job->groups)
             status = bmx_pick_centres(job, plan->seeding, k, bmx_columns_extent(columns), centres);
     }
     if (status == BMX_OK)

@@ -268,6 +268,8 @@ static void judge(const widths *w, uint8_t *conditions, bmx_verdict *v)
         size_t column = 0;
         v->precarious |= rows < bmx_precarious_rows(w->limits, m);
         v->singular |= (conditions[j] & BMX_REGULARIZED) != 0;
+        if (w->limits->freeze_each && w->limits->freeze_each[j] & BMX_FREEZE_COVARIANCES)
+            continue;
         bmx_cause cause = cause_of(w, own, &column);
         v->penalty += cause ? rows * widening(w, own, cause) : 0;
         v->aliasing += cause ? 0 : rows * aliasing(w, j, &v->aliased_column);

@@ -22,12 +22,13 @@ typedef struct {
     /* [d] each column's variance over all the rows: its own, or given the earlier columns. It is 0
      * where the whole table has collapsed, which then counts against no component. */
     double *whole[2];
-    double *floors[2];       /* [d] */
-    double rows_needed[2];   /* to have a covariance at all */
-    double *added;           /* [d] a number for reg_covar, or null */
-    double n_rows;           /* that a mixture's weights divide */
-    double epsilon;          /* of the rows' type */
-    double least_eigenvalue; /* as in bmx_reg */
+    double *floors[2];          /* [d] */
+    double rows_needed[2];      /* to have a covariance at all */
+    double *added;              /* [d] a number for reg_covar, or null */
+    double n_rows;              /* that a mixture's weights divide */
+    double epsilon;             /* of the rows' type */
+    double least_eigenvalue;    /* as in bmx_reg */
+    const uint8_t *freeze_each; /* [k] or null; a frozen covariance has not collapsed */
 } bmx_limits;
 
 /* A number for reg_covar is added, and there are then no floors. */

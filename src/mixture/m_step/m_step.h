@@ -38,9 +38,35 @@ struct bmx_m_step {
     bool rough;  /* a constraint that iterates may stop early, and go on at the next step */
     bmx_reg reg;
     unsigned freeze;
+    const uint8_t *freeze_each; /* [k] more of those bits, or null */
     bmx_pseudo_counts pseudo_counts;
     const void *state;
 };
+
+/* The BMX_FREEZE_ bits of component j. */
+static inline unsigned bmx_frozen_in(const bmx_m_step *m_step, size_t j)
+{
+    return m_step->freeze | (m_step->freeze_each ? m_step->freeze_each[j] : 0);
+}
+
+/* Scales the weights that are not frozen to the total that they had in `before`, or to 1 if that is
+ * all of them, and gives the others their values there. */
+static inline void bmx_normalize_weights(const bmx_m_step *m_step, const bmx_model *before,
+                                         double *weights)
+{
+    double total = 0, share = 0;
+    bool all = true;
+    for (size_t j = 0; j < before->k; j++) {
+        const bool frozen = bmx_frozen_in(m_step, j) & BMX_FREEZE_WEIGHTS;
+        total += frozen ? 0 : weights[j];
+        share += frozen ? 0 : before->weights[j];
+        all &= !frozen;
+    }
+    for (size_t j = 0; j < before->k; j++)
+        weights[j] = bmx_frozen_in(m_step, j) & BMX_FREEZE_WEIGHTS || !(total > 0)
+                         ? before->weights[j]
+                         : weights[j] / total * (all ? 1 : share);
+}
 
 /* How many nats a unit of the objective is. */
 static inline double bmx_nats_per_unit(const bmx_m_step *m_step, const bmx_job *job)

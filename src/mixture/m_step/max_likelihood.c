@@ -16,7 +16,7 @@ typedef struct {
     const bmx_sums *sums;
     bmx_model *next;
     bmx_reg reg;
-    unsigned freeze;
+    const bmx_m_step *m_step;
     bool hard;
     double empty, n_rows;
     uint8_t *conditions;
@@ -24,22 +24,15 @@ typedef struct {
 
 static void update_weights(const update *u)
 {
-    const size_t k = u->old->k;
-    if (u->freeze & BMX_FREEZE_WEIGHTS) {
-        memcpy(u->next->weights, u->old->weights, k * sizeof(double));
-        return;
-    }
-    double total = 0;
-    for (size_t j = 0; j < k; j++)
-        total += u->sums->counts[j] + u->empty;
-    for (size_t j = 0; j < k; j++)
-        u->next->weights[j] = (u->sums->counts[j] + u->empty) / total;
+    for (size_t j = 0; j < u->old->k; j++)
+        u->next->weights[j] = u->sums->counts[j] + u->empty;
+    bmx_normalize_weights(u->m_step, u->old, u->next->weights);
 }
 
 static void update_mean(const update *u, size_t j)
 {
     const size_t d = u->old->d;
-    if (u->freeze & BMX_FREEZE_MEANS || u->sums->counts[j] < u->empty) {
+    if (bmx_frozen_in(u->m_step, j) & BMX_FREEZE_MEANS || u->sums->counts[j] < u->empty) {
         memcpy(u->next->means + j * d, u->old->means + j * d, d * sizeof(double));
         return;
     }
@@ -54,7 +47,7 @@ static void move_scatter(const update *u, size_t j, double *scatter, double *scr
 {
     const size_t d = u->old->d;
     const double count = u->sums->counts[j], inverse = 1 / count, *first = u->sums->first + j * d;
-    const bool frozen = u->freeze & BMX_FREEZE_MEANS;
+    const bool frozen = bmx_frozen_in(u->m_step, j) & BMX_FREEZE_MEANS;
     double *shift = scratch, *off = scratch + d;
     for (size_t a = 0; a < d; a++) {
         shift[a] = first[a] * inverse;
@@ -103,7 +96,7 @@ static void estimate_covariance(const update *u, size_t j, double *scratch)
 
 static bool keeps_covariance(const update *u, size_t j)
 {
-    return u->freeze & BMX_FREEZE_COVARIANCES ||
+    return bmx_frozen_in(u->m_step, j) & BMX_FREEZE_COVARIANCES ||
            (u->old->covariance != BMX_TIED && u->sums->counts[j] < u->empty);
 }
 
@@ -164,7 +157,7 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
                       .sums = &step->stats->sums,
                       .next = step->next,
                       .reg = self->reg,
-                      .freeze = self->freeze,
+                      .m_step = self,
                       .hard = step->hard,
                       .n_rows = step->stats->n_rows,
                       .empty = fmax(bmx_empty_count(step->stats), DBL_MIN),
@@ -179,7 +172,7 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
     for (size_t j = 0; j < k; j++)
         u.conditions[j] = u.sums->counts[j] < 0.5 * bmx_row_unit(step->stats) ? BMX_STARVED : 0;
     update_weights(&u);
-    const bool constrained = model->form->constrain && !(u.freeze & BMX_FREEZE_COVARIANCES);
+    const bool constrained = model->form->constrain && !(self->freeze & BMX_FREEZE_COVARIANCES);
     sweep all = {&u, step->compute, !constrained, .scratch = scratch, .room = room};
     size_t failed = bmx_visit_all(threads, k, fails_to_update, &all);
     free(scratch);
@@ -207,5 +200,19 @@ bmx_status bmx_check_update_options(double reg_covar, unsigned freeze)
                         reg_covar);
     if (freeze > (BMX_FREEZE_WEIGHTS | BMX_FREEZE_MEANS | BMX_FREEZE_COVARIANCES))
         return bmx_fail(BMX_ERR_ARGUMENT, "freeze is %u, which has unknown bits", freeze);
+    return BMX_OK;
+}
+
+bmx_status bmx_check_freeze_each(const bmx_form_entry *form, size_t k, const uint8_t *freeze_each)
+{
+    for (size_t j = 0; freeze_each && j < k; j++) {
+        BMX_TRY(bmx_check_update_options(0, freeze_each[j]));
+        if (freeze_each[j] & BMX_FREEZE_COVARIANCES &&
+            (form->constrain || form->layout == BMX_TIED))
+            return bmx_fail(BMX_ERR_ARGUMENT,
+                            "%s covariances depend on each other, so that of component %zu cannot "
+                            "be frozen alone",
+                            form->name, j);
+    }
     return BMX_OK;
 }

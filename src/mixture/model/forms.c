@@ -101,16 +101,30 @@ bmx_status bmx_form_describe(bmx_form form, size_t k, size_t d, bmx_form_info *i
     return bmx_export(info, &ours, sizeof ours, "bmx_form_info");
 }
 
-size_t bmx_count_parameters(const bmx_form_entry *form, size_t k, size_t d, unsigned freeze)
+size_t bmx_count_parameters(const bmx_form_entry *form, size_t k, size_t d, unsigned freeze,
+                            const uint8_t *freeze_each)
 {
-    return (freeze & BMX_FREEZE_WEIGHTS ? 0 : k - 1) + (freeze & BMX_FREEZE_MEANS ? 0 : k * d) +
-           (freeze & BMX_FREEZE_COVARIANCES ? 0 : describe(form, k, d).n_parameters);
+    size_t weights = k, means = k, covariances = k; /* of so many components are free */
+    for (size_t j = 0; (freeze || freeze_each) && j < k; j++) {
+        const unsigned frozen = freeze | (freeze_each ? freeze_each[j] : 0);
+        weights -= (frozen & BMX_FREEZE_WEIGHTS) != 0;
+        means -= (frozen & BMX_FREEZE_MEANS) != 0;
+        covariances -= (frozen & BMX_FREEZE_COVARIANCES) != 0;
+    }
+    return (weights ? weights - 1 : 0) + means * d +
+           (covariances ? describe(form, covariances, d).n_parameters : 0);
+}
+
+size_t bmx_free_parameters_each(bmx_form form, size_t k, size_t d, unsigned freeze,
+                                const uint8_t *freeze_each)
+{
+    const bmx_form_entry *entry = bmx_find_form(form);
+    return entry ? bmx_count_parameters(entry, k, d, freeze, freeze_each) : 0;
 }
 
 size_t bmx_free_parameters(bmx_form form, size_t k, size_t d, unsigned freeze)
 {
-    const bmx_form_entry *entry = bmx_find_form(form);
-    return entry && k ? bmx_count_parameters(entry, k, d, freeze) : 0;
+    return bmx_free_parameters_each(form, k, d, freeze, NULL);
 }
 
 bmx_status bmx_check_shape(bmx_form form, size_t k, size_t d)

@@ -37,7 +37,8 @@ bmx_form bmx_form_number(const bmx_form_entry *form);
 unsigned bmx_layouts_of(unsigned forms);
 
 /* The free parameters of a whole mixture, less those frozen. */
-size_t bmx_count_parameters(const bmx_form_entry *form, size_t k, size_t d, unsigned freeze);
+size_t bmx_count_parameters(const bmx_form_entry *form, size_t k, size_t d, unsigned freeze,
+                            const uint8_t *freeze_each);
 
 /* Refuses an unknown form, and sizes that are 0 or past the limits. */
 bmx_status bmx_check_shape(bmx_form form, size_t k, size_t d);

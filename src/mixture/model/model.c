@@ -100,6 +100,12 @@ bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy)
     return bmx_model_set_names(*copy, (const char *const *)model->names);
 }
 
+void bmx_model_note_frozen(bmx_model *m, unsigned freeze, const uint8_t *freeze_each)
+{
+    m->n_frozen = bmx_count_parameters(m->form, m->k, m->d, 0, NULL) -
+                  bmx_count_parameters(m->form, m->k, m->d, freeze, freeze_each);
+}
+
 void bmx_model_derive(bmx_model *model)
 {
     for (size_t j = 0; j < model->k; j++) {
@@ -263,5 +269,6 @@ bmx_form bmx_model_form(const bmx_model *model)
 
 size_t bmx_model_n_parameters(const bmx_model *model)
 {
-    return model ? bmx_count_parameters(model->form, model->k, model->d, model->frozen) : 0;
+    return model ? bmx_count_parameters(model->form, model->k, model->d, 0, NULL) - model->n_frozen
+                 : 0;
 }

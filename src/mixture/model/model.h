@@ -14,7 +14,7 @@ struct bmx_model {
     double *log_dets; /* [k] of the covariances */
     double *reg;      /* [d] zeros unless has_reg */
     bool has_reg;
-    unsigned frozen; /* what the fit that made it kept as it was */
+    size_t n_frozen; /* parameters that the fit which made it kept as they were */
     double *log_weights, *log_norms, *condition_numbers; /* derived from the rest */
     char **names;                                        /* [d] or null; one allocation */
     void *memory;
@@ -62,6 +62,9 @@ bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy);
 
 /* Copies the names, if there are any, into a model that has none. */
 bmx_status bmx_model_set_names(bmx_model *model, const char *const *names);
+
+/* Sets n_frozen. */
+void bmx_model_note_frozen(bmx_model *model, unsigned freeze, const uint8_t *freeze_each);
 
 /* Sets log_weights and log_norms from weights and log_dets. */
 void bmx_model_derive(bmx_model *model);

@@ -4,6 +4,8 @@
 
 #include "backend/backend.h"
 
+typedef struct bmx_groups bmx_groups; /* in groups.h */
+
 typedef struct {
     bmx_rows rows;        /* with its stride set, and weights divided by weight_scale */
     bmx_rows strict_rows; /* the same without missing values allowed, for a back end to hold */
@@ -21,7 +23,8 @@ typedef struct {
     /* Float32 sums round alike however the rows are cut into blocks. An accelerated fit would
      * magnify a difference. */
     bool aligned;
-    uint64_t digest; /* the rows' checksum, if wanted */
+    uint64_t digest;          /* the rows' checksum, if wanted */
+    const bmx_groups *groups; /* null, or rows' known components, which the driver keeps to */
 } bmx_job;
 
 /* Checks the arguments, but reads no row. `d` is the number of columns required, or 0 for any.

@@ -82,7 +82,8 @@ static size_t ration(const bmx_search *s, const bmx_cell *cell, double usual)
 
 bmx_race_rules bmx_search_rules(const bmx_search *s, const bmx_cell *cell, const bmx_job *job)
 {
-    const size_t p = bmx_count_parameters(bmx_find_form(cell->form), cell->k, s->limits->d, 0);
+    const size_t p =
+        bmx_count_parameters(bmx_find_form(cell->form), cell->k, s->limits->d, 0, NULL);
     /* On a sample, each row stands for this many, and so does its noise. */
     const double scale = s->limits->n_rows / (double)job->n_positive;
     const double nats = fmax(COARSE_NATS, bmx_negligible_nats(p, s->n_rows)) *

@@ -1,0 +1,160 @@
+"""A classifier with a mixture for each class."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from bellmix._estimators.gaussian import GaussianMixture
+from bellmix._input.arguments import RandomState, check_arguments
+from bellmix._input.arrays import Float64Array, FloatArray, Rows, as_doubles
+from bellmix._input.columns import check_names, check_width, column_names
+from bellmix._input.dlpack import to_host
+from bellmix._selection.result import Selection
+from bellmix._selection.search import select
+from bellmix._tensor.operations import log_softmax
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+_SHARED = ("reg_covar", "missing", "random_state", "device", "n_threads")
+
+
+class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Classifies by Bayes' rule, with a Gaussian mixture chosen for each class.
+
+    Parameters
+    ----------
+    n_components : int or iterable of int, default=(1, 2, 3, 4, 5)
+    covariance_types : str or iterable of str, default="all"
+    criterion : {"bic", "aic", "icl"}, default="bic"
+        What `bellmix.select` tries for each class, and how it chooses. A class gets several
+        components only if it has as many rows as they have parameters.
+    priors : array-like of shape (n_classes,), optional
+        The classes' probabilities, in the order of `classes_`. By default, their shares of rows.
+    reg_covar, missing, random_state, device, n_threads
+        As for `GaussianMixture`, but the seed is 0 by default.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    priors_ : float64 array of shape (n_classes,)
+    mixtures_ : list of GaussianMixture
+        One for each class.
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        The column names, if the data had any.
+
+    Examples
+    --------
+    >>> import bellmix, numpy as np
+    >>> X = np.random.default_rng(0).normal([0] * 30 + [9] * 30 + [18] * 30).reshape(-1, 1)
+    >>> y = ["outer"] * 30 + ["inner"] * 30 + ["outer"] * 30
+    >>> bellmix.MixtureClassifier().fit(X, y).predict([[1], [8], [17]]).tolist()
+    ['outer', 'inner', 'outer']
+    """
+
+    def __init__(
+        self,
+        n_components: int | Iterable[int] = (1, 2, 3, 4, 5),
+        *,
+        covariance_types: str | Iterable[str] = "all",
+        criterion: Literal["bic", "aic", "icl"] = "bic",
+        priors: ArrayLike | None = None,
+        reg_covar: float | Literal["auto"] = "auto",
+        missing: str = "error",
+        random_state: RandomState = 0,
+        device: str | None = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_types = covariance_types
+        self.criterion = criterion
+        self.priors = priors
+        self.reg_covar = reg_covar
+        self.missing = missing
+        self.random_state = random_state
+        self.device = device
+        self.n_threads = n_threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "marginalize"
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Choose a mixture for the rows of each class. `sample_weight` holds counts of rows."""
+        check_arguments(self, *_SHARED)
+        if y is None:
+            raise ValueError("MixtureClassifier requires y to be passed, but the target y is None")
+        names, rows = column_names(X), Rows(to_host(X), sample_weight, 2, self.missing)
+        matrix, weights = rows.checked()
+        targets = column_or_1d(to_host(y), warn=True)
+        check_classification_targets(targets)
+        if len(targets) != len(matrix):
+            raise ValueError(f"X has {len(matrix)} rows, but y has {len(targets)}")
+        classes = np.unique(targets[weights > 0])
+        members = [(targets == name) & (weights > 0) for name in classes]
+        priors = self._priors(np.array([weights[own].sum() for own in members]))
+        search = self.n_components, self.covariance_types, self.criterion
+        shared = {name: getattr(self, name) for name in _SHARED}
+        mixtures = []
+        for name, own in zip(classes.tolist(), members, strict=True):
+            counts = None if sample_weight is None else weights[own]
+            try:
+                selection = select(matrix[own], *search, counts, **shared)
+            except ValueError as error:
+                error.args = (f"for class {name!r}: {error}",)
+                raise
+            mixtures.append(_best_supported(selection, weights[own].sum()))
+        self.classes_, self.priors_, self.mixtures_ = classes, priors, mixtures
+        self.n_features_in_ = rows.n_columns
+        if names is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return each row's likeliest class."""
+        likeliest = self.predict_log_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def predict_proba(self, X: ArrayLike) -> FloatArray:
+        """Return each class's probability for each row: (n_samples, n_classes)."""
+        return np.asarray(np.exp(self.predict_log_proba(X)))
+
+    def predict_log_proba(self, X: ArrayLike) -> FloatArray:
+        """Return the logarithms of `predict_proba`, which stay accurate where it underflows."""
+        check_is_fitted(self)
+        check_names(self, X)
+        matrix, _ = Rows(to_host(X), missing=self.missing).checked()
+        check_width(self, matrix.shape[1], self.n_features_in_)
+        densities = np.column_stack([mixture.score_samples(matrix) for mixture in self.mixtures_])
+        with np.errstate(divide="ignore"):
+            joint = densities + np.log(self.priors_)
+        return np.asarray(log_softmax(joint, axis=1, n_threads=self.n_threads))
+
+    def _priors(self, sizes: Float64Array) -> Float64Array:
+        if not len(sizes):
+            raise ValueError("every sample_weight is zero")
+        if self.priors is None:
+            return np.asarray(sizes / sizes.sum())
+        priors = as_doubles(self.priors, "priors", sizes.shape).copy()
+        if not (priors.min() >= 0 and abs(priors.sum() - 1) <= 1e-5):
+            raise ValueError(f"priors must not be negative, and must sum to 1, unlike {priors}")
+        return priors
+
+
+def _best_supported(selection: Selection, n_rows: float) -> GaussianMixture:
+    """With fewer rows than parameters, a good search finds clusters in chance."""
+    for row in selection.table:
+        if not row["flaw"] and (row["n_components"] == 1 or row["n_parameters"] <= n_rows):
+            return selection.model(row["n_components"], row["covariance_type"])
+    return selection.best
