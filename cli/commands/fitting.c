@@ -69,6 +69,18 @@ static int show_progress(const bmx_progress *progress, void *context)
     return interrupted();
 }
 
+static int show_share(const bmx_progress *progress, void *words)
+{
+    progress_show(progress->done, "%s", (const char *)words);
+    return interrupted();
+}
+
+void show_work(bmx_compute *compute, const char *words)
+{
+    compute->progress = show_share;
+    compute->context = (void *)words;
+}
+
 static void note_condition(const bmx_fit_report *report, size_t k, unsigned condition,
                            const char *what)
 {

@@ -26,6 +26,9 @@
 /* Gives `options` the command's defaults. */
 option_group fitting_options(bmx_fit_options *options);
 
+/* Has a progress bar with these words follow a call that says how much is done. */
+void show_work(bmx_compute *compute, const char *words);
+
 /* bmx_fit_with_checkpoint(), with a progress bar, and notes on whatever did not go well. */
 bool fit_and_report(const bmx_rows *rows, const bmx_fit_options *options,
                     const bmx_compute *compute, const char *checkpoint, bmx_model **model,

@@ -18,12 +18,14 @@ typedef struct {
     input_settings input;
     bmx_compute compute;
     bool log_density; /* print that, and not the likeliest component */
-    bool responsibilities;
+    bool responsibilities, uncertainty;
 } per_row_settings;
 
 static const option_spec options[] = {
     {"proba", NULL, 0, OPTION_FLAG, offsetof(per_row_settings, responsibilities),
      "add each component's probability, as p0, p1, ..."},
+    {"uncertainty", NULL, 0, OPTION_FLAG, offsetof(per_row_settings, uncertainty),
+     "add the probability that it is another component"},
     {"keep", "COLUMNS", 0, OPTION_LIST, offsetof(per_row_settings, input.keep),
      "copy these columns of DATA in front of the results"},
     {0},
@@ -33,7 +35,8 @@ static const option_spec options[] = {
 typedef struct {
     const per_row_settings *settings;
     const bmx_model *model;
-    size_t n_probabilities, max_rows;
+    size_t n_probabilities; /* found for each row; they may not all be printed */
+    size_t max_rows;
     bmx_outputs results;
     input_block block;
     char **kept_names; /* the first file's; null until that is open */
@@ -49,14 +52,31 @@ static void print_header(const scorer *s)
     for (size_t c = 0; c < s->n_kept; c++)
         put_text(s->kept_names[c]);
     put_text(s->settings->log_density ? "log_density" : "component");
-    for (size_t j = 0; j < s->n_probabilities; j++)
+    if (s->settings->uncertainty)
+        put_text("uncertainty");
+    for (size_t j = 0; s->settings->responsibilities && j < s->n_probabilities; j++)
         put_formatted("p%zu", j);
     end_row();
 }
 
-static void print_block(const input_block *block, const bmx_outputs *results,
-                        size_t n_probabilities)
+/* The others' probabilities are summed, since 1 less the largest would lose small ones. */
+static void put_uncertainty(const scorer *s, size_t row)
 {
+    const size_t k = s->n_probabilities;
+    double sum = 0;
+    for (size_t j = 0; j < k; j++)
+        if ((int64_t)j != s->results.labels[row])
+            sum += s->block.rows.dtype == BMX_FLOAT64
+                       ? ((const double *)s->results.responsibilities)[row * k + j]
+                       : ((const float *)s->results.responsibilities)[row * k + j];
+    put_double(sum);
+}
+
+static void print_block(const scorer *s)
+{
+    const input_block *block = &s->block;
+    const bmx_outputs *results = &s->results;
+    const size_t n_printed = s->settings->responsibilities ? s->n_probabilities : 0;
     const bmx_dtype dtype = block->rows.dtype;
     for (size_t i = 0, scored = 0; i < block->n_rows; i++) {
         for (size_t c = 0; c < block->n_kept; c++) {
@@ -68,11 +88,13 @@ static void print_block(const input_block *block, const bmx_outputs *results,
                 put_result(results->log_density, dtype, scored);
             else
                 put_count((size_t)results->labels[scored]);
-            for (size_t j = 0; j < n_probabilities; j++)
-                put_result(results->responsibilities, dtype, scored * n_probabilities + j);
+            if (s->settings->uncertainty)
+                put_uncertainty(s, scored);
+            for (size_t j = 0; j < n_printed; j++)
+                put_result(results->responsibilities, dtype, scored * n_printed + j);
             scored++;
         } else {
-            for (size_t j = 0; j <= n_probabilities; j++)
+            for (size_t j = 0; j <= n_printed + s->settings->uncertainty; j++)
                 put_missing();
         }
         end_row();
@@ -87,7 +109,7 @@ static void score_block(void *context)
     if (s->ok && !s->has_header)
         print_header(s);
     if (s->ok)
-        print_block(&s->block, &s->results, s->n_probabilities);
+        print_block(s);
     s->has_header = true;
     s->ok = s->ok && flush_output();
 }
@@ -155,8 +177,8 @@ static bool run(const command *self, int argc, char **argv)
 {
     per_row_settings settings = {
         .log_density = self == &score_command, .input.keep_keys = true, .input.per_row = true};
-    /* score has all the options but the first. */
-    const option_group own = {"Output", settings.log_density ? options + 1 : options, &settings};
+    /* score has only the last option. */
+    const option_group own = {"Output", settings.log_density ? options + 2 : options, &settings};
     char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
 
     const bmx_model *model = load_checked(paths[0], paths + 1, &settings.input);
@@ -166,7 +188,8 @@ static bool run(const command *self, int argc, char **argv)
     scorer s = {.settings = &settings, .model = model, .ok = true};
     /* On a terminal, the reader's progress bar would break into the lines. */
     s.in_turn = settings.compute.n_threads == 1 || output_is_terminal();
-    s.n_probabilities = settings.responsibilities ? parameters_of(model).n_components : 0;
+    s.n_probabilities =
+        settings.responsibilities || settings.uncertainty ? parameters_of(model).n_components : 0;
     bool ok = true;
     for (char **path = paths + 1; ok && *path; path++)
         ok = score_file(&s, *path);

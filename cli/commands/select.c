@@ -70,13 +70,6 @@ static size_t parse_counts(const char *list, size_t *counts)
     }
 }
 
-static int show_progress(const bmx_progress *progress, void *context)
-{
-    (void)context;
-    progress_show(progress->done, "fitting and comparing models");
-    return interrupted();
-}
-
 static void note_collapses(const ranking *r)
 {
     const size_t d = parameters_of(r->candidates->model).n_columns;
@@ -138,7 +131,7 @@ static bool select_for(const dataset *data, select_settings *settings)
 {
     bmx_selection *selection = NULL;
     settings->select.column_names = (const char *const *)data->names;
-    settings->compute.progress = show_progress;
+    show_work(&settings->compute, "fitting and comparing models");
     const bmx_status status =
         bmx_select(&data->rows, &settings->select, &settings->compute, &selection);
     progress_clear();

@@ -13,7 +13,7 @@ static char *name_of(const table *source, text_span cell)
     const na_values *missing = &source->missing;
     double value = NAN;
     cell = trimmed(cell);
-    const reading kind = read_cell(cell, source->decimal ? source->decimal : '.', &value);
+    const reading kind = read_cell(cell, source->decimal == ',' ? ',' : '.', &value);
     bool unknown = kind == READ_MISSING || (kind == READ_NUMBER && (value == -1 || isnan(value))) ||
                    (missing->n_words && span_is_one_of(cell, (const char *const *)missing->words));
     for (size_t i = 0; kind == READ_NUMBER && i < missing->n_numbers; i++)

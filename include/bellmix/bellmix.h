@@ -13,6 +13,7 @@
 #include "bellmix/adapt.h"
 #include "bellmix/archive.h"
 #include "bellmix/bayes.h"
+#include "bellmix/bootstrap.h"
 #include "bellmix/compute.h"
 #include "bellmix/evaluate.h"
 #include "bellmix/fisher.h"

@@ -19,7 +19,7 @@ typedef struct {
     double lower_bound; /* mean log density that the latest iteration started from */
     double change;      /* its rise since the iteration before; infinite at the first */
     bool converged;
-    double done; /* in bmx_select(), about what share of the work is done; otherwise 0 */
+    double done; /* in a selection or a bootstrap, about what share is done; otherwise 0 */
 } bmx_progress;
 
 /* Runs on the calling thread. A nonzero result ends the call with BMX_ERR_CANCELLED. */

@@ -4,6 +4,13 @@
 """
 
 from bellmix import _capi, integer, pwl
+from bellmix._bootstrap import (
+    Bootstrap,
+    ParameterArrays,
+    RatioTest,
+    bootstrap,
+    likelihood_ratio_test,
+)
 from bellmix._classifier import MixtureClassifier
 from bellmix._estimators.bayesian import BayesianGaussianMixture
 from bellmix._estimators.gaussian import GaussianMixture, load
@@ -18,15 +25,20 @@ from bellmix._tensor.operations import log_softmax, logsumexp, softmax, squared_
 
 __all__ = [
     "BayesianGaussianMixture",
+    "Bootstrap",
     "CollapseWarning",
     "GaussianMixture",
     "Graph",
     "MixtureClassifier",
     "NullValueWarning",
+    "ParameterArrays",
     "Program",
+    "RatioTest",
     "Selection",
+    "bootstrap",
     "fisher_vector",
     "integer",
+    "likelihood_ratio_test",
     "load",
     "log_softmax",
     "logsumexp",

@@ -126,6 +126,32 @@ static void so_is_every_failure_with_labels(void **state)
     free(data);
 }
 
+static bmx_status resample(const bmx_model *model, const bmx_rows *rows)
+{
+    const bmx_compute alone = {.size = sizeof alone, .n_threads = 1};
+    const bmx_bootstrap_options twice = {sizeof twice, 2, 0.9, 0, BMX_REG_AUTO};
+    const bmx_ratio_test_options once = {sizeof once, BMX_EII, 2, 1, 1, 0, BMX_REG_AUTO};
+    bmx_bootstrap_result *errors = NULL;
+    bmx_ratio_test_result *test = NULL;
+    const bmx_status status = model ? bmx_bootstrap(model, rows, &twice, &alone, &errors)
+                                    : bmx_likelihood_ratio_test(rows, &once, &alone, &test);
+    bmx_bootstrap_free(errors);
+    bmx_ratio_test_free(test);
+    return status;
+}
+
+static void so_is_every_failure_of_a_bootstrap(void **state)
+{
+    (void)state;
+    double *data = known_rows(100);
+    bmx_model *model = known_model();
+    const bmx_rows rows = rows_of(data, 100, 2), few = rows_of(data, 3, 2);
+    assert_each_failure_reported(resample(model, &rows), 50);
+    assert_each_failure_reported(resample(NULL, &few), 50);
+    bmx_model_free(model);
+    free(data);
+}
+
 static bmx_status use_other_systems(const bmx_model *model, const bmx_rows *rows, const char *path)
 {
     bmx_model *loaded = NULL, *adapted = NULL;
@@ -288,6 +314,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_failure_is_reported),
         cmocka_unit_test(so_is_every_failure_in_a_search_in_regions_and_in_sweeps),
+        cmocka_unit_test(so_is_every_failure_of_a_bootstrap),
         cmocka_unit_test(so_is_every_failure_with_labels),
         cmocka_unit_test(so_is_every_failure_with_missing_values_and_a_prior),
         cmocka_unit_test(so_is_every_failure_with_rows_elsewhere),

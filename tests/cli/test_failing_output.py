@@ -30,6 +30,8 @@ RUNS = [
     "gselect model.bmx data.csv --binary",
     "pwl relu -o old.h",
     "pwl relu --json -o old.bin",
+    "bootstrap model.bmx data.csv --replicates 9",
+    "lrt data.csv --covariance EII --max-components 2 --replicates 19",
     "devices",
     "fit --help",
     "--help",

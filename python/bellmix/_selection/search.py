@@ -1,10 +1,7 @@
 """`select`: its arguments, and one call of bmx_select."""
 
-import sys
-import time
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from ctypes import c_size_t
 from itertools import islice
 from typing import Any, Literal
@@ -13,13 +10,13 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import InvalidParameterError
 
-from bellmix._capi import Handle, Progress, lib
+from bellmix._capi import Handle, lib
 from bellmix._capi import select as capi
-from bellmix._capi.computation import Listener
 from bellmix._capi.forms import COVARIANCE_TYPES, FORMS, LAYOUTS
 from bellmix._capi.mixture import STARTS, Parameters
 from bellmix._capi.select import CRITERIA, MAX_COUNTS
 from bellmix._estimators.gaussian import GaussianMixture
+from bellmix._estimators.progress import show_work
 from bellmix._input.arguments import (
     c_number,
     check_arguments,
@@ -36,7 +33,6 @@ from bellmix._model.handle import Model, c_names
 from bellmix._selection.result import Candidate, Selection
 
 _DEFAULTS: dict[str, Any] = {"tol": 1e-8, "max_iter": 1000}
-_PATIENCE = 2.0  # seconds
 _FLAWS = (None, "repeated values in {}", "too few rows", "more components than rows")
 _ONE_MODEL_ARGUMENTS = (
     "weights_init",
@@ -96,7 +92,7 @@ def select(
     handle = Handle()
     try:
         with (
-            _show_progress(template.verbose) as listener,
+            show_work("select", template.verbose) as listener,
             template._computation(rows, listener) as compute,
         ):
             lib.bmx_select(rows.struct, options, compute, handle)
@@ -159,30 +155,6 @@ def _options(
         tol=template.tol,
         reg_covar=c_number(template, "reg_covar"),
     )
-
-
-@contextmanager
-def _show_progress(verbose: int) -> Iterator[Listener]:
-    """Keep a bar on standard error: at once if verbose, or else after a while, where it is seen."""
-    bar, began = None, time.monotonic()
-
-    def listen(progress: Progress) -> None:
-        nonlocal bar
-        if bar is None and (verbose or time.monotonic() - began > _PATIENCE):
-            from tqdm.auto import tqdm  # not sooner: in a notebook without widgets, it warns
-
-            hidden = False if verbose or "ipykernel" in sys.modules else None  # unless a terminal
-            layout = "{l_bar}{bar}| {elapsed}"
-            bar = tqdm(total=100, desc="select", bar_format=layout, leave=False, disable=hidden)
-        if bar is not None:
-            bar.update(int(100 * progress.done) - bar.n)
-
-    listen(Progress())
-    try:
-        yield listen
-    finally:
-        if bar is not None:
-            bar.close()
 
 
 def _mixture(

@@ -1,0 +1,197 @@
+"""How sure a fit is: `bootstrap` and `likelihood_ratio_test`."""
+
+from ctypes import POINTER
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bellmix._capi import bootstrap as capi
+from bellmix._capi import lib
+from bellmix._capi.forms import FORMS
+from bellmix._estimators.gaussian import GaussianMixture
+from bellmix._estimators.progress import show_work
+from bellmix._input.arguments import (
+    RandomState,
+    c_number,
+    check_amount,
+    check_arguments,
+    check_count,
+    draw_seed,
+)
+from bellmix._input.arrays import Float64Array, Rows, copy_from
+from bellmix._input.columns import column_names
+from bellmix._input.nulls import warn_about_nulls
+
+_TEST_ARGUMENTS = ("reg_covar", "missing", "random_state", "device", "n_threads", "verbose")
+
+
+class ParameterArrays(NamedTuple):
+    """A number for each of a mixture's parameters, in the shapes of its attributes."""
+
+    weights: Float64Array
+    means: Float64Array
+    covariances: Float64Array
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    """What `bellmix.bootstrap` found.
+
+    Attributes
+    ----------
+    standard_errors, lower, upper : ParameterArrays
+        Each has `weights`, `means` and `covariances`. The last two bound percentile intervals.
+    replicates : ParameterArrays
+        The same, with a first axis for the replicates that were kept.
+    n_dropped : int
+        The others, in which a component collapsed.
+    """
+
+    standard_errors: ParameterArrays
+    lower: ParameterArrays
+    upper: ParameterArrays
+    replicates: ParameterArrays = field(repr=False)
+    n_dropped: int
+
+
+@dataclass(frozen=True)
+class RatioTest:
+    """What `bellmix.likelihood_ratio_test` found.
+
+    Attributes
+    ----------
+    n_components : int
+        The fewest that were not rejected.
+    statistics, p_values, n_dropped : list
+        Entry i is for i + 1 components against i + 2: twice the rise in the log-likelihood, its
+        p-value, and the replicates in which a component collapsed.
+    collapsed : bool
+        Whether the tests ended because one component more has no sound fit.
+    """
+
+    n_components: int
+    statistics: list[float]
+    p_values: list[float]
+    n_dropped: list[int]
+    collapsed: bool
+
+
+def bootstrap(
+    model: GaussianMixture,
+    X: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    n_replicates: int = 999,
+    confidence: float = 0.95,
+    random_state: RandomState = 0,
+) -> Bootstrap:
+    """Fit the model again to samples of X, the rows that it was fitted to, with replacement.
+
+    Each replicate's components are matched to the model's. `sample_weight` holds counts of rows.
+    The model's `reg_covar`, `missing`, `device`, `n_threads` and `verbose` apply.
+
+    Examples
+    --------
+    >>> import bellmix, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(100, 1))
+    >>> result = bellmix.bootstrap(bellmix.GaussianMixture().fit(X), X)
+    >>> result.standard_errors.means.round(1).tolist()
+    [[0.1]]
+    """
+    if not isinstance(model, GaussianMixture):
+        raise TypeError(f"bootstrap takes a bellmix.GaussianMixture, not a {type(model).__name__}")
+    check_arguments(model)
+    if len(model.freeze):
+        raise ValueError("a bootstrap cannot keep parameters frozen: drop freeze")
+    options = capi.BootstrapOptions(
+        n_replicates=check_count(n_replicates, "n_replicates"),
+        confidence=check_amount(confidence, "confidence"),
+        seed=_seed(GaussianMixture(random_state=random_state)),
+        reg_covar=c_number(model, "reg_covar"),
+    )
+    fitted, rows = model._prepare(X, sample_weight)
+    rows.refuse_chunks("a bootstrap")
+    pointer = POINTER(capi.BootstrapResult)()
+    try:
+        with (
+            show_work("bootstrap", model.verbose) as listener,
+            model._computation(rows, listener) as compute,
+        ):
+            lib.bmx_bootstrap(fitted.handle, rows.struct, options, compute, pointer)
+        result = pointer.contents
+        shapes = [array.shape for array in (fitted.weights(), fitted.means(), fitted.covariances())]
+
+        def read(address: int, *leading: int) -> ParameterArrays:
+            values = copy_from(address, (*leading, result.n_values))
+            parts = np.split(values, np.cumsum([np.prod(shape) for shape in shapes[:2]]), axis=-1)
+            return ParameterArrays(
+                *(part.reshape(*leading, *shape) for part, shape in zip(parts, shapes, strict=True))
+            )
+
+        return Bootstrap(
+            read(result.standard_errors),
+            read(result.lower),
+            read(result.upper),
+            read(result.replicates, result.n_kept),
+            result.n_dropped,
+        )
+    finally:
+        lib.bmx_bootstrap_free(pointer)
+
+
+def likelihood_ratio_test(
+    X: ArrayLike,
+    covariance_type: str = "full",
+    *,
+    max_components: int = 9,
+    n_replicates: int = 199,
+    alpha: float = 0.05,
+    **estimator_arguments: Any,
+) -> RatioTest:
+    """Test k components against k + 1, from k = 1 until a p-value is above `alpha`.
+
+    Each test fits both to `n_replicates` samples drawn from the fit of k. The other arguments are
+    `GaussianMixture`'s `reg_covar`, `missing`, `random_state`, `device`, `n_threads` and `verbose`.
+    The seed is 0 unless one is given.
+
+    Examples
+    --------
+    >>> import bellmix, numpy as np
+    >>> X = np.random.default_rng(0).normal([0] * 50 + [9] * 50).reshape(-1, 1)
+    >>> bellmix.likelihood_ratio_test(X, "tied", n_replicates=39).n_components
+    2
+    """
+    if others := sorted(estimator_arguments.keys() - _TEST_ARGUMENTS):
+        raise TypeError(f"likelihood_ratio_test takes no {others[0]}")
+    arguments: dict[str, Any] = {"random_state": 0} | estimator_arguments
+    template = GaussianMixture(covariance_type=covariance_type, **arguments)
+    check_arguments(template)
+    options = capi.RatioTestOptions(
+        covariance=FORMS[covariance_type],
+        max_components=check_count(max_components, "max_components"),
+        n_replicates=check_count(n_replicates, "n_replicates"),
+        alpha=check_amount(alpha, "alpha"),
+        seed=_seed(template),
+        reg_covar=c_number(template, "reg_covar"),
+    )
+    rows = Rows(X, min_rows=2, missing=template.missing)
+    warn_about_nulls(rows, column_names(X), stacklevel=2)
+    pointer = POINTER(capi.RatioTestResult)()
+    try:
+        with (
+            show_work("test", template.verbose) as listener,
+            template._computation(rows, listener) as compute,
+        ):
+            lib.bmx_likelihood_ratio_test(rows.struct, options, compute, pointer)
+        result, n = pointer.contents, pointer.contents.n_tests
+        columns = result.statistics[:n], result.p_values[:n], result.n_dropped[:n]
+        return RatioTest(result.n_components, *columns, result.collapsed)
+    finally:
+        lib.bmx_ratio_test_free(pointer)
+
+
+def _seed(estimator: GaussianMixture) -> int:
+    check_arguments(estimator, "random_state")
+    return draw_seed(estimator.random_state)

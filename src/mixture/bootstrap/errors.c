@@ -1,0 +1,266 @@
+/* The nonparametric bootstrap. A replicate is the rows that were drawn, weighted by how often, and
+ * its fit climbs from the model. */
+#include "bellmix/bootstrap.h"
+#include "core/assignment.h"
+#include "core/eigen.h"
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/modes.h"
+#include "core/random.h"
+#include "core/sized.h"
+#include "core/threads.h"
+#include "mixture/bootstrap/replicates.h"
+#include "mixture/init/resolution.h"
+#include "mixture/m_step/max_likelihood.h"
+#include "mixture/model/covariance.h"
+#include "mixture/search/trial.h"
+
+enum { MAX_ITER = 1000, LAP = 30 };
+
+/* Nats for each parameter that a replicate may leave: about a twentieth of a standard error. */
+static const double REMAINING = 1e-3;
+
+/* Rows are drawn one by one, so their weights may not count more than this. */
+static const double MOST_DRAWS = 1e9;
+
+static const bmx_bootstrap_options DEFAULTS = {
+    .n_replicates = 999, .confidence = 0.95, .reg_covar = BMX_REG_AUTO};
+
+typedef struct {
+    bmx_bootstrap_options options;
+    const bmx_model *model;
+    bmx_replicator replicator;
+    bmx_limits limits;
+    size_t n_collapsed; /* in the model itself */
+    double *precisions; /* the model's */
+    double *cumulative; /* [n] sums of the row weights, or null */
+    size_t n_values;
+    double *values; /* [n_replicates][n_values]; a dropped one starts with NaN */
+} resampler;
+
+static void close_resampler(resampler *r)
+{
+    bmx_replicator_close(&r->replicator);
+    free(r->limits.columns);
+    free(r->precisions);
+    free(r->cumulative);
+}
+
+/* Fills [n] `counts` and [n][d] `data`, from their starts, and describes them in `rows`. */
+static bmx_status draw(const resampler *r, size_t index, const bmx_job *job, double *counts,
+                       double *data, bmx_rows *rows)
+{
+    const size_t n = job->rows.n_rows, d = job->rows.n_columns;
+    bmx_random random = bmx_random_stream(r->options.seed, index);
+    memset(counts, 0, n * sizeof *counts);
+    for (size_t left = (size_t)round(job->total_weight); left > 0; left--) {
+        const double uniform = bmx_uniform(&random);
+        counts[r->cumulative ? bmx_pick(r->cumulative, n, uniform)
+                             : (size_t)(uniform * (double)n)]++;
+        if (left % (1 << 20) == 0)
+            BMX_TRY(bmx_report(&job->compute, &(bmx_progress){.event = BMX_EVENT_WORKING}));
+    }
+    *rows = (bmx_rows){.size = sizeof *rows,
+                       .data = data,
+                       .n_columns = d,
+                       .weights = counts,
+                       .missing = job->rows.missing};
+    for (size_t i = 0; i < n; i++) {
+        if (counts[i] > 0) {
+            memcpy(data + rows->n_rows * d, r->replicator.rows + i * d, d * sizeof *data);
+            counts[rows->n_rows++] = counts[i];
+        }
+    }
+    return BMX_OK;
+}
+
+/* The mean squared distance from component i of `m`, of the rows of component j of `other`. */
+static double mean_distance(const bmx_model *m, const double *precisions, size_t i,
+                            const bmx_model *other, size_t j, double *scratch)
+{
+    const size_t d = m->d, size = bmx_covariance_count(m->covariance, 1, d);
+    for (size_t a = 0; a < d; a++)
+        scratch[a] = other->means[j * d + a] - m->means[i * d + a];
+    const double trace =
+        bmx_dot(precisions + bmx_covariance_offset(m->covariance, d, i),
+                other->covariances + bmx_covariance_offset(m->covariance, d, j), size);
+    return bmx_whiten(m, i, scratch) + trace * (m->covariance == BMX_SPHERICAL ? (double)d : 1);
+}
+
+/* Pairs the components for the least total of symmetric Kullback-Leibler divergences, and writes
+ * the fit's values in the model's order. */
+static bmx_status record(const resampler *r, const bmx_model *fit, double *out)
+{
+    const size_t k = fit->k, d = fit->d, size = bmx_covariance_count(fit->covariance, 1, d);
+    BMX_OWNED size_t *places = bmx_alloc(k, sizeof *places);
+    BMX_OWNED double *costs =
+        bmx_alloc(k * k + d + bmx_covariance_count(fit->covariance, k, d), sizeof *costs);
+    if (!places || !costs)
+        return bmx_fail_memory("matching components");
+    double *scratch = costs + k * k, *precisions = scratch + d;
+    BMX_TRY(bmx_model_spread(fit, BMX_PRECISIONS, precisions));
+    for (size_t i = 0; i < k; i++)
+        for (size_t j = 0; j < k; j++)
+            costs[i * k + j] = fmin(mean_distance(r->model, r->precisions, i, fit, j, scratch) +
+                                        mean_distance(fit, precisions, j, r->model, i, scratch),
+                                    1e12); /* so that the small ones still count */
+    BMX_TRY(bmx_assign(costs, k, places));
+    for (size_t i = 0; i < k; i++) {
+        out[i] = fit->weights[places[i]];
+        memcpy(out + k + i * d, fit->means + places[i] * d, d * sizeof *out);
+        memcpy(out + k + k * d + bmx_covariance_offset(fit->covariance, d, i),
+               fit->covariances + bmx_covariance_offset(fit->covariance, d, places[i]),
+               size * sizeof *out);
+    }
+    return BMX_OK;
+}
+
+static bmx_status replicate(void *context, size_t index, const bmx_job *whole)
+{
+    const resampler *r = context;
+    const size_t n = whole->rows.n_rows;
+    BMX_OWNED double *counts = bmx_alloc(n * (whole->rows.n_columns + 1), sizeof *counts);
+    if (!counts)
+        return bmx_fail_memory("a replicate");
+    bmx_rows rows;
+    const bmx_compute compute = bmx_replicate_compute(whole);
+    BMX_SCOPED(bmx_job_close) bmx_job job = {0};
+    BMX_TRY(draw(r, index, whole, counts, counts + n, &rows));
+    BMX_TRY(bmx_job_init(&job, &rows, &compute, 0));
+    BMX_TRY(bmx_job_open(&job, true));
+    const double remaining = REMAINING * (double)bmx_model_n_parameters(r->model);
+    bmx_track track = {&job, &r->limits, .stopping = {MAX_ITER, .remaining = remaining}};
+    bmx_trial trial = bmx_trial_from(NULL);
+    bmx_status status = bmx_model_copy(r->model, &trial.model);
+    while (status == BMX_OK && trial.verdict.count <= r->n_collapsed &&
+           !bmx_trial_has_ended(&track, &trial))
+        status = bmx_advance(&track, LAP, &trial);
+    double *out = r->values + index * r->n_values;
+    *out = NAN;
+    if (status == BMX_OK && trial.verdict.count <= r->n_collapsed)
+        status = record(r, trial.model, out);
+    bmx_model_free(trial.model);
+    return status;
+}
+
+static int compare_values(const void *first, const void *second)
+{
+    const double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+/* Between the nearest two of the sorted values. */
+static double quantile(const double *sorted, size_t count, double fraction)
+{
+    const double place = fraction * (double)(count - 1);
+    const size_t below = bmx_min((size_t)place, count - 2);
+    return sorted[below] + (place - (double)below) * (sorted[below + 1] - sorted[below]);
+}
+
+/* `summaries` gets the standard errors, and then the lower and upper limits. */
+static bmx_status summarize(const resampler *r, size_t count, double *summaries)
+{
+    const size_t m = r->n_values;
+    const double tail = (1 - r->options.confidence) / 2;
+    BMX_OWNED double *sorted = bmx_alloc(count, sizeof *sorted);
+    if (!sorted)
+        return bmx_fail_memory("the intervals");
+    for (size_t v = 0; v < m; v++) {
+        for (size_t i = 0; i < count; i++)
+            sorted[i] = r->values[i * m + v];
+        qsort(sorted, count, sizeof *sorted, compare_values);
+        double sum = 0, squares = 0; /* about the median, so that nothing cancels */
+        for (size_t i = 0; i < count; i++) {
+            const double apart = sorted[i] - sorted[count / 2];
+            sum += apart;
+            squares += apart * apart;
+        }
+        summaries[v] = sqrt((squares - sum * sum / (double)count) / (double)(count - 1));
+        summaries[m + v] = quantile(sorted, count, tail);
+        summaries[2 * m + v] = quantile(sorted, count, 1 - tail);
+    }
+    return BMX_OK;
+}
+
+static bmx_status check_options(const bmx_bootstrap_options *o, const bmx_model *model)
+{
+    if (o->n_replicates < 2)
+        return bmx_fail(BMX_ERR_ARGUMENT, "standard errors need at least 2 replicates");
+    if (!(o->confidence > 0 && o->confidence < 1))
+        return bmx_fail(BMX_ERR_ARGUMENT, "confidence is %g; it must be between 0 and 1",
+                        o->confidence);
+    if (model->n_frozen)
+        return bmx_fail(BMX_ERR_ARGUMENT, "a bootstrap cannot keep parameters frozen");
+    return bmx_check_update_options(o->reg_covar, 0);
+}
+
+static bmx_status prepare(resampler *r)
+{
+    const bmx_model *m = r->model;
+    const bmx_job *job = r->replicator.job;
+    BMX_TRY(bmx_job_check_counts(job, "a bootstrap"));
+    if (job->rows.weights && job->total_weight > MOST_DRAWS)
+        return bmx_fail(BMX_ERR_LIMIT,
+                        "the row weights sum to %g; a bootstrap draws at most %g rows",
+                        job->total_weight, MOST_DRAWS);
+    BMX_TRY(bmx_find_limits(job, bmx_is_matrix(m->covariance), r->options.reg_covar, &r->limits));
+    BMX_OWNED uint8_t *conditions = bmx_alloc_zero(m->k, 1);
+    r->precisions = bmx_alloc(bmx_covariance_count(m->covariance, m->k, m->d), sizeof(double));
+    r->cumulative = job->rows.weights ? bmx_alloc(job->rows.n_rows, sizeof(double)) : NULL;
+    if (!conditions || !r->precisions || (job->rows.weights && !r->cumulative))
+        return bmx_fail_memory("the bootstrap");
+    for (size_t i = 0; r->cumulative && i < job->rows.n_rows; i++)
+        r->cumulative[i] = (i ? r->cumulative[i - 1] : 0) + job->rows.weights[i];
+    bmx_verdict verdict;
+    BMX_TRY(bmx_find_collapses(&r->limits, m, conditions, &verdict));
+    r->n_collapsed = verdict.count;
+    return bmx_model_spread(m, BMX_PRECISIONS, r->precisions);
+}
+
+void bmx_bootstrap_options_init(bmx_bootstrap_options *options, size_t size)
+{
+    bmx_fill_defaults(options, size, &DEFAULTS, sizeof DEFAULTS);
+}
+
+bmx_status bmx_bootstrap(const bmx_model *model, const bmx_rows *rows,
+                         const bmx_bootstrap_options *options, const bmx_compute *compute,
+                         bmx_bootstrap_result **result)
+{
+    BMX_DEFAULT_MODES;
+    BMX_REQUIRE(model && result, "model and result");
+    const size_t k = model->k,
+                 m = k + k * model->d + bmx_covariance_count(model->covariance, k, model->d);
+    BMX_SCOPED(close_resampler) resampler r = {DEFAULTS, model, .n_values = m};
+    BMX_TRY(bmx_import(&r.options, sizeof r.options, options, "bmx_bootstrap_options"));
+    BMX_TRY(check_options(&r.options, model));
+    const size_t count = r.options.n_replicates;
+    BMX_TRY(bmx_replicator_open(&r.replicator, rows, compute, model->d, count));
+    BMX_TRY(prepare(&r));
+    BMX_OWNED bmx_bootstrap_result *made =
+        bmx_alloc(bmx_add(sizeof *made, bmx_mul(bmx_add(count, 3), m * sizeof(double))), 1);
+    if (!made)
+        return bmx_fail_memory("the replicates");
+    double *summaries = (double *)(made + 1);
+    r.values = summaries + 3 * m;
+    BMX_TRY(bmx_workers_run(&r.replicator.workers, replicate, &r, count, 1));
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(r.values[i * m]))
+            memmove(r.values + kept++ * m, r.values + i * m, m * sizeof(double));
+    if (kept < 2)
+        return bmx_fail(BMX_ERR_DATA,
+                        "a component collapsed in %zu of %zu replicates; fit fewer components, or "
+                        "a simpler covariance type",
+                        count - kept, count);
+    BMX_TRY(summarize(&r, kept, summaries));
+    *made = (bmx_bootstrap_result){m,         kept,          count - kept,     r.values,
+                                   summaries, summaries + m, summaries + 2 * m};
+    *result = made;
+    made = NULL;
+    return BMX_OK;
+}
+
+void bmx_bootstrap_free(bmx_bootstrap_result *result)
+{
+    free(result);
+}
