@@ -33,6 +33,7 @@ static bool choose_shape(fit_settings *settings, const bmx_model *start, const b
 {
     bmx_fit_options *fit = &settings->fit;
     fit->init = start ? init : NULL;
+    fit->noise |= init->noise_box != NULL;
     fit->n_components = start ? init->n_components : settings->n_components;
     fit->covariance = settings->covariance >= 0 ? (bmx_form)settings->covariance
                       : start                   ? bmx_model_form(start)
@@ -45,6 +46,11 @@ static bool choose_shape(fit_settings *settings, const bmx_model *start, const b
     if (bmx_model_format_for(settings->output) == BMX_MODEL_YAEL && has_matrices(fit->covariance))
         return fail("the name %s asks for Yael's format, which needs --covariance diag; or end it "
                     "with .bmx",
+                    settings->output);
+    const bmx_model_format format = bmx_model_format_for(settings->output);
+    if (fit->noise && format != BMX_MODEL_BMX && format != BMX_MODEL_JSON)
+        return fail("the name %s asks for a format that holds only plain Gaussians; end it with "
+                    ".bmx or .json",
                     settings->output);
     return true;
 }
@@ -169,6 +175,7 @@ static bool run(const command *self, int argc, char **argv)
          "the number of components; needed without --init"},
         {"covariance", "FORM", 0, OPTION_FORM, offsetof(fit_settings, covariance),
          "full (default), diag, tied, spherical, or as in mclust"},
+        FAMILY_OPTIONS(bmx_fit_options, offsetof(fit_settings, fit)),
         {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, input.weights),
          "count each row as many times as this column says"},
         {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},

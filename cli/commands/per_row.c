@@ -1,4 +1,6 @@
 /* score and predict: both stream files, and print a line for each of their rows. */
+#include <math.h>
+
 #include "bellmix/evaluate.h"
 #include "commands/commands.h"
 #include "input/table/names.h"
@@ -36,6 +38,7 @@ typedef struct {
     const per_row_settings *settings;
     const bmx_model *model;
     size_t n_probabilities; /* found for each row; they may not all be printed */
+    bool has_noise;         /* whose probability is what those leave */
     size_t max_rows;
     bmx_outputs results;
     input_block block;
@@ -56,20 +59,33 @@ static void print_header(const scorer *s)
         put_text("uncertainty");
     for (size_t j = 0; s->settings->responsibilities && j < s->n_probabilities; j++)
         put_formatted("p%zu", j);
+    if (s->settings->responsibilities && s->has_noise)
+        put_text("p_noise");
     end_row();
+}
+
+/* The sum of a row's probabilities, but for one component's, or for the noise's if that is -1. */
+static double sum_except(const scorer *s, size_t row, int64_t label)
+{
+    const size_t k = s->n_probabilities;
+    const bmx_dtype dtype = s->block.rows.dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
+    double sum = 0;
+    for (size_t j = 0; j < k; j++)
+        sum +=
+            (int64_t)j == label ? 0 : element_at(s->results.responsibilities, dtype, row * k + j);
+    return sum;
+}
+
+static double noise_probability(const scorer *s, size_t row)
+{
+    return s->has_noise ? fmax(1 - sum_except(s, row, -1), 0) : 0;
 }
 
 /* The others' probabilities are summed, since 1 less the largest would lose small ones. */
 static void put_uncertainty(const scorer *s, size_t row)
 {
-    const size_t k = s->n_probabilities;
-    double sum = 0;
-    for (size_t j = 0; j < k; j++)
-        if ((int64_t)j != s->results.labels[row])
-            sum += s->block.rows.dtype == BMX_FLOAT64
-                       ? ((const double *)s->results.responsibilities)[row * k + j]
-                       : ((const float *)s->results.responsibilities)[row * k + j];
-    put_double(sum);
+    const int64_t label = s->results.labels[row];
+    put_double(sum_except(s, row, label) + (label < 0 ? 0 : noise_probability(s, row)));
 }
 
 static void print_block(const scorer *s)
@@ -77,6 +93,7 @@ static void print_block(const scorer *s)
     const input_block *block = &s->block;
     const bmx_outputs *results = &s->results;
     const size_t n_printed = s->settings->responsibilities ? s->n_probabilities : 0;
+    const bool shows_noise = n_printed && s->has_noise;
     const bmx_dtype dtype = block->rows.dtype;
     for (size_t i = 0, scored = 0; i < block->n_rows; i++) {
         for (size_t c = 0; c < block->n_kept; c++) {
@@ -87,14 +104,16 @@ static void print_block(const scorer *s)
             if (results->log_density)
                 put_result(results->log_density, dtype, scored);
             else
-                put_count((size_t)results->labels[scored]);
+                put_label(results->labels[scored]);
             if (s->settings->uncertainty)
                 put_uncertainty(s, scored);
             for (size_t j = 0; j < n_printed; j++)
                 put_result(results->responsibilities, dtype, scored * n_printed + j);
+            if (shows_noise)
+                put_double(noise_probability(s, scored));
             scored++;
         } else {
-            for (size_t j = 0; j <= n_printed + s->settings->uncertainty; j++)
+            for (size_t j = 0; j <= n_printed + shows_noise + s->settings->uncertainty; j++)
                 put_missing();
         }
         end_row();
@@ -190,6 +209,7 @@ static bool run(const command *self, int argc, char **argv)
     s.in_turn = settings.compute.n_threads == 1 || output_is_terminal();
     s.n_probabilities =
         settings.responsibilities || settings.uncertainty ? parameters_of(model).n_components : 0;
+    s.has_noise = parameters_of(model).noise_box != NULL;
     bool ok = true;
     for (char **path = paths + 1; ok && *path; path++)
         ok = score_file(&s, *path);
@@ -224,7 +244,8 @@ const command predict_command = {
     .more_operands = true,
     .description =
         "Prints the likeliest component, counted from 0, for each row of DATA, in order,\n"
-        "as CSV. The model's columns are found by name. DATA may be - for standard input.\n",
+        "as CSV. Noise is -1. The model's columns are found by name. DATA may be - for\n"
+        "standard input.\n",
     .examples = "  bellmix predict faithful.bmx faithful.csv --proba\n"
                 "  bellmix predict penguins.bmx penguins.csv --keep species,island\n",
     .run = run,

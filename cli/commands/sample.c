@@ -42,7 +42,7 @@ static bool print_sample(const bmx_model *model, const sample_settings *settings
             for (size_t c = 0; c < d; c++)
                 put_double(rows[i * d + c]);
             if (settings->labels)
-                put_count((size_t)labels[i]);
+                put_label(labels[i]);
             end_row();
         }
         ok = ok && flush_output() && !interrupted();
@@ -58,7 +58,7 @@ static bool run(const command *self, int argc, char **argv)
         {"seed", "N", 0, OPTION_WHOLE, offsetof(sample_settings, seed),
          "the same seed gives the same rows (default: 0)"},
         {"labels", NULL, 0, OPTION_FLAG, offsetof(sample_settings, labels),
-         "add the component that each row came from"},
+         "add the component that each row came from, or -1 for noise"},
         {0},
     };
     sample_settings settings = {.n_rows = 10};

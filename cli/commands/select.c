@@ -170,6 +170,7 @@ static bool run(const command *self, int argc, char **argv)
          "numbers of components, as 2..6 or 2,4,8 (default: 1..9)"},
         {"covariance", "LIST", 0, OPTION_FORMS, offsetof(select_settings, covariances),
          "forms, or all 14 (default: full,diag,tied,spherical)"},
+        FAMILY_OPTIONS(bmx_select_options, offsetof(select_settings, select)),
         {"criterion", "bic|aic|icl", 0, OPTION_CHOICE, offsetof(select_settings, select.criterion),
          "what to rank by; lower is better (default: bic)"},
         {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(select_settings, input.weights),

@@ -106,6 +106,12 @@ void put_count(size_t value)
     printf("%zu", value);
 }
 
+void put_label(int64_t label)
+{
+    begin_cell();
+    printf("%lld", (long long)label);
+}
+
 void put_missing(void)
 {
     put_text("NaN"); /* not an empty cell, which alone on its line would be skipped as blank */

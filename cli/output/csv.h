@@ -16,6 +16,7 @@ void put_formatted(const char *format, ...) __attribute__((format(printf, 1, 2))
 void put_double(double value);
 void put_result(const void *results, bmx_dtype dtype, size_t index); /* for rows of that type */
 void put_count(size_t value);
+void put_label(int64_t label); /* a component, or -1 for noise */
 void put_missing(void);
 
 void end_row(void);

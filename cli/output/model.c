@@ -59,6 +59,16 @@ static void print_csv(const bmx_parameters *model, char **names)
             put_double(deviation(model, j, c));
         end_row();
     }
+    if (!model->noise_box)
+        return;
+    const double *lower = model->noise_box, *upper = lower + d;
+    put_label(-1);
+    put_double(model->noise_weight);
+    for (size_t c = 0; c < d; c++)
+        put_double(lower[c] / 2 + upper[c] / 2);
+    for (size_t c = 0; c < d; c++)
+        put_double((upper[c] - lower[c]) / sqrt(12));
+    end_row();
 }
 
 /* Replaces control characters, and returns the number of terminal cells that the name takes. */
@@ -98,6 +108,8 @@ static void print_for_reading(const bmx_parameters *model, char **names)
                    digits_for(mean, sd), mean, digits_for(sd, sd), sd);
         }
     }
+    if (model->noise_box)
+        printf("noise, weight %.4g\n", model->noise_weight);
 }
 
 void print_model(const bmx_parameters *model)
@@ -159,6 +171,10 @@ void print_model_json(const bmx_model *model, json_t *extra)
     add_numbers(object, "covariances", p.spread, form.shape, form.n_axes);
     if (p.reg_covar)
         add_numbers(object, "reg_covar", p.reg_covar, &d, 1);
+    if (p.noise_box) {
+        add_numbers(object, "noise_weight", &p.noise_weight, NULL, 0);
+        add_numbers(object, "noise_box", p.noise_box, (size_t[]){2, d}, 2);
+    }
     if (extra)
         json_object_update(object, extra);
     json_dumpf(object, stdout, output_is_terminal() ? JSON_ENSURE_ASCII : 0);

@@ -8,7 +8,10 @@
 
 /* What to compute: set the arrays wanted and leave the rest zero. One pass fills them all.
  * A `void *` holds doubles for float64 rows, otherwise floats. A row's log joint density with
- * component j is log(weight j) + log(density of component j). */
+ * component j is log(weight j) + log(density of component j).
+ *
+ * A noise component counts in the log density, and its label is -1. It has no column or rank: its
+ * responsibility is what the others leave. */
 typedef struct {
     size_t size;
     void *log_density;          /* [n] */

@@ -59,6 +59,8 @@ typedef struct {
     const double *start_responsibilities;
     /* [k] BMX_FREEZE_ bits for single components, beside `freeze`. These allow a source. */
     const uint8_t *freeze_each;
+    /* Adds a noise component. If starting weights sum to less than 1, it starts with the rest. */
+    bool noise;
 } bmx_fit_options;
 
 /* Fills in the defaults. Pass sizeof *options. */

@@ -82,6 +82,10 @@ typedef struct {
     const double *reg_covar; /* [d] what a fit added to each variance, or its floor; may be null */
     const char *const *column_names; /* [d] UTF-8 strings; may be null */
     bool unnormalized;               /* take weights with any positive sum, as they are */
+    /* If above 0, there is a noise component: a constant density, which is 1 over the volume of a
+     * box. Its weight and the others sum to 1. docs/noise.md describes it. */
+    double noise_weight;
+    const double *noise_box; /* [2][d] each column's lower edge, then its upper one */
 } bmx_parameters;
 
 /* Makes a model from a copy of the parameters. Here `covariance` may be any bmx_form, which later
@@ -105,17 +109,18 @@ BMX_API bmx_status bmx_model_spread(const bmx_model *model, bmx_spread form, dou
  * froze are left out; a model file does not record them. */
 BMX_API size_t bmx_model_n_parameters(const bmx_model *model);
 
-/* The same for k components of d columns, less what the BMX_FREEZE_ bits in `freeze` name. 0 for an
- * unknown form. */
+/* The same, less what the BMX_FREEZE_ bits name: those in `freeze` for all the components, and
+ * those in [k] `freeze_each`, which may be null, for single ones. */
+BMX_API size_t bmx_model_free_parameters(const bmx_model *model, unsigned freeze,
+                                         const uint8_t *freeze_each);
+
+/* The same for k plain Gaussians of d columns, less what the BMX_FREEZE_ bits in `freeze` name. 0
+ * for an unknown form. */
 BMX_API size_t bmx_free_parameters(bmx_form form, size_t k, size_t d, unsigned freeze);
 
-/* The same, less what [k] `freeze_each` names in single components. That may be null. */
-BMX_API size_t bmx_free_parameters_each(bmx_form form, size_t k, size_t d, unsigned freeze,
-                                        const uint8_t *freeze_each);
-
-/* Draws n rows: `rows` is [n][d], and `labels`, which may be null, is [n]. Each row is an
- * independent draw that depends only on the seed and on its number, counted from `first`, so a
- * long sample can be drawn in pieces. */
+/* Draws n rows: `rows` is [n][d], and `labels`, which may be null, is [n], with -1 for noise. Each
+ * row is an independent draw that depends only on the seed and on its number, counted from `first`,
+ * so a long sample can be drawn in pieces. */
 BMX_API bmx_status bmx_sample(const bmx_model *model, uint64_t seed, uint64_t first, size_t n,
                               double *rows, int64_t *labels);
 

@@ -24,6 +24,7 @@ typedef struct {
     double tol;              /* as in bmx_fit_options; default 1e-8 */
     double reg_covar;        /* as in bmx_update_options; default BMX_REG_AUTO */
     const char *const *column_names; /* [d] names for the models; may be null */
+    bool noise;                      /* every fit has a noise component */
 } bmx_select_options;
 
 /* Fills in the defaults. Pass sizeof *options. */

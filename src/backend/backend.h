@@ -5,6 +5,7 @@
 #ifndef BMX_BACKEND_H
 #define BMX_BACKEND_H
 
+#include <math.h>
 #include <string.h>
 
 #include "bellmix/evaluate.h"
@@ -22,7 +23,20 @@ typedef struct {
     /* [k] how many times whitening magnifies the rounding of x - mean: the root mean square over
      * the rows of factor * diag(standard deviations). 1 for diag and spherical. */
     const double *condition_numbers;
+    /* Null, or [d] the logarithms of the sides of a noise component's box. Hard passes have none.
+     */
+    const double *log_sides;
+    double log_noise; /* its log joint density, at any row that has all its values */
 } bmx_mixture;
+
+/* The same at [d] `x`, in which NaN is a missing value. -INFINITY if there is no noise. */
+static inline double bmx_log_noise_at(const bmx_mixture *m, const double *x)
+{
+    double sum = m->log_sides ? m->log_noise : -INFINITY;
+    for (size_t a = 0; m->log_sides && a < m->d; a++)
+        sum += isnan(x[a]) ? m->log_sides[a] : 0;
+    return sum;
+}
 
 /* A mixture with a condition number above this is scored in float64, whatever the rows' type. */
 #define BMX_MAX_FLOAT32_CONDITION 256.0
@@ -116,12 +130,21 @@ enum { BMX_ALIGNED_ROWS = 2048 };
 
 #define BMX_LOWEST_FLOOR 1e-30
 
+/* Whether noise vies with a component at squared distances that float32 blurs. */
+static inline bool bmx_has_remote_noise(const bmx_mixture *m)
+{
+    for (size_t j = 0; m->log_sides && j < m->k; j++)
+        if (2 * (m->log_weights[j] + m->log_norms[j] - m->log_noise) > 3000)
+            return true;
+    return false;
+}
+
 /* Each back end adds its own reasons, in its precision.c or precision.h. */
 static inline bool bmx_any_device_needs_float64(const bmx_rows *rows, const bmx_pass *pass,
                                                 const bmx_mixture *m)
 {
     return rows->dtype == BMX_FLOAT64 || pass->float64 ||
-           bmx_largest_condition(m) > BMX_MAX_FLOAT32_CONDITION;
+           bmx_largest_condition(m) > BMX_MAX_FLOAT32_CONDITION || bmx_has_remote_noise(m);
 }
 
 /* The fraction of a row's density that may be left out, summed over its components. */

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/modes.h"
 #include "fixed/integer_mixture.h"
+#include "mixture/model/family.h"
 #include "mixture/model/model.h"
 
 /* Features reach out to where a component's weighted density, in its own units, falls to this. */
@@ -29,6 +30,7 @@ static bmx_status check_models(const bmx_model *const *models, bmx_integer_param
         const bmx_model *model = models[s];
         if (!model)
             return bmx_fail(BMX_ERR_ARGUMENT, "model %zu is null", s);
+        BMX_TRY(bmx_require_plain(model, "quantising"));
         if (model->covariance != BMX_DIAG && model->covariance != BMX_SPHERICAL)
             return bmx_fail(BMX_ERR_ARGUMENT,
                             "model %zu has %s covariance; only diag and spherical can be quantised",

@@ -79,9 +79,19 @@ static uint64_t digest_with_labels(uint64_t digest, const bmx_problem *p)
     return digest;
 }
 
+/* Likewise for plain Gaussians. */
+static uint64_t digest_with_family(uint64_t digest, const bmx_problem *p)
+{
+    const bmx_family *f = &p->family;
+    const size_t d = p->job.rows.n_columns;
+    return f->noise ? bmx_digest_bytes(digest + 5, f->box, f->box ? 2 * d * sizeof(double) : 0)
+                    : digest;
+}
+
 static identity identify(const bmx_problem *p)
 {
     const bmx_fit_options *o = &p->options;
+    const uint64_t init = digest_with_labels(digest_with_prior(digest_of_init(&p->init), p), p);
     return (identity){.n_rows = p->job.rows.n_rows,
                       .dtype = p->job.rows.dtype,
                       .digest = p->job.digest,
@@ -89,7 +99,7 @@ static identity identify(const bmx_problem *p)
                       .seed = o->seed,
                       .restarts = o->restarts,
                       .freeze = o->freeze,
-                      .init = digest_with_labels(digest_with_prior(digest_of_init(&p->init), p), p),
+                      .init = digest_with_family(init, p),
                       .reg_covar = o->reg_covar,
                       .algorithm = o->algorithm};
 }
@@ -192,7 +202,7 @@ static bmx_status read_run(const bmx_problem *p, uint32_t version, const char **
         *cursor += head.model_sizes[i];
         const bmx_model *m = *models[i];
         if (head.restart >= p->n_restarts || m->k != k || m->d != d || m->names ||
-            bmx_model_form(m) != p->options.covariance)
+            bmx_model_form(m) != p->options.covariance || m->has_noise != p->family.noise)
             return bmx_fail(BMX_ERR_FORMAT, "corrupt: a restart does not suit its header");
     }
     return BMX_OK;
@@ -214,15 +224,16 @@ static bmx_status check_identity(const bmx_problem *p, const bmx_header *header,
     if (was->dtype != now.dtype || was->digest != now.digest)
         return bmx_fail(BMX_ERR_DATA, "it is of a fit to other data: the rows' values, weights, "
                                       "type or order differ");
-    const char *changed = was->init != now.init
-                              ? "starting model or prior, or other labels or frozen components"
-                          : was->start != now.start         ? "kind of start"
-                          : was->seed != now.seed           ? "seed"
-                          : was->restarts != now.restarts   ? "number of restarts"
-                          : was->freeze != now.freeze       ? "set of frozen parameters"
-                          : was->reg_covar != now.reg_covar ? "reg_covar"
-                          : was->algorithm != now.algorithm ? "algorithm"
-                                                            : NULL;
+    const char *changed =
+        was->init != now.init
+            ? "kind of mixture, starting model or prior, or other labels or frozen components"
+        : was->start != now.start         ? "kind of start"
+        : was->seed != now.seed           ? "seed"
+        : was->restarts != now.restarts   ? "number of restarts"
+        : was->freeze != now.freeze       ? "set of frozen parameters"
+        : was->reg_covar != now.reg_covar ? "reg_covar"
+        : was->algorithm != now.algorithm ? "algorithm"
+                                          : NULL;
     return changed ? bmx_fail(BMX_ERR_ARGUMENT, "it is of a fit with another %s", changed) : BMX_OK;
 }
 

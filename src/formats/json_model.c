@@ -7,12 +7,12 @@
 #include "formats/json.h"
 #include "formats/model_formats.h"
 
-enum { WEIGHTS, MEANS, COVARIANCES, REG_COVAR, N_ARRAYS };
-enum { COVARIANCE_TYPE = N_ARRAYS, COLUMNS, STAND_INS, UNNORMALIZED, N_MEMBERS };
+enum { WEIGHTS, MEANS, COVARIANCES, REG_COVAR, NOISE_BOX, N_ARRAYS };
+enum { COVARIANCE_TYPE = N_ARRAYS, COLUMNS, STAND_INS, UNNORMALIZED, NOISE_WEIGHT, N_MEMBERS };
 
-static const char *const MEMBERS[N_MEMBERS] = {"weights",          "means",           "covariances",
-                                               "reg_covar",        "covariance_type", "columns",
-                                               "stand_in_columns", "unnormalized"};
+static const char *const MEMBERS[N_MEMBERS] = {
+    "weights",         "means",   "covariances",      "reg_covar",    "noise_box",
+    "covariance_type", "columns", "stand_in_columns", "unnormalized", "noise_weight"};
 
 typedef struct {
     size_t lengths[BMX_JSON_MAX_RANK + 1]; /* ends with a 0 */
@@ -22,7 +22,7 @@ static shape shape_of(size_t member, bmx_covariance covariance, size_t k, size_t
 {
     bmx_form_info form = {.size = sizeof form};
     bmx_form_describe(covariance, k, d, &form);
-    shape shapes[] = {{{k}}, {{k, d}}, {{0}}, {{d}}};
+    shape shapes[] = {{{k}}, {{k, d}}, {{0}}, {{d}}, {{2, d}}};
     memcpy(shapes[COVARIANCES].lengths, form.shape, form.n_axes * sizeof *form.shape);
     return shapes[member];
 }
@@ -32,6 +32,7 @@ typedef struct {
     bmx_json_numbers arrays[N_ARRAYS];
     bmx_buffer type, names; /* strings, one after another */
     size_t n_names;
+    bmx_buffer noise_weight;
 } reading;
 
 static bmx_status read_name(bmx_scanner *s, const char *name, void *context)
@@ -48,6 +49,8 @@ static bmx_status read_value(bmx_scanner *s, reading *r, size_t member)
         return bmx_json_read_numbers(s, &r->arrays[member]);
     if (member == COVARIANCE_TYPE)
         return bmx_json_read_string(s, &r->type);
+    if (member == NOISE_WEIGHT)
+        return bmx_scan_number(s, "[,]}", &r->noise_weight);
     if (member == COLUMNS)
         return bmx_json_each(s, '[', read_name, r);
     r->flags[member] = bmx_json_take(s, "true");
@@ -81,7 +84,7 @@ static const char *describe(const size_t *lengths, char text[static 80])
 static bmx_status find_shape(const reading *r, bmx_parameters *p)
 {
     for (size_t member = 0; member <= COVARIANCE_TYPE; member++)
-        if (!r->seen[member] && member != REG_COVAR)
+        if (!r->seen[member] && (member <= COVARIANCES || member == COVARIANCE_TYPE))
             return bmx_fail(BMX_ERR_FORMAT, "the JSON object has no \"%s\"", MEMBERS[member]);
     bmx_form form = 0;
     if (bmx_form_named(r->type.bytes, &form) != BMX_OK)
@@ -110,7 +113,10 @@ static bmx_status make_model(const reading *r, bmx_model **model)
                         .means = (const void *)r->arrays[MEANS].values.bytes,
                         .spread = (const void *)r->arrays[COVARIANCES].values.bytes,
                         .reg_covar = (const void *)r->arrays[REG_COVAR].values.bytes,
-                        .unnormalized = r->flags[UNNORMALIZED]};
+                        .unnormalized = r->flags[UNNORMALIZED],
+                        .noise_weight =
+                            r->seen[NOISE_WEIGHT] ? *(const double *)r->noise_weight.bytes : 0,
+                        .noise_box = (const void *)r->arrays[NOISE_BOX].values.bytes};
     BMX_TRY(find_shape(r, &p));
     BMX_OWNED const char **names = bmx_alloc(p.n_columns, sizeof *names);
     if (!names)
@@ -131,6 +137,7 @@ bmx_status bmx_read_json_model(bmx_scanner *s, bmx_model **model)
         status = make_model(&r, model);
     for (size_t member = 0; member < N_ARRAYS; member++)
         free(r.arrays[member].values.bytes);
+    free(r.noise_weight.bytes);
     free(r.type.bytes);
     free(r.names.bytes);
     return status;
@@ -159,8 +166,14 @@ void bmx_write_json_model(const bmx_model *model, bmx_buffer *out)
         put_name(out, UNNORMALIZED);
         bmx_append_text(out, "true");
     }
-    const double *arrays[N_ARRAYS] = {p.weights, p.means, p.spread, p.reg_covar};
-    for (size_t member = 0; member < N_ARRAYS && arrays[member]; member++) {
+    if (p.noise_box) {
+        put_name(out, NOISE_WEIGHT);
+        bmx_append_decimal(out, p.noise_weight, 17);
+    }
+    const double *arrays[N_ARRAYS] = {p.weights, p.means, p.spread, p.reg_covar, p.noise_box};
+    for (size_t member = 0; member < N_ARRAYS; member++) {
+        if (!arrays[member])
+            continue;
         const shape whole = shape_of(member, p.covariance, p.n_components, p.n_columns);
         put_name(out, member);
         bmx_json_put_numbers(out, arrays[member], whole.lengths);

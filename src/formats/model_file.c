@@ -10,6 +10,7 @@
 #include "core/modes.h"
 #include "core/system.h"
 #include "formats/model_formats.h"
+#include "mixture/model/family.h"
 
 /* How far float32 may move a model, as drift() measures it. */
 static const double KALDI_DRIFT = 1e-4, YAEL_DRIFT = 1e-2;
@@ -124,6 +125,9 @@ static bmx_status write_kaldi(const bmx_model *model, bool text, bmx_buffer *out
 
 static bmx_status write_any(const bmx_model *model, bmx_model_format format, bmx_buffer *out)
 {
+    if (format != BMX_MODEL_BMX && format != BMX_MODEL_JSON)
+        BMX_TRY(bmx_require_plain(model,
+                                  format == BMX_MODEL_YAEL ? "Yael's format" : "Kaldi's format"));
     if (format == BMX_MODEL_KALDI || format == BMX_MODEL_KALDI_TEXT)
         return write_kaldi(model, format == BMX_MODEL_KALDI_TEXT, out);
     if (format == BMX_MODEL_YAEL && bmx_is_matrix(model->covariance))

@@ -7,13 +7,14 @@
 #include "formats/envelope.h"
 #include "formats/model_formats.h"
 #include "mixture/model/covariance.h"
+#include "mixture/model/family.h"
 
 static const bmx_envelope KIND = {
-    {'\x89', 'B', 'M', 'X', '\r', '\n', '\x1a', '\n'}, 2, "a bellmix model file", .forms_since = 2};
+    {'\x89', 'B', 'M', 'X', '\r', '\n', '\x1a', '\n'}, 3, "a bellmix model file", .forms_since = 2};
 
-enum { HAS_REG = 1, HAS_NAMES = 2 };
+enum { HAS_REG = 1, HAS_NAMES = 2, HAS_NOISE = 4, ALL_FLAGS = 7 };
 
-enum { N_ARRAYS = 6 };
+enum { N_ARRAYS = 8, FAMILIES_SINCE = 3 };
 
 typedef struct {
     double *values[N_ARRAYS];
@@ -24,9 +25,12 @@ typedef struct {
 static layout layout_of(const bmx_model *m)
 {
     const size_t covariances = bmx_covariance_count(m->covariance, m->k, m->d);
-    layout arrays = {{m->weights, m->means, m->covariances, m->factors, m->log_dets, m->reg},
-                     {m->k, m->k * m->d, covariances, covariances, m->k, m->d},
-                     sizeof(uint64_t)};
+    const size_t noise = m->has_noise;
+    layout arrays = {
+        {m->weights, m->means, m->covariances, m->factors, m->log_dets, m->reg,
+         (double *)&m->noise_weight, m->box},
+        {m->k, m->k * m->d, covariances, covariances, m->k, m->d, noise, noise * 2 * m->d},
+        sizeof(uint64_t)};
     for (size_t i = 0; i < N_ARRAYS; i++)
         arrays.total += arrays.sizes[i] *= sizeof(double);
     return arrays;
@@ -42,7 +46,8 @@ void bmx_write_own_model(const bmx_model *model, bmx_buffer *out)
     if (!bytes)
         return;
 
-    const uint64_t flags = (model->has_reg ? HAS_REG : 0) | (model->names ? HAS_NAMES : 0);
+    const uint64_t flags = (model->has_reg ? HAS_REG : 0) | (model->names ? HAS_NAMES : 0) |
+                           (model->has_noise ? HAS_NOISE : 0);
     char *cursor = bytes + sizeof(bmx_header);
     bmx_put(&cursor, &flags, sizeof flags);
     for (size_t i = 0; i < N_ARRAYS; i++)
@@ -50,7 +55,10 @@ void bmx_write_own_model(const bmx_model *model, bmx_buffer *out)
     for (size_t i = 0; model->names && i < model->d; i++)
         bmx_put(&cursor, model->names[i], strlen(model->names[i]) + 1);
     bmx_envelope kind = KIND;
-    kind.version = model->form->constrain ? KIND.forms_since : 1; /* which more programs can read */
+    /* The earliest that will do, which more programs can read. */
+    kind.version = bmx_describe_family(model) ? FAMILIES_SINCE
+                   : model->form->constrain   ? KIND.forms_since
+                                              : 1;
     bmx_envelope_seal(&kind, bmx_model_form(model), model->k, model->d, bytes, size);
 }
 
@@ -82,14 +90,16 @@ static bool has_sound_covariances(const bmx_model *model)
     return true;
 }
 
-/* `payload` is known to be long enough for the arrays. */
-static bmx_status decode(bmx_model *model, const char *payload, size_t size)
+/* `payload` is known to be long enough for a plain model's arrays. */
+static bmx_status decode(bmx_model *model, uint32_t version, const char *payload, size_t size)
 {
-    const layout arrays = layout_of(model);
     const char *cursor = payload;
     uint64_t flags;
     bmx_get(&cursor, &flags, sizeof flags);
-    if (flags > (HAS_REG | HAS_NAMES) || (!(flags & HAS_NAMES) && size != arrays.total))
+    model->has_noise = flags & HAS_NOISE;
+    const layout arrays = layout_of(model);
+    if (flags > (version < FAMILIES_SINCE ? HAS_REG | HAS_NAMES : ALL_FLAGS) ||
+        (flags & HAS_NAMES ? size < arrays.total : size != arrays.total))
         return bmx_fail(BMX_ERR_FORMAT, "corrupt: its flags do not suit its size");
     model->has_reg = flags & HAS_REG;
     for (size_t i = 0; i < N_ARRAYS; i++)
@@ -115,7 +125,7 @@ bmx_status bmx_decode_own_model(const char *bytes, size_t size, bmx_model **mode
     if (header.payload_size < layout_of(&shape).total)
         return bmx_fail(BMX_ERR_FORMAT, "corrupt: it is too small for its shape");
     BMX_TRY(bmx_model_alloc(header.covariance, shape.k, shape.d, model));
-    return decode(*model, bytes + sizeof header, header.payload_size);
+    return decode(*model, header.version, bytes + sizeof header, header.payload_size);
 }
 
 /* Reads up to one byte past what the header claims. */

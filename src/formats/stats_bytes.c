@@ -67,6 +67,7 @@ static bmx_status decode(const char *bytes, size_t size, bmx_stats **stats)
     (*stats)->sums.log_likelihood = totals[0];
     (*stats)->total_weight = totals[1];
     (*stats)->n_rows = totals[2];
+    bmx_count_noise(*stats, bmx_negligible(BMX_FLOAT64));
     return are_sound(*stats) ? BMX_OK
                              : bmx_fail(BMX_ERR_FORMAT, "corrupt: a sum is negative or not finite");
 }

@@ -2,6 +2,7 @@
 #include "backend/pwl.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "mixture/model/family.h"
 #include "mixture/model/model.h"
 #include "tensor/graph.h"
 #include "tensor/plan.h"
@@ -139,6 +140,7 @@ bmx_status bmx_graph_mixture(bmx_graph *graph, const char *name, const char *x,
 {
     static const bmx_operation mixture = {1, shape_mixture, prepare_mixture, run_mixture};
     BMX_REQUIRE(model, "model");
+    BMX_TRY(bmx_require_plain(model, "a graph"));
     return bmx_graph_add(graph, name, (bmx_node){.operation = &mixture, .object = model}, &x);
 }
 

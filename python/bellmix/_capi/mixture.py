@@ -42,6 +42,8 @@ class Parameters(Sized):
         (c_void_p, "determinants log_determinants reg_covar"),
         (POINTER(c_char_p), "column_names"),
         (c_bool, "unnormalized"),
+        (c_double, "noise_weight"),
+        (c_void_p, "noise_box"),
     )
 
 
@@ -92,6 +94,7 @@ class FitOptions(Sized):
         (POINTER(ctypes.c_int64), "labels start_labels"),
         (POINTER(c_double), "start_responsibilities"),
         (c_char_p, "freeze_each"),
+        (c_bool, "noise"),
     )
 
 
@@ -139,7 +142,7 @@ _SIGNATURES = {
     "bmx_sample": (STATUS, Handle, ctypes.c_uint64, ctypes.c_uint64, c_size_t, c_void_p, c_void_p),
     "bmx_evaluate": (STATUS, Handle, *_WORK, POINTER(Outputs)),
     "bmx_log_likelihood": (STATUS, Handle, *_WORK, POINTER(c_double), POINTER(c_double)),
-    "bmx_free_parameters_each": (c_size_t, c_uint, c_size_t, c_size_t, c_uint, c_char_p),
+    "bmx_model_free_parameters": (c_size_t, Handle, c_uint, c_char_p),
     "bmx_information_criteria": (STATUS, Handle, c_size_t, *_WORK, POINTER(Criteria)),
     "bmx_fit_with_checkpoint": (STATUS, *_FIT, c_char_p, _MADE, POINTER(POINTER(FitReport))),
     "bmx_partial_fit": (STATUS, Handle, *_FIT, POINTER(Online), _MADE),

@@ -19,6 +19,7 @@ class SelectOptions(Sized):
         (c_size_t, "max_iter"),
         (c_double, "tol reg_covar"),
         (POINTER(c_char_p), "column_names"),
+        (c_bool, "noise"),
     )
 
 

@@ -8,6 +8,7 @@ edited, the next use makes the others follow it.
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
 from bellmix._capi.forms import component_shape, covariances_shape
@@ -23,6 +24,7 @@ _REPRESENTATIONS = {
     "precisions_": Representation.PRECISIONS,
 }
 PARAMETER_ATTRIBUTES = ("weights_", "means_", *_REPRESENTATIONS)
+FAMILY_ATTRIBUTES = ("noise_weight_", "noise_box_")  # plain Gaussians have none of these
 
 # Two of them agree if no entry (i, j) differs by more than this times sqrt(a_ii a_jj). It leaves
 # room for a matrix that was inverted in float32.
@@ -57,14 +59,17 @@ def fitted_names(estimator: Any) -> list[str] | None:
 
 def set_parameters(estimator: Any, model: Model) -> None:
     """Set every parameter from a model."""
+    for name in FAMILY_ATTRIBUTES:
+        vars(estimator).pop(name, None)
     vars(estimator).update(
         {name: model.covariances(given_as) for name, given_as in _REPRESENTATIONS.items()},
+        **model.family(),
         weights_=model.weights(),
         means_=model.means(),
         n_features_in_=model.n_columns,
         _added_variances=model.reg_covar(),
     )
-    estimator._weight_sum = float(estimator.weights_.sum())
+    estimator._weight_sum = _weight_sum(estimator)
     if (names := model.column_names()) is None:
         vars(estimator).pop("feature_names_in_", None)
     else:
@@ -122,8 +127,13 @@ def _read(estimator: Any) -> _Arrays:
             f"This {type(estimator).__name__} instance is not fitted yet: call fit, or assign "
             "weights_, means_ and covariances_."
         )
-    present = (name for name in PARAMETER_ATTRIBUTES if hasattr(estimator, name))
+    present = [name for name in PARAMETER_ATTRIBUTES if hasattr(estimator, name)]
+    present += [name for name in FAMILY_ATTRIBUTES if name in vars(estimator)]
     return {name: as_doubles(getattr(estimator, name), name) for name in present}
+
+
+def _weight_sum(estimator: Any) -> float:
+    return float(as_doubles(estimator.weights_, "weights_").sum() + estimator.noise_weight_)
 
 
 def _heading(estimator: Any, arrays: _Arrays) -> object:
@@ -156,9 +166,12 @@ def _parameters(estimator: Any, source: str, names: list[str] | None = None) -> 
     check_arguments(estimator, "covariance_type")
     arrays = {name: getattr(estimator, name) for name in (*PARAMETER_ATTRIBUTES[:2], source)}
     # Weights must sum to 1, unless they came so from a file, as Kaldi's can.
-    is_as_loaded = float(as_doubles(estimator.weights_, "weights_").sum()) == estimator._weight_sum
+    is_as_loaded = _weight_sum(estimator) == estimator._weight_sum
     given_as, added = _REPRESENTATIONS[source], estimator._added_variances
-    return whole_parameters(estimator.covariance_type, given_as, arrays, names, added, is_as_loaded)
+    family = {name: vars(estimator).get(name) for name in FAMILY_ATTRIBUTES}
+    return whole_parameters(
+        estimator.covariance_type, given_as, arrays, names, added, is_as_loaded, **family
+    )
 
 
 def whole_parameters(
@@ -168,6 +181,8 @@ def whole_parameters(
     names: list[str] | None = None,
     reg_covar: Float64Array | None = None,
     unnormalized: bool = False,
+    noise_weight_: float | None = None,
+    noise_box_: ArrayLike | None = None,
 ) -> Parameters:
     """Check the shapes of weights, means and covariances, in that order under the user's names."""
     weights_name, means_name, covariances_name = arrays
@@ -190,4 +205,6 @@ def whole_parameters(
         means=means,
         covariances=as_doubles(arrays[covariances_name], covariances_name, shape),
         reg_covar=reg_covar if reg_covar is not None and len(reg_covar) == d else None,
+        noise_weight=float(noise_weight_ or 0),
+        noise_box=None if noise_box_ is None else as_doubles(noise_box_, "noise_box_", (2, d)),
     )

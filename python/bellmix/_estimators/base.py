@@ -84,6 +84,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     covariances_: Float64Array
     precisions_: Float64Array
     precisions_cholesky_: Float64Array
+    noise_weight_: float = 0.0
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
 
@@ -147,11 +148,14 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return self._fill(model, rows, "log_density", rows.new_result())
 
     def predict(self, X: ArrayLike) -> IndexArray:
-        """Return each row's likeliest component. Ties go to the lower index."""
+        """Return each row's likeliest component, or -1 for noise. Ties go to the lower index."""
         return self._labels(*self._prepare(X))
 
     def predict_proba(self, X: ArrayLike) -> FloatArray:
-        """Return each component's responsibility for each row: (n_samples, n_components)."""
+        """Return each component's responsibility for each row: (n_samples, n_components).
+
+        What they leave of 1 is the noise's, if there is a noise component.
+        """
         return self._by_component(X, "responsibilities")
 
     def predict_log_proba(self, X: ArrayLike) -> FloatArray:

@@ -13,7 +13,7 @@ import sklearn.mixture
 from numpy.typing import ArrayLike
 
 from bellmix._capi import c_string, lib
-from bellmix._capi.forms import FORMS, covariances_shape
+from bellmix._capi.forms import covariances_shape
 from bellmix._capi.mixture import Criteria, FitOptions, Representation
 from bellmix._estimators.attributes import whole_parameters
 from bellmix._estimators.base import Mixture
@@ -84,6 +84,8 @@ class GaussianMixture(Mixture):
     missing : {"error", "marginalize"}, default="error"
         What a NaN in X means: a mistake, or a value missing at random. Rows are then fitted and
         scored by the columns that they have.
+    noise : bool, default=False
+        Adds a constant density beside the Gaussians, for outliers and clutter. Its label is -1.
     learning_decay : float, default=0.7
         For `partial_fit`: batch t moves the statistics t ** -learning_decay of the way to its own.
         1 weighs all rows alike, and lower values forget old ones sooner.
@@ -98,6 +100,10 @@ class GaussianMixture(Mixture):
         Upper triangular U with precision = U @ U.T, or else 1 / standard deviation. Any of these
         five may be assigned or edited. When one of the last three is, the other two follow it at
         the model's next use.
+    noise_weight_ : float
+        The noise's weight, or 0. With `weights_`, it sums to 1.
+    noise_box_ : float64 array of shape (2, d)
+        With noise, the lower and upper corners of the box whose volume gives its density.
     converged_ : bool
         Whether the fit reached its optimum, or met a number for `tol`.
     n_iter_ : int
@@ -147,6 +153,7 @@ class GaussianMixture(Mixture):
         n_threads: int | None = None,
         freeze: Collection[str] | Mapping[str, Collection[int]] = (),
         missing: str = "error",
+        noise: bool = False,
         learning_decay: float = 0.7,
     ) -> None:
         self.n_components = n_components
@@ -169,6 +176,7 @@ class GaussianMixture(Mixture):
         self.n_threads = n_threads
         self.freeze = freeze
         self.missing = missing
+        self.noise = noise
         self.learning_decay = learning_decay
 
     def partial_fit(
@@ -184,7 +192,7 @@ class GaussianMixture(Mixture):
         inits = self.weights_init, self.means_init, self.precisions_init
         if self.__sklearn_is_fitted__():
             model, rows = self._prepare(X, sample_weight)
-        elif any(init is None for init in inits):
+        elif self.noise or any(init is None for init in inits):
             self._fit(X, sample_weight, is_final=False)
             return self
         else:
@@ -196,7 +204,7 @@ class GaussianMixture(Mixture):
                 f"to n_components={self.n_components}"
             )
         warn_about_nulls(rows, model.column_names(), stacklevel=2)
-        options = FitOptions(reg_covar=c_number(self, "reg_covar"))
+        options = FitOptions(reg_covar=c_number(self, "reg_covar"), noise=self.noise)
         options.freeze, options.freeze_each = check_freeze(self.freeze, model.n_components)
         with self._computation(rows) as compute:
             result = run_step(model, rows, options, compute, self.learning_decay, self._seen)
@@ -246,6 +254,7 @@ class GaussianMixture(Mixture):
     def _from_model(cls, model: Model) -> Self:
         mixture = cls(model.n_components, covariance_type=model.covariance_type)
         mixture._record(model, _NO_FIT)
+        mixture.noise = mixture.noise_weight_ > 0
         return mixture
 
     def _derived(self, model: Model) -> GaussianMixture:
@@ -254,6 +263,7 @@ class GaussianMixture(Mixture):
     def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
         options = super()._options(n_columns, names)
         options.freeze, options.freeze_each = check_freeze(self.freeze, self.n_components)
+        options.noise = self.noise
         given = None if options.init else self._given_parameters(n_columns, names)
         if given and (given.weights or given.means or given.spread):
             options.init = given.pointer()
@@ -261,11 +271,8 @@ class GaussianMixture(Mixture):
 
     def _criteria(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Criteria:
         model, rows = self._prepare(X, sample_weight)
-        form, criteria = FORMS[self.covariance_type], Criteria()
-        k = model.n_components
-        count = lib.bmx_free_parameters_each(
-            form, k, model.n_columns, *check_freeze(self.freeze, k)
-        )
+        frozen, criteria = check_freeze(self.freeze, model.n_components), Criteria()
+        count = lib.bmx_model_free_parameters(model.handle, *frozen)
         with self._computation(rows) as compute:
             lib.bmx_information_criteria(model.handle, count, rows.struct, compute, criteria)
         return criteria

@@ -44,7 +44,8 @@ def from_sklearn(fitted: Any, their_class: type, our_class: type[_Estimator]) ->
 
 
 def to_sklearn(mixture: Any, their_class: type) -> Any:
-    mixture._scoring_model()  # raises unless the attributes make a mixture
+    if extras := mixture._scoring_model().family():
+        raise ValueError(f"scikit-learn has no mixture with {next(iter(extras))}")
     arguments = _arguments_for(their_class, mixture)
     arguments["covariance_type"] = layout_of(mixture.covariance_type)
     for name in AUTO:

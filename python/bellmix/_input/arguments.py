@@ -55,6 +55,7 @@ def _or_auto(rule: _Rule) -> _Rule:
 
 
 _AMOUNT: _Rule = ("a finite number of at least 0", _is_amount)
+_BOOL: _Rule = ("True or False", lambda value: isinstance(value, (bool, np.bool_)))
 _POSITIVE_OR_NONE: _Rule = (
     "None or a finite number above 0",
     lambda value: value is None or (_is_amount(value) and value > 0),
@@ -77,7 +78,8 @@ _RULES: dict[str, _Rule] = {
             or isinstance(value, np.random.RandomState)
         ),
     ),
-    "warm_start": ("True or False", lambda value: isinstance(value, (bool, np.bool_))),
+    "warm_start": _BOOL,
+    "noise": _BOOL,
     "verbose": (
         "a bool or an int of at least 0",
         lambda value: _is_whole(value, 0) or isinstance(value, np.bool_),

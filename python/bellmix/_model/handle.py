@@ -34,6 +34,7 @@ class Parameters(mixture.Parameters):
         *,
         names: Sequence[str] | None = None,
         unnormalized: bool = False,
+        noise_weight: float = 0,
         covariances: Float64Array | None = None,
         **arrays: Float64Array | None,
     ) -> None:
@@ -45,6 +46,7 @@ class Parameters(mixture.Parameters):
             spread=address(covariances),
             column_names=c_names(names),
             unnormalized=unnormalized,
+            noise_weight=noise_weight,
             **{member: address(array) for member, array in arrays.items()},
         )
         self._arrays = covariances, arrays
@@ -90,6 +92,14 @@ class Model(Owner):
 
     def log_determinants(self) -> Float64Array:
         return copy_from(self._view.log_determinants, (self.n_components,))
+
+    def family(self) -> dict[str, Any]:
+        """What it has beyond Gaussians, under the names of an estimator's attributes."""
+        view, found = self._view, {}
+        if view.noise_box:
+            found["noise_weight_"] = view.noise_weight
+            found["noise_box_"] = copy_from(view.noise_box, (2, self.n_columns))
+        return found
 
     def reg_covar(self) -> Float64Array | None:
         """What a fit added to each column's variance."""

@@ -65,7 +65,7 @@ def select(
     sample_weight : array-like of shape (n_samples,), optional
         Frequencies: a row of weight 3 counts as three rows, in the criteria too.
     **estimator_arguments
-        Those of `GaussianMixture`, such as `missing`, `random_state`, `n_threads` and `device`.
+        Those of `GaussianMixture`, such as `noise`, `missing`, `random_state` and `device`.
         The defaults differ in `tol=1e-8` and `max_iter=1000`, and the search has
         seed 0 unless `random_state` is given. `n_init` multiplies the number of fresh starts.
 
@@ -154,6 +154,7 @@ def _options(
         max_iter=template.max_iter,
         tol=template.tol,
         reg_covar=c_number(template, "reg_covar"),
+        noise=template.noise,
     )
 
 

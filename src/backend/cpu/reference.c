@@ -54,8 +54,12 @@ static void weigh(const bmx_mixture *m, bmx_row_result *r)
     for (size_t j = 0; j < m->k; j++)
         if (log_joint(m, j, r) > log_joint(m, r->label, r))
             r->label = j;
-    const long double best = log_joint(m, r->label, r);
-    double sum = 0;
+    long double best = log_joint(m, r->label, r);
+    if (m->log_sides && m->log_noise > best) {
+        best = m->log_noise;
+        r->label = SIZE_MAX;
+    }
+    double sum = m->log_sides ? exp((double)(m->log_noise - best)) : 0;
     for (size_t j = 0; j < m->k; j++) {
         r->gaps[j] = (double)(log_joint(m, j, r) - best);
         sum += exp(r->gaps[j]);
@@ -85,7 +89,7 @@ static void write_outputs(const bmx_task *task, size_t row, const bmx_row_result
     if (out->log_density)
         bmx_set_element(out->log_density, type, row, r->best + r->log_sum);
     if (out->labels)
-        out->labels[row] = (int64_t)r->label;
+        out->labels[row] = r->label < k ? (int64_t)r->label : -1;
     for (size_t j = 0; j < k; j++) {
         if (out->responsibilities)
             bmx_set_element(out->responsibilities, type, row * k + j, exp(r->gaps[j] - r->log_sum));

@@ -15,7 +15,7 @@ typedef struct {
     double *gaps;           /* [k] log joint densities, less the largest */
     double best;            /* the largest */
     double log_sum;         /* the log density, less the largest */
-    size_t label;
+    size_t label;           /* the likeliest component, or SIZE_MAX for noise */
 } bmx_row_result;
 
 void bmx_place_row_result(bmx_row_result *result, bmx_arena *arena, size_t k, size_t d);

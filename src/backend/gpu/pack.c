@@ -201,6 +201,8 @@ bool bmx_pack_model(bmx_plan *p, char *staged)
     const bmx_mixture *m = p->mixture;
     bmx_task *t = &p->task;
     t->offset = common_offset(m);
+    if (t->noisy)
+        bmx_put_real(p->float64, staged + t->constants, m->k, m->log_noise - t->offset);
     memset(staged + t->pairs, 0, sizeof(uint64_t));
     memset(staged + t->alarm, 0, 2 * sizeof(uint32_t));
     if (t->whitening)

@@ -122,6 +122,7 @@ static void choose_kernels(bmx_plan *p)
     t->k = (uint32_t)m->k;
     t->padded = (uint32_t)bmx_round_up(m->d, BMX_PANEL);
     t->hard = p->pass->hard;
+    t->noisy = m->log_sides != NULL;
     t->least_resp = (float)p->pass->cut;
     t->n_top = (uint32_t)p->outputs->n_top;
     t->refines_all = p->outputs->log_responsibilities || t->n_top || p->joints;
@@ -139,7 +140,7 @@ static void choose_kernels(bmx_plan *p)
         BMX_WARPS * (p->scorer == bmx_kernel_score_matrix && m->d > BMX_PANEL ? 1 : BMX_PER_WARP);
     t->on_tensor_cores = gpu->float64_tensor_cores && m->d > BMX_PANEL;
     shape_records(p);
-    if (!p->float64 && !p->dense && (matrix || !matrix_sums) && !t->refines_all &&
+    if (!p->float64 && !p->dense && (matrix || !matrix_sums) && !t->refines_all && !t->noisy &&
         !p->outputs->mahalanobis)
         choose_screen(p);
 }
@@ -161,7 +162,7 @@ static size_t lay_out_model(bmx_plan *p)
     const size_t factors = k * t->factor_step + (m->covariance == BMX_TIED ? m->d * m->d : 0);
     size_t used = 0;
     bmx_gpu_place(&used, 1); /* so that no array is at 0 */
-    t->constants = bmx_gpu_place(&used, k * p->real);
+    t->constants = bmx_gpu_place(&used, (k + t->noisy) * p->real);
     t->cuts = bmx_gpu_place(&used, k * p->real);
     t->limits = place_if(rough, &used, k * p->real);
     p->parameter_bytes = each * p->real;

@@ -13,6 +13,7 @@
 #include "mixture/init/resolution.h"
 #include "mixture/m_step/max_likelihood.h"
 #include "mixture/model/covariance.h"
+#include "mixture/model/family.h"
 #include "mixture/search/trial.h"
 
 enum { MAX_ITER = 1000, LAP = 30 };
@@ -228,6 +229,7 @@ bmx_status bmx_bootstrap(const bmx_model *model, const bmx_rows *rows,
 {
     BMX_DEFAULT_MODES;
     BMX_REQUIRE(model && result, "model and result");
+    BMX_TRY(bmx_require_plain(model, "the bootstrap"));
     const size_t k = model->k,
                  m = k + k * model->d + bmx_covariance_count(model->covariance, k, model->d);
     BMX_SCOPED(close_resampler) resampler r = {DEFAULTS, model, .n_values = m};

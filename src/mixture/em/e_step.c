@@ -85,10 +85,11 @@ static double shrinkage(const bmx_mixture *m, size_t j, const double *variances)
 static double distance_excess(const review *r, const bmx_sums *sums)
 {
     const bmx_mixture *m = r->mixture;
-    double at_means = 0;
+    const double noise = m->log_sides ? m->log_noise : 0; /* which has the rest of the weight */
+    double at_means = noise * r->total;
     for (size_t j = 0; r->floors && j < m->k; j++)
         if (sums->counts[j] > 0)
-            at_means += sums->counts[j] * (m->log_weights[j] + m->log_norms[j]);
+            at_means += sums->counts[j] * (m->log_weights[j] + m->log_norms[j] - noise);
     const double mean = r->floors ? 2 * (at_means - sums->log_likelihood) / r->total : 0;
     return fmax((mean - 2 * (double)m->d) / 4, 1);
 }
@@ -254,6 +255,9 @@ bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step
         *mode.unobserved = pass.absent ? bmx_first_unobserved(sums, pass.absent) : sums->d;
     if (status == BMX_OK && job->weight_scale != 1)
         bmx_sums_scale(sums, job->weight_scale);
+    stats->noise_count = 0;
+    if (status == BMX_OK && mixture->log_sides)
+        bmx_count_noise(stats, bmx_negligible(job->rows.dtype));
     free(scratch);
     return status;
 }

@@ -50,13 +50,15 @@ void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t c
     bmx_model_assign(out, latest);
     for (size_t i = 0; i < count; i++) {
         add_step(latest->weights, earlier[i]->weights, k, steps[i], out->weights);
+        add_step(&latest->noise_weight, &earlier[i]->noise_weight, 1, steps[i], &out->noise_weight);
         add_step(latest->means, earlier[i]->means, k * d, steps[i], out->means);
         add_step(latest->covariances, earlier[i]->covariances,
                  bmx_covariance_count(out->covariance, k, d), steps[i], out->covariances);
     }
     for (size_t j = 0; j < k; j++)
         out->weights[j] = fmax(out->weights[j], LEAST_KEPT * latest->weights[j]);
-    bmx_normalize_weights(m_step, latest, out->weights);
+    out->noise_weight = fmax(out->noise_weight, LEAST_KEPT * latest->noise_weight);
+    bmx_normalize_weights(m_step, latest, out);
     for (size_t j = 0; moves_covariances && j < bmx_n_covariances(out); j++)
         if (bmx_frozen_in(m_step, j) & BMX_FREEZE_COVARIANCES ||
             !factor(m_step, latest, j, scratch, out))

@@ -45,7 +45,7 @@ bmx_status bmx_labelled_e_step(const bmx_job *job, const bmx_mixture *mixture, d
     } else {
         bmx_clear_sums(&stats->sums);
         memcpy(stats->sums.centres, mixture->means, k * d * sizeof(double));
-        stats->total_weight = stats->n_rows = 0;
+        stats->total_weight = stats->n_rows = stats->noise_count = 0;
     }
     bmx_stats *one = NULL;
     bmx_status status = bmx_stats_alloc(stats->sums.covariance, 1, d, &one);

@@ -28,6 +28,9 @@ static double step_length(const bmx_model *a, const bmx_model *b, const bmx_mode
     const size_t d = c->d;
     const bmx_mixture view = bmx_model_view(c);
     lengths sum = {0};
+    if (c->has_noise)
+        add_length(&sum, a->noise_weight, b->noise_weight, c->noise_weight,
+                   1 / sqrt(c->noise_weight));
     for (size_t j = 0; j < c->k; j++) {
         const double root = sqrt(fmax(c->weights[j], DBL_MIN));
         add_length(&sum, a->weights[j], b->weights[j], c->weights[j], 1 / root);

@@ -165,6 +165,8 @@ static bmx_status blend(sweeper *s)
         bmx_scale_component(&s->batch->sums, j, h * scale);
         bmx_scale_component(&s->running->sums, j, 1 - h);
     }
+    s->batch->noise_count *= step_of(s, m->noise_weight) * scale;
+    s->running->noise_count *= 1 - step_of(s, m->noise_weight);
     BMX_TRY(bmx_merge(s->running, s->batch));
     s->running->total_weight = total_weight;
     s->running->n_rows = (double)s->em->job->n_positive;

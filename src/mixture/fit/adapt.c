@@ -9,6 +9,7 @@
 #include "core/sized.h"
 #include "mixture/em/driver.h"
 #include "mixture/m_step/map.h"
+#include "mixture/model/family.h"
 #include "mixture/rows/blocks/source.h"
 
 static const bmx_adapt_options DEFAULTS = {.update = BMX_ADAPT_WEIGHTS | BMX_ADAPT_MEANS,
@@ -53,6 +54,7 @@ bmx_status bmx_adapt(const bmx_model *model, const bmx_rows *rows, const bmx_ada
     BMX_DEFAULT_MODES;
     if (!model || !adapted)
         return bmx_fail(BMX_ERR_ARGUMENT, "model and adapted must not be null");
+    BMX_TRY(bmx_require_plain(model, "adaptation"));
     bmx_job job;
     bmx_adapt_options o = DEFAULTS;
     bmx_model *made = NULL;

@@ -9,7 +9,7 @@
 #include "core/sized.h"
 #include "mixture/fit/prior.h"
 #include "mixture/fit/restarts.h"
-#include "mixture/init/resolution.h"
+#include "mixture/init/inliers.h"
 #include "mixture/init/start.h"
 #include "mixture/m_step/max_likelihood.h"
 #include "mixture/rows/blocks/source.h"
@@ -65,13 +65,18 @@ static bmx_status solve(bmx_restarts *r)
     const bmx_covariance layout = bmx_find_form(o->covariance)->layout;
     const struct estimator *estimator = find_estimator(p);
     void *state = NULL;
+    BMX_SCOPED(bmx_inliers_close) bmx_inliers inliers = {0};
+    const bool robust = bmx_is_robust(&p->family);
     r->measured = (bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS && !p->searches) ||
-                  p->job.rows.missing || estimator || o->labels;
+                  p->job.rows.missing || estimator || o->labels || robust;
     bmx_status status = bmx_columns_alloc(p->job.rows.n_columns, &r->columns);
-    if (status == BMX_OK && r->measured)
+    if (status == BMX_OK && r->measured && !robust)
         status = bmx_measure_columns(&p->job, o->column_names, &r->columns);
     if (status == BMX_OK)
-        status = bmx_find_limits(&p->job, bmx_is_matrix(layout), o->reg_covar, &r->limits);
+        status = bmx_find_family_limits(&p->job, bmx_is_matrix(layout), o->reg_covar, p->family,
+                                        o->n_components, &inliers, &r->limits);
+    if (status == BMX_OK && robust)
+        status = bmx_measure_columns(r->limits.inliers, o->column_names, &r->columns);
     r->m_step = bmx_max_likelihood(bmx_limits_reg(&r->limits, layout), o->freeze);
     r->m_step.freeze_each = r->limits.freeze_each = o->freeze_each;
     r->m_step.rough = p->accelerates;
@@ -115,6 +120,40 @@ static void plan(bmx_problem *p)
     p->n_restarts = p->init.means || grouped || o->n_components == 1 ? 1 : o->restarts;
 }
 
+static bmx_status check_noise(const bmx_problem *p)
+{
+    const bmx_fit_options *o = &p->options;
+    const bmx_parameters *init = &p->init;
+    if (init->noise_weight != 0 && !o->noise)
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "the starting model has a noise component, but the fit is to have none");
+    if (init->noise_weight != 0)
+        BMX_TRY(bmx_check_noise(init->noise_weight, init->noise_box, init->n_columns));
+    if (!o->noise || !init->weights)
+        return BMX_OK;
+    double sum = 0;
+    bool frozen = o->freeze & BMX_FREEZE_WEIGHTS;
+    for (size_t j = 0; j < o->n_components; j++) {
+        sum += init->weights[j];
+        frozen |= o->freeze_each && o->freeze_each[j] & BMX_FREEZE_WEIGHTS;
+    }
+    if (sum + init->noise_weight > 1 + BMX_WEIGHT_SUM_SLACK)
+        return bmx_fail(BMX_ERR_DATA, "the starting weights sum to %.9g, which is over 1",
+                        sum + init->noise_weight);
+    if (frozen && init->noise_weight == 0 && sum >= 1 - BMX_WEIGHT_SUM_SLACK)
+        return bmx_fail(BMX_ERR_DATA, "frozen weights that sum to 1 leave none for the noise");
+    return BMX_OK;
+}
+
+static bmx_status check_family(bmx_problem *p)
+{
+    const bmx_fit_options *o = &p->options;
+    p->family = (bmx_family){o->noise, p->init.noise_box};
+    if (o->prior && o->noise)
+        return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot have a noise component");
+    return check_noise(p);
+}
+
 static bmx_status check_options(bmx_problem *p)
 {
     const bmx_fit_options *o = &p->options;
@@ -156,7 +195,7 @@ static bmx_status check_options(bmx_problem *p)
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "the starting parameters are not those of %zu %s components of %zu columns",
                         o->n_components, bmx_form_name(o->covariance), d);
-    return BMX_OK;
+    return check_family(p);
 }
 
 static bmx_status check_row_count(const bmx_problem *p)

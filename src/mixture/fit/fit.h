@@ -3,7 +3,7 @@
 #define BMX_MIXTURE_FIT_H
 
 #include "mixture/fit/record.h"
-#include "mixture/model/model.h"
+#include "mixture/model/family.h"
 #include "mixture/rows/groups.h"
 
 /* The caller's arguments, checked. */
@@ -11,6 +11,7 @@ typedef struct {
     bmx_fit_options options;
     bmx_parameters init; /* all null if none was given */
     bmx_prior prior;     /* as it was given; all zero if none was */
+    bmx_family family;
     bmx_job job;
     bmx_groups known;  /* by options.labels; job.groups points here if there are any */
     bmx_groups first;  /* by the starting labels or responsibilities; k is 0 without those */

@@ -145,6 +145,8 @@ bmx_status bmx_partial_fit(const bmx_model *model, const bmx_rows *rows,
         return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot go a batch at a time");
     if (given.labels)
         return bmx_fail(BMX_ERR_ARGUMENT, "a fit with labels cannot go a batch at a time");
+    if (model && given.noise && !model->has_noise)
+        return bmx_fail(BMX_ERR_ARGUMENT, "a stream cannot gain a noise component half way");
     status = model ? advance(model, rows, &given, compute, &state, next)
                    : begin(rows, options, compute, &state, next);
     return status == BMX_OK ? bmx_export(online, &state, sizeof state, "bmx_online") : status;

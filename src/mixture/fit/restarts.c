@@ -104,19 +104,28 @@ static bmx_course course_of(const bmx_record *record, double before)
     return course;
 }
 
+/* One start of plain Gaussians, unless the caller's is whole. */
+static bmx_status start_once(const bmx_restarts *r, const bmx_job *job, size_t restart, bmx_em *em)
+{
+    const bmx_problem *p = r->problem;
+    const bmx_fit_options *o = &p->options;
+    bmx_start_plan plan = {
+        bmx_find_form(o->covariance), o->n_components, {o->start, o->seed, restart, 0}, p->init};
+    if (bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS || !p->init.noise_box)
+        plan.given.noise_weight = 0;
+    plan.given.unnormalized |= o->noise;
+    const bmx_job *rows = r->limits.inliers && !job->groups ? r->limits.inliers : job;
+    return bmx_start_em(em, rows, &r->m_step, &r->columns, &plan);
+}
+
 /* `spent` gets the passes that a search took. */
 static bmx_status start_on(const bmx_restarts *r, const bmx_job *job, size_t restart, bmx_em *em,
                            size_t *spent)
 {
     const bmx_problem *p = r->problem;
     const bmx_fit_options *o = &p->options;
-    if (!p->searches || job->groups) {
-        const bmx_start_plan plan = {bmx_find_form(o->covariance),
-                                     o->n_components,
-                                     {o->start, o->seed, restart, 0},
-                                     p->init};
-        return bmx_start_em(em, job, &r->m_step, &r->columns, &plan);
-    }
+    if (!p->searches || job->groups)
+        return start_once(r, job, restart, em);
     bmx_random random = bmx_random_stream(o->seed, restart);
     const size_t budget = o->max_iter > BMX_SMALL_BUDGET ? bmx_spendable_passes(o) : 0;
     const bmx_search_plan plan = {&o->n_components,
@@ -157,6 +166,8 @@ static bmx_status start(const bmx_restarts *r, size_t restart, bmx_em *em, size_
     view.groups = starting_groups(p);
     const bmx_status status = start_on(r, &view, restart, em, spent);
     em->job = &p->job;
+    if (status == BMX_OK)
+        bmx_join_family(em->model, &r->limits.family);
     if (status != BMX_OK || !p->job.groups || view.groups || p->init.means)
         return status;
     const size_t steps = p->searches && p->accelerates

@@ -3,6 +3,8 @@
 #define BMX_MIXTURE_LIMITS_H
 
 #include "mixture/m_step/floor.h"
+#include "mixture/model/family.h"
+#include "mixture/rows/job.h"
 
 /* Of a column's distinct values in a sample of the rows. */
 typedef struct {
@@ -29,6 +31,8 @@ typedef struct {
     double epsilon;             /* of the rows' type */
     double least_eigenvalue;    /* as in bmx_reg */
     const uint8_t *freeze_each; /* [k] or null; a frozen covariance has not collapsed */
+    bmx_family family;          /* of the models that are fitted */
+    const bmx_job *inliers;     /* for a robust family: a sample without the gross outliers */
 } bmx_limits;
 
 /* A number for reg_covar is added, and there are then no floors. */

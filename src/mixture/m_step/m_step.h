@@ -50,11 +50,13 @@ static inline unsigned bmx_frozen_in(const bmx_m_step *m_step, size_t j)
 }
 
 /* Scales the weights that are not frozen to the total that they had in `before`, or to 1 if that is
- * all of them, and gives the others their values there. */
+ * all of them, and gives the others their values there. The noise's is frozen if all the others
+ * are.
+ */
 static inline void bmx_normalize_weights(const bmx_m_step *m_step, const bmx_model *before,
-                                         double *weights)
+                                         bmx_model *next)
 {
-    double total = 0, share = 0;
+    double *weights = next->weights, total = next->noise_weight, share = before->noise_weight;
     bool all = true;
     for (size_t j = 0; j < before->k; j++) {
         const bool frozen = bmx_frozen_in(m_step, j) & BMX_FREEZE_WEIGHTS;
@@ -66,6 +68,8 @@ static inline void bmx_normalize_weights(const bmx_m_step *m_step, const bmx_mod
         weights[j] = bmx_frozen_in(m_step, j) & BMX_FREEZE_WEIGHTS || !(total > 0)
                          ? before->weights[j]
                          : weights[j] / total * (all ? 1 : share);
+    if (next->has_noise)
+        next->noise_weight = next->noise_weight / total * (all ? 1 : share);
 }
 
 /* How many nats a unit of the objective is. */

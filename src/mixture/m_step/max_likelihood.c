@@ -22,11 +22,14 @@ typedef struct {
     uint8_t *conditions;
 } update;
 
-static void update_weights(const update *u)
+static void update_weights(const update *u, double noise_count)
 {
     for (size_t j = 0; j < u->old->k; j++)
         u->next->weights[j] = u->sums->counts[j] + u->empty;
-    bmx_normalize_weights(u->m_step, u->old, u->next->weights);
+    bmx_model_copy_noise(u->next, u->old);
+    if (u->old->has_noise)
+        u->next->noise_weight = noise_count + u->empty;
+    bmx_normalize_weights(u->m_step, u->old, u->next);
 }
 
 static void update_mean(const update *u, size_t j)
@@ -171,7 +174,7 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
 
     for (size_t j = 0; j < k; j++)
         u.conditions[j] = u.sums->counts[j] < 0.5 * bmx_row_unit(step->stats) ? BMX_STARVED : 0;
-    update_weights(&u);
+    update_weights(&u, step->stats->noise_count);
     const bool constrained = model->form->constrain && !(self->freeze & BMX_FREEZE_COVARIANCES);
     sweep all = {&u, step->compute, !constrained, .scratch = scratch, .room = room};
     size_t failed = bmx_visit_all(threads, k, fails_to_update, &all);

@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "core/modes.h"
 #include "core/sized.h"
+#include "mixture/model/family.h"
 
 /* For x > 0: the recurrence up to 12, then the asymptotic series. */
 static double digamma(double x)
@@ -150,6 +151,7 @@ bmx_status bmx_variational_model(const bmx_model *model, const bmx_posterior *po
     BMX_DEFAULT_MODES;
     if (!model || !posterior || !variational)
         return bmx_fail(BMX_ERR_ARGUMENT, "model, posterior and variational must not be null");
+    BMX_TRY(bmx_require_plain(model, "a posterior"));
     bmx_posterior given = {0};
     bmx_model *made = NULL;
     bmx_status status = bmx_import(&given, sizeof given, posterior, "bmx_posterior");

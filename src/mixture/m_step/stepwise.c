@@ -26,7 +26,9 @@ void bmx_recall_stats(const bmx_model *model, double weight, bool has_added, bmx
         sums->counts[j] = weight * (model->weights[j] / total);
     memcpy(sums->centres, model->means, model->k * d * sizeof(double));
     for (size_t j = 0; j < bmx_n_covariances(model); j++) {
-        const double count = model->covariance == BMX_TIED ? weight : sums->counts[j];
+        const double count = model->covariance == BMX_TIED
+                                 ? weight * (1 - model->noise_weight / total)
+                                 : sums->counts[j];
         const double *covariance =
             model->covariances + bmx_covariance_offset(model->covariance, d, j);
         double *second = bmx_second(sums, j);
@@ -39,6 +41,7 @@ void bmx_recall_stats(const bmx_model *model, double weight, bool has_added, bmx
         }
     }
     stats->total_weight = weight;
+    stats->noise_count = weight * (model->noise_weight / total);
 }
 
 static bmx_status estimate(const bmx_m_step *self, bmx_step *step)

@@ -115,16 +115,10 @@ size_t bmx_count_parameters(const bmx_form_entry *form, size_t k, size_t d, unsi
            (covariances ? describe(form, covariances, d).n_parameters : 0);
 }
 
-size_t bmx_free_parameters_each(bmx_form form, size_t k, size_t d, unsigned freeze,
-                                const uint8_t *freeze_each)
-{
-    const bmx_form_entry *entry = bmx_find_form(form);
-    return entry ? bmx_count_parameters(entry, k, d, freeze, freeze_each) : 0;
-}
-
 size_t bmx_free_parameters(bmx_form form, size_t k, size_t d, unsigned freeze)
 {
-    return bmx_free_parameters_each(form, k, d, freeze, NULL);
+    const bmx_form_entry *entry = bmx_find_form(form);
+    return entry ? bmx_count_parameters(entry, k, d, freeze, NULL) : 0;
 }
 
 bmx_status bmx_check_shape(bmx_form form, size_t k, size_t d)

@@ -1,9 +1,11 @@
 #include "mixture/model/model.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "bellmix/stats.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/modes.h"
@@ -11,7 +13,6 @@
 #include "mixture/model/covariance.h"
 
 static const double LOG_2PI = 1.8378770664093454836;
-static const double WEIGHT_SUM_SLACK = 1e-5;
 
 static void place_arrays(bmx_model *model, bmx_arena *arena)
 {
@@ -25,6 +26,8 @@ static void place_arrays(bmx_model *model, bmx_arena *arena)
     model->log_weights = bmx_take(arena, k, sizeof(double));
     model->log_norms = bmx_take(arena, k, sizeof(double));
     model->condition_numbers = bmx_take(arena, k, sizeof(double));
+    model->box = bmx_take(arena, 2 * d, sizeof(double));
+    model->log_sides = bmx_take(arena, d, sizeof(double));
 }
 
 bmx_status bmx_model_alloc(bmx_form form, size_t k, size_t d, bmx_model **model)
@@ -83,12 +86,24 @@ bmx_status bmx_model_set_names(bmx_model *model, const char *const *names)
     return BMX_OK;
 }
 
+void bmx_model_copy_noise(bmx_model *to, const bmx_model *from)
+{
+    to->has_noise = from->has_noise;
+    to->noise_weight = from->noise_weight;
+    to->log_noise = from->log_noise;
+    if (!from->has_noise)
+        return;
+    memcpy(to->box, from->box, 2 * from->d * sizeof(double));
+    memcpy(to->log_sides, from->log_sides, from->d * sizeof(double));
+}
+
 void bmx_model_assign(bmx_model *to, const bmx_model *from)
 {
     /* The arrays lie in one block, from the weights to the condition numbers. */
     memcpy(to->weights, from->weights,
            (size_t)(from->condition_numbers + from->k - from->weights) * sizeof(double));
     to->has_reg = from->has_reg;
+    bmx_model_copy_noise(to, from);
 }
 
 bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy)
@@ -100,10 +115,21 @@ bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy)
     return bmx_model_set_names(*copy, (const char *const *)model->names);
 }
 
+size_t bmx_model_free_parameters(const bmx_model *m, unsigned freeze, const uint8_t *freeze_each)
+{
+    if (!m)
+        return 0;
+    bool any = false; /* weight is free, and so the noise's */
+    for (size_t j = 0; m->has_noise && j < m->k; j++)
+        any |= !((freeze | (freeze_each ? freeze_each[j] : 0)) & BMX_FREEZE_WEIGHTS);
+    /* The noise's volume counts too, as in mclust. */
+    return bmx_count_parameters(m->form, m->k, m->d, freeze, freeze_each) + m->has_noise + any;
+}
+
 void bmx_model_note_frozen(bmx_model *m, unsigned freeze, const uint8_t *freeze_each)
 {
-    m->n_frozen = bmx_count_parameters(m->form, m->k, m->d, 0, NULL) -
-                  bmx_count_parameters(m->form, m->k, m->d, freeze, freeze_each);
+    m->n_frozen =
+        bmx_model_free_parameters(m, 0, NULL) - bmx_model_free_parameters(m, freeze, freeze_each);
 }
 
 void bmx_model_derive(bmx_model *model)
@@ -112,11 +138,17 @@ void bmx_model_derive(bmx_model *model)
         model->log_weights[j] = log(model->weights[j]);
         model->log_norms[j] = -0.5 * ((double)model->d * LOG_2PI + model->log_dets[j]);
     }
+    if (!model->has_noise)
+        return;
+    model->log_noise = log(model->noise_weight);
+    for (size_t a = 0; a < model->d; a++)
+        model->log_noise -= model->log_sides[a] = log(model->box[model->d + a] - model->box[a]);
 }
 
 bool bmx_model_complete(bmx_model *model, double *scratch)
 {
-    const double total = bmx_weight_sum(model);
+    const double noise = model->noise_weight,
+                 total = (bmx_weight_sum(model) - noise) / fmax(1 - noise, DBL_EPSILON);
     for (size_t j = 0; j < model->k; j++)
         model->weights[j] /= total;
     const bool constrained = model->form->constrain;
@@ -140,7 +172,9 @@ bmx_mixture bmx_model_view(const bmx_model *model)
                          .means = model->means,
                          .covariances = model->covariances,
                          .factors = model->factors,
-                         .condition_numbers = model->condition_numbers};
+                         .condition_numbers = model->condition_numbers,
+                         .log_sides = model->has_noise ? model->log_sides : NULL,
+                         .log_noise = model->log_noise};
 }
 
 bmx_mixture bmx_balls(const double *centres, size_t k, size_t d, double variance, double *values)
@@ -164,14 +198,30 @@ bmx_mixture bmx_balls(const double *centres, size_t k, size_t d, double variance
 
 double bmx_weight_sum(const bmx_model *model)
 {
-    double sum = 0;
+    double sum = model->noise_weight;
     for (size_t j = 0; j < model->k; j++)
         sum += model->weights[j];
     return sum;
 }
 
+bmx_status bmx_check_noise(double weight, const double *box, size_t d)
+{
+    if (!(weight > 0 && weight <= 1))
+        return bmx_fail(BMX_ERR_DATA, "the weight of the noise is %g; it must be from 0 to 1",
+                        weight);
+    for (size_t a = 0; box && a < d; a++)
+        if (!(box[d + a] > box[a] && isfinite(box[d + a] - box[a])))
+            return bmx_fail(BMX_ERR_DATA,
+                            "the noise's box goes from %g to %g in column %zu; its sides must be "
+                            "positive and finite",
+                            box[a], box[d + a], a);
+    return BMX_OK;
+}
+
 bmx_status bmx_model_check(const bmx_model *model, bool unnormalized)
 {
+    if (model->has_noise)
+        BMX_TRY(bmx_check_noise(model->noise_weight, model->box, model->d));
     for (size_t j = 0; j < model->k; j++) {
         if (!(model->weights[j] >= 0 && isfinite(model->weights[j])))
             return bmx_fail(BMX_ERR_DATA,
@@ -184,7 +234,7 @@ bmx_status bmx_model_check(const bmx_model *model, bool unnormalized)
                             j);
     }
     const double sum = bmx_weight_sum(model);
-    if (!(unnormalized ? sum > 0 && isfinite(sum) : fabs(sum - 1) <= WEIGHT_SUM_SLACK))
+    if (!(unnormalized ? sum > 0 && isfinite(sum) : fabs(sum - 1) <= BMX_WEIGHT_SUM_SLACK))
         return bmx_fail(BMX_ERR_DATA, "the weights of the components sum to %.9g, not 1", sum);
     for (size_t i = 0; i < model->k * model->d; i++)
         if (!isfinite(model->means[i]))
@@ -204,6 +254,12 @@ static bmx_status fill(bmx_model *model, const bmx_parameters *given)
     model->has_reg = given->reg_covar != NULL;
     if (given->reg_covar)
         memcpy(model->reg, given->reg_covar, d * sizeof(double));
+    model->has_noise = given->noise_weight != 0;
+    model->noise_weight = given->noise_weight;
+    if (model->has_noise && !given->noise_box)
+        return bmx_fail(BMX_ERR_ARGUMENT, "a noise component needs its box");
+    if (model->has_noise)
+        memcpy(model->box, given->noise_box, 2 * d * sizeof(double));
     bmx_status status = bmx_covariance_import(model, given->form, given->spread);
     if (status != BMX_OK)
         return status;
@@ -258,7 +314,9 @@ bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *paramete
                                  .reg_covar = model->has_reg ? model->reg : NULL,
                                  .column_names = (const char *const *)model->names,
                                  .unnormalized =
-                                     fabs(bmx_weight_sum(model) - 1) > WEIGHT_SUM_SLACK};
+                                     fabs(bmx_weight_sum(model) - 1) > BMX_WEIGHT_SUM_SLACK,
+                                 .noise_weight = model->noise_weight,
+                                 .noise_box = model->has_noise ? model->box : NULL};
     return bmx_export(parameters, &view, sizeof view, "bmx_parameters");
 }
 
@@ -269,6 +327,5 @@ bmx_form bmx_model_form(const bmx_model *model)
 
 size_t bmx_model_n_parameters(const bmx_model *model)
 {
-    return model ? bmx_count_parameters(model->form, model->k, model->d, 0, NULL) - model->n_frozen
-                 : 0;
+    return model ? bmx_model_free_parameters(model, 0, NULL) - model->n_frozen : 0;
 }

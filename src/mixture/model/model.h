@@ -5,6 +5,9 @@
 #include "backend/backend.h"
 #include "mixture/model/forms.h"
 
+/* Weights whose sum is this near 1 are taken to sum to 1. */
+#define BMX_WEIGHT_SUM_SLACK 1e-5
+
 /* bmx_mixture describes the arrays that it shares. */
 struct bmx_model {
     const bmx_form_entry *form;
@@ -16,7 +19,11 @@ struct bmx_model {
     bool has_reg;
     size_t n_frozen; /* parameters that the fit which made it kept as they were */
     double *log_weights, *log_norms, *condition_numbers; /* derived from the rest */
-    char **names;                                        /* [d] or null; one allocation */
+    bool has_noise;
+    double noise_weight;          /* 0 without it */
+    double *box;                  /* [2][d] as bmx_parameters.noise_box */
+    double *log_sides, log_noise; /* derived */
+    char **names;                 /* [d] or null; one allocation */
     void *memory;
 };
 
@@ -38,7 +45,7 @@ static inline size_t bmx_sharers_end(const bmx_model *model, size_t j)
     return model->covariance == BMX_TIED ? model->k : j + 1;
 }
 
-/* The sum of the weights, which is 1 unless the model is unnormalised. */
+/* The sum of the weights and the noise's, which is 1 unless the model is unnormalised. */
 double bmx_weight_sum(const bmx_model *model);
 
 /* A model whose arrays are yet to be filled. */
@@ -49,6 +56,9 @@ bmx_status bmx_model_alloc_as(const bmx_form_entry *form, size_t k, size_t d, bm
 
 /* Copies all but the names to a model of the same shape. */
 void bmx_model_assign(bmx_model *to, const bmx_model *from);
+
+/* Copies the noise component, or the lack of one, to a model of the same columns. */
+void bmx_model_copy_noise(bmx_model *to, const bmx_model *from);
 
 static inline void bmx_model_swap(bmx_model **a, bmx_model **b)
 {
@@ -66,7 +76,7 @@ bmx_status bmx_model_set_names(bmx_model *model, const char *const *names);
 /* Sets n_frozen. */
 void bmx_model_note_frozen(bmx_model *model, unsigned freeze, const uint8_t *freeze_each);
 
-/* Sets log_weights and log_norms from weights and log_dets. */
+/* Sets what is derived from the weights, log_dets and box. */
 void bmx_model_derive(bmx_model *model);
 
 /* Makes a model of weights, means and covariances that no M-step gave: normalises, constrains and
@@ -78,7 +88,10 @@ bmx_mixture bmx_model_view(const bmx_model *model);
 /* A mixture that scores rows by their distance from each centre. It keeps 4 k `values`. */
 bmx_mixture bmx_balls(const double *centres, size_t k, size_t d, double variance, double *values);
 
-/* Checks the weights, means, log determinants and reg_covar that a model was given. */
+/* Checks a noise component's weight, and its [2][d] box unless that is null. */
+bmx_status bmx_check_noise(double weight, const double *box, size_t d);
+
+/* Checks all but the covariances that a model was given. */
 bmx_status bmx_model_check(const bmx_model *model, bool unnormalized);
 
 #endif

@@ -96,3 +96,15 @@ void bmx_set_marginal(const bmx_mixture *m, bmx_split split, size_t j, const dou
     marginal->log_norms[j] = log_norm;
     marginal->log_dets[j] = -2 * log_norm - (double)kept * log(2 * M_PI);
 }
+
+void bmx_set_marginal_noise(const bmx_mixture *m, bmx_split split, bmx_model *marginal)
+{
+    marginal->has_noise = m->log_sides != NULL;
+    marginal->log_noise = m->log_noise;
+    for (size_t a = 0; m->log_sides && a < m->d; a++) {
+        if (a < split.kept)
+            marginal->log_sides[a] = m->log_sides[split.order[a]];
+        else
+            marginal->log_noise += m->log_sides[split.order[a]];
+    }
+}

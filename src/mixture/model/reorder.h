@@ -27,4 +27,7 @@ void bmx_regress_on_kept(const double *reordered, size_t d, size_t kept, double 
 void bmx_set_marginal(const bmx_mixture *mixture, bmx_split split, size_t j,
                       const double *reordered, bmx_model *marginal);
 
+/* Sets what back ends read of its noise component, if the mixture has one. */
+void bmx_set_marginal_noise(const bmx_mixture *mixture, bmx_split split, bmx_model *marginal);
+
 #endif

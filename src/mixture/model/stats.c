@@ -181,7 +181,16 @@ bmx_status bmx_merge(bmx_stats *stats, const bmx_stats *other)
     into->log_likelihood += from->log_likelihood;
     stats->total_weight += other->total_weight;
     stats->n_rows += other->n_rows;
+    stats->noise_count += other->noise_count;
     return BMX_OK;
+}
+
+void bmx_count_noise(bmx_stats *stats, double least)
+{
+    double rest = stats->total_weight;
+    for (size_t j = 0; j < stats->sums.k; j++)
+        rest -= stats->sums.counts[j];
+    stats->noise_count = fmax(rest, least * stats->total_weight);
 }
 
 double bmx_move_to_means(const bmx_sums *sums, double *centres)

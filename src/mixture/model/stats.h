@@ -10,7 +10,8 @@
 struct bmx_stats {
     bmx_sums sums; /* its arrays follow one another in one allocation, from `centres` */
     double total_weight;
-    double n_rows; /* of positive weight */
+    double n_rows;      /* of positive weight */
+    double noise_count; /* the weight that the components leave to noise, if there is any */
 };
 
 /* Empty statistics of a shape that is known to be valid. */
@@ -48,6 +49,10 @@ static inline double bmx_empty_count(const bmx_stats *stats)
 {
     return 10 * DBL_EPSILON * bmx_row_unit(stats);
 }
+
+/* Sets noise_count from the other counts, to at least `least` of the total, which is how far
+ * rounding can take their sum. */
+void bmx_count_noise(bmx_stats *stats, double least);
 
 /* Moves [k][d] `centres` to the means of the groups that have rows. Returns how much that takes off
  * the inertia. */

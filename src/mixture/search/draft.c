@@ -57,6 +57,7 @@ void bmx_draft_add(bmx_draft *draft, bmx_draft_part part)
 void bmx_draft_add_others(bmx_draft *draft, const bmx_model *model, size_t except, size_t nor,
                           const bmx_search_sample *source)
 {
+    bmx_model_copy_noise(draft->model, model);
     for (size_t j = 0; j < model->k; j++)
         if (j != except && j != nor)
             bmx_draft_add(draft, (bmx_draft_part){model, j, model->weights[j], 1, source});

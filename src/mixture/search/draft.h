@@ -24,7 +24,7 @@ bmx_status bmx_draft_begin(bmx_draft *draft, const bmx_form_entry *form, size_t 
 
 void bmx_draft_add(bmx_draft *draft, bmx_draft_part part);
 
-/* Adds all of a model's components but the two listed, which may be SIZE_MAX. */
+/* Adds all of a model's components but the two listed, which may be SIZE_MAX, and its noise. */
 void bmx_draft_add_others(bmx_draft *draft, const bmx_model *model, size_t except, size_t nor,
                           const bmx_search_sample *source);
 

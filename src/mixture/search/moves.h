@@ -23,6 +23,9 @@ bmx_status bmx_start_by_merging(bmx_starts *starts, const bmx_model *from, size_
 /* Adds `count` starts in which the lightest component lies along two random rows instead. */
 bmx_status bmx_start_by_reseating(bmx_starts *starts, const bmx_model *from, size_t count);
 
+/* Adds a start with one more component, where the rows that are left to noise lie densest. */
+bmx_status bmx_start_in_noise(bmx_starts *starts, const bmx_model *from);
+
 /* The other component that is likeliest at j's mean. `scratch` holds d values. */
 size_t bmx_find_partner(const bmx_model *model, size_t j, double *scratch);
 

@@ -64,8 +64,9 @@ static bmx_status copy_subset(const bmx_job *job, const bmx_limits *limits, cons
         weights[i] = from->weights[i] * (job->total_weight / from->cumulative[n - 1]);
         ones &= weights[i] == 1;
         for (size_t a = 0; a < d; a++) {
-            const double x =
-                counts[a] > 0 ? bmx_element(from->data, given, i * d + a) : s->means[a];
+            double x = counts[a] > 0 ? bmx_element(from->data, given, i * d + a) : s->means[a];
+            /* The limits have not seen every row. */
+            x = dtype == BMX_FLOAT32 && fabs(x) > FLT_MAX ? copysign(FLT_MAX, x) : x;
             bmx_set_element(raw, dtype, i * d + a, x);
             bmx_set_element(standard, dtype, i * d + a, (x - s->means[a]) / s->deviations[a]);
         }
@@ -81,8 +82,8 @@ static bmx_status copy_subset(const bmx_job *job, const bmx_limits *limits, cons
     return BMX_OK;
 }
 
-bmx_status bmx_take_sample(const bmx_job *job, const bmx_limits *limits, size_t most, uint64_t seed,
-                           bmx_search_sample *sample)
+static bmx_status take_rows(const bmx_job *job, const bmx_limits *limits, size_t most,
+                            uint64_t seed, bmx_search_sample *sample)
 {
     double *variances = bmx_alloc(limits->d, sizeof *variances);
     if (!variances)
@@ -91,7 +92,8 @@ bmx_status bmx_take_sample(const bmx_job *job, const bmx_limits *limits, size_t 
         variances[a] = fmax(limits->whole[0][a], limits->floors[0][a]);
     bmx_subset subset = {0};
     bmx_random random = bmx_random_stream(seed, 0);
-    const bmx_extent extent = {limits->means, 1, variances};
+    /* Gross outliers would crowd the other rows out. */
+    const bmx_extent extent = {limits->inliers ? NULL : limits->means, 1, variances};
     bmx_status status = bmx_subset_open(&subset, job, most, extent, &random, BMX_ON_HOST);
     if (status == BMX_OK)
         status = copy_subset(job, limits, &subset, sample);
@@ -100,8 +102,26 @@ bmx_status bmx_take_sample(const bmx_job *job, const bmx_limits *limits, size_t 
     return status;
 }
 
+bmx_status bmx_take_sample(const bmx_job *job, const bmx_limits *limits, size_t most, uint64_t seed,
+                           bmx_search_sample *sample)
+{
+    BMX_TRY(take_rows(job, limits, most, seed, sample));
+    if (!limits->inliers)
+        return BMX_OK;
+    sample->inliers = bmx_alloc_zero(1, sizeof *sample);
+    if (!sample->inliers)
+        return bmx_fail_memory("the sample");
+    BMX_TRY(take_rows(limits->inliers, limits, most, seed, sample->inliers));
+    sample->means = sample->inliers->means;
+    sample->deviations = sample->inliers->deviations;
+    return BMX_OK;
+}
+
 void bmx_search_sample_free(bmx_search_sample *sample)
 {
+    if (sample->inliers)
+        bmx_search_sample_free(sample->inliers);
+    free(sample->inliers);
     free(sample->memory[0]);
     free(sample->memory[1]);
 }

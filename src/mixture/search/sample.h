@@ -7,10 +7,11 @@
 
 /* Rows on the host, all of positive weight, as they are and standardised. Their weights sum to
  * those of all the rows. */
-typedef struct {
+typedef struct bmx_search_sample {
     bmx_rows rows, standard;
     double *means, *deviations; /* [d] that standardised them; 1 for a constant column */
     void *memory[2];
+    struct bmx_search_sample *inliers; /* null, or the sample that fresh starts are to come from */
 } bmx_search_sample;
 
 /* Takes at most `most` rows. `sample` arrives zeroed; free it whatever this returns. */

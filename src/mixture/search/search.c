@@ -122,7 +122,8 @@ static bmx_status split(const bmx_search *s, bmx_cell *cell, const bmx_race_rule
     double cost = 0;
     const bmx_status status = bmx_start_by_splitting(starts, from, pairs, effort, &cost);
     cell->n_passes += (size_t)(cost / cell->cost) + 2;
-    return status;
+    return status == BMX_OK && from->has_noise && !pairs ? bmx_start_in_noise(starts, from)
+                                                         : status;
 }
 
 /* With a prior, k is only a limit, so a fit's neighbours are made of the components that it uses.

@@ -118,6 +118,7 @@ static bmx_status race_cuts(splitter *p, const bmx_rows *rows, const bmx_job *jo
 {
     bmx_limits limits = *p->starts->limits;
     limits.n_rows *= job->total_weight / p->effort.rules->track.job->total_weight;
+    limits.family.noise = false; /* it has had its share of these rows */
     bmx_race_rules rules = *p->effort.rules;
     rules.track = (bmx_track){job, &limits, .stopping = rules.track.stopping};
     rules.track.stopping.max_iter = bmx_min(rules.track.stopping.max_iter, MAX_STEPS);

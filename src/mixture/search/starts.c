@@ -74,8 +74,9 @@ bmx_status bmx_start_afresh(bmx_starts *s, bmx_start first, size_t lloyd_steps, 
     const size_t d = s->limits->d;
     bmx_job job;
     double *values = bmx_alloc(3 * d, sizeof *values);
-    bmx_status status = bmx_job_init(
-        &job, groups_raw_rows(s) ? &s->sample->rows : &s->sample->standard, &s->compute, d);
+    const bmx_search_sample *from = s->sample->inliers ? s->sample->inliers : s->sample;
+    bmx_status status =
+        bmx_job_init(&job, groups_raw_rows(s) ? &from->rows : &from->standard, &s->compute, d);
     if (status == BMX_OK)
         status = values ? bmx_job_open(&job, true) : bmx_fail_memory("the starts");
     for (size_t i = 0; status == BMX_OK && i < count; i++) {

@@ -42,6 +42,7 @@ bmx_status bmx_advance(bmx_track *track, size_t steps, bmx_trial *trial)
     /* Rows that weigh less than 1 on average still count as rows. */
     const double nats = m_step->totals ? 1 : track->limits->n_rows;
     stopping.remaining *= bmx_nats_per_unit(m_step, job) / nats;
+    bmx_join_family(trial->model, &limits.family);
     bmx_em em;
     bmx_acceleration acceleration = {0};
     bmx_status status = bmx_em_open(&em, job, m_step, trial->model);

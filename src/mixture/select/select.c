@@ -9,7 +9,8 @@
 #include "core/modes.h"
 #include "core/sized.h"
 #include "core/threads.h"
-#include "mixture/init/resolution.h"
+#include "mixture/init/columns.h"
+#include "mixture/init/inliers.h"
 #include "mixture/m_step/max_likelihood.h"
 #include "mixture/select/finish.h"
 #include "mixture/select/table.h"
@@ -86,13 +87,16 @@ static bmx_status choose(bmx_search *search, const bmx_select_options *o,
         first++;
     bmx_columns columns = {0};
     bmx_limits limits = {0};
+    BMX_SCOPED(bmx_inliers_close) bmx_inliers inliers = {0};
+    const size_t most_k = search->grid.cells[search->grid.n_cells - 1].k;
     bmx_status status = check_row_count(job, first->k);
     if (status == BMX_OK)
         status = bmx_columns_alloc(job->rows.n_columns, &columns);
     if (status == BMX_OK && job->rows.missing) /* to refuse a column that has no values */
         status = bmx_measure_columns(job, o->column_names, &columns);
     if (status == BMX_OK)
-        status = bmx_find_limits(job, matrices, o->reg_covar, &limits);
+        status = bmx_find_family_limits(job, matrices, o->reg_covar,
+                                        (bmx_family){.noise = o->noise}, most_k, &inliers, &limits);
     if (status == BMX_OK)
         status = bmx_search_run(search, job, &limits, workers->watch);
     if (status == BMX_OK)

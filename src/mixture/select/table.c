@@ -45,11 +45,15 @@ static bmx_status add_totals(const bmx_model *model, const bmx_rows *rows,
                                  .n_top = 1,
                                  .top_log_joint = results + rows->n_rows};
     const bmx_status status = bmx_evaluate(model, rows, compute, &outputs);
+    const bmx_mixture mixture = bmx_model_view(model);
     for (size_t i = 0; status == BMX_OK && i < rows->n_rows; i++) {
         const double weight = bmx_row_weight(rows, i);
         if (weight > 0) {
+            const double noise =
+                bmx_log_noise_at(&mixture, (const double *)rows->data + i * model->d);
             sums->likelihood += weight * results[i];
-            sums->certainty += weight * fmin(results[rows->n_rows + i] - results[i], 0);
+            sums->certainty +=
+                weight * fmin(fmax(results[rows->n_rows + i], noise) - results[i], 0);
         }
     }
     return status;
@@ -159,7 +163,8 @@ static bmx_status score(void *context, size_t index, const bmx_job *job)
     const bmx_cell *cell = e->cell, *fitted = bmx_original(cell);
     const bmx_trial *fit = &fitted->best;
     bmx_candidate *c = &e->candidate;
-    const bmx_model shape = {bmx_find_form(cell->form), .k = cell->k, .d = s->rows->n_columns};
+    const bmx_model shape = {bmx_find_form(cell->form), .k = cell->k, .d = s->rows->n_columns,
+                             .has_noise = s->limits->family.noise};
     *c = (bmx_candidate){.n_components = cell->k,
                          .covariance = cell->form,
                          .flaw = flaw_of(fitted, job->n_positive),

@@ -39,6 +39,7 @@ bmx_status bmx_evaluate(const bmx_model *model, const bmx_rows *rows, const bmx_
         if (!zeros)
             return bmx_fail_memory("the weights");
         mixture.log_weights = zeros;
+        mixture.log_noise -= model->has_noise ? log(model->noise_weight) : 0;
     }
     job.checks_late = wanted.check_late;
     BMX_TRY(bmx_job_open(&job, false));

@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "core/modes.h"
 #include "core/sized.h"
+#include "mixture/model/family.h"
 #include "mixture/use/fisher_terms.h"
 #include "mixture/use/sets.h"
 
@@ -27,6 +28,7 @@ static bmx_status import_options(const bmx_model *model, const bmx_fisher_option
 {
     *o = DEFAULTS;
     BMX_TRY(bmx_import(o, sizeof *o, theirs, "bmx_fisher_options"));
+    BMX_TRY(bmx_require_plain(model, "Fisher vectors"));
     if (bmx_is_matrix(model->covariance))
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "Fisher vectors need diag or spherical covariance, and the model's is %s",

@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "core/modes.h"
 #include "mixture/model/covariance.h"
+#include "mixture/model/family.h"
 #include "mixture/rows/job.h"
 #include "mixture/rows/missing/expected_stats.h"
 
@@ -43,7 +44,7 @@ static bmx_status order_columns(const size_t *columns, size_t count, size_t d, s
     return BMX_OK;
 }
 
-/* Gives `part`, which has these columns of `whole`, their names and reg_covar. */
+/* Gives `part`, which has these columns of `whole`, their names, reg_covar and box. */
 static bmx_status inherit(const bmx_model *whole, const size_t *columns, bmx_model *part)
 {
     BMX_OWNED const char **names = whole->names ? bmx_alloc(part->d, sizeof *names) : NULL;
@@ -51,6 +52,8 @@ static bmx_status inherit(const bmx_model *whole, const size_t *columns, bmx_mod
         return bmx_fail_memory("the column names");
     for (size_t a = 0; a < part->d; a++) {
         part->reg[a] = whole->reg[columns[a]];
+        for (size_t edge = 0; part->has_noise && edge < 2; edge++)
+            part->box[edge * part->d + a] = whole->box[edge * whole->d + columns[a]];
         if (names)
             names[a] = whole->names[columns[a]];
     }
@@ -65,6 +68,7 @@ static bmx_status make_marginal(const bmx_model *model, const bmx_mixture *mixtu
 {
     BMX_TRY(bmx_project(mixture, split, &(bmx_compute){.n_threads = 1}, projection));
     memcpy(projection->storage->weights, model->weights, model->k * sizeof(double));
+    projection->storage->noise_weight = model->noise_weight;
     return inherit(model, split.order, projection->storage);
 }
 
@@ -152,6 +156,7 @@ bmx_status bmx_condition(const bmx_model *model, const size_t *columns, const do
     BMX_SCOPED(bmx_projection_close) bmx_projection projection = {0};
     BMX_SCOPED(release_model) bmx_model *rest = NULL;
     BMX_OWNED size_t *order = NULL;
+    BMX_TRY(bmx_require_plain(model, "conditioning"));
     BMX_TRY(order_columns(columns, count, model->d, &order));
     if (count == model->d)
         return bmx_fail(BMX_ERR_ARGUMENT, "every column is given, so none is left to infer");
@@ -196,6 +201,7 @@ bmx_status bmx_regress(const bmx_model *model, const size_t *targets, size_t n_t
     const size_t d = model->d;
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
     BMX_OWNED size_t *maps = NULL;
+    BMX_TRY(bmx_require_plain(model, "regression"));
     BMX_TRY(order_columns(targets, n_targets, d, &maps));
     if (n_targets == d)
         return bmx_fail(BMX_ERR_ARGUMENT, "every column is a target, so none is left to give");
@@ -222,6 +228,7 @@ bmx_status bmx_impute(const bmx_model *model, const bmx_rows *rows, const bmx_co
     BMX_DEFAULT_MODES;
     BMX_REQUIRE(model, "model");
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
+    BMX_TRY(bmx_require_plain(model, "imputation"));
     BMX_TRY(open_on_host(&job, rows, compute, model->d, true));
     const bmx_mixture mixture = bmx_model_view(model);
     const bmx_imputation out = {.width = model->d, .means = filled, .variances = variances};

@@ -5,11 +5,12 @@
 #include "core/random.h"
 #include "mixture/model/model.h"
 
-/* Turns standard normal values z into a row of component j: solves factor (x - mean) = z. */
-static void colour(const bmx_model *model, size_t j, double *row)
+/* Solves factor (x - mean) = z, for standard normal values z. */
+static void draw_component(const bmx_model *model, size_t j, bmx_random *random, double *row)
 {
     const size_t d = model->d, step = bmx_diagonal_step(model->covariance, d);
     const double *factor = model->factors + bmx_covariance_offset(model->covariance, d, j);
+    bmx_normals(random, d, row);
     for (size_t i = 0; i < d; i++) {
         double rest = row[i];
         if (bmx_is_matrix(model->covariance))
@@ -21,6 +22,13 @@ static void colour(const bmx_model *model, size_t j, double *row)
         row[i] += model->means[j * d + i];
 }
 
+static void draw_noise(const bmx_model *model, bmx_random *random, double *row)
+{
+    const double *lower = model->box, *upper = lower + model->d;
+    for (size_t a = 0; a < model->d; a++)
+        row[a] = lower[a] + (upper[a] - lower[a]) * bmx_uniform(random);
+}
+
 bmx_status bmx_sample(const bmx_model *model, uint64_t seed, uint64_t first, size_t n, double *rows,
                       int64_t *labels)
 {
@@ -30,20 +38,23 @@ bmx_status bmx_sample(const bmx_model *model, uint64_t seed, uint64_t first, siz
     if (bmx_mul(n, model->d * sizeof *rows) > PTRDIFF_MAX)
         return bmx_fail(BMX_ERR_LIMIT, "the size of %zu rows of %zu columns overflows", n,
                         model->d);
-    BMX_OWNED double *cumulative = bmx_alloc(model->k, sizeof *cumulative);
+    BMX_OWNED double *cumulative = bmx_alloc(model->k + 1, sizeof *cumulative);
     if (!cumulative)
         return bmx_fail_memory("sampling");
     double total = 0;
     for (size_t j = 0; j < model->k; j++)
         cumulative[j] = total += model->weights[j];
+    cumulative[model->k] = total + model->noise_weight;
 
     for (size_t i = 0; i < n; i++) {
         bmx_random random = bmx_random_stream(seed, first + i);
-        const size_t j = bmx_pick(cumulative, model->k, bmx_uniform(&random));
-        bmx_normals(&random, model->d, rows + i * model->d);
-        colour(model, j, rows + i * model->d);
+        const size_t j = bmx_pick(cumulative, model->k + model->has_noise, bmx_uniform(&random));
+        if (j < model->k)
+            draw_component(model, j, &random, rows + i * model->d);
+        else
+            draw_noise(model, &random, rows + i * model->d);
         if (labels)
-            labels[i] = (int64_t)j;
+            labels[i] = j < model->k ? (int64_t)j : -1;
     }
     return BMX_OK;
 }

@@ -78,6 +78,16 @@ static long double far_distance(const plan *p, worker *w, const incomplete_row *
     }
 }
 
+/* The noise's log joint density at row i's observed values, or -INFINITY. */
+static double log_noise_at(const plan *p, const worker *w, size_t i)
+{
+    const bmx_mixture *m = p->task->mixture;
+    double sum = m->log_sides ? m->log_noise : -INFINITY;
+    for (size_t c = 0; m->log_sides && c < w->rows[i].n_missing; c++)
+        sum += m->log_sides[w->rows[i].missing[c]];
+    return sum;
+}
+
 /* Has the reference rank row i's components and write its outputs. Returns its log density. */
 static double finish_by_reference(const plan *p, worker *w, size_t i)
 {
@@ -88,6 +98,7 @@ static double finish_by_reference(const plan *p, worker *w, size_t i)
             isfinite(distances[j]) ? distances[j] : far_distance(p, w, &w->rows[i], j);
     bmx_mixture marginal = *p->task->mixture;
     marginal.log_norms = (const double *)(w->log_norms + i * p->n_groups);
+    marginal.log_noise = log_noise_at(p, w, i);
     const bmx_task task = {
         .rows = p->task->rows, .mixture = &marginal, .outputs = p->task->outputs};
     bmx_reference_finish(&task, w->rows[i].row, r);
@@ -105,7 +116,9 @@ static double normalise_row(const plan *p, worker *w, size_t i)
     const bmx_outputs *out = p->task->outputs;
     const size_t count = p->n_groups;
     const vec *distances = w->distances + i * count, *log_norms = w->log_norms + i * count;
-    vec *resps = w->responsibilities + i * count, best = v_set(-INFINITY), probe = {0};
+    const double noise = log_noise_at(p, w, i);
+    vec *resps = w->responsibilities + i * count, best = v_set(noise), probe = {0};
+    w->labels[i] = UINT32_MAX; /* noise, unless a component is as likely */
     for (size_t g = 0; g < count; g++) {
         resps[g] = v_fma(distances[g], v_set(-0.5), p->log_weights[g] + log_norms[g]);
         best = v_max(best, resps[g]);
@@ -129,7 +142,8 @@ static double normalise_row(const plan *p, worker *w, size_t i)
     vec sums = {0};
     for (size_t g = 0; g < count; g++)
         sums += resps[g] = v_exp(resps[g] - best);
-    const double total = v_sum(sums), inverse = 1 / total;
+    const double total = v_sum(sums) + (noise > -INFINITY ? exp(noise - best[0]) : 0);
+    const double inverse = 1 / total;
     for (size_t g = 0; g < count; g++)
         resps[g] *= inverse;
     return best[0] + log(total);
@@ -149,7 +163,7 @@ static double finish_row(const plan *p, worker *w, size_t i)
     if (out->log_density)
         bmx_set_element(out->log_density, task->rows->dtype, row, density);
     if (out->labels)
-        out->labels[row] = w->labels[i];
+        out->labels[row] = (int32_t)w->labels[i];
     for (size_t j = 0; out->responsibilities && j < p->k; j++)
         bmx_set_element(out->responsibilities, task->rows->dtype, row * p->k + j, resps[j]);
     if (task->pass->hard) {

@@ -153,6 +153,26 @@ static void exponentiate(const plan *p, const worker *w, tile_state *t)
     t->n_active = n_active;
 }
 
+/* Lets the noise in as one more component, which may become a row's best. */
+static void join_noise(const plan *p, const worker *w, tile_state *t)
+{
+    EACH_VECTOR (v) {
+        const vec own = v_load(t->best + v * LANES), best = v_max(own, v_set(p->noise));
+        const vec scale = v_exp(own - best);
+        v_store(t->labels + v * LANES,
+                v_select(own < best, v_set(-1), v_load(t->labels + v * LANES)));
+        v_store(t->best + v * LANES, best);
+        v_store(t->totals + v * LANES,
+                v_fma(v_load(t->totals + v * LANES), scale, v_exp(p->noise - best)));
+        for (size_t i = 0; i < t->n_active; i++) {
+            const size_t j = w->active[i];
+            real *resps = w->responsibilities + j * TILE + v * LANES;
+            v_store(resps,
+                    v_load(resps) * v_select(own - best >= p->log_floors[j], scale, v_set(0)));
+        }
+    }
+}
+
 static void list_responsibilities(const plan *p, const worker *w, const tile_state *t,
                                   const vec *factors)
 {
@@ -231,6 +251,8 @@ static void begin_tile(const plan *p, const worker *w, size_t at, tile_state *t)
     t->at = at;
     t->n = bmx_min(TILE, w->n - at);
     t->doubtful = t->far = t->n_active = 0;
+    if (p->task->mixture->log_sides)
+        memset(t->totals, 0, sizeof t->totals); /* join_noise() reads them, wanted or not */
     if (needs_labels(p))
         find_best(p, w, true, t);
     else
@@ -250,6 +272,8 @@ static void finish_tile(const plan *p, worker *w, bool refined, tile_state *t)
     if (task->wants_likelihood || out->log_density || out->responsibilities ||
         out->log_responsibilities)
         exponentiate(p, w, t);
+    if (task->mixture->log_sides)
+        join_noise(p, w, t);
     write_tile(p, w, t);
     rescue_doubtful(p, w, t);
     if (task->sums)

@@ -60,6 +60,7 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
               .width = choose_width(m->d),
               .level = task->pass->hard ? 0 : find_level(m), /* only order matters then */
               .exact_origin = task->origin};
+    p.noise = m->log_sides ? (real)(m->log_noise - p.level) : -INFINITY;
     bool whitens;
     bmx_find_origin(m, IS_FLOAT32, task->origin);
     choose_form(&p, &whitens);

@@ -73,6 +73,7 @@ typedef struct {
     size_t n_centred;
     real level; /* taken off every score, so that float32 keeps the digits of their differences */
     real *constants;  /* [k] log joint density at the mean, less the level */
+    real noise;       /* the noise's likewise, or -INFINITY */
     real *precisions; /* [k] FORM_BALL */
     real *floors;     /* [k] */
     real *log_floors; /* [k] */

@@ -318,6 +318,16 @@ static void normalise_lists(const plan *p, const worker *w)
     }
 }
 
+/* Raises a row's density by the noise's, and takes the noise's share off its weight. */
+static void share_with_noise(const plan *p, const worker *w, size_t row)
+{
+    const double log_total = log(w->totals[row]), own = w->best[row] + log_total;
+    const double density = fmax(own, p->noise) + log1p(exp(-fabs(own - p->noise)));
+    w->best[row] = (real)(density - log_total);
+    if (p->task->sums)
+        w->weights[row] *= own - density > log(BMX_LOWEST_FLOOR) ? (real)exp(own - density) : 0;
+}
+
 static void list_labels(const plan *p, const worker *w)
 {
     memset(w->list_sizes, 0, p->k * sizeof *w->list_sizes);
@@ -340,10 +350,18 @@ static void run_screened(const plan *p, worker *w)
         find_listed_best(p, w);
     }
     label_rows(p, w, has_far);
+    for (size_t row = 0; task->outputs->labels && row < w->n; row++) {
+        const double base = has_far && !isnan(w->bases[row]) ? w->bases[row] : 0;
+        task->outputs->labels[w->begin + row] =
+            w->best[row] + base < p->noise ? -1 : w->labels[row];
+    }
     if (task->wants_likelihood || task->outputs->log_density) {
         exponentiate_lists(p, w);
         for (size_t row = 0; has_far && row < w->n; row++)
             w->best[row] += isnan(w->bases[row]) ? 0 : (real)w->bases[row];
+        for (size_t row = 0; task->mixture->log_sides && row < w->n; row++)
+            if (w->labels[row] >= 0)
+                share_with_noise(p, w, row);
         for (size_t row = 0; row < w->n; row++) {
             w->best[row] = w->labels[row] < 0 ? -p->level : w->best[row];
             w->totals[row] = w->labels[row] < 0 ? 1 : w->totals[row];
@@ -354,8 +372,6 @@ static void run_screened(const plan *p, worker *w)
     if (task->sums)
         (task->pass->hard ? list_labels : normalise_lists)(p, w);
     for (size_t row = 0; row < w->n; row++) {
-        if (task->outputs->labels)
-            task->outputs->labels[w->begin + row] = w->labels[row];
         if (w->labels[row] >= 0)
             continue;
         rescue_row(p, w, row, false);

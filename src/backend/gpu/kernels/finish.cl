@@ -114,6 +114,17 @@ FUNCTION bool offset_cancels(CONTEXT, uint32_t label, real peak, real density)
            (t.scores && peak < 0 && t.offset > 0 && AREA(real, constants)[label] - peak > limit);
 }
 
+/* Adds the noise to a log density, and returns how much that raises it. */
+FUNCTION real join_noise(CONTEXT, precise *density)
+{
+    const precise noise = plus(to_precise(t.offset), to_precise(AREA(real, constants)[t.k]));
+    const real gap = rounded(plus(noise, -*density)), lesser = log1p(exp(-fabs(gap)));
+    if (gap > 0)
+        *density = noise;
+    *density = plus(*density, to_precise(lesser));
+    return fmax(gap, (real)0) + lesser;
+}
+
 /* Returns the row's weighted log density. */
 FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
 {
@@ -137,10 +148,18 @@ FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
     if (sizeof(real) == 4 && !t.hard && offset_cancels(PASS, label, peak, rounded(density)) &&
         can_rescore(PASS, true))
         density = plus(to_precise(t.offset), exact_density(PASS, row));
+    real norm = t.partials ? rounded(weight) / sum : log_sum;
+    int64_t likeliest = label;
+    if (t.noisy) {
+        /* The best component's responsibility is exp(-rise) / sum, and the noise's 1 - exp(-rise). */
+        const real rise = join_noise(PASS, &density);
+        norm = t.partials ? norm * exp(-rise) : norm + rise;
+        likeliest = rise > log1p(1 / sum) ? -1 : likeliest;
+    }
     AREA(real, peaks)[row] = peak;
-    AREA(real, norms)[row] = t.partials ? rounded(weight) / sum : log_sum;
+    AREA(real, norms)[row] = norm;
     if (t.labels)
-        AREA(int64_t, labels)[row] = label;
+        AREA(int64_t, labels)[row] = likeliest;
     if (t.bases)
         AREA(real, bases)[row] = rounded(base);
     if (t.densities)

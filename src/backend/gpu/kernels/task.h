@@ -123,6 +123,7 @@ typedef struct {
     uint32_t pitch;     /* at least n, and a multiple of BMX_THREADS */
     uint32_t item_size; /* of the rows' values, which tells their type */
     uint32_t weighted, hard;
+    uint32_t noisy;       /* a noise component's constant follows the k others */
     uint32_t first_batch; /* it starts the totals, which later ones add to */
     uint32_t whitens;     /* a tied mixture is scored as a spherical one, from `whitened` */
     uint32_t carry;       /* the means' remainders matter */

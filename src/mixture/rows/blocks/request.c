@@ -9,7 +9,7 @@
 #include "mixture/model/stats.h"
 
 /* "BMXASK", and a number that changes whenever the layout does. */
-static const uint64_t TAG = 0x424d5841534b0002;
+static const uint64_t TAG = 0x424d5841534b0003;
 
 static size_t place_arrays(bmx_request *r)
 {
@@ -25,6 +25,8 @@ static size_t place_arrays(bmx_request *r)
     r->means = bmx_take(&arena, k * d, sizeof(double));
     r->covariances = bmx_take(&arena, count, sizeof(double));
     r->factors = bmx_take(&arena, count, sizeof(double));
+    r->log_sides = bmx_take(&arena, head->has_noise ? d : 0, sizeof(double));
+    r->log_noise = bmx_take(&arena, head->has_noise != 0, sizeof(double));
     r->floors = bmx_take(&arena, n_sums, sizeof(double));
     r->centres = bmx_take(&arena, n_sums * d, sizeof(double));
     r->mean = bmx_take(&arena, head->extent ? d : 0, sizeof(double));

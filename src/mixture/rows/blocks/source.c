@@ -254,6 +254,7 @@ static bmx_status new_mixture_request(session *s, bmx_request_head head, const b
 {
     head.k = m->k;
     head.covariance = m->covariance;
+    head.has_noise = m->log_sides != NULL;
     const bmx_status status = new_request(s, head, request);
     if (status != BMX_OK)
         return status;
@@ -264,6 +265,10 @@ static bmx_status new_mixture_request(session *s, bmx_request_head head, const b
     memcpy(request->means, m->means, m->k * m->d * sizeof(double));
     memcpy(request->covariances, m->covariances, count * sizeof(double));
     memcpy(request->factors, m->factors, count * sizeof(double));
+    if (m->log_sides) {
+        memcpy(request->log_sides, m->log_sides, m->d * sizeof(double));
+        *request->log_noise = m->log_noise;
+    }
     return BMX_OK;
 }
 

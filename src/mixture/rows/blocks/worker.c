@@ -25,7 +25,9 @@ static bmx_mixture mixture_of(const bmx_request *r)
                          .means = r->means,
                          .covariances = r->covariances,
                          .factors = r->factors,
-                         .condition_numbers = r->condition_numbers};
+                         .condition_numbers = r->condition_numbers,
+                         .log_sides = r->head.has_noise ? r->log_sides : NULL,
+                         .log_noise = r->head.has_noise ? *r->log_noise : 0};
 }
 
 static bmx_status tally(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)

@@ -48,6 +48,7 @@ bmx_status bmx_project(const bmx_mixture *m, bmx_split split, const bmx_compute 
     const int threads = thread_count(compute, bmx_n_covariances(p->storage), m->covariance, m->d,
                                      m->d - split.kept);
     bmx_for_each(threads, m->k - 1, project_later_component, p);
+    bmx_set_marginal_noise(m, split, p->storage);
     p->marginal = bmx_model_view(p->storage);
     p->marginal.log_weights = m->log_weights;
     return BMX_OK;

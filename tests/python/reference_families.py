@@ -1,0 +1,128 @@
+"""The textbook's E-step and M-step for mixtures beyond plain Gaussians, in NumPy float64."""
+
+import copy
+import warnings
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn.exceptions import ConvergenceWarning
+
+from reference import BOUNDS, assert_within, by_component, diagonals, shaped
+
+
+def matrices(model):
+    """The (k, d, d) covariances."""
+    spread = by_component(model, model.covariances_)
+    return spread if spread.ndim == 3 else spread[:, :, None] * np.eye(spread.shape[1])
+
+
+class Expectation:
+    """What a model says about some rows, in which NaN is missing. Noise is the last column."""
+
+    def __init__(self, model, X):
+        self.model, self.X = model, X.astype(np.float64)
+        self.seen = ~np.isnan(X)
+        self.squared, joints, self.filled, self.unsure = zip(
+            *map(self.component, model.means_, matrices(model)), strict=True
+        )
+        self.squared = np.transpose(self.squared)
+        noise = np.full(len(X), -np.inf)
+        if model.noise_weight_:
+            sides = np.diff(model.noise_box_, axis=0)[0]
+            noise = np.log(model.noise_weight_) - self.seen @ np.log(sides)
+        self.log_joint = np.column_stack([np.transpose(joints) + np.log(model.weights_), noise])
+        self.log_density = logsumexp(self.log_joint, axis=1)
+        self.log_responsibilities = self.log_joint - self.log_density[:, None]
+        self.responsibilities = np.exp(self.log_responsibilities)
+
+    def component(self, mean, covariance):
+        """Squared distances, log densities, and each true row's mean and covariance."""
+        both = self.seen[:, :, None] & self.seen[:, None, :]
+        whole = both.all()
+        total = covariance[None] if whole else np.where(both, covariance, np.eye(len(mean)))
+        inverse = np.linalg.inv(total) if whole else np.linalg.inv(total) * both
+        e = np.where(self.seen, self.X - mean, 0)
+        w = (inverse @ e[:, :, None])[:, :, 0]
+        squared = (w * e).sum(1)
+        log_norm = -(np.linalg.slogdet(total)[1] + self.seen.sum(1) * np.log(2 * np.pi)) / 2
+        if whole:
+            return squared, log_norm - squared / 2, e, 0 * total
+        unsure = covariance - covariance @ inverse @ covariance
+        return squared, log_norm - squared / 2, w @ covariance, unsure
+
+    def step(self, sample_weight):
+        """The attributes after one M-step."""
+        model, r = self.model, self.responsibilities * sample_weight[:, None]
+        counts, means, scatters = r.sum(0), [], []
+        for j, (e, unsure) in enumerate(zip(self.filled, self.unsure, strict=True)):
+            shift = r[:, j] @ e / counts[j]
+            means.append(model.means_[j] + shift)
+            scatter = ((e - shift).T * r[:, j]) @ (e - shift)
+            scatters.append((scatter + (r[:, j, None, None] * unsure).sum(0)) / counts[j])
+        covariances = shaped(np.array(scatters), model.covariance_type)
+        if model.covariance_type == "tied":
+            covariances = np.average(scatters, axis=0, weights=counts[:-1])
+        return {
+            "weights_": counts[:-1] / counts.sum(),
+            "noise_weight_": counts[-1] / counts.sum(),
+            "means_": np.array(means),
+            "covariances_": covariances,
+        }
+
+
+def slack_for(X):
+    bounds = BOUNDS[X.dtype.name]
+    return lambda value: bounds.density_absolute + bounds.density_relative * np.abs(value)
+
+
+def check_outputs(model, X, want):
+    """Hold every per-row output to the table of exactness."""
+    slack, k = slack_for(X), len(model.weights_)
+    row_slack = slack(want.log_density)
+    assert_within(model.score_samples(X), want.log_density, row_slack, "log density")
+    assert abs(model.score(X) - want.log_density.mean()) <= row_slack.mean()
+    allowed = BOUNDS[X.dtype.name].responsibility
+    assert_within(model.predict_proba(X), want.responsibilities[:, :k], allowed, "responsibility")
+    allowed = slack(want.log_joint[:, :k]) + row_slack[:, None]
+    assert_within(model.predict_log_proba(X), want.log_responsibilities[:, :k], allowed, "its log")
+    halves = model.mahalanobis(X).astype(np.float64) ** 2 / 2
+    assert_within(halves, want.squared / 2, slack(want.squared / 2), "half squared distance")
+    best = want.log_joint.max(1)
+    assert_within(want.log_joint[np.arange(len(X)), model.predict(X)], best, slack(best), "label")
+    ranked = -np.sort(-want.log_joint[:, :k], axis=1)[:, :2]
+    assert_within(model.top_components(X, min(k, 2))[1], ranked, slack(ranked), "top log joint")
+
+
+def check_step(model, X, want):
+    """Likewise one step from the model, with row weights."""
+    weights, bound = np.arange(len(X)) % 11 / 4, BOUNDS[X.dtype.name].m_step
+    got = copy.deepcopy(model).set_params(warm_start=True, max_iter=1, reg_covar=0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        got.fit(X, sample_weight=weights)
+    error = got.lower_bound_ - np.average(want.log_density, weights=weights)
+    assert abs(error) <= slack_for(X)(want.log_density).mean()
+    wanted = want.step(weights)
+    deviations = np.sqrt(diagonals(by_component(model, wanted["covariances_"])))
+    units = {
+        "means_": deviations + np.spacing(np.abs(model.means_)) / bound,
+        "covariances_": shaped(deviations[:, :, None] * deviations[:, None], model.covariance_type),
+    }
+    for name, value in wanted.items():
+        found, allowed = np.atleast_1d(getattr(got, name)), bound * units.get(name, 1)
+        assert_within(found, np.atleast_1d(value), allowed, name)
+
+
+def check_exact(model, X):
+    want = Expectation(model, X)
+    check_outputs(model, X, want)
+    check_step(model, X, want)
+
+
+def with_noise(model, X, weight=0.2):
+    """Give the model a noise component over the rows' range, and turn some rows into noise."""
+    model.noise, model.noise_weight_ = True, weight
+    model.noise_box_ = 1.5 * np.array([X.min(0), X.max(0)])
+    model.weights_ = model.weights_ * (1 - weight)
+    X[::7] = np.random.default_rng(0).uniform(*model.noise_box_, X[::7].shape)
+    X[::35] *= 1000
