@@ -226,7 +226,7 @@ static bmx_status check_identity(const bmx_problem *p, const bmx_header *header,
                                       "type or order differ");
     const char *changed =
         was->init != now.init
-            ? "kind of mixture, starting model or prior, or other labels or frozen components"
+            ? "starting model or prior, or other labels, frozen components or kind of mixture"
         : was->start != now.start         ? "kind of start"
         : was->seed != now.seed           ? "seed"
         : was->restarts != now.restarts   ? "number of restarts"
