@@ -13,10 +13,13 @@
 #include "system/interrupt.h"
 
 static const command *const commands[] = {
-    &fit_command,       &select_command,  &lrt_command,    &bootstrap_command, &score_command,
-    &predict_command,   &sample_command,  &impute_command, &regress_command,   &marginal_command,
-    &condition_command, &show_command,    &plot_command,   &convert_command,   &adapt_command,
-    &fisher_command,    &gselect_command, &pwl_command,    &devices_command,   NULL,
+    &fit_command,       &select_command,    &lrt_command,
+    &bootstrap_command, &score_command,     &predict_command,
+    &sample_command,    &impute_command,    &regress_command,
+    &marginal_command,  &condition_command, &show_command,
+    &summary_command,   &plot_command,      &convert_command,
+    &adapt_command,     &fisher_command,    &gselect_command,
+    &pwl_command,       &devices_command,   NULL,
 };
 
 static void print_help(FILE *file)

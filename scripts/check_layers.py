@@ -9,7 +9,8 @@ from pathlib import Path
 SRC = Path(__file__).resolve().parents[1] / "src"
 # Each may use only itself and those before it.
 MIXTURE = ("model", "rows", "m_step", "em", "use", "init", "search", "fit", "select", "bootstrap")
-LAYERS = ("core", "backend", *(f"mixture/{name}" for name in MIXTURE), "tensor", "fixed", "formats")
+UPPER = ("tensor", "fixed", "formats", "display")
+LAYERS = ("core", "backend", *(f"mixture/{name}" for name in MIXTURE), *UPPER)
 
 
 def layer_of(path: str) -> int:

@@ -4,7 +4,8 @@ target_include_directories(bellmix_internal INTERFACE . ../include)
 target_link_libraries(bellmix_internal INTERFACE OpenMP::OpenMP_C Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE mixture CONFIGURE_DEPENDS mixture/*.c)
-file(GLOB sources CONFIGURE_DEPENDS core/*.c tensor/*.c fixed/*.c formats/*.c backend/*.c backend/cpu/*.c)
+file(GLOB sources CONFIGURE_DEPENDS core/*.c tensor/*.c fixed/*.c formats/*.c display/*.c
+  backend/*.c backend/cpu/*.c)
 add_library(bellmix_objects OBJECT ${sources} ${mixture})
 target_link_libraries(bellmix_objects PRIVATE bellmix_internal)
 target_compile_definitions(bellmix_objects PRIVATE BMX_VERSION="${PROJECT_VERSION}")

@@ -44,7 +44,7 @@ static bool report_and_save(const bmx_model *adapted, size_t n_rows, const adapt
     if (settings->json)
         print_model_json(adapted, NULL);
     else if (!settings->output)
-        print_model(&parameters);
+        print_model(adapted, NULL);
     if (ok)
         note("adapted %zu component%s to %zu row%s", parameters.n_components,
              plural(parameters.n_components), n_rows, plural(n_rows));

@@ -97,13 +97,9 @@ static bool run(const command *self, int argc, char **argv)
     if (!model)
         return false;
     const bmx_parameters parameters = parameters_of(model);
-    const bmx_fit_options as_fit = {.size = sizeof as_fit,
-                                    .n_components = parameters.n_components,
-                                    .covariance = parameters.covariance,
-                                    .init = &parameters};
     dataset data = {0};
     bmx_bootstrap_result *result = NULL;
-    bool ok = dataset_load(&data, paths + 1, &settings.input, &as_fit, &settings.compute);
+    bool ok = dataset_load_for(&data, paths + 1, &settings.input, model, &settings.compute);
     show_work(&settings.compute, "fitting replicates");
     ok = ok && succeeded(bmx_bootstrap(model, &data.rows, &settings.bootstrap, &settings.compute,
                                        &result),

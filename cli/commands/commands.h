@@ -9,8 +9,8 @@
 
 extern const command fit_command, select_command, lrt_command, bootstrap_command, score_command,
     predict_command, sample_command, impute_command, regress_command, marginal_command,
-    condition_command, show_command, plot_command, convert_command, adapt_command, fisher_command,
-    gselect_command, pwl_command, devices_command;
+    condition_command, show_command, summary_command, plot_command, convert_command, adapt_command,
+    fisher_command, gselect_command, pwl_command, devices_command;
 
 /* parse_arguments() for a group of options, and then those of reading data and of where to run. */
 char **parse_with_data(const command *self, option_group own, input_settings *input,

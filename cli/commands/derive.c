@@ -47,7 +47,7 @@ static bool derive(const command *self, const char *path, const char *listed, bm
         self == &marginal_command
             ? list_model_columns(&whole, path, "--columns", listed, &set) &&
                   succeeded(bmx_marginal(model, set.indices, set.count, derived), NULL)
-            : list_model_values(&whole, path, "--given", listed, &set, values) &&
+            : list_model_values(&whole, path, "--given", listed, false, &set, values) &&
                   succeeded(bmx_condition(model, set.indices, values, set.count, derived), NULL);
     free(set.indices);
     bmx_model_free(model);
@@ -84,12 +84,11 @@ static bool run(const command *self, int argc, char **argv)
             &(file_plan){.model = settings.output, .force = settings.force, .source = path}) ||
         !derive(self, path, settings.columns, &derived))
         return false;
-    const bmx_parameters parameters = parameters_of(derived);
     const bool ok = save_model(derived, settings.output, BMX_MODEL_AUTO);
     if (settings.json)
         print_model_json(derived, NULL);
     else
-        print_model(&parameters);
+        print_model(derived, NULL);
     bmx_model_free(derived);
     return ok;
 }

@@ -107,7 +107,7 @@ static void print_fit(const bmx_model *model, const bmx_fit_report *report, size
     if (!json) {
         note("fitted %zu row%s in %zu iteration%s: log-likelihood %.9g, BIC %.9g", n_rows,
              plural(n_rows), report->n_iter, plural(report->n_iter), log_likelihood, bic);
-        print_model(&parameters);
+        print_model(model, NULL);
         return;
     }
     json_t *extra =
@@ -127,6 +127,17 @@ static void print_fit(const bmx_model *model, const bmx_fit_report *report, size
         json_object_set_new(extra, "lower_bound", json_finite(report->lower_bound));
     print_model_json(model, extra);
     json_decref(extra);
+}
+
+static bool print_to_read(const bmx_model *model, const bmx_fit_report *report,
+                          const bmx_rows *rows, const bmx_compute *compute)
+{
+    bmx_summary summary;
+    const bool ok = summarize(model, rows, compute, &summary);
+    note("fitted in %zu iteration%s", report->n_iter, plural(report->n_iter));
+    print_summary(model, ok ? &summary : NULL);
+    free(summary.sizes);
+    return ok;
 }
 
 /* After Ctrl-C. An unfinished model does not take the place of an older one. */
@@ -150,16 +161,21 @@ static bool fit_dataset(const dataset *data, fit_settings *settings)
     bmx_model *model = NULL;
     bmx_fit_report *report = NULL;
     bmx_criteria criteria = NO_CRITERIA;
+    const bool is_read = !settings->json && prints_summary();
     settings->fit.column_names = (const char *const *)data->names;
     settings->fit.labels = settings->labels ? data->classes.labels : NULL;
     settings->fit.start_labels = settings->start_labels ? data->classes.labels : NULL;
     settings->fit.keep_if_cancelled = true;
     bool ok = fit_and_report(&data->rows, &settings->fit, &settings->compute, settings->checkpoint,
                              &model, &report) &&
-              !interrupted() && find_criteria(model, &data->rows, &settings->compute, &criteria);
+              !interrupted() &&
+              (is_read || find_criteria(model, &data->rows, &settings->compute, &criteria));
     if (ok) {
         ok = save_model(model, settings->output, BMX_MODEL_AUTO);
-        print_fit(model, report, data->rows.n_rows, criteria, &data->classes, settings->json);
+        if (is_read)
+            ok = print_to_read(model, report, &data->rows, &settings->compute) && ok;
+        else
+            print_fit(model, report, data->rows.n_rows, criteria, &data->classes, settings->json);
     } else if (model && interrupted()) {
         keep_unfinished(model, report, data, settings);
     }

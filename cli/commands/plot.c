@@ -1,3 +1,6 @@
+#include <math.h>
+#include <string.h>
+
 #include "commands/commands.h"
 #include "input/model_columns.h"
 #include "output/model.h"
@@ -10,9 +13,9 @@
 enum { MAX_POINTS = 1000000 };
 
 typedef struct {
-    const char *output, *show;
+    const char *output, *show, *limits;
     size_t points, seed;
-    bool force;
+    bool force, contours;
     input_settings input;
     bmx_compute compute;
 } plot_settings;
@@ -23,6 +26,12 @@ static const option_spec options[] = {
     FORCE_OPTION(plot_settings),
     {"show", "COLUMNS", 0, OPTION_LIST, offsetof(plot_settings, show),
      "which of the model's columns to draw (default: up to 6)"},
+    {"contours", NULL, 0, OPTION_FLAG, offsetof(plot_settings, contours),
+     "draw contours of the density, and no ellipses"},
+    {"color-by", "COLUMN", 0, OPTION_TEXT, offsetof(plot_settings, input.keep),
+     "colour the rows by these classes, not by component"},
+    {"limits", "A=LOW..HIGH", 0, OPTION_LIST, offsetof(plot_settings, limits),
+     "the ends of some axes; either end may be left out"},
     {"max-points", "N", 0, OPTION_POSITIVE, offsetof(plot_settings, points),
      "of more rows than N, draw a sample (default: 3000)"},
     {"seed", "N", 0, OPTION_WHOLE, offsetof(plot_settings, seed),
@@ -34,18 +43,19 @@ static const option_spec options[] = {
 
 static bool choose_shown(scene *s, const char *list, const char *model_path)
 {
-    const size_t d = s->model.n_columns;
+    const bmx_parameters model = parameters_of(s->model);
+    const size_t d = model.n_columns;
     if (!list) {
-        scene_choose_columns(s);
+        s->n_shown = d < USUAL_SHOWN ? d : USUAL_SHOWN;
         if (s->n_shown < d)
             note("drew the %zu of %zu columns that best tell the components apart; --show picks "
                  "others",
                  s->n_shown, d);
-        return true;
+        return succeeded(bmx_telling_columns(s->model, s->n_shown, s->columns), NULL);
     }
     column_set listed = {0};
     const bool ok =
-        list_model_columns(&s->model, model_path, "--show", list, &listed) &&
+        list_model_columns(&model, model_path, "--show", list, &listed) &&
         (listed.count <= MAX_SHOWN ||
          fail("--show names %zu columns, but a picture holds %d", listed.count, MAX_SHOWN));
     for (; ok && s->n_shown < listed.count; s->n_shown++)
@@ -54,18 +64,44 @@ static bool choose_shown(scene *s, const char *list, const char *model_path)
     return ok;
 }
 
+/* Sets the ends that the list gives, and the others to NaN. */
+static bool take_limits(scene *s, const char *list, const char *model_path)
+{
+    const bmx_parameters model = parameters_of(s->model);
+    OWNED double *ends = allocate(model.n_columns, 2 * sizeof *ends);
+    column_set listed = {0};
+    bool ok = !list || list_model_values(&model, model_path, "--limits", list, true, &listed, ends);
+    for (size_t i = 0; i < 2 * s->n_shown; i++)
+        s->limits[i] = NAN;
+    for (size_t i = 0; ok && i < listed.count; i++) {
+        size_t a = 0;
+        while (a < s->n_shown && s->columns[a] != listed.indices[i])
+            a++;
+        const char *name = s->names[listed.indices[i]];
+        if (a == s->n_shown)
+            ok = fail("--limits names %s, which is not drawn; add it to --show", name);
+        else if (ends[2 * i] >= ends[2 * i + 1])
+            ok = fail("--limits for %s must rise from LOW to HIGH", name);
+        else
+            memcpy(s->limits + 2 * a, ends + 2 * i, 2 * sizeof *ends);
+    }
+    free(listed.indices);
+    return ok;
+}
+
 static bool plot(const bmx_model *model, char **paths, const plot_settings *settings)
 {
-    scene s = {.model = parameters_of(model), .form = bmx_model_form(model)};
-    s.names = column_names_of(&s.model);
+    const bmx_parameters parameters = parameters_of(model);
+    scene s = {model, column_names_of(&parameters), .contours = settings->contours};
     input in = {0};
-    bool ok = choose_shown(&s, settings->show, paths[0]);
+    bool ok =
+        choose_shown(&s, settings->show, paths[0]) && take_limits(&s, settings->limits, paths[0]);
     if (ok && paths[1])
-        ok = input_open(&in, paths[1], &settings->input, &s.model) &&
-             scene_read(&s, &in, model, &settings->compute, settings->points, settings->seed);
-    if (ok)
-        scene_set_axes(&s);
-    ok = ok && draw_mixture(&s, settings->output);
+        ok = input_open(&in, paths[1], &settings->input, &parameters) &&
+             scene_read(&s, &in, &settings->compute, settings->points, settings->seed);
+    const bmx_scene view = scene_view(&s);
+    ok = ok && succeeded(bmx_scene_limits(&view, s.limits), NULL) &&
+         draw_mixture(&s, settings->output);
     input_close(&in);
     scene_free(&s);
     return ok;
@@ -73,11 +109,13 @@ static bool plot(const bmx_model *model, char **paths, const plot_settings *sett
 
 static bool run(const command *self, int argc, char **argv)
 {
-    plot_settings settings = {.points = 3000};
+    plot_settings settings = {.points = 3000, .input.group_option = "--color-by"};
     const option_group own = {"The picture", options, &settings};
     char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
     if (paths[1] && paths[2])
         usage_error(self, "\"%s\" is one argument too many", paths[2]);
+    if (settings.input.keep && !paths[1])
+        usage_error(self, "--color-by needs DATA");
     if (settings.points > MAX_POINTS)
         usage_error(self, "--max-points must be at most %d", MAX_POINTS);
     if (!settings.output && output_is_terminal())
@@ -102,6 +140,9 @@ const command plot_command = {
         "pairs. The model's columns are found by name. Without DATA, the model is drawn alone.\n",
     .examples =
         "  bellmix plot faithful.bmx faithful.csv -o faithful.svg\n"
-        "  bellmix plot penguins.bmx penguins.csv --show bill_length_mm,body_mass_g > pair.svg\n",
+        "  bellmix plot penguins.bmx penguins.csv --show bill_length_mm,body_mass_g > pair.svg\n"
+        "  bellmix plot penguins.bmx penguins.csv --color-by species --contours -o species.svg\n"
+        "  bellmix plot faithful.bmx faithful.csv --limits waiting=40..100,eruptions=0.. -o "
+        "f.svg\n",
     .run = run,
 };

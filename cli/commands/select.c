@@ -137,15 +137,20 @@ static bool select_for(const dataset *data, select_settings *settings)
     progress_clear();
     if (!succeeded(status, NULL))
         return false;
+    settings->compute.progress = NULL;
     ranking ranks = ranking_of(selection, settings->select.criterion);
     note_outcome(&ranks, data->rows.n_rows);
-    const bool ok = !interrupted() &&
-                    save_model(ranks.candidates->model, settings->output, BMX_MODEL_AUTO) &&
-                    (!settings->plot || draw_ranking(&ranks, settings->plot));
+    bool ok = !interrupted() &&
+              save_model(ranks.candidates->model, settings->output, BMX_MODEL_AUTO) &&
+              (!settings->plot || draw_ranking(&ranks, settings->plot));
+    bmx_summary summary = {0};
+    if (ok && !settings->json && prints_summary())
+        ok = summarize(ranks.candidates->model, &data->rows, &settings->compute, &summary);
     if (settings->json)
         print_json(&ranks, data->rows.n_rows);
     else
-        print_ranking(&ranks);
+        print_ranking(&ranks, summary.total_weight > 0 ? &summary : NULL);
+    free(summary.sizes);
     ranking_free(&ranks);
     bmx_selection_free(selection);
     return ok;

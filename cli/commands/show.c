@@ -16,13 +16,13 @@ static bool run(const command *self, int argc, char **argv)
     if (!model)
         return false;
     const bmx_parameters parameters = parameters_of(model);
-    if (json) {
+    if (json)
         print_model_json(model, NULL);
-    } else {
-        print_model(&parameters);
+    else
+        print_model(model, NULL);
+    if (!json && !prints_summary())
         note("%zu component%s with %s covariance", parameters.n_components,
              plural(parameters.n_components), covariance_name(bmx_model_form(model)));
-    }
     return true;
 }
 

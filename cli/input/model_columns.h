@@ -10,8 +10,9 @@
 bool list_model_columns(const bmx_parameters *model, const char *path, const char *option,
                         const char *text, column_set *set);
 
-/* The same for "A=1.5,B=2". Sets [d] `values`, in the set's order. */
+/* The same for "A=1.5,B=2". Sets [d] `values`, in the set's order. With `ranges`, it takes
+ * "A=1..2,B=..5", and `values` is [d][2], with NaN for an end that is left out. */
 bool list_model_values(const bmx_parameters *model, const char *path, const char *option,
-                       const char *text, column_set *set, double *values);
+                       const char *text, bool ranges, column_set *set, double *values);
 
 #endif

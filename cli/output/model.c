@@ -2,12 +2,12 @@
 
 #include <math.h>
 #include <string.h>
-#include <wchar.h>
 
 #include "input/table/names.h"
 #include "output/csv.h"
 #include "output/plan.h"
 #include "support/memory.h"
+#include "support/message.h"
 #include "system/terminal.h"
 
 bmx_parameters parameters_of(const bmx_model *model)
@@ -29,27 +29,24 @@ char **column_names_of(const bmx_parameters *model)
     return names;
 }
 
-double covariance_of(const bmx_parameters *model, size_t j, size_t a, size_t b)
+static double deviation(const bmx_parameters *model, size_t j, size_t a)
 {
     const size_t d = model->n_columns;
     if (model->covariance == BMX_FULL || model->covariance == BMX_TIED)
-        return model->spread[((model->covariance == BMX_FULL ? j * d : 0) + a) * d + b];
-    return a != b ? 0 : model->spread[model->covariance == BMX_DIAG ? j * d + a : j];
+        return sqrt(model->spread[((model->covariance == BMX_FULL ? j * d : 0) + a) * d + a]);
+    return sqrt(model->spread[model->covariance == BMX_DIAG ? j * d + a : j]);
 }
 
-static double deviation(const bmx_parameters *model, size_t j, size_t column)
-{
-    return sqrt(covariance_of(model, j, column, column));
-}
-
-static void print_csv(const bmx_parameters *model, char **names)
+static void print_csv(const bmx_parameters *model)
 {
     const size_t d = model->n_columns;
+    char **names = column_names_of(model);
     put_text("component");
     put_text("weight");
     for (size_t c = 0; c < 2 * d; c++)
         put_formatted(c < d ? "mean_%s" : "sd_%s", names[c < d ? c : c - d]);
     end_row();
+    free_texts(names, d);
     for (size_t j = 0; j < model->n_components; j++) {
         put_count(j);
         put_double(model->weights[j]);
@@ -71,57 +68,36 @@ static void print_csv(const bmx_parameters *model, char **names)
     end_row();
 }
 
-/* Replaces control characters, and returns the number of terminal cells that the name takes. */
-static int make_printable(char *name)
+void print_summary(const bmx_model *model, const bmx_summary *summary)
 {
-    int width = 0;
-    for (wchar_t c; *name;) {
-        const int size = mbtowc(&c, name, MB_CUR_MAX);
-        if (size <= 0 || wcwidth(c) < 0) {
-            *name = '?';
-            continue;
-        }
-        width += wcwidth(c);
-        name += size;
-    }
-    return width;
+    const bmx_parameters parameters = parameters_of(model);
+    char **names = column_names_of(&parameters), *text = NULL;
+    bmx_summary_text(model, summary, (const char *const *)names, &text);
+    fputs(allocated(text), stdout);
+    bmx_summary_text_free(text);
+    free_texts(names, parameters.n_columns);
 }
 
-/* Significant digits that reach the units, and the third digit of the deviation. */
-static int digits_for(double value, double sd)
+bool prints_summary(void)
 {
-    const double last = fmin(floor(log10(sd)) - 2, 0);
-    return (int)fmin(fmax(floor(log10(fabs(value))) - last + 1, 1), 17);
+    return output_is_terminal() && !saves_to_output();
 }
 
-static void print_for_reading(const bmx_parameters *model, char **names)
+bool summarize(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
+               bmx_summary *summary)
 {
-    const size_t d = model->n_columns;
-    int widest = 0;
-    for (size_t c = 0; c < d; c++)
-        widest = (int)fmax(widest, make_printable(names[c]));
-    for (size_t j = 0; j < model->n_components; j++) {
-        printf("component %zu, weight %.4g\n", j, model->weights[j]);
-        for (size_t c = 0; c < d; c++) {
-            const double mean = model->means[j * d + c], sd = deviation(model, j, c);
-            printf("  %s%*s  %14.*g ± %.*g\n", names[c], widest - make_printable(names[c]), "",
-                   digits_for(mean, sd), mean, digits_for(sd, sd), sd);
-        }
-    }
-    if (model->noise_box)
-        printf("noise, weight %.4g\n", model->noise_weight);
+    *summary = (bmx_summary){sizeof *summary, bmx_model_n_parameters(model),
+                             .sizes = allocate(parameters_of(model).n_components, sizeof(double))};
+    return succeeded(bmx_summarize(model, rows, compute, summary), NULL);
 }
 
-void print_model(const bmx_parameters *model)
+void print_model(const bmx_model *model, const bmx_summary *summary)
 {
-    if (saves_to_output())
-        return;
-    char **names = column_names_of(model);
-    if (output_is_terminal())
-        print_for_reading(model, names);
-    else
-        print_csv(model, names);
-    free_texts(names, model->n_columns);
+    const bmx_parameters parameters = parameters_of(model);
+    if (prints_summary())
+        print_summary(model, summary);
+    else if (!saves_to_output())
+        print_csv(&parameters);
 }
 
 json_t *json_finite(double value)

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "bellmix/summary.h"
 #include "support/forms.h"
 
 /* The words for bmx_model_format, in its order. */
@@ -14,11 +15,16 @@ bmx_parameters parameters_of(const bmx_model *model);
 /* The model's column names, or the usual stand-ins. Release them with free_texts(). */
 char **column_names_of(const bmx_parameters *model);
 
-/* Component j's covariance of columns a and b, whatever the model's type. */
-double covariance_of(const bmx_parameters *model, size_t j, size_t a, size_t b);
+/* Free summary->sizes even on failure. */
+bool summarize(const bmx_model *model, const bmx_rows *rows, const bmx_compute *compute,
+               bmx_summary *summary);
 
-/* Weights, means and standard deviations: laid out to be read on a terminal, otherwise CSV. */
-void print_model(const bmx_parameters *model);
+/* The model laid out to be read. `summary` may be null. */
+void print_summary(const bmx_model *model, const bmx_summary *summary);
+
+/* That on a terminal; otherwise the weights, means and standard deviations as CSV. */
+void print_model(const bmx_model *model, const bmx_summary *summary);
+bool prints_summary(void);
 
 /* All the parameters as one JSON object, followed by the members of `extra`, which may be null. */
 void print_model_json(const bmx_model *model, json_t *extra);

@@ -94,9 +94,13 @@ double panel_y(const panel *frame, double y)
 static void draw_numbers(svg *picture, const panel *f, const ticks *across, const ticks *up)
 {
     const double bottom = f->top + f->height;
-    for (size_t i = 0; !f->x.unnumbered && i < across->count; i++)
-        svg_text(picture, panel_x(f, across->values[i]), bottom + 16,
-                 (svg_style){SVG_MIDDLE, .size = 11}, across->texts[i]);
+    for (size_t i = 0; !f->x.unnumbered && i < across->count; i++) {
+        const double x = panel_x(f, across->values[i]);
+        const double room = fmin(x - f->left, f->left + f->width - x) + 3;
+        if (!f->x.crowded || across->count < 3 || svg_text_width(across->texts[i]) < 2 * room)
+            svg_text(picture, x, bottom + 16, (svg_style){SVG_MIDDLE, .size = 11},
+                     across->texts[i]);
+    }
     for (size_t i = 0; !f->y.unnumbered && i < up->count; i++)
         svg_text(picture, f->left - 6, panel_y(f, up->values[i]) + 4,
                  (svg_style){SVG_END, .size = 11}, up->texts[i]);

@@ -9,6 +9,7 @@ typedef struct {
     const char *label; /* may be null */
     bool whole;        /* ticks only at whole numbers */
     bool unnumbered;
+    bool crowded; /* a level one has neighbours, which its numbers must not reach */
 } axis;
 
 /* An axis that holds [low, high] with a small margin, even if the two are equal. */

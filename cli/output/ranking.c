@@ -155,7 +155,7 @@ static void print_grid(const ranking *r)
            r->n_collapsed ? "; ! collapsed, so never chosen" : "");
 }
 
-void print_ranking(const ranking *r)
+void print_ranking(const ranking *r, const bmx_summary *best)
 {
     if (saves_to_output())
         return;
@@ -163,7 +163,6 @@ void print_ranking(const ranking *r)
         print_csv(r);
         return;
     }
-    const bmx_parameters best = parameters_of(r->candidates->model);
     print_grid(r);
-    print_model(&best);
+    print_summary(r->candidates->model, best);
 }

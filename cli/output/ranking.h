@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "bellmix/select.h"
+#include "bellmix/summary.h"
 #include "support/forms.h"
 
 typedef struct {
@@ -31,8 +32,9 @@ const char *ranking_criterion(const ranking *ranks);
 /* Says what was chosen. Free it. */
 char *ranking_heading(const ranking *ranks);
 
-/* On a terminal, a grid of the criterion and then the chosen model; otherwise the table as CSV. */
-void print_ranking(const ranking *ranks);
+/* On a terminal, a grid of the criterion and the chosen model with its summary, which may be
+ * null; otherwise the table as CSV. */
+void print_ranking(const ranking *ranks, const bmx_summary *best);
 
 /* The table, as an array of objects with the CSV's columns as their members. */
 json_t *ranking_json(const ranking *ranks);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <wchar.h>
 
+#include "bellmix/picture.h"
 #include "output/file.h"
 #include "support/memory.h"
 
@@ -94,13 +95,16 @@ bool svg_finish(svg *picture, const char *path)
     return ok;
 }
 
-/* Okabe and Ito's palette, with a darker yellow, then eight more. */
 const char *svg_colour(size_t index)
 {
-    static const char *const colours[SVG_COLOURS] = {
-        "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#b5a800", "#444444",
-        "#7b3294", "#8c510a", "#a50f15", "#7fbc41", "#e7298a", "#00565e", "#9e9ac8", "#999999"};
-    return colours[index % SVG_COLOURS];
+    static char texts[BMX_COLOURS][8];
+    if (!*texts[0]) {
+        uint32_t colours[BMX_COLOURS];
+        bmx_colours(BMX_COLOURS, colours);
+        for (size_t i = 0; i < BMX_COLOURS; i++)
+            snprintf(texts[i], sizeof *texts, "#%06x", colours[i] & 0xffffff);
+    }
+    return texts[index % BMX_COLOURS];
 }
 
 void svg_marker(svg *picture, double x, double y, size_t shape, const char *colour, bool filled)

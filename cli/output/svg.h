@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #define SVG_INK "#222"
-enum { SVG_FONT_SIZE = 12, SVG_COLOURS = 16 };
+enum { SVG_FONT_SIZE = 12 };
 
 typedef struct {
     FILE *file; /* for elements of your own; users' text must go through svg_text() */
@@ -33,7 +33,7 @@ void svg_text(svg *picture, double x, double y, svg_style style, const char *tex
 /* About how wide that is in the usual font. */
 double svg_text_width(const char *text);
 
-/* Colours that stay apart for colour-blind readers, as far as the first eight. They repeat. */
+/* One of bmx_colours(). */
 const char *svg_colour(size_t index);
 
 /* A circle, square, triangle or diamond, by `shape`, which repeats too. */

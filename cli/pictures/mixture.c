@@ -1,108 +1,70 @@
+/* The layout of a mixture's picture: its panels, legend and caption. */
 #include <math.h>
 
 #include "output/model.h"
-#include "pictures/density.h"
 #include "pictures/pictures.h"
+#include "pictures/shapes.h"
 #include "support/memory.h"
 #include "support/message.h"
 
-enum { GAP = 10, LEGEND_WIDTH = 150, LEGEND_LINE = 19, CAPTION = 22, LAYERS = 8 };
+enum { GAP = 10, LEGEND_WIDTH = 136, LEGEND_LINE = 19, LEGEND_COLUMNS = 3, CAPTION = 22 };
 
-/* The Mahalanobis distance within which 95% of a Gaussian in two columns lies. */
-static const double RADIUS = 2.4477468;
+typedef struct {
+    size_t n_groups; /* with one for the rows of no group, if there are any */
+    size_t n_named;  /* the others */
+    size_t lines, n_columns;
+} legend;
 
-static bool is_within(const axis *a, double value)
+static legend plan_legend(const scene *s, double height)
 {
-    return value >= a->low && value <= a->high;
+    legend l = {.n_named =
+                    s->class_column ? s->classes.n_classes : parameters_of(s->model).n_components};
+    l.n_groups = l.n_named + (!s->class_column && parameters_of(s->model).noise_box);
+    for (size_t i = 0; i < s->n_sampled; i++)
+        l.n_groups = s->groups[i] < 0 ? l.n_named + 1 : l.n_groups;
+    l.n_columns =
+        (size_t)fmin(ceil((double)l.n_groups / floor(height / LEGEND_LINE - 1)), LEGEND_COLUMNS);
+    l.lines =
+        (size_t)fmin(ceil((double)l.n_groups / (double)l.n_columns), height / LEGEND_LINE - 1);
+    return l;
 }
 
-/* A path is one shape, whose dots do not darken each other, and the last would hide the rest. So
- * the points go in several layers, each of every colour. */
-static void draw_points(svg *picture, const panel *frame, const scene *s, size_t a, size_t b)
+/* A component is listed with its weight. */
+static void draw_entry(svg *picture, const scene *s, int64_t group, double left, double y)
 {
-    const double size = fmax(fmin(frame->width / sqrt((double)s->n_points) / 3, 5.5), 2);
-    const size_t layers = s->n_points < 500 ? 2 : LAYERS;
-    fprintf(picture->file, "<g stroke-linecap='round' stroke-width='%.1f' stroke-opacity='.55'>\n",
-            size);
-    for (size_t pass = 0; pass < layers * SVG_COLOURS; pass++) {
-        bool begun = false;
-        for (size_t i = pass / SVG_COLOURS; i < s->n_points; i += layers) {
-            const double x = s->values[i * s->n_shown + a], y = s->values[i * s->n_shown + b];
-            if (s->labels[i] % SVG_COLOURS != pass % SVG_COLOURS || !is_within(&frame->x, x) ||
-                !is_within(&frame->y, y))
-                continue;
-            if (!begun)
-                fprintf(picture->file, "<path stroke='%s' d='", svg_colour(pass));
-            fprintf(picture->file, "M%.1f %.1fh0", panel_x(frame, x), panel_y(frame, y));
-            begun = true;
-        }
-        if (begun)
-            fputs("'/>\n", picture->file);
+    char text[32];
+    svg_marker(picture, left + 6, y - 4, 0, group_colour(group), true);
+    snprintf(text, sizeof text, "%zu", (size_t)group);
+    svg_text(picture, left + 18, y, (svg_style){.room = LEGEND_WIDTH - 24},
+             group < 0         ? (s->class_column ? "unknown" : "noise")
+             : s->class_column ? s->classes.names[group]
+                               : text);
+    if (s->class_column)
+        return;
+    const bmx_parameters model = parameters_of(s->model);
+    const double weight = group < 0 ? model.noise_weight : model.weights[group];
+    snprintf(text, sizeof text, weight < 0.001 ? "%.1g%%" : "%.1f%%", 100 * weight);
+    svg_text(picture, left + 116, y, (svg_style){.anchor = SVG_END}, text);
+}
+
+static void draw_legend(svg *picture, const scene *s, legend l, double left)
+{
+    const size_t room = l.lines * l.n_columns;
+    for (size_t i = 0; i < l.n_groups && i < room; i++) {
+        const size_t column = i / l.lines, line = i % l.lines;
+        const double x = left + (double)column * LEGEND_WIDTH, top = PANEL_HEAD + 12;
+        const double y = top + (double)(line + 1) * LEGEND_LINE;
+        if (line == 0 && (column == 0 || !s->class_column))
+            svg_text(picture, x, top, (svg_style){.room = LEGEND_WIDTH - 6},
+                     s->class_column ? s->class_column : "component");
+        if (line == 0 && !s->class_column)
+            svg_text(picture, x + 116, top, (svg_style){.anchor = SVG_END}, "weight");
+        OWNED char *rest = format_text("and %zu more", l.n_groups - i);
+        if (i + 1 == room && room < l.n_groups)
+            svg_text(picture, x, y, (svg_style){0}, rest);
+        else
+            draw_entry(picture, s, i < l.n_named ? (int64_t)i : -1, x, y);
     }
-    fputs("</g>\n", picture->file);
-}
-
-/* The axes come from the covariance in pixels, as the two scales differ. */
-static void draw_ellipse(svg *picture, const panel *frame, const scene *s, size_t j, size_t a,
-                         size_t b)
-{
-    const double across = frame->width / (frame->x.high - frame->x.low);
-    const double down = -frame->height / (frame->y.high - frame->y.low);
-    const double xx = scene_covariance(s, j, a, a) * across * across;
-    const double yy = scene_covariance(s, j, b, b) * down * down;
-    const double xy = scene_covariance(s, j, a, b) * across * down;
-    const double middle = (xx + yy) / 2, apart = hypot((xx - yy) / 2, xy);
-    const double x = panel_x(frame, scene_mean(s, j, a)), y = panel_y(frame, scene_mean(s, j, b));
-    fprintf(picture->file,
-            "<ellipse transform='translate(%.1f %.1f) rotate(%.2f)' rx='%.1f' ry='%.1f' "
-            "stroke='%s'/>\n",
-            x, y, atan2(2 * xy, xx - yy) * 90 / M_PI,
-            fmin(fmax(RADIUS * sqrt(middle + apart), 0.5), 1e6),
-            fmin(fmax(RADIUS * sqrt(middle - apart), 0.5), 1e6), svg_colour(j));
-    if (s->model.n_components <= 2 * SVG_COLOURS)
-        fprintf(picture->file,
-                "<circle cx='%.1f' cy='%.1f' r='3' fill='%s' stroke='" SVG_INK
-                "' stroke-width='1'/>\n",
-                x, y, svg_colour(j));
-}
-
-static void draw_pair(svg *picture, const panel *frame, const scene *s, size_t a, size_t b)
-{
-    panel_begin(picture, frame);
-    draw_points(picture, frame, s, a, b);
-    fprintf(picture->file, "<g fill='none' stroke-width='%g'>\n",
-            s->model.n_components > 2 * SVG_COLOURS ? 0.7 : 1.6);
-    for (size_t j = 0; j < s->model.n_components; j++)
-        draw_ellipse(picture, frame, s, j, a, b);
-    fputs("</g>\n", picture->file);
-    panel_end(picture, frame);
-}
-
-static void draw_column(svg *picture, const panel *frame, const scene *s, const histogram *bins)
-{
-    panel_begin(picture, frame);
-    draw_density(picture, frame, s, bins);
-    panel_end(picture, frame);
-}
-
-static void draw_legend(svg *picture, const scene *s, double left, double top)
-{
-    const size_t k = s->model.n_components;
-    char text[64];
-    svg_text(picture, left, top += 12, (svg_style){0}, "component");
-    svg_text(picture, left + 122, top, (svg_style){.anchor = SVG_END}, "weight");
-    for (size_t j = 0; j < k && j < SVG_COLOURS; j++) {
-        top += LEGEND_LINE;
-        svg_marker(picture, left + 6, top - 4, 0, svg_colour(j), true);
-        snprintf(text, sizeof text, "%zu", j);
-        svg_text(picture, left + 18, top, (svg_style){0}, text);
-        snprintf(text, sizeof text, s->model.weights[j] < 0.001 ? "%.1g%%" : "%.1f%%",
-                 100 * s->model.weights[j]);
-        svg_text(picture, left + 122, top, (svg_style){.anchor = SVG_END}, text);
-    }
-    snprintf(text, sizeof text, "and %zu more", k - SVG_COLOURS);
-    if (k > SVG_COLOURS)
-        svg_text(picture, left, top + LEGEND_LINE, (svg_style){0}, text);
 }
 
 static size_t count_outside(const scene *s, size_t n)
@@ -112,7 +74,7 @@ static size_t count_outside(const scene *s, size_t n)
         bool outside = false;
         for (size_t a = 0; a < s->n_shown; a++) {
             const double value = s->values[i * s->n_shown + a];
-            outside |= !isnan(value) && !is_within(s->axes + a, value);
+            outside |= value < s->limits[2 * a] || value > s->limits[2 * a + 1];
         }
         count += outside;
     }
@@ -130,64 +92,98 @@ static void draw_caption(svg *picture, const scene *s, double width, double heig
         snprintf(rows, sizeof rows, "%zu row%s", drawn, plural(drawn));
     if (outside > 0)
         snprintf(far, sizeof far, " (%zu off the scale)", outside);
-    OWNED char *text = format_text("%s%s%s%s", rows, far, *rows ? ", by likeliest component. " : "",
-                                   s->n_shown == 1 ? "The black line is the mixture's density."
-                                                   : "Each ellipse holds 95% of its component.");
+    OWNED char *text =
+        format_text("%s%s%s%s", rows, far,
+                    !*rows            ? ""
+                    : s->class_column ? ". "
+                                      : ", by likeliest component. ",
+                    s->n_shown == 1 ? "The black line is the mixture's density."
+                    : s->contours   ? "Contours hold 25, 50, 75 and 95% of the Gaussians."
+                                    : "Each ellipse holds 95% of its component.");
     svg_text(picture, 16, height - 10, (svg_style){.size = 11, .room = width - 32}, text);
 }
 
-static void draw_grid(svg *picture, const scene *s, panel first)
+static axis axis_of(const scene *s, size_t a)
 {
-    for (size_t b = 0; b < s->n_shown; b++) {
-        for (size_t a = 0; a <= b; a++) {
-            panel frame = first;
-            frame.left += (double)a * (first.width + GAP);
-            frame.top += (double)b * (first.height + GAP);
-            frame.x = s->axes[a];
-            frame.y = s->axes[b];
-            frame.x.unnumbered = b + 1 < s->n_shown;
-            frame.x.label = frame.x.unnumbered ? NULL : frame.x.label;
-            frame.y.unnumbered = a > 0;
-            frame.y.label = a > 0 ? NULL : frame.y.label;
-            if (a < b) {
-                draw_pair(picture, &frame, s, a, b);
-                continue;
-            }
-            const histogram bins = plan_histogram(s, a, frame.width);
-            frame.y = (axis){0, bins.heights.high, a ? NULL : "density", .unnumbered = true};
-            draw_column(picture, &frame, s, &bins);
-        }
+    return (axis){s->limits[2 * a], s->limits[2 * a + 1], .label = s->names[s->columns[a]]};
+}
+
+/* Free it with bmx_drawing_free(). The limits have been checked, so only memory can fail. */
+static bmx_drawing *drawing_of(const scene *s, size_t a, size_t b)
+{
+    const bmx_scene view = scene_view(s);
+    bmx_drawing *drawing = NULL;
+    bmx_draw_panel(&view, s->limits, a, b, &drawing);
+    return allocated(drawing);
+}
+
+/* Shown column b against a. In a grid, only the outer panels have numbers and labels. */
+static void draw_panel(svg *picture, const scene *s, panel frame, size_t a, size_t b)
+{
+    bmx_drawing *drawing = drawing_of(s, a, b);
+    const bool grid = s->n_shown > 2;
+    frame.x = axis_of(s, a);
+    frame.x.crowded = grid;
+    frame.y = a < b ? axis_of(s, b) : (axis){0, drawing->top, "density", .unnumbered = grid};
+    if (b + 1 < s->n_shown)
+        frame.x = (axis){frame.x.low, frame.x.high, .unnumbered = true};
+    if (a > 0)
+        frame.y = (axis){frame.y.low, frame.y.high, .unnumbered = true};
+    panel_begin(picture, &frame);
+    if (a < b)
+        draw_points(picture, &frame, s, a, b);
+    draw_shapes(picture, &frame, s, drawing);
+    panel_end(picture, &frame);
+    bmx_drawing_free(drawing);
+}
+
+static double left_margin(const scene *s, double panel_height)
+{
+    bmx_drawing *alone = s->n_shown == 1 ? drawing_of(s, 0, 0) : NULL;
+    double margin =
+        alone ? axis_margin(&(axis){0, alone->top, .label = "density"}, panel_height) : 0;
+    bmx_drawing_free(alone);
+    for (size_t b = 1; b < s->n_shown; b++) {
+        const axis y = axis_of(s, b);
+        margin = fmax(margin, axis_margin(&y, panel_height));
     }
+    return margin;
 }
 
 bool draw_mixture(const scene *s, const char *path)
 {
-    const size_t m = s->n_shown, k = s->model.n_components;
-    const double across = m > 2 ? (double)m : 1, cell = fmax(round(720 / across), 140);
-    panel first = {
-        0,          PANEL_HEAD, m > 2 ? cell : 560, m > 2 ? 0.85 * cell : m == 2 ? 440 : 340,
-        s->axes[0], s->axes[1]};
-    const histogram bins = plan_histogram(s, 0, first.width);
-    if (m == 1)
-        first.y = bins.heights;
-    first.left = axis_margin(&first.y, first.height);
-    for (size_t b = 2; b < m; b++)
-        first.left = fmax(first.left, axis_margin(s->axes + b, first.height));
+    const size_t m = s->n_shown, k = parameters_of(s->model).n_components;
+    const bool grid = m > 2;
+    const double across = grid ? (double)m : 1, cell = fmax(round(720 / across), 140);
+    panel first = {.top = PANEL_HEAD,
+                   .width = grid ? cell : 560,
+                   .height = grid     ? 0.85 * cell
+                             : m == 2 ? 440
+                                      : 340};
+    first.left = left_margin(s, first.height);
+    /* A grid's legend starts in its empty corner. */
+    const legend key = plan_legend(s, (first.height + GAP) * (across - grid) - GAP);
     const double right = first.left + across * (first.width + GAP);
-    const double width = right + (m > 2 ? 14 : LEGEND_WIDTH);
+    const double key_left = grid ? right - LEGEND_WIDTH : right + GAP;
+    const double width = key_left + (double)key.n_columns * LEGEND_WIDTH + (grid ? 14 : 4);
     const double height = PANEL_HEAD + across * (first.height + GAP) - GAP + PANEL_FOOT + CAPTION;
 
     svg picture;
-    OWNED char *title =
-        format_text("%zu component%s, %s covariance", k, plural(k), covariance_name(s->form));
+    OWNED char *title = format_text("%zu component%s%s, %s covariance", k, plural(k),
+                                    parameters_of(s->model).noise_box ? " and noise" : "",
+                                    covariance_name(bmx_model_form(s->model)));
     svg_begin(&picture, width, height, title);
-    if (m == 1)
-        draw_column(&picture, &first, s, &bins);
-    else if (m == 2)
-        draw_pair(&picture, &first, s, 0, 1);
-    else
-        draw_grid(&picture, s, first);
-    draw_legend(&picture, s, width - LEGEND_WIDTH + (m > 2 ? 4 : 10), PANEL_HEAD);
+    if (!grid)
+        draw_panel(&picture, s, first, 0, m - 1);
+    for (size_t b = 0; grid && b < m; b++) {
+        for (size_t a = 0; a <= b; a++) {
+            panel frame = first;
+            frame.left += (double)a * (first.width + GAP);
+            frame.top += (double)b * (first.height + GAP);
+            draw_panel(&picture, s, frame, a, b);
+        }
+    }
+    draw_legend(&picture, s, key, key_left);
     draw_caption(&picture, s, width, height);
     return svg_finish(&picture, path);
 }

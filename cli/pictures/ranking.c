@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "output/model.h"
+#include "output/panel.h"
 #include "pictures/pictures.h"
 #include "support/memory.h"
 #include "support/message.h"

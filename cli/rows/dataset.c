@@ -340,6 +340,18 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
     return ok;
 }
 
+bool dataset_load_for(dataset *data, char **paths, const input_settings *settings,
+                      const bmx_model *model, const bmx_compute *compute)
+{
+    bmx_parameters parameters = {.size = sizeof parameters};
+    bmx_model_parameters(model, &parameters);
+    const bmx_fit_options as_fit = {.size = sizeof as_fit,
+                                    .n_components = parameters.n_components,
+                                    .covariance = parameters.covariance,
+                                    .init = &parameters};
+    return dataset_load(data, paths, settings, &as_fit, compute);
+}
+
 void dataset_free(dataset *data)
 {
     free_texts(data->names, data->rows.n_columns);

@@ -22,6 +22,11 @@ typedef struct {
  * says which columns. Free the dataset even on failure. */
 bool dataset_load(dataset *data, char **paths, const input_settings *settings,
                   const bmx_fit_options *fit, const bmx_compute *compute);
+
+/* The same, for work with a model that has been fitted. */
+bool dataset_load_for(dataset *data, char **paths, const input_settings *settings,
+                      const bmx_model *model, const bmx_compute *compute);
+
 void dataset_free(dataset *data);
 
 #endif

@@ -8,13 +8,14 @@
 #include "support/message.h"
 
 /* Null if the class is unknown. A number's name is its value, so that 1 and 1.0 are one class. */
-static char *name_of(const table *source, text_span cell)
+static char *name_of(const labelling *l, const table *source, text_span cell)
 {
     const na_values *missing = &source->missing;
     double value = NAN;
     cell = trimmed(cell);
     const reading kind = read_cell(cell, source->decimal == ',' ? ',' : '.', &value);
-    bool unknown = kind == READ_MISSING || (kind == READ_NUMBER && (value == -1 || isnan(value))) ||
+    bool unknown = kind == READ_MISSING ||
+                   (kind == READ_NUMBER && ((value == -1 && !l->for_picture) || isnan(value))) ||
                    (missing->n_words && span_is_one_of(cell, (const char *const *)missing->words));
     for (size_t i = 0; kind == READ_NUMBER && i < missing->n_numbers; i++)
         unknown |= value == missing->numbers[i];
@@ -40,14 +41,15 @@ bool labelling_add(labelling *l, const input *in, size_t most)
     for (size_t i = 0; i < source->n_rows; i++) {
         if (!in->complete[i])
             continue;
-        OWNED char *name = name_of(source, table_kept_cell(source, i));
+        OWNED char *name = name_of(l, source, table_kept_cell(source, i));
         if (name && !is_utf8(span_of(name)))
             return report_cell(source, source->places[i], source->kept.indices[0],
                                "the label " NOT_UTF8);
         const size_t j = name ? find_class(l, name) : 0;
         if (name && j == most)
             return report_cell(source, source->places[i], source->kept.indices[0],
-                               "\"%.60s\" makes %zu classes, but -k is %zu", name, most + 1, most);
+                               "\"%.60s\" makes %zu classes, but %s %zu", name, most + 1,
+                               l->for_picture ? "a picture holds" : "-k is", most);
         if (name && j == l->n_classes) {
             l->names = grow(l->names, &l->classes_capacity, j + 1, sizeof *l->names);
             l->names[l->n_classes++] = format_text("%s", name);
@@ -68,7 +70,7 @@ static int compare_values(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-void labelling_finish(labelling *l)
+void labelling_sort(labelling *l, int64_t *labels, size_t count)
 {
     if (l->n_classes == 0)
         return;
@@ -80,16 +82,23 @@ void labelling_finish(labelling *l)
         numeric &= is_number(span_of(l->names[j]));
     }
     qsort(l->names, l->n_classes, sizeof *l->names, numeric ? compare_values : compare_texts);
-    name_list classes = {0};
-    for (size_t j = 0; j < l->n_classes; j++) {
+    for (size_t j = 0; j < l->n_classes; j++)
         numbers[j] = find_class(l, as_met[j]);
+    for (size_t i = 0; i < count; i++)
+        labels[i] = labels[i] < 0 ? -1 : (int64_t)numbers[labels[i]];
+}
+
+void labelling_finish(labelling *l)
+{
+    if (l->n_classes == 0)
+        return;
+    labelling_sort(l, l->labels, l->n_rows);
+    name_list classes = {0};
+    for (size_t j = 0; j < l->n_classes; j++)
         name_list_add(&classes, l->names[j]);
-    }
     size_t n_known = 0;
-    for (int64_t *label = l->labels; label < l->labels + l->n_rows; label++) {
-        n_known += *label >= 0;
-        *label = *label < 0 ? -1 : (int64_t)numbers[*label];
-    }
+    for (size_t i = 0; i < l->n_rows; i++)
+        n_known += l->labels[i] >= 0;
     note("%zu of %zu rows have labels; from 0, the components are %s", n_known, l->n_rows,
          classes.text);
 }

@@ -24,6 +24,7 @@
 #include "bellmix/model.h"
 #include "bellmix/model_file.h"
 #include "bellmix/nulls.h"
+#include "bellmix/picture.h"
 #include "bellmix/pwl.h"
 #include "bellmix/pwl_design.h"
 #include "bellmix/reader.h"
@@ -32,6 +33,7 @@
 #include "bellmix/source.h"
 #include "bellmix/stats.h"
 #include "bellmix/status.h"
+#include "bellmix/summary.h"
 #include "bellmix/tensor.h"
 
 #endif

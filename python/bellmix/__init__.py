@@ -18,6 +18,7 @@ from bellmix._fisher_vector import fisher_vector
 from bellmix._input.nulls import NullValueWarning
 from bellmix._kaldi import read_archive
 from bellmix._model.fit import CollapseWarning
+from bellmix._model.summary import Summary
 from bellmix._selection.result import Selection
 from bellmix._selection.search import select
 from bellmix._tensor.graph import Graph, Program
@@ -35,6 +36,7 @@ __all__ = [
     "Program",
     "RatioTest",
     "Selection",
+    "Summary",
     "bootstrap",
     "fisher_vector",
     "integer",

@@ -124,8 +124,8 @@ def test_a_terminal_gets_the_model_laid_out_to_be_read(bellmix):
     os.close(its_end)
     lines = read_until(terminal, b"north.*\n").decode().splitlines()
     os.close(terminal)
-    assert lines == [
-        "component 0, weight 1",
-        "  é                 1.5 ± 0.5",
-        "  north      4877455.75 ± 0.5",
+    assert lines[-3:] == [
+        "                    mean     sd",
+        "é                  1.500  0.500",
+        "north        4877455.750  0.500",
     ]

@@ -55,7 +55,7 @@ def test_a_terminal_gets_a_grid(bellmix, faithful):
     bellmix.attempt("select", faithful, "-k", "2,3", stdout=theirs)
     shown = os.read(ours, 1 << 16).decode()
     assert re.search(r"3 .* 2314\.30\*", shown)
-    assert "component 2, weight" in shown
+    assert re.search("component +0 +1 +2", shown)
     assert "-o picture.svg" in bellmix.error("plot", "m.bmx", stdout=theirs, status=2)
     os.close(ours)
     os.close(theirs)
@@ -160,3 +160,39 @@ def test_odd_names_and_values_stay_well_formed(bellmix, scale):
     assert {names[0], "é?"} <= set(texts(svg))
     assert "(1 off the scale)" in texts(svg)[-1]
     assert not re.search(r"\b(nan|inf)\b", svg + (bellmix.folder / "bic.svg").read_text())
+
+
+def test_rows_take_the_colours_of_known_classes(bellmix, model, penguins):
+    svg = bellmix("plot", model, penguins, "--show", "1,2", "--color-by", "sex", "--contours")
+    assert {"sex", "female", "male", "unknown"} <= set(texts(svg))
+    assert "<ellipse" not in svg
+    counts = {}
+    for path in panels(svg)[0].iter(f"{SVG}path"):
+        counts[path.get("stroke")] = counts.get(path.get("stroke"), 0) + len(dots(path))
+    assert counts == {"#0072b2": 165, "#e69f00": 168, "#999": 9, "#222": 0}
+    assert "a picture holds 48" in bellmix.error(
+        "plot", model, penguins, "--color-by", "body_mass_g"
+    )
+    assert "needs DATA" in bellmix.error("plot", model, "--color-by", "sex", status=2)
+
+
+def test_classes_stay_text(bellmix):
+    data = bellmix.write("x,c\n1,-1\n2,</text>\n4,\x01\n")
+    bellmix("fit", data, "-k", 1, "--columns", "x", "-o", "m.bmx")
+    assert {"-1", "</text>", "?"} <= set(texts(bellmix("plot", "m.bmx", data, "--color-by", "c")))
+
+
+def test_limits_cut_the_axes(bellmix, model, penguins):
+    plot = "plot", model, penguins, "--show", "1,2", "--limits"
+    svg, table = bellmix(*plot, "bill_length_mm=40..50,2=..18"), pd.read_csv(penguins)
+    inside = table.bill_length_mm.between(40, 50) & (table.bill_depth_mm <= 18)
+    assert len(dots(*panels(svg))) == inside.sum()
+    assert f"({342 - inside.sum()} off the scale)" in texts(svg)[-1]
+    assert not re.search(r"\b(nan|inf)\b", bellmix(*plot, "1=0..1e-290,2=1e300..", "--contours"))
+    for limits, fault in (
+        ("1=5..2", "rise"),
+        ("1=5", "range"),
+        ("1=a..", "number"),
+        ("3=0..", "--show"),
+    ):
+        assert fault in bellmix.error(*plot, limits)

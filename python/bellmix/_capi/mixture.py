@@ -135,6 +135,7 @@ _SIGNATURES = {
     "bmx_model_create": (STATUS, POINTER(Parameters), _MADE),
     "bmx_model_free": (None, Handle),
     "bmx_model_parameters": (STATUS, Handle, POINTER(Parameters)),
+    "bmx_model_n_parameters": (c_size_t, Handle),
     "bmx_model_form": (c_uint, Handle),
     "bmx_model_spread": (STATUS, Handle, c_int, c_void_p),
     "bmx_model_save_as": (STATUS, Handle, c_char_p, c_int),

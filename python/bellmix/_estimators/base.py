@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import zlib
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -47,6 +48,7 @@ from bellmix._model import inference
 from bellmix._model.fit import Report, run_fit, warn_about
 from bellmix._model.handle import MODEL_FORMATS, Model, Parameters, c_names
 from bellmix._model.inference import Moments
+from bellmix._model.summary import Numbers, Summary, describe, no_rows, summarize
 from bellmix._pickles import upgrade
 
 if TYPE_CHECKING:
@@ -55,6 +57,9 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     import bellmix
+
+# A fit keeps its summary if rows times columns times components is at most this.
+_CHEAP_SUMMARY = 2_000_000
 
 
 class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -91,6 +96,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     _seen = (0, 0.0)  # the number of batches behind the parameters, and their total weight
     _added_variances: Float64Array | None = None  # the fit's reg_covar or floor for each column
     _weight_sum = 1.0  # of the weights that the library gave
+    _summary: tuple[int, Numbers] | None = None  # of the fit, after its parameters' checksum
     _cache: Any = None  # see attributes.py
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -285,12 +291,34 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             adapted = Model.made_by(lib.bmx_adapt, model.handle, rows.struct, options, compute)
         return self._derived(adapted)
 
+    def summary(
+        self, X: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Summary:
+        """Return text to read: the parameter count, BIC, ICL, sizes, means and deviations.
+
+        Its numbers are attributes too. Without X, they are those of the rows that were fitted,
+        if the table was small and the algorithm "auto".
+        """
+        model = self._model()
+        if X is not None:
+            rows = self._prepare(X, sample_weight)[1]
+            rows.refuse_chunks("a summary")
+            return describe(model, self._summarize(rows))
+        if sample_weight is not None:
+            raise ValueError("sample_weight needs X")
+        if self._summary and self._summary[0] == self._checksum():
+            return describe(model, self._summary[1])
+        return describe(model, no_rows(model, self._count_parameters(model)))
+
     def plot(
         self,
         X: ArrayLike | None = None,
         *,
         columns: Columns | None = None,
         sample_weight: ArrayLike | None = None,
+        contours: bool = False,
+        color_by: ArrayLike | str | None = None,
+        limits: Mapping[Any, tuple[float | None, float | None]] | None = None,
         max_points: int = 3000,
         ax: Axes | None = None,
     ) -> Figure:
@@ -300,12 +328,24 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         grid of both. `columns` holds names or indices; by default, the six that best tell the
         components apart are shown, or two on a given `ax`. Of more than `max_points` rows, a sample
         is drawn. `sample_weight` weights the histograms.
+
+        `contours` draws those of the density in place of the ellipses. `color_by` colours the rows
+        by known classes: one for each row, or the name of a column of X. `limits` gives some
+        columns' axes their ends, as in {"mass": (0, None)}.
         """
         from bellmix._plot.mixture import draw_mixture  # not sooner: matplotlib is optional
-        from bellmix._plot.scene import make_scene
+        from bellmix._plot.scene import Scene, split_frame
 
-        arguments = X, columns, sample_weight, max_points, ax is not None
-        return draw_mixture(make_scene(self._model(), self.predict, *arguments), ax)
+        max_points = check_count(max_points, "max_points")
+        scene = Scene(self._model(), columns, ax is not None, contours)
+        if isinstance(color_by, str):
+            X, color_by = split_frame(X, color_by, attributes.fitted_names(self))
+        if X is not None:
+            scene.add_rows(X, self.predict(X), sample_weight, max_points, color_by)
+        elif color_by is not None:
+            raise ValueError("color_by needs X")
+        scene.set_limits(limits)
+        return draw_mixture(scene, ax)
 
     def save(self, path: str | os.PathLike[str], format: str = "auto") -> None:
         """Write the parameters and column names to a file, whole or not at all.
@@ -328,6 +368,24 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.collapsed_ = conditions & COLLAPSED > 0
         self.starved_ = conditions & STARVED > 0
         self._seen = report.n_batches, report.total_weight
+        self._summary = None
+
+    def _count_parameters(self, model: Model) -> int:
+        return int(lib.bmx_model_n_parameters(model.handle))
+
+    def _summarize(self, rows: Rows) -> Numbers:
+        model = self._scoring_model()
+        with self._computation(rows) as compute:
+            return summarize(model, self._count_parameters(model), rows, compute)
+
+    def _keep_summary(self, rows: Rows) -> None:
+        numbers = self._summarize(rows)
+        self._summary = self._checksum(), numbers
+
+    def _checksum(self) -> int:
+        names = *attributes.PARAMETER_ATTRIBUTES[:3], *attributes.FAMILY_ATTRIBUTES
+        arrays = (np.asarray(getattr(self, name, 0), float) for name in names)
+        return zlib.crc32(b"".join(array.tobytes() for array in arrays))
 
     def _fit(
         self,
@@ -354,6 +412,10 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             model, report = run_fit(rows, options, compute, checkpoint)
         warn_about(report, self.tol, self.max_iter, is_final)
         self._record(model, report)
+        on_cpu = rows.struct.data and not rows.device and self.device in (None, "cpu")
+        is_cheap = rows.n_rows * rows.n_columns * model.n_components <= _CHEAP_SUMMARY
+        if on_cpu and is_cheap and self.algorithm == "auto":
+            self._keep_summary(rows)
         return rows
 
     def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:

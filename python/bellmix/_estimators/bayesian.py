@@ -14,10 +14,11 @@ from bellmix._estimators.base import Mixture
 from bellmix._estimators.gaussian import GaussianMixture, derive
 from bellmix._estimators.scikit_learn import from_sklearn, to_sklearn
 from bellmix._input.arguments import RandomState, check_arguments
-from bellmix._input.arrays import address, as_doubles
+from bellmix._input.arrays import Rows, address, as_doubles
 from bellmix._model.fit import Report
 from bellmix._model.handle import Model, Parameters
 from bellmix._model.posterior import variational_model
+from bellmix._model.summary import Numbers
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -134,6 +135,10 @@ class BayesianGaussianMixture(Mixture):
         model = self._model()
         check_arguments(self, "weight_concentration_prior_type")
         return variational_model(self, model)
+
+    def _summarize(self, rows: Rows) -> Numbers:
+        """A variational fit has no information criteria."""
+        return super()._summarize(rows) | dict.fromkeys(("bic", "aic", "icl"), float("nan"))
 
     def _record(self, model: Model, report: Report) -> None:
         super()._record(model, report)

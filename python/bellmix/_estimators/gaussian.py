@@ -269,10 +269,13 @@ class GaussianMixture(Mixture):
             options.init = given.pointer()
         return options
 
+    def _count_parameters(self, model: Model) -> int:
+        frozen = check_freeze(self.freeze, model.n_components)
+        return int(lib.bmx_model_free_parameters(model.handle, *frozen))
+
     def _criteria(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Criteria:
         model, rows = self._prepare(X, sample_weight)
-        frozen, criteria = check_freeze(self.freeze, model.n_components), Criteria()
-        count = lib.bmx_model_free_parameters(model.handle, *frozen)
+        count, criteria = self._count_parameters(model), Criteria()
         with self._computation(rows) as compute:
             lib.bmx_information_criteria(model.handle, count, rows.struct, compute, criteria)
         return criteria

@@ -110,7 +110,9 @@ def select(
             ConvergenceWarning,
             stacklevel=2,
         )
-    return Selection(criterion, [_describe(c, names) for c in candidates], mixtures)
+    selection = Selection(criterion, [_describe(c, names) for c in candidates], mixtures)
+    selection.best._keep_summary(rows)
+    return selection
 
 
 def _template(arguments: dict[str, Any]) -> GaussianMixture:

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/modes.h"
+#include "core/order.h"
 #include "core/random.h"
 #include "core/sized.h"
 #include "core/threads.h"
@@ -144,41 +145,24 @@ static bmx_status replicate(void *context, size_t index, const bmx_job *whole)
     return status;
 }
 
-static int compare_values(const void *first, const void *second)
-{
-    const double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
-/* Between the nearest two of the sorted values. */
-static double quantile(const double *sorted, size_t count, double fraction)
-{
-    const double place = fraction * (double)(count - 1);
-    const size_t below = bmx_min((size_t)place, count - 2);
-    return sorted[below] + (place - (double)below) * (sorted[below + 1] - sorted[below]);
-}
-
 /* `summaries` gets the standard errors, and then the lower and upper limits. */
 static bmx_status summarize(const resampler *r, size_t count, double *summaries)
 {
     const size_t m = r->n_values;
     const double tail = (1 - r->options.confidence) / 2;
-    BMX_OWNED double *sorted = bmx_alloc(count, sizeof *sorted);
-    if (!sorted)
+    BMX_OWNED double *values = bmx_alloc(count, sizeof *values);
+    if (!values)
         return bmx_fail_memory("the intervals");
     for (size_t v = 0; v < m; v++) {
-        for (size_t i = 0; i < count; i++)
-            sorted[i] = r->values[i * m + v];
-        qsort(sorted, count, sizeof *sorted, compare_values);
-        double sum = 0, squares = 0; /* about the median, so that nothing cancels */
+        double sum = 0, squares = 0; /* about the first, so that little cancels */
         for (size_t i = 0; i < count; i++) {
-            const double apart = sorted[i] - sorted[count / 2];
-            sum += apart;
-            squares += apart * apart;
+            values[i] = r->values[i * m + v];
+            sum += values[i] - *values;
+            squares += (values[i] - *values) * (values[i] - *values);
         }
         summaries[v] = sqrt((squares - sum * sum / (double)count) / (double)(count - 1));
-        summaries[m + v] = quantile(sorted, count, tail);
-        summaries[2 * m + v] = quantile(sorted, count, 1 - tail);
+        summaries[m + v] = bmx_quantile(values, count, tail);
+        summaries[2 * m + v] = bmx_quantile(values, count, 1 - tail);
     }
     return BMX_OK;
 }

@@ -6,6 +6,7 @@
 #include "mixture/em/accelerate.h"
 #include "mixture/fit/approach.h"
 #include "mixture/init/start.h"
+#include "mixture/search/draft.h"
 #include "mixture/search/labels.h"
 #include "mixture/search/single.h"
 
@@ -266,6 +267,9 @@ static bmx_status run_restart(bmx_restarts *r, size_t restart)
         bmx_model_free(r->current.earlier[i]);
         r->current.earlier[i] = NULL;
     }
+    /* The search's order was that of its sample. Any other start's order is the caller's. */
+    if (status == BMX_OK && p->searches && !p->job.groups && !r->m_step.adopt)
+        status = bmx_sort_marked(&r->current.model, r->current.record->conditions);
     if (r->current.record && (status == BMX_OK || status == BMX_ERR_CANCELLED)) {
         const bmx_status kept = keep_the_better(r, remaining);
         status = kept == BMX_OK ? status : kept;

@@ -123,23 +123,32 @@ bmx_status bmx_recast(const bmx_model *from, const bmx_form_entry *form, size_t 
     return bmx_draft_finish(&draft, model);
 }
 
-/* Weights that agree in float32 tie, and the first column's mean decides. */
+/* Weights that agree in float32 tie, and the first column in which the means differ decides. */
 static int compare_parts(const void *first, const void *second)
 {
     const bmx_draft_part *a = first, *b = second;
-    const double *means = a->model->means;
-    const double x = means[a->index * a->model->d], y = means[b->index * a->model->d];
+    const size_t d = a->model->d;
+    const double *x = a->model->means + a->index * d, *y = a->model->means + b->index * d;
     if ((float)a->weight != (float)b->weight)
         return a->weight > b->weight ? -1 : 1;
-    return x < y || (x == y && a->index < b->index) ? -1 : 1;
+    for (size_t c = 0; c < d; c++)
+        if (x[c] != y[c])
+            return x[c] < y[c] ? -1 : 1;
+    return a->index < b->index ? -1 : 1;
 }
 
 bmx_status bmx_sort_components(bmx_model **model)
 {
+    return bmx_sort_marked(model, NULL);
+}
+
+bmx_status bmx_sort_marked(bmx_model **model, uint8_t *marks)
+{
     const bmx_model *from = *model;
     const size_t d = from->d, size = bmx_covariance_count(from->covariance, 1, d) * sizeof(double);
     bmx_model *to = NULL;
-    bmx_draft_part *parts = bmx_alloc(from->k, sizeof *parts);
+    bmx_draft_part *parts = bmx_alloc(from->k, sizeof *parts + 1);
+    const uint8_t *unsorted = parts && marks ? memcpy(parts + from->k, marks, from->k) : NULL;
     const bmx_status status = parts ? bmx_model_copy(from, &to) : bmx_fail_memory("the model");
     for (size_t j = 0; status == BMX_OK && j < from->k; j++)
         parts[j] = (bmx_draft_part){from, j, from->weights[j], 1, NULL};
@@ -148,6 +157,8 @@ bmx_status bmx_sort_components(bmx_model **model)
     for (size_t j = 0; status == BMX_OK && j < from->k; j++) {
         const size_t i = parts[j].index, here = bmx_covariance_offset(from->covariance, d, j),
                      there = bmx_covariance_offset(from->covariance, d, i);
+        if (unsorted)
+            marks[j] = unsorted[i];
         to->weights[j] = from->weights[i];
         to->log_dets[j] = from->log_dets[i];
         to->condition_numbers[j] = from->condition_numbers[i];

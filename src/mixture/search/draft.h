@@ -47,4 +47,7 @@ bmx_status bmx_recast(const bmx_model *from, const bmx_form_entry *form, size_t 
 /* Puts the heaviest component first, so that an optimum looks the same whichever start found it. */
 bmx_status bmx_sort_components(bmx_model **model);
 
+/* The same, and [k] `marks` go with their components. They may be null. */
+bmx_status bmx_sort_marked(bmx_model **model, uint8_t *marks);
+
 #endif

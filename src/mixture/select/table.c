@@ -7,11 +7,8 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/sized.h"
-#include "core/threads.h"
-#include "mixture/rows/blocks/source.h"
 #include "mixture/search/draft.h"
-
-enum { BLOCK_VALUES = 1 << 20 };
+#include "mixture/use/totals.h"
 
 typedef struct {
     bmx_candidate candidate;
@@ -30,84 +27,6 @@ typedef struct {
     const bmx_rows *rows;
     entry *entries;
 } scoring;
-
-typedef struct {
-    double likelihood; /* the sum of weight * log density */
-    double certainty;  /* the sum of weight * log(the largest responsibility) */
-} totals;
-
-/* Adds the totals of rows on the host. `results` has room for two doubles a row. */
-static bmx_status add_totals(const bmx_model *model, const bmx_rows *rows,
-                             const bmx_compute *compute, double *results, totals *sums)
-{
-    const bmx_outputs outputs = {.size = sizeof outputs,
-                                 .log_density = results,
-                                 .n_top = 1,
-                                 .top_log_joint = results + rows->n_rows};
-    const bmx_status status = bmx_evaluate(model, rows, compute, &outputs);
-    const bmx_mixture mixture = bmx_model_view(model);
-    for (size_t i = 0; status == BMX_OK && i < rows->n_rows; i++) {
-        const double weight = bmx_row_weight(rows, i);
-        if (weight > 0) {
-            const double noise =
-                bmx_log_noise_at(&mixture, (const double *)rows->data + i * model->d);
-            sums->likelihood += weight * results[i];
-            sums->certainty +=
-                weight * fmin(fmax(results[rows->n_rows + i], noise) - results[i], 0);
-        }
-    }
-    return status;
-}
-
-/* In float64 whatever the rows' type, since the criteria of two fits can be close. */
-static bmx_status find_totals(const bmx_model *model, const bmx_job *job, const double *weights,
-                              totals *sums)
-{
-    const size_t n = job->rows.n_rows, d = model->d;
-    const size_t most = bmx_min(n, bmx_ceil_div(BLOCK_VALUES, d + 3));
-    size_t *indices = bmx_alloc(most, sizeof *indices);
-    double *values = bmx_alloc(most * (d + 2), sizeof *values);
-    bmx_status status = indices && values ? BMX_OK : bmx_fail_memory("the criteria");
-    for (size_t at = 0; status == BMX_OK && at < n; at += most) {
-        const bmx_rows block = {.size = sizeof block,
-                                .data = values,
-                                .n_rows = bmx_min(most, n - at),
-                                .n_columns = d,
-                                .weights = weights ? weights + at : NULL,
-                                .missing = job->rows.missing};
-        for (size_t i = 0; i < block.n_rows; i++)
-            indices[i] = at + i;
-        status = bmx_job_fetch(job, indices, block.n_rows, values);
-        if (status == BMX_OK)
-            status = bmx_report(&job->compute, &(bmx_progress){0});
-        if (status == BMX_OK)
-            status = add_totals(model, &block, &job->compute, values + most * d, sums);
-    }
-    free(indices);
-    free(values);
-    return status;
-}
-
-static bmx_status find_source_totals(const bmx_model *model, const bmx_job *whole, totals *sums)
-{
-    const bmx_source *source = whole->rows.source;
-    bmx_status status = BMX_OK;
-    for (size_t b = 0; status == BMX_OK && b < source->n_blocks; b++) {
-        bmx_rows block = {.size = sizeof block};
-        bmx_job job = {0};
-        status = bmx_source_read(source, b, &block);
-        if (status != BMX_OK || block.n_rows == 0)
-            continue;
-        block.missing = whole->rows.missing;
-        status = bmx_job_init(&job, &block, &whole->compute, model->d);
-        if (status == BMX_OK)
-            status = bmx_job_open(&job, false);
-        if (status == BMX_OK)
-            status = find_totals(model, &job, block.weights, sums);
-        bmx_job_close(&job);
-    }
-    return status;
-}
 
 static bmx_status copy_model(const bmx_model *from, const char *const *names, bmx_candidate *c)
 {
@@ -174,15 +93,14 @@ static bmx_status score(void *context, size_t index, const bmx_job *job)
                          .n_iter = fit->course.n_iter,
                          .converged = fit->course.converged,
                          .lower_bound = fit->model ? fit->course.objective : NAN};
-    totals sums = {fit->model ? 0 : NAN, 0};
+    bmx_totals sums = {.likelihood = fit->model ? 0 : NAN};
     bmx_status status = BMX_OK;
     if (fit->model)
         status = copy_model(fit->model, s->options->column_names, c);
     if (fit->model && status == BMX_OK)
         status = mark_components(s->limits, &fit->verdict, c);
     if (fit->model && status == BMX_OK)
-        status = s->rows->source ? find_source_totals(fit->model, job, &sums)
-                                 : find_totals(fit->model, job, s->rows->weights, &sums);
+        status = bmx_add_totals(fit->model, job, s->rows->weights, &sums);
     c->log_likelihood = sums.likelihood;
     c->bic = bmx_bic(&shape, sums.likelihood, job->total_weight);
     c->aic = bmx_aic(&shape, sums.likelihood);
