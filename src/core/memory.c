@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHE_LINE = 64 };
-
 void bmx_copy_rows(const bmx_rows *rows, const size_t *indices, size_t count, void *out)
 {
     const size_t width = bmx_dtype_size(rows->dtype), size = rows->n_columns * width;
@@ -25,16 +23,9 @@ void *bmx_alloc_zero(size_t count, size_t size)
     return bytes > PTRDIFF_MAX ? NULL : calloc(bytes ? bytes : 1, 1);
 }
 
-void *bmx_take(bmx_arena *arena, size_t count, size_t size)
-{
-    void *place = arena->base ? arena->base + arena->used : NULL;
-    arena->used = bmx_add(arena->used, bmx_round_up(bmx_mul(count, size), CACHE_LINE));
-    return place;
-}
-
 bool bmx_arena_reserve(bmx_arena *arena, bmx_block *block)
 {
-    const size_t size = bmx_add(arena->used, CACHE_LINE);
+    const size_t size = bmx_add(arena->used, BMX_ARENA_ALIGNMENT);
     if (size > block->size) {
         free(block->memory);
         block->memory = bmx_alloc(size, 1);
@@ -42,7 +33,7 @@ bool bmx_arena_reserve(bmx_arena *arena, bmx_block *block)
     }
     if (!block->memory)
         return false;
-    arena->base = (char *)block->memory + -(uintptr_t)block->memory % CACHE_LINE;
+    arena->base = (char *)block->memory + -(uintptr_t)block->memory % BMX_ARENA_ALIGNMENT;
     arena->used = 0;
     return true;
 }

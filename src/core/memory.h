@@ -29,6 +29,12 @@ static inline size_t bmx_max(size_t a, size_t b)
     return a > b ? a : b;
 }
 
+/* fmax() without its call, for a `least` that is not NaN. */
+static inline double bmx_at_least(double value, double least)
+{
+    return value > least ? value : least;
+}
+
 static inline size_t bmx_ceil_div(size_t a, size_t b)
 {
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): callers pass sizes that are not 0
@@ -95,7 +101,14 @@ typedef struct {
     size_t used;
 } bmx_arena;
 
-void *bmx_take(bmx_arena *arena, size_t count, size_t size);
+enum { BMX_ARENA_ALIGNMENT = 64 };
+
+static inline void *bmx_take(bmx_arena *arena, size_t count, size_t size)
+{
+    void *place = arena->base ? arena->base + arena->used : NULL;
+    arena->used = bmx_add(arena->used, bmx_round_up(bmx_mul(count, size), BMX_ARENA_ALIGNMENT));
+    return place;
+}
 
 /* A block that is kept between calls, and grows when it must. */
 typedef struct {

@@ -189,15 +189,32 @@ static void disband(team *t)
     }
 }
 
+/* The same without a team, whose atomic steps would cost a small loop more than its work. */
+static size_t run_alone(const bmx_work *work)
+{
+    size_t reported = SIZE_MAX;
+    for (size_t i = 0; i < work->count; i++) {
+        if (work->act)
+            work->act(work->context, i);
+        else if (work->visit(work->context, i, 0))
+            reported = bmx_min(reported, i);
+        if (work->in_order && reported != SIZE_MAX)
+            break;
+        if (work->tend && (work->in_order || i + 1 == work->count) && work->tend(work->tend_context))
+            break;
+    }
+    return reported;
+}
+
 size_t bmx_pool_run(int threads, const bmx_work *work)
 {
+    if (in_team || threads <= 1 || work->count <= 1)
+        return run_alone(work);
     team t; /* too large to zero for every small loop */
     t.work = *work;
-    t.threads = in_team ? 1 : bmx_max(bmx_min((size_t)threads, work->count), 1);
+    t.threads = bmx_min((size_t)threads, work->count);
     t.n_ranges = work->in_order ? 1 : bmx_min(t.threads, MAX_RANGES);
-    t.run = work->in_order   ? 1
-            : t.threads == 1 ? work->count
-                             : bmx_ceil_div(work->count, t.threads * RUNS_A_RANGE);
+    t.run = work->in_order ? 1 : bmx_ceil_div(work->count, t.threads * RUNS_A_RANGE);
     t.n_helpers = 0;
     t.recruited = 0;
     t.stopped = false;
@@ -207,10 +224,9 @@ size_t bmx_pool_run(int threads, const bmx_work *work)
         t.ranges[r].end = work->count * (r + 1) / t.n_ranges;
     }
 
-    const bool was_in_team = in_team;
-    in_team |= t.threads > 1;
+    in_team = true;
     for (size_t passed = 0;; tend(&t)) {
-        const double now = t.threads > 1 ? bmx_seconds() : 0;
+        const double now = bmx_seconds();
         if (now - t.recruited >= RECRUITING) {
             recruit(&t, bmx_threads_that_fit(t.threads, now) - 1);
             t.recruited = now;
@@ -219,7 +235,7 @@ size_t bmx_pool_run(int threads, const bmx_work *work)
             break;
     }
     disband(&t);
-    in_team = was_in_team;
+    in_team = false;
     return t.reported;
 }
 

@@ -20,8 +20,8 @@ static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, 
         bmx_is_matrix(out->covariance) ? 0 : bmx_covariance_count(out->covariance, 1, out->d);
     for (size_t a = 0; a < count; a++) {
         const double floor = m_step->reg.floors ? bmx_floor_of(m_step->reg, out, j, a) : 0;
-        const double least = fmax(floor, LEAST_KEPT * latest->covariances[at + a]);
-        out->covariances[at + a] = fmax(out->covariances[at + a], least);
+        const double least = bmx_at_least(LEAST_KEPT * latest->covariances[at + a], floor);
+        out->covariances[at + a] = bmx_at_least(out->covariances[at + a], least);
     }
     if (!bmx_covariance_factor(out, j, scratch))
         return false;

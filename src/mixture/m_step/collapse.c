@@ -61,7 +61,7 @@ static double grain_of(const widths *w, size_t j, size_t a)
 {
     const bmx_model *m = w->model;
     const double mean = m->covariance == BMX_TIED ? 0 : fabs(m->means[j * m->d + a]);
-    return bmx_grain(w->limits->epsilon, fmax(mean, w->limits->columns[a].size));
+    return bmx_grain(w->limits->epsilon, bmx_at_least(mean, w->limits->columns[a].size));
 }
 
 /* A singular covariance has been lifted to 1e-8. One that creeps there through missing values stops
@@ -82,8 +82,8 @@ static double find_flat(const widths *w, size_t j, bool singular)
 static bool is_constant(const widths *w, size_t j, size_t a)
 {
     const double step = w->limits->columns[a].step, whole = w->limits->whole[0][a];
-    const double least = fmax(fmin(ONE_VALUE * step * step, whole / 2),
-                              fmax(w->limits->floors[0][a], 2 * grain_of(w, j, a)));
+    const double least = bmx_at_least(fmin(ONE_VALUE * step * step, whole / 2),
+                              bmx_at_least(w->limits->floors[0][a], 2 * grain_of(w, j, a)));
     return whole > 0 && w->own[j * w->model->d + a] <= 1.001 * least;
 }
 

@@ -7,10 +7,10 @@
  * less would leave its density to rounding. */
 static const double SINGULAR_FLOOR = 1e-8;
 
-static double column_floor(bmx_reg reg, const bmx_model *m, size_t j, size_t a)
+static inline double column_floor(bmx_reg reg, const bmx_model *m, size_t j, size_t a)
 {
     const double mean = m->covariance == BMX_TIED ? 0 : m->means[j * m->d + a];
-    return fmax(reg.floors[a], bmx_grain(reg.epsilon, mean));
+    return bmx_at_least(reg.floors[a], bmx_grain(reg.epsilon, mean));
 }
 
 double bmx_floor_of(bmx_reg reg, const bmx_model *m, size_t j, size_t a)
@@ -56,7 +56,7 @@ static bool raise_pivots(bmx_reg reg, double fraction, bmx_model *m, size_t j, d
     const size_t d = m->d, at = bmx_covariance_offset(m->covariance, d, j);
     double *covariance = m->covariances + at;
     for (size_t a = 0; a < d; a++)
-        raised[a] = fmax(column_floor(reg, m, j, a), fraction * covariance[a * (d + 1)]);
+        raised[a] = bmx_at_least(fraction * covariance[a * (d + 1)], column_floor(reg, m, j, a));
     if (!bmx_floored_cholesky(covariance, d, raised, upper)) {
         memset(raised, 0, d * sizeof *raised);
         return false;
@@ -104,8 +104,10 @@ bool bmx_factor_floored(bmx_reg reg, const bmx_model *old, double n_rows, bmx_mo
     double *covariance = m->covariances + bmx_covariance_offset(m->covariance, d, j);
     *singular = false;
     if (!bmx_is_matrix(m->covariance)) {
-        for (size_t a = 0; a < (m->covariance == BMX_DIAG ? d : 1); a++)
-            covariance[a] = fmax(covariance[a], bmx_floor_of(reg, m, j, a));
+        for (size_t a = 0; m->covariance == BMX_DIAG && a < d; a++)
+            covariance[a] = bmx_at_least(covariance[a], column_floor(reg, m, j, a));
+        if (m->covariance == BMX_SPHERICAL)
+            *covariance = bmx_at_least(*covariance, bmx_floor_of(reg, m, j, 0));
         return bmx_covariance_factor(m, j, scratch);
     }
     double *raised = scratch, *variances = scratch + d, *matrix = scratch + 2 * d,

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "core/memory.h"
 #include "mixture/model/model.h"
 
 typedef struct {
@@ -26,8 +27,8 @@ static inline const double *bmx_reg_values(bmx_reg reg)
 /* The variance that rounding alone gives values of this size. */
 static inline double bmx_grain(double epsilon, double value)
 {
-    const double deviation = fmax(epsilon / 7, 8 * DBL_EPSILON) * value;
-    return fmax(deviation * deviation, 1e-290);
+    const double deviation = bmx_at_least(epsilon * (1.0 / 7), 8 * DBL_EPSILON) * value;
+    return bmx_at_least(deviation * deviation, 1e-290);
 }
 
 /* Column a's floor in covariance j. A spherical one has the lowest of the columns'. */
