@@ -1,10 +1,12 @@
 """bellmix.bootstrap beside MclustBootstrap: python bench/bootstrap.py
 
 Needs R with mclust. Both start from mclust's fit, taken to its optimum, and make 999 replicates on
-one thread. A second run of mclust shows the sampling noise in the weights' and means' errors. The
-likelihood-ratio tests follow, with 199 replicates each.
+one thread. A second run of mclust shows the sampling noise in the weights' and means' errors, and
+the last column is our wall time on all threads. The likelihood-ratio tests follow, with 199
+replicates each.
 """
 
+import timeit
 from functools import partial
 
 import numpy as np
@@ -44,6 +46,8 @@ def compare_errors(name: str, k: int, form: str) -> Record:
     model = bellmix.GaussianMixture(k, covariance_type=form, labels_init=labels, n_threads=1)
     resample = partial(bellmix.bootstrap, model.fit(X), X)
     errors, seconds = resample().standard_errors, mclust.cpu_seconds(resample)
+    model.n_threads = None
+    wall = min(timeit.repeat(resample, number=1, repeat=3))
     ours = np.r_[errors.weights, errors.means.ravel()]
     return {
         "table": f"{name}, {k} {form}",
@@ -52,6 +56,7 @@ def compare_errors(name: str, k: int, form: str) -> Record:
         "mclust s": float(their_seconds),
         "bellmix s": seconds,
         "ratio": verdict(their_seconds / seconds, 20),
+        "wall s, all threads": wall,
     }
 
 

@@ -25,6 +25,8 @@ static const option_spec options[] = {
      "as MODEL was fitted with (default: auto)"},
     {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(bootstrap_settings, input.weights),
      "count each row as many times as this column says"},
+    {"labels", "COLUMN", 0, OPTION_TEXT, offsetof(bootstrap_settings, input.keep),
+     "the known classes, if MODEL was fitted with them"},
     {0},
 };
 
@@ -89,7 +91,7 @@ static void print_result(const bmx_parameters *m, const bmx_bootstrap_result *re
 
 static bool run(const command *self, int argc, char **argv)
 {
-    bootstrap_settings settings = {0};
+    bootstrap_settings settings = {.input.group_option = "--labels"};
     bmx_bootstrap_options_init(&settings.bootstrap, sizeof settings.bootstrap);
     const option_group own = {"Resampling", options, &settings};
     char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
@@ -100,6 +102,7 @@ static bool run(const command *self, int argc, char **argv)
     dataset data = {0};
     bmx_bootstrap_result *result = NULL;
     bool ok = dataset_load_for(&data, paths + 1, &settings.input, model, &settings.compute);
+    settings.bootstrap.labels = data.classes.labels;
     show_work(&settings.compute, "fitting replicates");
     ok = ok && succeeded(bmx_bootstrap(model, &data.rows, &settings.bootstrap, &settings.compute,
                                        &result),

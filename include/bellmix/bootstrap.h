@@ -10,10 +10,11 @@
 
 typedef struct {
     size_t size;
-    size_t n_replicates; /* at least 2; default 999 */
-    double confidence;   /* of the intervals; default 0.95 */
-    uint64_t seed;       /* default 0 */
-    double reg_covar;    /* as the model was fitted with; default BMX_REG_AUTO */
+    size_t n_replicates;   /* at least 2; default 999 */
+    double confidence;     /* of the intervals; default 0.95 */
+    uint64_t seed;         /* default 0 */
+    double reg_covar;      /* as the model was fitted with; default BMX_REG_AUTO */
+    const int64_t *labels; /* null, or [n] those that the fit had */
 } bmx_bootstrap_options;
 
 /* Fills in the defaults. Pass sizeof *options. */
@@ -23,15 +24,15 @@ BMX_API void bmx_bootstrap_options_init(bmx_bootstrap_options *options, size_t s
  * covariances in their layout. */
 typedef struct {
     size_t n_values;
-    size_t n_kept, n_dropped;      /* replicates; one is dropped if a component collapses */
-    const double *replicates;      /* [n_kept][n_values] */
+    size_t n_kept, n_dropped; /* replicates; one is dropped if a component collapses or empties */
+    const double *replicates; /* [n_kept][n_values] */
     const double *standard_errors; /* [n_values] */
     const double *lower, *upper;   /* [n_values] percentiles of the replicates */
 } bmx_bootstrap_result;
 
-/* Fits the model, which should be a fit to these rows, again to samples of them with replacement.
+/* Fits the model, which must be a fit to these rows, again to samples of them with replacement.
  * Each replicate's components are matched to the model's. Row weights are counts. BMX_ERR_DATA if
- * fewer than two replicates are kept. */
+ * it is far from their optimum, or if fewer than two replicates are kept. */
 BMX_API bmx_status bmx_bootstrap(const bmx_model *model, const bmx_rows *rows,
                                  const bmx_bootstrap_options *options, const bmx_compute *compute,
                                  bmx_bootstrap_result **result);

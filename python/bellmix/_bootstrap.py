@@ -1,5 +1,6 @@
 """How sure a fit is: `bootstrap` and `likelihood_ratio_test`."""
 
+import warnings
 from ctypes import POINTER
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -23,7 +24,9 @@ from bellmix._input.arguments import (
 from bellmix._input.arrays import Float64Array, Rows, copy_from
 from bellmix._input.columns import column_names
 from bellmix._input.nulls import warn_about_nulls
+from bellmix._model.fit import CollapseWarning
 
+_FEW_DROPPED = 0.05
 _TEST_ARGUMENTS = ("reg_covar", "missing", "random_state", "device", "n_threads", "verbose")
 
 
@@ -83,13 +86,15 @@ def bootstrap(
     X: ArrayLike,
     sample_weight: ArrayLike | None = None,
     *,
+    labels: ArrayLike | None = None,
     n_replicates: int = 999,
     confidence: float = 0.95,
     random_state: RandomState = 0,
 ) -> Bootstrap:
     """Fit the model again to samples of X, the rows that it was fitted to, with replacement.
 
-    Each replicate's components are matched to the model's. `sample_weight` holds counts of rows.
+    Each replicate's components are matched to the model's. `sample_weight` holds counts of rows,
+    and `labels` are those of the fit, if it had any.
     The model's `reg_covar`, `missing`, `device`, `n_threads` and `verbose` apply.
 
     Examples
@@ -105,6 +110,8 @@ def bootstrap(
     check_arguments(model)
     if len(model.freeze):
         raise ValueError("a bootstrap cannot keep parameters frozen: drop freeze")
+    if model._had_labels and labels is None:
+        raise ValueError("the model was fitted with labels, so give bootstrap the same")
     options = capi.BootstrapOptions(
         n_replicates=check_count(n_replicates, "n_replicates"),
         confidence=check_amount(confidence, "confidence"),
@@ -113,6 +120,8 @@ def bootstrap(
     )
     fitted, rows = model._prepare(X, sample_weight)
     rows.refuse_chunks("a bootstrap")
+    if labels is not None:
+        options.labels = rows.labels(labels, "labels")
     pointer = POINTER(capi.BootstrapResult)()
     try:
         with (
@@ -121,6 +130,14 @@ def bootstrap(
         ):
             lib.bmx_bootstrap(fitted.handle, rows.struct, options, compute, pointer)
         result = pointer.contents
+        if result.n_dropped > _FEW_DROPPED * options.n_replicates:
+            warnings.warn(
+                f"A component collapsed in {result.n_dropped} of {options.n_replicates} "
+                "replicates, so the rest understate the errors. Fit fewer components, or a simpler "
+                "covariance type.",
+                CollapseWarning,
+                stacklevel=2,
+            )
         shapes = [array.shape for array in (fitted.weights(), fitted.means(), fitted.covariances())]
 
         def read(address: int, *leading: int) -> ParameterArrays:

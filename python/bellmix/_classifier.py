@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from bellmix._estimators.gaussian import GaussianMixture
 from bellmix._input.arguments import RandomState, check_arguments
-from bellmix._input.arrays import Float64Array, FloatArray, Rows, as_doubles
+from bellmix._input.arrays import Float64Array, FloatArray, Rows, as_doubles, is_known
 from bellmix._input.columns import check_names, check_width, column_names
 from bellmix._input.dlpack import to_host
 from bellmix._selection.result import Selection
@@ -96,19 +96,26 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names, rows = column_names(X), Rows(to_host(X), sample_weight, 2, self.missing)
         matrix, weights = rows.checked()
         targets = column_or_1d(to_host(y), warn=True)
+        for row, name in enumerate(targets if targets.dtype == object else ()):
+            if not is_known(name):
+                raise ValueError(f"y has no class in row {row}: leave such rows out")
         check_classification_targets(targets)
         if len(targets) != len(matrix):
             raise ValueError(f"X has {len(matrix)} rows, but y has {len(targets)}")
         classes = np.unique(targets[weights > 0])
         members = [(targets == name) & (weights > 0) for name in classes]
         priors = self._priors(np.array([weights[own].sum() for own in members]))
-        search = self.n_components, self.covariance_types, self.criterion
+        counts_and_forms = self.n_components, self.covariance_types
+        # An iterator would be spent on the first class.
+        tried: list[Any] = [list(a) if isinstance(a, Iterator) else a for a in counts_and_forms]
         shared = {name: getattr(self, name) for name in _SHARED}
         mixtures = []
         for name, own in zip(classes.tolist(), members, strict=True):
             counts = None if sample_weight is None else weights[own]
             try:
-                selection = select(matrix[own], *search, counts, **shared)
+                selection = select(
+                    matrix[own], tried[0], tried[1], self.criterion, counts, **shared
+                )
             except ValueError as error:
                 error.args = (f"for class {name!r}: {error}",)
                 raise
@@ -139,6 +146,10 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         densities = np.column_stack([mixture.score_samples(matrix) for mixture in self.mixtures_])
         with np.errstate(divide="ignore"):
             joint = densities + np.log(self.priors_)
+        if len(lost := np.flatnonzero(joint.max(axis=1) == -np.inf)):
+            raise ValueError(
+                f"row {lost[0]} is so far from every class that its densities overflow"
+            )
         return np.asarray(log_softmax(joint, axis=1, n_threads=self.n_threads))
 
     def _priors(self, sizes: Float64Array) -> Float64Array:

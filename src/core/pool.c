@@ -200,7 +200,8 @@ static size_t run_alone(const bmx_work *work)
             reported = bmx_min(reported, i);
         if (work->in_order && reported != SIZE_MAX)
             break;
-        if (work->tend && (work->in_order || i + 1 == work->count) && work->tend(work->tend_context))
+        if (work->tend && (work->in_order || i + 1 == work->count) &&
+            work->tend(work->tend_context))
             break;
     }
     return reported;

@@ -129,7 +129,7 @@ static void so_is_every_failure_with_labels(void **state)
 static bmx_status resample(const bmx_model *model, const bmx_rows *rows)
 {
     const bmx_compute alone = {.size = sizeof alone, .n_threads = 1};
-    const bmx_bootstrap_options twice = {sizeof twice, 2, 0.9, 0, BMX_REG_AUTO};
+    const bmx_bootstrap_options twice = {sizeof twice, 2, 0.9, 0, BMX_REG_AUTO, NULL};
     const bmx_ratio_test_options once = {sizeof once, BMX_EII, 2, 1, 1, 0, BMX_REG_AUTO};
     bmx_bootstrap_result *errors = NULL;
     bmx_ratio_test_result *test = NULL;
@@ -148,6 +148,38 @@ static void so_is_every_failure_of_a_bootstrap(void **state)
     const bmx_rows rows = rows_of(data, 100, 2), few = rows_of(data, 3, 2);
     assert_each_failure_reported(resample(model, &rows), 50);
     assert_each_failure_reported(resample(NULL, &few), 50);
+    bmx_model_free(model);
+    free(data);
+}
+
+static bmx_status display(const bmx_model *model, const bmx_rows *rows, bool contours)
+{
+    double sizes[8], limits[] = {NAN, NAN, NAN, NAN};
+    size_t columns[2];
+    bmx_summary summary = {sizeof summary, .sizes = sizes};
+    const bmx_scene scene = {
+        sizeof scene,       model,   2, columns, 2, rows->data, (double[]){1, 2},
+        (int64_t[]){0, -1}, contours};
+    bmx_status status = bmx_summarize(
+        model, rows, &(bmx_compute){.size = sizeof(bmx_compute), .n_threads = 1}, &summary);
+    status = status ? status : bmx_telling_columns(model, 2, columns);
+    status = status ? status : bmx_scene_limits(&scene, limits);
+    for (size_t b = 0; b < 2 && status == BMX_OK; b++) {
+        bmx_drawing *drawing = NULL;
+        status = bmx_draw_panel(&scene, limits, 0, b, &drawing);
+        bmx_drawing_free(drawing);
+    }
+    return status;
+}
+
+static void so_is_every_failure_of_a_summary_or_picture(void **state)
+{
+    (void)state;
+    double *data = known_rows(100);
+    bmx_model *model = known_model();
+    const bmx_rows rows = rows_of(data, 100, 2);
+    assert_each_failure_reported(display(model, &rows, false), 20);
+    assert_each_failure_reported(display(model, &rows, true), 20);
     bmx_model_free(model);
     free(data);
 }
@@ -315,6 +347,7 @@ int main(void)
         cmocka_unit_test(every_failure_is_reported),
         cmocka_unit_test(so_is_every_failure_in_a_search_in_regions_and_in_sweeps),
         cmocka_unit_test(so_is_every_failure_of_a_bootstrap),
+        cmocka_unit_test(so_is_every_failure_of_a_summary_or_picture),
         cmocka_unit_test(so_is_every_failure_with_labels),
         cmocka_unit_test(so_is_every_failure_with_missing_values_and_a_prior),
         cmocka_unit_test(so_is_every_failure_with_rows_elsewhere),

@@ -44,3 +44,10 @@ def test_uncertainty_is_the_other_components_probability(bellmix, model, penguin
     assert_allclose(table.uncertainty, others, rtol=1e-12)
     alone = bellmix.csv("predict", model, penguins, "--missing", "drop", "--uncertainty")
     assert alone.equals(table[["component", "uncertainty"]])
+
+
+def test_labels_stay_with_their_rows(bellmix, penguins):
+    bellmix("fit", penguins, "-k", 2, "--columns", "3..6", "--labels", "sex", "-o", "m.bmx")
+    table = bellmix.csv("bootstrap", "m.bmx", penguins, "--labels", "sex", "--replicates", 400)
+    assert table.standard_error[0] == pytest.approx(0.5 / 340**0.5, rel=0.12)
+    assert "no finished fit" in bellmix.error("bootstrap", "m.bmx", penguins)

@@ -22,6 +22,7 @@ RUNS = [
     "show model.bmx",
     "show model.bmx --json",
     "plot model.bmx data.csv",
+    "summary model.bmx data.csv",
     "adapt model.bmx data.csv",
     "fisher model.bmx data.csv",
     "fisher model.bmx data.csv --to fvecs",

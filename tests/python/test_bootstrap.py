@@ -67,9 +67,35 @@ def test_components_are_matched_to_the_models():
 
 def test_collapsed_replicates_are_dropped_and_counted():
     X = np.r_[normal(0, (100, 2)), normal(1, (6, 2)) + 30]
-    result = pickle.loads(pickle.dumps(bootstrap(fit(X, 2), X, n_replicates=200)))
+    with pytest.warns(bellmix.CollapseWarning, match="of 200 replicates"):
+        result = pickle.loads(pickle.dumps(bootstrap(fit(X, 2), X, n_replicates=200)))
     assert 10 < result.n_dropped == 200 - len(result.replicates.weights) < 150
     assert np.linalg.eigvalsh(result.replicates.covariances).min() > 1e-4
+
+
+def test_a_replicate_that_lacks_a_whole_cluster_is_dropped():
+    """It would keep the model's mean. Two rows are both left out about e^-2 of the time."""
+    X = np.r_[normal(0, (100, 1)), [[99], [101]]]
+    with pytest.warns(bellmix.CollapseWarning):
+        result = bootstrap(fit(X, 2, covariance_type="tied"), X)
+    assert result.n_dropped == pytest.approx(999 * (100 / 102) ** 102, abs=35)
+    assert result.replicates.weights.min() > 0.5 / 102
+
+
+def test_labels_are_drawn_with_their_rows():
+    """The classes overlap so much that a fit without them would be far less sure."""
+    y = np.repeat([0, 1], [100, 300])
+    X, counts = normal(0, (400, 1)) + y[:, None], 1 + np.arange(400) % 2
+    model = GaussianMixture(2).fit(X, sample_weight=counts, labels=y)
+    errors = bootstrap(model, X, counts, labels=y).standard_errors
+    assert_allclose(errors.weights, np.sqrt(0.25 * 0.75 / 600), rtol=0.08)
+    assert_allclose(
+        errors.means.ravel(), np.sqrt(model.covariances_.ravel() / [150, 450]), rtol=0.08
+    )
+    with pytest.raises(ValueError, match="fitted with labels"):
+        bootstrap(model, X, counts)
+    with pytest.raises(ValueError, match="row 100 has 2"):
+        bootstrap(model, X, counts, labels=2 * y)
 
 
 def test_the_test_finds_the_clusters(blobs):
@@ -108,6 +134,8 @@ def test_mistakes_are_named(blobs):
     ]:
         with pytest.raises(ValueError, match=message):
             bootstrap(model, blobs, **arguments)
+    with pytest.raises(ValueError, match="no finished fit to these rows"):
+        bootstrap(model, 2 * blobs)
     with pytest.raises(ValueError, match="expecting 2 features"):
         bootstrap(model, blobs[:, :1])
     with pytest.raises(ValueError, match="frozen"):

@@ -70,7 +70,7 @@ def test_a_checkpoint_knows_its_labels(blobs, tmp_path):
         ({}, CLASSES / 2, "row 100 has 0.5"),
         ({}, np.r_[np.nan, CLASSES[1:]], "row 0 has nan"),
         ({}, CLASSES[1:], r"labels must have the shape \(300,\)"),
-        ({}, ["a"] * 300, "labels must be an array of real numbers"),
+        ({}, ["a"] * 300, "numbers, not text"),
         ({"labels_init": CLASSES % 2}, None, "give component 2 no row"),
         ({"labels_init": np.ones((300, 3))}, None, "sum to 1 in each row, but do not in row 0"),
         ({"labels_init": np.ones((300, 2))}, None, r"shape \(300, 3\)"),
@@ -153,3 +153,18 @@ def test_the_classifier_takes_missing_values_and_names_faults(blobs):
         MixtureClassifier(1).fit(blobs[:201], CLASSES[:201])
     with pytest.raises(ValueError, match="priors must"):
         MixtureClassifier(priors=[0.5, 0.6]).fit(blobs[:200], CLASSES[:200])
+
+
+def test_fit_predict_takes_labels(blobs):
+    plain = GaussianMixture(3, random_state=0).fit_predict(blobs)
+    assert (GaussianMixture(3).fit_predict(blobs, labels=2 - plain) == 2 - plain).all()
+
+
+def test_the_classifier_names_absent_classes_and_lost_rows(blobs):
+    y = np.repeat(np.array(list("abc"), object), 100)
+    classifier = MixtureClassifier(iter([1, 2]), covariance_types=iter(["diag"])).fit(blobs, y)
+    with pytest.raises(ValueError, match="row 1 is so far"):
+        classifier.predict([[0, 0], [1e200, 0]])
+    y[7] = None
+    with pytest.raises(ValueError, match="no class in row 7"):
+        MixtureClassifier().fit(blobs, y)

@@ -113,6 +113,7 @@ def test_a_given_order_stays():
     assert {model.weights_.argmax() for model in plain} == {0, 1}
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("k", [2, 40])
 def test_noise_has_a_size_and_a_part_in_icl(k):
     X = np.r_[normal(0, (400, 2)), 40 * np.random.default_rng(0).random((100, 2))]

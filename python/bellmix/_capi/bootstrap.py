@@ -1,6 +1,16 @@
 """The mirror of bootstrap.h."""
 
-from ctypes import POINTER, Structure, c_bool, c_double, c_size_t, c_uint, c_uint64, c_void_p
+from ctypes import (
+    POINTER,
+    Structure,
+    c_bool,
+    c_double,
+    c_int64,
+    c_size_t,
+    c_uint,
+    c_uint64,
+    c_void_p,
+)
 
 from bellmix._capi import STATUS, Compute, Handle, Rows, Sized, declare, members
 
@@ -11,6 +21,7 @@ class BootstrapOptions(Sized):
         (c_double, "confidence"),
         (c_uint64, "seed"),
         (c_double, "reg_covar"),
+        (POINTER(c_int64), "labels"),
     )
 
 

@@ -97,6 +97,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     _added_variances: Float64Array | None = None  # the fit's reg_covar or floor for each column
     _weight_sum = 1.0  # of the weights that the library gave
     _summary: tuple[int, Numbers] | None = None  # of the fit, after its parameters' checksum
+    _had_labels = False
     _cache: Any = None  # see attributes.py
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -142,10 +143,15 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        labels: ArrayLike | None = None,
     ) -> IndexArray:
         """Do `fit`, then return `predict(X)`."""
-        rows = self._fit(X, sample_weight)
+        rows = self._fit(X, sample_weight, labels=labels)
         return self._labels(self._scoring_model(), rows)
 
     def score_samples(self, X: ArrayLike) -> FloatArray:
@@ -368,7 +374,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.collapsed_ = conditions & COLLAPSED > 0
         self.starved_ = conditions & STARVED > 0
         self._seen = report.n_batches, report.total_weight
-        self._summary = None
+        self._summary, self._had_labels = None, False
 
     def _count_parameters(self, model: Model) -> int:
         return int(lib.bmx_model_n_parameters(model.handle))
@@ -412,6 +418,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             model, report = run_fit(rows, options, compute, checkpoint)
         warn_about(report, self.tol, self.max_iter, is_final)
         self._record(model, report)
+        self._had_labels = labels is not None
         on_cpu = rows.struct.data and not rows.device and self.device in (None, "cpu")
         is_cheap = rows.n_rows * rows.n_columns * model.n_components <= _CHEAP_SUMMARY
         if on_cpu and is_cheap and self.algorithm == "auto":

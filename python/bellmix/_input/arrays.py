@@ -79,6 +79,12 @@ def as_integers(values: ArrayLike, dtype: type[np.integer[Any]], name: str) -> N
     return np.require(array, dtype, ["C", "A"])
 
 
+def is_known(value: Any) -> bool:
+    """Whether a class is there. NaN and NaT differ from themselves, and pandas' NA does not say."""
+    same = value == value
+    return value is not None and isinstance(same, bool | np.bool_) and bool(same)
+
+
 def is_bare(X: object) -> bool:
     """Whether X is a NumPy array and no more, so that it has no column names."""
     return type(X) is np.ndarray or type(X) is np.memmap
@@ -192,6 +198,10 @@ class Rows:
     def labels(self, values: ArrayLike, name: str) -> Any:
         """A whole number for each row, as a C array."""
         self.refuse_chunks(name)
+        if any(isinstance(value, str) for value in np.ravel(to_host(values))[:100]):
+            raise ValueError(
+                f"{name} must be components' numbers, not text; pandas.factorize gives them"
+            )
         labels = as_doubles(values, name, (self.n_rows,))
         if len(bad := np.flatnonzero((labels != labels.round()) | (np.abs(labels) > 2**31))):
             raise ValueError(

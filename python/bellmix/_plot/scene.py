@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bellmix._capi import display, lib
-from bellmix._input.arrays import Float64Array, IndexArray, address, as_doubles, copy_from
+from bellmix._input.arrays import Float64Array, IndexArray, address, as_doubles, copy_from, is_known
 from bellmix._input.columns import Columns, find_columns
 from bellmix._input.dlpack import to_host
 from bellmix._model.handle import Model
@@ -131,18 +131,12 @@ def _row_weights(sample_weight: ArrayLike | None, n: int) -> Float64Array:
     return weights
 
 
-def _is_known(value: Any) -> bool:
-    """NaN and NaT differ from themselves, and pandas' NA does not say."""
-    same = value == value
-    return value is not None and isinstance(same, bool | np.bool_) and bool(same)
-
-
 def _number_classes(classes: Any, n: int) -> tuple[list[str], list[int]]:
     """The classes' names in order, and each row's place among them."""
     values = np.asarray(to_host(classes), object)
     if values.shape != (n,):
         raise ValueError(f"color_by must have the shape {(n,)}, not {values.shape}")
-    known = list(filter(_is_known, set(values)))
+    known = list(filter(is_known, set(values)))
     if len(known) > _MAX_CLASSES:
         raise ValueError(f"color_by has {len(known)} classes, but a picture holds {_MAX_CLASSES}")
     known.sort(key=None if all(isinstance(value, int | float) for value in known) else str)

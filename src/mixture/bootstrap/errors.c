@@ -15,9 +15,11 @@
 #include "mixture/m_step/max_likelihood.h"
 #include "mixture/model/covariance.h"
 #include "mixture/model/family.h"
+#include "mixture/rows/groups.h"
 #include "mixture/search/trial.h"
 
 enum { MAX_ITER = 1000, LAP = 30 };
+_Static_assert((int)LAP <= BMX_HISTORY, "a lap's first objective is still in its history");
 
 /* Nats for each parameter that a replicate may leave: about a twentieth of a standard error. */
 static const double REMAINING = 1e-3;
@@ -33,7 +35,7 @@ typedef struct {
     const bmx_model *model;
     bmx_replicator replicator;
     bmx_limits limits;
-    size_t n_collapsed; /* in the model itself */
+    size_t n_unsound;   /* components in the model itself */
     double *precisions; /* the model's */
     double *cumulative; /* [n] sums of the row weights, or null */
     size_t n_values;
@@ -48,9 +50,10 @@ static void close_resampler(resampler *r)
     free(r->cumulative);
 }
 
-/* Fills [n] `counts` and [n][d] `data`, from their starts, and describes them in `rows`. */
+/* Draws the rows, and moves the counts of those that were drawn to the front of [n] `counts`, with
+ * their values and any labels in [n][d] `data` and [n] `labels`. */
 static bmx_status draw(const resampler *r, size_t index, const bmx_job *job, double *counts,
-                       double *data, bmx_rows *rows)
+                       double *data, int64_t *labels, size_t *n_drawn)
 {
     const size_t n = job->rows.n_rows, d = job->rows.n_columns;
     bmx_random random = bmx_random_stream(r->options.seed, index);
@@ -58,21 +61,21 @@ static bmx_status draw(const resampler *r, size_t index, const bmx_job *job, dou
     for (size_t left = (size_t)round(job->total_weight); left > 0; left--) {
         const double uniform = bmx_uniform(&random);
         counts[r->cumulative ? bmx_pick(r->cumulative, n, uniform)
-                             : (size_t)(uniform * (double)n)]++;
+                             : (size_t)(int64_t)(uniform * (double)n)]++;
         if (left % (1 << 20) == 0)
             BMX_TRY(bmx_report(&job->compute, &(bmx_progress){.event = BMX_EVENT_WORKING}));
     }
-    *rows = (bmx_rows){.size = sizeof *rows,
-                       .data = data,
-                       .n_columns = d,
-                       .weights = counts,
-                       .missing = job->rows.missing};
-    for (size_t i = 0; i < n; i++) {
-        if (counts[i] > 0) {
-            memcpy(data + rows->n_rows * d, r->replicator.rows + i * d, d * sizeof *data);
-            counts[rows->n_rows++] = counts[i];
-        }
+    size_t count = 0;
+    for (size_t i = 0; i < n; i++) { /* with no branch, which would be mispredicted */
+        labels[count] = (int64_t)i;
+        counts[count] = counts[i];
+        count += counts[i] > 0;
     }
+    for (size_t i = 0; i < count; i++) {
+        memcpy(data + i * d, r->replicator.rows + (size_t)labels[i] * d, d * sizeof *data);
+        labels[i] = r->options.labels ? r->options.labels[labels[i]] : -1;
+    }
+    *n_drawn = count;
     return BMX_OK;
 }
 
@@ -117,32 +120,81 @@ static bmx_status record(const resampler *r, const bmx_model *fit, double *out)
     return BMX_OK;
 }
 
+/* The components that have collapsed, or have no rows and so keep the parameters that they had. */
+static size_t count_unsound(const resampler *r, const bmx_model *m, const bmx_verdict *verdict)
+{
+    size_t count = verdict->count;
+    for (size_t j = 0; j < m->k; j++)
+        count += m->weights[j] * r->limits.n_rows < 0.5;
+    return count;
+}
+
+/* Takes a copy of the model up to `most` steps towards its optimum, unless it becomes unsound. Free
+ * trial->model whatever this returns. `labels` may be null. */
+static bmx_status climb(const resampler *r, const bmx_job *rows, const int64_t *labels, size_t most,
+                        bmx_trial *trial)
+{
+    BMX_SCOPED(bmx_groups_close) bmx_groups known = {0};
+    bmx_job job = *rows;
+    job.groups = labels ? &known : NULL;
+    *trial = bmx_trial_from(NULL);
+    if (labels)
+        BMX_TRY(bmx_group_by_labels(rows, r->model->k, labels, "labels", &known));
+    const double remaining = REMAINING * (double)bmx_model_n_parameters(r->model);
+    bmx_track track = {&job, &r->limits, .stopping = {most, .remaining = remaining}};
+    BMX_TRY(bmx_model_copy(r->model, &trial->model));
+    while (count_unsound(r, trial->model, &trial->verdict) <= r->n_unsound &&
+           !bmx_trial_has_ended(&track, trial))
+        BMX_TRY(bmx_advance(&track, LAP, trial));
+    return BMX_OK;
+}
+
 static bmx_status replicate(void *context, size_t index, const bmx_job *whole)
 {
     const resampler *r = context;
-    const size_t n = whole->rows.n_rows;
-    BMX_OWNED double *counts = bmx_alloc(n * (whole->rows.n_columns + 1), sizeof *counts);
+    const size_t n = whole->rows.n_rows, d = whole->rows.n_columns;
+    BMX_OWNED double *counts = bmx_alloc(n * (d + 2), sizeof *counts);
     if (!counts)
         return bmx_fail_memory("a replicate");
-    bmx_rows rows;
+    int64_t *labels = (void *)(counts + n * (d + 1));
+    bmx_rows rows = {.size = sizeof rows,
+                     .data = counts + n,
+                     .n_columns = d,
+                     .weights = counts,
+                     .missing = whole->rows.missing};
     const bmx_compute compute = bmx_replicate_compute(whole);
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
-    BMX_TRY(draw(r, index, whole, counts, counts + n, &rows));
+    BMX_TRY(draw(r, index, whole, counts, counts + n, labels, &rows.n_rows));
     BMX_TRY(bmx_job_init(&job, &rows, &compute, 0));
+    job.checks_late = true; /* the rows were checked as a whole */
     BMX_TRY(bmx_job_open(&job, true));
-    const double remaining = REMAINING * (double)bmx_model_n_parameters(r->model);
-    bmx_track track = {&job, &r->limits, .stopping = {MAX_ITER, .remaining = remaining}};
-    bmx_trial trial = bmx_trial_from(NULL);
-    bmx_status status = bmx_model_copy(r->model, &trial.model);
-    while (status == BMX_OK && trial.verdict.count <= r->n_collapsed &&
-           !bmx_trial_has_ended(&track, &trial))
-        status = bmx_advance(&track, LAP, &trial);
+    bmx_trial trial;
+    bmx_status status = climb(r, &job, r->options.labels ? labels : NULL, MAX_ITER, &trial);
     double *out = r->values + index * r->n_values;
     *out = NAN;
-    if (status == BMX_OK && trial.verdict.count <= r->n_collapsed)
+    if (status == BMX_OK && count_unsound(r, trial.model, &trial.verdict) <= r->n_unsound)
         status = record(r, trial.model, out);
     bmx_model_free(trial.model);
     return status;
+}
+
+/* Otherwise the replicates would gather around some other point. A rise of p / 2 takes each
+ * parameter about one standard error away. */
+static bmx_status check_optimum(const resampler *r)
+{
+    bmx_trial trial;
+    const bmx_status status = climb(r, r->replicator.job, r->options.labels, LAP, &trial);
+    bmx_model_free(trial.model);
+    BMX_TRY(status);
+    const double rise =
+        (trial.course.objective - *trial.course.history) * r->replicator.job->total_weight;
+    if (rise > 2 + (double)bmx_model_n_parameters(r->model) / 2)
+        return bmx_fail(
+            BMX_ERR_DATA,
+            "the model is no finished fit to these rows: EM raises its log-likelihood "
+            "by %.3g; give the rows, weights, labels and reg_covar that it was fitted with",
+            rise);
+    return BMX_OK;
 }
 
 /* `summaries` gets the standard errors, and then the lower and upper limits. */
@@ -198,7 +250,8 @@ static bmx_status prepare(resampler *r)
         r->cumulative[i] = (i ? r->cumulative[i - 1] : 0) + job->rows.weights[i];
     bmx_verdict verdict;
     BMX_TRY(bmx_find_collapses(&r->limits, m, conditions, &verdict));
-    r->n_collapsed = verdict.count;
+    r->n_unsound = count_unsound(r, m, &verdict);
+    BMX_TRY(check_optimum(r));
     return bmx_model_spread(m, BMX_PRECISIONS, r->precisions);
 }
 

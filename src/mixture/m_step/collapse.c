@@ -83,7 +83,7 @@ static bool is_constant(const widths *w, size_t j, size_t a)
 {
     const double step = w->limits->columns[a].step, whole = w->limits->whole[0][a];
     const double least = bmx_at_least(fmin(ONE_VALUE * step * step, whole / 2),
-                              bmx_at_least(w->limits->floors[0][a], 2 * grain_of(w, j, a)));
+                                      bmx_at_least(w->limits->floors[0][a], 2 * grain_of(w, j, a)));
     return whole > 0 && w->own[j * w->model->d + a] <= 1.001 * least;
 }
 
