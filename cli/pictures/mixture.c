@@ -13,6 +13,7 @@ typedef struct {
     size_t n_groups; /* with one for the rows of no group, if there are any */
     size_t n_named;  /* the others */
     size_t lines, n_columns;
+    double width; /* of a column */
 } legend;
 
 static legend plan_legend(const scene *s, double height)
@@ -26,16 +27,21 @@ static legend plan_legend(const scene *s, double height)
         (size_t)fmin(ceil((double)l.n_groups / floor(height / LEGEND_LINE - 1)), LEGEND_COLUMNS);
     l.lines =
         (size_t)fmin(ceil((double)l.n_groups / (double)l.n_columns), height / LEGEND_LINE - 1);
+    l.width = LEGEND_WIDTH;
+    for (size_t j = 0; j < s->classes.n_classes; j++)
+        l.width =
+            fmin(fmax(l.width, ceil(svg_text_width(s->classes.names[j])) + 25), 2.2 * LEGEND_WIDTH);
     return l;
 }
 
 /* A component is listed with its weight. */
-static void draw_entry(svg *picture, const scene *s, int64_t group, double left, double y)
+static void draw_entry(svg *picture, const scene *s, int64_t group, double left, double y,
+                       double width)
 {
     char text[32];
     svg_marker(picture, left + 6, y - 4, 0, group_colour(group), true);
     snprintf(text, sizeof text, "%zu", (size_t)group);
-    svg_text(picture, left + 18, y, (svg_style){.room = LEGEND_WIDTH - 24},
+    svg_text(picture, left + 18, y, (svg_style){.room = width - 24},
              group < 0         ? (s->class_column ? "unknown" : "noise")
              : s->class_column ? s->classes.names[group]
                                : text);
@@ -52,10 +58,10 @@ static void draw_legend(svg *picture, const scene *s, legend l, double left)
     const size_t room = l.lines * l.n_columns;
     for (size_t i = 0; i < l.n_groups && i < room; i++) {
         const size_t column = i / l.lines, line = i % l.lines;
-        const double x = left + (double)column * LEGEND_WIDTH, top = PANEL_HEAD + 12;
+        const double x = left + (double)column * l.width, top = PANEL_HEAD + 12;
         const double y = top + (double)(line + 1) * LEGEND_LINE;
         if (line == 0 && (column == 0 || !s->class_column))
-            svg_text(picture, x, top, (svg_style){.room = LEGEND_WIDTH - 6},
+            svg_text(picture, x, top, (svg_style){.room = l.width - 6},
                      s->class_column ? s->class_column : "component");
         if (line == 0 && !s->class_column)
             svg_text(picture, x + 116, top, (svg_style){.anchor = SVG_END}, "weight");
@@ -63,7 +69,7 @@ static void draw_legend(svg *picture, const scene *s, legend l, double left)
         if (i + 1 == room && room < l.n_groups)
             svg_text(picture, x, y, (svg_style){0}, rest);
         else
-            draw_entry(picture, s, i < l.n_named ? (int64_t)i : -1, x, y);
+            draw_entry(picture, s, i < l.n_named ? (int64_t)i : -1, x, y, l.width);
     }
 }
 
@@ -165,7 +171,7 @@ bool draw_mixture(const scene *s, const char *path)
     const legend key = plan_legend(s, (first.height + GAP) * (across - grid) - GAP);
     const double right = first.left + across * (first.width + GAP);
     const double key_left = grid ? right - LEGEND_WIDTH : right + GAP;
-    const double width = key_left + (double)key.n_columns * LEGEND_WIDTH + (grid ? 14 : 4);
+    const double width = key_left + (double)key.n_columns * key.width + (grid ? 14 : 4);
     const double height = PANEL_HEAD + across * (first.height + GAP) - GAP + PANEL_FOOT + CAPTION;
 
     svg picture;

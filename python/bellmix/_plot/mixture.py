@@ -97,7 +97,7 @@ def _legend_entries(scene: Scene) -> list[tuple[str, str]]:
     """Each has a colour and a text."""
     weights = (f"{j}: {weight:.1%}" for j, weight in enumerate(scene.model.weights()))
     texts = scene.classes if scene.class_column else weights
-    entries = [(colour_of(group), printable(text, 24)) for group, text in enumerate(texts)]
+    entries = [(colour_of(group), printable(text, 40)) for group, text in enumerate(texts)]
     if scene.class_column and (scene.groups < 0).any():
         entries.append((colour_of(-1), "unknown"))
     if not scene.class_column and scene.noise_weight:
@@ -132,7 +132,9 @@ def draw_mixture(scene: Scene, ax: Axes | None) -> Figure:
         _add_legend(ax, scene)
     else:
         side = max(8, 1.6 * m)
-        wider = _LEGEND_INCHES * ((len(_legend_entries(scene)) - 1) // _LEGEND_LINES)
+        texts = [text for _, text in _legend_entries(scene)]
+        inches = math.ceil(len(texts) / _LEGEND_LINES) * (0.4 + 0.075 * max(map(len, texts)))
+        wider = max(inches - _LEGEND_INCHES, 0)
         figure = new_figure(side + wider, 0.9 * side if m > 2 else 3.4 + 1.1 * m)
         parts = f"{k} component{'s' * (k > 1)}" + " and noise" * (scene.noise_weight > 0)
         figure.suptitle(f"{parts}, {scene.model.covariance_type} covariance", x=0.01, ha="left")
