@@ -28,15 +28,15 @@ WIDE_VECTORS static bool sweep(double *rows, size_t d, double *squares)
             if (!(fabs(product) > NEGLIGIBLE * shorter))
                 continue;
             again |= fabs(product) > LAST * shorter;
-            const double cotangent = (squares[p] - squares[q]) / (2 * product); /* of twice it */
-            const double tangent =
-                fabs(cotangent) > 1e8
-                    ? 0.5 / cotangent
-                    : 1 / (cotangent + copysign(sqrt(1 + cotangent * cotangent), cotangent));
-            const double cosine = 1 / sqrt(1 + tangent * tangent);
-            bmx_rotate(rows + p * d, rows + q * d, d, cosine, cosine * tangent);
-            const size_t grows = tangent * product > 0 ? p : q, shrinks = p + q - grows;
-            const double moved = fabs(tangent * product);
+            /* Rotate by half the angle of (|gap|, off). This way, few divisions wait for each
+             * other. */
+            const double scale = 1 / (squares[p] / 2 + squares[q] / 2);
+            const double gap = (squares[p] - squares[q]) * scale / 2, off = product * scale;
+            const double length = sqrt(gap * gap + off * off), along = length + fabs(gap);
+            const double unit = 1 / sqrt(2 * length * along);
+            bmx_rotate(rows + p * d, rows + q * d, d, along * unit, copysign(unit, gap) * off);
+            const size_t grows = signbit(gap) ? q : p, shrinks = p + q - grows;
+            const double moved = off / along * product;
             squares[grows] += moved;
             squares[shrinks] = moved < 0.9 * squares[shrinks]
                                    ? squares[shrinks] - moved

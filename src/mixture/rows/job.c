@@ -94,11 +94,13 @@ static bmx_status take_weights(bmx_job *job)
     job->weight_scale = largest > 0 ? largest : 1;
     if (job->aligned)
         job->weight_scale = ldexp(1, ilogb(job->weight_scale)); /* which changes no digit */
-    job->n_positive = 0;
+    const double scale = job->weight_scale;
+    size_t n_positive = 0;
     for (size_t i = 0; i < n; i++) {
-        scaled[i] = weights[i] / job->weight_scale;
-        job->n_positive += scaled[i] > 0;
+        scaled[i] = weights[i] / scale;
+        n_positive += scaled[i] > 0;
     }
+    job->n_positive = n_positive;
     job->rows.weights = job->scaled_weights = scaled;
     return BMX_OK;
 }
