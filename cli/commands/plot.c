@@ -142,7 +142,6 @@ const command plot_command = {
         "  bellmix plot faithful.bmx faithful.csv -o faithful.svg\n"
         "  bellmix plot penguins.bmx penguins.csv --show bill_length_mm,body_mass_g > pair.svg\n"
         "  bellmix plot penguins.bmx penguins.csv --color-by species --contours -o species.svg\n"
-        "  bellmix plot faithful.bmx faithful.csv --limits waiting=40..100,eruptions=0.. -o "
-        "f.svg\n",
+        "  bellmix plot faithful.bmx faithful.csv --limits waiting=40..100 -o close.svg\n",
     .run = run,
 };

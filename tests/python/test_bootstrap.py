@@ -83,9 +83,9 @@ def test_a_replicate_that_lacks_a_whole_cluster_is_dropped():
 
 
 def test_labels_are_drawn_with_their_rows():
-    """The classes overlap so much that a fit without them would be far less sure."""
+    """The classes are alike, so only their labels keep them from changing places."""
     y = np.repeat([0, 1], [100, 300])
-    X, counts = normal(0, (400, 1)) + y[:, None], 1 + np.arange(400) % 2
+    X, counts = np.tile(normal(0, (100, 1)), (4, 1)), 1 + np.arange(400) % 2
     model = GaussianMixture(2).fit(X, sample_weight=counts, labels=y)
     errors = bootstrap(model, X, counts, labels=y).standard_errors
     assert_allclose(errors.weights, np.sqrt(0.25 * 0.75 / 600), rtol=0.08)

@@ -38,6 +38,7 @@ typedef struct {
     size_t n_unsound;   /* components in the model itself */
     double *precisions; /* the model's */
     double *cumulative; /* [n] sums of the row weights, or null */
+    bool *pinned;       /* [k] a label names the component, so it keeps its place */
     size_t n_values;
     double *values; /* [n_replicates][n_values]; a dropped one starts with NaN */
 } resampler;
@@ -48,6 +49,7 @@ static void close_resampler(resampler *r)
     free(r->limits.columns);
     free(r->precisions);
     free(r->cumulative);
+    free(r->pinned);
 }
 
 /* Draws the rows, and moves the counts of those that were drawn to the front of [n] `counts`, with
@@ -109,6 +111,10 @@ static bmx_status record(const resampler *r, const bmx_model *fit, double *out)
             costs[i * k + j] = fmin(mean_distance(r->model, r->precisions, i, fit, j, scratch) +
                                         mean_distance(fit, precisions, j, r->model, i, scratch),
                                     1e12); /* so that the small ones still count */
+    for (size_t i = 0; i < k; i++)
+        for (size_t j = 0; j < k; j++)
+            if (r->pinned[i] || r->pinned[j])
+                costs[i * k + j] = i == j ? 0 : 1e12;
     BMX_TRY(bmx_assign(costs, k, places));
     for (size_t i = 0; i < k; i++) {
         out[i] = fit->weights[places[i]];
@@ -244,14 +250,18 @@ static bmx_status prepare(resampler *r)
     BMX_OWNED uint8_t *conditions = bmx_alloc_zero(m->k, 1);
     r->precisions = bmx_alloc(bmx_covariance_count(m->covariance, m->k, m->d), sizeof(double));
     r->cumulative = job->rows.weights ? bmx_alloc(job->rows.n_rows, sizeof(double)) : NULL;
-    if (!conditions || !r->precisions || (job->rows.weights && !r->cumulative))
+    r->pinned = bmx_alloc_zero(m->k, sizeof *r->pinned);
+    if (!conditions || !r->precisions || !r->pinned || (job->rows.weights && !r->cumulative))
         return bmx_fail_memory("the bootstrap");
     for (size_t i = 0; r->cumulative && i < job->rows.n_rows; i++)
         r->cumulative[i] = (i ? r->cumulative[i - 1] : 0) + job->rows.weights[i];
     bmx_verdict verdict;
     BMX_TRY(bmx_find_collapses(&r->limits, m, conditions, &verdict));
     r->n_unsound = count_unsound(r, m, &verdict);
-    BMX_TRY(check_optimum(r));
+    BMX_TRY(check_optimum(r)); /* and the labels */
+    for (size_t i = 0; r->options.labels && i < job->rows.n_rows; i++)
+        if (r->options.labels[i] >= 0)
+            r->pinned[r->options.labels[i]] = true;
     return bmx_model_spread(m, BMX_PRECISIONS, r->precisions);
 }
 
