@@ -4,6 +4,7 @@
 #include "bellmix/evaluate.h"
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
+#include "commands/family.h"
 #include "commands/fitting.h"
 #include "commands/prior.h"
 #include "output/csv.h"
@@ -23,6 +24,7 @@ typedef struct {
     bool json, force;
     input_settings input;
     bmx_fit_options fit;
+    family_settings family;
     prior_settings prior;
     bmx_compute compute;
 } fit_settings;
@@ -33,7 +35,10 @@ static bool choose_shape(fit_settings *settings, const bmx_model *start, const b
 {
     bmx_fit_options *fit = &settings->fit;
     fit->init = start ? init : NULL;
-    fit->noise |= init->noise_box != NULL;
+    if (!settle_family(&fit_command, &settings->family, fit->init, settings->output))
+        return false;
+    fit->noise = settings->family.noise;
+    fit->df = settings->family.df;
     fit->n_components = start ? init->n_components : settings->n_components;
     fit->covariance = settings->covariance >= 0 ? (bmx_form)settings->covariance
                       : start                   ? bmx_model_form(start)
@@ -46,11 +51,6 @@ static bool choose_shape(fit_settings *settings, const bmx_model *start, const b
     if (bmx_model_format_for(settings->output) == BMX_MODEL_YAEL && has_matrices(fit->covariance))
         return fail("the name %s asks for Yael's format, which needs --covariance diag; or end it "
                     "with .bmx",
-                    settings->output);
-    const bmx_model_format format = bmx_model_format_for(settings->output);
-    if (fit->noise && format != BMX_MODEL_BMX && format != BMX_MODEL_JSON)
-        return fail("the name %s asks for a format that holds only plain Gaussians; end it with "
-                    ".bmx or .json",
                     settings->output);
     return true;
 }
@@ -191,7 +191,6 @@ static bool run(const command *self, int argc, char **argv)
          "the number of components; needed without --init"},
         {"covariance", "FORM", 0, OPTION_FORM, offsetof(fit_settings, covariance),
          "full (default), diag, tied, spherical, or as in mclust"},
-        FAMILY_OPTIONS(bmx_fit_options, offsetof(fit_settings, fit)),
         {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, input.weights),
          "count each row as many times as this column says"},
         {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
@@ -212,9 +211,13 @@ static bool run(const command *self, int argc, char **argv)
     };
     fit_settings settings = {.covariance = -1};
     const option_group groups[] = {
-        {"The model", options, &settings},  fitting_options(&settings.fit),
-        prior_options(&settings.prior),     input_options(&settings.input),
-        compute_options(&settings.compute), {0},
+        {"The model", options, &settings},
+        family_options(&settings.family),
+        fitting_options(&settings.fit),
+        prior_options(&settings.prior),
+        input_options(&settings.input),
+        compute_options(&settings.compute),
+        {0},
     };
     char **paths = parse_arguments(self, groups, argc, argv);
     if (settings.n_components == 0 && !settings.init)

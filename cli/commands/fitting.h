@@ -23,14 +23,6 @@
      "add X to each variance (default: auto, a floor)"}
 // clang-format on
 
-/* The options that choose what is beside or in place of Gaussians, for a `type` that lies `at` so
- * many bytes. */
-// clang-format off
-#define FAMILY_OPTIONS(type, at)                                                             \
-    {"noise", NULL, 0, OPTION_FLAG, (at) + offsetof(type, noise),                            \
-     "add a constant density, for outliers and clutter"}
-// clang-format on
-
 /* Gives `options` the command's defaults. */
 option_group fitting_options(bmx_fit_options *options);
 

@@ -3,6 +3,7 @@
 
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
+#include "commands/family.h"
 #include "commands/fitting.h"
 #include "output/csv.h"
 #include "output/file.h"
@@ -21,6 +22,7 @@ typedef struct {
     bool json, force;
     input_settings input;
     bmx_select_options select;
+    family_settings family;
     bmx_compute compute;
 } select_settings;
 
@@ -175,7 +177,6 @@ static bool run(const command *self, int argc, char **argv)
          "numbers of components, as 2..6 or 2,4,8 (default: 1..9)"},
         {"covariance", "LIST", 0, OPTION_FORMS, offsetof(select_settings, covariances),
          "forms, or all 14 (default: full,diag,tied,spherical)"},
-        FAMILY_OPTIONS(bmx_select_options, offsetof(select_settings, select)),
         {"criterion", "bic|aic|icl", 0, OPTION_CHOICE, offsetof(select_settings, select.criterion),
          "what to rank by; lower is better (default: bic)"},
         {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(select_settings, input.weights),
@@ -193,6 +194,7 @@ static bool run(const command *self, int argc, char **argv)
     bmx_select_options_init(&settings.select, sizeof settings.select);
     const option_group groups[] = {
         {"The models", options, &settings},
+        family_options(&settings.family),
         {"Fitting", search_options, &settings.select},
         input_options(&settings.input),
         compute_options(&settings.compute),
@@ -206,6 +208,10 @@ static bool run(const command *self, int argc, char **argv)
     settings.select.n_counts = parse_counts(settings.counts, counts);
     if (settings.covariances)
         settings.select.covariances = settings.covariances;
+    if (!settle_family(self, &settings.family, NULL, settings.output))
+        return false;
+    settings.select.noise = settings.family.noise;
+    settings.select.df = settings.family.df;
     if (!check_plan(&(file_plan){NULL, paths, &settings.input, settings.force,
                                  .model = settings.output, .picture = settings.plot}))
         return false;

@@ -44,7 +44,12 @@ static void print_csv(const bmx_parameters *model)
     put_text("component");
     put_text("weight");
     for (size_t c = 0; c < 2 * d; c++)
-        put_formatted(c < d ? "mean_%s" : "sd_%s", names[c < d ? c : c - d]);
+        put_formatted(c < d       ? "mean_%s"
+                      : model->df ? "scale_%s"
+                                  : "sd_%s",
+                      names[c < d ? c : c - d]);
+    if (model->df)
+        put_text("df");
     end_row();
     free_texts(names, d);
     for (size_t j = 0; j < model->n_components; j++) {
@@ -54,6 +59,8 @@ static void print_csv(const bmx_parameters *model)
             put_double(model->means[j * d + c]);
         for (size_t c = 0; c < d; c++)
             put_double(deviation(model, j, c));
+        if (model->df)
+            put_double(model->df[j]);
         end_row();
     }
     if (!model->noise_box)
@@ -65,6 +72,8 @@ static void print_csv(const bmx_parameters *model)
         put_double(lower[c] / 2 + upper[c] / 2);
     for (size_t c = 0; c < d; c++)
         put_double((upper[c] - lower[c]) / sqrt(12));
+    if (model->df)
+        put_missing();
     end_row();
 }
 
@@ -144,7 +153,11 @@ void print_model_json(const bmx_model *model, json_t *extra)
         json_object_set_new(object, "unnormalized", json_true());
     add_numbers(object, "weights", p.weights, &k, 1);
     add_numbers(object, "means", p.means, (size_t[]){k, d}, 2);
-    add_numbers(object, "covariances", p.spread, form.shape, form.n_axes);
+    add_numbers(object, p.df ? "scales" : "covariances", p.spread, form.shape, form.n_axes);
+    if (p.df)
+        add_numbers(object, "df", p.df, &k, 1);
+    if (p.fixed_df)
+        json_object_set_new(object, "fixed_df", json_true());
     if (p.reg_covar)
         add_numbers(object, "reg_covar", p.reg_covar, &d, 1);
     if (p.noise_box) {

@@ -104,7 +104,7 @@ static void draw_caption(svg *picture, const scene *s, double width, double heig
                     : s->class_column ? ". "
                                       : ", by likeliest component. ",
                     s->n_shown == 1 ? "The black line is the mixture's density."
-                    : s->contours   ? "Contours hold 25, 50, 75 and 95% of the Gaussians."
+                    : s->contours   ? "Contours hold 25, 50, 75 and 95% of the components."
                                     : "Each ellipse holds 95% of its component.");
     svg_text(picture, 16, height - 10, (svg_style){.size = 11, .room = width - 32}, text);
 }

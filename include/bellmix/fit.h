@@ -26,6 +26,8 @@ typedef enum {
 #define BMX_MAX_ITER_AUTO SIZE_MAX
 #define BMX_TOL_AUTO (-DBL_MAX)
 
+#define BMX_DF_AUTO (-1.0)
+
 typedef struct {
     size_t size;
     size_t n_components; /* default 1 */
@@ -61,6 +63,9 @@ typedef struct {
     const uint8_t *freeze_each;
     /* Adds a noise component. If starting weights sum to less than 1, it starts with the rest. */
     bool noise;
+    /* 0 for Gaussians. Otherwise the components are Student's t, with so many degrees of freedom,
+     * or with BMX_DF_AUTO, each with its own estimate. */
+    double df;
 } bmx_fit_options;
 
 /* Fills in the defaults. Pass sizeof *options. */

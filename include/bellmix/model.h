@@ -86,6 +86,10 @@ typedef struct {
      * box. Its weight and the others sum to 1. docs/noise.md describes it. */
     double noise_weight;
     const double *noise_box; /* [2][d] each column's lower edge, then its upper one */
+    /* Null, or [k] positive degrees of freedom. The components are then Student's t, and `spread`
+     * is of their scale matrices. docs/student.md describes them. */
+    const double *df;
+    bool fixed_df; /* steps from the model keep those, and BIC does not count them */
 } bmx_parameters;
 
 /* Makes a model from a copy of the parameters. Here `covariance` may be any bmx_form, which later

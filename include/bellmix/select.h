@@ -25,6 +25,7 @@ typedef struct {
     double reg_covar;        /* as in bmx_update_options; default BMX_REG_AUTO */
     const char *const *column_names; /* [d] names for the models; may be null */
     bool noise;                      /* every fit has a noise component */
+    double df;                       /* as in bmx_fit_options */
 } bmx_select_options;
 
 /* Fills in the defaults. Pass sizeof *options. */

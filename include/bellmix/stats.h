@@ -28,7 +28,7 @@ BMX_API bmx_status bmx_stats_totals(const bmx_stats *stats, double *log_likeliho
                                     double *total_weight, double *counts);
 
 /* Statistics as portable, checksummed bytes, for another process or machine.
- * `size` must be what bmx_stats_size() gives. */
+ * `size` must be what bmx_stats_size() gives. Only those of Gaussians can be serialised. */
 BMX_API size_t bmx_stats_size(const bmx_stats *stats);
 BMX_API bmx_status bmx_stats_serialize(const bmx_stats *stats, void *bytes, size_t size);
 BMX_API bmx_status bmx_stats_deserialize(const void *bytes, size_t size, bmx_stats **stats);

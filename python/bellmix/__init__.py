@@ -13,7 +13,9 @@ from bellmix._bootstrap import (
 )
 from bellmix._classifier import MixtureClassifier
 from bellmix._estimators.bayesian import BayesianGaussianMixture
-from bellmix._estimators.gaussian import GaussianMixture, load
+from bellmix._estimators.files import load
+from bellmix._estimators.gaussian import GaussianMixture
+from bellmix._estimators.student import StudentMixture
 from bellmix._fisher_vector import fisher_vector
 from bellmix._input.nulls import NullValueWarning
 from bellmix._kaldi import read_archive
@@ -36,6 +38,7 @@ __all__ = [
     "Program",
     "RatioTest",
     "Selection",
+    "StudentMixture",
     "Summary",
     "bootstrap",
     "fisher_vector",

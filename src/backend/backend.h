@@ -27,9 +27,24 @@ typedef struct {
      */
     const double *log_sides;
     double log_noise; /* its log joint density, at any row that has all its values */
+    /* Null, or [k] for Student's t. bmx_student_distance() then takes the place of |z|^2, and
+     * log_norms are the t's. */
+    const double *df;
 } bmx_mixture;
 
-/* The same at [d] `x`, in which NaN is a missing value. -INFINITY if there is no noise. */
+/* For the squared distance q. It tends to that as the degrees of freedom grow. */
+static inline long double bmx_student_distance(const bmx_mixture *m, size_t j, long double q)
+{
+    return (m->df[j] + (double)m->d) * log1pl(q / m->df[j]);
+}
+
+/* A t is a Gaussian whose precision is scaled by a gamma variate. This is its mean, u, given q. */
+static inline double bmx_student_weight(const bmx_mixture *m, size_t j, long double q)
+{
+    return (double)((m->df[j] + (double)m->d) / (m->df[j] + q));
+}
+
+/* The noise's log joint density at [d] `x`, in which NaN is missing; -INFINITY if there is none. */
 static inline double bmx_log_noise_at(const bmx_mixture *m, const double *x)
 {
     double sum = m->log_sides ? m->log_noise : -INFINITY;
@@ -85,7 +100,24 @@ typedef struct {
     double *counts;        /* [k] sums of r */
     double *first;         /* [k][d] sums of r e */
     double *second;        /* sums of r e e', or of their diagonals */
+    /* [k][n_latent] sums of a component's latent variable, if it has one. With Student's t, the
+     * three above are of r u in place of r. */
+    size_t n_latent;
+    double *latent;
 } bmx_sums;
+
+/* A t's latent sums: those of r, and of r bmx_student_distance(). */
+enum { BMX_STUDENT_COUNT, BMX_STUDENT_DISTANCE, BMX_STUDENT_SUMS };
+
+static inline size_t bmx_latent_count(const bmx_mixture *m)
+{
+    return m->df ? BMX_STUDENT_SUMS : 0;
+}
+
+static inline double *bmx_latent(const bmx_sums *sums, size_t j)
+{
+    return sums->latent + j * sums->n_latent;
+}
 
 /* Component j's part of `second`. */
 static inline double *bmx_second(const bmx_sums *sums, size_t j)
@@ -105,6 +137,8 @@ static inline void bmx_clear_sums(bmx_sums *sums)
     memset(sums->counts, 0, sums->k * sizeof(double));
     memset(sums->first, 0, sums->k * sums->d * sizeof(double));
     memset(sums->second, 0, bmx_second_count(sums->covariance, sums->k, sums->d) * sizeof(double));
+    if (sums->n_latent)
+        memset(sums->latent, 0, sums->k * sums->n_latent * sizeof(double));
     sums->log_likelihood = 0;
 }
 

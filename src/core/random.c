@@ -37,6 +37,20 @@ void bmx_normals(bmx_random *random, size_t count, double *out)
     }
 }
 
+/* Marsaglia and Tsang's method. */
+double bmx_gamma(bmx_random *random, double shape)
+{
+    const double boost = shape < 1 ? pow(1 - bmx_uniform(random), 1 / shape) : 1;
+    const double d = shape + (shape < 1) - 1.0 / 3;
+    for (;;) {
+        double z;
+        bmx_normals(random, 1, &z);
+        const double t = z / sqrt(9 * d), v = (1 + t) * (1 + t) * (1 + t);
+        if (t > -1 && log(1 - bmx_uniform(random)) < z * z / 2 + d * (1 - v + 3 * log1p(t)))
+            return boost * d * v;
+    }
+}
+
 size_t bmx_pick(const double *cumulative, size_t count, double uniform)
 {
     const double total = cumulative[count - 1], target = uniform * total;

@@ -17,6 +17,9 @@ double bmx_uniform(bmx_random *random);
 /* Fills `out` with standard normal values. */
 void bmx_normals(bmx_random *random, size_t count, double *out);
 
+/* A gamma variate of that shape, and of scale 1. */
+double bmx_gamma(bmx_random *random, double shape);
+
 /* Picks an index with the chances that the running sums `cumulative` stand for.
  * Their total must be positive. An entry of weight 0 is never picked. */
 size_t bmx_pick(const double *cumulative, size_t count, double uniform);

@@ -1,4 +1,4 @@
-/* Contours of the Gaussians' density in two columns, by marching squares on its logarithm.
+/* Contours of the components' density in two columns, by marching squares on its logarithm.
  *
  * The work is in x and v = y - slope x, for the components' common slope, so that the grid lies
  * along them even if the columns are almost collinear. */
@@ -22,6 +22,7 @@ typedef struct {
     double weight, log_peak;
     double means[2], deviations[2];
     double slope, residual; /* the deviation of v, given x */
+    double df;
 } bell;
 
 typedef struct {
@@ -46,7 +47,8 @@ static void find_bells(const bmx_scene *s, size_t a, size_t b, surface *f)
                              {bmx_shown_mean(s, j, a), bmx_shown_mean(s, j, b)},
                              {sqrt(xx)},
                              xy / xx,
-                             sqrt(left)};
+                             sqrt(left),
+                             bmx_shown_df(s, j)};
         precision += weight * (yy / left); /* the thin components have the most say */
         f->slope += weight * (yy / left) * (xy / xx);
     }
@@ -65,7 +67,7 @@ static double log_density(const surface *f, double x, double v)
     for (const bell *c = f->bells; c < f->bells + f->k; c++) {
         const double across = (x - c->means[0]) / c->deviations[0];
         const double up = (v - c->means[1] - c->slope * (x - c->means[0])) / c->residual;
-        const double term = c->log_peak - (across * across + up * up) / 2;
+        const double term = c->log_peak - bmx_drop_at(c->df, 2, across * across + up * up);
         if (term > best) {
             sum = 1 + sum * exp(best - term);
             best = term;
@@ -89,7 +91,8 @@ static bmx_status find_levels(const surface *f, double *levels)
         const double share = ((double)i + 0.5) / N_PROBES, angle = 2.399963229728653 * (double)i;
         for (; before + c->weight <= share && c + 1 < f->bells + f->k; c++)
             before += c->weight;
-        const double radius = sqrt(-2 * log(fmax(1 - (share - before) / c->weight, 1e-9)));
+        const double radius =
+            bmx_distance_for(c->df, 0, -log(fmax(1 - (share - before) / c->weight, 1e-9)));
         const double dx = radius * cos(angle) * c->deviations[0];
         heights[i] = log_density(f, c->means[0] + dx,
                                  c->means[1] + c->slope * dx + radius * sin(angle) * c->residual);
@@ -103,7 +106,8 @@ static bmx_status find_levels(const surface *f, double *levels)
 /* How far from its mean a component stays above the level over 2 k; NaN if it never is. */
 static double reach_of(const surface *f, const bell *c, size_t axis, double level)
 {
-    return c->deviations[axis] * sqrt(2 * (c->log_peak + log(2 * (double)f->k) - level));
+    return c->deviations[axis] *
+           bmx_distance_for(c->df, 2, c->log_peak + log(2 * (double)f->k) - level);
 }
 
 /* Lines between the ends, wherever the density can reach the level. */

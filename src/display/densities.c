@@ -1,5 +1,6 @@
 /* One column's histogram, stacked by group, under the components' and the mixture's densities. */
 #include "core/error.h"
+#include "core/gamma.h"
 #include "core/memory.h"
 #include "core/order.h"
 #include "display/panels.h"
@@ -81,10 +82,12 @@ static void add_density(const bmx_scene *s, size_t j, size_t a, const double *x,
                         double *y)
 {
     const double mean = bmx_shown_mean(s, j, a), sd = sqrt(bmx_shown_covariance(s, j, a, a));
-    const double peak = s->model->weights[j] / (sd * sqrt(2 * M_PI));
+    const double df = bmx_shown_df(s, j);
+    const double peak = s->model->weights[j] / (sd * sqrt(2 * M_PI)) *
+                        (s->model->has_df ? exp(bmx_log_gamma_ratio(df / 2, 0.5)) : 1);
     for (size_t i = 0; i < count; i++) {
         const double z = (x[i] - mean) / sd;
-        y[i] += peak * exp(-z * z / 2);
+        y[i] += peak * exp(-bmx_drop_at(df, 1, z * z));
     }
 }
 

@@ -3,8 +3,7 @@
 #include "core/error.h"
 #include "core/modes.h"
 
-/* The Mahalanobis distance within which 95% of a Gaussian in two columns lies. */
-static const double RADIUS = 2.447746830680816;
+static const double OUTSIDE = 0.05; /* of a component, beyond its ellipse */
 
 /* More means than this would hide the rows. */
 enum { MOST_MEANS = 64 };
@@ -15,8 +14,9 @@ static bmx_status draw_ellipse(const bmx_scene *s, size_t j, size_t a, size_t b,
     const double across = sqrt(bmx_shown_covariance(s, j, a, a));
     const double along = bmx_shown_covariance(s, j, a, b) / across;
     const double up = sqrt(fmax(bmx_shown_covariance(s, j, b, b) - along * along, 0));
-    const double x[] = {bmx_shown_mean(s, j, a), RADIUS * across, 0};
-    const double y[] = {bmx_shown_mean(s, j, b), RADIUS * along, RADIUS * up};
+    const double radius = bmx_distance_for(bmx_shown_df(s, j), 0, -log(OUTSIDE));
+    const double x[] = {bmx_shown_mean(s, j, a), radius * across, 0};
+    const double y[] = {bmx_shown_mean(s, j, b), radius * along, radius * up};
     return bmx_add_shape(out, (bmx_shape){BMX_SHAPE_ELLIPSE, (int64_t)j, 3, x, y});
 }
 

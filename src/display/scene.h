@@ -16,6 +16,25 @@ static inline double bmx_shown_mean(const bmx_scene *s, size_t j, size_t a)
     return s->model->means[j * s->model->d + s->columns[a]];
 }
 
+/* A component's degrees of freedom, which are infinite for a Gaussian. */
+static inline double bmx_shown_df(const bmx_scene *s, size_t j)
+{
+    return s->model->has_df ? s->model->df[j] : INFINITY;
+}
+
+/* How far the log density in m columns is below its peak, at a squared distance of q. */
+static inline double bmx_drop_at(double df, double m, double q)
+{
+    return df == INFINITY ? q / 2 : (df + m) / 2 * log1p(q / df);
+}
+
+/* The distance at which it is so far below. With m = 0, that is where a fraction exp(-drop) of a
+ * component in two columns lies beyond. */
+static inline double bmx_distance_for(double df, double m, double drop)
+{
+    return sqrt(df == INFINITY ? 2 * drop : df * expm1(fmin(2 * drop / (df + m), 100)));
+}
+
 /* The sum of the weights, without any noise's. */
 double bmx_gaussian_weight(const bmx_model *model);
 

@@ -72,7 +72,7 @@ static int put_name(FILE *out, const char *name)
 static void measure(layout *l)
 {
     l->name_width = (int)strlen("component");
-    l->mean_width = l->sd_width = (int)strlen("mean");
+    l->mean_width = l->sd_width = (int)strlen(l->model->has_df ? "scale" : "mean");
     for (size_t a = 0; a < l->model->d; a++) {
         l->name_width = (int)fmax(l->name_width, put_name(NULL, l->names[a]));
         for (size_t j = 0; j < l->model->k; j++) {
@@ -89,7 +89,8 @@ static void put_heading(const layout *l)
 {
     const bmx_summary *s = l->summary;
     const bmx_form_entry *form = l->model->form;
-    fprintf(l->out, "%zu component%s%s, %s covariance", l->model->k, l->model->k == 1 ? "" : "s",
+    fprintf(l->out, "%zu %scomponent%s%s, %s covariance", l->model->k,
+            l->model->has_df ? "Student-t " : "", l->model->k == 1 ? "" : "s",
             l->model->has_noise ? " and noise" : "", form->name);
     if (strcmp(form->name, form->code) != 0)
         fprintf(l->out, " (%s)", form->code);
@@ -112,13 +113,18 @@ static void put_components(const layout *l, size_t first, size_t end)
     fprintf(l->out, "\n%-*s", l->name_width, "weight");
     for (size_t j = first; j < end; j++)
         fprintf(l->out, "%#*.4g", width, l->model->weights[j]);
+    if (l->model->has_df)
+        fprintf(l->out, "\n%-*s", l->name_width, "df");
+    for (size_t j = first; j < end && l->model->has_df; j++)
+        fprintf(l->out, "%*.4g", width, l->model->df[j]);
     if (l->summary->total_weight > 0)
         fprintf(l->out, "\n%-*s", l->name_width, "size");
     for (size_t j = first; j < end && l->summary->total_weight > 0; j++)
         fprintf(l->out, "%*s", width, size_of(l->summary->sizes[j]).text);
     fprintf(l->out, "\n%*s", l->name_width, "");
     for (size_t j = first; j < end; j++)
-        fprintf(l->out, "%*s%*s", l->mean_width, "mean", l->sd_width, "sd");
+        fprintf(l->out, "%*s%*s", l->mean_width, "mean", l->sd_width,
+                l->model->has_df ? "scale" : "sd");
     for (size_t a = 0; a < l->model->d; a++) {
         fputc('\n', l->out);
         const int padding = l->name_width - put_name(l->out, l->names[a]);

@@ -7,12 +7,22 @@
 #include "formats/json.h"
 #include "formats/model_formats.h"
 
-enum { WEIGHTS, MEANS, COVARIANCES, REG_COVAR, NOISE_BOX, N_ARRAYS };
-enum { COVARIANCE_TYPE = N_ARRAYS, COLUMNS, STAND_INS, UNNORMALIZED, NOISE_WEIGHT, N_MEMBERS };
+/* Student's t has scales in place of covariances, so that no reader takes it for a Gaussian. */
+enum { WEIGHTS, MEANS, COVARIANCES, SCALES, REG_COVAR, NOISE_BOX, DF, N_ARRAYS };
+enum {
+    COVARIANCE_TYPE = N_ARRAYS,
+    COLUMNS,
+    NOISE_WEIGHT,
+    STAND_INS,
+    UNNORMALIZED,
+    FIXED_DF,
+    N_MEMBERS
+};
 
 static const char *const MEMBERS[N_MEMBERS] = {
-    "weights",         "means",   "covariances",      "reg_covar",    "noise_box",
-    "covariance_type", "columns", "stand_in_columns", "unnormalized", "noise_weight"};
+    "weights",          "means",        "covariances",     "scales",  "reg_covar",
+    "noise_box",        "df",           "covariance_type", "columns", "noise_weight",
+    "stand_in_columns", "unnormalized", "fixed_df"};
 
 typedef struct {
     size_t lengths[BMX_JSON_MAX_RANK + 1]; /* ends with a 0 */
@@ -22,9 +32,9 @@ static shape shape_of(size_t member, bmx_covariance covariance, size_t k, size_t
 {
     bmx_form_info form = {.size = sizeof form};
     bmx_form_describe(covariance, k, d, &form);
-    shape shapes[] = {{{k}}, {{k, d}}, {{0}}, {{d}}, {{2, d}}};
+    shape shapes[] = {{{k}}, {{k, d}}, {{0}}, {{0}}, {{d}}, {{2, d}}, {{k}}};
     memcpy(shapes[COVARIANCES].lengths, form.shape, form.n_axes * sizeof *form.shape);
-    return shapes[member];
+    return shapes[member == SCALES ? COVARIANCES : member];
 }
 
 typedef struct {
@@ -83,9 +93,10 @@ static const char *describe(const size_t *lengths, char text[static 80])
 /* Sets the covariance type and the shape, which every array must agree with. */
 static bmx_status find_shape(const reading *r, bmx_parameters *p)
 {
-    for (size_t member = 0; member <= COVARIANCE_TYPE; member++)
-        if (!r->seen[member] && (member <= COVARIANCES || member == COVARIANCE_TYPE))
-            return bmx_fail(BMX_ERR_FORMAT, "the JSON object has no \"%s\"", MEMBERS[member]);
+    const size_t needed[] = {WEIGHTS, MEANS, r->seen[DF] ? SCALES : COVARIANCES, COVARIANCE_TYPE};
+    for (size_t i = 0; i < sizeof needed / sizeof *needed; i++)
+        if (!r->seen[needed[i]])
+            return bmx_fail(BMX_ERR_FORMAT, "the JSON object has no \"%s\"", MEMBERS[needed[i]]);
     bmx_form form = 0;
     if (bmx_form_named(r->type.bytes, &form) != BMX_OK)
         return bmx_fail(BMX_ERR_FORMAT, "in \"covariance_type\", %s", bmx_last_error());
@@ -108,15 +119,17 @@ static bmx_status find_shape(const reading *r, bmx_parameters *p)
 
 static bmx_status make_model(const reading *r, bmx_model **model)
 {
-    bmx_parameters p = {.size = sizeof p,
-                        .weights = (const void *)r->arrays[WEIGHTS].values.bytes,
-                        .means = (const void *)r->arrays[MEANS].values.bytes,
-                        .spread = (const void *)r->arrays[COVARIANCES].values.bytes,
-                        .reg_covar = (const void *)r->arrays[REG_COVAR].values.bytes,
-                        .unnormalized = r->flags[UNNORMALIZED],
-                        .noise_weight =
-                            r->seen[NOISE_WEIGHT] ? *(const double *)r->noise_weight.bytes : 0,
-                        .noise_box = (const void *)r->arrays[NOISE_BOX].values.bytes};
+    bmx_parameters p = {
+        .size = sizeof p,
+        .weights = (const void *)r->arrays[WEIGHTS].values.bytes,
+        .means = (const void *)r->arrays[MEANS].values.bytes,
+        .spread = (const void *)r->arrays[r->seen[DF] ? SCALES : COVARIANCES].values.bytes,
+        .reg_covar = (const void *)r->arrays[REG_COVAR].values.bytes,
+        .unnormalized = r->flags[UNNORMALIZED],
+        .noise_weight = r->seen[NOISE_WEIGHT] ? *(const double *)r->noise_weight.bytes : 0,
+        .noise_box = (const void *)r->arrays[NOISE_BOX].values.bytes,
+        .df = (const void *)r->arrays[DF].values.bytes,
+        .fixed_df = r->flags[FIXED_DF]};
     BMX_TRY(find_shape(r, &p));
     BMX_OWNED const char **names = bmx_alloc(p.n_columns, sizeof *names);
     if (!names)
@@ -166,11 +179,17 @@ void bmx_write_json_model(const bmx_model *model, bmx_buffer *out)
         put_name(out, UNNORMALIZED);
         bmx_append_text(out, "true");
     }
+    if (p.fixed_df) {
+        put_name(out, FIXED_DF);
+        bmx_append_text(out, "true");
+    }
     if (p.noise_box) {
         put_name(out, NOISE_WEIGHT);
         bmx_append_decimal(out, p.noise_weight, 17);
     }
-    const double *arrays[N_ARRAYS] = {p.weights, p.means, p.spread, p.reg_covar, p.noise_box};
+    const double *arrays[N_ARRAYS] = {
+        p.weights,   p.means, p.df ? NULL : p.spread, p.df ? p.spread : NULL, p.reg_covar,
+        p.noise_box, p.df};
     for (size_t member = 0; member < N_ARRAYS; member++) {
         if (!arrays[member])
             continue;

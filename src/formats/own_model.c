@@ -12,9 +12,9 @@
 static const bmx_envelope KIND = {
     {'\x89', 'B', 'M', 'X', '\r', '\n', '\x1a', '\n'}, 3, "a bellmix model file", .forms_since = 2};
 
-enum { HAS_REG = 1, HAS_NAMES = 2, HAS_NOISE = 4, ALL_FLAGS = 7 };
+enum { HAS_REG = 1, HAS_NAMES = 2, HAS_NOISE = 4, HAS_DF = 8, FIXED_DF = 16, ALL_FLAGS = 31 };
 
-enum { N_ARRAYS = 8, FAMILIES_SINCE = 3 };
+enum { N_ARRAYS = 9, FAMILIES_SINCE = 3 };
 
 typedef struct {
     double *values[N_ARRAYS];
@@ -26,11 +26,11 @@ static layout layout_of(const bmx_model *m)
 {
     const size_t covariances = bmx_covariance_count(m->covariance, m->k, m->d);
     const size_t noise = m->has_noise;
-    layout arrays = {
-        {m->weights, m->means, m->covariances, m->factors, m->log_dets, m->reg,
-         (double *)&m->noise_weight, m->box},
-        {m->k, m->k * m->d, covariances, covariances, m->k, m->d, noise, noise * 2 * m->d},
-        sizeof(uint64_t)};
+    layout arrays = {{m->weights, m->means, m->covariances, m->factors, m->log_dets, m->reg,
+                      (double *)&m->noise_weight, m->box, m->df},
+                     {m->k, m->k * m->d, covariances, covariances, m->k, m->d, noise,
+                      noise * 2 * m->d, m->has_df ? m->k : 0},
+                     sizeof(uint64_t)};
     for (size_t i = 0; i < N_ARRAYS; i++)
         arrays.total += arrays.sizes[i] *= sizeof(double);
     return arrays;
@@ -47,7 +47,8 @@ void bmx_write_own_model(const bmx_model *model, bmx_buffer *out)
         return;
 
     const uint64_t flags = (model->has_reg ? HAS_REG : 0) | (model->names ? HAS_NAMES : 0) |
-                           (model->has_noise ? HAS_NOISE : 0);
+                           (model->has_noise ? HAS_NOISE : 0) | (model->has_df ? HAS_DF : 0) |
+                           (model->fixed_df ? FIXED_DF : 0);
     char *cursor = bytes + sizeof(bmx_header);
     bmx_put(&cursor, &flags, sizeof flags);
     for (size_t i = 0; i < N_ARRAYS; i++)
@@ -97,6 +98,8 @@ static bmx_status decode(bmx_model *model, uint32_t version, const char *payload
     uint64_t flags;
     bmx_get(&cursor, &flags, sizeof flags);
     model->has_noise = flags & HAS_NOISE;
+    model->has_df = flags & HAS_DF;
+    model->fixed_df = model->has_df && flags & FIXED_DF;
     const layout arrays = layout_of(model);
     if (flags > (version < FAMILIES_SINCE ? HAS_REG | HAS_NAMES : ALL_FLAGS) ||
         (flags & HAS_NAMES ? size < arrays.total : size != arrays.total))

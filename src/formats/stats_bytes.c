@@ -26,6 +26,9 @@ size_t bmx_stats_size(const bmx_stats *stats)
 bmx_status bmx_stats_serialize(const bmx_stats *stats, void *bytes, size_t size)
 {
     BMX_REQUIRE(stats && bytes, "stats and bytes");
+    if (stats->sums.n_latent)
+        return bmx_fail(BMX_ERR_ARGUMENT, "the statistics of Student-t components cannot be "
+                                          "serialised; give the rows a source instead");
     if (size != bmx_stats_size(stats))
         return bmx_fail(BMX_ERR_ARGUMENT, "the statistics take %zu bytes, not %zu",
                         bmx_stats_size(stats), size);

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-OPTIONS = {"noise": ["--noise"]}
+OPTIONS = {"noise": ["--noise"], "student": ["--student"]}
 
 
 @pytest.fixture(params=OPTIONS)
@@ -59,3 +59,14 @@ def test_noise_is_component_minus_1(bellmix):
     assert_allclose(rows["p0"] + rows["p_noise"], 1)
     assert_allclose(rows["uncertainty"], rows[["p0", "p_noise"]].min(axis=1), atol=1e-15)
     assert set(bellmix.csv("sample", "model.bmx", "-n", 9000, "--labels")["component"]) == {-1, 0}
+
+
+def test_degrees_of_freedom_are_given_or_estimated(bellmix):
+    save_rows(bellmix, 1000)
+    fit = "fit", "rows.npy", "-k", 2
+    free, given = bellmix.json(*fit, "--student"), bellmix.json(*fit, "--df", 3, "-o", "three.json")
+    assert (given["df"], given["fixed_df"], "fixed_df" in free) == ([3, 3], True, False)
+    penalties = [each["bic"] + 2 * each["log_likelihood"] for each in (free, given)]
+    assert penalties[0] - penalties[1] == pytest.approx(2 * np.log(1000))
+    assert bellmix.json("fit", "rows.npy", "--init", "three.json")["df"] == [3, 3]
+    assert "more than 0" in bellmix.error(*fit, "--df", 0, status=2)

@@ -4,7 +4,8 @@ import copy
 import warnings
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.optimize import brentq
+from scipy.special import digamma, gammaln, logsumexp
 from sklearn.exceptions import ConvergenceWarning
 
 from reference import BOUNDS, assert_within, by_component, diagonals, shaped
@@ -22,8 +23,9 @@ class Expectation:
     def __init__(self, model, X):
         self.model, self.X = model, X.astype(np.float64)
         self.seen = ~np.isnan(X)
+        self.df = getattr(model, "df_", np.full(len(model.means_), np.inf))
         self.squared, joints, self.filled, self.unsure = zip(
-            *map(self.component, model.means_, matrices(model)), strict=True
+            *map(self.component, model.means_, matrices(model), self.df), strict=True
         )
         self.squared = np.transpose(self.squared)
         noise = np.full(len(X), -np.inf)
@@ -35,7 +37,7 @@ class Expectation:
         self.log_responsibilities = self.log_joint - self.log_density[:, None]
         self.responsibilities = np.exp(self.log_responsibilities)
 
-    def component(self, mean, covariance):
+    def component(self, mean, covariance, df):
         """Squared distances, log densities, and each true row's mean and covariance."""
         both = self.seen[:, :, None] & self.seen[:, None, :]
         whole = both.all()
@@ -43,8 +45,12 @@ class Expectation:
         inverse = np.linalg.inv(total) if whole else np.linalg.inv(total) * both
         e = np.where(self.seen, self.X - mean, 0)
         w = (inverse @ e[:, :, None])[:, :, 0]
-        squared = (w * e).sum(1)
+        squared = (np.linalg.solve(np.linalg.cholesky(total), e[:, :, None]) ** 2).sum((1, 2))
         log_norm = -(np.linalg.slogdet(total)[1] + self.seen.sum(1) * np.log(2 * np.pi)) / 2
+        if df < np.inf:
+            d = len(mean)
+            log_norm += gammaln((df + d) / 2) - gammaln(df / 2) - d / 2 * np.log(df / 2)
+            return squared, log_norm - (df + d) / 2 * np.log1p(squared / df), e, 0 * total
         if whole:
             return squared, log_norm - squared / 2, e, 0 * total
         unsure = covariance - covariance @ inverse @ covariance
@@ -53,9 +59,16 @@ class Expectation:
     def step(self, sample_weight):
         """The attributes after one M-step."""
         model, r = self.model, self.responsibilities * sample_weight[:, None]
-        counts, means, scatters = r.sum(0), [], []
+        counts, means, scatters, more = r.sum(0), [], [], {}
+        if hasattr(model, "df_"):
+            d = self.X.shape[1]
+            u = (self.df + d) / (self.squared + self.df)
+            if model.df == "auto":
+                terms = (r[:, :-1] * (np.log(u) - u)).sum(0) / counts[:-1]
+                more["df_"] = [next_df(*pair, d) for pair in zip(self.df, terms, strict=True)]
+            r[:, :-1] *= u
         for j, (e, unsure) in enumerate(zip(self.filled, self.unsure, strict=True)):
-            shift = r[:, j] @ e / counts[j]
+            shift = r[:, j] @ e / r[:, j].sum()
             means.append(model.means_[j] + shift)
             scatter = ((e - shift).T * r[:, j]) @ (e - shift)
             scatters.append((scatter + (r[:, j, None, None] * unsure).sum(0)) / counts[j])
@@ -67,7 +80,13 @@ class Expectation:
             "noise_weight_": counts[-1] / counts.sum(),
             "means_": np.array(means),
             "covariances_": covariances,
-        }
+        } | more
+
+
+def next_df(old, mean_term, d):
+    """McLachlan and Peel's equation."""
+    rest = 1 + mean_term + digamma((old + d) / 2) - np.log((old + d) / 2)
+    return max(brentq(lambda df: np.log(df / 2) - digamma(df / 2) + rest, 1e-2, 1e6), min(old, 1))
 
 
 def slack_for(X):
@@ -108,6 +127,7 @@ def check_step(model, X, want):
         "means_": deviations + np.spacing(np.abs(model.means_)) / bound,
         "covariances_": shaped(deviations[:, :, None] * deviations[:, None], model.covariance_type),
     }
+    units["df_"] = want.df
     for name, value in wanted.items():
         found, allowed = np.atleast_1d(getattr(got, name)), bound * units.get(name, 1)
         assert_within(found, np.atleast_1d(value), allowed, name)

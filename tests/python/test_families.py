@@ -10,12 +10,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import bellmix
-from bellmix import GaussianMixture
+from bellmix import GaussianMixture, StudentMixture
 from reference import assert_same_fit, normal
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"
-FAMILIES = {"noise": partial(GaussianMixture, noise=True)}
-WORDS = {"noise": "a noise component"}
+FAMILIES = {"noise": partial(GaussianMixture, noise=True), "student": StudentMixture}
+WORDS = {"noise": "a noise component", "student": "Student-t components"}
 
 
 def rows(n, d=4):
@@ -135,6 +135,19 @@ def test_a_fit_recovers_the_model_from_its_sample(fitted):
     drawn, _ = fitted.sample(30000)
     again = clone(fitted).fit(drawn)
     assert -1e-4 < again.score(drawn) - fitted.score(drawn) < 0.002
+
+
+def test_the_summary_has_its_criteria(fitted):
+    summary = fitted.summary()
+    assert summary.bic == pytest.approx(fitted.bic(X))
+    assert summary.sizes.sum() + summary.noise_size == len(X)
+
+
+def test_the_picture_has_its_density(fitted):
+    pytest.importorskip("matplotlib")
+    lines = fitted.plot(X, columns=[1]).axes[0].lines
+    x, y = max((line.get_data() for line in lines), key=lambda points: len(points[0]))
+    assert_allclose(np.log(y), fitted.marginal(1).score_samples(np.c_[x]), atol=1e-9)
 
 
 @pytest.mark.parametrize(

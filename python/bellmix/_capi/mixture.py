@@ -11,6 +11,7 @@ ALGORITHMS = ("auto", "em")
 STARVED, COLLAPSED = 1, 2  # bits of a component's condition
 # What "auto" is in FitOptions.
 AUTO = {"tol": -sys.float_info.max, "max_iter": c_size_t(-1).value, "reg_covar": -1.0}
+DF_AUTO = -1.0
 STARTS = ("kmeans", "k-means++", "random_from_data", "random")
 WEIGHT_PRIORS = ("dirichlet_process", "dirichlet_distribution")
 PARAMETER_NAMES = ("weights", "means", "covariances")  # the bits of `freeze` and of `update`
@@ -43,7 +44,8 @@ class Parameters(Sized):
         (POINTER(c_char_p), "column_names"),
         (c_bool, "unnormalized"),
         (c_double, "noise_weight"),
-        (c_void_p, "noise_box"),
+        (c_void_p, "noise_box df"),
+        (c_bool, "fixed_df"),
     )
 
 
@@ -95,6 +97,7 @@ class FitOptions(Sized):
         (POINTER(c_double), "start_responsibilities"),
         (c_char_p, "freeze_each"),
         (c_bool, "noise"),
+        (c_double, "df"),
     )
 
 

@@ -20,6 +20,7 @@ class SelectOptions(Sized):
         (c_double, "tol reg_covar"),
         (POINTER(c_char_p), "column_names"),
         (c_bool, "noise"),
+        (c_double, "df"),
     )
 
 

@@ -24,7 +24,7 @@ _REPRESENTATIONS = {
     "precisions_": Representation.PRECISIONS,
 }
 PARAMETER_ATTRIBUTES = ("weights_", "means_", *_REPRESENTATIONS)
-FAMILY_ATTRIBUTES = ("noise_weight_", "noise_box_")  # plain Gaussians have none of these
+FAMILY_ATTRIBUTES = ("noise_weight_", "noise_box_", "df_")  # plain Gaussians have none
 
 # Two of them agree if no entry (i, j) differs by more than this times sqrt(a_ii a_jj). It leaves
 # room for a matrix that was inverted in float32.
@@ -137,7 +137,11 @@ def _weight_sum(estimator: Any) -> float:
 
 
 def _heading(estimator: Any, arrays: _Arrays) -> object:
-    return estimator.covariance_type, fitted_names(estimator), list(arrays)
+    return estimator.covariance_type, fitted_names(estimator), list(arrays), _fixes_df(estimator)
+
+
+def _fixes_df(estimator: Any) -> bool:
+    return not isinstance(getattr(estimator, "df", "auto"), str)
 
 
 def _agrees(model: Model, name: str, given: Float64Array) -> bool:
@@ -169,9 +173,11 @@ def _parameters(estimator: Any, source: str, names: list[str] | None = None) -> 
     is_as_loaded = _weight_sum(estimator) == estimator._weight_sum
     given_as, added = _REPRESENTATIONS[source], estimator._added_variances
     family = {name: vars(estimator).get(name) for name in FAMILY_ATTRIBUTES}
-    return whole_parameters(
+    parameters = whole_parameters(
         estimator.covariance_type, given_as, arrays, names, added, is_as_loaded, **family
     )
+    parameters.fixed_df = _fixes_df(estimator)
+    return parameters
 
 
 def whole_parameters(
@@ -183,6 +189,7 @@ def whole_parameters(
     unnormalized: bool = False,
     noise_weight_: float | None = None,
     noise_box_: ArrayLike | None = None,
+    df_: ArrayLike | None = None,
 ) -> Parameters:
     """Check the shapes of weights, means and covariances, in that order under the user's names."""
     weights_name, means_name, covariances_name = arrays
@@ -207,4 +214,5 @@ def whole_parameters(
         reg_covar=reg_covar if reg_covar is not None and len(reg_covar) == d else None,
         noise_weight=float(noise_weight_ or 0),
         noise_box=None if noise_box_ is None else as_doubles(noise_box_, "noise_box_", (2, d)),
+        df=None if df_ is None else as_doubles(df_, "df_", (k,)),
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Collection, Mapping
 from ctypes import c_double
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,7 +11,7 @@ import numpy as np
 import sklearn.mixture
 from numpy.typing import ArrayLike
 
-from bellmix._capi import c_string, lib
+from bellmix._capi import lib
 from bellmix._capi.forms import covariances_shape
 from bellmix._capi.mixture import Criteria, FitOptions, Representation
 from bellmix._estimators.attributes import whole_parameters
@@ -192,7 +191,7 @@ class GaussianMixture(Mixture):
         inits = self.weights_init, self.means_init, self.precisions_init
         if self.__sklearn_is_fitted__():
             model, rows = self._prepare(X, sample_weight)
-        elif self.noise or any(init is None for init in inits):
+        elif self.noise or self._c_df() or any(init is None for init in inits):
             self._fit(X, sample_weight, is_final=False)
             return self
         else:
@@ -204,7 +203,9 @@ class GaussianMixture(Mixture):
                 f"to n_components={self.n_components}"
             )
         warn_about_nulls(rows, model.column_names(), stacklevel=2)
-        options = FitOptions(reg_covar=c_number(self, "reg_covar"), noise=self.noise)
+        options = FitOptions(
+            reg_covar=c_number(self, "reg_covar"), noise=self.noise, df=self._c_df()
+        )
         options.freeze, options.freeze_each = check_freeze(self.freeze, model.n_components)
         with self._computation(rows) as compute:
             result = run_step(model, rows, options, compute, self.learning_decay, self._seen)
@@ -257,13 +258,17 @@ class GaussianMixture(Mixture):
         mixture.noise = mixture.noise_weight_ > 0
         return mixture
 
+    def _c_df(self) -> float:
+        """The library's `df`, which is 0 for Gaussians."""
+        return 0
+
     def _derived(self, model: Model) -> GaussianMixture:
         return derive(self, model)
 
     def _options(self, n_columns: int, names: list[str] | None) -> FitOptions:
         options = super()._options(n_columns, names)
         options.freeze, options.freeze_each = check_freeze(self.freeze, self.n_components)
-        options.noise = self.noise
+        options.noise, options.df = self.noise, self._c_df()
         given = None if options.init else self._given_parameters(n_columns, names)
         if given and (given.weights or given.means or given.spread):
             options.init = given.pointer()
@@ -311,17 +316,11 @@ class GaussianMixture(Mixture):
         )
 
 
-def derive(parent: Mixture, model: Model) -> GaussianMixture:
+def derive(
+    parent: Mixture, model: Model, cls: type[GaussianMixture] = GaussianMixture
+) -> GaussianMixture:
     """An ordinary mixture of the model, with the parent's settings."""
-    derived = GaussianMixture._from_model(model)
+    derived = cls._from_model(model)
     for name in ("random_state", "device", "n_threads", "missing"):
         setattr(derived, name, getattr(parent, name))
     return derived
-
-
-def load(path: str | os.PathLike[str]) -> GaussianMixture:
-    """Read a .bmx, JSON, Kaldi or Yael model. The file's contents say which it is.
-
-    Raises OSError if the file cannot be read, and ValueError if it is cut or corrupt.
-    """
-    return GaussianMixture._from_model(Model.made_by(lib.bmx_model_load, c_string(path)))

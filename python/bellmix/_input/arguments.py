@@ -80,6 +80,7 @@ _RULES: dict[str, _Rule] = {
     ),
     "warm_start": _BOOL,
     "noise": _BOOL,
+    "df": _or_auto(("a finite number above 0", lambda value: _is_amount(value) and value > 0)),
     "verbose": (
         "a bool or an int of at least 0",
         lambda value: _is_whole(value, 0) or isinstance(value, np.bool_),

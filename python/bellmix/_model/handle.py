@@ -68,6 +68,7 @@ class Model(Owner):
         self.covariance_type: str = COVARIANCE_TYPES[lib.bmx_model_form(handle)]
         self.n_components: int = self._view.n_components
         self.n_columns: int = self._view.n_columns
+        self.fixed_df: bool = self._view.fixed_df
 
     @classmethod
     def create(cls, parameters: mixture.Parameters) -> Model:
@@ -99,6 +100,8 @@ class Model(Owner):
         if view.noise_box:
             found["noise_weight_"] = view.noise_weight
             found["noise_box_"] = copy_from(view.noise_box, (2, self.n_columns))
+        if view.df:
+            found["df_"] = copy_from(view.df, (self.n_components,))
         return found
 
     def reg_covar(self) -> Float64Array | None:

@@ -89,7 +89,7 @@ def _caption(scene: Scene) -> str:
     if alone:
         lines = "The black line is the mixture's density."
     elif scene.contours:
-        lines = "Contours hold 25, 50, 75 and 95% of the Gaussians."
+        lines = "Contours hold 25, 50, 75 and 95% of the components."
     return drawn * (scene.n_rows > 0) + lines
 
 

@@ -17,6 +17,7 @@ from bellmix._capi.mixture import STARTS, Parameters
 from bellmix._capi.select import CRITERIA, MAX_COUNTS
 from bellmix._estimators.gaussian import GaussianMixture
 from bellmix._estimators.progress import show_work
+from bellmix._estimators.student import StudentMixture
 from bellmix._input.arguments import (
     c_number,
     check_arguments,
@@ -68,6 +69,7 @@ def select(
         Those of `GaussianMixture`, such as `noise`, `missing`, `random_state` and `device`.
         The defaults differ in `tol=1e-8` and `max_iter=1000`, and the search has
         seed 0 unless `random_state` is given. `n_init` multiplies the number of fresh starts.
+        With `df`, the fits are `StudentMixture`s.
 
     Returns
     -------
@@ -118,7 +120,7 @@ def select(
 def _template(arguments: dict[str, Any]) -> GaussianMixture:
     if "covariance_type" in arguments:
         raise TypeError("select takes covariance_types, not covariance_type")
-    template = GaussianMixture(**arguments)
+    template = (StudentMixture if "df" in arguments else GaussianMixture)(**arguments)
     check_arguments(template)
     for name, value in _DEFAULTS.items():
         if getattr(template, name) == "auto":
@@ -157,6 +159,7 @@ def _options(
         tol=template.tol,
         reg_covar=c_number(template, "reg_covar"),
         noise=template.noise,
+        df=template._c_df(),
     )
 
 
@@ -168,7 +171,7 @@ def _mixture(
     lib.bmx_model_parameters(candidate.model, view := Parameters())
     view.covariance = candidate.covariance
     model = Model.create(view)
-    mixture = GaussianMixture(**template.get_params())
+    mixture = type(template)(**template.get_params())
     mixture.n_components = model.n_components
     mixture.covariance_type = model.covariance_type
     conditions = bytes(candidate.conditions[: model.n_components])

@@ -20,7 +20,7 @@ from bellmix.dask._chunks import ChunkedRows
 from bellmix.dask._passes import as_node
 from bellmix.dask._source import source
 
-__all__ = ["GaussianMixture"]
+__all__ = ["GaussianMixture", "StudentMixture"]
 
 
 class GaussianMixture(bellmix.GaussianMixture):
@@ -101,6 +101,10 @@ class GaussianMixture(bellmix.GaussianMixture):
         mixture = bellmix.GaussianMixture()
         mixture.__setstate__(state)
         return mixture
+
+
+class StudentMixture(GaussianMixture, bellmix.StudentMixture):
+    """`bellmix.StudentMixture`, for Dask arrays and frames too."""
 
 
 def _fill_chunk(chunk: Any, mixture: GaussianMixture, output: str, like: NDArray[Any]) -> Any:

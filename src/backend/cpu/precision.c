@@ -1,4 +1,5 @@
 /* When the CPU computes in float64 for rows that are not. */
+#include <float.h>
 #include <math.h>
 
 #include "backend/cpu/kernels.h"
@@ -27,10 +28,24 @@ static bool is_in_float_range(const bmx_mixture *m)
     return sizes_lie_within(m->means, m->k * m->d, 1, 0, 1e15);
 }
 
+/* A t's score errs as a Gaussian's does at a squared distance of df + d at most. That must be
+ * trusted, since no single distance is found again. */
+static bool suits_student(const bmx_task *task)
+{
+    const bmx_mixture *m = task->mixture;
+    for (size_t j = 0; m->df && j < m->k; j++) {
+        const double farthest = task->outputs->mahalanobis ? DBL_MAX : m->df[j] + (double)m->d;
+        if (farthest > bmx_cpu_trusted_distance(m, j) || m->df[j] < 1e-3 || m->df[j] > 1e4)
+            return false;
+    }
+    return true;
+}
+
 bool bmx_cpu_needs_float64(const bmx_task *task)
 {
     const bmx_mixture *m = task->mixture;
-    if (bmx_any_device_needs_float64(task->rows, task->pass, m) || !is_in_float_range(m))
+    if (bmx_any_device_needs_float64(task->rows, task->pass, m) || !is_in_float_range(m) ||
+        !suits_student(task))
         return true;
     if (m->covariance != BMX_TIED || m->d <= BMX_FEW_COLUMNS || m->k <= 2)
         return false;

@@ -45,7 +45,8 @@ static long double squared_distance(const bmx_mixture *m, size_t j, const bmx_ro
 
 static long double log_joint(const bmx_mixture *m, size_t j, const bmx_row_result *r)
 {
-    return m->log_weights[j] + m->log_norms[j] - r->distances[j] / 2;
+    const long double q = r->distances[j];
+    return m->log_weights[j] + m->log_norms[j] - (m->df ? bmx_student_distance(m, j, q) : q) / 2;
 }
 
 static void weigh(const bmx_mixture *m, bmx_row_result *r)
@@ -136,6 +137,7 @@ enum { CHUNK_ROWS = 64 };
 typedef struct {
     bmx_row_result result;
     double *responsibilities; /* [CHUNK_ROWS][k] times row weights */
+    long double *distances;   /* [CHUNK_ROWS][k] squared, for Student's t */
 } worker;
 
 static void *plan(bmx_task *task, const bmx_compute *compute, bmx_block *memory)
@@ -159,6 +161,8 @@ static worker *place_worker(const bmx_task *task, bmx_arena *arena)
     worker *home = bmx_take(arena, 1, sizeof *home), w = {0};
     bmx_place_row_result(&w.result, arena, task->mixture->k, task->mixture->d);
     w.responsibilities = bmx_take(arena, CHUNK_ROWS * task->mixture->k, sizeof(double));
+    w.distances =
+        bmx_take(arena, task->mixture->df ? CHUNK_ROWS * task->mixture->k : 0, sizeof(long double));
     if (home)
         *home = w;
     return home;
@@ -187,6 +191,15 @@ static void add_row(bmx_sums *sums, size_t j, double resp, const bmx_row_result 
     }
 }
 
+/* Adds to the latent sums, and returns what the row weighs in the others. */
+static double add_student(const bmx_task *task, size_t j, double resp, long double q)
+{
+    double *latent = bmx_latent(task->sums, j);
+    latent[BMX_STUDENT_COUNT] += resp;
+    latent[BMX_STUDENT_DISTANCE] += resp * (double)bmx_student_distance(task->mixture, j, q);
+    return resp * bmx_student_weight(task->mixture, j, q);
+}
+
 static double run(const void *plan_, void *worker_, size_t chunk)
 {
     const bmx_task *task = plan_;
@@ -203,15 +216,22 @@ static double run(const void *plan_, void *worker_, size_t chunk)
             const double resp = task->pass->hard ? j == r->label : exp(r->gaps[j] - r->log_sum);
             w->responsibilities[i * k + j] = resp < task->pass->cut ? 0 : weight * resp;
         }
+        if (task->mixture->df)
+            memcpy(w->distances + i * k, r->distances, k * sizeof *r->distances);
     }
     if (!task->sums)
         return likelihood;
     bmx_await_turn(task, 0, chunk);
     for (size_t i = 0; i < n; i++) {
         load_row(task->rows, begin + i, r->x);
-        for (size_t j = 0; j < k; j++)
-            if (w->responsibilities[i * k + j] > 0)
-                add_row(task->sums, j, w->responsibilities[i * k + j], r);
+        for (size_t j = 0; j < k; j++) {
+            const double resp = w->responsibilities[i * k + j];
+            if (resp > 0)
+                add_row(task->sums, j,
+                        task->mixture->df ? add_student(task, j, resp, w->distances[i * k + j])
+                                          : resp,
+                        r);
+        }
     }
     bmx_end_turn(task, 0, chunk);
     return likelihood;

@@ -230,6 +230,9 @@ static size_t lay_out(bmx_plan *p)
 bmx_status bmx_plan_pass(bmx_plan *p)
 {
     bmx_session *s = p->session;
+    if (p->mixture->df)
+        return bmx_fail(BMX_ERR_DEVICE, "%s has no kernel for Student-t components; use the CPU",
+                        s->gpu->name);
     p->float64 |= bmx_any_device_needs_float64(s->rows, p->pass, p->mixture);
     /* Packing may call for another plan, once for `float64` and once for `direct`. */
     for (;;) {

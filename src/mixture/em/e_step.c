@@ -85,6 +85,8 @@ static double shrinkage(const bmx_mixture *m, size_t j, const double *variances)
 static double distance_excess(const review *r, const bmx_sums *sums)
 {
     const bmx_mixture *m = r->mixture;
+    if (m->df)
+        return 1;                                         /* u takes the distance out again */
     const double noise = m->log_sides ? m->log_noise : 0; /* which has the rest of the weight */
     double at_means = noise * r->total;
     for (size_t j = 0; r->floors && j < m->k; j++)

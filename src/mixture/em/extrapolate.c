@@ -1,5 +1,6 @@
 #include "mixture/em/extrapolate.h"
 
+#include "mixture/m_step/student.h"
 #include "mixture/model/covariance.h"
 
 static void add_step(const double *latest, const double *earlier, size_t count, double step,
@@ -41,6 +42,20 @@ static bool return_to_form(const bmx_m_step *m_step, const bmx_model *latest, do
     return ok;
 }
 
+/* Along 1 / df, in which the likelihood is nearly quadratic all the way to a Gaussian. */
+static void extrapolate_df(const bmx_model *latest, size_t count, bmx_model *const *earlier,
+                           const double *steps, bmx_model *out)
+{
+    for (size_t j = 0; j < out->k; j++) {
+        const double df = latest->df[j];
+        double inverse = 1 / df;
+        for (size_t i = 0; i < count; i++)
+            inverse += steps[i] * (1 / df - 1 / earlier[i]->df[j]);
+        inverse = fmax(inverse, fmax(LEAST_KEPT / df, 1 / fmax(BMX_MOST_DF, df)));
+        out->df[j] = fmax(1 / inverse, fmin(BMX_LEAST_DF, df));
+    }
+}
+
 void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t count,
                      bmx_model *const *earlier, const double *steps, double *scratch,
                      bmx_model *out)
@@ -66,5 +81,7 @@ void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t c
     if (moves_covariances && out->form->constrain && !return_to_form(m_step, latest, scratch, out))
         for (size_t j = 0; j < k; j++)
             bmx_covariance_copy(latest, j, out);
+    if (out->has_df && !out->fixed_df)
+        extrapolate_df(latest, count, earlier, steps, out);
     bmx_model_derive(out);
 }

@@ -16,7 +16,8 @@ static bmx_mixture component_of(const bmx_mixture *m, size_t j)
                          .means = m->means + j * m->d,
                          .covariances = m->covariances + at,
                          .factors = m->factors + at,
-                         .condition_numbers = m->condition_numbers + j};
+                         .condition_numbers = m->condition_numbers + j,
+                         .df = m->df ? m->df + j : NULL};
 }
 
 /* Adds the statistics of one component to those of component j. */
@@ -28,6 +29,7 @@ static bmx_status merge_into(bmx_stats *stats, size_t j, const bmx_stats *one)
     view.sums.counts += j;
     view.sums.first += j * view.sums.d;
     view.sums.second = bmx_second(&stats->sums, j);
+    view.sums.latent = bmx_latent(&stats->sums, j);
     BMX_TRY(bmx_merge(&view, one));
     stats->sums.log_likelihood = view.sums.log_likelihood;
     stats->total_weight = view.total_weight;
@@ -48,7 +50,8 @@ bmx_status bmx_labelled_e_step(const bmx_job *job, const bmx_mixture *mixture, d
         stats->total_weight = stats->n_rows = stats->noise_count = 0;
     }
     bmx_stats *one = NULL;
-    bmx_status status = bmx_stats_alloc(stats->sums.covariance, 1, d, &one);
+    bmx_status status =
+        bmx_stats_alloc_latent(stats->sums.covariance, 1, d, stats->sums.n_latent, &one);
     for (size_t j = 0; status == BMX_OK && j < k; j++) {
         if (!groups[j].n_positive)
             continue;

@@ -34,6 +34,8 @@ static double step_length(const bmx_model *a, const bmx_model *b, const bmx_mode
     for (size_t j = 0; j < c->k; j++) {
         const double root = sqrt(fmax(c->weights[j], DBL_MIN));
         add_length(&sum, a->weights[j], b->weights[j], c->weights[j], 1 / root);
+        if (c->has_df)
+            add_length(&sum, 1 / a->df[j], 1 / b->df[j], 1 / c->df[j], root * (double)d);
         for (size_t x = 0, i = j * d; x < d; x++, i++) {
             scales[x] = 1 / sqrt(bmx_variance(&view, j, x));
             add_length(&sum, a->means[i], b->means[i], c->means[i], root * scales[x]);

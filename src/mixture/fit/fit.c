@@ -148,9 +148,14 @@ static bmx_status check_noise(const bmx_problem *p)
 static bmx_status check_family(bmx_problem *p)
 {
     const bmx_fit_options *o = &p->options;
-    p->family = (bmx_family){o->noise, p->init.noise_box};
-    if (o->prior && o->noise)
-        return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot have a noise component");
+    p->family = (bmx_family){o->noise, p->init.noise_box, o->df};
+    BMX_TRY(bmx_check_family(&p->family));
+    if (o->prior && (o->noise || o->df != 0))
+        return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot have %s",
+                        o->noise ? "a noise component" : "Student-t components");
+    if (p->init.df && o->df == 0)
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "the starting model has Student-t components, but the fit is of Gaussians");
     return check_noise(p);
 }
 

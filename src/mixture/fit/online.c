@@ -145,8 +145,10 @@ bmx_status bmx_partial_fit(const bmx_model *model, const bmx_rows *rows,
         return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot go a batch at a time");
     if (given.labels)
         return bmx_fail(BMX_ERR_ARGUMENT, "a fit with labels cannot go a batch at a time");
-    if (model && given.noise && !model->has_noise)
-        return bmx_fail(BMX_ERR_ARGUMENT, "a stream cannot gain a noise component half way");
+    if (model && ((given.noise && !model->has_noise) || (given.df != 0 && !model->has_df)))
+        return bmx_fail(BMX_ERR_ARGUMENT, "a stream cannot gain %s half way",
+                        given.noise && !model->has_noise ? "a noise component"
+                                                         : "Student-t components");
     status = model ? advance(model, rows, &given, compute, &state, next)
                    : begin(rows, options, compute, &state, next);
     return status == BMX_OK ? bmx_export(online, &state, sizeof state, "bmx_online") : status;

@@ -35,9 +35,10 @@ static bmx_stopping stopping_of(const bmx_problem *p, const bmx_model *model,
     const size_t n = p->job.n_positive;
     bmx_stopping stopping = {o->max_iter - bmx_min(record->n_spent, bmx_spendable_passes(o)),
                              .tol = o->tol};
-    /* Sweeps leave only the slowest directions, and few components leave those slower still. */
-    stopping.head_start =
-        model->k < BMX_MANY_COMPONENTS ? SWEEPS_WORTH * record->schedule.n_made : 0;
+    /* Sweeps leave only the slowest directions, and few components leave those slower still, as do
+     * estimates of df. */
+    const bool slow = model->k < BMX_MANY_COMPONENTS || o->df == BMX_DF_AUTO;
+    stopping.head_start = slow ? SWEEPS_WORTH * record->schedule.n_made : 0;
     if (o->max_iter == BMX_MAX_ITER_AUTO)
         stopping.max_iter = plain || o->tol == 0 ? EM_MAX_ITER : AUTO_MAX_ITER;
     if (o->tol == BMX_TOL_AUTO) {
@@ -112,8 +113,9 @@ static bmx_status start_once(const bmx_restarts *r, const bmx_job *job, size_t r
     const bmx_fit_options *o = &p->options;
     bmx_start_plan plan = {
         bmx_find_form(o->covariance), o->n_components, {o->start, o->seed, restart, 0}, p->init};
-    if (bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS || !p->init.noise_box)
-        plan.given.noise_weight = 0;
+    const bool whole = bmx_given_parameters(&p->init) == BMX_ALL_PARAMETERS;
+    plan.given.noise_weight = whole && p->init.noise_box ? p->init.noise_weight : 0;
+    plan.given.df = whole ? p->init.df : NULL;
     plan.given.unnormalized |= o->noise;
     const bmx_job *rows = r->limits.inliers && !job->groups ? r->limits.inliers : job;
     return bmx_start_em(em, rows, &r->m_step, &r->columns, &plan);
@@ -160,17 +162,29 @@ static const bmx_groups *starting_groups(const bmx_problem *p)
     return all_known || bmx_given_parameters(&p->init) ? &p->known : NULL;
 }
 
+/* Statistics are made anew if the family has latent sums. */
+static bmx_status join_family(const bmx_restarts *r, bmx_em *em)
+{
+    bmx_model *model = em->model;
+    bmx_join_family(model, &r->limits.family);
+    const bmx_mixture mixture = bmx_model_view(model);
+    if (bmx_latent_count(&mixture) == em->stats->sums.n_latent)
+        return BMX_OK;
+    em->model = NULL;
+    bmx_em_close(em);
+    return bmx_em_open(em, &r->problem->job, &r->m_step, model);
+}
+
 static bmx_status start(const bmx_restarts *r, size_t restart, bmx_em *em, size_t *spent)
 {
     const bmx_problem *p = r->problem;
     bmx_job view = p->job;
     view.groups = starting_groups(p);
-    const bmx_status status = start_on(r, &view, restart, em, spent);
+    BMX_TRY(start_on(r, &view, restart, em, spent));
     em->job = &p->job;
-    if (status == BMX_OK)
-        bmx_join_family(em->model, &r->limits.family);
-    if (status != BMX_OK || !p->job.groups || view.groups || p->init.means)
-        return status;
+    BMX_TRY(join_family(r, em));
+    if (!p->job.groups || view.groups || p->init.means)
+        return BMX_OK;
     const size_t steps = p->searches && p->accelerates
                              ? bmx_min(bmx_spendable_passes(&p->options) / 4, AUTO_MAX_ITER)
                              : 1;

@@ -22,7 +22,7 @@ bmx_status bmx_accumulate(const bmx_model *model, const bmx_rows *rows, const bm
     bmx_stats *batch = NULL;
     bmx_status status = bmx_job_init_summing(&job, rows, compute, model->d);
     if (status == BMX_OK)
-        status = bmx_stats_check_shape(stats, model->covariance, model->k, model->d);
+        status = bmx_stats_check_shape(stats, model);
     if (status == BMX_OK)
         status = bmx_job_open_summing(&job);
     if (status == BMX_OK && job.n_positive) {
@@ -86,7 +86,7 @@ bmx_status bmx_update(const bmx_model *model, const bmx_stats *stats,
     if (status == BMX_OK)
         status = bmx_check_update_options(chosen.reg_covar, chosen.freeze);
     if (status == BMX_OK)
-        status = bmx_stats_check_shape(stats, model->covariance, model->k, model->d);
+        status = bmx_stats_check_shape(stats, model);
     if (status != BMX_OK)
         return status;
     if (!(stats->total_weight > 0))

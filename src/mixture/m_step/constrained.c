@@ -148,7 +148,8 @@ static size_t constrain_raised(const estimator *e)
     return 0;
 }
 
-bmx_status bmx_estimate_constrained(const bmx_m_step *m_step, bmx_step *step, size_t *failed)
+bmx_status bmx_estimate_constrained(const bmx_m_step *m_step, bmx_step *step, const double *counts,
+                                    size_t *failed)
 {
     bmx_model *next = step->next;
     const size_t k = next->k, size = bmx_covariance_count(next->covariance, 1, next->d);
@@ -156,13 +157,12 @@ bmx_status bmx_estimate_constrained(const bmx_m_step *m_step, bmx_step *step, si
     if (!values)
         return bmx_fail_memory("the M-step");
     const int threads = bmx_thread_count(step->compute, k, 100 * (double)(k * size * next->d));
-    const estimator e = {
-        m_step->reg,
-        step,
-        {step->stats->sums.counts, step->hard ? NULL : step->model, m_step->rough, threads},
-        size,
-        memcpy(values, next->covariances, k * size * sizeof *values),
-        values + k * size};
+    const estimator e = {m_step->reg,
+                         step,
+                         {counts, step->hard ? NULL : step->model, m_step->rough, threads},
+                         size,
+                         memcpy(values, next->covariances, k * size * sizeof *values),
+                         values + k * size};
     if (bmx_constrain(next, e.how, e.scratch) && !needs_floors(&e))
         return BMX_OK;
     *failed = constrain_raised(&e);

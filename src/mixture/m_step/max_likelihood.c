@@ -9,11 +9,13 @@
 #include "core/memory.h"
 #include "core/threads.h"
 #include "mixture/m_step/constrained.h"
+#include "mixture/m_step/student.h"
 #include "mixture/model/covariance.h"
 
 typedef struct {
     const bmx_model *old;
     const bmx_sums *sums;
+    const double *counts; /* [k] of responsibilities */
     bmx_model *next;
     bmx_reg reg;
     const bmx_m_step *m_step;
@@ -25,7 +27,7 @@ typedef struct {
 static void update_weights(const update *u, double noise_count)
 {
     for (size_t j = 0; j < u->old->k; j++)
-        u->next->weights[j] = u->sums->counts[j] + u->empty;
+        u->next->weights[j] = u->counts[j] + u->empty;
     bmx_model_copy_noise(u->next, u->old);
     if (u->old->has_noise)
         u->next->noise_weight = noise_count + u->empty;
@@ -78,7 +80,7 @@ static void estimate_covariance(const update *u, size_t j, double *scratch)
     for (size_t c = j; c < bmx_sharers_end(u->old, j); c++) {
         if (u->sums->counts[c] >= u->empty) {
             move_scatter(u, c, scatter, scratch);
-            count += u->sums->counts[c];
+            count += u->counts[c];
         }
     }
     const double inverse = 1 / count;
@@ -156,8 +158,14 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
 {
     const bmx_model *model = step->model;
     const size_t k = model->k, d = model->d, count = bmx_n_covariances(model);
+    BMX_OWNED double *counts = model->has_df ? bmx_alloc(k, sizeof *counts) : NULL;
+    if (model->has_df && !counts)
+        return bmx_fail_memory("the M-step");
+    for (size_t j = 0; counts && j < k; j++)
+        counts[j] = bmx_count_of(&step->stats->sums, j);
     const update u = {.old = model,
                       .sums = &step->stats->sums,
+                      .counts = counts ? counts : step->stats->sums.counts,
                       .next = step->next,
                       .reg = self->reg,
                       .m_step = self,
@@ -173,7 +181,7 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
         return bmx_fail_memory("the M-step");
 
     for (size_t j = 0; j < k; j++)
-        u.conditions[j] = u.sums->counts[j] < 0.5 * bmx_row_unit(step->stats) ? BMX_STARVED : 0;
+        u.conditions[j] = u.counts[j] < 0.5 * bmx_row_unit(step->stats) ? BMX_STARVED : 0;
     update_weights(&u, step->stats->noise_count);
     const bool constrained = model->form->constrain && !(self->freeze & BMX_FREEZE_COVARIANCES);
     sweep all = {&u, step->compute, !constrained, .scratch = scratch, .room = room};
@@ -181,7 +189,7 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
     free(scratch);
     BMX_TRY(all.status);
     if (constrained)
-        BMX_TRY(bmx_estimate_constrained(self, step, &failed));
+        BMX_TRY(bmx_estimate_constrained(self, step, u.counts, &failed));
     if (failed != SIZE_MAX)
         return bmx_fail(
             BMX_ERR_NOT_POSITIVE_DEFINITE,
@@ -191,6 +199,7 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
             failed);
     memcpy(u.next->reg, bmx_reg_values(u.reg), d * sizeof(double));
     u.next->has_reg = true;
+    bmx_estimate_df(step);
     bmx_model_derive(u.next);
     step->objective = u.sums->log_likelihood / step->stats->total_weight;
     return BMX_OK;

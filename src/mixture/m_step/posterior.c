@@ -5,30 +5,11 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/gamma.h"
 #include "core/memory.h"
 #include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/model/family.h"
-
-/* For x > 0: the recurrence up to 12, then the asymptotic series. */
-static double digamma(double x)
-{
-    static const double series[] = {1.0 / 12,  -1.0 / 120,     1.0 / 252, -1.0 / 240,
-                                    1.0 / 132, -691.0 / 32760, 1.0 / 12};
-    double below = 0, sum = 0;
-    while (x < 12)
-        below += 1 / x++;
-    for (size_t i = sizeof series / sizeof *series; i-- > 0;)
-        sum = (sum + series[i]) / (x * x);
-    return log(x) - 0.5 / x - sum - below;
-}
-
-/* lgamma() itself sets a global. */
-static double log_gamma(double x)
-{
-    int sign;
-    return lgamma_r(x, &sign);
-}
 
 /* The next two sum a function over (freedom - i) / 2 for i < d. Those points form two series x,
  * x + 1, ..., so the function is evaluated twice, and its recurrence gives the rest. */
@@ -38,7 +19,7 @@ static double sum_digammas(double freedom, size_t d)
     for (size_t series = 0; series < bmx_min(2, d); series++) {
         const double x = (freedom - (double)(d - 1 - series)) / 2;
         const size_t count = (d + 1 - series) / 2;
-        sum += (double)count * digamma(x);
+        sum += (double)count * bmx_digamma(x);
         for (size_t step = 1; step < count; step++)
             sum += (double)(count - step) / (x + (double)(step - 1));
     }
@@ -51,7 +32,7 @@ static double sum_log_gammas(double freedom, size_t d)
     for (size_t series = 0; series < bmx_min(2, d); series++) {
         const double x = (freedom - (double)(d - 1 - series)) / 2;
         const size_t count = (d + 1 - series) / 2;
-        sum += (double)count * log_gamma(x);
+        sum += (double)count * bmx_log_gamma(x);
         for (size_t step = 1; step < count; step++)
             sum += (double)(count - step) * log(x + (double)(step - 1));
     }
@@ -70,14 +51,14 @@ void bmx_offset_determinants(bmx_model *model, const bmx_posterior *p)
 {
     const bool sticks = p->weight_prior == BMX_DIRICHLET_PROCESS;
     const double d = (double)model->d;
-    double log_left = sticks ? 0 : -digamma(total_of(p->concentrations, model->k));
+    double log_left = sticks ? 0 : -bmx_digamma(total_of(p->concentrations, model->k));
     for (size_t j = 0; j < model->k; j++) {
         const double freedom = p->degrees_of_freedom[j];
         if (sticks)
-            log_left -= digamma(p->concentrations[j] + p->remainders[j]);
-        const double log_weight = log_left + digamma(p->concentrations[j]);
+            log_left -= bmx_digamma(p->concentrations[j] + p->remainders[j]);
+        const double log_weight = log_left + bmx_digamma(p->concentrations[j]);
         if (sticks)
-            log_left += digamma(p->remainders[j]);
+            log_left += bmx_digamma(p->remainders[j]);
         model->log_dets[j] += d * log(freedom / 2) - sum_digammas(freedom, model->d) +
                               d / p->mean_precisions[j] -
                               2 * (fmax(log_weight, -1e300) - log(model->weights[j]));
@@ -105,12 +86,13 @@ double bmx_posterior_terms(const bmx_model *model, const bmx_posterior *p)
 {
     const bool sticks = p->weight_prior == BMX_DIRICHLET_PROCESS;
     const double d = (double)model->d;
-    double sum = sticks ? 0 : -log_gamma(total_of(p->concentrations, model->k));
+    double sum = sticks ? 0 : -bmx_log_gamma(total_of(p->concentrations, model->k));
     for (size_t j = 0; j < model->k; j++) {
         const double freedom = p->degrees_of_freedom[j];
-        sum += log_gamma(p->concentrations[j]);
+        sum += bmx_log_gamma(p->concentrations[j]);
         if (sticks)
-            sum += log_gamma(p->remainders[j]) - log_gamma(p->concentrations[j] + p->remainders[j]);
+            sum += bmx_log_gamma(p->remainders[j]) -
+                   bmx_log_gamma(p->concentrations[j] + p->remainders[j]);
         sum += sum_log_gammas(freedom, model->d) -
                freedom / 2 * (model->log_dets[j] + d * log(freedom / 2)) -
                d / 2 * log(p->mean_precisions[j]);

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "mixture/m_step/max_likelihood.h"
+#include "mixture/m_step/student.h"
 
 /* Whether column a has been constant so far: its variance is then nothing but its floor. */
 static bool is_constant(const bmx_model *model, size_t a)
@@ -40,6 +41,7 @@ void bmx_recall_stats(const bmx_model *model, double weight, bool has_added, bmx
                          (has_added || is_constant(model, a) ? model->reg[a] : 0));
         }
     }
+    bmx_recall_student_sums(model, sums);
     stats->total_weight = weight;
     stats->noise_count = weight * (model->noise_weight / total);
 }

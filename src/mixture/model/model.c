@@ -7,6 +7,7 @@
 
 #include "bellmix/stats.h"
 #include "core/error.h"
+#include "core/gamma.h"
 #include "core/memory.h"
 #include "core/modes.h"
 #include "core/sized.h"
@@ -26,6 +27,7 @@ static void place_arrays(bmx_model *model, bmx_arena *arena)
     model->log_weights = bmx_take(arena, k, sizeof(double));
     model->log_norms = bmx_take(arena, k, sizeof(double));
     model->condition_numbers = bmx_take(arena, k, sizeof(double));
+    model->df = bmx_take(arena, k, sizeof(double));
     model->box = bmx_take(arena, 2 * d, sizeof(double));
     model->log_sides = bmx_take(arena, d, sizeof(double));
 }
@@ -97,6 +99,14 @@ void bmx_model_copy_noise(bmx_model *to, const bmx_model *from)
     memcpy(to->log_sides, from->log_sides, from->d * sizeof(double));
 }
 
+void bmx_model_copy_df(bmx_model *to, const bmx_model *from)
+{
+    to->has_df = from->has_df;
+    to->fixed_df = from->fixed_df;
+    if (from->has_df)
+        memcpy(to->df, from->df, from->k * sizeof(double));
+}
+
 void bmx_model_assign(bmx_model *to, const bmx_model *from)
 {
     /* The arrays lie in one block, from the weights to the condition numbers. */
@@ -104,6 +114,7 @@ void bmx_model_assign(bmx_model *to, const bmx_model *from)
            (size_t)(from->condition_numbers + from->k - from->weights) * sizeof(double));
     to->has_reg = from->has_reg;
     bmx_model_copy_noise(to, from);
+    bmx_model_copy_df(to, from);
 }
 
 bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy)
@@ -123,7 +134,8 @@ size_t bmx_model_free_parameters(const bmx_model *m, unsigned freeze, const uint
     for (size_t j = 0; m->has_noise && j < m->k; j++)
         any |= !((freeze | (freeze_each ? freeze_each[j] : 0)) & BMX_FREEZE_WEIGHTS);
     /* The noise's volume counts too, as in mclust. */
-    return bmx_count_parameters(m->form, m->k, m->d, freeze, freeze_each) + m->has_noise + any;
+    return bmx_count_parameters(m->form, m->k, m->d, freeze, freeze_each) + m->has_noise + any +
+           (m->has_df && !m->fixed_df ? m->k : 0);
 }
 
 void bmx_model_note_frozen(bmx_model *m, unsigned freeze, const uint8_t *freeze_each)
@@ -137,6 +149,8 @@ void bmx_model_derive(bmx_model *model)
     for (size_t j = 0; j < model->k; j++) {
         model->log_weights[j] = log(model->weights[j]);
         model->log_norms[j] = -0.5 * ((double)model->d * LOG_2PI + model->log_dets[j]);
+        if (model->has_df)
+            model->log_norms[j] += bmx_log_gamma_ratio(model->df[j] / 2, (double)model->d / 2);
     }
     if (!model->has_noise)
         return;
@@ -174,7 +188,8 @@ bmx_mixture bmx_model_view(const bmx_model *model)
                          .factors = model->factors,
                          .condition_numbers = model->condition_numbers,
                          .log_sides = model->has_noise ? model->log_sides : NULL,
-                         .log_noise = model->log_noise};
+                         .log_noise = model->log_noise,
+                         .df = model->has_df ? model->df : NULL};
 }
 
 bmx_mixture bmx_balls(const double *centres, size_t k, size_t d, double variance, double *values)
@@ -218,8 +233,19 @@ bmx_status bmx_check_noise(double weight, const double *box, size_t d)
     return BMX_OK;
 }
 
+bmx_status bmx_check_df(const double *df, size_t k)
+{
+    for (size_t j = 0; j < k; j++)
+        if (!(df[j] >= 1e-30 && df[j] <= 1e30))
+            return bmx_fail(BMX_ERR_DATA, "df is %g; degrees of freedom must be from 1e-30 to 1e30",
+                            df[j]);
+    return BMX_OK;
+}
+
 bmx_status bmx_model_check(const bmx_model *model, bool unnormalized)
 {
+    if (model->has_df)
+        BMX_TRY(bmx_check_df(model->df, model->k));
     if (model->has_noise)
         BMX_TRY(bmx_check_noise(model->noise_weight, model->box, model->d));
     for (size_t j = 0; j < model->k; j++) {
@@ -260,6 +286,10 @@ static bmx_status fill(bmx_model *model, const bmx_parameters *given)
         return bmx_fail(BMX_ERR_ARGUMENT, "a noise component needs its box");
     if (model->has_noise)
         memcpy(model->box, given->noise_box, 2 * d * sizeof(double));
+    model->has_df = given->df != NULL;
+    model->fixed_df = given->df && given->fixed_df;
+    if (given->df)
+        memcpy(model->df, given->df, k * sizeof(double));
     bmx_status status = bmx_covariance_import(model, given->form, given->spread);
     if (status != BMX_OK)
         return status;
@@ -316,7 +346,9 @@ bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *paramete
                                  .unnormalized =
                                      fabs(bmx_weight_sum(model) - 1) > BMX_WEIGHT_SUM_SLACK,
                                  .noise_weight = model->noise_weight,
-                                 .noise_box = model->has_noise ? model->box : NULL};
+                                 .noise_box = model->has_noise ? model->box : NULL,
+                                 .df = model->has_df ? model->df : NULL,
+                                 .fixed_df = model->fixed_df};
     return bmx_export(parameters, &view, sizeof view, "bmx_parameters");
 }
 

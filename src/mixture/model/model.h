@@ -23,7 +23,9 @@ struct bmx_model {
     double noise_weight;          /* 0 without it */
     double *box;                  /* [2][d] as bmx_parameters.noise_box */
     double *log_sides, log_noise; /* derived */
-    char **names;                 /* [d] or null; one allocation */
+    bool has_df, fixed_df;
+    double *df;   /* [k] */
+    char **names; /* [d] or null; one allocation */
     void *memory;
 };
 
@@ -60,6 +62,9 @@ void bmx_model_assign(bmx_model *to, const bmx_model *from);
 /* Copies the noise component, or the lack of one, to a model of the same columns. */
 void bmx_model_copy_noise(bmx_model *to, const bmx_model *from);
 
+/* Likewise the degrees of freedom, to a model of as many components. */
+void bmx_model_copy_df(bmx_model *to, const bmx_model *from);
+
 static inline void bmx_model_swap(bmx_model **a, bmx_model **b)
 {
     bmx_model *was = *a;
@@ -76,7 +81,7 @@ bmx_status bmx_model_set_names(bmx_model *model, const char *const *names);
 /* Sets n_frozen. */
 void bmx_model_note_frozen(bmx_model *model, unsigned freeze, const uint8_t *freeze_each);
 
-/* Sets what is derived from the weights, log_dets and box. */
+/* Sets what is derived from the weights, log_dets, box and df. */
 void bmx_model_derive(bmx_model *model);
 
 /* Makes a model of weights, means and covariances that no M-step gave: normalises, constrains and
@@ -90,6 +95,8 @@ bmx_mixture bmx_balls(const double *centres, size_t k, size_t d, double variance
 
 /* Checks a noise component's weight, and its [2][d] box unless that is null. */
 bmx_status bmx_check_noise(double weight, const double *box, size_t d);
+
+bmx_status bmx_check_df(const double *df, size_t k);
 
 /* Checks all but the covariances that a model was given. */
 bmx_status bmx_model_check(const bmx_model *model, bool unnormalized);

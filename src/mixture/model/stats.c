@@ -15,13 +15,15 @@ bmx_sums bmx_sums_over(bmx_covariance covariance, size_t k, size_t d, double *va
                       .centres = values,
                       .counts = values + k * d,
                       .first = values + k * d + k,
-                      .second = values + 2 * k * d + k};
+                      .second = values + 2 * k * d + k,
+                      .latent = values + bmx_stats_count(covariance, k, d)};
 }
 
 /* The number of values that follow the centres. */
 static size_t moment_count(const bmx_sums *sums)
 {
-    return bmx_stats_count(sums->covariance, sums->k, sums->d) - sums->k * sums->d;
+    return bmx_stats_count(sums->covariance, sums->k, sums->d) - sums->k * sums->d +
+           sums->k * sums->n_latent;
 }
 
 void bmx_sums_scale(bmx_sums *sums, double scale)
@@ -41,27 +43,38 @@ void bmx_scale_component(bmx_sums *sums, size_t j, double scale)
         first[a] *= scale;
     for (size_t a = 0; a < count; a++)
         second[a] *= scale;
+    for (size_t a = 0; a < sums->n_latent; a++)
+        bmx_latent(sums, j)[a] *= scale;
 }
 
-bmx_status bmx_stats_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_stats **stats)
+bmx_status bmx_stats_alloc_latent(bmx_covariance covariance, size_t k, size_t d, size_t n_latent,
+                                  bmx_stats **stats)
 {
     bmx_stats *made = bmx_alloc(1, sizeof *made);
-    double *values = bmx_alloc_zero(bmx_stats_count(covariance, k, d), sizeof *values);
+    double *values =
+        bmx_alloc_zero(bmx_stats_count(covariance, k, d) + k * n_latent, sizeof *values);
     if (!made || !values) {
         free(made);
         free(values);
         return bmx_fail_memory("the statistics");
     }
     *made = (bmx_stats){.sums = bmx_sums_over(covariance, k, d, values)};
+    made->sums.n_latent = n_latent;
     *stats = made;
     return BMX_OK;
+}
+
+bmx_status bmx_stats_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_stats **stats)
+{
+    return bmx_stats_alloc_latent(covariance, k, d, 0, stats);
 }
 
 bmx_status bmx_stats_create(const bmx_model *model, bmx_stats **stats)
 {
     if (!model || !stats)
         return bmx_fail(BMX_ERR_ARGUMENT, "model and stats must not be null");
-    return bmx_stats_alloc(model->covariance, model->k, model->d, stats);
+    const bmx_mixture m = bmx_model_view(model);
+    return bmx_stats_alloc_latent(m.covariance, m.k, m.d, bmx_latent_count(&m), stats);
 }
 
 void bmx_stats_free(bmx_stats *stats)
@@ -71,10 +84,11 @@ void bmx_stats_free(bmx_stats *stats)
     free(stats);
 }
 
-bmx_status bmx_stats_check_shape(const bmx_stats *stats, bmx_covariance covariance, size_t k,
-                                 size_t d)
+static bmx_status check_shape(const bmx_sums *sums, bmx_covariance covariance, size_t k, size_t d,
+                              size_t n_latent)
 {
-    const bmx_sums *sums = &stats->sums;
+    if (sums->n_latent != n_latent)
+        return bmx_fail(BMX_ERR_ARGUMENT, "the statistics are of another kind of component");
     if (sums->covariance == covariance && sums->k == k && sums->d == d)
         return BMX_OK;
     return bmx_fail(BMX_ERR_ARGUMENT,
@@ -82,6 +96,12 @@ bmx_status bmx_stats_check_shape(const bmx_stats *stats, bmx_covariance covarian
                     "components of %zu columns",
                     sums->k, bmx_form_name(sums->covariance), sums->d, k, bmx_form_name(covariance),
                     d);
+}
+
+bmx_status bmx_stats_check_shape(const bmx_stats *stats, const bmx_model *model)
+{
+    const bmx_mixture m = bmx_model_view(model);
+    return check_shape(&stats->sums, m.covariance, m.k, m.d, bmx_latent_count(&m));
 }
 
 bmx_status bmx_stats_totals(const bmx_stats *stats, double *log_likelihood, double *total_weight,
@@ -94,8 +114,8 @@ bmx_status bmx_stats_totals(const bmx_stats *stats, double *log_likelihood, doub
         *log_likelihood = stats->sums.log_likelihood;
     if (total_weight)
         *total_weight = stats->total_weight;
-    if (counts)
-        memcpy(counts, stats->sums.counts, stats->sums.k * sizeof *counts);
+    for (size_t j = 0; counts && j < stats->sums.k; j++)
+        counts[j] = bmx_count_of(&stats->sums, j);
     return BMX_OK;
 }
 
@@ -165,9 +185,7 @@ bmx_status bmx_merge(bmx_stats *stats, const bmx_stats *other)
         return bmx_fail(BMX_ERR_ARGUMENT, "merging needs two separate statistics");
     bmx_sums *into = &stats->sums;
     const bmx_sums *from = &other->sums;
-    const bmx_status status = bmx_stats_check_shape(other, into->covariance, into->k, into->d);
-    if (status != BMX_OK)
-        return status;
+    BMX_TRY(check_shape(from, into->covariance, into->k, into->d, into->n_latent));
     double *scratch = bmx_alloc(2 * into->d, sizeof *scratch);
     if (!scratch)
         return bmx_fail_memory("merging");
@@ -178,6 +196,8 @@ bmx_status bmx_merge(bmx_stats *stats, const bmx_stats *other)
     const size_t count = bmx_second_count(into->covariance, into->k, into->d);
     for (size_t i = 0; i < count; i++)
         into->second[i] += from->second[i];
+    for (size_t i = 0; i < into->k * into->n_latent; i++)
+        into->latent[i] += from->latent[i];
     into->log_likelihood += from->log_likelihood;
     stats->total_weight += other->total_weight;
     stats->n_rows += other->n_rows;
@@ -189,7 +209,7 @@ void bmx_count_noise(bmx_stats *stats, double least)
 {
     double rest = stats->total_weight;
     for (size_t j = 0; j < stats->sums.k; j++)
-        rest -= stats->sums.counts[j];
+        rest -= bmx_count_of(&stats->sums, j);
     stats->noise_count = fmax(rest, least * stats->total_weight);
 }
 

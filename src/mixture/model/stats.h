@@ -17,13 +17,17 @@ struct bmx_stats {
 /* Empty statistics of a shape that is known to be valid. */
 bmx_status bmx_stats_alloc(bmx_covariance covariance, size_t k, size_t d, bmx_stats **stats);
 
-/* The number of values in all the arrays. */
+/* The same, for k components with so many latent sums each. */
+bmx_status bmx_stats_alloc_latent(bmx_covariance covariance, size_t k, size_t d, size_t n_latent,
+                                  bmx_stats **stats);
+
+/* The number of values in all the arrays but the latent sums, which follow them. */
 static inline size_t bmx_stats_count(bmx_covariance covariance, size_t k, size_t d)
 {
     return 2 * k * d + k + bmx_second_count(covariance, k, d);
 }
 
-/* A view of that many values as the arrays of sums. */
+/* A view of that many values as the arrays of sums. Set n_latent if any follow. */
 bmx_sums bmx_sums_over(bmx_covariance covariance, size_t k, size_t d, double *values);
 
 /* Multiplies the weight of every row behind sums whose arrays follow one another. */
@@ -35,8 +39,15 @@ void bmx_scale_component(bmx_sums *sums, size_t j, double scale);
 /* Adds sums of the same shape. Unlike bmx_merge(), it keeps the centres of `into`. */
 bmx_status bmx_sums_add(bmx_sums *into, const bmx_sums *from);
 
-bmx_status bmx_stats_check_shape(const bmx_stats *stats, bmx_covariance covariance, size_t k,
-                                 size_t d);
+/* Refuses statistics that are not of a model of this one's shape. */
+bmx_status bmx_stats_check_shape(const bmx_stats *stats, const bmx_model *model);
+
+/* The sum of component j's responsibilities. */
+static inline double bmx_count_of(const bmx_sums *sums, size_t j)
+{
+    return sums->n_latent == BMX_STUDENT_SUMS ? bmx_latent(sums, j)[BMX_STUDENT_COUNT]
+                                              : sums->counts[j];
+}
 
 /* The weight that counts as one row: 1, unless the rows weigh less on average. */
 static inline double bmx_row_unit(const bmx_stats *stats)

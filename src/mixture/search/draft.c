@@ -38,6 +38,12 @@ void bmx_draft_add(bmx_draft *draft, bmx_draft_part part)
     double *covariance = m->covariances + bmx_covariance_offset(m->covariance, d, j);
     m->weights[j] = part.weight;
     draft->weight += part.weight;
+    if (j == 0) {
+        m->has_df = part.model->has_df;
+        m->fixed_df = part.model->fixed_df;
+    }
+    if (m->has_df)
+        m->df[j] = part.model->has_df ? part.model->df[part.index] : m->df[0];
     /* Running means, which leave a covariance that all the parts share exactly as it is. */
     const double fraction =
         m->covariance == BMX_TIED && draft->weight > 0 ? part.weight / draft->weight : 1;
@@ -160,6 +166,7 @@ bmx_status bmx_sort_marked(bmx_model **model, uint8_t *marks)
         if (unsorted)
             marks[j] = unsorted[i];
         to->weights[j] = from->weights[i];
+        to->df[j] = from->has_df ? from->df[i] : 0;
         to->log_dets[j] = from->log_dets[i];
         to->condition_numbers[j] = from->condition_numbers[i];
         memcpy(to->means + j * d, from->means + i * d, d * sizeof(double));

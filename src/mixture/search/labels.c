@@ -29,7 +29,7 @@ static bmx_status match(const bmx_groups *groups, const bmx_model *blind, size_t
             continue;
         status = bmx_e_step(groups->jobs + j, &mixture, (bmx_e_step_mode){0}, stats);
         for (size_t c = 0; c < k; c++)
-            costs[j * k + c] = -stats->sums.counts[c];
+            costs[j * k + c] = -bmx_count_of(&stats->sums, c);
     }
     bmx_stats_free(stats);
     return status == BMX_OK ? bmx_assign(costs, k, places) : status;

@@ -31,6 +31,11 @@ void bmx_select_options_init(bmx_select_options *options, size_t size)
     bmx_fill_defaults(options, size, &defaults, sizeof defaults);
 }
 
+static bmx_family family_of(const bmx_select_options *o)
+{
+    return (bmx_family){.noise = o->noise, .df = o->df};
+}
+
 static bmx_status check_options(const bmx_select_options *o)
 {
     if (o->n_counts == 0)
@@ -55,6 +60,8 @@ static bmx_status check_options(const bmx_select_options *o)
             o->restarts, MAX_RESTARTS);
     if (!(o->tol >= 0))
         return bmx_fail(BMX_ERR_ARGUMENT, "tol is %g; it must not be negative", o->tol);
+    const bmx_family family = family_of(o);
+    BMX_TRY(bmx_check_family(&family));
     return bmx_check_update_options(o->reg_covar, 0);
 }
 
@@ -95,8 +102,8 @@ static bmx_status choose(bmx_search *search, const bmx_select_options *o,
     if (status == BMX_OK && job->rows.missing) /* to refuse a column that has no values */
         status = bmx_measure_columns(job, o->column_names, &columns);
     if (status == BMX_OK)
-        status = bmx_find_family_limits(job, matrices, o->reg_covar,
-                                        (bmx_family){.noise = o->noise}, most_k, &inliers, &limits);
+        status = bmx_find_family_limits(job, matrices, o->reg_covar, family_of(o), most_k, &inliers,
+                                        &limits);
     if (status == BMX_OK)
         status = bmx_search_run(search, job, &limits, workers->watch);
     if (status == BMX_OK)

@@ -82,8 +82,12 @@ static bmx_status score(void *context, size_t index, const bmx_job *job)
     const bmx_cell *cell = e->cell, *fitted = bmx_original(cell);
     const bmx_trial *fit = &fitted->best;
     bmx_candidate *c = &e->candidate;
-    const bmx_model shape = {bmx_find_form(cell->form), .k = cell->k, .d = s->rows->n_columns,
-                             .has_noise = s->limits->family.noise};
+    const bmx_model shape = {bmx_find_form(cell->form),
+                             .k = cell->k,
+                             .d = s->rows->n_columns,
+                             .has_noise = s->limits->family.noise,
+                             .has_df = s->limits->family.df != 0,
+                             .fixed_df = s->limits->family.df > 0};
     *c = (bmx_candidate){.n_components = cell->k,
                          .covariance = cell->form,
                          .flaw = flaw_of(fitted, job->n_positive),

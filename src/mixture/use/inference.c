@@ -69,6 +69,9 @@ static bmx_status make_marginal(const bmx_model *model, const bmx_mixture *mixtu
     BMX_TRY(bmx_project(mixture, split, &(bmx_compute){.n_threads = 1}, projection));
     memcpy(projection->storage->weights, model->weights, model->k * sizeof(double));
     projection->storage->noise_weight = model->noise_weight;
+    bmx_model_copy_df(projection->storage, model);
+    for (size_t j = 0; model->has_df && j < bmx_n_covariances(model); j++)
+        bmx_covariance_measure(projection->storage, j); /* a t's normaliser misled the projection */
     return inherit(model, split.order, projection->storage);
 }
 

@@ -5,7 +5,7 @@
 #include "core/random.h"
 #include "mixture/model/model.h"
 
-/* Solves factor (x - mean) = z, for standard normal values z. */
+/* Solves factor (x - mean) = z, for standard normal values z. A t divides them by a root of u. */
 static void draw_component(const bmx_model *model, size_t j, bmx_random *random, double *row)
 {
     const size_t d = model->d, step = bmx_diagonal_step(model->covariance, d);
@@ -18,8 +18,10 @@ static void draw_component(const bmx_model *model, size_t j, bmx_random *random,
                 rest -= factor[i * d + c] * row[c];
         row[i] = rest / factor[i * step];
     }
+    const double half = model->has_df ? model->df[j] / 2 : 0;
+    const double scale = model->has_df ? sqrt(half / fmax(bmx_gamma(random, half), 1e-200)) : 1;
     for (size_t i = 0; i < d; i++)
-        row[i] += model->means[j * d + i];
+        row[i] = scale * row[i] + model->means[j * d + i];
 }
 
 static void draw_noise(const bmx_model *model, bmx_random *random, double *row)

@@ -28,7 +28,8 @@ static bmx_status add_block(const bmx_model *model, const bmx_rows *rows,
 {
     const size_t n = rows->n_rows;
     const bmx_mixture mixture = bmx_model_view(model);
-    const bool rescores = model->k > FEW_COMPONENTS && !rows->missing;
+    const bool rescores =
+        model->k > FEW_COMPONENTS && !rows->missing && !bmx_latent_count(&mixture);
     const bmx_outputs outputs = {.size = sizeof outputs,
                                  .log_density = results,
                                  .labels =

@@ -8,6 +8,7 @@
 #include "backend/cpu/vector/rows.h"
 #include "backend/cpu/vector/score.h"
 #include "backend/cpu/vector/score_rows.h"
+#include "backend/cpu/vector/student.h"
 #include "backend/cpu/vector/sum_lanes.h"
 
 typedef struct {
@@ -205,6 +206,8 @@ static void sum_tile(const plan *p, const worker *w, const tile_state *t)
     vec factors[TILE_VECTORS];
     EACH_VECTOR (v)
         factors[v] = v_load(w->weights + t->at + v * LANES) / v_load(t->totals + v * LANES);
+    if (p->task->mixture->df)
+        weigh_tails(p, w, t->n_active, factors);
     if (p->sums_in_lanes)
         add_tile(p, w, t->n_active, factors);
     else
@@ -230,11 +233,15 @@ static void rescue_doubtful(const plan *p, worker *w, tile_state *t)
     const row_span rows = t->far ? find_rows(p, w, t->at) : (row_span){0};
     for (uint64_t bits = t->doubtful; bits; bits &= bits - 1) {
         const size_t i = (size_t)__builtin_ctzll(bits);
-        if (i >= t->n)
+        const bool student = p->task->mixture->df, by_rivals = t->far >> i & 1 && !student;
+        if (i >= t->n && !student)
             break;
-        if (t->far >> i & 1)
+        if (by_rivals)
             rescore_rivals(p, w, t, row_at(rows, i), i);
-        rescue_row(p, w, t->at + i, t->far >> i & 1);
+        if (i < t->n) /* the rest repeat the last row, with no weight */
+            rescue_row(p, w, t->at + i, by_rivals);
+        if (student)
+            bend_exact_row(p, w, i);
         t->labels[i] = (real)w->exact.label;
         for (size_t j = 0; j < p->k; j++)
             w->responsibilities[j * TILE + i] = exact_resp(p, w, j);
@@ -253,6 +260,8 @@ static void begin_tile(const plan *p, const worker *w, size_t at, tile_state *t)
     t->doubtful = t->far = t->n_active = 0;
     if (p->task->mixture->log_sides)
         memset(t->totals, 0, sizeof t->totals); /* join_noise() reads them, wanted or not */
+    if (p->task->mixture->df)
+        bend_distances(p, w);
     if (needs_labels(p))
         find_best(p, w, true, t);
     else

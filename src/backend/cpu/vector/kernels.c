@@ -17,6 +17,7 @@ static void begin_chunk(const plan *p, worker *w, size_t begin, size_t most)
         memset(w->partials, 0, p->k * p->n_moments * sizeof(vec));
     if (!p->task->sums)
         return;
+    memset(w->latent, 0, p->k * p->task->sums->n_latent * sizeof(vec));
     const size_t n = w->n;
     for (size_t i = 0; i < n; i++)
         w->weights[i] = rows->weights ? (real)rows->weights[begin + i] : 1;
@@ -63,6 +64,8 @@ static double run(const void *plan_, void *worker_, size_t chunk)
     (p->screens ? run_screened : run_dense)(p, w);
     if (p->task->sums)
         (p->sums_in_lanes ? deposit_lanes : sum_lists)(p, w, chunk);
+    if (p->task->sums && p->task->mixture->df)
+        deposit_tails(p, w, chunk);
     return w->likelihood;
 }
 

@@ -86,7 +86,7 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     for (size_t j = 0; j < p.k; j++)
         p.n_centred += p.centred[j];
     pack_floors(&p);
-    if (IS_FLOAT32 && bmx_is_matrix(m->covariance) && !task->pass->hard)
+    if (IS_FLOAT32 && bmx_is_matrix(m->covariance) && !task->pass->hard && !m->df)
         find_risky(&p);
     find_far_limits(&p);
     if (p.screens)
@@ -146,7 +146,9 @@ static worker *place_worker(const plan *p, bmx_arena *arena)
     w.raw = bmx_take(arena, tile, sizeof(real));
     w.shifted = bmx_take(arena, tile, sizeof(real));
     w.spare = bmx_take(arena, tile, sizeof(real));
-    w.distances = bmx_take(arena, p->span * k * TILE, sizeof(real));
+    const bool student = p->task->mixture->df;
+    w.distances = bmx_take(arena, (student ? 2 : 1) * p->span * k * TILE, sizeof(real));
+    w.latent = bmx_take(arena, student ? k * BMX_STUDENT_SUMS : 0, sizeof(vec));
     w.responsibilities = bmx_take(arena, k * TILE, sizeof(real));
     w.active = bmx_take(arena, k, sizeof(uint32_t));
     if (p->every_score) {

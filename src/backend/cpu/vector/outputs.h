@@ -83,8 +83,9 @@ static void write_scores(const plan *p, const worker *w, size_t at, size_t n, co
         write_matrix(p, w, at, n, p->task->log_joint);
     }
     if (out->mahalanobis) {
+        const real *squares = p->task->mixture->df ? beside_distances(p, w) : w->distances;
         for (size_t i = 0; i < p->k * TILE; i += LANES)
-            v_store(w->responsibilities + i, v_sqrt(v_load(w->distances + i)));
+            v_store(w->responsibilities + i, v_sqrt(v_load(squares + i)));
         write_matrix(p, w, at, n, out->mahalanobis);
     }
     if (out->n_top)

@@ -122,6 +122,8 @@ static void pack_floors(const plan *p)
     const double log_shared = log(shared);
     for (size_t j = 0; j < p->k; j++) {
         p->floors[j] = (real)fmax(given ? given[j] : shared, task->pass->cut);
+        /* A far row's u is tiny, but its squared distance makes up for that. */
+        p->floors[j] = task->mixture->df ? BY_PRECISION(FLT_MIN, DBL_MIN) : p->floors[j];
         p->log_floors[j] = (real)(given ? log(given[j]) : log_shared);
     }
 }

@@ -139,11 +139,19 @@ typedef struct {
 
     double *refined; /* [REFINED_ROWS][d] */
 
+    vec *latent; /* [k][BMX_STUDENT_SUMS] */
     real *partials;
     real *pooled;           /* [width][width] tied second moments */
     real *residuals;        /* [chunk_rows][width] tied whitened: sums of r (x - centre) */
     real *batch, *weighted; /* [BATCH][width] */
 } worker;
+
+/* For Student's t, [k][TILE] that move with worker.distances: u or, if they are an output, the
+ * squared distances. */
+INLINE real *beside_distances(const plan *p, const worker *w)
+{
+    return w->distances + p->span * p->k * TILE;
+}
 
 /* Of 16-bit features, for a screen on that many columns. FORM_MATRIX has none. */
 INLINE size_t count_pairs(const plan *p, size_t columns)

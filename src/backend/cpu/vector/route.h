@@ -69,6 +69,7 @@ static void choose_screen(plan *p)
     const double set_up = set_up_cost(p),
                  cost = screened_cost(p, p->screen_columns, least_fraction);
     p->screens = asked != BMX_SCREEN_NEVER && !p->every_score && p->k > 1 &&
+                 !p->task->mixture->df &&
                  (asked != BMX_SCREEN_AUTO || beats_dense(p, set_up + cost));
     const double thinned_cost =
         3 * set_up + screened_cost(p, thinned, THINNING_GROWTH * least_fraction);
@@ -99,9 +100,11 @@ static void choose_route(plan *p, bool whitens)
 
     const bool matrix = task->sums && bmx_is_matrix(task->sums->covariance);
     p->n_moments = count_moments(d, matrix);
+    /* Heavy tails put most rows on most lists. */
+    const bool few =
+        d <= BMX_FEW_COLUMNS || task->mixture->df ? p->k <= 256 : p->k * p->n_moments <= 256;
     p->sums_in_lanes = task->sums && !task->pass->hard && task->pass->cut == 0 && !p->screens &&
-                       d <= MAX_LANE_COLUMNS &&
-                       (d <= BMX_FEW_COLUMNS ? p->k <= 256 : p->k * p->n_moments <= 256);
+                       d <= MAX_LANE_COLUMNS && few;
     p->keeps_rows = p->screens || (task->sums && !p->sums_in_lanes);
     p->in_place = p->form != FORM_MATRIX && !whitens && !p->sums_in_lanes &&
                   p->k * TRANSPOSING_VECTORS * LANES <= d;
@@ -162,7 +165,7 @@ static void size_chunks(plan *p, bmx_task *task)
     const bmx_covariance shape = task->sums ? task->sums->covariance : BMX_DIAG;
     p->partial_size = p->width * (shape == BMX_FULL ? 2 + p->width : shape == BMX_TIED ? 2 : 3);
     p->part_components = bmx_min(p->k, bmx_ceil_div(PART_BYTES / sizeof(real), p->partial_size));
-    task->n_turns = bmx_ceil_div(p->k, p->part_components) + 1;
+    task->n_turns = bmx_ceil_div(p->k, p->part_components) + (task->mixture->df ? 2 : 1);
 }
 
 #endif

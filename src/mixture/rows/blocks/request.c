@@ -9,7 +9,7 @@
 #include "mixture/model/stats.h"
 
 /* "BMXASK", and a number that changes whenever the layout does. */
-static const uint64_t TAG = 0x424d5841534b0003;
+static const uint64_t TAG = 0x424d5841534b0004;
 
 static size_t place_arrays(bmx_request *r)
 {
@@ -27,6 +27,7 @@ static size_t place_arrays(bmx_request *r)
     r->factors = bmx_take(&arena, count, sizeof(double));
     r->log_sides = bmx_take(&arena, head->has_noise ? d : 0, sizeof(double));
     r->log_noise = bmx_take(&arena, head->has_noise != 0, sizeof(double));
+    r->df = bmx_take(&arena, head->has_df ? k : 0, sizeof(double));
     r->floors = bmx_take(&arena, n_sums, sizeof(double));
     r->centres = bmx_take(&arena, n_sums * d, sizeof(double));
     r->mean = bmx_take(&arena, head->extent ? d : 0, sizeof(double));
@@ -87,12 +88,21 @@ size_t bmx_absent_count(const bmx_request_head *head)
     return head->hard && head->missing ? head->k * head->d : 0;
 }
 
+static size_t latent_count(const bmx_request_head *head)
+{
+    return head->has_df ? BMX_STUDENT_SUMS : 0;
+}
+
+size_t bmx_sums_count(const bmx_request_head *head)
+{
+    return bmx_stats_count((bmx_covariance)head->sums_covariance, head->k, head->d) +
+           head->k * latent_count(head);
+}
+
 static size_t record_size(const bmx_request_head *head)
 {
     if (head->question == BMX_ASK_SUMS)
-        return (bmx_stats_count((bmx_covariance)head->sums_covariance, head->k, head->d) +
-                bmx_absent_count(head)) *
-               sizeof(double);
+        return (bmx_sums_count(head) + bmx_absent_count(head)) * sizeof(double);
     if (head->question == BMX_ASK_ROWS)
         return sizeof(bmx_drawn_row) +
                bmx_round_up(head->d * bmx_dtype_size((bmx_dtype)head->dtype), sizeof(double));
@@ -123,8 +133,10 @@ void *bmx_reply_record(const bmx_reply_head *reply, size_t index)
 bmx_sums bmx_reply_sums(const bmx_reply_head *reply)
 {
     const bmx_request_head *head = &reply->request;
-    return bmx_sums_over((bmx_covariance)head->sums_covariance, head->k, head->d,
-                         bmx_reply_record(reply, 0));
+    bmx_sums sums = bmx_sums_over((bmx_covariance)head->sums_covariance, head->k, head->d,
+                                  bmx_reply_record(reply, 0));
+    sums.n_latent = latent_count(head);
+    return sums;
 }
 
 double *bmx_reply_absent(const bmx_reply_head *reply)

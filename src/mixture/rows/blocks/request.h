@@ -25,7 +25,7 @@ typedef struct {
     uint64_t question, n_blocks;
     uint64_t dtype, missing, d;
     uint64_t k, covariance, sums_covariance; /* k is 0 without a mixture */
-    uint64_t has_noise;
+    uint64_t has_noise, has_df;
     uint64_t hard, float64, n_whole;
     uint64_t digest;   /* tallies need theirs */
     uint64_t extent;   /* a BMX_EXTENT_ value */
@@ -43,8 +43,9 @@ typedef struct {
     void *bytes;
     size_t size;
     double *log_weights, *log_norms, *condition_numbers, *means, *covariances,
-        *factors;                        /* the mixture */
-    double *log_sides, *log_noise;       /* its noise */
+        *factors;                  /* the mixture */
+    double *log_sides, *log_noise; /* its noise */
+    double *df;
     double *floors, *centres;            /* the pass */
     double *mean, *variance, *variances; /* the extent */
     uint64_t *firsts; /* [n_blocks + 1] where each block's rows start in the sample */
@@ -81,6 +82,9 @@ typedef struct {
 bmx_status bmx_reply_alloc(const bmx_request_head *request, size_t n_records, bmx_reply *reply);
 
 void *bmx_reply_record(const bmx_reply_head *reply, size_t index);
+
+/* How many values the arrays of its sums have. */
+size_t bmx_sums_count(const bmx_request_head *request);
 
 /* A view of the record of a reply to BMX_ASK_SUMS. */
 bmx_sums bmx_reply_sums(const bmx_reply_head *reply);

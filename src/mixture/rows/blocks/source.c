@@ -255,6 +255,7 @@ static bmx_status new_mixture_request(session *s, bmx_request_head head, const b
     head.k = m->k;
     head.covariance = m->covariance;
     head.has_noise = m->log_sides != NULL;
+    head.has_df = m->df != NULL;
     const bmx_status status = new_request(s, head, request);
     if (status != BMX_OK)
         return status;
@@ -265,6 +266,8 @@ static bmx_status new_mixture_request(session *s, bmx_request_head head, const b
     memcpy(request->means, m->means, m->k * m->d * sizeof(double));
     memcpy(request->covariances, m->covariances, count * sizeof(double));
     memcpy(request->factors, m->factors, count * sizeof(double));
+    if (m->df)
+        memcpy(request->df, m->df, m->k * sizeof(double));
     if (m->log_sides) {
         memcpy(request->log_sides, m->log_sides, m->d * sizeof(double));
         *request->log_noise = m->log_noise;
@@ -312,7 +315,7 @@ static bmx_status e_step(bmx_session *opaque, const bmx_mixture *mixture, const 
         status = bmx_fail(BMX_ERR_DATA, "the source's rows changed between passes");
     if (status == BMX_OK) {
         memcpy(sums->centres, bmx_reply_record(found, 0),
-               bmx_stats_count(sums->covariance, sums->k, sums->d) * sizeof(double));
+               bmx_sums_count(&found->request) * sizeof(double));
         sums->log_likelihood = found->log_likelihood;
         if (pass->absent)
             memcpy(pass->absent, bmx_reply_absent(found), sums->k * sums->d * sizeof(double));

@@ -27,7 +27,8 @@ static bmx_mixture mixture_of(const bmx_request *r)
                          .factors = r->factors,
                          .condition_numbers = r->condition_numbers,
                          .log_sides = r->head.has_noise ? r->log_sides : NULL,
-                         .log_noise = r->head.has_noise ? *r->log_noise : 0};
+                         .log_noise = r->head.has_noise ? *r->log_noise : 0,
+                         .df = r->head.has_df ? r->df : NULL};
 }
 
 static bmx_status tally(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)
