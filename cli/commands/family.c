@@ -5,8 +5,6 @@
 #include "bellmix/model_file.h"
 #include "support/message.h"
 
-_Static_assert((int)BMX_DF_AUTO == (int)BMX_REG_AUTO, "--df is parsed as --reg-covar is");
-
 option_group family_options(family_settings *settings)
 {
     static const option_spec specs[] = {
@@ -25,6 +23,8 @@ option_group family_options(family_settings *settings)
 bool settle_family(const command *self, family_settings *s, const bmx_parameters *init,
                    const char *output)
 {
+    if (s->df < 0) /* "auto", which is parsed as for --reg-covar */
+        s->df = BMX_DF_AUTO;
     if (s->df == 0)
         usage_error(self, "--df must be more than 0");
     s->noise |= init && init->noise_box;
