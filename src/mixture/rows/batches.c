@@ -59,51 +59,86 @@ typedef struct {
     double weight_scale; /* gives their weights in the caller's units */
 } block;
 
-enum { GROUPS_AT_ONCE = 512 };
+enum { GROUPS_AT_ONCE = 512, AHEAD = 12, CACHE_LINE = 64, PREFETCHED_BYTES = 512 };
 
 static size_t first_group(const block *from)
 {
     return from->start / (from->batches->n_batches * from->batches->run);
 }
 
-/* Copies the runs that the held batches have in some of the block's groups. A run's place in its
- * batch follows from its group, so threads need not wait for each other. */
+static size_t end_group(const block *from)
+{
+    return bmx_ceil_div(from->start + from->rows->n_rows,
+                        from->batches->n_batches * from->batches->run);
+}
+
+/* The first row of the run that held batch i takes from a group that is turned so far. */
+static size_t run_of(const bmx_batches *b, size_t group, size_t turn, size_t i)
+{
+    const size_t place = turn + b->first + i;
+    return (group * b->n_batches + place - (place < b->n_batches ? 0 : b->n_batches)) * b->run;
+}
+
+/* Asks for the first cache lines of a run, since no processor can foresee them. */
+static void prefetch_run(const block *from, size_t run)
+{
+    const bmx_rows *rows = from->rows;
+    if (run < from->start || run + from->batches->run > from->start + rows->n_rows)
+        return;
+    const char *first =
+        (const char *)rows->data + (run - from->start) * rows->stride * bmx_dtype_size(rows->dtype);
+    const size_t size = bmx_min(from->batches->run * row_size(rows), PREFETCHED_BYTES);
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        __builtin_prefetch(first + at);
+    __builtin_prefetch(first + size - 1);
+}
+
+/* Copies the runs that the held batches have in a group. A run's place in its batch follows from
+ * its group, so threads need not wait for each other. */
+static void deal_group(const block *from, size_t group, size_t turn)
+{
+    const bmx_batches *b = from->batches;
+    const bmx_rows *rows = from->rows;
+    const size_t size = row_size(rows), stride = rows->stride * bmx_dtype_size(rows->dtype);
+    const size_t end = from->start + rows->n_rows, n = b->job->rows.n_rows;
+    for (size_t i = 0; i < b->room && b->first + i < b->n_batches; i++) {
+        const size_t run = run_of(b, group, turn, i);
+        const size_t low = bmx_max(run, from->start), high = bmx_min(run + b->run, end);
+        const size_t step = stride == size ? b->run : 1;
+        const size_t place = i * b->capacity + group * b->run - run;
+        for (size_t row = low; row < high; row += step)
+            memcpy(b->values + (place + row) * size,
+                   (const char *)rows->data + (row - from->start) * stride,
+                   bmx_min(step, high - row) * size);
+        for (size_t row = low; b->weights && row < high; row++)
+            b->weights[place + row] = bmx_row_weight(rows, row - from->start) * from->weight_scale;
+        if ((group + 1) * b->n_batches * b->run >= n)
+            b->sizes[i] = group * b->run + bmx_min(b->run, n - bmx_min(run, n));
+    }
+}
+
 static void deal_groups(void *context, size_t part)
 {
     const block *from = context;
     const bmx_batches *b = from->batches;
-    const bmx_rows *rows = from->rows;
-    const size_t size = row_size(rows), stride = rows->stride * bmx_dtype_size(rows->dtype);
-    const size_t span = b->n_batches * b->run, end = from->start + rows->n_rows;
     const size_t begin = first_group(from) + part * GROUPS_AT_ONCE;
-    for (size_t group = begin; group < begin + GROUPS_AT_ONCE && group * span < end; group++) {
-        bmx_random random = bmx_random_stream(b->key, group);
-        const size_t turn = (size_t)(bmx_uniform(&random) * (double)b->n_batches);
-        for (size_t i = 0; i < b->room && b->first + i < b->n_batches; i++) {
-            const size_t run = group * span + (turn + b->first + i) % b->n_batches * b->run;
-            const size_t low = bmx_max(run, from->start), high = bmx_min(run + b->run, end);
-            const size_t step = stride == size ? b->run : 1;
-            const size_t place = i * b->capacity + group * b->run - run;
-            for (size_t row = low; row < high; row += step)
-                memcpy(b->values + (place + row) * size,
-                       (const char *)rows->data + (row - from->start) * stride,
-                       bmx_min(step, high - row) * size);
-            for (size_t row = low; b->weights && row < high; row++)
-                b->weights[place + row] =
-                    bmx_row_weight(rows, row - from->start) * from->weight_scale;
-            if ((group + 1) * span >= b->job->rows.n_rows)
-                b->sizes[i] =
-                    group * b->run +
-                    bmx_min(b->run, b->job->rows.n_rows - bmx_min(run, b->job->rows.n_rows));
-        }
+    const size_t count = bmx_min(end_group(from) - begin, GROUPS_AT_ONCE);
+    size_t turns[GROUPS_AT_ONCE];
+    for (size_t g = 0; g < count; g++) {
+        bmx_random random = bmx_random_stream(b->key, begin + g);
+        turns[g] = (size_t)(bmx_uniform(&random) * (double)b->n_batches);
+    }
+    for (size_t g = 0; g < count; g++) {
+        if (g + AHEAD < count)
+            prefetch_run(from, run_of(b, begin + g + AHEAD, turns[g + AHEAD], 0));
+        deal_group(from, begin + g, turns[g]);
     }
 }
 
 static void deal(block from)
 {
     const bmx_batches *b = from.batches;
-    const size_t groups =
-        bmx_ceil_div(from.start + from.rows->n_rows, b->n_batches * b->run) - first_group(&from);
+    const size_t groups = end_group(&from) - first_group(&from);
     const size_t parts = bmx_ceil_div(groups, GROUPS_AT_ONCE);
     const double cost =
         (double)(groups * b->room) * (double)(500 + 8 * b->run * row_size(from.rows));
