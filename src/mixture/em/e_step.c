@@ -12,7 +12,7 @@
 #include "core/threads.h"
 #include "mixture/rows/missing/missing.h"
 
-enum { MAX_PASSES = 4 };
+enum { MAX_PASSES = 4, MANY_COMPONENTS = 256, FEW_ROWS = 128 };
 
 /* How far a component's count, times its variance, may shrink before what was left out matters. */
 static const double MAX_SHRINKING = 64;
@@ -100,6 +100,15 @@ static double lowest_floor(const review *r)
 {
     const double fraction = fmin(r->added.prior_count / (r->total * r->weight_scale), 1);
     return fmax(r->negligible * fraction, BMX_LOWEST_FLOOR);
+}
+
+/* A component of few rows can lose most of a variance with one of them. Among many such, some do so
+ * in every pass, so their floors start lower. */
+static double first_floor(const review *r, size_t j, double n_rows)
+{
+    const double weight = exp(fmin(r->mixture->log_weights[j], 0));
+    const bool frail = r->reg && r->mixture->k >= MANY_COMPONENTS && weight * n_rows < FEW_ROWS;
+    return fmax(r->negligible * weight / (frail ? MAX_SHRINKING : 1), lowest_floor(r));
 }
 
 /* Lowers component j's floor to suit its sums, and says whether the old one was too high. At most
@@ -236,7 +245,7 @@ bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step
                 .room = room,
                 .scratch = scratch + sums->k + n_absent};
     for (size_t j = 0; r.floors && j < sums->k; j++)
-        r.floors[j] = fmax(r.negligible * exp(fmin(mixture->log_weights[j], 0)), lowest_floor(&r));
+        r.floors[j] = first_floor(&r, j, stats->n_rows);
     bmx_for_each(threads, sums->k, centre_on_mean, &(inspection){&r, stats});
 
     bmx_pass pass = {

@@ -9,8 +9,9 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/random.h"
-#include "mixture/em/e_step.h"
+#include "mixture/em/candidates.h"
 #include "mixture/em/extrapolate.h"
+#include "mixture/em/regions.h"
 #include "mixture/m_step/stepwise.h"
 #include "mixture/model/covariance.h"
 #include "mixture/model/precision.h"
@@ -34,6 +35,9 @@ static const double FAST_RATE = 0.02;
 
 /* Sweeps leave out responsibilities below this many times their components' weights. */
 static const double NEGLIGIBLE = 1e-2;
+
+/* Candidate lists may cost this fraction of what the batches' noise does. */
+static const double LOSS_OF_NOISE = 0.3;
 
 /* The rows that a component's running statistics should stand for. */
 static double rows_remembered(const bmx_model *m)
@@ -103,8 +107,9 @@ static bmx_status unless_singular(bmx_status status)
 bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *schedule)
 {
     const size_t n_batches = bmx_count_batches(em->model, rows_of(rows.job));
-    bool slow = false;
-    const bmx_status status = n_batches ? is_slow(em, rows, n_batches, &slow) : BMX_OK;
+    /* A probe of so large a batch would cost more than sweeps with candidate lists do. */
+    bool slow = n_batches <= PROBING_STEPS && bmx_may_list_candidates(em->model, &rows.job->rows);
+    const bmx_status status = n_batches && !slow ? is_slow(em, rows, n_batches, &slow) : BMX_OK;
     *schedule = (bmx_schedule){slow ? n_batches : 0, 0, NAN};
     return unless_singular(status);
 }
@@ -118,6 +123,7 @@ typedef struct {
     bmx_model *previous;
     double *scratch;
     double likelihood;
+    bool lists; /* candidate lists are still worth a try */
 } sweeper;
 
 static void close_sweeper(sweeper *s)
@@ -136,11 +142,26 @@ static double step_of(const sweeper *s, double weight)
     return fmax(fmin(weight * s->fullness, LONGEST_STEP), 0.25 / (double)s->n_steps);
 }
 
+/* In nats for each parameter. */
+static double noise_of(const sweeper *s)
+{
+    return step_of(s, 1 / (double)s->em->model->k) * (double)s->n_steps / 2;
+}
+
+static bmx_status sum_piece(sweeper *s, const bmx_job *job, bmx_stats *stats)
+{
+    const bmx_model *m = s->em->model;
+    const bmx_mixture mixture = bmx_model_view(m);
+    const bmx_e_step_mode mode = {.float64 = bmx_model_needs_float64(m), .negligible = NEGLIGIBLE};
+    if (!s->lists)
+        return bmx_e_step(job, &mixture, mode, stats);
+    const double n_rows = rows_of(s->pieces.job) * (double)s->n_steps / (double)s->n_batches;
+    const double loss = LOSS_OF_NOISE * noise_of(s) * (double)bmx_model_n_parameters(m) / n_rows;
+    return bmx_e_step_by_regions(job, m, mode, loss, stats, &s->lists);
+}
+
 static bmx_status sum_batch(sweeper *s, size_t index)
 {
-    const bmx_mixture mixture = bmx_model_view(s->em->model);
-    const bmx_e_step_mode mode = {.float64 = bmx_model_needs_float64(s->em->model),
-                                  .negligible = NEGLIGIBLE};
     const size_t count = s->pieces.n_batches / s->n_batches;
     s->batch->total_weight = 0;
     for (size_t i = index * count; i < (index + 1) * count; i++) {
@@ -148,7 +169,7 @@ static bmx_status sum_batch(sweeper *s, size_t index)
         BMX_TRY(open_batch(&s->pieces, i, &job));
         const bool first = s->batch->total_weight == 0;
         if (job.n_positive)
-            BMX_TRY(bmx_e_step(&job, &mixture, mode, first ? s->batch : s->piece));
+            BMX_TRY(sum_piece(s, &job, first ? s->batch : s->piece));
         if (job.n_positive && !first)
             BMX_TRY(bmx_merge(s->batch, s->piece));
     }
@@ -201,10 +222,9 @@ static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *sche
 {
     const bmx_model *m = s->em->model;
     const bmx_job *job = s->pieces.job;
-    const double n_batches = (double)s->n_batches,
-                 noise = step_of(s, 1 / (double)m->k) * (double)s->n_steps / 2;
+    const double n_batches = (double)s->n_batches;
     const double little =
-        fmax(LITTLE_OF_NOISE * noise, LITTLE_OF_P) * (double)bmx_model_n_parameters(m);
+        fmax(LITTLE_OF_NOISE * noise_of(s), LITTLE_OF_P) * (double)bmx_model_n_parameters(m);
     const double rise =
         (s->likelihood - schedule->likelihood) * (double)job->n_positive / job->total_weight;
     schedule->likelihood = s->likelihood;
@@ -224,8 +244,11 @@ bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t most_left, bmx_sche
     /* Sweeps that are compared must take the same rows. */
     const uint64_t draw = n_batches > MOST_STEPS ? ~n_batches : schedule->n_made + 1;
     BMX_SCOPED(close_sweeper)
-    sweeper s = {em, .n_batches = n_batches, bmx_min(n_batches, MOST_STEPS),
+    sweeper s = {em,
+                 .n_batches = n_batches,
+                 bmx_min(n_batches, MOST_STEPS),
                  rows_of(rows.job) / (double)n_batches / rows_remembered(m),
+                 .lists = bmx_may_list_candidates(m, &rows.job->rows),
                  .scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof(double))};
     if (!s.scratch)
         return bmx_fail_memory("the fit");

@@ -16,6 +16,7 @@ enum {
     CHEAP_KMEANS = 1 << 16, /* rows times centres times (columns + 8) */
     CHEAP_TRIES = 3,
     MANY_CENTRES = 16, /* a search seeds so many by regions, which misses fewer clusters too */
+    VERY_MANY_CENTRES = 256, /* among more, an empty group is not worth another pass */
     MAX_LLOYD_STEPS = 100,
     MAX_REPAIRS = 10, /* further steps that only refill empty groups */
 };
@@ -113,7 +114,8 @@ static bmx_status lloyd(const bmx_subset *s, size_t k, size_t steps, double vari
 {
     bmx_stats *stats = NULL;
     bmx_status status = bmx_stats_alloc(BMX_DIAG, k, s->job.rows.n_columns, &stats);
-    for (size_t step = 0; status == BMX_OK && step < steps + MAX_REPAIRS; step++) {
+    const size_t most = steps == 1 && k > VERY_MANY_CENTRES ? 1 : steps + MAX_REPAIRS;
+    for (size_t step = 0; status == BMX_OK && step < most; step++) {
         status = bmx_group_rows(&s->job, centres, variance, (bmx_e_step_mode){0}, stats);
         if (status != BMX_OK)
             break;

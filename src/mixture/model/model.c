@@ -126,6 +126,30 @@ bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy)
     return bmx_model_set_names(*copy, (const char *const *)model->names);
 }
 
+bmx_status bmx_model_pick(const bmx_model *m, const size_t *picked, size_t count, bmx_model **part)
+{
+    BMX_TRY(bmx_model_alloc_as(m->form, count, m->d, part));
+    bmx_model *to = *part;
+    const size_t d = m->d, size = bmx_covariance_count(m->covariance, 1, d) * sizeof(double);
+    for (size_t i = 0; i < count; i++) {
+        const size_t j = picked[i], from = bmx_covariance_offset(m->covariance, d, j),
+                     at = bmx_covariance_offset(m->covariance, d, i);
+        to->weights[i] = m->weights[j];
+        to->log_dets[i] = m->log_dets[j];
+        to->condition_numbers[i] = m->condition_numbers[j];
+        to->df[i] = m->has_df ? m->df[j] : 0;
+        memcpy(to->means + i * d, m->means + j * d, d * sizeof(double));
+        if (i >= bmx_n_covariances(to))
+            continue;
+        memcpy(to->covariances + at, m->covariances + from, size);
+        memcpy(to->factors + at, m->factors + from, size);
+    }
+    to->has_df = m->has_df;
+    bmx_model_copy_noise(to, m);
+    bmx_model_derive(to);
+    return BMX_OK;
+}
+
 size_t bmx_model_free_parameters(const bmx_model *m, unsigned freeze, const uint8_t *freeze_each)
 {
     if (!m)

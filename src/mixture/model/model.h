@@ -75,6 +75,10 @@ static inline void bmx_model_swap(bmx_model **a, bmx_model **b)
 /* May leave a copy to be freed even when it fails. */
 bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy);
 
+/* An unnormalised copy of the listed components and any noise, without the names. */
+bmx_status bmx_model_pick(const bmx_model *model, const size_t *picked, size_t count,
+                          bmx_model **part);
+
 /* Copies the names, if there are any, into a model that has none. */
 bmx_status bmx_model_set_names(bmx_model *model, const char *const *names);
 

@@ -119,21 +119,25 @@ bmx_status bmx_stats_totals(const bmx_stats *stats, double *log_likelihood, doub
     return BMX_OK;
 }
 
-/* Adds to component j of `into` what moving the same component of `from` to `centre` changes in its
+/* Adds to component j of `into` what moving component i of `from` to `centre` changes in its
  * moments. `shift` is scratch. */
-static void add_move(bmx_sums *into, const bmx_sums *from, size_t j, const double *centre,
+static void add_move(bmx_sums *into, size_t j, const bmx_sums *from, size_t i, const double *centre,
                      double *shift)
 {
     const size_t d = into->d;
-    const double count = from->counts[j], *first = from->first + j * d;
-    const bool matrix = bmx_is_matrix(into->covariance);
+    const double count = from->counts[i], *first = from->first + i * d;
     double *second = bmx_second(into, j);
     for (size_t a = 0; a < d; a++)
-        shift[a] = centre[a] - from->centres[j * d + a];
-    for (size_t a = 0; a < d; a++) {
-        const double moved = first[a] - count * shift[a];
-        for (size_t b = matrix ? 0 : a; b <= a; b++)
-            second[matrix ? a * d + b : a] -= moved * shift[b] + shift[a] * first[b];
+        shift[a] = centre[a] - from->centres[i * d + a];
+    if (bmx_is_matrix(into->covariance)) {
+        for (size_t a = 0; a < d; a++) {
+            const double moved = first[a] - count * shift[a];
+            for (size_t b = 0; b <= a; b++)
+                second[a * d + b] -= moved * shift[b] + shift[a] * first[b];
+        }
+    } else {
+        for (size_t a = 0; a < d; a++)
+            second[a] -= (first[a] - count * shift[a]) * shift[a] + shift[a] * first[a];
     }
     for (size_t a = 0; a < d; a++)
         into->first[j * d + a] -= count * shift[a];
@@ -147,7 +151,7 @@ bmx_status bmx_sums_add(bmx_sums *into, const bmx_sums *from)
         return bmx_fail_memory("merging");
     for (size_t j = 0; j < into->k; j++)
         if (memcmp(into->centres + j * d, from->centres + j * d, d * sizeof(double)) != 0)
-            add_move(into, from, j, into->centres + j * d, shift);
+            add_move(into, j, from, j, into->centres + j * d, shift);
     free(shift);
     for (size_t i = 0, count = moment_count(into); i < count; i++)
         into->counts[i] += from->counts[i];
@@ -156,21 +160,22 @@ bmx_status bmx_sums_add(bmx_sums *into, const bmx_sums *from)
 }
 
 /* Both sides move to their joint mean, about which nothing cancels. */
-static void merge_component(bmx_sums *into, const bmx_sums *from, size_t j, double *scratch)
+static void merge_component(bmx_sums *into, size_t j, const bmx_sums *from, size_t i,
+                            double *scratch)
 {
     const size_t d = into->d;
     double *centre = into->centres + j * d, *first = into->first + j * d;
-    const double *their_centre = from->centres + j * d, *their_first = from->first + j * d;
-    const double count = into->counts[j] + from->counts[j];
+    const double *their_centre = from->centres + i * d, *their_first = from->first + i * d;
+    const double count = into->counts[j] + from->counts[i];
     if (into->counts[j] == 0) {
         memcpy(centre, their_centre, d * sizeof *centre);
     } else {
-        const double fraction = from->counts[j] / count;
+        const double fraction = from->counts[i] / count;
         for (size_t a = 0; a < d; a++)
             scratch[a] = centre[a] + ((first[a] + their_first[a]) / count +
                                       fraction * (their_centre[a] - centre[a]));
-        add_move(into, into, j, scratch, scratch + d);
-        add_move(into, from, j, scratch, scratch + d);
+        add_move(into, j, into, j, scratch, scratch + d);
+        add_move(into, j, from, i, scratch, scratch + d);
         memcpy(centre, scratch, d * sizeof *centre);
     }
     for (size_t a = 0; a < d; a++)
@@ -178,31 +183,52 @@ static void merge_component(bmx_sums *into, const bmx_sums *from, size_t j, doub
     into->counts[j] = count;
 }
 
-bmx_status bmx_merge(bmx_stats *stats, const bmx_stats *other)
+static void add(double *into, const double *from, size_t count)
 {
-    BMX_DEFAULT_MODES;
-    if (!stats || !other || stats == other)
-        return bmx_fail(BMX_ERR_ARGUMENT, "merging needs two separate statistics");
+    for (size_t i = 0; i < count; i++)
+        into[i] += from[i];
+}
+
+bmx_status bmx_merge_picked(bmx_stats *stats, const bmx_stats *other, const size_t *picked)
+{
     bmx_sums *into = &stats->sums;
     const bmx_sums *from = &other->sums;
-    BMX_TRY(check_shape(from, into->covariance, into->k, into->d, into->n_latent));
-    double *scratch = bmx_alloc(2 * into->d, sizeof *scratch);
+    BMX_OWNED double *scratch = bmx_alloc(2 * into->d, sizeof *scratch);
     if (!scratch)
         return bmx_fail_memory("merging");
-    for (size_t j = 0; j < into->k; j++)
-        if (from->counts[j] > 0)
-            merge_component(into, from, j, scratch);
-    free(scratch);
-    const size_t count = bmx_second_count(into->covariance, into->k, into->d);
-    for (size_t i = 0; i < count; i++)
-        into->second[i] += from->second[i];
-    for (size_t i = 0; i < into->k * into->n_latent; i++)
-        into->latent[i] += from->latent[i];
+    const bool tied = into->covariance == BMX_TIED;
+    const size_t size = bmx_second_count(into->covariance, 1, into->d);
+    for (size_t i = 0; i < from->k; i++) {
+        const size_t j = picked ? picked[i] : i;
+        if (from->counts[i] > 0)
+            merge_component(into, j, from, i, scratch);
+        if (from->counts[i] > 0 && !tied)
+            add(bmx_second(into, j), bmx_second(from, i), size);
+        add(bmx_latent(into, j), bmx_latent(from, i), from->n_latent);
+    }
+    if (tied)
+        add(into->second, from->second, size);
     into->log_likelihood += from->log_likelihood;
     stats->total_weight += other->total_weight;
     stats->n_rows += other->n_rows;
     stats->noise_count += other->noise_count;
     return BMX_OK;
+}
+
+bmx_status bmx_merge(bmx_stats *stats, const bmx_stats *other)
+{
+    BMX_DEFAULT_MODES;
+    if (!stats || !other || stats == other)
+        return bmx_fail(BMX_ERR_ARGUMENT, "merging needs two separate statistics");
+    const bmx_sums *into = &stats->sums;
+    BMX_TRY(check_shape(&other->sums, into->covariance, into->k, into->d, into->n_latent));
+    return bmx_merge_picked(stats, other, NULL);
+}
+
+void bmx_clear_stats(bmx_stats *stats)
+{
+    bmx_clear_sums(&stats->sums);
+    *stats = (bmx_stats){.sums = stats->sums};
 }
 
 void bmx_count_noise(bmx_stats *stats, double least)
