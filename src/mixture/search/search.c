@@ -68,9 +68,10 @@ static bool is_lone(const bmx_search *s, const bmx_cell *cell)
     return !s->plan.selects && allowance(s, cell) < FEWEST_PASSES;
 }
 
+/* One column leaves so few ways to start that more starts only repeat them. */
 static bool is_thorough(const bmx_search *s, const bmx_cell *cell)
 {
-    return s->plan.selects && !cell->follows;
+    return s->plan.selects && !cell->follows && s->limits->d > 1;
 }
 
 /* How many starts of one sort a cell gets, of the `usual` number. */

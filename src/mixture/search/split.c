@@ -26,6 +26,7 @@ typedef struct {
     int64_t *top;             /* [n][n_top] each row's likeliest components */
     double *responsibilities; /* [n][n_top] theirs */
     void *joints, *densities; /* in the rows' type */
+    size_t *listed;           /* [n] the rows of a move */
     double *members, *weights, *scratch;
     bmx_move *moves;    /* [k] `how` is the second component, or SIZE_MAX */
     bmx_model **halves; /* [k] for the move on each component, or null */
@@ -39,6 +40,7 @@ static void place(splitter *p, bmx_arena *arena)
     p->responsibilities = bmx_take(arena, n * p->n_top, sizeof(double));
     p->joints = bmx_take(arena, n * p->n_top, sizeof(double));
     p->densities = bmx_take(arena, n, sizeof(double));
+    p->listed = bmx_take(arena, n, sizeof *p->listed);
     p->members = bmx_take(arena, p->most_members * d, sizeof(double));
     p->weights = bmx_take(arena, p->most_members, sizeof(double));
     p->scratch = bmx_take(arena, d, sizeof(double));
@@ -67,9 +69,9 @@ static double responsibility_of(const splitter *p, size_t row, bmx_move move)
 {
     double sum = 0;
     for (size_t i = row * p->n_top; i < (row + 1) * p->n_top; i++)
-        sum += (size_t)p->top[i] == move.j || (size_t)p->top[i] == move.how ? p->responsibilities[i]
-                                                                            : 0;
-    return sum < LEAST_RESPONSIBILITY ? 0 : sum;
+        sum += p->responsibilities[i] *
+               (((size_t)p->top[i] == move.j) | ((size_t)p->top[i] == move.how));
+    return sum;
 }
 
 /* The rows of the move's components. If they are many, evenly spaced ones stand for the rest. */
@@ -77,17 +79,18 @@ static bmx_rows gather_members(const splitter *p, bmx_move move)
 {
     const bmx_rows *all = &p->starts->sample->rows;
     const size_t d = all->n_columns;
-    size_t count = 0, seen = 0, n = 0;
-    for (size_t i = 0; i < all->n_rows; i++)
-        count += responsibility_of(p, i, move) > 0;
-    const double scale = fmax(1, (double)count / (double)p->most_members);
+    size_t count = 0;
     for (size_t i = 0; i < all->n_rows; i++) {
-        const double responsibility = responsibility_of(p, i, move);
-        if (responsibility == 0 || seen++ * p->most_members < n * count)
-            continue;
+        p->listed[count] = i;
+        count += responsibility_of(p, i, move) >= LEAST_RESPONSIBILITY;
+    }
+    const size_t n = bmx_min(count, p->most_members);
+    for (size_t member = 0; member < n; member++) {
+        const size_t i = p->listed[bmx_ceil_div(member * count, n)];
         for (size_t a = 0; a < d; a++)
-            p->members[n * d + a] = bmx_element(all->data, all->dtype, i * d + a);
-        p->weights[n++] = scale * responsibility * bmx_row_weight(all, i);
+            p->members[member * d + a] = bmx_element(all->data, all->dtype, i * d + a);
+        p->weights[member] =
+            (double)count / (double)n * responsibility_of(p, i, move) * bmx_row_weight(all, i);
     }
     return (bmx_rows){.size = sizeof(bmx_rows),
                       .data = p->members,

@@ -9,7 +9,7 @@
  * one more round on all the rows. So does any fit that they make collapse. */
 enum { FINAL_LEADERS = 2 };
 
-/* A fit whose pass takes fewer multiply-adds than this always goes on to `tol`. */
+/* A fit whose pass takes fewer multiply-adds than this goes on to `tol`, if it is the winner. */
 static const double CHEAP = 2e6;
 
 typedef struct {
@@ -54,7 +54,7 @@ static bmx_status carry_over(void *context, size_t index, const bmx_job *job)
     return bmx_finish(&rules, NULL, &cell->best);
 }
 
-/* A dear fit stops once what is to come is negligible, or a small part of how far it is behind. */
+/* A fit stops once what is to come is negligible, or a small part of how far it is behind. */
 static bmx_status polish(void *context, size_t index, const bmx_job *job)
 {
     const finisher *f = context;
@@ -67,7 +67,7 @@ static bmx_status polish(void *context, size_t index, const bmx_job *job)
         bmx_negligible_nats(bmx_model_n_parameters(cell->best.model), s->n_rows);
     stopping->tol = f->options->tol;
     stopping->remaining = stopping->tol == 0 ? 0
-                          : cheap            ? 1e-6
+                          : cheap            ? fmax(1e-6, f->lags[index] / 1000)
                                              : fmax(negligible / 10, f->lags[index] / 100);
     cell->best.course.change = INFINITY; /* so that it takes a step on these very rows */
     while (!cell->best.verdict.count) {
