@@ -16,7 +16,7 @@ NO_GPU := -DBELLMIX_CUDA=OFF -DBELLMIX_OPENCL=OFF
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS)
 # Test processes share the cores, so their idle threads must not spin.
 PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(VENV)/python -m pytest -q -n $(JOBS) --dist worksteal
-QUICK_TESTS := tests/python/engine
+QUICK_TESTS := tests/python/engine tests/python/test_search.py
 
 all:
 	$(call build,build,-DBELLMIX_TESTS=OFF -DBELLMIX_WERROR=OFF -DBELLMIX_CUDA_COMMON=$(RELEASE))
