@@ -66,4 +66,34 @@ def torchgmm_step(model: GaussianMixture, X: np.ndarray) -> Step:
     return step
 
 
-CONTENDERS = {"bellmix": bellmix_step, "scikit-learn": sklearn_step, "torchgmm": torchgmm_step}
+def onedal_step(model: GaussianMixture, X: np.ndarray) -> Step:
+    """Intel's `em_gmm`, held to one iteration. The density is NaN where it refuses the model."""
+    import daal4py  # only this contender's process needs it
+
+    theirs = daal4py.em_gmm(
+        model.n_components,
+        fptype="float" if X.dtype == np.float32 else "double",
+        maxIterations=1,
+        regularizationFactor=model.reg_covar,
+        covarianceStorage="full" if model.covariance_type == "full" else "diagonal",
+    )
+    weights, means, *covariances = (
+        np.atleast_2d(values).astype(X.dtype)
+        for values in (model.weights_, model.means_, *model.covariances_)
+    )
+
+    def step() -> float:
+        try:
+            return theirs.compute(X, weights, means, covariances).goalFunction.item() / len(X)
+        except RuntimeError:
+            return np.nan
+
+    return step
+
+
+CONTENDERS = {
+    "bellmix": bellmix_step,
+    "scikit-learn": sklearn_step,
+    "torchgmm": torchgmm_step,
+    "oneDAL": onedal_step,
+}

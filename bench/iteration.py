@@ -3,7 +3,7 @@
 bellmix is timed for a whole `fit(max_iter=1)`; the peers only for their E-step and M-step. Each
 has a process of its own and a warm-up, and gets its best time: of 3 or more calls for bellmix,
 and of as many as begin within 3 s for a peer. "gap" is how far a peer's mean log density is from
-ours, to show that the work is the same.
+ours, to show that the work is the same. A peer whose gap is over 0.01 gets no ratio.
 """
 
 from statistics import geometric_mean
@@ -24,6 +24,7 @@ from measure import (
 TARGET_MEANS = {"float32": 25, "float64": 15}
 TARGET_EACH_FLOAT32 = 10
 WARM_UP_ROWS = 10_000
+WIDEST_GAP = 0.01
 
 # Seconds and mean log density, by workload and float type.
 Timings = dict[tuple[str, str], tuple[float, float]]
@@ -48,14 +49,17 @@ def compare(ours: Timings, peers: dict[str, Timings], isa: str, dtype: str) -> l
         for peer, timings in peers.items():
             their_time, their_density = timings[name, dtype]
             record[f"{peer} ms"] = their_time * 1e3
-            record[f"{peer} ratio"] = their_time / time
-            record[f"{peer} gap"] = abs(their_density - density)
+            gap = abs(their_density - density)
+            record[f"{peer} ratio"] = their_time / time if gap <= WIDEST_GAP else None
+            record[f"{peer} gap"] = gap
         records.append(record)
     return records
 
 
 def print_summary(records: list[Record], peer: str, dtype: str, has_targets: bool) -> None:
-    ratios = [record[f"{peer} ratio"] for record in records]
+    ratios = [ratio for record in records if (ratio := record[f"{peer} ratio"])]
+    if not ratios:
+        return
     mean, least = f"{geometric_mean(ratios):.1f}x", f"{min(ratios):.1f}x"
     if has_targets:
         mean = verdict(geometric_mean(ratios), TARGET_MEANS[dtype])

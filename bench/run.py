@@ -1,8 +1,9 @@
-"""Measure bellmix beside scikit-learn and torchgmm. Run it on an idle machine."""
+"""Measure bellmix beside scikit-learn, torchgmm and oneDAL. Run it on an idle machine."""
 
 import argparse
 import json
 import os
+import platform
 import sys
 import warnings
 from importlib.metadata import version
@@ -18,7 +19,10 @@ import workloads
 from measure import Settings, processor
 
 SECTIONS = {module.__name__: module for module in (fits, iteration, kernels, scaling, small)}
-PEERS = ["scikit-learn", "torchgmm"]
+PACKAGES = {"scikit-learn": "scikit-learn", "torchgmm": "torchgmm"}  # of each peer
+if platform.machine() == "x86_64":
+    PACKAGES["oneDAL"] = "scikit-learn-intelex"
+PEERS = list(PACKAGES)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -45,7 +49,8 @@ def main() -> None:
         "load average": round(os.getloadavg()[0], 2),  # other work slows the peers most
         "rows": arguments.rows,
         "bellmix": bellmix.__version__,
-        **{package: version(package) for package in ("numpy", "scikit-learn", *arguments.peers)},
+        "numpy": version("numpy"),
+        **{peer: version(PACKAGES[peer]) for peer in ("scikit-learn", *arguments.peers)},
     }
     print("; ".join(f"{name}: {value}" for name, value in setup.items()), end="\n\n")
     models = {name: workloads.fit_model(name, arguments.rows) for name in arguments.workloads}
