@@ -75,12 +75,12 @@ def test_threads_change_no_bit(dtype):
     assert (one.covariances_ == three.covariances_).all()
 
 
-def test_a_thousand_components_end_at_an_optimum():
+def test_thousands_of_components_end_at_an_optimum():
     """Their sweeps go by candidate lists."""
-    grid = 5.0 * np.indices((32, 32)).reshape(2, -1).T
-    X = (normal(0, (64 * 1024, 2)) + np.tile(grid, (64, 1))).astype(np.float32)
+    grid = 5.0 * np.indices((64, 32)).reshape(2, -1).T
+    X = (normal(0, (64 * 2048, 2)) + np.tile(grid, (64, 1))).astype(np.float32)
     one, three = (
-        GaussianMixture(1024, covariance_type="spherical", n_threads=n, random_state=0).fit(X)
+        GaussianMixture(2048, covariance_type="spherical", n_threads=n, random_state=0).fit(X)
         for n in (1, 3)
     )
     assert (one.means_ == three.means_).all()
@@ -88,4 +88,4 @@ def test_a_thousand_components_end_at_an_optimum():
     assert len(found) > 0.98 * len(grid)
     before = one.lower_bound_
     one.set_params(warm_start=True, algorithm="em", tol=0, max_iter=20).fit(X)
-    assert (one.lower_bound_ - before) * len(X) < 4096 / 10
+    assert (one.lower_bound_ - before) * len(X) < 8192 / 10

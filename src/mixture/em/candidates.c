@@ -10,7 +10,7 @@
 #include "core/threads.h"
 
 enum {
-    FEWEST_COMPONENTS = 1024,
+    FEWEST_COMPONENTS = 2048,
     TRIAL_ROWS = 1024,
     TOP = 16, /* components of each that the trial looks at */
 };

@@ -9,7 +9,7 @@
 /* Copying and packing a candidate cost as much as scoring it on this many rows. */
 enum { SET_UP_ROWS = 400 };
 
-static const double MOST_COST = 0.7; /* of an ordinary pass */
+static const double MOST_COST = 0.5; /* of an ordinary pass */
 
 typedef struct {
     size_t index, n_rows, first_row, n_candidates;

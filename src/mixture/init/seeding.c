@@ -12,9 +12,10 @@
 #include "mixture/em/e_step.h"
 
 enum {
-    SURPLUS = 2,   /* times its share of k are a region's candidates, */
-    FEW_MORE = 4,  /* and these */
-    NEIGHBOURS = 8 /* among which a candidate looks for a heavier one */
+    SURPLUS = 2,         /* times its share of k are a region's candidates, */
+    FEW_MORE = 4,        /* and these */
+    NEIGHBOURS = 8,      /* among which a candidate looks for a heavier one */
+    MOST_ROWS = 1 << 16, /* with more, the regions' seeds come from a sample */
 };
 
 bmx_status bmx_seed_greedily(const bmx_subset *s, size_t k, bmx_random *random, size_t *chosen)
@@ -82,8 +83,13 @@ static double squared_distance(const double *from, const void *values, bmx_dtype
 static bmx_status find_regions(const seeder *s, bmx_random *random)
 {
     const bmx_subset *all = s->subset;
-    BMX_TRY(bmx_seed_greedily(all, s->n_regions, random, s->seeds));
-    BMX_TRY(bmx_job_fetch(&all->job, s->seeds, s->n_regions, s->means));
+    BMX_SCOPED(bmx_subset_close) bmx_subset fewer = {0};
+    if (all->n > MOST_ROWS)
+        BMX_TRY(bmx_subset_open(&fewer, &all->job, MOST_ROWS / 2, (bmx_extent){0}, random,
+                                BMX_ON_DEVICE));
+    const bmx_subset *some = fewer.n ? &fewer : all;
+    BMX_TRY(bmx_seed_greedily(some, s->n_regions, random, s->seeds));
+    BMX_TRY(bmx_job_fetch(&some->job, s->seeds, s->n_regions, s->means));
     const bmx_mixture balls = bmx_balls(s->means, s->n_regions, s->d, s->variance, s->balls);
     const bmx_outputs outputs = {.size = sizeof outputs, .labels = s->labels};
     BMX_TRY(all->job.backend->evaluate(all->job.session, &balls, &outputs, NULL));
