@@ -193,6 +193,7 @@ static bool run(const command *self, int argc, char **argv)
          "full (default), diag, tied, spherical, or as in mclust"},
         {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, input.weights),
          "count each row as many times as this column says"},
+        ERROR_OPTIONS(fit_settings),
         {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
         {"labels", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, labels),
          "rows' known classes, which may be missing"},

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "bellmix/evaluate.h"
+#include "bellmix/inference.h"
 #include "commands/commands.h"
 #include "input/table/names.h"
 #include "output/csv.h"
@@ -20,7 +21,7 @@ typedef struct {
     input_settings input;
     bmx_compute compute;
     bool log_density; /* print that, and not the likeliest component */
-    bool responsibilities, uncertainty;
+    bool responsibilities, uncertainty, denoises;
 } per_row_settings;
 
 static const option_spec options[] = {
@@ -28,6 +29,9 @@ static const option_spec options[] = {
      "add each component's probability, as p0, p1, ..."},
     {"uncertainty", NULL, 0, OPTION_FLAG, offsetof(per_row_settings, uncertainty),
      "add the probability that it is another component"},
+    {"denoise", NULL, 0, OPTION_FLAG, offsetof(per_row_settings, denoises),
+     "add the true values' means and deviations, given --errors"},
+    ERROR_OPTIONS(per_row_settings),
     {"keep", "COLUMNS", 0, OPTION_LIST, offsetof(per_row_settings, input.keep),
      "copy these columns of DATA in front of the results"},
     {0},
@@ -41,6 +45,8 @@ typedef struct {
     bool has_noise;         /* whose probability is what those leave */
     size_t max_rows;
     bmx_outputs results;
+    size_t n_denoised;       /* columns */
+    void *means, *variances; /* [max_rows][n_denoised] */
     input_block block;
     char **kept_names; /* the first file's; null until that is open */
     char **used_names; /* likewise, if it has a header */
@@ -61,6 +67,11 @@ static void print_header(const scorer *s)
         put_formatted("p%zu", j);
     if (s->settings->responsibilities && s->has_noise)
         put_text("p_noise");
+    const bmx_parameters parameters = parameters_of(s->model);
+    char **names = column_names_of(&parameters);
+    for (size_t c = 0, d = s->n_denoised; c < 2 * d; c++)
+        put_formatted(c < d ? "mean_%s" : "sd_%s", names[c < d ? c : c - d]);
+    free_texts(names, parameters.n_columns);
     end_row();
 }
 
@@ -111,9 +122,14 @@ static void print_block(const scorer *s)
                 put_result(results->responsibilities, dtype, scored * n_printed + j);
             if (shows_noise)
                 put_double(noise_probability(s, scored));
+            for (size_t c = 0; c < s->n_denoised; c++)
+                put_result(s->means, dtype, scored * s->n_denoised + c);
+            for (size_t c = 0; c < s->n_denoised; c++)
+                put_double(sqrt(element_at(s->variances, dtype, scored * s->n_denoised + c)));
             scored++;
         } else {
-            for (size_t j = 0; j <= n_printed + shows_noise + s->settings->uncertainty; j++)
+            for (size_t j = 0;
+                 j <= n_printed + shows_noise + s->settings->uncertainty + 2 * s->n_denoised; j++)
                 put_missing();
         }
         end_row();
@@ -125,6 +141,10 @@ static void score_block(void *context)
     scorer *s = context;
     s->ok =
         succeeded(bmx_evaluate(s->model, &s->block.rows, &s->settings->compute, &s->results), NULL);
+    if (s->ok && s->n_denoised)
+        s->ok = succeeded(
+            bmx_impute(s->model, &s->block.rows, &s->settings->compute, s->means, s->variances),
+            NULL);
     if (s->ok && !s->has_header)
         print_header(s);
     if (s->ok)
@@ -138,7 +158,8 @@ static void begin(scorer *s, const input *in)
     const table *source = in->table;
     const size_t affordable = in->memory / MEMORY_PER_RESULT;
     const size_t n_results = affordable < BLOCK_RESULTS ? affordable : BLOCK_RESULTS;
-    s->max_rows = input_block_rows(in, n_results / (s->n_probabilities + 1) + 1);
+    s->max_rows =
+        input_block_rows(in, n_results / (s->n_probabilities + 2 * s->n_denoised + 1) + 1);
     s->results = (bmx_outputs){.size = sizeof s->results, .check_late = true};
     if (s->settings->log_density)
         s->results.log_density = allocate(s->max_rows, sizeof(double));
@@ -146,6 +167,8 @@ static void begin(scorer *s, const input *in)
         s->results.labels = allocate(s->max_rows, sizeof(int64_t));
     if (s->n_probabilities)
         s->results.responsibilities = allocate(s->max_rows * s->n_probabilities, sizeof(double));
+    s->means = allocate(s->max_rows * s->n_denoised + 1, sizeof(double));
+    s->variances = allocate(s->max_rows * s->n_denoised + 1, sizeof(double));
     s->n_kept = source->kept.count;
     s->kept_names = copy_names(source, &source->kept, s->n_kept, false);
     s->n_used = source->has_header ? source->used.count : 0;
@@ -196,9 +219,11 @@ static bool run(const command *self, int argc, char **argv)
 {
     per_row_settings settings = {
         .log_density = self == &score_command, .input.keep_keys = true, .input.per_row = true};
-    /* score has only the last option. */
-    const option_group own = {"Output", settings.log_density ? options + 2 : options, &settings};
+    /* score has none of the first three. */
+    const option_group own = {"Output", settings.log_density ? options + 3 : options, &settings};
     char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
+    if (settings.denoises && !settings.input.errors && !settings.input.error_covariances)
+        usage_error(self, "--denoise needs --errors or --error-covariances");
 
     const bmx_model *model = load_checked(paths[0], paths + 1, &settings.input);
     if (!model)
@@ -209,6 +234,7 @@ static bool run(const command *self, int argc, char **argv)
     s.in_turn = settings.compute.n_threads == 1 || output_is_terminal();
     s.n_probabilities =
         settings.responsibilities || settings.uncertainty ? parameters_of(model).n_components : 0;
+    s.n_denoised = settings.denoises ? parameters_of(model).n_columns : 0;
     s.has_noise = parameters_of(model).noise_box != NULL;
     bool ok = true;
     for (char **path = paths + 1; ok && *path; path++)
@@ -219,6 +245,8 @@ static bool run(const command *self, int argc, char **argv)
     free_texts(s.used_names, s.n_used);
     free(s.results.log_density);
     free(s.results.labels);
+    free(s.means);
+    free(s.variances);
     free(s.results.responsibilities);
     return ok;
 }

@@ -181,6 +181,7 @@ static bool run(const command *self, int argc, char **argv)
          "what to rank by; lower is better (default: bic)"},
         {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(select_settings, input.weights),
          "count each row as many times as this column says"},
+        ERROR_OPTIONS(select_settings),
         {"output", "MODEL", 'o', OPTION_TEXT, offsetof(select_settings, output),
          "save the chosen model as .bmx, or as convert would"},
         FORCE_OPTION(select_settings),

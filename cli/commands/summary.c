@@ -13,6 +13,7 @@ typedef struct {
 static const option_spec options[] = {
     {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(summary_settings, input.weights),
      "count each row as many times as this column says"},
+    ERROR_OPTIONS(summary_settings),
     {"json", NULL, 0, OPTION_FLAG, offsetof(summary_settings, json),
      "print the model and the summary as one JSON object"},
     {0},

@@ -166,7 +166,7 @@ static bool check_order(const table *source, const name_index *index, const bmx_
 
 static bool choose_features(table *source, const name_index *index, const name_index *listed,
                             const input_settings *settings, const bmx_parameters *model,
-                            const column_set *weights)
+                            const column_set *extras)
 {
     const bool by_name = model && model->column_names && !settings->columns;
     if (by_name && !add_named(source, index, model, owner(settings)))
@@ -186,8 +186,8 @@ static bool choose_features(table *source, const name_index *index, const name_i
             add_column(used, used->indices[c]);
     for (size_t c = 0; settings->group_option && c < source->kept.count; c++)
         taken[source->kept.indices[c]] = true;
-    if (weights->count > 0)
-        taken[weights->indices[0]] = true;
+    for (size_t c = 0; c < extras->count; c++)
+        taken[extras->indices[c]] = true;
     if (ok && !settings->columns)
         add_measurements(source, taken, settings, model && !by_name ? model->n_columns : 0);
     if (ok && by_name && used->count == model->n_columns)
@@ -217,6 +217,17 @@ static bool check_used(const table *source, size_t n_features, const bmx_paramet
     return ok;
 }
 
+static bool check_errors(const table *source, const input_settings *settings, size_t d)
+{
+    const size_t wanted = settings->errors ? d : settings->error_covariances ? d * (d + 1) / 2 : 0;
+    if (settings->errors && settings->error_covariances)
+        return fail("give --errors or --error-covariances, not both");
+    return source->n_errors == wanted ||
+           fail("%s: %zu modelled column%s need%s %zu in %s, not %zu; see --columns", source->name,
+                d, plural(d), d == 1 ? "s" : "", wanted,
+                settings->errors ? "--errors" : "--error-covariances", source->n_errors);
+}
+
 static void keep_keys(table *source)
 {
     column_set *kept = &source->kept;
@@ -232,24 +243,29 @@ static void keep_keys(table *source)
 bool choose_columns(table *source, const input_settings *settings, const bmx_parameters *model)
 {
     const bool needs_names = settings->weights || settings->keep || settings->columns ||
-                             settings->exclude || (model && model->column_names);
+                             settings->exclude || settings->errors || settings->error_covariances ||
+                             (model && model->column_names);
     name_index index = needs_names ? index_names(source) : (name_index){.source = source};
     /* Real names and stand-ins do not mix: unless the files agree on a header, only numbers do. */
     const bool mixed =
         settings->first_has_header && *settings->first_has_header != source->has_header;
     const name_index listed = mixed ? (name_index){.source = source, .numbers_only = true} : index;
-    column_set weights = {0};
+    column_set extras = {0};
     const char *keep = settings->group_option ? settings->group_option : "--keep";
-    bool ok = add_listed(&listed, "--weights", settings->weights, &weights) &&
-              (weights.count <= 1 || fail("--weights takes one column")) &&
-              add_listed(&listed, keep, settings->keep, &source->kept) &&
-              choose_features(source, &index, &listed, settings, model, &weights);
+    bool ok = add_listed(&listed, "--errors", settings->errors, &extras) &&
+              add_listed(&listed, "--error-covariances", settings->error_covariances, &extras);
+    source->n_errors = extras.count;
+    ok = ok && add_listed(&listed, "--weights", settings->weights, &extras) &&
+         (extras.count <= source->n_errors + 1 || fail("--weights takes one column")) &&
+         add_listed(&listed, keep, settings->keep, &source->kept) &&
+         choose_features(source, &index, &listed, settings, model, &extras);
     if (ok && source->keyed && settings->keep_keys)
         keep_keys(source);
-    if (ok && weights.count > 0)
-        add_column(&source->used, weights.indices[0]);
-    ok = ok && check_used(source, source->used.count - weights.count, model, owner(settings));
-    free(weights.indices);
+    const size_t d = source->used.count;
+    for (size_t c = 0; ok && c < extras.count; c++)
+        add_column(&source->used, extras.indices[c]);
+    ok = ok && check_used(source, d, model, owner(settings)) && check_errors(source, settings, d);
+    free(extras.indices);
     name_index_free(&index);
     return ok;
 }

@@ -42,8 +42,11 @@ bool input_open(input *in, const char *path, const input_settings *settings,
     in->weighted = settings->weights != NULL;
     in->rows = (bmx_rows){.size = sizeof in->rows,
                           .dtype = source->dtype,
-                          .n_columns = source->used.count - in->weighted,
-                          .stride = source->used.count};
+                          .n_columns = source->used.count - source->n_errors - in->weighted,
+                          .stride = source->used.count,
+                          .error_kind = settings->errors              ? BMX_STANDARD_ERRORS
+                                        : settings->error_covariances ? BMX_ERROR_COVARIANCES
+                                                                      : BMX_NO_ERRORS};
     return true;
 }
 
@@ -78,6 +81,14 @@ static bool are_finite(const table *source)
     return !found;
 }
 
+/* Sets the two columns that a row's error i is of, which are the same for a variance. */
+static void locate_error(const bmx_rows *rows, size_t i, size_t *a, size_t *b)
+{
+    for (*a = 0, *b = i; rows->error_kind == BMX_ERROR_COVARIANCES && *b > *a;)
+        *b -= ++*a;
+    *a = rows->error_kind == BMX_ERROR_COVARIANCES ? *a : i;
+}
+
 /* The library would refuse the same values, but could not say where they are in the file. */
 static bool check_row(input *in, size_t row)
 {
@@ -85,12 +96,24 @@ static bool check_row(input *in, size_t row)
     const size_t width = source->used.count, missing_before = in->n_missing;
     for (size_t c = 0; c < width && source->dtype != BMX_UINT8; c++) {
         const double value = element_at(source->values, source->dtype, row * width + c);
+        const size_t d = in->rows.n_columns;
+        const bool is_error = c >= d && c < d + source->n_errors;
+        size_t a = 0, b = 0;
+        if (is_error)
+            locate_error(&in->rows, c - d, &a, &b);
+        if (is_error && (isnan(element_at(source->values, source->dtype, row * width + a)) ||
+                         isnan(element_at(source->values, source->dtype, row * width + b))))
+            continue;
         const char *fault = NULL;
         if (isinf(value))
             fault = "the value is infinite";
         else if (isnan(value) && in->missing == MISSING_DROP)
             in->complete[row] = false;
-        else if (isnan(value) && c == in->rows.n_columns)
+        else if (isnan(value) && is_error)
+            fault = "the error is missing, but not its value; --missing drop passes over such rows";
+        else if (is_error)
+            fault = value < 0 && a == b ? "the error is negative" : NULL;
+        else if (isnan(value) && c >= d)
             fault = "the weight is missing; --missing drop passes over such rows";
         else if (isnan(value) && in->missing == MISSING_ERROR)
             fault = "the value is missing; --missing drop passes over such rows";
@@ -98,7 +121,7 @@ static bool check_row(input *in, size_t row)
             fault = "the value is missing";
         else if (isnan(value))
             in->n_missing++;
-        else if (c == in->rows.n_columns && value < 0)
+        else if (c >= d && value < 0)
             fault = "the weight is negative";
         if (fault)
             return report_cell(source, source->places[row], source->used.indices[c], "%s", fault);
@@ -180,7 +203,7 @@ bool input_next(input *in, size_t max_rows)
 
     const size_t row_size = source->used.count * dtype_size(source->dtype);
     char *values = source->values;
-    const bool plain = !in->weighted && are_finite(source);
+    const bool plain = !in->weighted && !source->n_errors && are_finite(source);
     const size_t missing_before = in->n_missing;
     size_t n = plain ? source->n_rows : 0;
     memset(in->complete, true, source->n_rows);
@@ -190,12 +213,14 @@ bool input_next(input *in, size_t max_rows)
         if (!in->complete[i])
             continue;
         if (in->weighted)
-            in->weights[n] = element_at(values + i * row_size, source->dtype, in->rows.n_columns);
+            in->weights[n] =
+                element_at(values + i * row_size, source->dtype, source->used.count - 1);
         if (n < i)
             memcpy(values + n * row_size, values + i * row_size, row_size);
         n++;
     }
     in->rows.data = values;
+    point_at_errors(&in->rows);
     in->rows.weights = in->weights;
     in->rows.n_rows = n;
     in->rows.missing = in->n_missing > missing_before ? BMX_MISSING_MARGINALIZE : BMX_MISSING_ERROR;

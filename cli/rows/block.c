@@ -26,6 +26,7 @@ void input_copy_block(const input *in, input_block *block)
                          in->rows.n_rows * in->rows.stride * dtype_size(in->rows.dtype));
     block->rows = in->rows;
     block->rows.data = block->values;
+    point_at_errors(&block->rows);
     block->rows.weights = NULL;
 }
 

@@ -35,7 +35,7 @@ typedef struct {
 
 static size_t row_size(const dataset *data)
 {
-    return data->rows.n_columns * dtype_size(data->rows.dtype);
+    return (data->rows.n_columns + data->n_errors) * dtype_size(data->rows.dtype);
 }
 
 /* A fit's rounding depends on the size of its blocks, so that is a power of two set by --memory
@@ -69,7 +69,7 @@ static void copy_rows(dataset *data, const bmx_rows *block, const size_t *picked
         void *out = data->values + (at + i) * size;
         if (as_it_is)
             memcpy(out, row, size);
-        for (size_t c = 0; !as_it_is && c < data->rows.n_columns; c++)
+        for (size_t c = 0; !as_it_is && c < data->rows.n_columns + data->n_errors; c++)
             set_element_at(out, type, c, element_at(row, block->dtype, picked ? picked[c] : c));
     }
     if (block->weights) {
@@ -102,7 +102,7 @@ static void free_arrays(dataset *data)
 static bool move_to_disk(const loader *load)
 {
     dataset *data = load->data;
-    data->disk = store_open(data->rows.dtype, data->rows.n_columns, load->block_size, load->spare);
+    data->disk = store_open(&data->rows, data->n_errors, load->block_size, load->spare);
     bool ok = true;
     for (size_t i = 0, at = 0; ok && i < load->n_parts; at += load->parts[i++].n_rows)
         ok = store_rows(data, load->parts[i].place, 0, at, load->parts[i].n_rows);
@@ -144,6 +144,8 @@ static bool finish(dataset *data)
         data->rows.source = store_source(data->disk);
     }
     data->rows.data = data->values;
+    data->rows.stride = data->rows.n_columns + data->n_errors;
+    point_at_errors(&data->rows);
     data->rows.weights = data->weights;
     return !data->disk || data->rows.source;
 }
@@ -152,7 +154,8 @@ static bool finish(dataset *data)
 static bool convert_rows(loader *load, bmx_dtype dtype, size_t n_columns)
 {
     dataset old = *load->data;
-    *load->data = (dataset){.rows = old.rows, .names = old.names, .classes = old.classes};
+    *load->data = (dataset){
+        .rows = old.rows, .names = old.names, .n_errors = old.n_errors, .classes = old.classes};
     load->data->rows.dtype = dtype;
     load->data->rows.n_columns = n_columns;
     load->data->rows.n_rows = load->n_parts = 0;
@@ -306,8 +309,11 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
         if (ok && data->names)
             note_other_names(in.table, &in.table->used, data->names, data->rows.n_columns);
         if (ok && load.n_parts == 0) {
-            data->rows = (bmx_rows){
-                .size = sizeof data->rows, .dtype = in.rows.dtype, .n_columns = in.rows.n_columns};
+            data->rows = (bmx_rows){.size = sizeof data->rows,
+                                    .dtype = in.rows.dtype,
+                                    .n_columns = in.rows.n_columns,
+                                    .error_kind = in.rows.error_kind};
+            data->n_errors = in.table->n_errors;
             data->names = names_to_save(in.table, in.rows.n_columns, fit->init);
             first.n_columns = in.rows.n_columns;
             first.column_names = (const char *const *)data->names;
@@ -324,7 +330,8 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
     }
     ok = ok && (data->rows.n_rows > 0 || fail("the files have no rows")) &&
          report_nulls(&nulls, true) &&
-         (settings->columns || fit->init || drop_empty_columns(&load)) && finish(data);
+         (settings->columns || fit->init || data->n_errors || drop_empty_columns(&load)) &&
+         finish(data);
     null_search_free(&nulls);
     free(load.parts);
     free(load.observed);

@@ -9,8 +9,9 @@
 
 /* Starts as all zero. */
 typedef struct {
-    bmx_rows rows; /* with a source in place of data, if they are on disk */
-    char **names;  /* of the columns; null if they are a whole file's, and it names none */
+    bmx_rows rows;   /* with a source in place of data, if they are on disk */
+    char **names;    /* of the columns; null if they are a whole file's, and it names none */
+    size_t n_errors; /* in a row, after its values */
     char *values;
     double *weights;
     size_t values_capacity, weights_capacity;

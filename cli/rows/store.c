@@ -27,6 +27,8 @@ typedef struct {
 struct store {
     bmx_source source;
     bmx_dtype dtype;
+    bmx_error_kind error_kind;
+    size_t n_errors;
     size_t n_columns, block_size;
     block *blocks;
     size_t capacity;
@@ -38,7 +40,7 @@ struct store {
 
 static size_t row_size(const store *disk)
 {
-    return disk->n_columns * dtype_size(disk->dtype);
+    return (disk->n_columns + disk->n_errors) * dtype_size(disk->dtype);
 }
 
 static bool refuse_copy(void)
@@ -121,7 +123,8 @@ static void fill_ahead(void *context)
                          .dtype = disk->dtype,
                          .n_rows = n,
                          .n_columns = disk->n_columns,
-                         .stride = place->stride / dtype_size(disk->dtype)};
+                         .stride = place->stride / dtype_size(disk->dtype),
+                         .error_kind = disk->error_kind};
     const int file = place->path ? open_to_read(place->path) : fileno(disk->values);
     if (file < 0)
         w->fault = strerror(errno);
@@ -132,6 +135,7 @@ static void fill_ahead(void *context)
                            &w->values, &w->fault);
     if (place->path && file >= 0)
         close_descriptor(file);
+    point_at_errors(&w->rows);
     if (disk->weights)
         w->rows.weights = map(fileno(disk->weights), place->offset / place->stride * sizeof(double),
                               n * sizeof(double), &w->weights, &w->fault);
@@ -176,13 +180,15 @@ const char *store_folder(const store *disk)
     return disk->values ? temporary_folder() : NULL;
 }
 
-store *store_open(bmx_dtype dtype, size_t n_columns, size_t block_size, size_t spare)
+store *store_open(const bmx_rows *like, size_t n_errors, size_t block_size, size_t spare)
 {
     store *disk = allocate(1, sizeof *disk);
     disk->source = (bmx_source){
         .size = sizeof disk->source, .read = read_block, .context = disk, .memory = spare};
-    disk->dtype = dtype;
-    disk->n_columns = n_columns;
+    disk->dtype = like->dtype;
+    disk->n_columns = like->n_columns;
+    disk->error_kind = like->error_kind;
+    disk->n_errors = n_errors;
     disk->block_size = block_size;
     return disk;
 }

@@ -23,7 +23,7 @@ typedef struct store store;
 
 /* For rows of this type and width. A block takes about `block_size` bytes, and the library may
  * copy `spare` bytes of rows. */
-store *store_open(bmx_dtype dtype, size_t n_columns, size_t block_size, size_t spare);
+store *store_open(const bmx_rows *like, size_t n_errors, size_t block_size, size_t spare);
 void store_close(store *disk);
 
 /* Adds rows. Unless they have a place, they are copied to a temporary file, and must have no gaps

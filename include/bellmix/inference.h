@@ -30,7 +30,10 @@ BMX_API bmx_status bmx_regress(const bmx_model *model, const size_t *targets, si
 
 /* Copies the rows to [n][d] `filled`, with each NaN replaced by its mean given the rest of its row,
  * whatever rows->missing says. [n][d] `variances` gets the variance of each such value, and 0 for
- * the observed ones. `filled` may be the rows' own data, if that has its type and stride. */
+ * the observed ones. `filled` may be the rows' own data, if that has its type and stride.
+ *
+ * Rows with measurement errors are denoised: every value gets the mean and variance of its true
+ * value, given its row. */
 BMX_API bmx_status bmx_impute(const bmx_model *model, const bmx_rows *rows,
                               const bmx_compute *compute, void *filled, void *variances);
 

@@ -26,6 +26,13 @@ typedef enum {
     BMX_MISSING_MARGINALIZE = 1
 } bmx_missing;
 
+/* How rows state their measurement errors. docs/errors.md gives the details. */
+typedef enum {
+    BMX_NO_ERRORS = 0,
+    BMX_STANDARD_ERRORS = 1,  /* d of them */
+    BMX_ERROR_COVARIANCES = 2 /* the d (d + 1) / 2 of a matrix's lower triangle, row by row */
+} bmx_error_kind;
+
 /* Members left zero take their defaults:
  *
  *     bmx_rows rows = {.size = sizeof rows, .data = x, .n_rows = n, .n_columns = d};
@@ -43,8 +50,14 @@ typedef struct {
      * Weights are on the host all the same. */
     bool on_device;
     bmx_missing missing;
-    /* Gives the rows block by block: see source.h. Only dtype, n_columns and missing go with it. */
+    /* Gives the rows block by block: see source.h. Only dtype, n_columns, missing and error_kind go
+     * with it. */
     const struct bmx_source *source;
+    /* With errors, a row is a draw from the mixture plus Gaussian noise of its own. They have the
+     * rows' type, which must be a float, and are not read where a value is missing. CPU only. */
+    bmx_error_kind error_kind;
+    const void *errors;
+    size_t error_stride; /* elements from one row's to the next's; 0 means no gaps */
 } bmx_rows;
 
 #endif

@@ -11,6 +11,13 @@ void bmx_copy_rows(const bmx_rows *rows, const size_t *indices, size_t count, vo
                size);
 }
 
+void bmx_copy_errors(const bmx_rows *rows, const size_t *indices, size_t count, void *out)
+{
+    const bmx_rows errors = bmx_errors_of(rows);
+    if (rows->error_kind && out)
+        bmx_copy_rows(&errors, indices, count, out);
+}
+
 void *bmx_alloc(size_t count, size_t size)
 {
     const size_t bytes = bmx_mul(count, size);

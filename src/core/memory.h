@@ -76,8 +76,34 @@ static inline double bmx_row_weight(const bmx_rows *rows, size_t row)
     return rows->weights ? rows->weights[row] : 1;
 }
 
+/* How many values a row's errors have. */
+static inline size_t bmx_error_count(bmx_error_kind kind, size_t d)
+{
+    return kind == BMX_ERROR_COVARIANCES ? d * (d + 1) / 2 : kind == BMX_STANDARD_ERRORS ? d : 0;
+}
+
+/* A view of the rows' errors as rows of their own. */
+static inline bmx_rows bmx_errors_of(const bmx_rows *rows)
+{
+    const size_t count = bmx_error_count(rows->error_kind, rows->n_columns);
+    bmx_rows errors = *rows;
+    errors.data = rows->errors;
+    errors.n_columns = count;
+    errors.stride = rows->error_stride ? rows->error_stride : count;
+    return errors;
+}
+
+/* The bytes that one row's errors take without gaps. */
+static inline size_t bmx_error_size(const bmx_rows *rows)
+{
+    return bmx_error_count(rows->error_kind, rows->n_columns) * bmx_dtype_size(rows->dtype);
+}
+
 /* Copies the listed rows, which are on the host, to [count][d] of their own type. */
 void bmx_copy_rows(const bmx_rows *rows, const size_t *indices, size_t count, void *out);
+
+/* The same for their errors, if they have any and `out` is not null. */
+void bmx_copy_errors(const bmx_rows *rows, const size_t *indices, size_t count, void *out);
 
 /* Memory for `count` items, to be released by free(). Null on overflow or when there is none. */
 void *bmx_alloc(size_t count, size_t size);

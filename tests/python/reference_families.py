@@ -20,7 +20,11 @@ def matrices(model):
 class Expectation:
     """What a model says about some rows, in which NaN is missing. Noise is the last column."""
 
-    def __init__(self, model, X):
+    def __init__(self, model, X, errors=None, error_covariances=None):
+        self.errors = (
+            None if errors is None else np.eye(X.shape[1]) * errors[..., None] * errors[:, None]
+        )
+        self.errors = self.errors if error_covariances is None else error_covariances
         self.model, self.X = model, X.astype(np.float64)
         self.seen = ~np.isnan(X)
         self.df = getattr(model, "df_", np.full(len(model.means_), np.inf))
@@ -40,8 +44,9 @@ class Expectation:
     def component(self, mean, covariance, df):
         """Squared distances, log densities, and each true row's mean and covariance."""
         both = self.seen[:, :, None] & self.seen[:, None, :]
-        whole = both.all()
-        total = covariance[None] if whole else np.where(both, covariance, np.eye(len(mean)))
+        whole = both.all() and self.errors is None
+        total = covariance[None] if self.errors is None else covariance + self.errors
+        total = total if whole else np.where(both, total, np.eye(len(mean)))
         inverse = np.linalg.inv(total) if whole else np.linalg.inv(total) * both
         e = np.where(self.seen, self.X - mean, 0)
         w = (inverse @ e[:, :, None])[:, :, 0]
@@ -55,6 +60,13 @@ class Expectation:
             return squared, log_norm - squared / 2, e, 0 * total
         unsure = covariance - covariance @ inverse @ covariance
         return squared, log_norm - squared / 2, w @ covariance, unsure
+
+    def denoised(self):
+        """The mean and variance of each true value."""
+        r = self.responsibilities.T[:-1, :, None]
+        values = np.array(self.filled) + self.model.means_[:, None]
+        means = (r * values).sum(0)
+        return means, (r * (np.diagonal(self.unsure, 0, 2, 3) + (values - means) ** 2)).sum(0)
 
     def step(self, sample_weight):
         """The attributes after one M-step."""
@@ -94,31 +106,39 @@ def slack_for(X):
     return lambda value: bounds.density_absolute + bounds.density_relative * np.abs(value)
 
 
-def check_outputs(model, X, want):
+def check_outputs(model, X, want, **errors):
     """Hold every per-row output to the table of exactness."""
     slack, k = slack_for(X), len(model.weights_)
     row_slack = slack(want.log_density)
-    assert_within(model.score_samples(X), want.log_density, row_slack, "log density")
-    assert abs(model.score(X) - want.log_density.mean()) <= row_slack.mean()
+    assert_within(model.score_samples(X, **errors), want.log_density, row_slack, "log density")
+    assert abs(model.score(X, **errors) - want.log_density.mean()) <= row_slack.mean()
     allowed = BOUNDS[X.dtype.name].responsibility
-    assert_within(model.predict_proba(X), want.responsibilities[:, :k], allowed, "responsibility")
+    assert_within(
+        model.predict_proba(X, **errors), want.responsibilities[:, :k], allowed, "responsibility"
+    )
     allowed = slack(want.log_joint[:, :k]) + row_slack[:, None]
-    assert_within(model.predict_log_proba(X), want.log_responsibilities[:, :k], allowed, "its log")
-    halves = model.mahalanobis(X).astype(np.float64) ** 2 / 2
+    assert_within(
+        model.predict_log_proba(X, **errors), want.log_responsibilities[:, :k], allowed, "its log"
+    )
+    halves = model.mahalanobis(X, **errors).astype(np.float64) ** 2 / 2
     assert_within(halves, want.squared / 2, slack(want.squared / 2), "half squared distance")
     best = want.log_joint.max(1)
-    assert_within(want.log_joint[np.arange(len(X)), model.predict(X)], best, slack(best), "label")
+    assert_within(
+        want.log_joint[np.arange(len(X)), model.predict(X, **errors)], best, slack(best), "label"
+    )
     ranked = -np.sort(-want.log_joint[:, :k], axis=1)[:, :2]
-    assert_within(model.top_components(X, min(k, 2))[1], ranked, slack(ranked), "top log joint")
+    assert_within(
+        model.top_components(X, min(k, 2), **errors)[1], ranked, slack(ranked), "top log joint"
+    )
 
 
-def check_step(model, X, want):
+def check_step(model, X, want, **errors):
     """Likewise one step from the model, with row weights."""
     weights, bound = np.arange(len(X)) % 11 / 4, BOUNDS[X.dtype.name].m_step
     got = copy.deepcopy(model).set_params(warm_start=True, max_iter=1, reg_covar=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        got.fit(X, sample_weight=weights)
+        got.fit(X, sample_weight=weights, **errors)
     error = got.lower_bound_ - np.average(want.log_density, weights=weights)
     assert abs(error) <= slack_for(X)(want.log_density).mean()
     wanted = want.step(weights)
@@ -133,10 +153,10 @@ def check_step(model, X, want):
         assert_within(found, np.atleast_1d(value), allowed, name)
 
 
-def check_exact(model, X):
-    want = Expectation(model, X)
-    check_outputs(model, X, want)
-    check_step(model, X, want)
+def check_exact(model, X, **errors):
+    want = Expectation(model, X, **errors)
+    check_outputs(model, X, want, **errors)
+    check_step(model, X, want, **errors)
 
 
 def with_noise(model, X, weight=0.2):

@@ -20,7 +20,10 @@ def test_example(script, says, tmp_path):
     assert skimage.io.imread(picture).std() > 10
 
 
-@pytest.mark.parametrize(("script", "table", "says"), [("heavy_tails.py", "gvhd-pos", "Student-t")])
+@pytest.mark.parametrize(
+    ("script", "table", "says"),
+    [("heavy_tails.py", "gvhd-pos", "Student-t"), ("error_bars.py", "gaia-cluster", "0.062")],
+)
 def test_example_on_a_table(script, table, says, data_dir, tmp_path):
     pytest.importorskip("matplotlib")
     picture = tmp_path / "picture.png"

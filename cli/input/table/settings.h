@@ -13,6 +13,7 @@ enum { FORMAT_AUTO, FORMAT_FVECS, FORMAT_BVECS, FORMAT_IVECS, FORMAT_ARK, FORMAT
 
 typedef struct {
     const char *columns, *exclude, *weights, *keep;
+    const char *errors, *error_covariances;
 
     const char *array;
     const char *encoding, *separator, *decimal, *header, *skip, *na_values;
@@ -29,7 +30,16 @@ typedef struct {
     const char *columns_of;       /* what messages call the model that names the columns */
 } input_settings;
 
-/* All but --weights and --keep, which only some subcommands take. */
+/* For a subcommand whose settings, of that type, have these as `input`. */
+// clang-format off
+#define ERROR_OPTIONS(type)                                                            \
+    {"errors", "COLUMNS", 0, OPTION_LIST, offsetof(type, input.errors),                \
+     "the standard errors of the modelled columns, in order"},                         \
+    {"error-covariances", "COLUMNS", 0, OPTION_LIST, offsetof(type, input.error_covariances), \
+     "or their matrix's lower triangle, row by row"}
+// clang-format on
+
+/* All but those, --weights and --keep, which only some subcommands take. */
 option_group input_options(input_settings *settings);
 
 #endif

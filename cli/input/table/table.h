@@ -59,7 +59,8 @@ struct table {
     size_t stored_offset, stored_stride; /* as bmx_reader_in_place() sets them, or 0 */
 
     /* Fill these before the first block. */
-    column_set used; /* to read as numbers */
+    column_set used; /* to read as numbers: the modelled ones, then any errors and weights */
+    size_t n_errors;
     column_set kept; /* to keep as text */
 
     /* The latest block. */
@@ -118,6 +119,15 @@ static inline void set_element_at(void *values, bmx_dtype dtype, size_t index, d
         ((double *)values)[index] = value;
     else
         ((float *)values)[index] = (float)value;
+}
+
+/* The command keeps a row's errors, if it has any, right after its values. */
+static inline void point_at_errors(bmx_rows *rows)
+{
+    const bool any = rows->error_kind && rows->data;
+    rows->errors =
+        any ? (const char *)rows->data + rows->n_columns * dtype_size(rows->dtype) : NULL;
+    rows->error_stride = rows->stride;
 }
 
 /* For the formats. */

@@ -13,6 +13,7 @@ DTYPES = (
     *("float64", "float32", "uint8", "float16", "bfloat16"),
     *("int8", "int16", "uint16", "int32", "uint32"),
 )
+STANDARD_ERRORS, ERROR_COVARIANCES = 1, 2
 MISSING = ("error", "marginalize")
 NULL_STATE = 5
 
@@ -47,6 +48,9 @@ class Rows(Sized):
         (c_bool, "on_device"),
         (c_int, "missing"),
         (c_void_p, "source"),
+        (c_int, "error_kind"),
+        (c_void_p, "errors"),
+        (c_size_t, "error_stride"),
     )
 
 

@@ -43,6 +43,7 @@ from bellmix._input.arguments import (
 from bellmix._input.arrays import Float64Array, FloatArray, IndexArray, Rows
 from bellmix._input.columns import Columns, check_names, check_same_names, check_width, column_names
 from bellmix._input.dlpack import to_host
+from bellmix._input.errors import Errors
 from bellmix._input.nulls import warn_about_nulls
 from bellmix._model import inference
 from bellmix._model.fit import Report, run_fit, warn_about
@@ -54,7 +55,7 @@ from bellmix._pickles import upgrade
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-    from typing_extensions import Self
+    from typing_extensions import Self, Unpack
 
     import bellmix
 
@@ -66,7 +67,8 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     """What every estimator does. A subclass has the constructor, and extends `_options`.
 
     Per-row results are float32 for float32 rows, else float64. `columns` and `target` are one
-    column or several, each a number from 0 or a name in `feature_names_in_`.
+    column or several, each a number from 0 or a name in `feature_names_in_`. Whatever scores
+    rows takes their `errors` or `error_covariances` too, as `fit` does.
     """
 
     n_components: int
@@ -122,6 +124,8 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight: ArrayLike | None = None,
         *,
         labels: ArrayLike | None = None,
+        errors: ArrayLike | None = None,
+        error_covariances: ArrayLike | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Fit the mixture to X, of shape (n_samples, n_features). `y` is ignored.
@@ -131,6 +135,9 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
         `labels` holds the component that each row is known to belong to, or -1 if that is unknown.
 
+        `errors` holds each value's standard error, in the shape of X, or else `error_covariances`
+        holds a matrix for each row. The mixture is then that of the true values.
+
         With `checkpoint`, each iteration is saved in that file, and the same call carries on from
         there. `random_state` must then be an int.
         """
@@ -139,7 +146,8 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
                 "a checkpoint needs an int random_state, to carry on with the same one"
             )
         path = None if checkpoint is None else c_string(checkpoint)
-        self._fit(X, sample_weight, checkpoint=path, labels=labels)
+        given = Errors(errors=errors, error_covariances=error_covariances)
+        self._fit(X, sample_weight, checkpoint=path, labels=labels, **given)
         return self
 
     def fit_predict(
@@ -149,42 +157,45 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight: ArrayLike | None = None,
         *,
         labels: ArrayLike | None = None,
+        **errors: Unpack[Errors],
     ) -> IndexArray:
         """Do `fit`, then return `predict(X)`."""
-        rows = self._fit(X, sample_weight, labels=labels)
+        rows = self._fit(X, sample_weight, labels=labels, **errors)
         return self._labels(self._scoring_model(), rows)
 
-    def score_samples(self, X: ArrayLike) -> FloatArray:
+    def score_samples(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray:
         """Return each row's log density, of shape (n_samples,)."""
-        model, rows = self._prepare(X)
+        model, rows = self._prepare(X, **errors)
         return self._fill(model, rows, "log_density", rows.new_result())
 
-    def predict(self, X: ArrayLike) -> IndexArray:
+    def predict(self, X: ArrayLike, **errors: Unpack[Errors]) -> IndexArray:
         """Return each row's likeliest component, or -1 for noise. Ties go to the lower index."""
-        return self._labels(*self._prepare(X))
+        return self._labels(*self._prepare(X, **errors))
 
-    def predict_proba(self, X: ArrayLike) -> FloatArray:
+    def predict_proba(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray:
         """Return each component's responsibility for each row: (n_samples, n_components).
 
         What they leave of 1 is the noise's, if there is a noise component.
         """
-        return self._by_component(X, "responsibilities")
+        return self._by_component(X, "responsibilities", errors)
 
-    def predict_log_proba(self, X: ArrayLike) -> FloatArray:
+    def predict_log_proba(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray:
         """Return the logarithms of `predict_proba`, which stay accurate where it underflows."""
-        return self._by_component(X, "log_responsibilities")
+        return self._by_component(X, "log_responsibilities", errors)
 
-    def mahalanobis(self, X: ArrayLike) -> FloatArray:
+    def mahalanobis(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray:
         """Return each row's distance (not squared) to each component: (n_samples, n_components)."""
-        return self._by_component(X, "mahalanobis")
+        return self._by_component(X, "mahalanobis", errors)
 
-    def top_components(self, X: ArrayLike, n: int) -> tuple[IndexArray, FloatArray]:
+    def top_components(
+        self, X: ArrayLike, n: int, **errors: Unpack[Errors]
+    ) -> tuple[IndexArray, FloatArray]:
         """Return each row's `n` likeliest components, best first, and their log joint densities.
 
         Both arrays have the shape (n_samples, n). A log joint density is the logarithm of the
         component's weight times its density at the row.
         """
-        model, rows = self._prepare(X)
+        model, rows = self._prepare(X, **errors)
         n = check_count(n, "n", model.n_components)
         indices, log_joint = rows.new_result(n, dtype=np.int64), rows.new_result(n)
         with self._computation(rows) as compute:
@@ -192,10 +203,14 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return indices, log_joint
 
     def score(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        **errors: Unpack[Errors],
     ) -> float:
         """Return the mean log density of the rows, weighted by `sample_weight`. `y` is ignored."""
-        model, rows = self._prepare(X, sample_weight)
+        model, rows = self._prepare(X, sample_weight, **errors)
         with self._computation(rows) as compute:
             log_likelihood, total_weight = model.log_likelihood(rows, compute)
         if total_weight == 0:
@@ -269,6 +284,28 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         with self._computation(rows) as compute:
             return inference.moments(call, rows, compute, rows.n_columns, return_variance)
 
+    @overload
+    def denoise(
+        self, X: ArrayLike, *, return_variance: Literal[False] = False, **errors: Unpack[Errors]
+    ) -> FloatArray: ...
+    @overload
+    def denoise(
+        self, X: ArrayLike, *, return_variance: Literal[True], **errors: Unpack[Errors]
+    ) -> Moments: ...
+    def denoise(
+        self, X: ArrayLike, *, return_variance: bool = False, **errors: Unpack[Errors]
+    ) -> FloatArray | Moments:
+        """Return the mean of each row's true values, given the row and its measurement errors.
+
+        Missing values are filled too. With `return_variance`, the variances follow.
+        """
+        model, rows = self._prepare(X, **errors)
+        if not rows.struct.error_kind:
+            raise TypeError("denoise needs errors or error_covariances")
+        call = partial(lib.bmx_impute, model.handle)
+        with self._computation(rows) as compute:
+            return inference.moments(call, rows, compute, rows.n_columns, return_variance)
+
     def adapt(
         self,
         X: ArrayLike,
@@ -298,7 +335,10 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return self._derived(adapted)
 
     def summary(
-        self, X: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+        self,
+        X: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        **errors: Unpack[Errors],
     ) -> Summary:
         """Return text to read: the parameter count, BIC, ICL, sizes, means and deviations.
 
@@ -307,11 +347,11 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """
         model = self._model()
         if X is not None:
-            rows = self._prepare(X, sample_weight)[1]
+            rows = self._prepare(X, sample_weight, **errors)[1]
             rows.refuse_chunks("a summary")
             return describe(model, self._summarize(rows))
-        if sample_weight is not None:
-            raise ValueError("sample_weight needs X")
+        if sample_weight is not None or errors:
+            raise ValueError(f"{next(iter(errors), 'sample_weight')} needs X")
         if self._summary and self._summary[0] == self._checksum():
             return describe(model, self._summary[1])
         return describe(model, no_rows(model, self._count_parameters(model)))
@@ -400,6 +440,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         is_final: bool = True,
         checkpoint: bytes | None = None,
         labels: ArrayLike | None = None,
+        **errors: Unpack[Errors],
     ) -> Rows:
         check_arguments(self)
         refuse_overrides(self)
@@ -407,6 +448,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         if self.warm_start:
             check_same_names(X, attributes.fitted_names(self), "X")
         rows = self._rows(X, sample_weight, min_rows=2 if is_final else 1)
+        rows.add_errors(errors)
         options = self._options(rows.n_columns, names)
         self._add_labels(options, rows, labels)
         warn_about_nulls(rows, names, stacklevel=3)
@@ -485,12 +527,15 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _scoring_model(self) -> Model:
         return self._model()
 
-    def _prepare(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> tuple[Model, Rows]:
+    def _prepare(
+        self, X: ArrayLike, sample_weight: ArrayLike | None = None, **errors: Unpack[Errors]
+    ) -> tuple[Model, Rows]:
         refuse_overrides(self)
         model = self._scoring_model()
         check_names(self, X)
         rows = self._rows(X, sample_weight)
         check_width(self, rows.n_columns, model.n_columns)
+        rows.add_errors(errors)
         return model, rows
 
     def _fill(self, model: Model, rows: Rows, output: str, result: NDArray[Any]) -> NDArray[Any]:
@@ -501,6 +546,6 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _labels(self, model: Model, rows: Rows) -> IndexArray:
         return self._fill(model, rows, "labels", rows.new_result(dtype=np.int64))
 
-    def _by_component(self, X: ArrayLike, output: str) -> FloatArray:
-        model, rows = self._prepare(X)
+    def _by_component(self, X: ArrayLike, output: str, errors: Errors) -> FloatArray:
+        model, rows = self._prepare(X, **errors)
         return self._fill(model, rows, output, rows.new_result(model.n_components))

@@ -20,12 +20,13 @@ from bellmix._estimators.scikit_learn import from_sklearn, refuse_overrides, to_
 from bellmix._input.arguments import RandomState, c_number, check_arguments, check_freeze
 from bellmix._input.arrays import Rows, as_doubles
 from bellmix._input.columns import check_same_names, column_names
+from bellmix._input.errors import Errors
 from bellmix._input.nulls import warn_about_nulls
 from bellmix._model.fit import Report, run_step
 from bellmix._model.handle import Model, Parameters
 
 if TYPE_CHECKING:
-    from typing_extensions import Self
+    from typing_extensions import Self, Unpack
 
 _NO_FIT = Report(converged=False, lower_bound=-math.inf, lower_bounds=[])
 
@@ -179,7 +180,11 @@ class GaussianMixture(Mixture):
         self.learning_decay = learning_decay
 
     def partial_fit(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        **errors: Unpack[Errors],
     ) -> Self:
         """Learn from one more batch of a stream, by stepwise online EM. `y` is ignored.
 
@@ -190,12 +195,13 @@ class GaussianMixture(Mixture):
         refuse_overrides(self)
         inits = self.weights_init, self.means_init, self.precisions_init
         if self.__sklearn_is_fitted__():
-            model, rows = self._prepare(X, sample_weight)
+            model, rows = self._prepare(X, sample_weight, **errors)
         elif self.noise or self._c_df() or any(init is None for init in inits):
-            self._fit(X, sample_weight, is_final=False)
+            self._fit(X, sample_weight, is_final=False, **errors)
             return self
         else:
             rows = self._rows(X, sample_weight)
+            rows.add_errors(errors)
             model = Model.create(self._given_parameters(rows.n_columns, column_names(X)))
         if model.n_components != self.n_components:
             raise ValueError(
@@ -212,17 +218,21 @@ class GaussianMixture(Mixture):
         self._record(*result)
         return self
 
-    def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def bic(
+        self, X: ArrayLike, sample_weight: ArrayLike | None = None, **errors: Unpack[Errors]
+    ) -> float:
         """Return the Bayesian information criterion; lower is better.
 
         Frozen parameters are not counted. With `sample_weight`, the number of rows is the sum of
         the weights, and weights that cannot be counts of rows are refused.
         """
-        return float(self._criteria(X, sample_weight).bic)
+        return float(self._criteria(X, sample_weight, errors).bic)
 
-    def aic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def aic(
+        self, X: ArrayLike, sample_weight: ArrayLike | None = None, **errors: Unpack[Errors]
+    ) -> float:
         """Return Akaike's information criterion; lower is better. Otherwise it is as `bic`."""
-        return float(self._criteria(X, sample_weight).aic)
+        return float(self._criteria(X, sample_weight, errors).aic)
 
     @classmethod
     def from_parameters(
@@ -278,8 +288,8 @@ class GaussianMixture(Mixture):
         frozen = check_freeze(self.freeze, model.n_components)
         return int(lib.bmx_model_free_parameters(model.handle, *frozen))
 
-    def _criteria(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Criteria:
-        model, rows = self._prepare(X, sample_weight)
+    def _criteria(self, X: ArrayLike, sample_weight: ArrayLike | None, errors: Errors) -> Criteria:
+        model, rows = self._prepare(X, sample_weight, **errors)
         count, criteria = self._count_parameters(model), Criteria()
         with self._computation(rows) as compute:
             lib.bmx_information_criteria(model.handle, count, rows.struct, compute, criteria)

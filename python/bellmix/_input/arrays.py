@@ -15,6 +15,7 @@ from bellmix import _capi
 from bellmix._capi import Compute
 from bellmix._capi.computation import Computation, Listener
 from bellmix._input.dlpack import GpuMatrix, array_library, exported_address, is_on_gpu, to_host
+from bellmix._input.errors import Errors, choose_errors, lower_triangles
 
 Float64Array = NDArray[np.float64]
 FloatArray = NDArray[np.floating[Any]]
@@ -159,6 +160,15 @@ class Rows:
         if np.isscalar(sample_weight):
             sample_weight = np.full(self.n_rows, sample_weight)
         return as_doubles(sample_weight, "sample_weight", (self.n_rows,))
+
+    def add_errors(self, given: Errors) -> None:
+        if not (chosen := choose_errors(given, self.n_rows, self.n_columns)):
+            return
+        kind, name, shape = chosen
+        values = as_doubles(dict(given)[name], name, shape)  # type: ignore[arg-type]
+        values = lower_triangles(values) if values.ndim == 3 else values
+        self._errors = np.ascontiguousarray(values, self._matrix.dtype)
+        self.struct.error_kind, self.struct.errors = kind, address(self._errors)
 
     def null_state(self) -> Float64Array:
         """What bmx_find_nulls keeps of each column, once it has seen these rows."""

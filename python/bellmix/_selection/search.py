@@ -51,6 +51,9 @@ def select(
     covariance_types: str | Iterable[str] = LAYOUTS,
     criterion: Literal["bic", "aic", "icl"] = "bic",
     sample_weight: ArrayLike | None = None,
+    *,
+    errors: ArrayLike | None = None,
+    error_covariances: ArrayLike | None = None,
     **estimator_arguments: Any,
 ) -> Selection:
     """Fit every number of components with every covariance type, and rank the fits.
@@ -65,6 +68,8 @@ def select(
         Lower is better. ICL is BIC with a penalty for components that overlap.
     sample_weight : array-like of shape (n_samples,), optional
         Frequencies: a row of weight 3 counts as three rows, in the criteria too.
+    errors, error_covariances : array-like, optional
+        The rows' measurement errors, as for `GaussianMixture.fit`.
     **estimator_arguments
         Those of `GaussianMixture`, such as `noise`, `missing`, `random_state` and `device`.
         The defaults differ in `tol=1e-8` and `max_iter=1000`, and the search has
@@ -90,6 +95,7 @@ def select(
     options.column_names = c_names(names)
     options.seed = draw_seed(estimator_arguments.get("random_state", 0))
     rows = Rows(X, sample_weight, min_rows=2, missing=template.missing)
+    rows.add_errors({"errors": errors, "error_covariances": error_covariances})
     warn_about_nulls(rows, names, stacklevel=2)
     handle = Handle()
     try:

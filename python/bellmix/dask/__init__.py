@@ -69,26 +69,33 @@ class GaussianMixture(bellmix.GaussianMixture):
             return super()._fill(model, rows, output, result)
         return rows.map(_fill_chunk, as_node(self._bare()), output, result, like=result)
 
-    def top_components(self, X: Any, n: int) -> tuple[Any, Any]:
+    def top_components(self, X: Any, n: int, **errors: Any) -> tuple[Any, Any]:
         """Return each row's `n` likeliest components, best first, and their log joint densities."""
         if not dask.is_dask_collection(X):
-            return super().top_components(X, n)
-        return self._by_chunk(X, "top_components", n=n)
+            return super().top_components(X, n, **errors)
+        return self._by_chunk(X, "top_components", errors, n=n)
 
     def impute(self, X: Any, *, return_variance: bool = False) -> Any:
         """Return X with each NaN replaced by its mean given the rest of its row."""
         if not dask.is_dask_collection(X):
             return super().impute(X, return_variance=return_variance)  # type: ignore[call-overload]
-        means, variances = self._by_chunk(X, "impute", return_variance=True)
+        means, variances = self._by_chunk(X, "impute", {}, return_variance=True)
         return (means, variances) if return_variance else means
 
-    def _by_chunk(self, X: Any, method: str, **options: Any) -> tuple[Any, Any]:
+    def denoise(self, X: Any, *, return_variance: bool = False, **errors: Any) -> Any:
+        """Return the mean of each row's true values, given the row and its measurement errors."""
+        if not dask.is_dask_collection(X):
+            return super().denoise(X, return_variance=return_variance, **errors)  # type: ignore[call-overload]
+        means, variances = self._by_chunk(X, "denoise", errors, return_variance=True)
+        return (means, variances) if return_variance else means
+
+    def _by_chunk(self, X: Any, method: str, errors: Any, **options: Any) -> tuple[Any, Any]:
         """Apply a method that gives two arrays of one shape. A row of zeros shows their types."""
-        _, rows = self._prepare(X)
+        _, rows = self._prepare(X, **errors)
         assert isinstance(rows, ChunkedRows)
         call = partial(getattr(bellmix.GaussianMixture, method), **options)
-        zeros = np.zeros((1, rows.n_columns), rows.matrix.dtype)
-        first, second = call(self._bare().set_params(device=None), zeros)
+        zeros, errors = rows.layout.split(np.zeros((1, rows.matrix.shape[1]), rows.matrix.dtype))
+        first, second = call(self._bare().set_params(device=None), zeros, **errors)
         like = np.empty((0, first.shape[1]), [("first", first.dtype), ("second", second.dtype)])
         pairs = rows.map(_pair_of_chunk, as_node(self._bare()), call, like, like=like)
         return pairs["first"], pairs["second"]
@@ -107,14 +114,19 @@ class StudentMixture(GaussianMixture, bellmix.StudentMixture):
     """`bellmix.StudentMixture`, for Dask arrays and frames too."""
 
 
-def _fill_chunk(chunk: Any, mixture: GaussianMixture, output: str, like: NDArray[Any]) -> Any:
+def _fill_chunk(
+    chunk: Any, errors: Any, mixture: GaussianMixture, output: str, like: NDArray[Any]
+) -> Any:
     rows = mixture._rows(chunk, min_rows=0)
+    rows.add_errors(errors)
     result = rows.new_result(*like.shape[1:], dtype=like.dtype)
     return mixture._fill(mixture._model(), rows, output, result)
 
 
-def _pair_of_chunk(chunk: Any, mixture: GaussianMixture, call: Any, like: NDArray[Any]) -> Any:
+def _pair_of_chunk(
+    chunk: Any, errors: Any, mixture: GaussianMixture, call: Any, like: NDArray[Any]
+) -> Any:
     pairs = np.empty((len(chunk), like.shape[1]), like.dtype)
     if len(chunk):
-        pairs["first"], pairs["second"] = call(mixture, chunk)
+        pairs["first"], pairs["second"] = call(mixture, chunk, **errors)
     return pairs

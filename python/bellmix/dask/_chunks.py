@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmix._input.arrays import Float64Array, Rows, as_doubles
+from bellmix._input.errors import Errors, choose_errors
 from bellmix.dask._passes import Passes
 from bellmix.dask._source import add_replies, answer_request
 
@@ -38,19 +39,38 @@ def _with_sizes(array: Any) -> Any:
     return array.copy().compute_chunk_sizes() if math.isnan(array.shape[0]) else array
 
 
-def _as_weights(sample_weight: Any, matrix: Any) -> Any:
-    """An array with a chunk for each of the matrix's."""
-    weights = sample_weight.to_dask_array() if _is_frame(sample_weight) else sample_weight
-    if not dask.is_dask_collection(weights):
-        weights = da.from_array(as_doubles(weights, "sample_weight"), chunks=-1)
-    unsized = math.isnan(matrix.shape[0]) and math.isnan(weights.size)
-    if unsized and weights.numblocks == matrix.numblocks[:1]:
-        return weights  # as when both come from one frame; each block checks its length
+def _aligned(values: Any, name: str, matrix: Any, shape: tuple[int, ...] = ()) -> Any:
+    """An array with a chunk for each of the matrix's, and that shape for each row."""
+    array = values.to_dask_array() if _is_frame(values) else values
+    if not dask.is_dask_collection(array):
+        array = da.from_array(as_doubles(array, name), chunks=-1)
+    unsized = math.isnan(matrix.shape[0]) and math.isnan(array.size)
+    if unsized and array.shape[1:] == shape and array.npartitions == matrix.numblocks[0]:
+        return array  # as when both come from one frame; each block checks its length
     sizes = _with_sizes(matrix).chunks[0]
-    weights = _with_sizes(weights) if weights.ndim else da.broadcast_to(weights, (sum(sizes),))
-    if weights.shape != (sum(sizes),):
-        raise ValueError(f"sample_weight must have the shape {(sum(sizes),)}, not {weights.shape}")
-    return weights.rechunk((sizes,))
+    array = _with_sizes(array) if array.ndim else da.broadcast_to(array, (sum(sizes),))
+    if array.shape != (sum(sizes), *shape):
+        raise ValueError(f"{name} must have the shape {(sum(sizes), *shape)}, not {array.shape}")
+    return array.rechunk((sizes, *shape))
+
+
+def _join(chunk: Any, errors: Any) -> Any:
+    flat = np.reshape(errors, (len(errors), math.prod(errors.shape[1:])))
+    return np.hstack([chunk, flat.astype(chunk.dtype)])
+
+
+class Layout(NamedTuple):
+    """What a chunk's columns hold: d values, and then any errors under that name."""
+
+    d: int
+    name: str = ""
+    shape: tuple[int, ...] = ()
+
+    def split(self, chunk: Any) -> tuple[Any, Any]:
+        """The values, and the keywords that give their errors."""
+        if not self.name:
+            return chunk, {}
+        return chunk[:, : self.d], {self.name: chunk[:, self.d :].reshape(-1, *self.shape)}
 
 
 def _answer(
@@ -62,14 +82,23 @@ def _answer(
     device: str | None,
     n_threads: int,
     missing: str | None,
+    layout: Layout,
 ) -> bytes:
-    rows = Rows(chunk, weights, 0, missing)
+    values, errors = layout.split(chunk)
+    rows = Rows(values, weights, 0, missing)
+    rows.add_errors(errors)
     with rows.computation(device, n_threads) as compute:
         return answer_request(request, index, rows, compute)
 
 
-def _null_state(_request: bytes, _index: int, chunk: Any, weights: Any = None) -> bytes:
-    return Rows(chunk, weights, min_rows=0).null_state().tobytes()
+def _null_state(
+    _request: bytes, _index: int, chunk: Any, weights: Any = None, *, layout: Layout
+) -> bytes:
+    return Rows(layout.split(chunk)[0], weights, min_rows=0).null_state().tobytes()
+
+
+def _call_split(function: Any, layout: Layout, chunk: Any, *arguments: Any) -> Any:
+    return function(*layout.split(chunk), *arguments)
 
 
 def _merge_null_states(*states: bytes) -> bytes:
@@ -86,7 +115,23 @@ class ChunkedRows(Rows):
         self.struct.data = None
         self._arrays = [self.matrix]
         if sample_weight is not None:
-            self._arrays.append(_as_weights(sample_weight, self.matrix))
+            self._arrays.append(_aligned(sample_weight, "sample_weight", self.matrix))
+        self.layout = Layout(self.n_columns)
+
+    def add_errors(self, given: Errors) -> None:
+        """Widen the matrix by them, so that each chunk brings its own."""
+        if not (chosen := choose_errors(given, None, self.n_columns)):
+            return
+        self.struct.error_kind, name, (_, *shape) = chosen
+        self.layout = Layout(self.n_columns, name, tuple(shape))
+        errors = _aligned(dict(given)[name], name, self.matrix, self.layout.shape)
+        self.matrix = self._arrays[0] = da.blockwise(
+            *(_join, "iz", self.matrix, "ij", errors, "iab"[: errors.ndim]),
+            new_axes={"z": self.n_columns + math.prod(shape)},
+            concatenate=True,
+            align_arrays=False,
+            meta=self.matrix._meta,
+        )
 
     @cached_property
     def _passes(self) -> Passes:
@@ -94,20 +139,22 @@ class ChunkedRows(Rows):
 
     def ask(self, request: bytes, device: str | None, n_threads: int) -> bytes:
         """Have every chunk answer a request, and add the replies."""
-        answer = partial(_answer, device=device, n_threads=n_threads, missing=self.missing)
+        answer = partial(
+            _answer, device=device, n_threads=n_threads, missing=self.missing, layout=self.layout
+        )
         return self._passes.run(answer, request, add_replies)
 
     def refuse_chunks(self, name: str) -> None:
         raise ValueError(f"{name} cannot go with a Dask collection: give the rows as one array")
 
     def null_state(self) -> Float64Array:
-        merged = self._passes.run(_null_state, b"", _merge_null_states)
+        merged = self._passes.run(partial(_null_state, layout=self.layout), b"", _merge_null_states)
         return np.frombuffer(merged).reshape(self.n_columns, -1).copy()
 
     def map(self, function: Any, *arguments: Any, like: NDArray[Any]) -> Any:
-        """A lazy array of `function(chunk, *arguments)`, with rows like those of `like`."""
+        """A lazy array of `function(values, errors, *arguments)`, with rows like `like`'s."""
         return self.matrix.map_blocks(
-            function,
+            partial(_call_split, function, self.layout),
             *arguments,
             chunks=(self.matrix.chunks[0], *like.shape[1:]),
             drop_axis=[1] if like.ndim == 1 else None,

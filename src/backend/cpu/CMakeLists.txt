@@ -1,16 +1,21 @@
 file(GLOB tensor_sources CONFIGURE_DEPENDS tensor/*.c)
 target_sources(bellmix_objects PRIVATE ${tensor_sources})
 
-# The kernels for missing values have one precision, and no scalar twin.
-macro(add_missing_kernels isa)
-  add_library(bmx_kernels_${isa}_missing OBJECT missing/kernels.c)
-  target_link_libraries(bmx_kernels_${isa}_missing PRIVATE bellmix_internal)
-  target_compile_options(bmx_kernels_${isa}_missing PRIVATE ${ARGN})
-  target_compile_definitions(bmx_kernels_${isa}_missing PRIVATE
-    BMX_SIMD="backend/cpu/simd/${isa}.h" BMX_BITS=64 BMX_KERNELS=bmx_kernels_${isa}_missing)
-  list(APPEND objects $<TARGET_OBJECTS:bmx_kernels_${isa}_missing>)
+# These kernels have one precision, and no scalar twin.
+macro(add_float64_table isa table source)
+  set(name bmx_kernels_${isa}_${table})
+  add_library(${name} OBJECT ${source})
+  target_link_libraries(${name} PRIVATE bellmix_internal)
+  target_compile_options(${name} PRIVATE ${ARGN})
+  target_compile_definitions(${name} PRIVATE
+    BMX_SIMD="backend/cpu/simd/${isa}.h" BMX_BITS=64 BMX_KERNELS=${name})
+  list(APPEND objects $<TARGET_OBJECTS:${name}>)
 endmacro()
-add_missing_kernels(one_lane)
+macro(add_float64_kernels isa)
+  add_float64_table(${isa} missing missing/kernels.c ${ARGN})
+  add_float64_table(${isa} errors latent/errors.c ${ARGN})
+endmacro()
+add_float64_kernels(one_lane)
 
 # Compiles the kernel sources for an instruction set, in both precisions.
 function(add_kernels isa)
@@ -26,7 +31,7 @@ function(add_kernels isa)
   endforeach()
   target_sources(bmx_kernels_${isa}_32 PRIVATE vector/fixed.c)
   target_compile_definitions(bmx_kernels_${isa}_32 PRIVATE BMX_FIXED_KERNELS=bmx_kernels_${isa}_fixed)
-  add_missing_kernels(${isa} ${ARGN})
+  add_float64_kernels(${isa} ${ARGN})
   set(objects ${objects} PARENT_SCOPE)
 endfunction()
 

@@ -99,10 +99,12 @@ bmx_status bmx_cpu_open(bmx_cpu_setup setup, const bmx_rows *rows, const bmx_com
     bmx_session *made = bmx_alloc(1, bmx_add(sizeof *made, rows->n_columns * sizeof(double)));
     if (!made)
         return bmx_fail_memory("the rows");
+    checks_late &= !rows->error_kind; /* their kernels take any NaN to be missing */
     *made =
         (bmx_session){.setup = setup, .rows = rows, .compute = compute, .checks_late = checks_late};
-    const bmx_status status =
-        checks_late || rows->dtype == BMX_UINT8 ? BMX_OK : bmx_cpu_check_rows(made);
+    bmx_status status = checks_late || rows->dtype == BMX_UINT8 ? BMX_OK : bmx_cpu_check_rows(made);
+    if (status == BMX_OK && rows->error_kind)
+        status = bmx_cpu_check_errors(rows);
     if (status == BMX_OK)
         *session = made;
     else

@@ -91,6 +91,7 @@ typedef struct {
     const bmx_kernels *float64;
     const bmx_tensor_kernels *float32_tensors, *float64_tensors; /* null for the scalar reference */
     const bmx_kernels *missing; /* for rows with missing values; it has only plan, worker and run */
+    const bmx_kernels *errors;  /* for rows with measurement errors; likewise, and finish */
     const struct bmx_fixed_kernels *fixed; /* in backend/cpu/fixed.h; null for the reference */
 } bmx_isa;
 

@@ -17,8 +17,16 @@ void bmx_end_turn(const bmx_task *task, size_t part, size_t chunk)
     atomic_store_explicit(&task->turns[part], chunk + 1, memory_order_release);
 }
 
+/* A hard pass groups the values as they are. */
+static bool has_errors(const bmx_task *task)
+{
+    return task->rows->error_kind && !task->pass->hard;
+}
+
 static const bmx_kernels *choose_kernels(const bmx_isa *isa, const bmx_task *task)
 {
+    if (has_errors(task))
+        return isa->errors;
     if (task->rows->missing || task->imputation)
         return isa->missing;
     return isa->float32 && !bmx_cpu_needs_float64(task) ? isa->float32 : isa->float64;
@@ -63,6 +71,8 @@ static double cost_of(const bmx_task *task)
 {
     const bmx_mixture *m = task->mixture;
     const bmx_covariance shape = task->sums ? task->sums->covariance : m->covariance;
+    if (has_errors(task))
+        return (double)task->rows->n_rows * (double)m->k * (200 + pow((double)m->d + 2, 3));
     if (task->rows->missing || task->imputation)
         return (double)task->rows->n_rows * (double)(m->k + 8) *
                (double)(200 + m->d * (bmx_is_matrix(m->covariance) ? 2 * m->d : 16));
@@ -74,6 +84,8 @@ static double cost_of(const bmx_task *task)
 bmx_status bmx_cpu_prepare(bmx_session *session, bmx_task *task, bmx_cpu_pass *pass)
 {
     task->rows = session->rows;
+    if (has_errors(task) && task->mixture->df)
+        return bmx_fail(BMX_ERR_ARGUMENT, "Student-t components cannot take measurement errors");
     task->origin = session->origin;
     task->screening = session->setup.screening;
     task->met_bad_value = session->checks_late ? &session->met_bad_value : NULL;

@@ -44,6 +44,9 @@ bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelih
 /* Fails on the session's first value that is neither finite nor allowed to be missing. */
 bmx_status bmx_cpu_check_rows(bmx_session *session);
 
+/* Likewise on the first row whose errors cannot be. */
+bmx_status bmx_cpu_check_errors(const bmx_rows *rows);
+
 bmx_status bmx_cpu_e_step_sets(bmx_cpu_setup setup, const bmx_sets *sets, size_t *n_done);
 
 bmx_status bmx_cpu_seed(bmx_session *session, size_t k, size_t trials, const double *uniforms,

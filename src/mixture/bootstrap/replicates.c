@@ -12,6 +12,7 @@ bmx_status bmx_replicator_open(bmx_replicator *r, const bmx_rows *rows, const bm
 {
     BMX_SCOPED(bmx_job_close) bmx_job given = {0};
     BMX_TRY(bmx_job_init_summing(&given, rows, compute, d));
+    BMX_TRY(bmx_refuse_errors(&given.rows, "the bootstrap"));
     if (given.rows.source)
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "a bootstrap needs all the rows in one process's memory, not in blocks");

@@ -20,8 +20,11 @@ bmx_status bmx_approach(const bmx_problem *p, bool is_new, bmx_em *em, bmx_recor
     bmx_sweep_rows rows = {&p->job, random.state, bmx_centres_sample_size(em->model->k)};
     BMX_SCOPED(bmx_subset_close) bmx_subset sample = {0};
     if (!bmx_can_deal(&p->job)) {
-        const size_t most = bmx_max(FETCHED_VALUES / (em->model->d + 4), 2 * rows.most_rows);
-        BMX_TRY(bmx_subset_open(&sample, &p->job, most, (bmx_extent){0}, &random, BMX_ON_HOST));
+        const size_t most =
+            bmx_max(FETCHED_VALUES /
+                        (em->model->d + 4 + bmx_error_count(p->job.rows.error_kind, em->model->d)),
+                    2 * rows.most_rows);
+        BMX_TRY(bmx_subset_open(&sample, &p->job, most, (bmx_extent){0}, &random, BMX_WITH_ERRORS));
         rows.job = &sample.job;
     }
     if (is_new)

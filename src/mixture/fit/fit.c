@@ -153,6 +153,9 @@ static bmx_status check_family(bmx_problem *p)
     if (o->prior && (o->noise || o->df != 0))
         return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot have %s",
                         o->noise ? "a noise component" : "Student-t components");
+    if (o->prior || o->df != 0)
+        BMX_TRY(bmx_refuse_errors(&p->job.rows,
+                                  o->prior ? "a fit with a prior" : "Student-t components"));
     if (p->init.df && o->df == 0)
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "the starting model has Student-t components, but the fit is of Gaussians");

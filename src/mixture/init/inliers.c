@@ -176,6 +176,8 @@ bmx_status bmx_find_family_limits(const bmx_job *job, bool matrices, double reg_
         BMX_TRY(open_inliers(job, k, inliers));
     BMX_TRY(bmx_find_limits(robust ? &inliers->rows.job : job, matrices, reg_covar, limits));
     limits->family = family;
+    if (job->rows.error_kind)
+        BMX_TRY(bmx_find_least_errors(job, limits));
     if (!robust)
         return BMX_OK;
     limits->n_rows = fmax(job->total_weight, (double)job->n_positive);

@@ -199,7 +199,7 @@ static bmx_status limit_matrices(const bmx_job *job, bmx_limits *l)
 
 static bmx_status allocate(size_t d, double n_rows, double epsilon, double reg_covar, bmx_limits *l)
 {
-    *l = (bmx_limits){d, bmx_alloc_zero(d, sizeof *l->columns + 6 * sizeof(double)),
+    *l = (bmx_limits){d, bmx_alloc_zero(d, sizeof *l->columns + 7 * sizeof(double)),
                       .rows_needed = {2, 1}, .n_rows = n_rows, .epsilon = epsilon};
     if (!l->columns)
         return bmx_fail_memory("the columns");
@@ -209,9 +209,31 @@ static bmx_status allocate(size_t d, double n_rows, double epsilon, double reg_c
         l->floors[i] = values + (2 + i) * d;
     }
     l->means = values + 5 * d;
+    l->least_errors = values + 6 * d;
     l->added = reg_covar == BMX_REG_AUTO ? NULL : values + 4 * d;
     for (size_t a = 0; l->added && a < d; a++)
         l->added[a] = reg_covar;
+    return BMX_OK;
+}
+
+bmx_status bmx_find_least_errors(const bmx_job *job, const bmx_limits *limits)
+{
+    const size_t d = limits->d;
+    const bool whole = job->rows.error_kind == BMX_ERROR_COVARIANCES;
+    bmx_random random = bmx_random_stream(0, 0);
+    BMX_SCOPED(bmx_subset_close) bmx_subset sample = {0};
+    BMX_TRY(bmx_subset_open(&sample, job, SAMPLE_ROWS, (bmx_extent){0}, &random, BMX_WITH_ERRORS));
+    const bmx_rows errors = bmx_errors_of(&sample.job.rows);
+    for (size_t a = 0; a < d; a++) {
+        double least = INFINITY;
+        for (size_t i = 0; i < sample.n; i++) {
+            const double error = bmx_element(errors.data, errors.dtype,
+                                             i * errors.stride + (whole ? a * (a + 3) / 2 : a));
+            if (!isnan(bmx_element(sample.data, errors.dtype, i * d + a)))
+                least = fmin(least, whole ? error : error * error);
+        }
+        limits->least_errors[a] = least < INFINITY ? least : 0;
+    }
     return BMX_OK;
 }
 

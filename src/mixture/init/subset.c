@@ -13,19 +13,19 @@ enum { MAX_MEASURED_ROWS = 1 << 23 };
 
 /* [n] `uniforms` are overwritten. If they are null, all the rows of positive weight are taken. */
 static bmx_status sample_rows(const bmx_job *job, bmx_extent extent, double *uniforms, size_t n,
-                              void *data, double *weights)
+                              bmx_drawn to)
 {
     if (!uniforms || job->rows.n_rows > MAX_MEASURED_ROWS)
         extent.mean = NULL;
     if (job->rows.source)
-        return bmx_source_sample(job, extent, uniforms, n, data, weights);
+        return bmx_source_sample(job, extent, uniforms, n, to);
     bmx_chances chances;
     bmx_status status = bmx_find_chances(job, extent, &chances);
     if (status == BMX_OK) {
         const double length = bmx_total_chance(&chances);
         for (size_t i = 0; uniforms && i < n; i++)
             uniforms[i] = bmx_stratified_point(i, n, uniforms[i], length);
-        status = bmx_draw_rows(&chances, uniforms, n, data, weights);
+        status = bmx_draw_rows(&chances, uniforms, n, to);
     }
     free(chances.distances);
     return status;
@@ -35,8 +35,9 @@ bmx_status bmx_first_row(const bmx_job *job, double *out)
 {
     double uniform = 0, weight;
     void *row = bmx_alloc(job->rows.n_columns, bmx_dtype_size(job->rows.dtype));
-    const bmx_status status = row ? sample_rows(job, (bmx_extent){0}, &uniform, 1, row, &weight)
-                                  : bmx_fail_memory("a row");
+    const bmx_status status =
+        row ? sample_rows(job, (bmx_extent){0}, &uniform, 1, (bmx_drawn){row, &weight, NULL})
+            : bmx_fail_memory("a row");
     for (size_t a = 0; status == BMX_OK && a < job->rows.n_columns; a++)
         out[a] = bmx_element(row, job->rows.dtype, a);
     free(row);
@@ -63,7 +64,9 @@ static bmx_status open_job(bmx_subset *s, const bmx_rows *like, const bmx_comput
                            .n_rows = s->n,
                            .n_columns = like->n_columns,
                            .weights = s->weights,
-                           .missing = like->missing};
+                           .missing = like->missing,
+                           .error_kind = s->errors ? like->error_kind : BMX_NO_ERRORS,
+                           .errors = s->errors};
     BMX_TRY(bmx_job_init(&s->job, &rows, compute, 0));
     return bmx_job_open(&s->job, true);
 }
@@ -72,12 +75,15 @@ bmx_status bmx_subset_open(bmx_subset *s, const bmx_job *job, size_t most, bmx_e
                            bmx_random *random, bmx_place place)
 {
     BMX_TRY(allocate(s, &job->rows, bmx_min(job->n_positive, most)));
+    if (place == BMX_WITH_ERRORS && job->rows.error_kind &&
+        !(s->errors = bmx_alloc(s->n, bmx_error_size(&job->rows))))
+        return bmx_fail_memory("the start's sample");
     double *uniforms = s->n < job->n_positive ? s->cumulative : NULL;
     for (size_t i = 0; uniforms && i < s->n; i++)
         uniforms[i] = bmx_uniform(random);
-    BMX_TRY(sample_rows(job, extent, uniforms, s->n, s->data, s->weights));
+    BMX_TRY(sample_rows(job, extent, uniforms, s->n, (bmx_drawn){s->data, s->weights, s->errors}));
     bmx_compute compute = job->compute;
-    if (place == BMX_ON_HOST) {
+    if (place != BMX_ON_DEVICE) {
         compute.device = NULL;
         compute.queue = NULL;
     }
@@ -99,6 +105,7 @@ void bmx_subset_close(bmx_subset *s)
 {
     bmx_job_close(&s->job);
     free(s->data);
+    free(s->errors);
     free(s->weights);
     free(s->cumulative);
 }

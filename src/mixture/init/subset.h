@@ -8,12 +8,14 @@
 typedef struct {
     bmx_job job;
     size_t n;
-    void *data; /* on the host */
+    void *data;   /* on the host */
+    void *errors; /* null unless asked for */
     double *weights;
     double *cumulative; /* running sums of the weights */
 } bmx_subset;
 
-typedef enum { BMX_ON_DEVICE, BMX_ON_HOST } bmx_place;
+/* The last is on the host too, and keeps any measurement errors. */
+typedef enum { BMX_ON_DEVICE, BMX_ON_HOST, BMX_WITH_ERRORS } bmx_place;
 
 /* Takes up to `most` rows, and opens them on the job's device or on the CPU. `s` arrives zeroed;
  * close it whatever this returns. */

@@ -245,7 +245,9 @@ static double aliasing(const widths *w, size_t j, size_t *column)
     for (size_t a = 0; a < m.d; a++) {
         const bmx_resolution *r = w->limits->columns + a;
         const double variance =
-            r->step > 0 ? bmx_variance(&m, j, a) / (r->step * r->step) : INFINITY;
+            r->step > 0
+                ? (bmx_variance(&m, j, a) + w->limits->least_errors[a]) / (r->step * r->step)
+                : INFINITY;
         if (variance > 1)
             continue;
         *column = a;
@@ -302,6 +304,11 @@ bmx_status bmx_find_collapses(const bmx_limits *limits, const bmx_model *m, uint
     *verdict = (bmx_verdict){0};
     for (size_t j = 0; j < bmx_n_covariances(m); j++) {
         find_widths(&w, j, w.usual + d);
+        /* No row meets a component that is narrower than its errors. */
+        for (size_t a = 0; a < d; a++) {
+            w.own[j * d + a] += limits->least_errors[a];
+            w.pivots[j * d + a] += limits->least_errors[a];
+        }
         w.flat[j] = find_flat(&w, j, conditions[j] & BMX_REGULARIZED);
     }
     for (size_t i = 0; limits->added && i < count; i++)

@@ -26,6 +26,7 @@ typedef struct {
     double *whole[2];
     double *floors[2];          /* [d] */
     double rows_needed[2];      /* to have a covariance at all */
+    double *least_errors;       /* [d] the least variance of measurement in the column, or 0 */
     double *added;              /* [d] a number for reg_covar, or null */
     double n_rows;              /* that a mixture's weights divide */
     double epsilon;             /* of the rows' type */

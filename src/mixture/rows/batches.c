@@ -35,7 +35,8 @@ bmx_status bmx_batches_open(bmx_batches *b, const bmx_job *job, size_t n_batches
     b->capacity = bmx_ceil_div(rows->n_rows, n_batches * b->run) * b->run;
     const bool weighted =
         rows->weights || job->largest_weight != 1 || job->total_weight != (double)rows->n_rows;
-    const size_t size = sizeof(size_t) + b->capacity * (row_size(rows) + weighted * sizeof(double));
+    const size_t size = sizeof(size_t) + b->capacity * (row_size(rows) + bmx_error_size(rows) +
+                                                        weighted * sizeof(double));
     b->room = bmx_max(bmx_min(b->source.memory / size, wanted), 1);
     b->sizes = bmx_alloc(b->room, size);
     if (!b->sizes)
@@ -43,6 +44,7 @@ bmx_status bmx_batches_open(bmx_batches *b, const bmx_job *job, size_t n_batches
     double *after = (double *)(b->sizes + b->room);
     b->weights = weighted ? after : NULL;
     b->values = (char *)(after + weighted * b->room * b->capacity);
+    b->errors = rows->error_kind ? b->values + b->room * b->capacity * row_size(rows) : NULL;
     return BMX_OK;
 }
 
@@ -143,6 +145,13 @@ static void deal(block from)
     const double cost =
         (double)(groups * b->room) * (double)(500 + 8 * b->run * row_size(from.rows));
     bmx_for_each(bmx_thread_count(&b->job->compute, parts, cost), parts, deal_groups, &from);
+    if (!b->errors)
+        return;
+    const bmx_rows errors = bmx_errors_of(from.rows);
+    bmx_batches twin = *b;
+    twin.values = b->errors;
+    twin.errors = NULL;
+    deal((block){&twin, &errors, from.start, from.weight_scale});
 }
 
 static bmx_status deal_source(const bmx_batches *b)
@@ -157,7 +166,8 @@ static bmx_status deal_source(const bmx_batches *b)
             continue;
         rows.stride = rows.stride ? rows.stride : rows.n_columns;
         if (!rows.data || rows.dtype != whole->dtype || rows.n_columns != whole->n_columns ||
-            rows.n_rows > whole->n_rows - start)
+            rows.n_rows > whole->n_rows - start || rows.error_kind != whole->error_kind ||
+            !rows.errors != !b->errors)
             return bmx_fail(BMX_ERR_DATA, "the source's rows changed between passes");
         deal((block){b, &rows, start, 1});
         start += rows.n_rows;
@@ -186,6 +196,9 @@ bmx_status bmx_get_batch(bmx_batches *b, size_t index, bmx_rows *rows)
                        .n_rows = b->sizes[i],
                        .n_columns = whole->n_columns,
                        .weights = b->weights ? b->weights + i * b->capacity : NULL,
-                       .missing = whole->missing};
+                       .missing = whole->missing,
+                       .error_kind = whole->error_kind,
+                       .errors =
+                           b->errors ? b->errors + i * b->capacity * bmx_error_size(whole) : NULL};
     return BMX_OK;
 }

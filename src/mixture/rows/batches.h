@@ -18,6 +18,7 @@ typedef struct {
     size_t *sizes;      /* [room] the one allocation */
     double *weights;    /* [room][capacity], or null if they are all 1 */
     char *values;       /* [room][capacity][d] */
+    char *errors;       /* likewise, or null */
 } bmx_batches;
 
 /* Whether the job's rows can be dealt: they are on the host, or come from a source with `read`. */

@@ -33,12 +33,16 @@ bmx_status bmx_digest_rows(const bmx_rows *rows, uint64_t *digest)
     if (rows->on_device)
         return bmx_fail(BMX_ERR_ARGUMENT, "a checkpoint needs the rows in host memory");
     const size_t width = bmx_dtype_size(rows->dtype);
+    const bmx_rows errors = bmx_errors_of(rows);
     uint64_t total = 0;
     for (size_t i = 0; i < rows->n_rows; i++) {
         const double weight = bmx_row_weight(rows, i);
         uint64_t bits;
         memcpy(&bits, &weight, sizeof bits);
         const char *row = (const char *)rows->data + i * rows->stride * width;
+        if (rows->error_kind)
+            bits = bmx_digest_bytes(bits, (const char *)errors.data + i * errors.stride * width,
+                                    errors.n_columns * width);
         total = total * ODD + bmx_digest_bytes(stir(0, bits), row, rows->n_columns * width);
     }
     *digest = total;

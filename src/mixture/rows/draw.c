@@ -85,21 +85,22 @@ static void find_points(const bmx_chances *c, const double *points, size_t count
     }
 }
 
-bmx_status bmx_draw_rows(const bmx_chances *chances, const double *points, size_t count, void *data,
-                         double *weights)
+bmx_status bmx_draw_rows(const bmx_chances *chances, const double *points, size_t count,
+                         bmx_drawn to)
 {
     const bmx_job *job = chances->job;
     size_t *indices = bmx_alloc(count, sizeof *indices);
     if (!indices)
         return bmx_fail_memory("the start's sample");
     if (points)
-        find_points(chances, points, count, indices, weights);
+        find_points(chances, points, count, indices, to.weights);
     for (size_t row = 0, i = 0; !points && i < count; row++) {
         indices[i] = row;
-        weights[i] = weight_of(job, row);
+        to.weights[i] = weight_of(job, row);
         i += !job->rows.weights || job->rows.weights[row] > 0;
     }
-    const bmx_status status = job->backend->gather(job->session, indices, count, data);
+    const bmx_status status = job->backend->gather(job->session, indices, count, to.data);
+    bmx_copy_errors(&job->rows, indices, count, to.errors);
     free(indices);
     return status;
 }

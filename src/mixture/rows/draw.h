@@ -30,9 +30,16 @@ static inline double bmx_stratified_point(size_t i, size_t n, double uniform, do
     return ((double)i + uniform) * (length / (double)n);
 }
 
-/* Copies the rows at `count` ascending points to `data`, in their own type, with weights that undo
- * the preference for far rows. Null `points` takes all the rows of positive weight, as they are. */
-bmx_status bmx_draw_rows(const bmx_chances *chances, const double *points, size_t count, void *data,
-                         double *weights);
+/* Where drawn rows go, in their own type. */
+typedef struct {
+    void *data;
+    double *weights;
+    void *errors; /* may be null */
+} bmx_drawn;
+
+/* Copies the rows at `count` ascending points, with weights that undo the preference for far
+ * rows. Null `points` takes all the rows of positive weight, as they are. */
+bmx_status bmx_draw_rows(const bmx_chances *chances, const double *points, size_t count,
+                         bmx_drawn to);
 
 #endif

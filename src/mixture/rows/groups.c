@@ -24,21 +24,26 @@ static bmx_status copy_rows(const bmx_job *job, const size_t *order, size_t n_we
     g->jobs = bmx_alloc_zero(g->k + 1, sizeof *g->jobs);
     g->data = bmx_alloc(job->rows.n_rows, row_size(job));
     g->weights = bmx_alloc(n_weights, sizeof *g->weights);
-    if (!g->jobs || !g->data || !g->weights)
+    g->errors = bmx_alloc(job->rows.n_rows, bmx_error_size(&job->rows));
+    if (!g->jobs || !g->data || !g->weights || !g->errors)
         return bmx_fail_memory("a copy of the labelled rows");
+    bmx_copy_errors(&job->rows, order, job->rows.n_rows, g->errors);
     return job->backend->gather(job->session, order, job->rows.n_rows, g->data);
 }
 
 static bmx_status open_group(const bmx_job *job, const bmx_groups *g, size_t j, size_t first,
                              size_t count, const double *weights)
 {
+    const char *errors = (const char *)g->errors + first * bmx_error_size(&job->rows);
     const bmx_rows rows = {.size = sizeof rows,
                            .data = (const char *)g->data + first * row_size(job),
                            .dtype = job->rows.dtype,
                            .n_rows = count,
                            .n_columns = job->rows.n_columns,
                            .weights = weights,
-                           .missing = job->rows.missing};
+                           .missing = job->rows.missing,
+                           .error_kind = job->rows.error_kind,
+                           .errors = job->rows.error_kind ? errors : NULL};
     bmx_compute compute = job->compute;
     compute.queue = NULL;
     compute.device = j < g->k ? NULL : compute.device;
@@ -124,6 +129,7 @@ void bmx_groups_close(bmx_groups *g)
         bmx_job_close(g->jobs + j);
     free(g->jobs);
     free(g->data);
+    free(g->errors);
     free(g->weights);
     *g = (bmx_groups){0};
 }

@@ -10,6 +10,7 @@ struct bmx_groups {
      * has no rows is all zero. */
     bmx_job *jobs;
     void *data; /* a copy of the rows */
+    void *errors;
     double *weights;
 };
 

@@ -9,6 +9,34 @@
 #include "mixture/rows/digest.h"
 #include "mixture/rows/missing/missing.h"
 
+static bmx_status check_errors(const bmx_job *job)
+{
+    const bmx_rows *rows = &job->rows;
+    if ((unsigned)rows->error_kind > BMX_ERROR_COVARIANCES)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a bmx_error_kind", (int)rows->error_kind);
+    if (!rows->error_kind)
+        return rows->errors ? bmx_fail(BMX_ERR_ARGUMENT, "the rows have errors, but no error_kind")
+                            : BMX_OK;
+    if (rows->n_columns > BMX_MAX_MATRIX_COLUMNS)
+        return bmx_fail(BMX_ERR_LIMIT,
+                        "%zu columns are too many for measurement errors: the limit is %d",
+                        rows->n_columns, BMX_MAX_MATRIX_COLUMNS);
+    const bmx_rows errors = bmx_errors_of(rows);
+    if (rows->dtype == BMX_UINT8)
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "rows with measurement errors must be float64 or float32");
+    if (errors.stride < errors.n_columns ||
+        bmx_mul(bmx_mul(rows->n_rows, errors.stride), sizeof(double)) > PTRDIFF_MAX)
+        return bmx_fail(BMX_ERR_ARGUMENT, "the error stride, %zu, does not suit %zu errors a row",
+                        errors.stride, errors.n_columns);
+    if (rows->n_rows && !rows->errors && !rows->source)
+        return bmx_fail(BMX_ERR_ARGUMENT, "the rows' errors are null");
+    if (job->backend != bmx_host_backend())
+        return bmx_fail(BMX_ERR_DEVICE, "%s has no kernel for measurement errors; use the CPU",
+                        job->backend->name);
+    return BMX_OK;
+}
+
 static bmx_status check_rows(bmx_rows *rows, size_t d)
 {
     if ((unsigned)rows->dtype > BMX_UINT8)
@@ -55,7 +83,7 @@ bmx_status bmx_job_init_summing(bmx_job *job, const bmx_rows *rows, const bmx_co
         status =
             bmx_fail(BMX_ERR_ARGUMENT, "the device is \"cpu\", but %s",
                      job->rows.on_device ? "the rows are in a GPU's memory" : "a queue is set");
-    return status;
+    return status == BMX_OK ? check_errors(job) : status;
 }
 
 bmx_status bmx_job_init(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute, size_t d)
@@ -117,7 +145,7 @@ bmx_status bmx_job_open(bmx_job *job, bool weighted)
         status = take_weights(job);
     if (status != BMX_OK || job->rows.n_rows == 0)
         return status;
-    if (job->rows.missing)
+    if (job->rows.missing && !job->rows.error_kind) /* whose kernels take any pattern */
         return bmx_open_with_missing(job);
     return job->backend->open(job->device_index, &job->rows, &job->compute, job->checks_late,
                               &job->session);
@@ -133,6 +161,12 @@ bmx_status bmx_job_check_counts(const bmx_job *job, const char *user)
                     "the row weights sum to %g and the largest is %g, but %s takes them as counts "
                     "of rows; scale them to sum to the number of observations",
                     job->total_weight, job->largest_weight, user);
+}
+
+bmx_status bmx_refuse_errors(const bmx_rows *rows, const char *user)
+{
+    return rows->error_kind ? bmx_fail(BMX_ERR_ARGUMENT, "%s cannot take measurement errors", user)
+                            : BMX_OK;
 }
 
 void bmx_job_close(bmx_job *job)

@@ -43,6 +43,9 @@ bmx_status bmx_job_open(bmx_job *job, bool weighted);
  * proportions or densities: all under 1/2, or averaging under 1 with a sum under 2. */
 bmx_status bmx_job_check_counts(const bmx_job *job, const char *user);
 
+/* Refuses rows that have measurement errors, on behalf of `user`. */
+bmx_status bmx_refuse_errors(const bmx_rows *rows, const char *user);
+
 void bmx_job_close(bmx_job *job);
 
 /* Copies the listed rows as float64, to [count][d]. */

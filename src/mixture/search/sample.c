@@ -44,13 +44,14 @@ static void measure(const bmx_subset *from, const bmx_limits *limits, bmx_search
     }
 }
 
-static bmx_status copy_subset(const bmx_job *job, const bmx_limits *limits, const bmx_subset *from,
+static bmx_status copy_subset(const bmx_job *job, const bmx_limits *limits, bmx_subset *from,
                               bmx_search_sample *s)
 {
     const size_t n = from->n, d = limits->d;
     const bmx_dtype given = job->rows.dtype;
-    const bmx_dtype dtype =
-        given != BMX_FLOAT64 || suits_float32(limits) ? BMX_FLOAT32 : BMX_FLOAT64;
+    const bmx_dtype dtype = given != BMX_FLOAT64 || (suits_float32(limits) && !from->errors)
+                                ? BMX_FLOAT32
+                                : BMX_FLOAT64;
     s->means = s->memory[0] = bmx_alloc_zero(3 * d + n, sizeof(double));
     char *raw = s->memory[1] = bmx_alloc(2 * n * d, bmx_dtype_size(dtype));
     if (!s->means || !raw)
@@ -64,7 +65,8 @@ static bmx_status copy_subset(const bmx_job *job, const bmx_limits *limits, cons
         weights[i] = from->weights[i] * (job->total_weight / from->cumulative[n - 1]);
         ones &= weights[i] == 1;
         for (size_t a = 0; a < d; a++) {
-            double x = counts[a] > 0 ? bmx_element(from->data, given, i * d + a) : s->means[a];
+            double x = counts[a] > 0 || from->errors ? bmx_element(from->data, given, i * d + a)
+                                                     : s->means[a];
             /* The limits have not seen every row. */
             x = dtype == BMX_FLOAT32 && fabs(x) > FLT_MAX ? copysign(FLT_MAX, x) : x;
             bmx_set_element(raw, dtype, i * d + a, x);
@@ -79,6 +81,9 @@ static bmx_status copy_subset(const bmx_job *job, const bmx_limits *limits, cons
                                        .weights = ones ? NULL : weights,
                                        .missing = job->rows.missing};
     s->standard.data = standard;
+    s->rows.error_kind = from->job.rows.error_kind;
+    s->rows.errors = s->memory[2] = from->errors;
+    from->errors = NULL;
     return BMX_OK;
 }
 
@@ -94,7 +99,7 @@ static bmx_status take_rows(const bmx_job *job, const bmx_limits *limits, size_t
     bmx_random random = bmx_random_stream(seed, 0);
     /* Gross outliers would crowd the other rows out. */
     const bmx_extent extent = {limits->inliers ? NULL : limits->means, 1, variances};
-    bmx_status status = bmx_subset_open(&subset, job, most, extent, &random, BMX_ON_HOST);
+    bmx_status status = bmx_subset_open(&subset, job, most, extent, &random, BMX_WITH_ERRORS);
     if (status == BMX_OK)
         status = copy_subset(job, limits, &subset, sample);
     bmx_subset_close(&subset);
@@ -124,4 +129,5 @@ void bmx_search_sample_free(bmx_search_sample *sample)
     free(sample->inliers);
     free(sample->memory[0]);
     free(sample->memory[1]);
+    free(sample->memory[2]);
 }

@@ -10,7 +10,7 @@
 typedef struct bmx_search_sample {
     bmx_rows rows, standard;
     double *means, *deviations; /* [d] that standardised them; 1 for a constant column */
-    void *memory[2];
+    void *memory[3];
     struct bmx_search_sample *inliers; /* null, or the sample that fresh starts are to come from */
 } bmx_search_sample;
 

@@ -209,6 +209,7 @@ bmx_status bmx_regress(const bmx_model *model, const size_t *targets, size_t n_t
     if (n_targets == d)
         return bmx_fail(BMX_ERR_ARGUMENT, "every column is a target, so none is left to give");
     BMX_TRY(open_on_host(&job, rows, compute, 0, false));
+    BMX_TRY(bmx_refuse_errors(&job.rows, "regression"));
     if (job.rows.n_columns != d - n_targets)
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "the rows have %zu columns, but the model has %zu beside the targets",

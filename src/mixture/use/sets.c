@@ -31,6 +31,8 @@ bmx_status bmx_import_sets(const bmx_rows *theirs, size_t n_sets, const bmx_comp
             status = bmx_fail(BMX_ERR_ARGUMENT, "its rows are not of the first set's type");
         if (status == BMX_OK && ours[i].missing != BMX_MISSING_ERROR)
             status = bmx_fail(BMX_ERR_ARGUMENT, "this call takes no missing values");
+        if (status == BMX_OK)
+            status = bmx_refuse_errors(ours + i, "this call");
         name_set(status, i, n_sets);
     }
     return status;

@@ -28,8 +28,8 @@ static bmx_status add_block(const bmx_model *model, const bmx_rows *rows,
 {
     const size_t n = rows->n_rows;
     const bmx_mixture mixture = bmx_model_view(model);
-    const bool rescores =
-        model->k > FEW_COMPONENTS && !rows->missing && !bmx_latent_count(&mixture);
+    const bool rescores = model->k > FEW_COMPONENTS && !rows->missing && !rows->error_kind &&
+                          !bmx_latent_count(&mixture);
     const bmx_outputs outputs = {.size = sizeof outputs,
                                  .log_density = results,
                                  .labels =
@@ -59,17 +59,23 @@ static bmx_status add_rows(const bmx_model *model, const bmx_job *job, const dou
                            bmx_totals *sums)
 {
     const size_t n = job->rows.n_rows, d = model->d;
-    const size_t most = bmx_min(n, bmx_ceil_div(BLOCK_VALUES, d + 3));
+    const bmx_rows given = bmx_errors_of(&job->rows);
+    const size_t m = given.n_columns, most = bmx_min(n, bmx_ceil_div(BLOCK_VALUES, d + m + 3));
     size_t *indices = bmx_alloc(most, sizeof *indices);
-    double *values = bmx_alloc(most * (d + 3) + d, sizeof *values);
+    double *values = bmx_alloc(most * (d + m + 3) + d, sizeof *values);
     bmx_status status = indices && values ? BMX_OK : bmx_fail_memory("the criteria");
     for (size_t at = 0; status == BMX_OK && at < n; at += most) {
+        double *errors = m ? values + most * (d + 3) + d : NULL;
         const bmx_rows block = {.size = sizeof block,
                                 .data = values,
                                 .n_rows = bmx_min(most, n - at),
                                 .n_columns = d,
                                 .weights = weights ? weights + at : NULL,
-                                .missing = job->rows.missing};
+                                .missing = job->rows.missing,
+                                .error_kind = job->rows.error_kind,
+                                .errors = errors};
+        for (size_t i = 0; m && i < block.n_rows * m; i++)
+            errors[i] = bmx_element(given.data, given.dtype, (at + i / m) * given.stride + i % m);
         for (size_t i = 0; i < block.n_rows; i++)
             indices[i] = at + i;
         status = bmx_job_fetch(job, indices, block.n_rows, values);

@@ -1,5 +1,5 @@
 /* Vectors of a single lane, so that a kernel with no scalar twin runs on any processor. This has
- * only what the kernels in missing/ use. */
+ * only what the kernels in missing/ and latent/ use. */
 #define SIMD_REGISTERS 16
 
 typedef real vec __attribute__((vector_size(sizeof(real))));

@@ -9,7 +9,7 @@
 #include "mixture/model/stats.h"
 
 /* "BMXASK", and a number that changes whenever the layout does. */
-static const uint64_t TAG = 0x424d5841534b0004;
+static const uint64_t TAG = 0x424d5841534b0005;
 
 static size_t place_arrays(bmx_request *r)
 {
@@ -59,6 +59,7 @@ static bool starts_soundly(const void *bytes, size_t size, size_t least)
         return false;
     const size_t k = bmx_max(head->k, 1);
     return head->question <= BMX_ASK_SUMS && head->dtype <= BMX_UINT8 &&
+           head->error_kind <= BMX_ERROR_COVARIANCES &&
            (head->k > 0) == (head->question >= BMX_ASK_LIKELIHOOD) &&
            bmx_check_layout((bmx_covariance)head->covariance, k, head->d) == BMX_OK &&
            bmx_check_layout((bmx_covariance)head->sums_covariance, k, head->d) == BMX_OK;
@@ -105,7 +106,9 @@ static size_t record_size(const bmx_request_head *head)
         return (bmx_sums_count(head) + bmx_absent_count(head)) * sizeof(double);
     if (head->question == BMX_ASK_ROWS)
         return sizeof(bmx_drawn_row) +
-               bmx_round_up(head->d * bmx_dtype_size((bmx_dtype)head->dtype), sizeof(double));
+               bmx_round_up((head->d + bmx_error_count((bmx_error_kind)head->error_kind, head->d)) *
+                                bmx_dtype_size((bmx_dtype)head->dtype),
+                            sizeof(double));
     return sizeof(bmx_tally);
 }
 

@@ -23,7 +23,7 @@ typedef struct {
     uint64_t tag;
     uint64_t serial; /* counts one call's requests, so that a stale reply shows */
     uint64_t question, n_blocks;
-    uint64_t dtype, missing, d;
+    uint64_t dtype, missing, error_kind, d;
     uint64_t k, covariance, sums_covariance; /* k is 0 without a mixture */
     uint64_t has_noise, has_df;
     uint64_t hard, float64, n_whole;
@@ -68,7 +68,7 @@ typedef struct {
 typedef struct {
     uint64_t place; /* in the sample */
     double weight;
-    char values[];
+    char values[]; /* and then any errors */
 } bmx_drawn_row;
 
 typedef struct {

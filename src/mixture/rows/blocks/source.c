@@ -25,6 +25,7 @@ static bmx_status new_request(session *s, bmx_request_head head, bmx_request *re
     head.n_blocks = s->source.n_blocks;
     head.dtype = s->job->rows.dtype;
     head.missing = s->job->rows.missing;
+    head.error_kind = s->job->rows.error_kind;
     head.d = s->job->rows.n_columns;
     if (head.k == 0)
         head.covariance = head.sums_covariance = BMX_DIAG; /* which allows the most columns */
@@ -205,23 +206,28 @@ static void distribute_points(const bmx_request *request, const bmx_tally *talli
     }
 }
 
-static bmx_status take_rows(const bmx_reply_head *reply, size_t n, char *data, double *weights)
+static bmx_status take_rows(const bmx_reply_head *reply, size_t n, bmx_drawn to)
 {
     const size_t size = reply->request.d * bmx_dtype_size((bmx_dtype)reply->request.dtype);
+    const size_t error_size =
+        bmx_dtype_size((bmx_dtype)reply->request.dtype) *
+        bmx_error_count((bmx_error_kind)reply->request.error_kind, reply->request.d);
     bool sound = reply->n_records == n;
     for (size_t i = 0; sound && i < n; i++) {
         const bmx_drawn_row *row = bmx_reply_record(reply, i);
         sound = row->place < n;
         if (sound) {
-            memcpy(data + row->place * size, row->values, size);
-            weights[row->place] = row->weight;
+            memcpy((char *)to.data + row->place * size, row->values, size);
+            to.weights[row->place] = row->weight;
         }
+        if (sound && to.errors)
+            memcpy((char *)to.errors + row->place * error_size, row->values + size, error_size);
     }
     return sound ? BMX_OK : bmx_fail(BMX_ERR_DATA, "the source's rows changed between passes");
 }
 
 bmx_status bmx_source_sample(const bmx_job *job, bmx_extent extent, const double *uniforms,
-                             size_t n, void *data, double *weights)
+                             size_t n, bmx_drawn to)
 {
     session *s = (session *)job->session;
     bmx_tally *favoured = extent.mean ? bmx_alloc(s->source.n_blocks, sizeof *favoured) : NULL;
@@ -243,7 +249,7 @@ bmx_status bmx_source_sample(const bmx_job *job, bmx_extent extent, const double
         status = ask(s, &request, &reply);
     }
     if (status == BMX_OK)
-        status = take_rows(reply.bytes, n, data, weights);
+        status = take_rows(reply.bytes, n, to);
     bmx_reply_clear(&reply);
     free(favoured);
     return status;

@@ -16,6 +16,6 @@ bmx_status bmx_job_open_summing(bmx_job *job);
 /* Draws n rows of all the blocks as bmx_draw_rows() would, at the stratified points of [n]
  * `uniforms`. If that is null, n is the number of rows of positive weight. */
 bmx_status bmx_source_sample(const bmx_job *job, bmx_extent extent, const double *uniforms,
-                             size_t n, void *data, double *weights);
+                             size_t n, bmx_drawn to);
 
 #endif

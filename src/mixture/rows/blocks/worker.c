@@ -61,14 +61,15 @@ static bmx_status draw(const bmx_request *r, size_t block, bmx_job *job, bmx_rep
         return bmx_fail(BMX_ERR_DATA, "its rows have changed since the pass before");
 
     const size_t size = r->head.d * bmx_dtype_size(job->rows.dtype);
-    char *data = bmx_alloc(count, size);
+    const size_t error_size = bmx_error_size(&job->rows);
+    char *data = bmx_alloc(count, size + error_size);
     double *weights = bmx_alloc(count, sizeof *weights);
     bmx_chances chances = {0};
     status = data && weights ? bmx_find_chances(job, extent_of(r), &chances)
                              : bmx_fail_memory("the start's sample");
     if (status == BMX_OK)
-        status = bmx_draw_rows(&chances, r->head.n_points ? r->points + first : NULL, count, data,
-                               weights);
+        status = bmx_draw_rows(&chances, r->head.n_points ? r->points + first : NULL, count,
+                               (bmx_drawn){data, weights, data + count * size});
     if (status == BMX_OK)
         status = bmx_reply_alloc(&r->head, count, reply);
     for (size_t i = 0; status == BMX_OK && i < count; i++) {
@@ -76,6 +77,7 @@ static bmx_status draw(const bmx_request *r, size_t block, bmx_job *job, bmx_rep
         row->place = first + i;
         row->weight = weights[i];
         memcpy(row->values, data + i * size, size);
+        memcpy(row->values + size, data + count * size + i * error_size, error_size);
     }
     free(chances.distances);
     free(weights);
@@ -129,6 +131,8 @@ static bmx_status answer(const bmx_request *r, size_t block, bmx_job *job, bmx_r
                         job->rows.n_columns, (size_t)r->head.d);
     if (n_rows > 0 && job->rows.dtype != r->head.dtype)
         return bmx_fail(BMX_ERR_ARGUMENT, "its dtype is not the source's");
+    if (n_rows > 0 && job->rows.error_kind != r->head.error_kind)
+        return bmx_fail(BMX_ERR_ARGUMENT, "its error_kind is not the source's");
     const bmx_status status = r->head.question == BMX_ASK_TALLY  ? tally(r, block, job, reply)
                               : r->head.question == BMX_ASK_ROWS ? draw(r, block, job, reply)
                                                                  : sum(r, job, reply);
