@@ -81,8 +81,9 @@ static size_t run_of(const bmx_batches *b, size_t group, size_t turn, size_t i)
     return (group * b->n_batches + place - (place < b->n_batches ? 0 : b->n_batches)) * b->run;
 }
 
-/* Asks for the first cache lines of a run, since no processor can foresee them. */
-static void prefetch_run(const block *from, size_t run)
+/* Asks for the first cache lines of a run, since no processor can foresee them. GCC drops a call
+ * that only prefetches. */
+__attribute__((always_inline)) static inline void prefetch_run(const block *from, size_t run)
 {
     const bmx_rows *rows = from->rows;
     if (run < from->start || run + from->batches->run > from->start + rows->n_rows)

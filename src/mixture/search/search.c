@@ -56,9 +56,11 @@ double bmx_rows_in_pass(const bmx_search *s)
 static double allowance(const bmx_search *s, const bmx_cell *cell)
 {
     const double n = (double)s->sample.rows.n_rows;
-    const double usual =
-        (s->plan.selects || s->plan.least_rows ? 4 : 1) * ALLOWED_WORK / cell->cost +
-        (double)s->n_rows / n;
+    /* What a small sample can tell is soon found. */
+    const double effort = s->plan.selects || s->plan.least_rows ? 4
+                          : (double)s->n_rows > 8 * n           ? 0.5
+                                                                : 1;
+    const double usual = effort * ALLOWED_WORK / cell->cost + (double)s->n_rows / n;
     return fmin(usual, (double)s->plan.max_passes * bmx_rows_in_pass(s) / n);
 }
 

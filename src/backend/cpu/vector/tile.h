@@ -25,10 +25,9 @@ typedef struct {
     real *staged, *raw, *shifted;
 } row_copies;
 
-/* Copies a square of LANES rows from the tile's row i, and of columns from a. Tiles get only the
- * first `count` of those, and the compiler then leaves out most of the transposition. */
-INLINE void copy_square(vec square[LANES], size_t i, size_t a, size_t count, size_t width,
-                        const real *origin, row_copies to)
+/* Copies a square of LANES rows from the tile's row i, and of columns from a. */
+INLINE void copy_square(vec square[LANES], size_t i, size_t a, size_t width, const real *origin,
+                        row_copies to)
 {
     if (to.staged) {
         UNROLL
@@ -38,12 +37,12 @@ INLINE void copy_square(vec square[LANES], size_t i, size_t a, size_t count, siz
     v_transpose(square);
     if (to.raw) {
         UNROLL
-        for (size_t c = 0; c < count; c++)
+        for (size_t c = 0; c < LANES; c++)
             v_store(to.raw + (a + c) * TILE + i, square[c]);
     }
     if (to.shifted) {
         UNROLL
-        for (size_t c = 0; c < count; c++)
+        for (size_t c = 0; c < LANES; c++)
             v_store(to.shifted + (a + c) * TILE + i, square[c] - origin[a + c]);
     }
 }
@@ -96,19 +95,19 @@ INLINE void fetch_part(fetcher *f)
         __builtin_prefetch(f->next, 0, 2);
 }
 
-enum { SHORT_ROW = LANES > 8 ? 4 : LANES / 2 };
-
-/* For rows of up to that many columns, which are not staged. */
-INLINE void read_short_rows(const plan *p, row_span rows, row_copies to)
+/* For a whole tile of adjacent rows. With a constant d, compilers turn this into a few shuffles. */
+INLINE void read_few_columns(const real *restrict rows, size_t d, const real *origin, row_copies to)
 {
-    to.staged = NULL;
-    for (size_t i = 0; i < TILE; i += LANES) {
-        vec square[LANES];
+    real *restrict tile = to.raw ? to.raw : to.shifted;
+    for (size_t i = 0; i < TILE; i++) {
         UNROLL
-        for (size_t r = 0; r < LANES; r++)
-            square[r] = v_load_part(row_at(rows, i + r), p->d);
-        copy_square(square, i, 0, SHORT_ROW, p->width, p->origin, to);
+        for (size_t a = 0; a < d; a++)
+            tile[a * TILE + i] = rows[i * d + a];
     }
+    for (size_t a = 0; to.shifted && a < d; a++)
+        EACH_VECTOR (v)
+            v_store((to.raw ? to.shifted : tile) + a * TILE + v * LANES,
+                    v_load(tile + a * TILE + v * LANES) - origin[a]);
 }
 
 /* Reads TILE rows from the chunk's row `at`. */
@@ -117,9 +116,13 @@ static void read_rows(const plan *p, const worker *w, size_t at, row_copies to)
     const size_t d = p->d, width = p->width;
     const real *origin = p->origin;
     const row_span rows = find_rows(p, w, at);
-    if (!to.staged && d <= SHORT_ROW) {
-        read_short_rows(p, rows, to);
-        return;
+    const bool adjacent = rows.n == TILE && rows.pitch == d * sizeof(real);
+    UNROLL
+    for (size_t few = 1; few <= BMX_FEW_COLUMNS; few++) {
+        if (d == few && adjacent && !to.staged) {
+            read_few_columns(row_at(rows, 0), few, origin, to);
+            return;
+        }
     }
     for (size_t i = 0; i < TILE; i += LANES) {
         const real *row[LANES];
@@ -132,13 +135,13 @@ static void read_rows(const plan *p, const worker *w, size_t at, row_copies to)
             UNROLL
             for (size_t r = 0; r < LANES; r++)
                 square[r] = v_load(row[r] + a);
-            copy_square(square, i, a, LANES, width, origin, to);
+            copy_square(square, i, a, width, origin, to);
         }
         for (; a < (to.staged ? bmx_round_up(d, COLUMN_UNIT) : d); a += LANES) {
             UNROLL
             for (size_t r = 0; r < LANES; r++)
                 square[r] = a < d ? v_load_part(row[r] + a, d - a) : v_set(0);
-            copy_square(square, i, a, LANES, width, origin, to);
+            copy_square(square, i, a, width, origin, to);
         }
     }
 }
@@ -154,7 +157,7 @@ static void rows_to_tile(const plan *p, const real *rows, const uint16_t *list, 
             UNROLL
             for (size_t r = 0; r < LANES; r++)
                 square[r] = v_load(rows + list[i + r] * width + a) - v_load(centre + a);
-            copy_square(square, i, a, LANES, width, NULL, (row_copies){.raw = tile});
+            copy_square(square, i, a, width, NULL, (row_copies){.raw = tile});
         }
     }
 }
