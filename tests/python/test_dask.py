@@ -59,6 +59,24 @@ def test_a_default_fit_is_as_likely_as_in_one_process():
     assert spread.score(X) * len(X) == pytest.approx(alone.score(X) * len(X), abs=0.5)
 
 
+@pytest.mark.parametrize("noise", [False, True])
+def test_blocks_deal_their_own_batches_where_a_sample_is_too_little(noise):
+    """Sorted and periodic rows, with chunks that are empty or weigh nothing."""
+    n = 1_700_000
+    rows = normal(0, (n, 8)).astype(np.float32)
+    rows[:, 0] += 2.5 * (np.arange(n) % 2) + 5 * (np.arange(n) > n // 3)
+    rows[::1000] *= 1 + 5 * noise
+    weights = np.arange(n) >= 1000
+    chunks = (0, 1000, 3, 900_000, n - 901_003)
+    arguments = {"covariance_type": "spherical", "noise": noise, "random_state": 0}
+    spread = bellmix.dask.GaussianMixture(4, **arguments).fit(
+        da.from_array(rows, (chunks, -1)), sample_weight=weights
+    )
+    alone = bellmix.GaussianMixture(4, **arguments).fit(rows[1000:])
+    assert spread.converged_
+    assert spread.lower_bound_ * n == pytest.approx(alone.lower_bound_ * n, abs=2)
+
+
 def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypatch):
     """One test, since starting the processes takes longer than the rest."""
     loopback = {"host": "127.0.0.1", "dashboard_address": None}

@@ -15,7 +15,7 @@
 #include "mixture/m_step/stepwise.h"
 #include "mixture/model/covariance.h"
 #include "mixture/model/precision.h"
-#include "mixture/rows/batches.h"
+#include "mixture/rows/blocks/source.h"
 
 enum {
     SMALLEST_BATCH = 2048,
@@ -160,8 +160,22 @@ static bmx_status sum_piece(sweeper *s, const bmx_job *job, bmx_stats *stats)
     return bmx_e_step_by_regions(job, m, mode, loss, stats, &s->lists);
 }
 
+/* Rows that are in other processes are dealt there. */
+static bmx_status sum_elsewhere(sweeper *s, size_t index)
+{
+    const bmx_job *job = s->pieces.job;
+    bmx_source_narrow(job, (bmx_batch_name){s->n_batches, index, s->pieces.key});
+    const bmx_status status = sum_piece(s, job, s->batch);
+    s->batch->total_weight = bmx_source_narrow(job, (bmx_batch_name){0});
+    if (s->em->model->has_noise)
+        bmx_count_noise(s->batch, bmx_negligible(job->rows.dtype));
+    return status;
+}
+
 static bmx_status sum_batch(sweeper *s, size_t index)
 {
+    if (!bmx_can_deal(s->pieces.job))
+        return sum_elsewhere(s, index);
     const size_t count = s->pieces.n_batches / s->n_batches;
     s->batch->total_weight = 0;
     for (size_t i = index * count; i < (index + 1) * count; i++) {
@@ -248,12 +262,14 @@ bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t most_left, bmx_sche
                  .n_batches = n_batches,
                  bmx_min(n_batches, MOST_STEPS),
                  rows_of(rows.job) / (double)n_batches / rows_remembered(m),
-                 .lists = bmx_may_list_candidates(m, &rows.job->rows),
+                 .lists = bmx_can_deal(rows.job) && bmx_may_list_candidates(m, &rows.job->rows),
                  .scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof(double))};
     if (!s.scratch)
         return bmx_fail_memory("the fit");
-    BMX_TRY(bmx_batches_open(&s.pieces, rows.job, n_pieces, n_pieces / n_batches * s.n_steps,
-                             key_of(rows, draw)));
+    s.pieces = (bmx_batches){rows.job, .key = key_of(rows, draw)};
+    if (bmx_can_deal(rows.job))
+        BMX_TRY(bmx_batches_open(&s.pieces, rows.job, n_pieces, n_pieces / n_batches * s.n_steps,
+                                 s.pieces.key));
     BMX_TRY(bmx_stats_create(m, &s.running));
     BMX_TRY(bmx_stats_create(m, &s.batch));
     BMX_TRY(bmx_stats_create(m, &s.piece));

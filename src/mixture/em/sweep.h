@@ -12,7 +12,8 @@ typedef struct {
     double likelihood; /* summed over the latest one's batches; NaN if that had more of them */
 } bmx_schedule;
 
-/* Where sweeps take their rows. Those may be a sample of the fit's, if it cannot deal its own. */
+/* Where sweeps take their rows. Those may be a sample of the fit's, and must be for a plan if it
+ * cannot deal its own. */
 typedef struct {
     const bmx_job *job;
     uint64_t seed;

@@ -9,7 +9,6 @@
 #include "core/random.h"
 #include "core/sized.h"
 #include "core/threads.h"
-#include "mixture/rows/blocks/source.h"
 
 /* Runs of this many values are worth the cache lines that they take, but a batch needs many. */
 enum { RUN_VALUES = 32, FEWEST_RUNS = 512 };
@@ -153,6 +152,12 @@ static void deal(block from)
     twin.values = b->errors;
     twin.errors = NULL;
     deal((block){&twin, &errors, from.start, from.weight_scale});
+}
+
+bmx_status bmx_source_read(const bmx_source *source, size_t index, bmx_rows *rows)
+{
+    bmx_set_error("the source could not read block %zu", index);
+    return source->read(index, rows, source->context);
 }
 
 static bmx_status deal_source(const bmx_batches *b)

@@ -7,6 +7,11 @@
 #include "bellmix/source.h"
 #include "mixture/rows/job.h"
 
+/* One batch of a table's. An n_batches of 0 means all the rows. */
+typedef struct {
+    uint64_t n_batches, index, key;
+} bmx_batch_name;
+
 typedef struct {
     const bmx_job *job;
     bmx_source source; /* all zero for rows in memory */
@@ -20,6 +25,9 @@ typedef struct {
     char *values;       /* [room][capacity][d] */
     char *errors;       /* likewise, or null */
 } bmx_batches;
+
+/* Calls the source's `read`. A failure has a message, even if that set none. */
+bmx_status bmx_source_read(const bmx_source *source, size_t index, bmx_rows *rows);
 
 /* Whether the job's rows can be dealt: they are on the host, or come from a source with `read`. */
 bool bmx_can_deal(const bmx_job *job);

@@ -9,7 +9,7 @@
 #include "mixture/model/stats.h"
 
 /* "BMXASK", and a number that changes whenever the layout does. */
-static const uint64_t TAG = 0x424d5841534b0005;
+static const uint64_t TAG = 0x424d5841534b0006;
 
 static size_t place_arrays(bmx_request *r)
 {
@@ -59,7 +59,8 @@ static bool starts_soundly(const void *bytes, size_t size, size_t least)
         return false;
     const size_t k = bmx_max(head->k, 1);
     return head->question <= BMX_ASK_SUMS && head->dtype <= BMX_UINT8 &&
-           head->error_kind <= BMX_ERROR_COVARIANCES &&
+           head->error_kind <= BMX_ERROR_COVARIANCES && head->batch.n_batches <= UINT32_MAX &&
+           head->batch.index < bmx_max(head->batch.n_batches, 1) &&
            (head->k > 0) == (head->question >= BMX_ASK_LIKELIHOOD) &&
            bmx_check_layout((bmx_covariance)head->covariance, k, head->d) == BMX_OK &&
            bmx_check_layout((bmx_covariance)head->sums_covariance, k, head->d) == BMX_OK;
@@ -196,6 +197,7 @@ bmx_status bmx_reply_add(bmx_reply *reply, const void *bytes, size_t size)
     head->n_blocks += other->n_blocks;
     head->n_rows += other->n_rows;
     head->log_likelihood += other->log_likelihood;
+    head->weight += other->weight;
     return BMX_OK;
 }
 

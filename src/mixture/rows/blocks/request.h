@@ -6,6 +6,7 @@
 
 #include "backend/backend.h"
 #include "bellmix/source.h"
+#include "mixture/rows/batches.h"
 
 /* What is asked of each block, and the records that it replies with. */
 typedef enum {
@@ -27,9 +28,10 @@ typedef struct {
     uint64_t k, covariance, sums_covariance; /* k is 0 without a mixture */
     uint64_t has_noise, has_df;
     uint64_t hard, float64, n_whole;
-    uint64_t digest;   /* tallies need theirs */
-    uint64_t extent;   /* a BMX_EXTENT_ value */
-    uint64_t n_points; /* 0 draws every row of positive weight */
+    uint64_t digest;      /* tallies need theirs */
+    uint64_t extent;      /* a BMX_EXTENT_ value */
+    uint64_t n_points;    /* 0 draws every row of positive weight */
+    bmx_batch_name batch; /* of each block, to be summed */
 } bmx_request_head;
 
 static inline bool bmx_same_request(const bmx_request_head *a, const bmx_request_head *b)
@@ -75,7 +77,7 @@ typedef struct {
     bmx_request_head request;
     uint64_t n_blocks, n_rows; /* that have answered */
     uint64_t n_records;
-    double log_likelihood;
+    double log_likelihood, weight; /* of the rows that were summed */
 } bmx_reply_head;
 
 /* A zeroed reply for one block. */

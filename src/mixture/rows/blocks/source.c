@@ -16,6 +16,8 @@ typedef struct {
     const bmx_job *job;
     uint64_t n_requests;
     double last_pulse;
+    bmx_batch_name batch;
+    double weight_summed;
     bmx_tally tallies[]; /* [n_blocks] from the first pass */
 } session;
 
@@ -31,12 +33,6 @@ static bmx_status new_request(session *s, bmx_request_head head, bmx_request *re
         head.covariance = head.sums_covariance = BMX_DIAG; /* which allows the most columns */
     request->head = head;
     return bmx_request_alloc(request);
-}
-
-bmx_status bmx_source_read(const bmx_source *source, size_t block, bmx_rows *rows)
-{
-    bmx_set_error("the source could not read block %zu", block);
-    return source->read(block, rows, source->context);
 }
 
 static bmx_status read_blocks(session *s, const bmx_request *request, bmx_reply *reply)
@@ -306,7 +302,8 @@ static bmx_status e_step(bmx_session *opaque, const bmx_mixture *mixture, const 
                                    .sums_covariance = sums->covariance,
                                    .hard = pass->hard,
                                    .float64 = pass->float64,
-                                   .n_whole = pass->n_whole};
+                                   .n_whole = s->batch.n_batches ? 0 : pass->n_whole,
+                                   .batch = s->batch};
     bmx_request request;
     bmx_status status = new_mixture_request(s, head, mixture, &request);
     if (status != BMX_OK)
@@ -317,9 +314,12 @@ static bmx_status e_step(bmx_session *opaque, const bmx_mixture *mixture, const 
     bmx_reply reply = {0};
     status = ask(s, &request, &reply);
     const bmx_reply_head *found = reply.bytes;
-    if (status == BMX_OK && found->n_records != 1)
+    s->weight_summed = status == BMX_OK ? found->weight : 0;
+    if (status == BMX_OK && found->n_records == 0 && s->batch.n_batches) {
+        bmx_clear_sums(sums);
+    } else if (status == BMX_OK && found->n_records != 1) {
         status = bmx_fail(BMX_ERR_DATA, "the source's rows changed between passes");
-    if (status == BMX_OK) {
+    } else if (status == BMX_OK) {
         memcpy(sums->centres, bmx_reply_record(found, 0),
                bmx_sums_count(&found->request) * sizeof(double));
         sums->log_likelihood = found->log_likelihood;
@@ -328,6 +328,13 @@ static bmx_status e_step(bmx_session *opaque, const bmx_mixture *mixture, const 
     }
     bmx_reply_clear(&reply);
     return status;
+}
+
+double bmx_source_narrow(const bmx_job *job, bmx_batch_name batch)
+{
+    session *s = (session *)job->session;
+    s->batch = batch;
+    return s->weight_summed;
 }
 
 static void close_session(bmx_session *opaque)

@@ -3,10 +3,8 @@
 #define BMX_MIXTURE_SOURCE_H
 
 #include "bellmix/source.h"
+#include "mixture/rows/batches.h"
 #include "mixture/rows/draw.h"
-
-/* Calls the source's `read`. A failure has a message, even if that set none. */
-bmx_status bmx_source_read(const bmx_source *source, size_t block, bmx_rows *rows);
 
 /* bmx_job_open(), with weights, after bmx_job_init_summing(). A source's rows are counted, and the
  * job's back end then gives sums and the log-likelihood, in the caller's units of weight, but no
@@ -17,5 +15,9 @@ bmx_status bmx_job_open_summing(bmx_job *job);
  * `uniforms`. If that is null, n is the number of rows of positive weight. */
 bmx_status bmx_source_sample(const bmx_job *job, bmx_extent extent, const double *uniforms,
                              size_t n, bmx_drawn to);
+
+/* Until the next call, E-steps sum only that batch of each block. Returns the weight of the rows in
+ * the latest E-step. */
+double bmx_source_narrow(const bmx_job *job, bmx_batch_name batch);
 
 #endif

@@ -98,6 +98,7 @@ static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply *reply)
     if (status != BMX_OK || job->n_positive == 0)
         return status;
     bmx_reply_head *head = reply->bytes;
+    head->weight = job->total_weight;
     if (!wants_sums) {
         const bmx_outputs none = {.size = sizeof none};
         status = job->backend->evaluate(job->session, &mixture, &none, &head->log_likelihood);
@@ -120,6 +121,21 @@ static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply *reply)
     return status;
 }
 
+/* Rows on a device cannot be dealt, and are summed whole. */
+static bmx_status sum_batch(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)
+{
+    const bmx_batch_name name = r->head.batch;
+    if (!name.n_batches || !job->rows.n_rows || !bmx_can_deal(job))
+        return sum(r, job, reply);
+    BMX_SCOPED(bmx_batches_close) bmx_batches batches = {0};
+    BMX_SCOPED(bmx_job_close) bmx_job part = {0};
+    bmx_rows rows;
+    BMX_TRY(bmx_batches_open(&batches, job, name.n_batches, 1, name.key + block));
+    BMX_TRY(bmx_get_batch(&batches, name.index, &rows));
+    BMX_TRY(bmx_job_init(&part, &rows, &job->compute, 0));
+    return sum(r, &part, reply);
+}
+
 static bmx_status answer(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)
 {
     const size_t n_rows = job->rows.n_rows;
@@ -135,7 +151,7 @@ static bmx_status answer(const bmx_request *r, size_t block, bmx_job *job, bmx_r
         return bmx_fail(BMX_ERR_ARGUMENT, "its error_kind is not the source's");
     const bmx_status status = r->head.question == BMX_ASK_TALLY  ? tally(r, block, job, reply)
                               : r->head.question == BMX_ASK_ROWS ? draw(r, block, job, reply)
-                                                                 : sum(r, job, reply);
+                                                                 : sum_batch(r, block, job, reply);
     if (status == BMX_OK)
         ((bmx_reply_head *)reply->bytes)->n_rows = n_rows;
     return status;
