@@ -14,6 +14,8 @@ option_group family_options(family_settings *settings)
          "fit Student's t, for clusters with heavy tails"},
         {"df", "X|auto", 0, OPTION_REG_COVAR, offsetof(family_settings, df),
          "its degrees of freedom (default: auto, estimated)"},
+        {"factors", "Q", 0, OPTION_POSITIVE, offsetof(family_settings, n_factors),
+         "fit factor covariance: a diagonal plus rank Q"},
         {0},
     };
     *settings = (family_settings){.df = NAN};
@@ -28,12 +30,15 @@ bool settle_family(const command *self, family_settings *s, const bmx_parameters
     if (s->df == 0)
         usage_error(self, "--df must be more than 0");
     s->noise |= init && init->noise_box;
+    if (!s->n_factors && init)
+        s->n_factors = init->n_factors;
     if (isnan(s->df) && init && init->df)
         s->df = init->fixed_df ? init->df[0] : BMX_DF_AUTO;
     else if (isnan(s->df))
         s->df = s->student ? BMX_DF_AUTO : 0;
     const bmx_model_format format = bmx_model_format_for(output);
-    if ((s->noise || s->df != 0) && format != BMX_MODEL_BMX && format != BMX_MODEL_JSON)
+    if ((s->noise || s->df != 0 || s->n_factors) && format != BMX_MODEL_BMX &&
+        format != BMX_MODEL_JSON)
         return fail("the name %s asks for a format that holds only plain Gaussians; end it with "
                     ".bmx or .json",
                     output);

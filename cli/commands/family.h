@@ -8,6 +8,7 @@
 typedef struct {
     bool noise, student;
     double df; /* NAN until given; once settled, as in bmx_fit_options */
+    size_t n_factors;
 } family_settings;
 
 option_group family_options(family_settings *settings);

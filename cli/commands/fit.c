@@ -39,8 +39,10 @@ static bool choose_shape(fit_settings *settings, const bmx_model *start, const b
         return false;
     fit->noise = settings->family.noise;
     fit->df = settings->family.df;
+    fit->n_factors = settings->family.n_factors;
     fit->n_components = start ? init->n_components : settings->n_components;
     fit->covariance = settings->covariance >= 0 ? (bmx_form)settings->covariance
+                      : fit->n_factors          ? BMX_FACTOR
                       : start                   ? bmx_model_form(start)
                                                 : BMX_FULL;
     if ((settings->n_components > 0 && settings->n_components != fit->n_components) ||

@@ -45,7 +45,7 @@ static double *reverse(const double *values, size_t count, size_t span)
 static bool reverse_components(bmx_parameters p, bmx_model **reversed)
 {
     const size_t k = p.n_components, d = p.n_columns;
-    if (p.noise_box || p.df)
+    if (p.noise_box || p.df || p.loadings)
         return fail("Gaussian selection needs a model of plain Gaussians");
     const size_t *shape = form_info(p.covariance, 1, d).shape; /* of one covariance */
     double *arrays[] = {

@@ -163,7 +163,8 @@ static bmx_fit_options largest_fit(const bmx_select_options *select)
 {
     bmx_form forms[MAX_FORMS] = {0};
     const size_t n_forms = sort_forms(select->covariances, forms);
-    bmx_fit_options fit = {.size = sizeof fit, .covariance = forms[n_forms - 1]};
+    bmx_fit_options fit = {
+        .size = sizeof fit, .covariance = forms[n_forms - 1], .n_factors = select->n_factors};
     for (size_t i = 0; i < select->n_counts; i++)
         if (select->n_components[i] > fit.n_components)
             fit.n_components = select->n_components[i];
@@ -207,6 +208,9 @@ static bool run(const command *self, int argc, char **argv)
     size_t counts[BMX_MAX_SELECT_COUNTS];
     settings.select.n_components = counts;
     settings.select.n_counts = parse_counts(settings.counts, counts);
+    settings.select.n_factors = settings.family.n_factors;
+    if (settings.select.n_factors)
+        settings.covariances |= 1U << BMX_FACTOR;
     if (settings.covariances)
         settings.select.covariances = settings.covariances;
     if (!settle_family(self, &settings.family, NULL, settings.output))

@@ -34,7 +34,10 @@ static double deviation(const bmx_parameters *model, size_t j, size_t a)
     const size_t d = model->n_columns;
     if (model->covariance == BMX_FULL || model->covariance == BMX_TIED)
         return sqrt(model->spread[((model->covariance == BMX_FULL ? j * d : 0) + a) * d + a]);
-    return sqrt(model->spread[model->covariance == BMX_DIAG ? j * d + a : j]);
+    double variance = model->spread[model->covariance == BMX_DIAG ? j * d + a : j];
+    for (size_t f = j * model->n_factors; f < (j + 1) * model->n_factors; f++)
+        variance += model->loadings[f * d + a] * model->loadings[f * d + a];
+    return sqrt(variance);
 }
 
 static void print_csv(const bmx_parameters *model)
@@ -156,6 +159,8 @@ void print_model_json(const bmx_model *model, json_t *extra)
     add_numbers(object, p.df ? "scales" : "covariances", p.spread, form.shape, form.n_axes);
     if (p.df)
         add_numbers(object, "df", p.df, &k, 1);
+    if (p.loadings)
+        add_numbers(object, "loadings", p.loadings, (size_t[]){k, p.n_factors, d}, 3);
     if (p.fixed_df)
         json_object_set_new(object, "fixed_df", json_true());
     if (p.reg_covar)

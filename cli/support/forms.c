@@ -28,7 +28,7 @@ const char *form_names(const char *words)
 {
     static char names[32 * (MAX_FORMS + 1)];
     char *end = names + sprintf(names, "%.30s", words);
-    for (bmx_form form = 0; form < bmx_form_count(); form++) {
+    for (bmx_form form = 0; form <= BMX_FACTOR; form++) {
         const bmx_form_info info = form_info(form, 1, 1);
         end += sprintf(end, "%s%.20s", form ? ", " : "", info.name);
         if (strcmp(info.name, info.code) != 0)

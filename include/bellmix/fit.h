@@ -66,6 +66,7 @@ typedef struct {
     /* 0 for Gaussians. Otherwise the components are Student's t, with so many degrees of freedom,
      * or with BMX_DF_AUTO, each with its own estimate. */
     double df;
+    size_t n_factors; /* for BMX_FACTOR: at least 1, and fewer than the columns */
 } bmx_fit_options;
 
 /* Fills in the defaults. Pass sizeof *options. */

@@ -8,6 +8,7 @@
 #define BMX_MAX_COMPONENTS 1048576
 #define BMX_MAX_COLUMNS 1048576
 #define BMX_MAX_MATRIX_COLUMNS 8192 /* for full and tied covariance */
+#define BMX_MAX_FACTORS 128
 
 /* The layouts, each with the shape of its covariances, precisions and precision factors. */
 typedef enum {
@@ -32,7 +33,10 @@ enum {
     BMX_VVE = 10,
     BMX_EEV = 11,
     BMX_VEV = 12,
-    BMX_EVV = 13
+    BMX_EVV = 13,
+    /* A diagonal, in the layout BMX_DIAG, plus a matrix of low rank: see docs/factors.md. It goes
+     * with an `n_factors`. bmx_form_count() and the counts of a form's parameters leave it out. */
+    BMX_FACTOR = 14
 };
 
 typedef struct {
@@ -90,6 +94,10 @@ typedef struct {
      * is of their scale matrices. docs/student.md describes them. */
     const double *df;
     bool fixed_df; /* steps from the model keep those, and BIC does not count them */
+    /* Null, or [k][n_factors][d] for factor covariance. With L a component's, its covariance is L'L
+     * plus the diagonal that `spread` states. */
+    const double *loadings;
+    size_t n_factors;
 } bmx_parameters;
 
 /* Makes a model from a copy of the parameters. Here `covariance` may be any bmx_form, which later

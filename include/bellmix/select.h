@@ -26,6 +26,7 @@ typedef struct {
     const char *const *column_names; /* [d] names for the models; may be null */
     bool noise;                      /* every fit has a noise component */
     double df;                       /* as in bmx_fit_options */
+    size_t n_factors;                /* likewise, if BMX_FACTOR is among the forms */
 } bmx_select_options;
 
 /* Fills in the defaults. Pass sizeof *options. */

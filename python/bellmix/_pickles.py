@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 
 # Constructor arguments that an estimator's pickle lacks, with the value that keeps its behaviour.
-_ADDED_ARGUMENTS: dict[str, Any] = {"algorithm": "em", "labels_init": None, "noise": False}
+_ADDED_ARGUMENTS: dict[str, Any] = {
+    "algorithm": "em",
+    "labels_init": None,
+    "noise": False,
+    "n_factors": None,
+}
 
 # Attributes that a fitted estimator's pickle may lack, each as a function of its state.
 _ADDED_ATTRIBUTES: dict[str, Callable[[dict[str, Any]], Any]] = {

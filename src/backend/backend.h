@@ -30,6 +30,11 @@ typedef struct {
     /* Null, or [k] for Student's t. bmx_student_distance() then takes the place of |z|^2, and
      * log_norms are the t's. */
     const double *df;
+    /* Factor covariance adds L'L to a diagonal one, for [k][n_factors][d] loadings L. With
+     * y = projections (x - mean), which have that shape too, |z|^2 - |y|^2 takes the place of
+     * |z|^2. Back ends need no loadings, and may get none. */
+    size_t n_factors;
+    const double *loadings, *projections;
 } bmx_mixture;
 
 /* For the squared distance q. It tends to that as the degrees of freedom grow. */
@@ -75,10 +80,20 @@ static inline size_t bmx_diagonal_step(bmx_covariance covariance, size_t d)
     return bmx_is_matrix(covariance) ? d + 1 : (size_t)(covariance == BMX_DIAG);
 }
 
+/* What the factors give to the covariance of two columns. */
+static inline double bmx_loaded_covariance(const bmx_mixture *m, size_t j, size_t a, size_t b)
+{
+    double sum = 0;
+    for (size_t f = j * m->n_factors; f < (j + 1) * m->n_factors; f++)
+        sum += m->loadings[f * m->d + a] * m->loadings[f * m->d + b];
+    return sum;
+}
+
 static inline double bmx_variance(const bmx_mixture *m, size_t j, size_t column)
 {
     return m->covariances[bmx_covariance_offset(m->covariance, m->d, j) +
-                          column * bmx_diagonal_step(m->covariance, m->d)];
+                          column * bmx_diagonal_step(m->covariance, m->d)] +
+           bmx_loaded_covariance(m, j, column, column);
 }
 
 static inline double bmx_largest_condition(const bmx_mixture *m)
@@ -109,9 +124,23 @@ typedef struct {
 /* A t's latent sums: those of r, and of r bmx_student_distance(). */
 enum { BMX_STUDENT_COUNT, BMX_STUDENT_DISTANCE, BMX_STUDENT_SUMS };
 
+/* With factors they are [n_factors][this many]: those of r y times e, times y, and times 1. */
+static inline size_t bmx_factor_width(size_t d, size_t n_factors)
+{
+    return d + n_factors + 1;
+}
+
 static inline size_t bmx_latent_count(const bmx_mixture *m)
 {
-    return m->df ? BMX_STUDENT_SUMS : 0;
+    return m->df ? BMX_STUDENT_SUMS : m->n_factors * bmx_factor_width(m->d, m->n_factors);
+}
+
+static inline size_t bmx_factors_summed(const bmx_sums *sums)
+{
+    size_t count = 0;
+    while ((count + 1) * bmx_factor_width(sums->d, count + 1) <= sums->n_latent)
+        count++;
+    return count;
 }
 
 static inline double *bmx_latent(const bmx_sums *sums, size_t j)
@@ -124,6 +153,22 @@ static inline double *bmx_second(const bmx_sums *sums, size_t j)
 {
     const bmx_covariance shape = sums->covariance == BMX_SPHERICAL ? BMX_DIAG : sums->covariance;
     return sums->second + bmx_covariance_offset(shape, sums->d, j);
+}
+
+/* Kernels widen a row to (e, y, 1), and sum n_factors + 2 lines: of that times each r y, times r,
+ * and times r and itself. This adds such lines, `pitch` apart, to component j's sums. */
+static inline void bmx_add_factor_lines(const bmx_sums *sums, size_t j, const double *lines,
+                                        size_t pitch)
+{
+    const size_t d = sums->d, q = bmx_factors_summed(sums), width = bmx_factor_width(d, q);
+    for (size_t f = 0; f < q; f++, lines += pitch)
+        for (size_t c = 0; c < width; c++)
+            bmx_latent(sums, j)[f * width + c] += lines[c];
+    for (size_t a = 0; a < d; a++) {
+        sums->first[j * d + a] += lines[a];
+        sums->second[j * d + a] += lines[pitch + a];
+    }
+    sums->counts[j] += lines[width - 1];
 }
 
 static inline size_t bmx_second_count(bmx_covariance covariance, size_t k, size_t d)
@@ -177,7 +222,7 @@ static inline bool bmx_has_remote_noise(const bmx_mixture *m)
 static inline bool bmx_any_device_needs_float64(const bmx_rows *rows, const bmx_pass *pass,
                                                 const bmx_mixture *m)
 {
-    return rows->dtype == BMX_FLOAT64 || pass->float64 ||
+    return rows->dtype == BMX_FLOAT64 || pass->float64 || m->n_factors ||
            bmx_largest_condition(m) > BMX_MAX_FLOAT32_CONDITION || bmx_has_remote_noise(m);
 }
 

@@ -49,7 +49,7 @@ static double covariance(const bmx_model *m, size_t j, size_t a, size_t b)
         return bmx_variance(&view, j, a);
     return bmx_is_matrix(m->covariance)
                ? m->covariances[bmx_covariance_offset(m->covariance, m->d, j) + a * m->d + b]
-               : 0;
+               : bmx_loaded_covariance(&view, j, a, b);
 }
 
 double bmx_shown_covariance(const bmx_scene *s, size_t j, size_t a, size_t b)

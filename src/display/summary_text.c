@@ -92,7 +92,9 @@ static void put_heading(const layout *l)
     fprintf(l->out, "%zu %scomponent%s%s, %s covariance", l->model->k,
             l->model->has_df ? "Student-t " : "", l->model->k == 1 ? "" : "s",
             l->model->has_noise ? " and noise" : "", form->name);
-    if (strcmp(form->name, form->code) != 0)
+    if (l->model->n_factors)
+        fprintf(l->out, " (rank %zu)", l->model->n_factors);
+    else if (strcmp(form->name, form->code) != 0)
         fprintf(l->out, " (%s)", form->code);
     fprintf(l->out, ", %zu free parameter%s\n", s->n_parameters, s->n_parameters == 1 ? "" : "s");
     if (s->total_weight == 0)

@@ -84,6 +84,9 @@ static uint64_t digest_with_family(uint64_t digest, const bmx_problem *p)
 {
     const bmx_family *f = &p->family;
     const size_t d = p->job.rows.n_columns;
+    if (p->init.loadings)
+        digest = bmx_digest_bytes(digest + 7, p->init.loadings,
+                                  p->init.n_components * p->init.n_factors * d * sizeof(double));
     if (f->df != 0)
         digest = bmx_digest_bytes(digest + 6, &f->df, sizeof f->df);
     return f->noise ? bmx_digest_bytes(digest + 5, f->box, f->box ? 2 * d * sizeof(double) : 0)
@@ -204,7 +207,7 @@ static bmx_status read_run(const bmx_problem *p, uint32_t version, const char **
         *cursor += head.model_sizes[i];
         const bmx_model *m = *models[i];
         if (head.restart >= p->n_restarts || m->k != k || m->d != d || m->names ||
-            bmx_model_form(m) != p->options.covariance || m->has_noise != p->family.noise ||
+            bmx_form_number(m->form) != p->options.covariance || m->has_noise != p->family.noise ||
             m->has_df != (p->family.df != 0))
             return bmx_fail(BMX_ERR_FORMAT, "corrupt: a restart does not suit its header");
     }

@@ -8,7 +8,7 @@
 #include "formats/model_formats.h"
 
 /* Student's t has scales in place of covariances, so that no reader takes it for a Gaussian. */
-enum { WEIGHTS, MEANS, COVARIANCES, SCALES, REG_COVAR, NOISE_BOX, DF, N_ARRAYS };
+enum { WEIGHTS, MEANS, COVARIANCES, SCALES, REG_COVAR, NOISE_BOX, DF, LOADINGS, N_ARRAYS };
 enum {
     COVARIANCE_TYPE = N_ARRAYS,
     COLUMNS,
@@ -20,19 +20,21 @@ enum {
 };
 
 static const char *const MEMBERS[N_MEMBERS] = {
-    "weights",          "means",        "covariances",     "scales",  "reg_covar",
-    "noise_box",        "df",           "covariance_type", "columns", "noise_weight",
-    "stand_in_columns", "unnormalized", "fixed_df"};
+    "weights",      "means",    "covariances",     "scales",  "reg_covar",    "noise_box",
+    "df",           "loadings", "covariance_type", "columns", "noise_weight", "stand_in_columns",
+    "unnormalized", "fixed_df"};
 
 typedef struct {
     size_t lengths[BMX_JSON_MAX_RANK + 1]; /* ends with a 0 */
 } shape;
 
-static shape shape_of(size_t member, bmx_covariance covariance, size_t k, size_t d)
+static shape shape_of(size_t member, const bmx_parameters *p)
 {
+    const size_t k = p->n_components, d = p->n_columns;
     bmx_form_info form = {.size = sizeof form};
-    bmx_form_describe(covariance, k, d, &form);
-    shape shapes[] = {{{k}}, {{k, d}}, {{0}}, {{0}}, {{d}}, {{2, d}}, {{k}}};
+    bmx_form_describe(p->covariance, k, d, &form);
+    shape shapes[] = {{{k}}, {{k, d}}, {{0}}, {{0}},
+                      {{d}}, {{2, d}}, {{k}}, {{k, p->n_factors, d}}};
     memcpy(shapes[COVARIANCES].lengths, form.shape, form.n_axes * sizeof *form.shape);
     return shapes[member == SCALES ? COVARIANCES : member];
 }
@@ -103,8 +105,9 @@ static bmx_status find_shape(const reading *r, bmx_parameters *p)
     p->covariance = (bmx_covariance)form;
     p->n_components = r->arrays[WEIGHTS].shape[0];
     p->n_columns = bmx_max(r->arrays[MEANS].shape[1], 1);
+    p->n_factors = r->seen[LOADINGS] ? bmx_max(r->arrays[LOADINGS].shape[1], 1) : 0;
     for (size_t member = 0; member < N_ARRAYS; member++) {
-        const shape wanted = shape_of(member, p->covariance, p->n_components, p->n_columns);
+        const shape wanted = shape_of(member, p);
         char texts[2][80] = {"", ""};
         if (r->seen[member] && memcmp(&wanted, r->arrays[member].shape, sizeof wanted) != 0)
             return bmx_fail(BMX_ERR_FORMAT, "\"%s\" has the shape %s, but this %s model needs %s",
@@ -129,7 +132,8 @@ static bmx_status make_model(const reading *r, bmx_model **model)
         .noise_weight = r->seen[NOISE_WEIGHT] ? *(const double *)r->noise_weight.bytes : 0,
         .noise_box = (const void *)r->arrays[NOISE_BOX].values.bytes,
         .df = (const void *)r->arrays[DF].values.bytes,
-        .fixed_df = r->flags[FIXED_DF]};
+        .fixed_df = r->flags[FIXED_DF],
+        .loadings = (const void *)r->arrays[LOADINGS].values.bytes};
     BMX_TRY(find_shape(r, &p));
     BMX_OWNED const char **names = bmx_alloc(p.n_columns, sizeof *names);
     if (!names)
@@ -187,13 +191,18 @@ void bmx_write_json_model(const bmx_model *model, bmx_buffer *out)
         put_name(out, NOISE_WEIGHT);
         bmx_append_decimal(out, p.noise_weight, 17);
     }
-    const double *arrays[N_ARRAYS] = {
-        p.weights,   p.means, p.df ? NULL : p.spread, p.df ? p.spread : NULL, p.reg_covar,
-        p.noise_box, p.df};
+    const double *arrays[N_ARRAYS] = {p.weights,
+                                      p.means,
+                                      p.df ? NULL : p.spread,
+                                      p.df ? p.spread : NULL,
+                                      p.reg_covar,
+                                      p.noise_box,
+                                      p.df,
+                                      p.loadings};
     for (size_t member = 0; member < N_ARRAYS; member++) {
         if (!arrays[member])
             continue;
-        const shape whole = shape_of(member, p.covariance, p.n_components, p.n_columns);
+        const shape whole = shape_of(member, &p);
         put_name(out, member);
         bmx_json_put_numbers(out, arrays[member], whole.lengths);
     }

@@ -8,13 +8,14 @@
 #include "formats/model_formats.h"
 #include "mixture/model/covariance.h"
 #include "mixture/model/family.h"
+#include "mixture/model/loadings.h"
 
 static const bmx_envelope KIND = {
     {'\x89', 'B', 'M', 'X', '\r', '\n', '\x1a', '\n'}, 3, "a bellmix model file", .forms_since = 2};
 
 enum { HAS_REG = 1, HAS_NAMES = 2, HAS_NOISE = 4, HAS_DF = 8, FIXED_DF = 16, ALL_FLAGS = 31 };
 
-enum { N_ARRAYS = 9, FAMILIES_SINCE = 3 };
+enum { N_ARRAYS = 10, FAMILIES_SINCE = 3 };
 
 typedef struct {
     double *values[N_ARRAYS];
@@ -27,9 +28,9 @@ static layout layout_of(const bmx_model *m)
     const size_t covariances = bmx_covariance_count(m->covariance, m->k, m->d);
     const size_t noise = m->has_noise;
     layout arrays = {{m->weights, m->means, m->covariances, m->factors, m->log_dets, m->reg,
-                      (double *)&m->noise_weight, m->box, m->df},
+                      (double *)&m->noise_weight, m->box, m->df, m->loadings},
                      {m->k, m->k * m->d, covariances, covariances, m->k, m->d, noise,
-                      noise * 2 * m->d, m->has_df ? m->k : 0},
+                      noise * 2 * m->d, m->has_df ? m->k : 0, m->k * bmx_loading_count(m)},
                      sizeof(uint64_t)};
     for (size_t i = 0; i < N_ARRAYS; i++)
         arrays.total += arrays.sizes[i] *= sizeof(double);
@@ -60,7 +61,7 @@ void bmx_write_own_model(const bmx_model *model, bmx_buffer *out)
     kind.version = bmx_describe_family(model) ? FAMILIES_SINCE
                    : model->form->constrain   ? KIND.forms_since
                                               : 1;
-    bmx_envelope_seal(&kind, bmx_model_form(model), model->k, model->d, bytes, size);
+    bmx_envelope_seal(&kind, bmx_form_number(model->form), model->k, model->d, bytes, size);
 }
 
 static bmx_status decode_names(bmx_model *model, const char *cursor, const char *end)
@@ -112,7 +113,7 @@ static bmx_status decode(bmx_model *model, uint32_t version, const char *payload
     bmx_model_derive(model);
     bool sound = has_sound_covariances(model);
     for (size_t j = 0; sound && j < bmx_n_covariances(model); j++)
-        sound = bmx_covariance_set_condition(model, j);
+        sound = bmx_covariance_set_condition(model, j) && isfinite(bmx_project_loadings(model, j));
     if (!sound)
         return bmx_fail(BMX_ERR_FORMAT, "corrupt: a covariance is not positive definite");
     return flags & HAS_NAMES ? decode_names(model, cursor, payload + size) : BMX_OK;
@@ -123,8 +124,12 @@ bmx_status bmx_decode_own_model(const char *bytes, size_t size, bmx_model **mode
     bmx_header header = {0};
     BMX_TRY(bmx_envelope_header(&KIND, bytes, size, &header));
     BMX_TRY(bmx_envelope_verify(&header, bytes, size));
+    const bmx_form_entry *form = bmx_find_form(header.covariance);
     const bmx_model shape = {
-        .covariance = bmx_find_form(header.covariance)->layout, .k = header.k, .d = header.d};
+        .covariance = form->layout, .k = header.k, .d = header.d, .n_factors = bmx_n_factors(form)};
+    if (header.covariance >= BMX_FACTOR && (!shape.n_factors || header.version < FAMILIES_SINCE))
+        return bmx_fail(BMX_ERR_FORMAT, "corrupt header: %d is not a covariance type",
+                        (int)header.covariance);
     if (header.payload_size < layout_of(&shape).total)
         return bmx_fail(BMX_ERR_FORMAT, "corrupt: it is too small for its shape");
     BMX_TRY(bmx_model_alloc(header.covariance, shape.k, shape.d, model));

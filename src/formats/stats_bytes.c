@@ -27,8 +27,10 @@ bmx_status bmx_stats_serialize(const bmx_stats *stats, void *bytes, size_t size)
 {
     BMX_REQUIRE(stats && bytes, "stats and bytes");
     if (stats->sums.n_latent)
-        return bmx_fail(BMX_ERR_ARGUMENT, "the statistics of Student-t components cannot be "
-                                          "serialised; give the rows a source instead");
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "the statistics of %s cannot be serialised; give the rows a source instead",
+                        bmx_factors_summed(&stats->sums) ? "factor covariance"
+                                                         : "Student-t components");
     if (size != bmx_stats_size(stats))
         return bmx_fail(BMX_ERR_ARGUMENT, "the statistics take %zu bytes, not %zu",
                         bmx_stats_size(stats), size);

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-OPTIONS = {"noise": ["--noise"], "student": ["--student"]}
+OPTIONS = {"noise": ["--noise"], "student": ["--student"], "factor": ["--factors", 1]}
 
 
 @pytest.fixture(params=OPTIONS)

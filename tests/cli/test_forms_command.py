@@ -35,7 +35,7 @@ def test_mistakes_are_named(bellmix, faithful):
     for command in "fit", "select":
         message = bellmix.error(command, faithful, "-k", 2, "--covariance", "VXV", status=2)
         assert "tied (EEE)" in message
-        assert 'EVV, not "VXV"' in message
+        assert 'EVV, factor, not "VXV"' in message
     prior = "--weight-prior", "dirichlet-process"
     assert "prior cannot have EII" in bellmix.error(
         "fit", faithful, "-k", 2, "--covariance", "EII", *prior

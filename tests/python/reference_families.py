@@ -8,13 +8,17 @@ from scipy.optimize import brentq
 from scipy.special import digamma, gammaln, logsumexp
 from sklearn.exceptions import ConvergenceWarning
 
+from bellmix import GaussianMixture
+from bellmix._capi.forms import layout_of
 from reference import BOUNDS, assert_within, by_component, diagonals, shaped
 
 
 def matrices(model):
     """The (k, d, d) covariances."""
     spread = by_component(model, model.covariances_)
-    return spread if spread.ndim == 3 else spread[:, :, None] * np.eye(spread.shape[1])
+    spread = spread if spread.ndim == 3 else spread[:, :, None] * np.eye(spread.shape[1])
+    loadings = getattr(model, "loadings_", spread[:, :0])
+    return spread + loadings.transpose(0, 2, 1) @ loadings
 
 
 class Expectation:
@@ -84,7 +88,12 @@ class Expectation:
             means.append(model.means_[j] + shift)
             scatter = ((e - shift).T * r[:, j]) @ (e - shift)
             scatters.append((scatter + (r[:, j, None, None] * unsure).sum(0)) / counts[j])
-        covariances = shaped(np.array(scatters), model.covariance_type)
+        covariances = shaped(np.array(scatters), layout_of(model.covariance_type))
+        if hasattr(model, "loadings_"):
+            more["loadings_"] = np.array(
+                list(map(next_loadings, model.loadings_, matrices(model), scatters))
+            )
+            covariances = covariances - (more["loadings_"] ** 2).sum(1)
         if model.covariance_type == "tied":
             covariances = np.average(scatters, axis=0, weights=counts[:-1])
         return {
@@ -99,6 +108,25 @@ def next_df(old, mean_term, d):
     """McLachlan and Peel's equation."""
     rest = 1 + mean_term + digamma((old + d) / 2) - np.log((old + d) / 2)
     return max(brentq(lambda df: np.log(df / 2) - digamma(df / 2) + rest, 1e-2, 1e6), min(old, 1))
+
+
+def next_loadings(old, covariance, scatter):
+    """Ghahramani and Hinton's regression on the factors, times a root of their covariance."""
+    slopes = np.linalg.solve(covariance, old.T).T
+    moments = np.eye(len(old)) - slopes @ old.T + slopes @ scatter @ slopes.T
+    upper_root = np.linalg.cholesky(moments[::-1, ::-1])[::-1, ::-1]
+    return upper_root.T @ np.linalg.solve(moments, slopes @ scatter)
+
+
+def factor_case(seed, n, d, k, q, separation=0.5):
+    """A model with factor covariance, and rows that it does not quite fit."""
+    rng = np.random.default_rng(seed)
+    means, loadings = separation * rng.standard_normal((k, d)), rng.standard_normal((k, q, d))
+    model = GaussianMixture.from_parameters(
+        rng.dirichlet([9] * k), means, rng.uniform(0.5, 2, (k, d)), "factor", loadings=loadings
+    )
+    X, _ = model.set_params(random_state=seed).sample(n)
+    return model, rng.permutation(X) + 0.3 * rng.standard_normal((n, d))
 
 
 def slack_for(X):
@@ -145,7 +173,10 @@ def check_step(model, X, want, **errors):
     deviations = np.sqrt(diagonals(by_component(model, wanted["covariances_"])))
     units = {
         "means_": deviations + np.spacing(np.abs(model.means_)) / bound,
-        "covariances_": shaped(deviations[:, :, None] * deviations[:, None], model.covariance_type),
+        "covariances_": shaped(
+            deviations[:, :, None] * deviations[:, None], layout_of(model.covariance_type)
+        ),
+        "loadings_": deviations[:, None],
     }
     units["df_"] = want.df
     for name, value in wanted.items():

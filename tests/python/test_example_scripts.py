@@ -11,7 +11,12 @@ EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 
 @pytest.mark.parametrize(
-    ("script", "says"), [("segment_photograph.py", "of the pixels"), ("find_outliers.py", "Gentoo")]
+    ("script", "says"),
+    [
+        ("segment_photograph.py", "of the pixels"),
+        ("find_outliers.py", "Gentoo"),
+        ("image_patches.py", "with factors"),
+    ],
 )
 def test_example(script, says, tmp_path):
     pytest.importorskip("matplotlib")

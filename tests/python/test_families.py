@@ -14,8 +14,16 @@ from bellmix import GaussianMixture, StudentMixture
 from reference import assert_same_fit, normal
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"
-FAMILIES = {"noise": partial(GaussianMixture, noise=True), "student": StudentMixture}
-WORDS = {"noise": "a noise component", "student": "Student-t components"}
+FAMILIES = {
+    "noise": partial(GaussianMixture, noise=True),
+    "student": StudentMixture,
+    "factor": partial(GaussianMixture, covariance_type="factor", n_factors=1),
+}
+WORDS = {
+    "noise": "a noise component",
+    "student": "Student-t components",
+    "factor": "factor covariance",
+}
 
 
 def rows(n, d=4):

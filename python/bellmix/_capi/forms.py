@@ -13,8 +13,9 @@ def _describe(form: int, k: int = 1, d: int = 1) -> FormInfo:
     return info
 
 
+# mclust's forms, and then factor covariance.
 COVARIANCE_TYPES: tuple[str, ...] = tuple(
-    _describe(form).name.decode() for form in range(lib.bmx_form_count())
+    _describe(form).name.decode() for form in range(lib.bmx_form_count() + 1)
 )
 
 # Each form's number, by its name and by mclust's, which differ for the first four.

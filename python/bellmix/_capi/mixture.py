@@ -46,6 +46,8 @@ class Parameters(Sized):
         (c_double, "noise_weight"),
         (c_void_p, "noise_box df"),
         (c_bool, "fixed_df"),
+        (c_void_p, "loadings"),
+        (c_size_t, "n_factors"),
     )
 
 
@@ -98,6 +100,7 @@ class FitOptions(Sized):
         (c_char_p, "freeze_each"),
         (c_bool, "noise"),
         (c_double, "df"),
+        (c_size_t, "n_factors"),
     )
 
 

@@ -21,6 +21,7 @@ class SelectOptions(Sized):
         (POINTER(c_char_p), "column_names"),
         (c_bool, "noise"),
         (c_double, "df"),
+        (c_size_t, "n_factors"),
     )
 
 

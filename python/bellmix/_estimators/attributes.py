@@ -24,7 +24,7 @@ _REPRESENTATIONS = {
     "precisions_": Representation.PRECISIONS,
 }
 PARAMETER_ATTRIBUTES = ("weights_", "means_", *_REPRESENTATIONS)
-FAMILY_ATTRIBUTES = ("noise_weight_", "noise_box_", "df_")  # plain Gaussians have none
+FAMILY_ATTRIBUTES = ("noise_weight_", "noise_box_", "df_", "loadings_")  # plain ones have none
 
 # Two of them agree if no entry (i, j) differs by more than this times sqrt(a_ii a_jj). It leaves
 # room for a matrix that was inverted in float32.
@@ -190,6 +190,7 @@ def whole_parameters(
     noise_weight_: float | None = None,
     noise_box_: ArrayLike | None = None,
     df_: ArrayLike | None = None,
+    loadings_: ArrayLike | None = None,
 ) -> Parameters:
     """Check the shapes of weights, means and covariances, in that order under the user's names."""
     weights_name, means_name, covariances_name = arrays
@@ -202,6 +203,11 @@ def whole_parameters(
     shape = covariances_shape(covariance_type, k, d)
     if names is not None and len(names) != d:
         raise ValueError(f"feature_names_in_ has {len(names)} names for {d} columns of means")
+    loadings = None if loadings_ is None else as_doubles(loadings_, "loadings_")
+    if loadings is not None and (loadings.ndim != 3 or loadings.shape[::2] != (k, d)):
+        raise ValueError(
+            f"loadings_ must have the shape ({k}, n_factors, {d}), not {loadings.shape}"
+        )
     return Parameters(
         covariance_type,
         (k, d),
@@ -215,4 +221,5 @@ def whole_parameters(
         noise_weight=float(noise_weight_ or 0),
         noise_box=None if noise_box_ is None else as_doubles(noise_box_, "noise_box_", (2, d)),
         df=None if df_ is None else as_doubles(df_, "df_", (k,)),
+        loadings=loadings,
     )

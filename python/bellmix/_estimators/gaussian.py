@@ -18,7 +18,7 @@ from bellmix._estimators.attributes import whole_parameters
 from bellmix._estimators.base import Mixture
 from bellmix._estimators.scikit_learn import from_sklearn, refuse_overrides, to_sklearn
 from bellmix._input.arguments import RandomState, c_number, check_arguments, check_freeze
-from bellmix._input.arrays import Rows, as_doubles
+from bellmix._input.arrays import Float64Array, Rows, as_doubles
 from bellmix._input.columns import check_same_names, column_names
 from bellmix._input.errors import Errors
 from bellmix._input.nulls import warn_about_nulls
@@ -45,6 +45,7 @@ class GaussianMixture(Mixture):
         column, or a variance for each component. Covariances and precisions then have the shape
         (k, d, d), (d, d), (k, d) or (k,). mclust's 14 names, such as "VEV", say whether the
         components' volumes, shapes and orientations are Equal, Variable or the Identity's.
+        "factor" is a diagonal plus a matrix of rank `n_factors`, for rows of many columns.
     algorithm : {"auto", "em"}, default="auto"
         "auto" searches among many starts, and runs the best one to its optimum. "em" is plain EM
         from one kind of start, as in scikit-learn.
@@ -86,6 +87,8 @@ class GaussianMixture(Mixture):
         scored by the columns that they have.
     noise : bool, default=False
         Adds a constant density beside the Gaussians, for outliers and clutter. Its label is -1.
+    n_factors : int, optional
+        For `covariance_type="factor"`, which needs it: q, below d and at most 128.
     learning_decay : float, default=0.7
         For `partial_fit`: batch t moves the statistics t ** -learning_decay of the way to its own.
         1 weighs all rows alike, and lower values forget old ones sooner.
@@ -104,6 +107,9 @@ class GaussianMixture(Mixture):
         The noise's weight, or 0. With `weights_`, it sums to 1.
     noise_box_ : float64 array of shape (2, d)
         With noise, the lower and upper corners of the box whose volume gives its density.
+    loadings_ : float64 array of shape (k, q, d)
+        With factors, a component's covariance is L.T @ L + diag(c), for its L here and its c in
+        `covariances_`. The precisions are then those of that diagonal alone.
     converged_ : bool
         Whether the fit reached its optimum, or met a number for `tol`.
     n_iter_ : int
@@ -130,6 +136,9 @@ class GaussianMixture(Mixture):
     [0.0, 100.0]
     """
 
+    n_factors: int | None = None
+    loadings_: Float64Array
+
     def __init__(
         self,
         n_components: int = 1,
@@ -154,6 +163,7 @@ class GaussianMixture(Mixture):
         freeze: Collection[str] | Mapping[str, Collection[int]] = (),
         missing: str = "error",
         noise: bool = False,
+        n_factors: int | None = None,
         learning_decay: float = 0.7,
     ) -> None:
         self.n_components = n_components
@@ -177,6 +187,7 @@ class GaussianMixture(Mixture):
         self.freeze = freeze
         self.missing = missing
         self.noise = noise
+        self.n_factors = n_factors
         self.learning_decay = learning_decay
 
     def partial_fit(
@@ -196,7 +207,7 @@ class GaussianMixture(Mixture):
         inits = self.weights_init, self.means_init, self.precisions_init
         if self.__sklearn_is_fitted__():
             model, rows = self._prepare(X, sample_weight, **errors)
-        elif self.noise or self._c_df() or any(init is None for init in inits):
+        elif self.noise or self._c_df() or self.n_factors or any(init is None for init in inits):
             self._fit(X, sample_weight, is_final=False, **errors)
             return self
         else:
@@ -241,11 +252,15 @@ class GaussianMixture(Mixture):
         means: ArrayLike,
         covariances: ArrayLike,
         covariance_type: str = "full",
+        *,
+        loadings: ArrayLike | None = None,
     ) -> Self:
         """Make a fitted mixture from copies of its parameters, in the attributes' shapes."""
         check_arguments(cls(covariance_type=covariance_type), "covariance_type")
         arrays = {"weights": weights, "means": means, "covariances": covariances}
-        parameters = whole_parameters(covariance_type, Representation.COVARIANCES, arrays)
+        parameters = whole_parameters(
+            covariance_type, Representation.COVARIANCES, arrays, loadings_=loadings
+        )
         return cls._from_model(Model.create(parameters))
 
     @classmethod
@@ -266,6 +281,8 @@ class GaussianMixture(Mixture):
         mixture = cls(model.n_components, covariance_type=model.covariance_type)
         mixture._record(model, _NO_FIT)
         mixture.noise = mixture.noise_weight_ > 0
+        if model.covariance_type == "factor":
+            mixture.n_factors = mixture.loadings_.shape[1]
         return mixture
 
     def _c_df(self) -> float:
@@ -279,6 +296,7 @@ class GaussianMixture(Mixture):
         options = super()._options(n_columns, names)
         options.freeze, options.freeze_each = check_freeze(self.freeze, self.n_components)
         options.noise, options.df = self.noise, self._c_df()
+        options.n_factors = self.n_factors or 0
         given = None if options.init else self._given_parameters(n_columns, names)
         if given and (given.weights or given.means or given.spread):
             options.init = given.pointer()

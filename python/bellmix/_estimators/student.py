@@ -22,8 +22,8 @@ class StudentMixture(GaussianMixture):
     """A mixture of Student's t, for clusters with heavy tails. It runs on the CPU.
 
     It has the other arguments, the attributes and the methods of `GaussianMixture`, but takes no
-    missing values. Its `covariances_` are scale matrices: for df > 2, a component's covariance is
-    df / (df - 2) times that.
+    missing values or factors. Its `covariances_` are scale matrices: for df > 2, a component's
+    covariance is df / (df - 2) times that.
 
     Parameters
     ----------
@@ -83,9 +83,13 @@ class StudentMixture(GaussianMixture):
         covariances: ArrayLike,
         covariance_type: str = "full",
         df: ArrayLike = 4,
+        *,
+        loadings: ArrayLike | None = None,
     ) -> Self:
         """Make a fitted mixture. `df` is one number, which later fits keep, or one for each."""
-        mixture = super().from_parameters(weights, means, covariances, covariance_type)
+        mixture = super().from_parameters(
+            weights, means, covariances, covariance_type, loadings=loadings
+        )
         mixture.df_ = np.full(mixture.n_components, df, np.float64)
         mixture.df = "auto" if np.ndim(df) else float(mixture.df_[0])
         mixture._model()  # which checks them

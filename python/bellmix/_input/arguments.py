@@ -80,6 +80,10 @@ _RULES: dict[str, _Rule] = {
     ),
     "warm_start": _BOOL,
     "noise": _BOOL,
+    "n_factors": (
+        "None or an int of at least 1",
+        lambda value: value is None or _is_whole(value, 1),
+    ),
     "df": _or_auto(("a finite number above 0", lambda value: _is_amount(value) and value > 0)),
     "verbose": (
         "a bool or an int of at least 0",

@@ -49,6 +49,8 @@ class Parameters(mixture.Parameters):
             noise_weight=noise_weight,
             **{member: address(array) for member, array in arrays.items()},
         )
+        if (loadings := arrays.get("loadings")) is not None:
+            self.n_factors = loadings.shape[1]
         self._arrays = covariances, arrays
 
     def pointer(self) -> Any:
@@ -102,6 +104,9 @@ class Model(Owner):
             found["noise_box_"] = copy_from(view.noise_box, (2, self.n_columns))
         if view.df:
             found["df_"] = copy_from(view.df, (self.n_components,))
+        if view.loadings:
+            shape = self.n_components, view.n_factors, self.n_columns
+            found["loadings_"] = copy_from(view.loadings, shape)
         return found
 
     def reg_covar(self) -> Float64Array | None:

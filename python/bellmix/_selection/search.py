@@ -63,7 +63,7 @@ def select(
     X : array-like of shape (n_samples, n_features)
     n_components : int or iterable of int, default=range(1, 10)
     covariance_types : str or iterable of str, default=("full", "diag", "tied", "spherical")
-        "all" tries mclust's 14 forms.
+        "all" tries mclust's 14 forms. "factor", which that leaves out, needs `n_factors`.
     criterion : {"bic", "aic", "icl"}, default="bic"
         Lower is better. ICL is BIC with a penalty for components that overlap.
     sample_weight : array-like of shape (n_samples,), optional
@@ -154,10 +154,12 @@ def _options(
     if not types:
         raise InvalidParameterError(f"covariance_types must be some of {list(FORMS)}.")
     check_choices(types, "covariance_types", [*FORMS, "all"])
+    if "all" in types:
+        types = [name for name in COVARIANCE_TYPES if name != "factor" or name in types]
     return capi.SelectOptions(
         n_components=(c_size_t * len(counts))(*counts),
         n_counts=len(counts),
-        covariances=sum({1 << FORMS[name] for name in (FORMS if "all" in types else types)}),
+        covariances=sum({1 << FORMS[name] for name in types}),
         criterion=check_choice(criterion, "criterion", CRITERIA),
         start=STARTS.index(template.init_params),
         restarts=template.n_init,
@@ -166,6 +168,7 @@ def _options(
         reg_covar=c_number(template, "reg_covar"),
         noise=template.noise,
         df=template._c_df(),
+        n_factors=template.n_factors or 0,
     )
 
 
@@ -180,6 +183,8 @@ def _mixture(
     mixture = type(template)(**template.get_params())
     mixture.n_components = model.n_components
     mixture.covariance_type = model.covariance_type
+    if template.n_factors and not view.loadings:
+        mixture.n_factors = None
     conditions = bytes(candidate.conditions[: model.n_components])
     report = Report(candidate.converged, candidate.lower_bound, [], 1, total_weight, {}, conditions)
     mixture._record(model, report)

@@ -14,6 +14,7 @@ endmacro()
 macro(add_float64_kernels isa)
   add_float64_table(${isa} missing missing/kernels.c ${ARGN})
   add_float64_table(${isa} errors latent/errors.c ${ARGN})
+  add_float64_table(${isa} factors latent/factors.c ${ARGN})
 endmacro()
 add_float64_kernels(one_lane)
 

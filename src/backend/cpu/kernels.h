@@ -92,6 +92,7 @@ typedef struct {
     const bmx_tensor_kernels *float32_tensors, *float64_tensors; /* null for the scalar reference */
     const bmx_kernels *missing; /* for rows with missing values; it has only plan, worker and run */
     const bmx_kernels *errors;  /* for rows with measurement errors; likewise, and finish */
+    const bmx_kernels *factors; /* for factor covariance; plan, worker and run */
     const struct bmx_fixed_kernels *fixed; /* in backend/cpu/fixed.h; null for the reference */
 } bmx_isa;
 

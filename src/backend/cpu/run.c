@@ -27,6 +27,8 @@ static const bmx_kernels *choose_kernels(const bmx_isa *isa, const bmx_task *tas
 {
     if (has_errors(task))
         return isa->errors;
+    if (task->mixture->n_factors)
+        return isa->factors;
     if (task->rows->missing || task->imputation)
         return isa->missing;
     return isa->float32 && !bmx_cpu_needs_float64(task) ? isa->float32 : isa->float64;
@@ -76,7 +78,7 @@ static double cost_of(const bmx_task *task)
     if (task->rows->missing || task->imputation)
         return (double)task->rows->n_rows * (double)(m->k + 8) *
                (double)(200 + m->d * (bmx_is_matrix(m->covariance) ? 2 * m->d : 16));
-    const size_t each = m->covariance == BMX_FULL ? m->d * m->d / 2 : 2 * m->d;
+    const size_t each = m->covariance == BMX_FULL ? m->d * m->d / 2 : (2 + 2 * m->n_factors) * m->d;
     const size_t once = 16 * m->d + (bmx_is_matrix(shape) ? m->d * m->d : 0);
     return (double)task->rows->n_rows * (double)(m->k * (each + 40) + once);
 }
@@ -84,8 +86,9 @@ static double cost_of(const bmx_task *task)
 bmx_status bmx_cpu_prepare(bmx_session *session, bmx_task *task, bmx_cpu_pass *pass)
 {
     task->rows = session->rows;
-    if (has_errors(task) && task->mixture->df)
-        return bmx_fail(BMX_ERR_ARGUMENT, "Student-t components cannot take measurement errors");
+    if (has_errors(task) && bmx_latent_count(task->mixture))
+        return bmx_fail(BMX_ERR_ARGUMENT, "%s cannot take measurement errors",
+                        task->mixture->df ? "Student-t components" : "factor covariance");
     task->origin = session->origin;
     task->screening = session->setup.screening;
     task->met_bad_value = session->checks_late ? &session->met_bad_value : NULL;

@@ -28,6 +28,8 @@ typedef quad_of<real> real4;
 #include "backend/gpu/kernels/sum.cl"
 #include "backend/gpu/kernels/totals.cl"
 
+#include "backend/gpu/kernels/factors.cl"
+
 #include "backend/cuda/hopper_sums.cuh"
 
 const void *const TABLE[BMX_CUDA_KERNEL_COUNT] = {BMX_KERNELS(ADDRESS) BMX_CUDA_KERNELS(ADDRESS)};

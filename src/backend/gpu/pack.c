@@ -106,13 +106,25 @@ static int pack_whitened(const bmx_plan *p, const double *mean, const void *orig
     return found;
 }
 
+static void pack_factors(const bmx_plan *p, size_t j, double *to)
+{
+    const bmx_mixture *m = p->mixture;
+    const size_t size = m->d * sizeof(double), padded = p->task.padded;
+    memcpy(to, m->means + j * m->d, size);
+    memcpy(to + padded, m->factors + j * m->d, size);
+    for (size_t f = 0; f < m->n_factors; f++)
+        memcpy(to + (2 + f) * padded, m->projections + (j * m->n_factors + f) * m->d, size);
+}
+
 static int pack_parameters(const bmx_plan *p, size_t j, char *staged)
 {
     const bmx_mixture *m = p->mixture;
     const bmx_task *t = &p->task;
     const double *mean = m->means + j * m->d, *factor = m->factors + j * t->factor_step;
     char *to = staged + t->parameters + j * p->parameter_bytes;
-    if (!t->parameters)
+    if (t->n_factors)
+        pack_factors(p, j, (double *)to);
+    if (t->n_factors || !t->parameters)
         return 0;
     if (t->whitening)
         return pack_whitened(p, mean, staged + t->whitening, to);

@@ -34,6 +34,10 @@ static void shape_records(bmx_plan *p)
     t->tiles = matrix ? side * (side + 1) / 2 : t->width / BMX_DIAGONAL_TILE;
     if (p->sums)
         t->record = t->tiles * (matrix ? BMX_MATRIX_COUNT : BMX_DIAGONAL_COUNT) + 1;
+    if (t->n_factors) {
+        t->tiles = (uint32_t)bmx_factor_width(t->d, t->n_factors);
+        t->record = p->sums ? (t->n_factors + 2) * t->tiles : 0;
+    }
     t->value_step = bmx_sums_squares(p) ? 1 : t->tiles;
     t->tile_step = bmx_sums_squares(p) ? BMX_MATRIX_COUNT : 1;
     const size_t totals = (size_t)t->k * t->record;
@@ -42,6 +46,8 @@ static void shape_records(bmx_plan *p)
     const bool is_large = p->session->rows->n_rows * t->k >= MANY_PAIRS;
     const size_t teams = BMX_THREADS / t->tiles;
     t->segment = BMX_CHAIN * (teams >= 8 && is_large ? 4 : teams >= 2 ? 2 : 1);
+    if (t->n_factors)
+        t->segment = BMX_CHAIN; /* one list */
     if (p->summer == bmx_kernel_sum_small)
         t->segment = BMX_CHAIN / 2; /* one warp goes through it all */
     /* These have no limit, and with many components short segments' records outweigh their rows. */
@@ -93,6 +99,8 @@ static void choose_screen(bmx_plan *p)
 static bmx_kernel choose_scorer(const bmx_plan *p)
 {
     const bmx_task *t = &p->task;
+    if (t->n_factors)
+        return bmx_kernel_score_factors;
     if (!t->triangular || t->whitens)
         return t->d > LONG_ROW && !p->float64 ? bmx_kernel_score_long_diagonal
                                               : bmx_kernel_score_diagonal;
@@ -123,6 +131,7 @@ static void choose_kernels(bmx_plan *p)
     t->padded = (uint32_t)bmx_round_up(m->d, BMX_PANEL);
     t->hard = p->pass->hard;
     t->noisy = m->log_sides != NULL;
+    t->n_factors = (uint32_t)m->n_factors;
     t->least_resp = (float)p->pass->cut;
     t->n_top = (uint32_t)p->outputs->n_top;
     t->refines_all = p->outputs->log_responsibilities || t->n_top || p->joints;
@@ -134,10 +143,14 @@ static void choose_kernels(bmx_plan *p)
     t->diagonal_step = (uint32_t)bmx_diagonal_step(m->covariance, m->d);
     p->real = p->float64 ? sizeof(double) : sizeof(float);
     p->scorer = choose_scorer(p);
-    p->summer = matrix_sums ? matrix_summer(gpu, t) : bmx_kernel_sum_diagonal;
+    p->summer = matrix_sums    ? matrix_summer(gpu, t)
+                : t->n_factors ? bmx_kernel_sum_factors
+                               : bmx_kernel_sum_diagonal;
     /* Rows that fit in one panel are loaded once for many components. */
     t->together =
         BMX_WARPS * (p->scorer == bmx_kernel_score_matrix && m->d > BMX_PANEL ? 1 : BMX_PER_WARP);
+    if (t->n_factors)
+        t->together = 1;
     t->on_tensor_cores = gpu->float64_tensor_cores && m->d > BMX_PANEL;
     shape_records(p);
     if (!p->float64 && !p->dense && (matrix || !matrix_sums) && !t->refines_all && !t->noisy &&
@@ -156,8 +169,8 @@ static size_t lay_out_model(bmx_plan *p)
     const bmx_mixture *m = p->mixture;
     bmx_task *t = &p->task;
     const size_t k = m->k, side = t->padded / BMX_PANEL;
-    const size_t each =
-        !t->triangular || t->whitens ? 3 * (size_t)t->padded : side * (side + 1) / 2 * BMX_SQUARE;
+    const size_t each = !t->triangular || t->whitens ? (2 + bmx_max(t->n_factors, 1)) * t->padded
+                                                     : side * (side + 1) / 2 * BMX_SQUARE;
     const bool rough = !p->float64 && has_rough_component(m);
     const size_t factors = k * t->factor_step + (m->covariance == BMX_TIED ? m->d * m->d : 0);
     size_t used = 0;
@@ -191,6 +204,7 @@ static size_t lay_out_batch(bmx_plan *p, size_t used, size_t n)
     t->converted = place_if(p->joints || !bmx_reads_in_place(p, 0), &used, n * t->width * p->real);
     t->whitened = place_if(t->whitens, &used, n * t->width * p->real);
     t->scores = place_if(!p->screen || t->triangular, &used, n * k * p->real);
+    t->projected = place_if(p->sums && t->n_factors, &used, n * k * t->n_factors * p->real);
     t->peaks = bmx_gpu_place(&used, n * p->real);
     t->norms = bmx_gpu_place(&used, n * p->real);
     t->bases = place_if(t->n_top || p->joints, &used, n * p->real);
@@ -232,6 +246,9 @@ bmx_status bmx_plan_pass(bmx_plan *p)
     bmx_session *s = p->session;
     if (p->mixture->df)
         return bmx_fail(BMX_ERR_DEVICE, "%s has no kernel for Student-t components; use the CPU",
+                        s->gpu->name);
+    if (p->mixture->n_factors && !s->gpu->has_float64)
+        return bmx_fail(BMX_ERR_DEVICE, "%s has no float64, which factor covariance needs",
                         s->gpu->name);
     p->float64 |= bmx_any_device_needs_float64(s->rows, p->pass, p->mixture);
     /* Packing may call for another plan, once for `float64` and once for `direct`. */

@@ -42,6 +42,10 @@ static void unpack_component(void *context, size_t i)
     bmx_sums *sums = p->sums;
     const size_t d = sums->d, tiles = p->task.tiles;
     double *first = sums->first + j * d, *second = bmx_second(sums, j);
+    if (p->task.n_factors) {
+        bmx_add_factor_lines(sums, j, record, tiles);
+        return;
+    }
     sums->counts[j] = bmx_get_precise(gpu, record, p->task.record - 1);
     round_centre(p, j);
     if (!bmx_is_matrix(sums->covariance)) {
@@ -68,6 +72,11 @@ static int unpacking_threads(const bmx_plan *p, size_t count, size_t values)
 
 void bmx_unpack_sums(const bmx_plan *p, const void *records, size_t first, size_t end)
 {
+    if (p->task.n_factors && first == 0) {
+        const double log_likelihood = p->sums->log_likelihood;
+        bmx_clear_sums(p->sums);
+        p->sums->log_likelihood = log_likelihood;
+    }
     bmx_for_each(unpacking_threads(p, end - first, p->task.record), end - first, unpack_component,
                  &(unpacking){p, records, first});
 }

@@ -44,7 +44,8 @@ typedef struct {
 
 bool bmx_may_list_candidates(const bmx_model *model, const bmx_rows *rows)
 {
-    return model->k >= FEWEST_COMPONENTS && !rows->missing && !rows->error_kind;
+    return model->k >= FEWEST_COMPONENTS && !rows->missing && !rows->error_kind &&
+           !model->n_factors;
 }
 
 static void place(lister *l, int threads, bmx_arena *arena)

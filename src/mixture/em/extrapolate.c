@@ -2,6 +2,7 @@
 
 #include "mixture/m_step/student.h"
 #include "mixture/model/covariance.h"
+#include "mixture/model/loadings.h"
 
 static void add_step(const double *latest, const double *earlier, size_t count, double step,
                      double *out)
@@ -22,7 +23,9 @@ static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, 
     for (size_t a = 0; a < count; a++) {
         const double floor = m_step->reg.floors ? bmx_floor_of(m_step->reg, out, j, a) : 0;
         const double least = bmx_at_least(LEAST_KEPT * latest->covariances[at + a], floor);
-        out->covariances[at + a] = bmx_at_least(out->covariances[at + a], least);
+        out->covariances[at + a] = bmx_at_least(
+            out->covariances[at + a],
+            out->n_factors ? fmax(least, bmx_least_diagonal(latest, out, j, a)) : least);
     }
     if (!bmx_covariance_factor(out, j, scratch))
         return false;
@@ -69,6 +72,8 @@ void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t c
         add_step(latest->means, earlier[i]->means, k * d, steps[i], out->means);
         add_step(latest->covariances, earlier[i]->covariances,
                  bmx_covariance_count(out->covariance, k, d), steps[i], out->covariances);
+        add_step(latest->loadings, earlier[i]->loadings, k * bmx_loading_count(out), steps[i],
+                 out->loadings);
     }
     for (size_t j = 0; j < k; j++)
         out->weights[j] = fmax(out->weights[j], LEAST_KEPT * latest->weights[j]);

@@ -17,7 +17,10 @@ static bmx_mixture component_of(const bmx_mixture *m, size_t j)
                          .covariances = m->covariances + at,
                          .factors = m->factors + at,
                          .condition_numbers = m->condition_numbers + j,
-                         .df = m->df ? m->df + j : NULL};
+                         .df = m->df ? m->df + j : NULL,
+                         .n_factors = m->n_factors,
+                         .loadings = m->loadings + j * m->n_factors * m->d,
+                         .projections = m->projections + j * m->n_factors * m->d};
 }
 
 /* Adds the statistics of one component to those of component j. */

@@ -40,6 +40,8 @@ static double step_length(const bmx_model *a, const bmx_model *b, const bmx_mode
             scales[x] = 1 / sqrt(bmx_variance(&view, j, x));
             add_length(&sum, a->means[i], b->means[i], c->means[i], root * scales[x]);
         }
+        for (size_t x = 0, count = bmx_loading_count(c), i = j * count; x < count; x++, i++)
+            add_length(&sum, a->loadings[i], b->loadings[i], c->loadings[i], root * scales[x % d]);
         size_t i = bmx_covariance_offset(c->covariance, d, j);
         const bool matrix = bmx_is_matrix(c->covariance);
         for (size_t x = 0; x < (c->covariance == BMX_SPHERICAL ? 1 : d); x++)

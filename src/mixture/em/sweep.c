@@ -45,7 +45,7 @@ static double rows_remembered(const bmx_model *m)
     const double matrix = 8 * (double)m->d;
     return 60 + (m->covariance == BMX_FULL   ? matrix
                  : m->covariance == BMX_TIED ? matrix / (double)m->k
-                                             : 0);
+                                             : 8 * (double)m->n_factors);
 }
 
 size_t bmx_count_batches(const bmx_model *m, double n_rows)
@@ -214,7 +214,12 @@ static bmx_status take_steps(sweeper *s)
     const double momentum = MOMENTUM * step_of(s, 1 / (double)em->model->k);
     bmx_recall_stats(em->model, em->job->total_weight, em->m_step->reg.added, s->running);
     for (size_t i = 0; i < s->n_steps; i++) {
-        if (i > 0) {
+        if (i > 0 && em->model->n_factors) {
+            /* Sums of factors are in one model's coordinates, so the past is restated in this
+             * one's. */
+            bmx_clear_stats(s->running);
+            bmx_recall_stats(em->model, em->job->total_weight, em->m_step->reg.added, s->running);
+        } else if (i > 0) {
             bmx_extrapolate(em->m_step, em->model, 1, &s->previous, &momentum, s->scratch,
                             em->spare);
             bmx_model_swap(&em->model, &s->previous);

@@ -31,7 +31,9 @@ size_t bmx_fit_memory(const bmx_rows *rows, const bmx_fit_options *options)
     const bmx_form_entry *form = bmx_find_form(options->covariance);
     const size_t k = options->n_components, d = rows->n_columns;
     const double second = (double)bmx_second_count(form ? form->layout : BMX_FULL, k, d);
-    const double models = 14 * sizeof(double) * (2 * (double)k * (double)d + 1.5 * second);
+    const double models =
+        14 * sizeof(double) *
+        ((2 + 2 * (double)options->n_factors) * (double)k * (double)d + 1.5 * second);
     const double n_sampled = options->init || k == 1 ? 0 : (double)bmx_centres_sample_size(k);
     const double row = (double)d * (double)(bmx_dtype_size(rows->dtype) + 8) + 100;
     return (size_t)fmin(models + n_sampled * row, 0x1p62);
@@ -145,11 +147,31 @@ static bmx_status check_noise(const bmx_problem *p)
     return BMX_OK;
 }
 
+/* From here on, the options' form includes the number of factors. */
+static bmx_status check_factors(bmx_problem *p)
+{
+    bmx_fit_options *o = &p->options;
+    BMX_TRY(bmx_join_factors(&o->covariance, o->n_factors, p->job.rows.n_columns));
+    if (p->init.loadings && p->init.n_factors != o->n_factors)
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "the starting model has %zu factors, but the fit is to have %zu",
+                        p->init.n_factors, o->n_factors);
+    if (p->init.loadings && bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS)
+        return bmx_fail(BMX_ERR_ARGUMENT, "starting loadings need a whole starting model");
+    unsigned frozen = o->freeze;
+    for (size_t j = 0; o->freeze_each && j < o->n_components; j++)
+        frozen |= o->freeze_each[j];
+    if (o->n_factors && !p->init.loadings && frozen & BMX_FREEZE_COVARIANCES)
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "frozen factor covariances need a starting model with loadings");
+    return BMX_OK;
+}
+
 static bmx_status check_family(bmx_problem *p)
 {
     const bmx_fit_options *o = &p->options;
     p->family = (bmx_family){o->noise, p->init.noise_box, o->df};
-    BMX_TRY(bmx_check_family(&p->family));
+    BMX_TRY(bmx_check_family(&p->family, o->covariance == BMX_FACTOR));
     if (o->prior && (o->noise || o->df != 0))
         return bmx_fail(BMX_ERR_ARGUMENT, "a fit with a prior cannot have %s",
                         o->noise ? "a noise component" : "Student-t components");
@@ -159,6 +181,7 @@ static bmx_status check_family(bmx_problem *p)
     if (p->init.df && o->df == 0)
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "the starting model has Student-t components, but the fit is of Gaussians");
+    BMX_TRY(check_factors(p));
     return check_noise(p);
 }
 

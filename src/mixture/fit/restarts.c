@@ -133,13 +133,14 @@ static bmx_status start_on(const bmx_restarts *r, const bmx_job *job, size_t res
     const size_t budget = o->max_iter > BMX_SMALL_BUDGET ? bmx_spendable_passes(o) : 0;
     const bmx_search_plan plan = {&o->n_components,
                                   1,
-                                  1U << o->covariance,
+                                  1U << bmx_public_form(o->covariance),
                                   o->start,
                                   (uint64_t)(bmx_uniform(&random) * 0x1p52),
                                   .restarts = 1,
                                   .max_iter = bmx_min(budget, AUTO_MAX_ITER),
                                   .max_passes = budget,
-                                  .m_step = r->m_step.adopt ? &r->m_step : NULL};
+                                  .m_step = r->m_step.adopt ? &r->m_step : NULL,
+                                  .n_factors = o->n_factors};
     bmx_model *model = NULL;
     bmx_status status = bmx_search_single(&plan, job, &r->limits, &model, spent);
     *spent = budget ? *spent : 0;
@@ -162,11 +163,18 @@ static const bmx_groups *starting_groups(const bmx_problem *p)
     return all_known || bmx_given_parameters(&p->init) ? &p->known : NULL;
 }
 
-/* Statistics are made anew if the family has latent sums. */
+/* Statistics are made anew if the model gains latent sums. */
 static bmx_status join_family(const bmx_restarts *r, bmx_em *em)
 {
+    const bmx_fit_options *o = &r->problem->options;
     bmx_model *model = em->model;
     bmx_join_family(model, &r->limits.family);
+    if (o->n_factors > model->n_factors) {
+        BMX_TRY(bmx_recast(em->model, bmx_find_form(o->covariance), model->k, NULL, &model));
+        if (!model)
+            return bmx_fail(BMX_ERR_DATA, "the columns' variances are out of range");
+        bmx_model_free(em->model);
+    }
     const bmx_mixture mixture = bmx_model_view(model);
     if (bmx_latent_count(&mixture) == em->stats->sums.n_latent)
         return BMX_OK;

@@ -108,7 +108,8 @@ bmx_status bmx_start_em(bmx_em *em, const bmx_job *job, const bmx_m_step *m_step
     bmx_status status = make_outline(job, columns, plan, bmx_reg_values(m_step->reg), &outline);
     if (status != BMX_OK)
         return status;
-    outline->form = plan->form;
+    if (!bmx_n_factors(plan->form))
+        outline->form = plan->form;
     status = bmx_em_open(em, job, m_step, outline);
     if (status != BMX_OK || given == BMX_ALL_PARAMETERS)
         return status;

@@ -42,7 +42,8 @@ static void find_widths(const widths *w, size_t j, double *scratch)
         const double variance = bmx_variance(&view, j, a);
         /* Subtracting leaves rounding of about this size. */
         own[a] = added ? fmax(variance - added[a] - 1e-13 * variance, 0) : variance;
-        pivots[a] = w->matrix ? bmx_pivot(m, j, a) : own[a];
+        pivots[a] = w->matrix ? bmx_pivot(m, j, a)
+                              : fmax(own[a] - bmx_loaded_covariance(&view, j, a, a), 0);
     }
     if (!added || !w->matrix)
         return;
@@ -111,7 +112,8 @@ static double rows_of(const widths *w, size_t j)
 static double least_rows(const widths *w)
 {
     const bmx_form_entry *form = w->model->form;
-    return w->limits->rows_needed[form->layout == BMX_TIED || bmx_has_own_matrices(form)];
+    return w->limits->rows_needed[form->layout == BMX_TIED || bmx_has_own_matrices(form)] +
+           (double)w->model->n_factors;
 }
 
 static double rows_needed(const widths *w)

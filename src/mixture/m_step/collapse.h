@@ -22,7 +22,8 @@ typedef struct {
 
 static inline double bmx_precarious_rows(const bmx_limits *limits, const bmx_model *model)
 {
-    return 4 * limits->rows_needed[bmx_has_own_matrices(model->form)] + 10;
+    return 4 * (limits->rows_needed[bmx_has_own_matrices(model->form)] + (double)model->n_factors) +
+           10;
 }
 
 /* Adds BMX_COLLAPSED to the [k] conditions of the M-step that made the model. */

@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "core/threads.h"
 #include "mixture/m_step/constrained.h"
+#include "mixture/m_step/factors.h"
 #include "mixture/m_step/student.h"
 #include "mixture/model/covariance.h"
 
@@ -145,6 +146,9 @@ static bool fails_to_update(void *context, size_t j, size_t thread)
         return false;
     }
     estimate_covariance(u, j, scratch);
+    if (u->old->n_factors)
+        bmx_estimate_loadings(u->old, u->sums, j, !(bmx_frozen_in(u->m_step, j) & BMX_FREEZE_MEANS),
+                              scratch, u->next);
     const bool failed = s->factors && !factor_covariance(u, j, scratch);
     /* Large factorisations can take seconds in all. */
     if (thread == 0 && bmx_is_matrix(u->old->covariance) && u->old->d >= 32) {
@@ -173,8 +177,11 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
                       .n_rows = step->stats->n_rows,
                       .empty = fmax(bmx_empty_count(step->stats), DBL_MIN),
                       .conditions = step->conditions};
-    const size_t room = bmx_round_up(bmx_max(bmx_floor_scratch(model), 3 * d), 8) + 8;
-    const size_t cost_each = bmx_is_matrix(model->covariance) ? 4 * d * d * (d + 60) : 400 * d;
+    const size_t room =
+        bmx_round_up(bmx_max(bmx_floor_scratch(model) + bmx_loadings_scratch(model), 3 * d), 8) + 8;
+    const size_t cost_each = bmx_is_matrix(model->covariance)
+                                 ? 4 * d * d * (d + 60)
+                                 : (400 + 8 * bmx_loadings_scratch(model)) * d;
     const int threads = bmx_thread_count(step->compute, count, (double)count * (double)cost_each);
     double *scratch = bmx_alloc(room * (size_t)threads, sizeof *scratch);
     if (!scratch)

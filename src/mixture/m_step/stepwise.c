@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "mixture/m_step/factors.h"
 #include "mixture/m_step/max_likelihood.h"
 #include "mixture/m_step/student.h"
 
@@ -42,6 +43,7 @@ void bmx_recall_stats(const bmx_model *model, double weight, bool has_added, bmx
         }
     }
     bmx_recall_student_sums(model, sums);
+    bmx_recall_factor_sums(model, sums);
     stats->total_weight = weight;
     stats->noise_count = weight * (model->noise_weight / total);
 }

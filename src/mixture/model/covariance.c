@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/eigen.h"
 #include "core/error.h"
 #include "core/linalg.h"
 #include "core/memory.h"
 #include "core/modes.h"
+#include "mixture/model/loadings.h"
 
 static size_t offset(const bmx_model *model, size_t j)
 {
@@ -64,7 +66,8 @@ bool bmx_covariance_set_condition(bmx_model *model, size_t j)
 bool bmx_covariance_measure(bmx_model *model, size_t j)
 {
     const double log_det = -2 * bmx_log_product(model->factors + offset(model, j), model->d,
-                                                bmx_diagonal_step(model->covariance, model->d));
+                                                bmx_diagonal_step(model->covariance, model->d)) +
+                           bmx_project_loadings(model, j);
     return store(model, j, log_det, model->log_dets) && bmx_covariance_set_condition(model, j);
 }
 
@@ -125,6 +128,7 @@ void bmx_covariance_copy(const bmx_model *from, size_t j, bmx_model *to)
     const size_t sharing = (bmx_sharers_end(from, j) - j) * sizeof(double);
     memcpy(to->covariances + at, from->covariances + at, size);
     memcpy(to->factors + at, from->factors + at, size);
+    bmx_copy_loadings(from, j, to, j);
     memcpy(to->log_dets + j, from->log_dets + j, sharing);
     memcpy(to->condition_numbers + j, from->condition_numbers + j, sharing);
 }
@@ -134,6 +138,8 @@ double bmx_whiten(const bmx_model *model, size_t j, double *x)
     const size_t d = model->d, step = bmx_diagonal_step(model->covariance, d);
     const double *factor = model->factors + offset(model, j);
     double squares = 0;
+    for (size_t f = j * model->n_factors; f < (j + 1) * model->n_factors; f++)
+        squares -= pow(bmx_dot(model->projections + f * d, x, d), 2);
     for (size_t a = d; a-- > 0;) {
         x[a] *= factor[a * step];
         for (size_t b = 0; bmx_is_matrix(model->covariance) && b < a; b++)

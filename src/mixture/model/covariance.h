@@ -12,8 +12,8 @@ bmx_status bmx_covariance_import(bmx_model *model, bmx_spread form, const double
  * positive definite. */
 bool bmx_covariance_factor(bmx_model *model, size_t j, double *scratch);
 
-/* Sets the log_det and condition number from covariance j and factor j. False if either is not
- * finite. */
+/* Sets the log_det, condition number and any projections from covariance j and factor j. False if
+ * either is not finite. */
 bool bmx_covariance_measure(bmx_model *model, size_t j);
 
 /* Sets the condition number from covariance j and factor j. False if it is not finite. */
@@ -22,7 +22,7 @@ bool bmx_covariance_set_condition(bmx_model *model, size_t j);
 /* Copies covariance j with all that follows from it, between models of one shape. */
 void bmx_covariance_copy(const bmx_model *from, size_t j, bmx_model *to);
 
-/* Multiplies [d] `x` by component j's factor, and returns its squared length then. */
+/* Multiplies [d] `x` by component j's factor, and returns its squared Mahalanobis length. */
 double bmx_whiten(const bmx_model *model, size_t j, double *x);
 
 /* Column a's variance given the columns before it. Without matrices, that is its own. */

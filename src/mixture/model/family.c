@@ -34,14 +34,19 @@ void bmx_join_family(bmx_model *model, const bmx_family *family)
         bmx_model_derive(model);
 }
 
-bmx_status bmx_check_family(const bmx_family *family)
+bmx_status bmx_check_family(const bmx_family *family, bool has_factors)
 {
+    if (family->df != 0 && has_factors)
+        return bmx_fail(BMX_ERR_ARGUMENT, "Student-t components cannot have factor covariance");
     return family->df == 0 || family->df == BMX_DF_AUTO ? BMX_OK : bmx_check_df(&family->df, 1);
 }
 
 const char *bmx_describe_family(const bmx_model *model)
 {
-    return model->has_noise ? "a noise component" : model->has_df ? "Student-t components" : NULL;
+    return model->has_noise   ? "a noise component"
+           : model->has_df    ? "Student-t components"
+           : model->n_factors ? "factor covariance"
+                              : NULL;
 }
 
 bmx_status bmx_require_plain(const bmx_model *model, const char *user)

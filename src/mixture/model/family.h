@@ -22,7 +22,7 @@ static inline bool bmx_is_robust(const bmx_family *family)
 void bmx_join_family(bmx_model *model, const bmx_family *family);
 
 /* Refuses what cannot be, or does not combine. */
-bmx_status bmx_check_family(const bmx_family *family);
+bmx_status bmx_check_family(const bmx_family *family, bool has_factors);
 
 /* Null for plain Gaussians. Otherwise words for a message, such as "a noise component". */
 const char *bmx_describe_family(const bmx_model *model);

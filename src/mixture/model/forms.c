@@ -5,6 +5,7 @@
 #include "backend/backend.h"
 #include "bellmix/stats.h"
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/sized.h"
 
 /* Model files hold these numbers. */
@@ -23,30 +24,33 @@ static const bmx_form_entry FORMS[] = {
     [BMX_EEV] = {"EEV", "EEV", BMX_FULL, bmx_equal_eigenvalues},
     [BMX_VEV] = {"VEV", "VEV", BMX_FULL, bmx_proportional_eigenvalues},
     [BMX_EVV] = {"EVV", "EVV", BMX_FULL, bmx_equal_volumes},
+    [BMX_FACTOR... BMX_FACTOR + BMX_MAX_FACTORS] = {"factor", "VVI", BMX_DIAG, NULL},
 };
 
 size_t bmx_form_count(void)
 {
-    return sizeof FORMS / sizeof *FORMS;
+    return BMX_FACTOR;
 }
 
 const bmx_form_entry *bmx_find_form(bmx_form form)
 {
     if (form < bmx_form_count())
         return FORMS + form;
+    if (bmx_public_form(form) == BMX_FACTOR && form / BMX_PER_FACTOR <= BMX_MAX_FACTORS)
+        return FORMS + BMX_FACTOR + form / BMX_PER_FACTOR;
     bmx_set_error("%d is not a covariance type", (int)form);
     return NULL;
 }
 
 const char *bmx_form_name(bmx_form form)
 {
-    return FORMS[form].name;
+    return FORMS[bmx_public_form(form)].name;
 }
 
 bmx_status bmx_form_named(const char *name, bmx_form *form)
 {
     BMX_REQUIRE(name && form, "name and form");
-    for (bmx_form each = 0; each < bmx_form_count(); each++) {
+    for (bmx_form each = 0; each <= BMX_FACTOR; each++) {
         if (strcasecmp(name, FORMS[each].name) == 0 || strcasecmp(name, FORMS[each].code) == 0) {
             *form = each;
             return BMX_OK;
@@ -54,13 +58,36 @@ bmx_status bmx_form_named(const char *name, bmx_form *form)
     }
     return bmx_fail(BMX_ERR_ARGUMENT,
                     "\"%.40s\" is not full, diag, tied or spherical, nor one of mclust's 14 "
-                    "names, such as VEV",
+                    "names, such as VEV, nor factor",
                     name);
 }
 
 bmx_form bmx_form_number(const bmx_form_entry *form)
 {
-    return (bmx_form)(form - FORMS);
+    const bmx_form index = (bmx_form)(form - FORMS);
+    return index < BMX_FACTOR ? index : BMX_FACTOR + (index - BMX_FACTOR) * BMX_PER_FACTOR;
+}
+
+bmx_status bmx_join_factors(bmx_form *form, size_t n_factors, size_t limit)
+{
+    if (*form > BMX_FACTOR)
+        return bmx_fail(BMX_ERR_ARGUMENT, "%d is not a covariance type", (int)*form);
+    if (*form != BMX_FACTOR)
+        return n_factors ? bmx_fail(BMX_ERR_ARGUMENT, "factors need factor covariance, not %s",
+                                    bmx_form_name(*form))
+                         : BMX_OK;
+    if (n_factors == 0)
+        return bmx_fail(BMX_ERR_ARGUMENT, "factor covariance needs a number of factors");
+    if (n_factors > BMX_MAX_FACTORS)
+        return bmx_fail(BMX_ERR_LIMIT, "%zu factors are too many: the limit is %d", n_factors,
+                        BMX_MAX_FACTORS);
+    if (n_factors >= limit)
+        return bmx_fail(BMX_ERR_ARGUMENT,
+                        "factors must be fewer than columns, and there are %zu "
+                        "and %zu",
+                        n_factors, limit);
+    *form += (bmx_form)n_factors * BMX_PER_FACTOR;
+    return BMX_OK;
 }
 
 unsigned bmx_layouts_of(unsigned forms)
@@ -85,10 +112,13 @@ static bmx_form_info describe(const bmx_form_entry *form, size_t k, size_t d)
                                      [BMX_SPHERICAL] = {.n_axes = 1, .shape = {k, 1, 1}}};
     bmx_form_info info = layouts[form->layout];
     info.name = form->name;
-    info.code = form->code;
+    info.code = form < FORMS + BMX_FACTOR ? form->code : form->name;
     info.layout = form->layout;
     info.n_parameters = copies(form->code[0], k) + copies(form->code[1], k) * (d - 1) +
                         copies(form->code[2], k) * (d * (d - 1) / 2);
+    /* Rotating the factors changes nothing, and no covariance has more than a full one. */
+    const size_t q = bmx_min(bmx_n_factors(form), d);
+    info.n_parameters += k * bmx_min(q * d - q * (q - 1) / 2, d * (d - 1) / 2);
     return info;
 }
 

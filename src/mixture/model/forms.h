@@ -33,6 +33,24 @@ const char *bmx_form_name(bmx_form form);
 
 bmx_form bmx_form_number(const bmx_form_entry *form);
 
+/* Inside the library and in its files, each number of factors makes a form of its own. */
+enum { BMX_PER_FACTOR = 256 };
+
+/* Those of other forms are 0. */
+static inline size_t bmx_n_factors(const bmx_form_entry *form)
+{
+    return bmx_form_number(form) / BMX_PER_FACTOR;
+}
+
+/* The form as callers know it. */
+static inline bmx_form bmx_public_form(bmx_form form)
+{
+    return form % BMX_PER_FACTOR;
+}
+
+/* Joins a caller's form and number of factors, which must suit each other and be below `limit`. */
+bmx_status bmx_join_factors(bmx_form *form, size_t n_factors, size_t limit);
+
 /* The bit 1 << layout for each form whose own bit is set. */
 unsigned bmx_layouts_of(unsigned forms);
 

@@ -12,6 +12,7 @@
 #include "core/modes.h"
 #include "core/sized.h"
 #include "mixture/model/covariance.h"
+#include "mixture/model/loadings.h"
 
 static const double LOG_2PI = 1.8378770664093454836;
 
@@ -22,6 +23,8 @@ static void place_arrays(bmx_model *model, bmx_arena *arena)
     model->means = bmx_take(arena, k * d, sizeof(double));
     model->covariances = bmx_take(arena, count, sizeof(double));
     model->factors = bmx_take(arena, count, sizeof(double));
+    model->loadings = bmx_take(arena, k * bmx_loading_count(model), sizeof(double));
+    model->projections = bmx_take(arena, k * bmx_loading_count(model), sizeof(double));
     model->log_dets = bmx_take(arena, k, sizeof(double));
     model->reg = bmx_take(arena, d, sizeof(double));
     model->log_weights = bmx_take(arena, k, sizeof(double));
@@ -40,7 +43,8 @@ bmx_status bmx_model_alloc(bmx_form form, size_t k, size_t d, bmx_model **model)
 
 bmx_status bmx_model_alloc_as(const bmx_form_entry *form, size_t k, size_t d, bmx_model **model)
 {
-    bmx_model shape = {.form = form, .covariance = form->layout, .k = k, .d = d};
+    bmx_model shape = {
+        .form = form, .covariance = form->layout, .k = k, .d = d, .n_factors = bmx_n_factors(form)};
     bmx_arena arena = {0};
     bmx_block block = {0};
     place_arrays(&shape, &arena);
@@ -213,7 +217,10 @@ bmx_mixture bmx_model_view(const bmx_model *model)
                          .condition_numbers = model->condition_numbers,
                          .log_sides = model->has_noise ? model->log_sides : NULL,
                          .log_noise = model->log_noise,
-                         .df = model->has_df ? model->df : NULL};
+                         .df = model->has_df ? model->df : NULL,
+                         .n_factors = model->n_factors,
+                         .loadings = model->loadings,
+                         .projections = model->projections};
 }
 
 bmx_mixture bmx_balls(const double *centres, size_t k, size_t d, double variance, double *values)
@@ -268,6 +275,8 @@ bmx_status bmx_check_df(const double *df, size_t k)
 
 bmx_status bmx_model_check(const bmx_model *model, bool unnormalized)
 {
+    if (model->has_df && model->n_factors)
+        return bmx_fail(BMX_ERR_ARGUMENT, "Student-t components cannot have factor covariance");
     if (model->has_df)
         BMX_TRY(bmx_check_df(model->df, model->k));
     if (model->has_noise)
@@ -314,6 +323,8 @@ static bmx_status fill(bmx_model *model, const bmx_parameters *given)
     model->fixed_df = given->df && given->fixed_df;
     if (given->df)
         memcpy(model->df, given->df, k * sizeof(double));
+    if (model->n_factors)
+        BMX_TRY(bmx_import_loadings(model, given->loadings));
     bmx_status status = bmx_covariance_import(model, given->form, given->spread);
     if (status != BMX_OK)
         return status;
@@ -342,8 +353,13 @@ bmx_status bmx_model_create(const bmx_parameters *parameters, bmx_model **model)
     if (given.determinants && given.log_determinants)
         return bmx_fail(BMX_ERR_ARGUMENT, "give determinants or log_determinants, not both");
 
+    bmx_form form = given.loadings && given.covariance == BMX_DIAG ? BMX_FACTOR : given.covariance;
+    if (form == BMX_FACTOR && !given.loadings)
+        return bmx_fail(BMX_ERR_ARGUMENT, "a model with factor covariance needs its loadings");
+    BMX_TRY(bmx_join_factors(&form, given.n_factors, SIZE_MAX));
+
     bmx_model *made = NULL;
-    status = bmx_model_alloc(given.covariance, given.n_components, given.n_columns, &made);
+    status = bmx_model_alloc(form, given.n_components, given.n_columns, &made);
     if (status == BMX_OK)
         status = fill(made, &given);
     if (status == BMX_OK)
@@ -372,13 +388,15 @@ bmx_status bmx_model_parameters(const bmx_model *model, bmx_parameters *paramete
                                  .noise_weight = model->noise_weight,
                                  .noise_box = model->has_noise ? model->box : NULL,
                                  .df = model->has_df ? model->df : NULL,
-                                 .fixed_df = model->fixed_df};
+                                 .fixed_df = model->fixed_df,
+                                 .loadings = model->n_factors ? model->loadings : NULL,
+                                 .n_factors = model->n_factors};
     return bmx_export(parameters, &view, sizeof view, "bmx_parameters");
 }
 
 bmx_form bmx_model_form(const bmx_model *model)
 {
-    return model ? bmx_form_number(model->form) : BMX_FULL;
+    return model ? bmx_public_form(bmx_form_number(model->form)) : BMX_FULL;
 }
 
 size_t bmx_model_n_parameters(const bmx_model *model)

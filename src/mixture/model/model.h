@@ -14,6 +14,8 @@ struct bmx_model {
     bmx_covariance covariance; /* the form's layout */
     size_t k, d;
     double *weights, *means, *covariances, *factors;
+    size_t n_factors; /* the form's */
+    double *loadings, *projections;
     double *log_dets; /* [k] of the covariances */
     double *reg;      /* [d] zeros unless has_reg */
     bool has_reg;
@@ -33,6 +35,12 @@ struct bmx_model {
 static inline size_t bmx_covariance_count(bmx_covariance covariance, size_t k, size_t d)
 {
     return covariance == BMX_TIED ? d * d : bmx_covariance_offset(covariance, d, k);
+}
+
+/* The number of values in one component's loadings. */
+static inline size_t bmx_loading_count(const bmx_model *model)
+{
+    return model->n_factors * model->d;
 }
 
 /* The number of separate covariances. */

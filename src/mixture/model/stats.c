@@ -141,6 +141,10 @@ static void add_move(bmx_sums *into, size_t j, const bmx_sums *from, size_t i, c
     }
     for (size_t a = 0; a < d; a++)
         into->first[j * d + a] -= count * shift[a];
+    const size_t n_factors = bmx_factors_summed(into), width = bmx_factor_width(d, n_factors);
+    for (size_t at = 0; at < n_factors * width; at += width)
+        for (size_t a = 0; a < d; a++)
+            bmx_latent(into, j)[at + a] -= bmx_latent(from, i)[at + width - 1] * shift[a];
 }
 
 bmx_status bmx_sums_add(bmx_sums *into, const bmx_sums *from)

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "mixture/model/covariance.h"
+#include "mixture/model/loadings.h"
 
 bmx_status bmx_draft_begin(bmx_draft *draft, const bmx_form_entry *form, size_t k, size_t d)
 {
@@ -17,7 +18,8 @@ bmx_status bmx_draft_begin(bmx_draft *draft, const bmx_form_entry *form, size_t 
     return status;
 }
 
-static double entry(const bmx_draft_part *part, size_t a, size_t b)
+/* Of the part's covariance: the `whole` one, or else without its factors. */
+static double entry(const bmx_draft_part *part, size_t a, size_t b, bool whole)
 {
     const bmx_model *m = part->model;
     const double *covariance =
@@ -26,8 +28,21 @@ static double entry(const bmx_draft_part *part, size_t a, size_t b)
         part->source ? part->source->deviations[a] * part->source->deviations[b] : 1;
     if (bmx_is_matrix(m->covariance))
         return part->scale * units * covariance[a * m->d + b];
-    return a == b ? part->scale * units * covariance[a * bmx_diagonal_step(m->covariance, m->d)]
-                  : 0;
+    const bmx_mixture view = {.d = m->d, .n_factors = m->n_factors, .loadings = m->loadings};
+    const double own = a == b ? covariance[a * bmx_diagonal_step(m->covariance, m->d)] : 0;
+    return part->scale * units *
+           (own + (whole ? bmx_loaded_covariance(&view, part->index, a, b) : 0));
+}
+
+/* Component j takes the part's loadings, if that has any. */
+static void add_loadings(bmx_model *m, size_t j, const bmx_draft_part *part)
+{
+    const size_t count = bmx_loading_count(m);
+    for (size_t i = 0; part->model->n_factors && i < count; i++)
+        m->loadings[j * count + i] =
+            sqrt(part->scale) * part->model->loadings[part->index * count + i];
+    if (!part->model->n_factors)
+        bmx_seed_loadings(m, j);
 }
 
 void bmx_draft_add(bmx_draft *draft, bmx_draft_part part)
@@ -51,13 +66,16 @@ void bmx_draft_add(bmx_draft *draft, bmx_draft_part part)
         m->means[j * d + a] =
             part.source ? part.source->means[a] + part.source->deviations[a] * mean[a] : mean[a];
         if (m->covariance == BMX_DIAG)
-            covariance[a] = entry(&part, a, a);
+            covariance[a] = entry(&part, a, a, !m->n_factors);
         else if (m->covariance == BMX_SPHERICAL)
-            *covariance += (entry(&part, a, a) - *covariance) / (double)(a + 1);
+            *covariance += (entry(&part, a, a, true) - *covariance) / (double)(a + 1);
         else
             for (size_t b = 0; b < d; b++)
-                covariance[a * d + b] += fraction * (entry(&part, a, b) - covariance[a * d + b]);
+                covariance[a * d + b] +=
+                    fraction * (entry(&part, a, b, true) - covariance[a * d + b]);
     }
+    if (m->n_factors)
+        add_loadings(m, j, &part);
 }
 
 void bmx_draft_add_others(bmx_draft *draft, const bmx_model *model, size_t except, size_t nor,
@@ -79,7 +97,7 @@ void bmx_draft_move(bmx_draft *draft, const double *direction, double shift, dou
         m->means[j * d + a] += shift * direction[a];
         for (size_t b = 0; m->covariance == BMX_FULL && b < d; b++)
             covariance[a * d + b] += stretch * (direction[a] * direction[b]);
-        if (m->covariance == BMX_DIAG)
+        if (m->covariance == BMX_DIAG && (stretch > 0 || !m->n_factors))
             covariance[a] += along * direction[a];
         if (m->covariance == BMX_SPHERICAL)
             *covariance += along * direction[a] / (double)d;
@@ -172,6 +190,7 @@ bmx_status bmx_sort_marked(bmx_model **model, uint8_t *marks)
         memcpy(to->means + j * d, from->means + i * d, d * sizeof(double));
         memcpy(to->covariances + here, from->covariances + there, size);
         memcpy(to->factors + here, from->factors + there, size);
+        bmx_copy_loadings(from, i, to, j);
     }
     if (status == BMX_OK) {
         bmx_model_derive(to);

@@ -18,17 +18,21 @@ static bmx_form family_of(const bmx_cell *cell, size_t d)
     const bmx_form_entry *form = bmx_find_form(cell->form);
     if (d == 1)
         return cell->k > 1 && form->code[0] == 'E' ? BMX_TIED : BMX_FULL;
-    if (cell->k == 1)
+    if (cell->k == 1 && !bmx_n_factors(form))
         return bmx_is_matrix(form->layout) ? BMX_FULL : form->layout;
     return cell->form;
 }
 
-static bmx_status add_row(bmx_grid *grid, bmx_cell count, unsigned forms, size_t d)
+static bmx_status add_row(bmx_grid *grid, bmx_cell count, unsigned forms, size_t n_factors,
+                          size_t d)
 {
     bmx_cell *row = grid->cells + grid->n_cells;
-    for (count.form = 0; count.form < bmx_form_count(); count.form++) {
-        if (!(forms >> count.form & 1))
+    for (bmx_form form = 0; form <= BMX_FACTOR; form++) {
+        if (!(forms >> form & 1))
             continue;
+        count.form = form;
+        if (form == BMX_FACTOR)
+            BMX_TRY(bmx_join_factors(&count.form, n_factors, d));
         const bmx_status status = count.wanted ? bmx_check_shape(count.form, count.k, d) : BMX_OK;
         if (status != BMX_OK)
             return status;
@@ -42,7 +46,7 @@ static bmx_status add_row(bmx_grid *grid, bmx_cell count, unsigned forms, size_t
 }
 
 bmx_status bmx_grid_lay_out(bmx_grid *grid, const size_t *counts, size_t n_counts, unsigned forms,
-                            size_t d)
+                            size_t n_factors, size_t d)
 {
     const size_t most = 3 * n_counts;
     grid->n_forms = (size_t)__builtin_popcount(forms);
@@ -61,7 +65,7 @@ bmx_status bmx_grid_lay_out(bmx_grid *grid, const size_t *counts, size_t n_count
         qsort(rows, n, sizeof *rows, compare_cells);
     for (size_t i = 0; status == BMX_OK && i < n; i++)
         if (i == 0 || rows[i].k != rows[i - 1].k)
-            status = add_row(grid, rows[i], forms, d);
+            status = add_row(grid, rows[i], forms, n_factors, d);
     free(rows);
     return status;
 }

@@ -33,7 +33,7 @@ typedef struct {
  * adds cells for one component more and one fewer. `grid` arrives
  * zeroed; free it whatever this returns. */
 bmx_status bmx_grid_lay_out(bmx_grid *grid, const size_t *counts, size_t n_counts, unsigned forms,
-                            size_t d);
+                            size_t n_factors, size_t d);
 
 void bmx_grid_free(bmx_grid *grid);
 

@@ -44,4 +44,9 @@ static inline int bmx_compare_moves(const void *first, const void *second)
     return a->j < b->j || (a->j == b->j && a->how < b->how) ? -1 : 1;
 }
 
+/* Adds a start of k components with factor covariance, each along a subspace in which some of the
+ * rows lie. They all have the rows' mean. */
+bmx_status bmx_start_by_subspaces(bmx_starts *starts, const bmx_rows *rows,
+                                  const bmx_form_entry *form, size_t k);
+
 #endif

@@ -32,7 +32,7 @@ enum { FRESH = 3, SPLITS = 1, MERGES = 2, RESEATS = 2, RECASTS = 3, CUTS = 5, CU
 /* A cell may spend this many multiply-adds, which is some tens of milliseconds, and one pass
  * over all the rows besides. If that is too few passes over the sample, it gets fewer starts, or
  * none if it is only there to help. */
-static const double ALLOWED_WORK = 1e9;
+static const double ALLOWED_WORK = 1e9, FACTORS_WORK = 1e11;
 enum { AMPLE_PASSES = 150, FEWEST_PASSES = 40 };
 
 /* Trials are compared to within this many nats, or some times that in a cell that only helps. */
@@ -61,7 +61,11 @@ static double allowance(const bmx_search *s, const bmx_cell *cell)
                           : (double)s->n_rows > 8 * n           ? 0.5
                                                                 : 1;
     const double usual = effort * ALLOWED_WORK / cell->cost + (double)s->n_rows / n;
-    return fmin(usual, (double)s->plan.max_passes * bmx_rows_in_pass(s) / n);
+    /* With factors any race is dear, but the starts differ too much to go without. */
+    const double least = bmx_n_factors(bmx_find_form(cell->form))
+                             ? fmax(FACTORS_WORK / cell->cost, cell->wanted ? AMPLE_PASSES : 0)
+                             : 0;
+    return fmin(fmax(usual, least), (double)s->plan.max_passes * bmx_rows_in_pass(s) / n);
 }
 
 /* A fit that can afford no race takes its one start as it is. */
@@ -235,6 +239,11 @@ static bmx_status search_cell(void *context, size_t index, const bmx_job *job)
     const size_t fresh = cell->k == 1 ? 1 : bmx_mul(usual, s->plan.restarts);
     bmx_status status = s->round == 0 ? bmx_start_afresh(&starts, s->plan.start, LLOYD_STEPS, fresh)
                                       : start_from_neighbours(s, cell, &rules, &starts);
+    if (status == BMX_OK && s->round == 0 && bmx_n_factors(starts.form) && cell->k > 1 &&
+        !is_lone(s, cell))
+        status = bmx_start_by_subspaces(&starts,
+                                        &(s->sample.inliers ? s->sample.inliers : &s->sample)->rows,
+                                        starts.form, cell->k);
     if (status == BMX_OK && needs_rescue(s, cell))
         status = bmx_start_by_reseating(&starts, cell->best.model, ration(s, cell, RESEATS));
     cell->next = cell->best;
@@ -336,7 +345,8 @@ static bool can_be_sound(const bmx_limits *limits, const bmx_cell *cell)
     const double k = (double)cell->k, pooled = limits->n_rows - (k - 1);
     return pooled >= limits->rows_needed[bmx_is_matrix(form->layout)] - 0.5 &&
            (bmx_shares_covariance(form) ||
-            limits->n_rows >= k * (limits->rows_needed[bmx_has_own_matrices(form)] - 0.5));
+            limits->n_rows >= k * (limits->rows_needed[bmx_has_own_matrices(form)] +
+                                   (double)bmx_n_factors(form) - 0.5));
 }
 
 /* As many rows as are cheap, and enough for the largest model's covariances. */
@@ -346,12 +356,14 @@ static size_t sample_size(const bmx_search *s)
     size_t size = bmx_max(SMALLEST_SAMPLE, bmx_min(s->n_rows / 8, LARGEST_SAMPLE));
     double cheap = INFINITY;
     for (const bmx_cell *cell = s->grid.cells; cell < s->grid.cells + s->grid.n_cells; cell++) {
-        const bmx_covariance layout = bmx_find_form(cell->form)->layout;
+        const bmx_form_entry *form = bmx_find_form(cell->form);
+        const bmx_covariance layout = form->layout;
         if (!cell->wanted || cell->skipped)
             continue;
         size = bmx_max(size, layout == BMX_FULL ? cell->k * matrix
-                                                : 32 * cell->k + (layout == BMX_TIED) * matrix);
-        cheap = fmin(cheap, CHEAP_PASS / bmx_pass_cost(layout, cell->k, d, 1 << 20) * (1 << 20));
+                                                : (32 + 8 * bmx_n_factors(form)) * cell->k +
+                                                      (layout == BMX_TIED) * matrix);
+        cheap = fmin(cheap, CHEAP_PASS / bmx_pass_cost(form, cell->k, d, 1 << 20) * (1 << 20));
     }
     /* A selection ends with a round on all the rows. */
     size = s->plan.selects ? size : bmx_max(size, (size_t)fmin(cheap, 2 * LARGEST_SAMPLE));
@@ -364,8 +376,8 @@ static double price_cells(bmx_search *s)
 {
     double total = 0;
     for (bmx_cell *cell = s->grid.cells; cell < s->grid.cells + s->grid.n_cells; cell++) {
-        cell->cost = bmx_pass_cost(bmx_find_form(cell->form)->layout, cell->k, s->limits->d,
-                                   s->sample.rows.n_rows);
+        cell->cost =
+            bmx_pass_cost(bmx_find_form(cell->form), cell->k, s->limits->d, s->sample.rows.n_rows);
         cell->skipped |= !cell->wanted && (s->plan.m_step || allowance(s, cell) < FEWEST_PASSES);
         total += cell->skipped ? 0 : cell->cost;
     }
@@ -409,7 +421,7 @@ bmx_status bmx_search_open(bmx_search *s, const bmx_search_plan *plan, size_t d)
 {
     *s = (bmx_search){.plan = *plan};
     const bmx_status status =
-        bmx_grid_lay_out(&s->grid, plan->counts, plan->n_counts, plan->forms, d);
+        bmx_grid_lay_out(&s->grid, plan->counts, plan->n_counts, plan->forms, plan->n_factors, d);
     s->due = bmx_alloc(s->grid.n_cells, sizeof(bmx_cell *));
     return status != BMX_OK || s->due ? status : bmx_fail_memory("the search");
 }

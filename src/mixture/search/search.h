@@ -21,6 +21,7 @@ typedef struct {
     size_t max_passes;        /* for all of a cell's trials */
     const bmx_m_step *m_step; /* that of a prior, or null */
     size_t least_rows;        /* 0, or a larger sample than usual, which then gets more work */
+    size_t n_factors;         /* if BMX_FACTOR is among the forms */
 } bmx_search_plan;
 
 typedef struct {

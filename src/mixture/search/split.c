@@ -138,6 +138,8 @@ static bmx_status race_cuts(splitter *p, const bmx_rows *rows, const bmx_job *jo
         status = bmx_advance(&rules.track, move->how == SIZE_MAX ? 2 : 3, &before);
     if (status == BMX_OK && one && before.model)
         status = bmx_start_by_cutting(&cuts, rows, one, p->effort.cuts);
+    if (status == BMX_OK && p->model->n_factors)
+        status = bmx_start_by_subspaces(&cuts, rows, p->model->form, 2);
     if (status == BMX_OK)
         status = bmx_race(&rules, cuts.trials, cuts.count, &best);
     if (best.model && !(rules.strict && best.verdict.count)) {
@@ -145,7 +147,7 @@ static bmx_status race_cuts(splitter *p, const bmx_rows *rows, const bmx_job *jo
         bmx_model_swap(p->halves + move->j, &best.model);
     }
     p->cost += (double)(rules.track.n_passes + cuts.count) *
-               bmx_pass_cost(p->model->covariance, 2, rows->n_columns, rows->n_rows);
+               bmx_pass_cost(p->model->form, 2, rows->n_columns, rows->n_rows);
     p->starts->random = cuts.random;
     bmx_starts_free(&cuts);
     bmx_model_free(best.model);
@@ -185,7 +187,8 @@ bmx_status bmx_start_by_splitting(bmx_starts *s, const bmx_model *from, bool pai
                                   bmx_split_effort effort, double *cost)
 {
     const size_t k = from->k;
-    const size_t rows_needed = bmx_is_matrix(from->covariance) ? from->d + 1 : 2;
+    const size_t rows_needed =
+        bmx_is_matrix(from->covariance) ? from->d + 1 : 2 + 4 * from->n_factors;
     splitter p = {s, from, effort, bmx_min(k, N_TOP),
                   .most_members = bmx_max(USUAL_MEMBERS, 8 * rows_needed)};
     bmx_arena arena = {0};

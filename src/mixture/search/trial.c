@@ -7,11 +7,14 @@
 
 enum { DOUBT_STEPS = 30 };
 
-double bmx_pass_cost(bmx_covariance layout, size_t k, size_t d, size_t n)
+double bmx_pass_cost(const bmx_form_entry *form, size_t k, size_t d, size_t n)
 {
+    const bmx_covariance layout = form->layout;
+    const size_t q = bmx_n_factors(form);
     const double matrices = layout == BMX_FULL ? (double)k : layout == BMX_TIED ? 2 : 0;
-    const double rows = (double)(n + 60 + 4 * d); /* the M-step costs as much as these few */
-    return rows * (matrices * (double)(d * d) + (double)(k * (4 * d + 30))) + 3e4;
+    const double rows =
+        (double)(n + 60 + 4 * (q ? q : d)); /* the M-step costs as much as these few */
+    return rows * (matrices * (double)(d * d) + (double)(k * ((4 + 2 * q) * d + 30))) + 3e4;
 }
 
 bmx_trial bmx_trial_from(bmx_model *model)

@@ -24,7 +24,7 @@ typedef struct {
 } bmx_track;
 
 /* About how many multiply-adds an iteration takes, with its overheads. */
-double bmx_pass_cost(bmx_covariance layout, size_t k, size_t d, size_t n);
+double bmx_pass_cost(const bmx_form_entry *form, size_t k, size_t d, size_t n);
 
 /* A trial that starts from the model, and owns it. */
 bmx_trial bmx_trial_from(bmx_model *model);

@@ -43,7 +43,7 @@ static bmx_status check_options(const bmx_select_options *o)
     if (o->n_counts > BMX_MAX_SELECT_COUNTS)
         return bmx_fail(BMX_ERR_LIMIT, "%zu numbers of components are too many: the limit is %d",
                         o->n_counts, BMX_MAX_SELECT_COUNTS);
-    const unsigned all = (1U << bmx_form_count()) - 1;
+    const unsigned all = (2U << BMX_FACTOR) - 1;
     if (o->covariances == 0 || o->covariances > all)
         return bmx_fail(BMX_ERR_ARGUMENT, "covariances is %u; it must be from 1 to %u",
                         o->covariances, all);
@@ -61,7 +61,10 @@ static bmx_status check_options(const bmx_select_options *o)
     if (!(o->tol >= 0))
         return bmx_fail(BMX_ERR_ARGUMENT, "tol is %g; it must not be negative", o->tol);
     const bmx_family family = family_of(o);
-    BMX_TRY(bmx_check_family(&family));
+    const bool has_factors = o->covariances >> BMX_FACTOR;
+    BMX_TRY(bmx_check_family(&family, has_factors));
+    if (o->n_factors && !has_factors)
+        return bmx_fail(BMX_ERR_ARGUMENT, "factors need factor covariance among the types");
     return bmx_check_update_options(o->reg_covar, 0);
 }
 
@@ -139,10 +142,16 @@ bmx_status bmx_select(const bmx_rows *rows, const bmx_select_options *options,
     }
     if (status == BMX_OK)
         status = check_options(&chosen);
-    const bmx_search_plan plan = {
-        chosen.n_components,   chosen.n_counts, chosen.covariances, chosen.start,
-        chosen.seed,           chosen.restarts, .selects = true,    .max_iter = chosen.max_iter,
-        .max_passes = SIZE_MAX};
+    const bmx_search_plan plan = {chosen.n_components,
+                                  chosen.n_counts,
+                                  chosen.covariances,
+                                  chosen.start,
+                                  chosen.seed,
+                                  chosen.restarts,
+                                  .selects = true,
+                                  .max_iter = chosen.max_iter,
+                                  .max_passes = SIZE_MAX,
+                                  .n_factors = chosen.n_factors};
     if (status == BMX_OK)
         status = bmx_search_open(&search, &plan, given.rows.n_columns);
     if (status == BMX_OK)

@@ -28,9 +28,9 @@ typedef struct {
     entry *entries;
 } scoring;
 
-static bmx_status copy_model(const bmx_model *from, const char *const *names, bmx_candidate *c)
+static bmx_status copy_model(const bmx_model *from, const bmx_form_entry *form,
+                             const char *const *names, bmx_candidate *c)
 {
-    const bmx_form_entry *form = bmx_find_form(c->covariance);
     bmx_model *model = NULL;
     bmx_status status = form == from->form ? bmx_model_copy(from, &model)
                                            : bmx_recast(from, form, from->k, NULL, &model);
@@ -89,7 +89,7 @@ static bmx_status score(void *context, size_t index, const bmx_job *job)
                              .has_df = s->limits->family.df != 0,
                              .fixed_df = s->limits->family.df > 0};
     *c = (bmx_candidate){.n_components = cell->k,
-                         .covariance = cell->form,
+                         .covariance = bmx_public_form(cell->form),
                          .flaw = flaw_of(fitted, job->n_positive),
                          .column = fit->verdict.count ? fit->verdict.column : fitted->column,
                          .n_dropped = fitted->n_dropped,
@@ -100,7 +100,7 @@ static bmx_status score(void *context, size_t index, const bmx_job *job)
     bmx_totals sums = {.likelihood = fit->model ? 0 : NAN};
     bmx_status status = BMX_OK;
     if (fit->model)
-        status = copy_model(fit->model, s->options->column_names, c);
+        status = copy_model(fit->model, shape.form, s->options->column_names, c);
     if (fit->model && status == BMX_OK)
         status = mark_components(s->limits, &fit->verdict, c);
     if (fit->model && status == BMX_OK)

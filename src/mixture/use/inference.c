@@ -62,11 +62,32 @@ static bmx_status inherit(const bmx_model *whole, const size_t *columns, bmx_mod
     return bmx_model_set_names(part, names);
 }
 
+/* With factor covariance, a marginal keeps its columns of each array. */
+static bmx_status pick_columns(const bmx_model *m, bmx_split split, bmx_model **made)
+{
+    BMX_TRY(bmx_model_alloc_as(m->form, m->k, split.kept, made));
+    bmx_model *part = *made;
+    for (size_t a = 0; a < part->d; a++) {
+        for (size_t j = 0; j < m->k; j++) {
+            part->means[j * part->d + a] = m->means[j * m->d + split.order[a]];
+            part->covariances[j * part->d + a] = m->covariances[j * m->d + split.order[a]];
+        }
+        for (size_t f = 0; f < m->k * m->n_factors; f++)
+            part->loadings[f * part->d + a] = m->loadings[f * m->d + split.order[a]];
+    }
+    for (size_t j = 0; j < m->k; j++)
+        bmx_covariance_factor(part, j, NULL);
+    part->has_noise = m->has_noise;
+    return BMX_OK;
+}
+
 /* Leaves the marginal in projection->storage. Close the projection whatever this returns. */
 static bmx_status make_marginal(const bmx_model *model, const bmx_mixture *mixture, bmx_split split,
                                 bmx_projection *projection)
 {
-    BMX_TRY(bmx_project(mixture, split, &(bmx_compute){.n_threads = 1}, projection));
+    BMX_TRY(model->n_factors
+                ? pick_columns(model, split, &projection->storage)
+                : bmx_project(mixture, split, &(bmx_compute){.n_threads = 1}, projection));
     memcpy(projection->storage->weights, model->weights, model->k * sizeof(double));
     projection->storage->noise_weight = model->noise_weight;
     bmx_model_copy_df(projection->storage, model);

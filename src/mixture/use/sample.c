@@ -18,6 +18,11 @@ static void draw_component(const bmx_model *model, size_t j, bmx_random *random,
                 rest -= factor[i * d + c] * row[c];
         row[i] = rest / factor[i * step];
     }
+    double factors[BMX_MAX_FACTORS];
+    bmx_normals(random, model->n_factors, factors);
+    for (size_t f = 0; f < model->n_factors; f++)
+        for (size_t i = 0; i < d; i++)
+            row[i] += factors[f] * model->loadings[(j * model->n_factors + f) * d + i];
     const double half = model->has_df ? model->df[j] / 2 : 0;
     const double scale = model->has_df ? sqrt(half / fmax(bmx_gamma(random, half), 1e-200)) : 1;
     for (size_t i = 0; i < d; i++)

@@ -26,12 +26,14 @@ typedef long int64_t;
     X(score_matrix)                                                                                \
     X(score_diagonal)                                                                              \
     X(score_long_diagonal)                                                                         \
+    X(score_factors)                                                                               \
     X(finish_rows)                                                                                 \
     X(emit_table)                                                                                  \
     X(emit_top)                                                                                    \
     X(sum_small)                                                                                   \
     X(sum_matrix)                                                                                  \
     X(sum_diagonal)                                                                                \
+    X(sum_factors)                                                                                 \
     X(add_partials)                                                                                \
     X(pool_totals)                                                                                 \
     X(seed_measure)                                                                                \
@@ -97,6 +99,7 @@ typedef struct {
     uint64_t converted;   /* real [n][width], unless the rows are already like that */
     uint64_t whitened;    /* real [n][width] */
     uint64_t scores;      /* real [k][pitch] log joint densities, less the row's base */
+    uint64_t projected;   /* real [k][n_factors][pitch] for the sums of factor covariance */
     uint64_t peaks;       /* real [n] each row's highest score */
     uint64_t norms;       /* real [n] weight / sum(exp(score - peak)) for sums, else log(sum) */
     uint64_t bases;       /* real [n] */
@@ -124,6 +127,7 @@ typedef struct {
     uint32_t item_size; /* of the rows' values, which tells their type */
     uint32_t weighted, hard;
     uint32_t noisy;       /* a noise component's constant follows the k others */
+    uint32_t n_factors;   /* with any, `parameters` and records are as in factors.cl */
     uint32_t first_batch; /* it starts the totals, which later ones add to */
     uint32_t whitens;     /* a tied mixture is scored as a spherical one, from `whitened` */
     uint32_t carry;       /* the means' remainders matter */

@@ -9,7 +9,7 @@
 #include "mixture/model/stats.h"
 
 /* "BMXASK", and a number that changes whenever the layout does. */
-static const uint64_t TAG = 0x424d5841534b0006;
+static const uint64_t TAG = 0x424d5841534b0007;
 
 static size_t place_arrays(bmx_request *r)
 {
@@ -28,6 +28,7 @@ static size_t place_arrays(bmx_request *r)
     r->log_sides = bmx_take(&arena, head->has_noise ? d : 0, sizeof(double));
     r->log_noise = bmx_take(&arena, head->has_noise != 0, sizeof(double));
     r->df = bmx_take(&arena, head->has_df ? k : 0, sizeof(double));
+    r->projections = bmx_take(&arena, k * head->n_factors * d, sizeof(double));
     r->floors = bmx_take(&arena, n_sums, sizeof(double));
     r->centres = bmx_take(&arena, n_sums * d, sizeof(double));
     r->mean = bmx_take(&arena, head->extent ? d : 0, sizeof(double));
@@ -61,6 +62,10 @@ static bool starts_soundly(const void *bytes, size_t size, size_t least)
     return head->question <= BMX_ASK_SUMS && head->dtype <= BMX_UINT8 &&
            head->error_kind <= BMX_ERROR_COVARIANCES && head->batch.n_batches <= UINT32_MAX &&
            head->batch.index < bmx_max(head->batch.n_batches, 1) &&
+           head->n_factors <= BMX_MAX_FACTORS &&
+           (!head->n_factors ||
+            (head->covariance == BMX_DIAG && head->sums_covariance == BMX_DIAG && !head->has_df &&
+             !head->hard)) &&
            (head->k > 0) == (head->question >= BMX_ASK_LIKELIHOOD) &&
            bmx_check_layout((bmx_covariance)head->covariance, k, head->d) == BMX_OK &&
            bmx_check_layout((bmx_covariance)head->sums_covariance, k, head->d) == BMX_OK;
@@ -92,7 +97,8 @@ size_t bmx_absent_count(const bmx_request_head *head)
 
 static size_t latent_count(const bmx_request_head *head)
 {
-    return head->has_df ? BMX_STUDENT_SUMS : 0;
+    return head->has_df ? BMX_STUDENT_SUMS
+                        : head->n_factors * bmx_factor_width(head->d, head->n_factors);
 }
 
 size_t bmx_sums_count(const bmx_request_head *head)

@@ -26,7 +26,7 @@ typedef struct {
     uint64_t question, n_blocks;
     uint64_t dtype, missing, error_kind, d;
     uint64_t k, covariance, sums_covariance; /* k is 0 without a mixture */
-    uint64_t has_noise, has_df;
+    uint64_t has_noise, has_df, n_factors;
     uint64_t hard, float64, n_whole;
     uint64_t digest;      /* tallies need theirs */
     uint64_t extent;      /* a BMX_EXTENT_ value */
@@ -47,7 +47,7 @@ typedef struct {
     double *log_weights, *log_norms, *condition_numbers, *means, *covariances,
         *factors;                  /* the mixture */
     double *log_sides, *log_noise; /* its noise */
-    double *df;
+    double *df, *projections;
     double *floors, *centres;            /* the pass */
     double *mean, *variance, *variances; /* the extent */
     uint64_t *firsts; /* [n_blocks + 1] where each block's rows start in the sample */

@@ -258,6 +258,7 @@ static bmx_status new_mixture_request(session *s, bmx_request_head head, const b
     head.covariance = m->covariance;
     head.has_noise = m->log_sides != NULL;
     head.has_df = m->df != NULL;
+    head.n_factors = m->n_factors;
     const bmx_status status = new_request(s, head, request);
     if (status != BMX_OK)
         return status;
@@ -270,6 +271,8 @@ static bmx_status new_mixture_request(session *s, bmx_request_head head, const b
     memcpy(request->factors, m->factors, count * sizeof(double));
     if (m->df)
         memcpy(request->df, m->df, m->k * sizeof(double));
+    if (m->n_factors)
+        memcpy(request->projections, m->projections, m->k * m->n_factors * m->d * sizeof(double));
     if (m->log_sides) {
         memcpy(request->log_sides, m->log_sides, m->d * sizeof(double));
         *request->log_noise = m->log_noise;

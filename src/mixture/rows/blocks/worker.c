@@ -28,7 +28,9 @@ static bmx_mixture mixture_of(const bmx_request *r)
                          .condition_numbers = r->condition_numbers,
                          .log_sides = r->head.has_noise ? r->log_sides : NULL,
                          .log_noise = r->head.has_noise ? *r->log_noise : 0,
-                         .df = r->head.has_df ? r->df : NULL};
+                         .df = r->head.has_df ? r->df : NULL,
+                         .n_factors = r->head.n_factors,
+                         .projections = r->projections};
 }
 
 static bmx_status tally(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)

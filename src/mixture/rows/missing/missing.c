@@ -36,9 +36,9 @@ static bmx_status project(const missing_session *s, size_t index, const bmx_mixt
     const bmx_part *part = &s->parts.parts[index];
     const bmx_split split = {part->order, part->rows.n_columns};
     *projection = (bmx_projection){.whole = mixture, .split = split, .marginal = *mixture};
-    if (mixture->df)
-        return bmx_fail(BMX_ERR_DATA,
-                        "Student-t components cannot take missing values; drop those rows");
+    if (bmx_latent_count(mixture))
+        return bmx_fail(BMX_ERR_DATA, "%s cannot take missing values; drop those rows",
+                        mixture->df ? "Student-t components" : "factor covariance");
     return split.kept < mixture->d ? bmx_project(mixture, split, s->compute, projection) : BMX_OK;
 }
 
