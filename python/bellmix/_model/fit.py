@@ -72,8 +72,10 @@ def run_step(
 def warn_about(report: Report, tol: float | str, max_iter: int | str, is_final: bool) -> None:
     """Warn at the line that called the estimator's method."""
     if is_final and max_iter != 0 and not report.converged:
+        goal = "" if tol == "auto" else f" to tol={tol!r}"
+        limit = "the usual number of" if max_iter == "auto" else f"max_iter={max_iter!r}"
         warnings.warn(
-            f"The best start did not converge to tol={tol!r} in max_iter={max_iter!r} iterations."
+            f"The best start did not converge{goal} in {limit} iterations."
             " Raise max_iter, or try other starts.",
             ConvergenceWarning,
             stacklevel=4,

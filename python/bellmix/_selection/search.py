@@ -180,7 +180,7 @@ def _mixture(
     lib.bmx_model_parameters(candidate.model, view := Parameters())
     view.covariance = candidate.covariance
     model = Model.create(view)
-    mixture = type(template)(**template.get_params())
+    mixture = type(template)(**vars(template))  # which is not fitted; get_params is slow
     mixture.n_components = model.n_components
     mixture.covariance_type = model.covariance_type
     if template.n_factors and not view.loadings:

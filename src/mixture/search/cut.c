@@ -157,7 +157,10 @@ bmx_status bmx_start_by_cutting(bmx_starts *starts, const bmx_rows *rows, const 
     /* The ways that are not random come once. */
     static const way first[] = {STANDARDISED, WHITENED, BY_SCALE, ONE_COLUMN, AT_OUTLIER};
     static const way later[] = {ONE_COLUMN, STANDARDISED, WHITENED, ONE_COLUMN, WHITENED};
-    for (size_t i = 0; i < count; i++)
-        BMX_TRY(add_start(&c, (i < 5 ? first : later)[i % 5]));
+    for (size_t i = 0; i < count; i++) {
+        const way how = (i < 5 ? first : later)[i % 5];
+        if (d > 1 || (how != WHITENED && how != ONE_COLUMN)) /* or else it is STANDARDISED again */
+            BMX_TRY(add_start(&c, how));
+    }
     return BMX_OK;
 }
