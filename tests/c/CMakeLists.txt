@@ -13,6 +13,7 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 add_test_program(check_fixed.c)
 add_test_program(check_kernels.c)
+add_test_program(check_latent.c)
 add_test_program(check_missing.c)
 add_test_program(check_tensors.c)
 

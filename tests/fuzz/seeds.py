@@ -88,6 +88,8 @@ def generated(folder):
         for ending, files in models.items():
             if ending != ".gmm" or kind == "diag":
                 files.append(written(f"model{ending}", "convert", "fit.bmx", "-o"))
+    for path in sorted(SAMPLES.glob("model-v3-*.bmx")):
+        models[".json"].append(written("model.json", "convert", path, "-o"))
     fit = "fit", "rows.npy", "-k2", "--max-iter=1"
     states = [written("state", *fit, f"--restarts={n}", "--checkpoint") for n in (1, 2)]
     entries = kaldi_entries()
