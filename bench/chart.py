@@ -25,22 +25,28 @@ class Contender(NamedTuple):
 class Panel(NamedTuple):
     title: str
     page: str
+    section: str
+    unit: str
     contenders: list[Contender]  # ours first, and last the one that the lead is over
 
 
 PANELS = [
     Panel(
-        "Two AVX2 cores, 200,000 rows",
+        "A finished fit: two cores, 200,000 rows",
         "performance.md",
+        "Whole fits",
+        "s",
         [
-            Contender("bellmix", "float32, ms", OURS),
-            Contender("torchgmm", "torchgmm", "#d5dae0"),
-            Contender("scikit-learn", "scikit-learn", "#98a1ab"),
+            Contender("bellmix", "bellmix, s", OURS),
+            Contender("its plain EM", "Plain EM, s", "#7db9e3"),
+            Contender("scikit-learn", "scikit-learn, s", "#98a1ab"),
         ],
     ),
     Panel(
-        "An H200, 1,048,576 rows",
+        "One EM iteration: an H200, 1,048,576 rows",
         "gpu.md",
+        "One EM iteration",
+        "ms",
         [
             Contender("bellmix, CUDA", "CUDA", OURS),
             Contender("bellmix, OpenCL", "OpenCL", "#7db9e3"),
@@ -50,28 +56,25 @@ PANELS = [
 ]
 
 
-def read_table(page: str) -> Table:
-    """The cells of the page's "One EM iteration" table, by workload and column.
-
-    Of two columns with one name, the first counts.
-    """
-    section = (DOCS / page).read_text().split("# One EM iteration\n")[1]
+def read_table(panel: Panel) -> Table:
+    """The cells of the section's first table, by workload and column."""
+    section = (DOCS / panel.page).read_text().split(f"# {panel.section}\n")[1]
     lines = next(part for part in section.split("\n\n") if part.startswith("|")).splitlines()
     header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
     return {
-        row[0]: {name: row[header.index(name)] for name in header}
+        row[0]: dict(zip(header, row, strict=True))
         for row in rows
         if "geometric mean" not in row[0].lower()
     }
 
 
-def milliseconds(cell: str) -> float:
-    return float(cell.split()[0].replace(",", ""))
+def number(cell: str) -> float:
+    return float(cell.split()[0].replace(",", "").replace("\N{MINUS SIGN}", "-"))
 
 
 def lead(ours: str, theirs: str) -> str:
     """As the table gives it in brackets, from unrounded times, or else from the two cells."""
-    ratio = milliseconds(theirs) / milliseconds(ours)
+    ratio = number(theirs) / number(ours)
     return theirs.partition("(")[2].rstrip(")") or f"{ratio:.{int(ratio < 9.95)}f}{TIMES}"
 
 
@@ -91,16 +94,19 @@ def draw_panel(panel: Panel, left: int, workloads: list[str]) -> list[str]:
         shapes += [bar(x, TOP - 27, 10, colour), text(x + 14, TOP - 18, name, 11, MUTED)]
         x += 30 + 6 * len(name)
 
-    table = read_table(panel.page)
+    table = read_table(panel)
     for group, workload in enumerate(workloads):
         cells = [table[workload][column] for _, column, _ in panel.contenders]
-        times = [milliseconds(cell) for cell in cells]
+        times = [number(cell) for cell in cells]
         for place, (name, _, colour) in enumerate(panel.contenders):
             y = TOP + group * GROUP_PITCH + place * BAR_PITCH
             length = max(1.5, LONGEST_BAR * times[place] / max(times))
-            label = f"{cells[place].split()[0]} ms"
+            label = f"{cells[place].split()[0]} {panel.unit}"
             if place == 0:
                 label += f", {lead(cells[0], cells[-1])} {panel.contenders[-1].name}'s speed"
+            if place == 0 and "Held-out likelihood" in (row := table[workload]):
+                gain = number(row["Held-out likelihood"]) - number(row["Plain EM's"])
+                label += f", {gain:+.2f} nats a row"
             shapes += [
                 f"<g><title>{escape(name)}</title>{bar(left, y, length, colour)}</g>",
                 text(left + length + 5, y + 9, label, 11, MUTED if place else OURS, not place),
@@ -109,11 +115,11 @@ def draw_panel(panel: Panel, left: int, workloads: list[str]) -> list[str]:
 
 
 def draw() -> str:
-    workloads = read_table("gpu.md")
+    workloads = read_table(PANELS[-1])
     height = TOP + len(workloads) * GROUP_PITCH + 4
     shapes = [
         f'<rect width="{WIDTH}" height="{height}" rx="6" fill="white"/>',
-        text(20, 32, "Time for one EM iteration in float32", 16, bold=True),
+        text(20, 32, "Time to fit a mixture in float32", 16, bold=True),
         text(LEFT + PANEL_PITCH, 32, "Shorter is better. Each group has its own scale.", 11, MUTED),
     ]
     for group, (workload, cells) in enumerate(workloads.items()):

@@ -28,7 +28,8 @@ def main() -> None:
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     print(processor(), end="\n\n")
-    print_table([time_fit(given.rows, k) for k in given.k])
+    for k in given.k:  # the last takes minutes
+        print_table([time_fit(given.rows, k)])
 
 
 if __name__ == "__main__":
