@@ -16,6 +16,10 @@
  * what rounding does. */
 static const double IN_FORM = 1e-9;
 
+/* Floors alone can leave correlations an eigenvalue so small that rounding undoes the form. Below
+ * this, a raised scatter counts as singular. */
+static const double LEAST_RAISED = 1e-10;
+
 typedef struct {
     bmx_reg reg;
     const bmx_step *step;
@@ -157,14 +161,15 @@ bmx_status bmx_estimate_constrained(const bmx_m_step *m_step, bmx_step *step, co
     if (!values)
         return bmx_fail_memory("the M-step");
     const int threads = bmx_thread_count(step->compute, k, 100 * (double)(k * size * next->d));
-    const estimator e = {m_step->reg,
-                         step,
-                         {counts, step->hard ? NULL : step->model, m_step->rough, threads},
-                         size,
-                         memcpy(values, next->covariances, k * size * sizeof *values),
-                         values + k * size};
+    estimator e = {m_step->reg,
+                   step,
+                   {counts, step->hard ? NULL : step->model, m_step->rough, threads},
+                   size,
+                   memcpy(values, next->covariances, k * size * sizeof *values),
+                   values + k * size};
     if (bmx_constrain(next, e.how, e.scratch) && !needs_floors(&e))
         return BMX_OK;
+    e.reg.least_eigenvalue = fmax(e.reg.least_eigenvalue, LEAST_RAISED);
     *failed = constrain_raised(&e);
     return *failed == SIZE_MAX && e.reg.floors && !step->hard ? keep_the_likelier(&e) : BMX_OK;
 }

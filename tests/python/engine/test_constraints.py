@@ -70,6 +70,9 @@ def test_the_likelihood_never_falls_and_the_form_holds(mixture, seed, d, form, f
     forms,
     st.sampled_from(FLOATS),
 )
+@hypothesis.example(
+    rows=[(0, 0.1, 7), (0, 0.1, 7), (0, 1e3, 7), (2, 0, 7)], k=2, form="EVE", dtype="float32"
+)
 def test_rows_full_of_repeats_always_fit(mixture, rows, k, form, dtype):
     X = np.array(rows, dtype)
     model = mixture(k, covariance_type=form).fit(X)
