@@ -11,6 +11,7 @@
  * responsibility, so it prefers components that do not overlap. */
 typedef enum { BMX_BIC = 0, BMX_AIC = 1, BMX_ICL = 2 } bmx_criterion;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): new members must come last
 typedef struct {
     size_t size;
     const size_t *n_components; /* [n_counts] the values of k, in any order; null means 1 to 9 */

@@ -65,12 +65,18 @@ def constrain(form, weights, scatters):
     )
 
 
+def eigenvalues(matrix):
+    """Unlike eigvalsh, this keeps the digits of small ones where scales differ widely."""
+    order = np.argsort(-matrix.diagonal())
+    return np.linalg.svd(np.linalg.cholesky(matrix[order][:, order]), compute_uv=False) ** 2
+
+
 def assert_in_form(model, tolerance=1e-8):
     form, covariances = model.covariance_type, matrices(model)
     shapes = covariances / volumes(covariances)
     equal = [np.log(volumes(covariances))] if form[0] == "E" else []
     if form[1] == "E":
-        equal.append(np.log(np.linalg.eigvalsh(shapes)) if form[2] == "V" else shapes)
+        equal.append(np.log([*map(eigenvalues, shapes)]) if form[2] == "V" else shapes)
     for values in equal:
         assert np.ptp(values, axis=0).max() <= tolerance * max(np.abs(values).max(), 1)
     if form[2] == "E":

@@ -21,11 +21,11 @@ typedef struct {
     int missing, format, totals, quote, nulls;
 
     /* The rest are set by the subcommand, not by options. */
-    const char *group_option;     /* such as --by, if that gave `keep`, which is not modelled */
     bool keep_keys;               /* keep an archive's keys in front of the `keep` columns */
     bool has_later_files;         /* one of those gives the columns, if this has no values */
     bool per_row;                 /* each row gets a result, so bare separators are a row */
     bool verbatim;                /* see table.h */
+    const char *group_option;     /* such as --by, if that gave `keep`, which is not modelled */
     const bool *first_has_header; /* if an earlier file was read: whether that had one */
     const char *columns_of;       /* what messages call the model that names the columns */
 } input_settings;

@@ -28,7 +28,8 @@ KERNEL score_factors(ARGUMENTS)
             if (first + f < t.n_factors)
                 distance = fma(-y[f], y[f], distance);
             if (first + f < t.n_factors && t.projected)
-                AREA(real, projected)[((uint64_t)j * t.n_factors + first + f) * t.pitch + row] = y[f];
+                AREA(real, projected)
+                [((uint64_t)j * t.n_factors + first + f) * t.pitch + row] = y[f];
         }
     }
     put_score(PASS, j, row, constant_of(PASS, j), distance < 0 ? 0 : distance);
@@ -37,7 +38,8 @@ KERNEL score_factors(ARGUMENTS)
 /* Value f of a row's (y, 1). */
 FUNCTION real projected_at(CONTEXT, uint32_t j, uint32_t f, uint32_t row)
 {
-    return f < t.n_factors ? AREA(real, projected)[((uint64_t)j * t.n_factors + f) * t.pitch + row] : 1;
+    return f < t.n_factors ? AREA(real, projected)[((uint64_t)j * t.n_factors + f) * t.pitch + row]
+                           : 1;
 }
 
 /* A block takes one component and a segment of LISTED rows, and each thread a column of the lines.
@@ -56,11 +58,14 @@ KERNEL sum_factors(ARGUMENTS)
         real sums[FACTORS_AT_ONCE] = {0};
         for (uint32_t i = 0; i < length; i++) {
             const uint32_t row = segment * LISTED + places[i];
-            const real value = column < t.d ? plain_rows(PASS)[row * plain_stride(PASS) + column] - centre
-                                            : projected_at(PASS, j, column - t.d, row);
+            const real value = column < t.d
+                                   ? plain_rows(PASS)[row * plain_stride(PASS) + column] - centre
+                                   : projected_at(PASS, j, column - t.d, row);
             UNROLL
             for (uint32_t f = 0; f < FACTORS_AT_ONCE; f++)
-                sums[f] = fma(resps[i] * value, first + f + 1 < lines ? projected_at(PASS, j, first + f, row) : value, sums[f]);
+                sums[f] = fma(resps[i] * value,
+                              first + f + 1 < lines ? projected_at(PASS, j, first + f, row) : value,
+                              sums[f]);
         }
         UNROLL
         for (uint32_t f = 0; f < FACTORS_AT_ONCE; f++)

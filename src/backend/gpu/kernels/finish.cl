@@ -151,7 +151,8 @@ FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
     real norm = t.partials ? rounded(weight) / sum : log_sum;
     int64_t likeliest = label;
     if (t.noisy) {
-        /* The best component's responsibility is exp(-rise) / sum, and the noise's 1 - exp(-rise). */
+        /* The best component's responsibility is exp(-rise) / sum, and the noise's 1 - exp(-rise).
+         */
         const real rise = join_noise(PASS, &density);
         norm = t.partials ? norm * exp(-rise) : norm + rise;
         likeliest = rise > log1p(1 / sum) ? -1 : likeliest;
