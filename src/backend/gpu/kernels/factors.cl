@@ -27,9 +27,9 @@ KERNEL score_factors(ARGUMENTS)
         for (uint32_t f = 0; f < FACTORS_AT_ONCE; f++) {
             if (first + f < t.n_factors)
                 distance = fma(-y[f], y[f], distance);
+            const uint64_t at = ((uint64_t)j * t.n_factors + first + f) * t.pitch + row;
             if (first + f < t.n_factors && t.projected)
-                AREA(real, projected)
-                [((uint64_t)j * t.n_factors + first + f) * t.pitch + row] = y[f];
+                AREA(real, projected)[at] = y[f];
         }
     }
     put_score(PASS, j, row, constant_of(PASS, j), distance < 0 ? 0 : distance);
