@@ -35,7 +35,7 @@ demo:
 check: test-venv
 	$(VENV)/python scripts/check_layers.py build
 	cd build && $(CTEST) -R '^test_'
-	$(PYTEST) -k 'not opencl and not cuda' $(QUICK_TESTS)
+	$(PYTEST) -k 'not opencl and not cuda and not narrower' $(QUICK_TESTS)
 
 test: test-c test-sanitized test-neon test-fuzz test-python
 
