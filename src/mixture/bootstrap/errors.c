@@ -168,12 +168,10 @@ static bmx_status replicate(void *context, size_t index, const bmx_job *whole)
                      .n_columns = d,
                      .weights = counts,
                      .missing = whole->rows.missing};
-    const bmx_compute compute = bmx_replicate_compute(whole);
+    const bmx_compute compute = bmx_compute_for_copy(whole);
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
     BMX_TRY(draw(r, index, whole, counts, counts + n, labels, &rows.n_rows));
-    BMX_TRY(bmx_job_init(&job, &rows, &compute, 0));
-    job.checks_late = true; /* the rows were checked as a whole */
-    BMX_TRY(bmx_job_open(&job, true));
+    BMX_TRY(bmx_job_open_copy(&job, &rows, &compute, true));
     bmx_trial trial;
     bmx_status status = climb(r, &job, r->options.labels ? labels : NULL, MAX_ITER, &trial);
     double *out = r->values + index * r->n_values;

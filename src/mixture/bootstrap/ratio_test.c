@@ -38,7 +38,7 @@ static bmx_status fit(const tester *t, const bmx_job *job, const double *data, s
                            .n_rows = job->rows.n_rows,
                            .n_columns = job->rows.n_columns,
                            .missing = job->rows.missing};
-    const bmx_compute compute = bmx_replicate_compute(job);
+    const bmx_compute compute = bmx_compute_for_copy(job);
     bmx_fit_options options;
     bmx_fit_options_init(&options, sizeof options);
     options.n_components = k;

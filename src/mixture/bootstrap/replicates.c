@@ -2,10 +2,6 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "core/threads.h"
-
-/* Above this many values, the threads share one replicate at a time, which saves memory. */
-enum { LARGE_TABLE = 1 << 20 };
 
 bmx_status bmx_replicator_open(bmx_replicator *r, const bmx_rows *rows, const bmx_compute *compute,
                                size_t d, size_t n_replicates)
@@ -17,10 +13,7 @@ bmx_status bmx_replicator_open(bmx_replicator *r, const bmx_rows *rows, const bm
         return bmx_fail(BMX_ERR_ARGUMENT,
                         "a bootstrap needs all the rows in one process's memory, not in blocks");
     const size_t n = given.rows.n_rows, values = n * given.rows.n_columns;
-    const int n_workers =
-        given.backend != bmx_host_backend() || values > LARGE_TABLE
-            ? 1
-            : bmx_thread_count(&given.compute, n_replicates, 1e6 * (double)n_replicates);
+    const int n_workers = bmx_count_workers(&given, n_replicates, 1e6 * (double)n_replicates);
     r->watch.compute = given.compute;
     BMX_TRY(bmx_workers_open(&r->workers, rows, &given.compute, n_workers, false, &r->watch));
     r->job = bmx_first_job(&r->workers);

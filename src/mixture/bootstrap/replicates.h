@@ -17,12 +17,4 @@ bmx_status bmx_replicator_open(bmx_replicator *r, const bmx_rows *rows, const bm
                                size_t d, size_t n_replicates);
 void bmx_replicator_close(bmx_replicator *r);
 
-/* Where a worker's replicate is fitted. Its rows are on the host, so no queue has a part in it. */
-static inline bmx_compute bmx_replicate_compute(const bmx_job *job)
-{
-    bmx_compute compute = job->compute;
-    compute.queue = NULL;
-    return compute;
-}
-
 #endif

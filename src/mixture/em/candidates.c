@@ -91,9 +91,7 @@ static bmx_status evaluate(const lister *l, const bmx_rows *rows, const bmx_mixt
                            bmx_outputs outputs)
 {
     BMX_SCOPED(bmx_job_close) bmx_job job;
-    BMX_TRY(bmx_job_init(&job, rows, &l->job->compute, 0));
-    job.checks_late = true;
-    BMX_TRY(bmx_job_open(&job, false));
+    BMX_TRY(bmx_job_open_copy(&job, rows, &l->job->compute, false));
     return job.backend->evaluate(job.session, mixture, &outputs, NULL);
 }
 

@@ -23,23 +23,6 @@ static bmx_mixture component_of(const bmx_mixture *m, size_t j)
                          .projections = m->projections + j * m->n_factors * m->d};
 }
 
-/* Adds the statistics of one component to those of component j. */
-static bmx_status merge_into(bmx_stats *stats, size_t j, const bmx_stats *one)
-{
-    bmx_stats view = *stats;
-    view.sums.k = 1;
-    view.sums.centres += j * view.sums.d;
-    view.sums.counts += j;
-    view.sums.first += j * view.sums.d;
-    view.sums.second = bmx_second(&stats->sums, j);
-    view.sums.latent = bmx_latent(&stats->sums, j);
-    BMX_TRY(bmx_merge(&view, one));
-    stats->sums.log_likelihood = view.sums.log_likelihood;
-    stats->total_weight = view.total_weight;
-    stats->n_rows = view.n_rows;
-    return BMX_OK;
-}
-
 bmx_status bmx_labelled_e_step(const bmx_job *job, const bmx_mixture *mixture, double variance,
                                bmx_e_step_mode mode, bmx_stats *stats)
 {
@@ -48,9 +31,8 @@ bmx_status bmx_labelled_e_step(const bmx_job *job, const bmx_mixture *mixture, d
     if (!mode.hard && groups[k].n_positive) {
         BMX_TRY(bmx_e_step(groups + k, mixture, mode, stats));
     } else {
-        bmx_clear_sums(&stats->sums);
+        bmx_clear_stats(stats);
         memcpy(stats->sums.centres, mixture->means, k * d * sizeof(double));
-        stats->total_weight = stats->n_rows = stats->noise_count = 0;
     }
     bmx_stats *one = NULL;
     bmx_status status =
@@ -63,7 +45,7 @@ bmx_status bmx_labelled_e_step(const bmx_job *job, const bmx_mixture *mixture, d
                            : bmx_e_step(groups + j, &alone, mode, one);
         one->sums.log_likelihood += groups[j].total_weight * mixture->log_weights[j];
         if (status == BMX_OK)
-            status = merge_into(stats, j, one);
+            status = bmx_merge_picked(stats, one, &j);
     }
     /* With responsibilities, a row is in several groups. */
     stats->n_rows = fmin(stats->n_rows, (double)job->n_positive);

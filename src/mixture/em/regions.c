@@ -101,9 +101,8 @@ static bmx_status sum_region(const pass *p, const region *r, part *s)
     rows.n_rows = r->n_rows;
     rows.stride = 0;
     BMX_SCOPED(bmx_job_close) bmx_job job;
-    BMX_TRY(bmx_job_init(&job, &rows, &(bmx_compute){sizeof(bmx_compute), .n_threads = 1}, 0));
-    job.checks_late = true;
-    BMX_TRY(bmx_job_open(&job, true));
+    BMX_TRY(
+        bmx_job_open_copy(&job, &rows, &(bmx_compute){sizeof(bmx_compute), .n_threads = 1}, true));
     const bmx_mixture mixture = bmx_model_view(s->model);
     return job.n_positive ? bmx_e_step(&job, &mixture, p->mode, s->stats) : BMX_OK;
 }

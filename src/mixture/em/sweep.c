@@ -72,9 +72,7 @@ static bmx_status open_batch(bmx_batches *batches, size_t index, bmx_job *job)
     bmx_rows rows;
     *job = (bmx_job){0};
     BMX_TRY(bmx_get_batch(batches, index, &rows));
-    BMX_TRY(bmx_job_init(job, &rows, &batches->job->compute, 0));
-    job->checks_late = true;
-    return bmx_job_open(job, true);
+    return bmx_job_open_copy(job, &rows, &batches->job->compute, true);
 }
 
 /* Tries plain steps on one batch. */

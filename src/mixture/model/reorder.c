@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/eigen.h"
 #include "mixture/model/covariance.h"
 
 /* Rotates two rows, which are zero past `column`, so that the upper one is zero there too. */
@@ -12,11 +13,7 @@ static void rotate(double *restrict upper, double *restrict lower, size_t column
 {
     const double length = hypot(upper[column], lower[column]);
     const double cosine = lower[column] / length, sine = upper[column] / length;
-    for (size_t c = 0; c < column; c++) {
-        const double above = upper[c], below = lower[c];
-        upper[c] = cosine * above - sine * below;
-        lower[c] = sine * above + cosine * below;
-    }
+    bmx_rotate(lower, upper, column, cosine, sine);
     upper[column] = 0;
     lower[column] = length;
 }

@@ -39,7 +39,7 @@ void bmx_scale_component(bmx_sums *sums, size_t j, double scale);
 /* Adds sums of the same shape. Unlike bmx_merge(), it keeps the centres of `into`. */
 bmx_status bmx_sums_add(bmx_sums *into, const bmx_sums *from);
 
-/* bmx_merge(), of statistics from bmx_model_pick()'s model. Null picks every component. */
+/* bmx_merge(), of statistics whose component i is picked[i] of these. Null picks them all. */
 bmx_status bmx_merge_picked(bmx_stats *stats, const bmx_stats *other, const size_t *picked);
 
 /* Leaves them those of no rows. */

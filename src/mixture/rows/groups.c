@@ -44,8 +44,7 @@ static bmx_status open_group(const bmx_job *job, const bmx_groups *g, size_t j, 
                            .missing = job->rows.missing,
                            .error_kind = job->rows.error_kind,
                            .errors = job->rows.error_kind ? errors : NULL};
-    bmx_compute compute = job->compute;
-    compute.queue = NULL;
+    bmx_compute compute = bmx_compute_for_copy(job);
     compute.device = j < g->k ? NULL : compute.device;
     if (count == 0)
         return BMX_OK;

@@ -151,6 +151,14 @@ bmx_status bmx_job_open(bmx_job *job, bool weighted)
                               &job->session);
 }
 
+bmx_status bmx_job_open_copy(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute,
+                             bool weighted)
+{
+    BMX_TRY(bmx_job_init(job, rows, compute, 0));
+    job->checks_late = true;
+    return bmx_job_open(job, weighted);
+}
+
 bmx_status bmx_job_check_counts(const bmx_job *job, const char *user)
 {
     if (job->n_positive == 0)

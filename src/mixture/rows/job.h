@@ -46,6 +46,18 @@ bmx_status bmx_job_check_counts(const bmx_job *job, const char *user);
 /* Refuses rows that have measurement errors, on behalf of `user`. */
 bmx_status bmx_refuse_errors(const bmx_rows *rows, const char *user);
 
+/* bmx_job_init() and bmx_job_open(), for a copy of rows that another job has checked. */
+bmx_status bmx_job_open_copy(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute,
+                             bool weighted);
+
+/* For work on a copy of the job's rows. That is on the host, so the caller's queue has no part. */
+static inline bmx_compute bmx_compute_for_copy(const bmx_job *job)
+{
+    bmx_compute compute = job->compute;
+    compute.queue = NULL;
+    return compute;
+}
+
 void bmx_job_close(bmx_job *job);
 
 /* Copies the listed rows as float64, to [count][d]. */

@@ -206,14 +206,6 @@ static bmx_status start_from_neighbours(const bmx_search *s, bmx_cell *cell,
     return status;
 }
 
-/* For work on the sample, which is on the host, and so owes nothing to the caller's queue. */
-static bmx_compute compute_for(const bmx_job *job)
-{
-    bmx_compute compute = job->compute;
-    compute.queue = NULL;
-    return compute;
-}
-
 /* A wanted cell whose fit has collapsed tries again: for longer if no other has a sound one. */
 static bool needs_rescue(const bmx_search *s, const bmx_cell *cell)
 {
@@ -231,7 +223,7 @@ static bmx_status search_cell(void *context, size_t index, const bmx_job *job)
                          s->plan.m_step != NULL,
                          &s->sample,
                          s->limits,
-                         compute_for(job),
+                         bmx_compute_for_copy(job),
                          .random = bmx_random_stream(s->plan.seed, stream)};
     bmx_race_rules rules = bmx_search_rules(s, cell, job);
     /* Under a prior, fresh starts differ in how many components they use, which matters most. */

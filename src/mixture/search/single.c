@@ -56,8 +56,7 @@ static bmx_status race_again(const bmx_search *s, bmx_cell *cell, const bmx_job 
     BMX_SCOPED(bmx_search_sample_free) bmx_search_sample sample = {0};
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
     BMX_TRY(bmx_take_sample(all, s->limits, larger, s->plan.seed + 1, &sample));
-    bmx_compute compute = all->compute;
-    compute.queue = NULL;
+    const bmx_compute compute = bmx_compute_for_copy(all);
     BMX_TRY(bmx_job_init(&job, &sample.rows, &compute, 0));
     BMX_TRY(bmx_job_open(&job, true));
     return race_on(s, cell, &job, trials, count, n_rows);

@@ -17,6 +17,16 @@ struct bmx_worker {
     char error[512];
 };
 
+/* Above this many values, the threads share one task at a time, which saves memory. */
+enum { LARGE_TABLE = 1 << 20 };
+
+int bmx_count_workers(const bmx_job *job, size_t n_tasks, double cost)
+{
+    const bool in_turn = job->backend != bmx_host_backend() || job->rows.source ||
+                         job->rows.n_rows * job->rows.n_columns > LARGE_TABLE;
+    return in_turn ? 1 : bmx_thread_count(&job->compute, n_tasks, cost);
+}
+
 static int relay(const bmx_progress *progress, void *context)
 {
     (void)progress;

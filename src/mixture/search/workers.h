@@ -38,4 +38,7 @@ typedef bmx_status (*bmx_task)(void *context, size_t index, const bmx_job *job);
 bmx_status bmx_workers_run(const bmx_workers *workers, bmx_task task, void *context, size_t count,
                            double until);
 
+/* How many suit tasks on all of the job's rows. `cost` is as for bmx_thread_count(). */
+int bmx_count_workers(const bmx_job *job, size_t n_tasks, double cost);
+
 #endif

@@ -18,9 +18,6 @@
 enum { FOUR_LAYOUTS = 15, MAX_RESTARTS = 1000, DEFAULT_MAX_ITER = 1000 };
 static const double DEFAULT_TOL = 1e-8;
 
-/* Above this many values, the threads share one fit at a time, and not the other way round. */
-enum { LARGE_TABLE = 1 << 20 };
-
 void bmx_select_options_init(bmx_select_options *options, size_t size)
 {
     const bmx_select_options defaults = {.covariances = FOUR_LAYOUTS,
@@ -70,10 +67,7 @@ static bmx_status check_options(const bmx_select_options *o)
 
 static int count_workers(const bmx_job *job, size_t n_cells)
 {
-    const size_t values = job->rows.n_rows * job->rows.n_columns;
-    if (strcmp(job->backend->name, "cpu") != 0 || job->rows.source || values > LARGE_TABLE)
-        return 1;
-    return bmx_thread_count(&job->compute, n_cells, 1e4 * (double)values);
+    return bmx_count_workers(job, n_cells, 1e4 * (double)(job->rows.n_rows * job->rows.n_columns));
 }
 
 static bmx_status check_row_count(const bmx_job *job, size_t least_k)
