@@ -8,6 +8,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "backend/sweep.h"
 #include "bellmix/evaluate.h"
 
 /* A model as back ends read it. All arrays are on the host. With z = factor (x - mean), a row's log
@@ -261,6 +262,15 @@ typedef struct {
     void *means, *variances; /* [n][width] in the results' type; either may be null */
 } bmx_imputation;
 
+/* The steps of a sweep, for plain Gaussians of full, diagonal or spherical covariance. */
+typedef struct {
+    bmx_dealing dealing;
+    size_t n_steps; /* the first so many batches are taken */
+    bmx_step_rule rule;
+    const double *added;  /* [d] to every variance, or null */
+    const double *floors; /* [k][d] under each column's variance given the earlier ones, or null */
+} bmx_steps;
+
 /* Rows made ready for many calls: on a device, resident in its memory. */
 typedef struct bmx_session bmx_session;
 
@@ -297,6 +307,19 @@ typedef struct {
     bmx_status (*e_step)(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
                          bmx_sums *sums);
 
+    /* Null, or whether all the rows are in the device's memory, as the next two need. */
+    bool (*is_resident)(const bmx_session *session);
+
+    /* A session for e_step() on one batch. Until it is closed, the first must not be used. */
+    bmx_status (*open_batch)(bmx_session *session, bmx_dealing dealing, size_t index,
+                             bmx_session **batch);
+
+    /* Takes the steps without the host. `running` arrives with the mixture's own sums, about its
+     * means. It gets those after the last batch, about theirs, and the batches' log-likelihood. If
+     * the steps are not `taken`, it is unchanged, and the host must take them. */
+    bmx_status (*take_steps)(bmx_session *session, const bmx_mixture *mixture,
+                             const bmx_steps *steps, bmx_sums *running, bool *taken);
+
     /* Null, or a faster way than a session for each set. It stops at a set with a value that is not
      * finite, or whose sums are refused; `n_done` gets the number of sets before that one. */
     bmx_status (*e_step_sets)(int index, const bmx_sets *sets, size_t *n_done);
@@ -323,6 +346,11 @@ typedef struct {
 
 /* The one that is always there, and does what a GPU cannot. */
 const bmx_backend *bmx_host_backend(void);
+
+static inline bool bmx_names_a_gpu(const char *device)
+{
+    return device && strncmp(device, "cpu", 3) != 0;
+}
 
 /* Finds the back end and index that a name such as "cpu" means. */
 bmx_status bmx_find_backend(const char *device, const bmx_backend **backend, int *index);

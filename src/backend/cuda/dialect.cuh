@@ -35,6 +35,7 @@ struct alignas(16) quad_of {
 #define THREAD threadIdx.x
 #define BLOCK blockIdx.x
 #define BARRIER() __syncthreads()
+#define GLOBAL_BARRIER() __syncthreads()
 #define PREFETCH(place) asm volatile("prefetch.global.L2 [%0];" ::"l"(place))
 #define POPCOUNT __popc
 #define ATOMIC_MIN atomicMin

@@ -25,6 +25,7 @@ typedef quad_of<real> real4;
 #include "backend/gpu/kernels/rows.cl"
 #include "backend/gpu/kernels/score.cl"
 #include "backend/gpu/kernels/seed.cl"
+#include "backend/gpu/kernels/step.cl"
 #include "backend/gpu/kernels/sum.cl"
 #include "backend/gpu/kernels/totals.cl"
 

@@ -7,10 +7,13 @@
 #include "backend/cuda/features.cuh"
 #include "backend/cuda/float64_tiles.cuh"
 
-/* The more components, the fewer rows are one's candidates. */
-static __host__ __device__ uint32_t listed_span(uint32_t k)
+/* The more components, the fewer rows are one's candidates. But a small batch needs short spans, to
+ * have warps enough. */
+static __host__ __device__ uint32_t listed_span(const bmx_task &t)
 {
-    return min(64 * k, 4096u) / BMX_THREADS * BMX_THREADS;
+    constexpr uint32_t WANTED_WARPS = 8192, SHORTEST = 256, LONGEST = 4096;
+    const uint32_t filling = max(t.pitch / ((WANTED_WARPS + t.k - 1) / t.k), SHORTEST);
+    return min(min(64 * t.k, filling), LONGEST) / BMX_THREADS * BMX_THREADS;
 }
 
 /* Calls score(rows, count) for TOGETHER listed rows at a time, and at the end for fewer. The rows
@@ -19,7 +22,7 @@ static __host__ __device__ uint32_t listed_span(uint32_t k)
 template <uint32_t TOGETHER, uint32_t AHEAD, typename Score>
 FUNCTION void list_candidates(CONTEXT, uint32_t j, uint32_t first, uint16_t *list, Score score)
 {
-    const uint32_t end = min(first + listed_span(t.k), t.n);
+    const uint32_t end = min(first + listed_span(t), t.n);
     for (uint32_t row = first + LANE * (CACHE_LINE / sizeof(float)); row < end;
          row += 32 * CACHE_LINE / sizeof(float))
         PREFETCH(&SCORE(j));
@@ -107,7 +110,7 @@ KERNEL_FITTING(4) score_matrix_candidates(ARGUMENTS)
 {
     SHARED warp_room rooms[BMX_WARPS];
     const uint32_t groups = ceil_div(t.k, BMX_WARPS), j = BLOCK % groups * BMX_WARPS + WARP;
-    const uint32_t first = BLOCK / groups * listed_span(t.k);
+    const uint32_t first = BLOCK / groups * listed_span(t);
     if (j < t.k)
         list_candidates<BMX_THREADS, 4>(
             PASS, j, first, rooms[WARP].list, [&](const uint16_t *list, uint32_t count) {
@@ -194,7 +197,7 @@ KERNEL_FITTING(SIDE <= 4   ? 4
                            : 2)
 score_candidate_tiles(ARGUMENTS)
 {
-    const uint32_t j = BLOCK % t.k, first = (BLOCK / t.k * BMX_WARPS + WARP) * listed_span(t.k);
+    const uint32_t j = BLOCK % t.k, first = (BLOCK / t.k * BMX_WARPS + WARP) * listed_span(t);
     constexpr uint32_t SIZE = tiles_before(2 * SIDE) * 32;
     DYNAMIC_SHARED(double2, factor);
     for (uint32_t i = THREAD; i < SIZE; i += BMX_THREADS)

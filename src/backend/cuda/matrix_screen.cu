@@ -72,7 +72,7 @@ static void bound(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 
 static void score(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 {
-    const size_t spans = bmx_ceil_div(t->n, listed_span(t->k));
+    const size_t spans = bmx_ceil_div(t->n, listed_span(*t));
     if (t->on_tensor_cores)
         bmx_cuda_launch(gpu, kernels_of(t).score_tiles, bmx_ceil_div(spans, BMX_WARPS) * t->k,
                         BMX_THREADS, factor_bytes(t) + BMX_WARPS * TILE_LIST * sizeof(uint16_t), t,

@@ -4,7 +4,7 @@
 
 #include "backend/cuda/pairs.cuh"
 
-constexpr uint32_t SUM_WARPS = 20, SUM_COMPONENTS = 256; /* of a block */
+constexpr uint32_t SUM_WARPS = 20, SUM_COMPONENTS = 256; /* of a block, at most */
 constexpr uint32_t MAX_SEGMENT = 4 * ROUND;
 constexpr uint32_t FEW_MEMBERS = 64; /* rows this scattered are seldom in cache */
 
@@ -94,10 +94,10 @@ static __global__ __launch_bounds__(32 * SUM_WARPS, 1) void sum_members(ARGUMENT
 {
     SHARED uint16_t lists[SUM_WARPS][ROUND + 32];
     SHARED warp_counter next;
-    const uint32_t slices = ceil_div(t.k, SUM_COMPONENTS), base = BLOCK % slices * SUM_COMPONENTS;
+    const uint32_t slices = ceil_div(t.k, t.together), base = BLOCK % slices * t.together;
     next.set(base + SUM_WARPS);
     BARRIER();
-    for (uint32_t j = base + uniform_warp(); j < min(base + SUM_COMPONENTS, t.k);) {
+    for (uint32_t j = base + uniform_warp(); j < min(base + t.together, t.k);) {
         sum_component<LANES, CARRY>(PASS, j, BLOCK / slices, lists[THREAD / 32]);
         j = next.add(1);
     }

@@ -137,6 +137,11 @@ static void plan(const bmx_gpu *gpu, size_t n_rows, bmx_task *t)
     t->tile_rows = t->record && !t->hard ? rows_in_tile(t, room) : 0;
     t->tile_candidates = (room - tile_bytes(t, t->tile_rows, 0)) / sizeof(candidate);
     t->segment = t->tile_rows ? tiled_segment(gpu, n_rows) : listed_segment(t);
+    /* Few segments must still give each multiprocessor a block of sum_members. */
+    const size_t slices =
+        ((const bmx_cuda *)gpu)->card->multiprocessors / bmx_ceil_div(n_rows, t->segment);
+    t->together =
+        bmx_min(bmx_max(bmx_ceil_div(t->k, bmx_max(slices, 1)), SUM_WARPS), SUM_COMPONENTS);
 }
 
 static void lay_out(bmx_task *t, size_t *used)
@@ -179,7 +184,7 @@ static void sum(bmx_gpu *gpu, const bmx_task *t, const bmx_buffers *buffers)
 {
     if (!t->tile_rows)
         bmx_cuda_launch(gpu, kernels_of(t).sum,
-                        bmx_ceil_div(t->n, t->segment) * bmx_ceil_div(t->k, SUM_COMPONENTS),
+                        bmx_ceil_div(t->n, t->segment) * bmx_ceil_div(t->k, t->together),
                         32 * SUM_WARPS, 0, t, buffers);
     if (t->exact)
         sum_in_float64(gpu, t, buffers);

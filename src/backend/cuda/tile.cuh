@@ -171,7 +171,7 @@ FUNCTION float normalise_tile(CONTEXT, const precise *weights, const tile &s, ui
     if (THREAD < count) {
         const float peak = __int_as_float(flip_negative(s.head->peaks[THREAD]));
         const float sum = (float)s.head->units[THREAD] * DENSITY_UNIT;
-        weight = t.weighted ? (float)weights[t.first_weight + s.first + THREAD] : 1;
+        weight = t.weighted ? (float)weights[stored_row(PASS, s.first + THREAD)] : 1;
         const bool far = s.head->far_peaks[THREAD] == s.head->peaks[THREAD]; /* or overflowed */
         s.head->norms[THREAD] = far ? 0 : weight / sum;
         if (far) {

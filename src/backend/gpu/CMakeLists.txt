@@ -22,7 +22,8 @@ endfunction()
 function(embed_program name)
   cmake_parse_arguments(PARSE_ARGV 1 program "" "" KERNELS)
   list(TRANSFORM program_KERNELS REPLACE ".+" "kernels/\\0.cl")
-  set(parts kernels/task.h ../opencl/dialect.cl ${program_UNPARSED_ARGUMENTS} ${program_KERNELS})
+  set(parts ../opencl/dialect.cl ../sweep.h kernels/task.h
+    ${program_UNPARSED_ARGUMENTS} ${program_KERNELS})
   list(TRANSFORM parts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
   add_custom_command(OUTPUT opencl_${name}.c
     COMMAND ${CMAKE_COMMAND} "-DPARTS=${parts}" -DNAME=opencl_${name}
@@ -35,7 +36,8 @@ if(BELLMIX_OPENCL)
 endif()
 if(BELLMIX_OPENCL AND OpenCL_FOUND)
   set(tensor_prelude kernels/tensor_task.h ../opencl/tensor_dialect.cl)
-  embed_program(mixture KERNELS common rows panel score rescore finish emit sum factors totals seed)
+  embed_program(mixture
+    KERNELS common rows panel score rescore finish emit sum factors totals step seed)
   embed_program(softmax ${tensor_prelude} KERNELS grid items exponentials team softmax packed)
   embed_program(elementwise ${tensor_prelude} KERNELS grid difference pwl)
   add_back_end(opencl ../opencl/device.c ../opencl/platform.c ../opencl/programs.c

@@ -29,15 +29,15 @@ void bmx_copy_runs(const bmx_compute *compute, char *to, const char *from, size_
     bmx_for_each(threads, pieces, copy_piece, &(copying){to, from, count, size, step, pieces});
 }
 
-void bmx_gpu_upload(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
-                    size_t bytes)
+void bmx_gpu_upload(bmx_gpu *gpu, const bmx_compute *compute, void *to, size_t offset,
+                    const void *from, size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += BMX_PIECE) {
         const size_t count = bmx_min(BMX_PIECE, bytes - done);
         void *staged = bmx_gpu_stage(gpu, count);
         if (staged)
             bmx_copy_runs(compute, staged, (const char *)from + done, count, 1, 1);
-        bmx_gpu_send(gpu, BMX_MAIN_LANE, to, done, count);
+        bmx_gpu_send(gpu, BMX_MAIN_LANE, to, offset + done, count);
     }
 }
 

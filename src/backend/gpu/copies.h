@@ -11,8 +11,8 @@ void bmx_copy_runs(const bmx_compute *compute, char *to, const char *from, size_
                    size_t size, size_t step);
 
 /* These go a piece at a time. A download waits. */
-void bmx_gpu_upload(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
-                    size_t bytes);
+void bmx_gpu_upload(bmx_gpu *gpu, const bmx_compute *compute, void *to, size_t offset,
+                    const void *from, size_t bytes);
 void bmx_gpu_download(bmx_gpu *gpu, const bmx_compute *compute, void *to, const void *from,
                       size_t offset, size_t bytes);
 

@@ -152,7 +152,8 @@ static int pack_component(const bmx_plan *p, size_t j, char *staged)
     const double negligible =
         t->fills_table ? FLT_MIN : bmx_negligible(p->session->rows->dtype) / (double)m->k;
     /* What the screen leaves out of the sums, it leaves out of the density too. */
-    const double floor = fmin(p->pass->floors ? p->pass->floors[j] : 1, p->screen ? negligible : 1);
+    const double floor =
+        fmin(p->pass->floors ? p->pass->floors[j] : 1, p->screen && !p->steps ? negligible : 1);
     bmx_put_real(float64, staged + t->constants, j, constant);
     bmx_put_real(float64, staged + t->cuts, j, t->hard ? 0 : -log(floor));
     if (t->limits)

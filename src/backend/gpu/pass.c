@@ -118,8 +118,7 @@ static void run_batch(const bmx_plan *p, const bmx_walk *w)
     deliver(p, w, t->top_values, t->n_top * bmx_result_size(t), o->top_log_joint);
 }
 
-/* Returns false if it gave up the screen. */
-static bool enqueue_batches(bmx_plan *p)
+bool bmx_enqueue_batches(bmx_plan *p)
 {
     if (p->screen)
         p->screen->prepare(p->session->gpu, &p->task, &p->session->buffers);
@@ -136,11 +135,11 @@ static bool enqueue_batches(bmx_plan *p)
     return true;
 }
 
-static bmx_status enqueue(bmx_plan *p)
+bmx_status bmx_enqueue_pass(bmx_plan *p)
 {
     for (;; p->dense = true) {
         BMX_TRY(bmx_plan_pass(p));
-        if (enqueue_batches(p))
+        if (bmx_enqueue_batches(p))
             return p->session->gpu->status;
     }
 }
@@ -201,7 +200,7 @@ static bmx_status run(bmx_plan *p, bool waits, double *log_likelihood)
     bmx_status status = waits ? bmx_session_check(s) : BMX_OK;
     for (; status == BMX_OK; p->float64 |= p->crowded) {
         p->exact = !waits || s->has_far_rows;
-        status = enqueue(p);
+        status = bmx_enqueue_pass(p);
         if (status != BMX_OK || !waits || collect(p, log_likelihood))
             break;
         status = s->gpu->status;

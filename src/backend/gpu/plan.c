@@ -68,9 +68,9 @@ static void plan_far_rows(bmx_plan *p)
     bmx_task *t = &p->task;
     t->ranks_far = !p->float64 && (p->sums || o->labels || o->responsibilities ||
                                    o->log_responsibilities || o->n_top);
-    t->far = (float)bmx_far_distance(t->d);
+    t->far = p->steps ? INFINITY : (float)bmx_far_distance(t->d);
     t->few_rivals = (uint32_t)bmx_few_rivals(rows->n_rows, t->k);
-    t->far_for_few = p->pass->floors ? BMX_FAR_FOR_FEW_ROWS : t->far;
+    t->far_for_few = p->pass->floors && !p->steps ? BMX_FAR_FOR_FEW_ROWS : t->far;
     /* A component's floor is at most the negligible fraction times its weight. */
     t->few_cut =
         p->pass->floors
@@ -171,7 +171,7 @@ static size_t lay_out_model(bmx_plan *p)
     const size_t k = m->k, side = t->padded / BMX_PANEL;
     const size_t each = !t->triangular || t->whitens ? (2 + bmx_max(t->n_factors, 1)) * t->padded
                                                      : side * (side + 1) / 2 * BMX_SQUARE;
-    const bool rough = !p->float64 && has_rough_component(m);
+    const bool rough = !p->float64 && !p->steps && has_rough_component(m);
     const size_t factors = k * t->factor_step + (m->covariance == BMX_TIED ? m->d * m->d : 0);
     size_t used = 0;
     bmx_gpu_place(&used, 1); /* so that no array is at 0 */
@@ -188,6 +188,8 @@ static size_t lay_out_model(bmx_plan *p)
     t->pairs = bmx_gpu_place(&used, sizeof(uint64_t));
     t->alarm = bmx_gpu_place(&used, 2 * sizeof(uint32_t));
     p->model_bytes = used;
+    if (p->steps)
+        bmx_lay_out_steps(p, &used);
     const bool pools = p->sums && p->sums->covariance == BMX_TIED;
     t->pooled = place_if(pools, &used, (1 + bmx_pooled_count(t)) * sizeof(double));
     t->totals = bmx_gpu_place(&used, (1 + k * t->record) * sizeof(double));

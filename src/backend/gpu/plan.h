@@ -11,8 +11,9 @@ typedef struct {
     const bmx_outputs *outputs;
     const bmx_pass *pass;
     bmx_sums *sums;
-    bool joints; /* a table of log joint densities, for rows that may lie anywhere */
-    bool waits;  /* the host may wait for the device, and so make another attempt */
+    const bmx_steps *steps; /* null, or the pass is the first of theirs, and need not be exact */
+    bool joints;            /* a table of log joint densities, for rows that may lie anywhere */
+    bool waits;             /* the host may wait for the device, and so make another attempt */
 
     /* What a first attempt may show to be needed. */
     bool crowded; /* far rows have too many rivals to score them one by one */
@@ -57,6 +58,15 @@ static inline bool bmx_reads_in_place(const bmx_plan *p, size_t offset)
 /* Chooses the kernels, lays out the work buffer and sends the model. */
 bmx_status bmx_plan_pass(bmx_plan *plan);
 
+/* Places the arrays that the steps keep. */
+void bmx_lay_out_steps(bmx_plan *plan, size_t *used);
+
+/* Plans the pass and enqueues it. */
+bmx_status bmx_enqueue_pass(bmx_plan *plan);
+
+/* Enqueues a planned pass. Returns false if it gave up the screen. */
+bool bmx_enqueue_batches(bmx_plan *plan);
+
 /* Writes the model as kernels read it. Returns false, having set `float64` or `direct`, if its
  * values do not suit the plan. */
 bool bmx_pack_model(bmx_plan *plan, char *staged);
@@ -75,5 +85,7 @@ bmx_status bmx_session_evaluate(bmx_session *session, const bmx_mixture *mixture
                                 const bmx_outputs *outputs, double *log_likelihood);
 bmx_status bmx_session_e_step(bmx_session *session, const bmx_mixture *mixture,
                               const bmx_pass *pass, bmx_sums *sums);
+bmx_status bmx_session_take_steps(bmx_session *session, const bmx_mixture *mixture,
+                                  const bmx_steps *steps, bmx_sums *running, bool *taken);
 
 #endif

@@ -145,9 +145,42 @@ bmx_status bmx_session_open(int index, const bmx_rows *rows, const bmx_compute *
     return status;
 }
 
+bool bmx_session_is_resident(const bmx_session *s)
+{
+    return !s->slot_rows;
+}
+
+void bmx_session_take_batch(bmx_session *s, size_t index)
+{
+    s->batch = index;
+    s->resident = s->batch_rows.n_rows = bmx_batch_size(s->dealing, index, s->whole->rows->n_rows);
+}
+
+bmx_status bmx_session_open_batch(bmx_session *whole, bmx_dealing dealing, size_t index,
+                                  bmx_session **batch)
+{
+    BMX_TRY(bmx_session_check(whole));
+    bmx_session *s = bmx_alloc(1, sizeof *s);
+    if (!s)
+        return bmx_fail_memory("a batch of rows");
+    *s = *whole;
+    s->whole = whole;
+    s->batch_rows = *whole->rows;
+    s->rows = &s->batch_rows;
+    s->dealing = dealing;
+    bmx_session_take_batch(s, index);
+    *batch = s;
+    return BMX_OK;
+}
+
 void bmx_session_close(bmx_session *s)
 {
-    if (s->gpu) {
+    if (s->whole) {
+        s->whole->buffers.work = s->buffers.work;
+        s->whole->work_size = s->work_size;
+        s->whole->has_far_rows = s->has_far_rows;
+        s->whole->last_pulse = s->last_pulse;
+    } else if (s->gpu) {
         bmx_gpu_free(s->gpu, s->buffers.work);
         for (size_t i = 0; i < 3; i++) {
             bmx_gpu_free(s->gpu, s->stores[i].rows);
@@ -166,6 +199,8 @@ bool bmx_session_defers(const bmx_session *s)
 bmx_task bmx_session_task(const bmx_session *s)
 {
     return (bmx_task){.stride = s->stride,
+                      .dealing = s->dealing,
+                      .batch = s->batch,
                       .d = (uint32_t)s->rows->n_columns,
                       .width = (uint32_t)bmx_round_up(s->rows->n_columns, 4),
                       .item_size = (uint32_t)bmx_dtype_size(s->rows->dtype),
@@ -232,7 +267,7 @@ void bmx_session_read(bmx_session *s, size_t offset, size_t bytes, void *to)
 bmx_status bmx_session_deliver(bmx_session *s, const void *from, size_t bytes, void *to)
 {
     bmx_gpu_check(s->gpu, to, bytes, "an output");
-    bmx_gpu_upload(s->gpu, s->compute, to, from, bytes);
+    bmx_gpu_upload(s->gpu, s->compute, to, 0, from, bytes);
     bmx_gpu_fetch(s->gpu, to, 0, 1);
     return s->gpu->status;
 }

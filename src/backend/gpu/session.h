@@ -26,6 +26,12 @@ struct bmx_session {
     bool checked;        /* the rows are known to be finite, or need not be */
     bool has_far_rows;   /* some pass has had to score one again */
     double last_pulse;
+
+    /* A session of one batch of a sweep borrows all the above from that of the whole table. */
+    bmx_session *whole;
+    bmx_rows batch_rows;
+    bmx_dealing dealing;
+    size_t batch;
 };
 
 /* Where a walk over the rows has got to. Start with all but `most` zero. */
@@ -44,7 +50,7 @@ static inline size_t bmx_row_bytes(const bmx_rows *rows)
 /* Whether the rows lie as aligned quads of a type of `real` bytes. */
 static inline bool bmx_session_has_quads(const bmx_session *s, size_t real)
 {
-    return bmx_dtype_size(s->rows->dtype) == real && s->rows->n_columns % 4 == 0 &&
+    return !s->whole && bmx_dtype_size(s->rows->dtype) == real && s->rows->n_columns % 4 == 0 &&
            s->stride % 4 == 0 && bmx_gpu_is_aligned(s->buffers.rows);
 }
 
@@ -52,6 +58,14 @@ static inline bool bmx_session_has_quads(const bmx_session *s, size_t real)
 bmx_status bmx_session_open(int index, const bmx_rows *rows, const bmx_compute *compute, bool whole,
                             bmx_session **session);
 void bmx_session_close(bmx_session *session);
+
+/* These two are as in bmx_backend. */
+bool bmx_session_is_resident(const bmx_session *session);
+bmx_status bmx_session_open_batch(bmx_session *session, bmx_dealing dealing, size_t index,
+                                  bmx_session **batch);
+
+/* Makes the session of a batch that of another. */
+void bmx_session_take_batch(bmx_session *batch, size_t index);
 
 /* In place of opening, for a session whose device, rows and compute are set. The rows are on the
  * device, and each use says where. */

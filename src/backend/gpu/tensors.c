@@ -91,7 +91,7 @@ static bmx_status check(bmx_context *c, const void *memory, int64_t begin, int64
 static bmx_status upload(bmx_context *c, void *to, const void *from, size_t bytes)
 {
     bmx_gpu_enter(c->gpu);
-    bmx_gpu_upload(c->gpu, c->compute, to, from, bytes);
+    bmx_gpu_upload(c->gpu, c->compute, to, 0, from, bytes);
     return bmx_gpu_leave(c->gpu);
 }
 

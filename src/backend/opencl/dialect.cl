@@ -4,6 +4,12 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
+typedef uchar uint8_t;
+typedef ushort uint16_t;
+typedef uint uint32_t;
+typedef ulong uint64_t;
+typedef long int64_t;
+
 #if IS_FLOAT64
 typedef double real;
 typedef double4 real4;
@@ -21,6 +27,7 @@ typedef float4 real4;
 #define THREAD ((uint)get_local_id(0))
 #define BLOCK ((uint)get_group_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
 #define PREFETCH(place) prefetch(place, 1)
 #define POPCOUNT popcount
 #define ATOMIC_MIN atomic_min

@@ -46,6 +46,7 @@ static bmx_status step(bmx_em *em, const bmx_m_step *m_step, bmx_e_step_mode mod
                    em->conditions + mixture.k, 0};
     mode.reg = bmx_reg_values(m_step->reg);
     mode.pseudo_counts = m_step->pseudo_counts;
+    mode.lenient = em->lenient;
     for (mode.float64 = em->float64 || bmx_model_needs_float64(em->model);; mode.float64 = true) {
         bmx_status status =
             em->job->groups ? bmx_labelled_e_step(em->job, &mixture, typical, mode, em->stats)
@@ -144,6 +145,7 @@ bmx_status bmx_em_run(bmx_em *em, bmx_stopping stopping, bmx_accelerator *accele
     course->converged = has_converged(em, stopping);
     bmx_status status = notify(observer, em, BMX_EVENT_STARTED);
     while (status == BMX_OK && course->n_iter < stopping.max_iter && !course->converged) {
+        em->lenient = course->n_iter + 1 < stopping.min_iter;
         const bool extrapolates = accelerator && accelerator->propose(accelerator, em);
         status = extrapolates ? extrapolated_step(em, accelerator) : plain_step(em);
         if (status != BMX_OK)

@@ -13,6 +13,7 @@ typedef struct {
     bmx_stats *stats;    /* of the latest pass */
     bool has_stats;      /* there has been one */
     bool float64;        /* for every pass, and not only where the model needs it */
+    bool lenient;        /* as in bmx_e_step_mode; a run sets it for each iteration */
     uint8_t *conditions; /* [k] from the M-step that made `model`; then as many for scratch */
     bmx_course course;
 } bmx_em;

@@ -237,7 +237,7 @@ bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step
                 .added = mode.pseudo_counts,
                 .weight_scale = job->weight_scale,
                 .negligible = fmax(mode.negligible, bmx_negligible(job->rows.dtype)),
-                .max_jump = job->rows.dtype == BMX_FLOAT64 ? 1e4 : 16,
+                .max_jump = job->rows.dtype == BMX_FLOAT64 || mode.lenient ? 1e4 : 16,
                 .total = job->total_weight / job->weight_scale,
                 .empty = fmax(bmx_empty_count(stats) / job->weight_scale, DBL_MIN),
                 .floors = mode.hard ? NULL : scratch,

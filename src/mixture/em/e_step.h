@@ -11,6 +11,7 @@ typedef struct {
     const double *reg;
     bmx_pseudo_counts pseudo_counts;
     double negligible; /* 0, or a coarser value than bmx_negligible(), for a rough pass */
+    bool lenient;      /* the model that it gives will be replaced, so may have fewer digits */
     /* For a hard pass over rows with missing values; either may be null. [d] the variances of a
      * group that has no value in a column, and where to put the first such column of group 0, or
      * else d. */

@@ -11,9 +11,6 @@ static void add_step(const double *latest, const double *earlier, size_t count, 
         out[i] += step * (latest[i] - earlier[i]);
 }
 
-/* No weight or variance falls below this fraction of what it was. */
-static const double LEAST_KEPT = 0.25;
-
 static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, double *scratch,
                    bmx_model *out)
 {
@@ -22,7 +19,7 @@ static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, 
         bmx_is_matrix(out->covariance) ? 0 : bmx_covariance_count(out->covariance, 1, out->d);
     for (size_t a = 0; a < count; a++) {
         const double floor = m_step->reg.floors ? bmx_floor_of(m_step->reg, out, j, a) : 0;
-        const double least = bmx_at_least(LEAST_KEPT * latest->covariances[at + a], floor);
+        const double least = bmx_at_least(BMX_LEAST_KEPT * latest->covariances[at + a], floor);
         out->covariances[at + a] = bmx_at_least(
             out->covariances[at + a],
             out->n_factors ? fmax(least, bmx_least_diagonal(latest, out, j, a)) : least);
@@ -30,7 +27,7 @@ static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, 
     if (!bmx_covariance_factor(out, j, scratch))
         return false;
     for (size_t a = 0; !count && a < out->d; a++)
-        if (bmx_pivot(out, j, a) < LEAST_KEPT * bmx_pivot(latest, j, a))
+        if (bmx_pivot(out, j, a) < BMX_LEAST_KEPT * bmx_pivot(latest, j, a))
             return false;
     return count || bmx_respects_floors(m_step->reg, out, j);
 }
@@ -54,7 +51,7 @@ static void extrapolate_df(const bmx_model *latest, size_t count, bmx_model *con
         double inverse = 1 / df;
         for (size_t i = 0; i < count; i++)
             inverse += steps[i] * (1 / df - 1 / earlier[i]->df[j]);
-        inverse = fmax(inverse, fmax(LEAST_KEPT / df, 1 / fmax(BMX_MOST_DF, df)));
+        inverse = fmax(inverse, fmax(BMX_LEAST_KEPT / df, 1 / fmax(BMX_MOST_DF, df)));
         out->df[j] = fmax(1 / inverse, fmin(BMX_LEAST_DF, df));
     }
 }
@@ -76,8 +73,8 @@ void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t c
                  out->loadings);
     }
     for (size_t j = 0; j < k; j++)
-        out->weights[j] = fmax(out->weights[j], LEAST_KEPT * latest->weights[j]);
-    out->noise_weight = fmax(out->noise_weight, LEAST_KEPT * latest->noise_weight);
+        out->weights[j] = fmax(out->weights[j], BMX_LEAST_KEPT * latest->weights[j]);
+    out->noise_weight = fmax(out->noise_weight, BMX_LEAST_KEPT * latest->noise_weight);
     bmx_normalize_weights(m_step, latest, out);
     for (size_t j = 0; moves_covariances && j < bmx_n_covariances(out); j++)
         if (bmx_frozen_in(m_step, j) & BMX_FREEZE_COVARIANCES ||

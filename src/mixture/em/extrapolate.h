@@ -4,6 +4,9 @@
 
 #include "mixture/m_step/m_step.h"
 
+/* No weight or variance falls below this fraction of what it was. */
+#define BMX_LEAST_KEPT 0.25
+
 /* Sets `out` to latest + the sum over i of steps[i] (latest - earlier[i]). Whatever is frozen, or
  * would not be valid, stays as in `latest`. `scratch` holds bmx_covariance_scratch() values. */
 void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t count,

@@ -81,6 +81,8 @@ bool bmx_has_converged(const bmx_course *course, bmx_stopping stopping, const bm
                        const bmx_m_step *m_step, const bmx_model *model)
 {
     const double change = fabs(course->change);
+    if (course->n_iter < stopping.min_iter)
+        return false;
     if (change < stopping.tol ||
         (stopping.tol > 0 && m_step->noise && change < m_step->noise(job, model)))
         return true;

@@ -6,6 +6,9 @@
 
 enum { BMX_HISTORY = 32 };
 
+/* The iterations that it takes to tell what is still to come, unless that is next to nothing. */
+enum { BMX_ITERATIONS_TO_TELL = 5 };
+
 /* With fewer components, EM is slow in a direction or two, and SQUAREM's one long step suits it.
  * From here on it is slow in many, and momentum takes about half as many passes. */
 enum { BMX_MANY_COMPONENTS = 12 };
@@ -21,12 +24,13 @@ typedef struct {
 
 static const bmx_course BMX_NO_COURSE = {.objective = -INFINITY, .change = INFINITY};
 
-/* A run has converged if either of the last two holds. */
+/* A run has converged if either `tol` or `remaining` holds. */
 typedef struct {
     size_t max_iter;
     double tol;        /* an iteration changes the objective by less */
     double remaining;  /* fewer nats than this are still to come */
     size_t head_start; /* iterations that the way to the first one is worth */
+    size_t min_iter;   /* no run has converged sooner, so earlier passes may be lenient */
 } bmx_stopping;
 
 /* Counts an iteration. One that was undone has the objective of the one before. */

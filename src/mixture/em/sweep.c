@@ -12,6 +12,7 @@
 #include "mixture/em/candidates.h"
 #include "mixture/em/extrapolate.h"
 #include "mixture/em/regions.h"
+#include "mixture/m_step/max_likelihood.h"
 #include "mixture/m_step/stepwise.h"
 #include "mixture/model/covariance.h"
 #include "mixture/model/precision.h"
@@ -24,8 +25,12 @@ enum {
     PROBING_STEPS = 3,
 };
 
-static const double LONGEST_STEP = 0.5;
-static const double MOMENTUM = 2; /* times a typical h */
+/* A small batch takes a GPU nearly as long as one of this many rows. So it gets only a few batches,
+ * unless they are that large, and its steps are longer. */
+enum { GPU_BATCH = 65536, FEW_GPU_BATCHES = 16 };
+
+static const double LONGEST_STEP = 0.5, LONGEST_GPU_STEP = 0.75;
+static const double MOMENTUM = 2; /* times a typical h, up to 1 */
 
 /* A sweep has gained little if that is under these fractions of the noise, or of p. */
 static const double LITTLE_OF_NOISE = 0.03, LITTLE_OF_P = 0.1;
@@ -48,17 +53,36 @@ static double rows_remembered(const bmx_model *m)
                                              : 8 * (double)m->n_factors);
 }
 
-size_t bmx_count_batches(const bmx_model *m, double n_rows)
-{
-    const double count =
-        n_rows / fmax(LONGEST_STEP * rows_remembered(m) * (double)m->k, SMALLEST_BATCH);
-    return count < 2 || m->k == 1 ? 0 : (size_t)count;
-}
-
 /* A few heavy rows can outweigh many, so rows count by their weight beside the heaviest. */
 static double rows_of(const bmx_job *job)
 {
     return round(job->total_weight / job->largest_weight);
+}
+
+static size_t count_batches(const bmx_model *m, const bmx_job *job, double n_rows)
+{
+    const double least =
+        bmx_names_a_gpu(job->compute.device) ? fmin(n_rows / FEW_GPU_BATCHES, GPU_BATCH) : 0;
+    const double count = n_rows / fmax(LONGEST_STEP * rows_remembered(m) * (double)m->k,
+                                       fmax(least, SMALLEST_BATCH));
+    return count < 2 || m->k == 1 ? 0 : (size_t)count;
+}
+
+bool bmx_may_sweep(const bmx_model *m, const bmx_job *job)
+{
+    return count_batches(m, job, (double)job->n_positive) > 0;
+}
+
+static bool may_list_candidates(const bmx_model *m, const bmx_job *job)
+{
+    return bmx_can_deal(job) && !bmx_names_a_gpu(job->compute.device) &&
+           bmx_may_list_candidates(m, &job->rows);
+}
+
+/* A batch is several pieces, if it is too large to copy at once. */
+static size_t fewest_pieces(bmx_sweep_rows rows)
+{
+    return bmx_is_resident(rows.job) ? 1 : bmx_ceil_div(rows.job->rows.n_rows, rows.most_rows);
 }
 
 static uint64_t key_of(bmx_sweep_rows rows, uint64_t sweep)
@@ -66,29 +90,20 @@ static uint64_t key_of(bmx_sweep_rows rows, uint64_t sweep)
     return bmx_random_stream(rows.seed, ~sweep).state;
 }
 
-/* Close the job whatever this returns. */
-static bmx_status open_batch(bmx_batches *batches, size_t index, bmx_job *job)
-{
-    bmx_rows rows;
-    *job = (bmx_job){0};
-    BMX_TRY(bmx_get_batch(batches, index, &rows));
-    return bmx_job_open_copy(job, &rows, &batches->job->compute, true);
-}
-
 /* Tries plain steps on one batch. */
 static bmx_status is_slow(const bmx_em *em, bmx_sweep_rows rows, size_t n_batches, bool *slow)
 {
-    const size_t count = bmx_max(n_batches, bmx_ceil_div(rows.job->rows.n_rows, rows.most_rows));
+    const size_t count = bmx_max(n_batches, fewest_pieces(rows));
     BMX_SCOPED(bmx_batches_close) bmx_batches batches = {0};
     BMX_SCOPED(bmx_job_close) bmx_job job = {0};
     BMX_SCOPED(bmx_em_close) bmx_em probe = {0};
     BMX_TRY(bmx_batches_open(&batches, rows.job, count, 1, key_of(rows, 0)));
-    BMX_TRY(open_batch(&batches, 0, &job));
+    BMX_TRY(bmx_open_batch(&batches, 0, &job));
     if (job.n_positive == 0)
         return BMX_OK;
     BMX_TRY(bmx_model_copy(em->model, &probe.model));
     BMX_TRY(bmx_em_open(&probe, &job, em->m_step, probe.model));
-    BMX_TRY(bmx_em_run(&probe, (bmx_stopping){.max_iter = PROBING_STEPS}, NULL, NULL));
+    BMX_TRY(bmx_em_run(&probe, (bmx_stopping){PROBING_STEPS, .min_iter = SIZE_MAX}, NULL, NULL));
     const double *objectives = probe.course.history;
     *slow = fabs(objectives[2] - objectives[1]) >
             FAST_RATE * fabs(objectives[1] - objectives[0]) +
@@ -104,9 +119,9 @@ static bmx_status unless_singular(bmx_status status)
 
 bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *schedule)
 {
-    const size_t n_batches = bmx_count_batches(em->model, rows_of(rows.job));
+    const size_t n_batches = count_batches(em->model, rows.job, rows_of(rows.job));
     /* A probe of so large a batch would cost more than sweeps with candidate lists do. */
-    bool slow = n_batches <= PROBING_STEPS && bmx_may_list_candidates(em->model, &rows.job->rows);
+    bool slow = n_batches <= PROBING_STEPS && may_list_candidates(em->model, rows.job);
     const bmx_status status = n_batches && !slow ? is_slow(em, rows, n_batches, &slow) : BMX_OK;
     *schedule = (bmx_schedule){slow ? n_batches : 0, 0, NAN};
     return unless_singular(status);
@@ -114,9 +129,9 @@ bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *
 
 typedef struct {
     bmx_em *em;
-    bmx_batches pieces;        /* a batch is several, if it is too large to copy at once */
+    bmx_batches pieces;
     size_t n_batches, n_steps; /* the first so many batches are taken */
-    double fullness;           /* h of a component that has all the weight */
+    bmx_step_rule rule;
     bmx_stats *running, *batch, *piece;
     bmx_model *previous;
     double *scratch;
@@ -134,16 +149,10 @@ static void close_sweeper(sweeper *s)
     free(s->scratch);
 }
 
-/* h. With one for all, the components that have few rows in a batch would die of its noise. */
-static double step_of(const sweeper *s, double weight)
-{
-    return fmax(fmin(weight * s->fullness, LONGEST_STEP), 0.25 / (double)s->n_steps);
-}
-
 /* In nats for each parameter. */
 static double noise_of(const sweeper *s)
 {
-    return step_of(s, 1 / (double)s->em->model->k) * (double)s->n_steps / 2;
+    return bmx_step_length(s->rule, 1 / (double)s->em->model->k) * (double)s->n_steps / 2;
 }
 
 static bmx_status sum_piece(sweeper *s, const bmx_job *job, bmx_stats *stats)
@@ -162,7 +171,7 @@ static bmx_status sum_piece(sweeper *s, const bmx_job *job, bmx_stats *stats)
 static bmx_status sum_elsewhere(sweeper *s, size_t index)
 {
     const bmx_job *job = s->pieces.job;
-    bmx_source_narrow(job, (bmx_batch_name){s->n_batches, index, s->pieces.key});
+    bmx_source_narrow(job, (bmx_batch_name){s->n_batches, index, s->pieces.dealing.key});
     const bmx_status status = sum_piece(s, job, s->batch);
     s->batch->total_weight = bmx_source_narrow(job, (bmx_batch_name){0});
     if (s->em->model->has_noise)
@@ -174,11 +183,11 @@ static bmx_status sum_batch(sweeper *s, size_t index)
 {
     if (!bmx_can_deal(s->pieces.job))
         return sum_elsewhere(s, index);
-    const size_t count = s->pieces.n_batches / s->n_batches;
+    const size_t count = s->pieces.dealing.n_batches / s->n_batches;
     s->batch->total_weight = 0;
     for (size_t i = index * count; i < (index + 1) * count; i++) {
         BMX_SCOPED(bmx_job_close) bmx_job job;
-        BMX_TRY(open_batch(&s->pieces, i, &job));
+        BMX_TRY(bmx_open_batch(&s->pieces, i, &job));
         const bool first = s->batch->total_weight == 0;
         if (job.n_positive)
             BMX_TRY(sum_piece(s, &job, first ? s->batch : s->piece));
@@ -194,23 +203,30 @@ static bmx_status blend(sweeper *s)
     const double total_weight = s->em->job->total_weight,
                  scale = total_weight / s->batch->total_weight;
     for (size_t j = 0; j < m->k; j++) {
-        const double h = step_of(s, m->covariance == BMX_TIED ? 1 / (double)m->k : m->weights[j]);
+        const double h =
+            bmx_step_length(s->rule, m->covariance == BMX_TIED ? 1 / (double)m->k : m->weights[j]);
         bmx_scale_component(&s->batch->sums, j, h * scale);
         bmx_scale_component(&s->running->sums, j, 1 - h);
     }
-    s->batch->noise_count *= step_of(s, m->noise_weight) * scale;
-    s->running->noise_count *= 1 - step_of(s, m->noise_weight);
-    BMX_TRY(bmx_merge(s->running, s->batch));
-    s->running->total_weight = total_weight;
+    s->batch->noise_count *= bmx_step_length(s->rule, m->noise_weight) * scale;
+    s->running->noise_count *= 1 - bmx_step_length(s->rule, m->noise_weight);
+    return bmx_merge(s->running, s->batch);
+}
+
+static bmx_status maximize(sweeper *s)
+{
+    s->running->total_weight = s->em->job->total_weight;
     s->running->n_rows = (double)s->em->job->n_positive;
-    return BMX_OK;
+    return bmx_em_maximize(s->em, s->running);
 }
 
 static bmx_status take_steps(sweeper *s)
 {
     bmx_em *em = s->em;
-    const double momentum = MOMENTUM * step_of(s, 1 / (double)em->model->k);
-    bmx_recall_stats(em->model, em->job->total_weight, em->m_step->reg.added, s->running);
+    BMX_TRY(bmx_stats_create(em->model, &s->batch));
+    BMX_TRY(bmx_stats_create(em->model, &s->piece));
+    BMX_TRY(bmx_model_alloc_as(em->model->form, em->model->k, em->model->d, &s->previous));
+    bmx_model_assign(s->previous, em->model);
     for (size_t i = 0; i < s->n_steps; i++) {
         if (i > 0 && em->model->n_factors) {
             /* Sums of factors are in one model's coordinates, so the past is restated in this
@@ -218,7 +234,7 @@ static bmx_status take_steps(sweeper *s)
             bmx_clear_stats(s->running);
             bmx_recall_stats(em->model, em->job->total_weight, em->m_step->reg.added, s->running);
         } else if (i > 0) {
-            bmx_extrapolate(em->m_step, em->model, 1, &s->previous, &momentum, s->scratch,
+            bmx_extrapolate(em->m_step, em->model, 1, &s->previous, &s->rule.momentum, s->scratch,
                             em->spare);
             bmx_model_swap(&em->model, &s->previous);
             bmx_model_swap(&em->model, &em->spare);
@@ -230,9 +246,46 @@ static bmx_status take_steps(sweeper *s)
             continue;
         s->likelihood += s->batch->sums.log_likelihood;
         BMX_TRY(blend(s));
-        BMX_TRY(bmx_em_maximize(em, s->running));
+        BMX_TRY(maximize(s));
     }
     return BMX_OK;
+}
+
+/* A GPU has only the plain M-step. Tied covariance's is one factorisation, which the host does as
+ * soon. */
+static bool suits_device(const bmx_em *em, const bmx_job *job)
+{
+    const bmx_model *m = em->model;
+    const bmx_m_step *m_step = em->m_step;
+    bool suits = bmx_is_resident(job) && job->backend->take_steps &&
+                 m_step->estimate == bmx_maximize_likelihood && !m_step->freeze &&
+                 !m_step->freeze_each && m->covariance != BMX_TIED && !m->form->constrain &&
+                 !m->n_factors && !m->has_noise && !m->has_df;
+    for (size_t j = 0; suits && j < m->k; j++)
+        suits = m->weights[j] > 0;
+    return suits;
+}
+
+/* The last M-step is the host's. */
+static bmx_status take_steps_on_device(sweeper *s, bool *taken)
+{
+    const bmx_job *job = s->pieces.job;
+    const bmx_model *m = s->em->model;
+    const bmx_reg reg = s->em->m_step->reg;
+    BMX_OWNED double *floors = reg.floors ? bmx_alloc(m->k * m->d, sizeof *floors) : NULL;
+    if (reg.floors && !floors)
+        return bmx_fail_memory("the fit");
+    for (size_t j = 0; floors && j < m->k; j++)
+        for (size_t a = 0; a < m->d; a++)
+            floors[j * m->d + a] =
+                a && m->covariance == BMX_SPHERICAL ? floors[j * m->d] : bmx_floor_of(reg, m, j, a);
+    const bmx_steps steps = {s->pieces.dealing, s->n_steps, s->rule, reg.added, floors};
+    const bmx_mixture mixture = bmx_model_view(m);
+    BMX_TRY(job->backend->take_steps(job->session, &mixture, &steps, &s->running->sums, taken));
+    if (!*taken)
+        return BMX_OK;
+    s->likelihood = s->running->sums.log_likelihood * job->weight_scale;
+    return maximize(s);
 }
 
 static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *schedule)
@@ -247,7 +300,7 @@ static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *sche
     schedule->likelihood = s->likelihood;
     schedule->n_made++;
     if (rise < little || log(n_batches) / log(CUT) >= (double)most_left) {
-        schedule->n_batches = most_left && s->n_batches / CUT > 1 ? s->n_batches / CUT : 0;
+        schedule->n_batches = most_left && s->n_batches > CUT ? bmx_max(s->n_batches / CUT, 2) : 0;
         schedule->likelihood = NAN;
     }
 }
@@ -256,29 +309,36 @@ bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t most_left, bmx_sche
 {
     const bmx_model *m = em->model;
     const size_t n_batches = bmx_min(schedule->n_batches, rows.job->rows.n_rows);
-    const size_t n_pieces =
-        bmx_round_up(bmx_ceil_div(rows.job->rows.n_rows, rows.most_rows), n_batches);
+    const size_t n_pieces = bmx_round_up(fewest_pieces(rows), n_batches);
+    const size_t n_steps = bmx_min(n_batches, MOST_STEPS);
     /* Sweeps that are compared must take the same rows. */
-    const uint64_t draw = n_batches > MOST_STEPS ? ~n_batches : schedule->n_made + 1;
+    const uint64_t key = key_of(rows, n_batches > MOST_STEPS ? ~n_batches : schedule->n_made + 1);
     BMX_SCOPED(close_sweeper)
-    sweeper s = {em,
-                 .n_batches = n_batches,
-                 bmx_min(n_batches, MOST_STEPS),
-                 rows_of(rows.job) / (double)n_batches / rows_remembered(m),
-                 .lists = bmx_can_deal(rows.job) && bmx_may_list_candidates(m, &rows.job->rows),
-                 .scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof(double))};
+    sweeper s = {
+        em,
+        {rows.job, .dealing.key = key},
+        n_batches,
+        n_steps,
+        {.total_weight = em->job->total_weight,
+         .fullness = rows_of(rows.job) / (double)n_batches / rows_remembered(m),
+         .shortest = 0.25 / (double)n_steps,
+         .longest = bmx_names_a_gpu(rows.job->compute.device) ? LONGEST_GPU_STEP : LONGEST_STEP,
+         .least_kept = BMX_LEAST_KEPT,
+         .negligible = NEGLIGIBLE},
+        .lists = may_list_candidates(m, rows.job),
+        .scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof(double))};
     if (!s.scratch)
         return bmx_fail_memory("the fit");
-    s.pieces = (bmx_batches){rows.job, .key = key_of(rows, draw)};
+    s.rule.momentum = fmin(MOMENTUM * bmx_step_length(s.rule, 1 / (double)m->k), 1);
     if (bmx_can_deal(rows.job))
-        BMX_TRY(bmx_batches_open(&s.pieces, rows.job, n_pieces, n_pieces / n_batches * s.n_steps,
-                                 s.pieces.key));
+        BMX_TRY(
+            bmx_batches_open(&s.pieces, rows.job, n_pieces, n_pieces / n_batches * n_steps, key));
     BMX_TRY(bmx_stats_create(m, &s.running));
-    BMX_TRY(bmx_stats_create(m, &s.batch));
-    BMX_TRY(bmx_stats_create(m, &s.piece));
-    BMX_TRY(bmx_model_alloc_as(m->form, m->k, m->d, &s.previous));
-    bmx_model_assign(s.previous, m);
-    const bmx_status status = take_steps(&s);
+    bmx_recall_stats(m, em->job->total_weight, em->m_step->reg.added, s.running);
+    bool taken = false;
+    bmx_status status = suits_device(em, rows.job) ? take_steps_on_device(&s, &taken) : BMX_OK;
+    if (status == BMX_OK && !taken)
+        status = take_steps(&s);
     if (status == BMX_OK)
         schedule_next(&s, most_left, schedule);
     else

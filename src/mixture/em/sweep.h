@@ -20,8 +20,8 @@ typedef struct {
     size_t most_rows; /* to copy at a time */
 } bmx_sweep_rows;
 
-/* The batches of a first sweep; 0 if the rows are too few for sweeps. */
-size_t bmx_count_batches(const bmx_model *model, double n_rows);
+/* Whether the rows are enough for sweeps. */
+bool bmx_may_sweep(const bmx_model *model, const bmx_job *job);
 
 /* Leaves the schedule empty where sweeps would not pay. */
 bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *schedule);

@@ -29,15 +29,15 @@ bmx_status bmx_approach(const bmx_problem *p, bool is_new, bmx_em *em, bmx_recor
 {
     const bmx_job *job = &p->job;
     bmx_schedule *schedule = &record->schedule;
-    if (is_new ? !p->sweeps || !bmx_count_batches(em->model, (double)job->n_positive)
-               : !schedule->n_batches)
+    if (is_new ? !p->sweeps || !bmx_may_sweep(em->model, job) : !schedule->n_batches)
         return BMX_OK;
     bmx_random random = bmx_random_stream(p->options.seed, ~(uint64_t)record->report.restart);
     const bmx_sweep_rows all = {job, random.state, bmx_centres_sample_size(em->model->k)};
     const size_t d = em->model->d, width = d + 4 + bmx_error_count(job->rows.error_kind, d);
     const size_t most = bmx_max(FETCHED_VALUES / width, 2 * all.most_rows);
-    const size_t n_remote =
-        bmx_can_deal(job) ? 0 : bmx_min(job->n_positive / most, MOST_REMOTE_BATCHES);
+    const size_t n_remote = bmx_can_deal(job) || !job->rows.source
+                                ? 0
+                                : bmx_min(job->n_positive / most, MOST_REMOTE_BATCHES);
     if (n_remote > 1 && !is_new)
         return sweep(p, all, em, record, observer);
 

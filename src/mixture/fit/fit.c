@@ -114,10 +114,9 @@ static void plan(bmx_problem *p)
                   (o->max_iter > BMX_SMALL_BUDGET || !find_estimator(p));
     p->accelerates = automatic && !(given && has_number) && o->max_iter > BMX_SMALL_BUDGET;
     p->job.aligned = p->accelerates;
-    /* Batches' noise would undo a finished model, and a GPU's whole passes cost less than theirs.
-     */
-    p->sweeps = p->accelerates && bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS &&
-                p->job.backend == bmx_host_backend() && !o->labels;
+    /* Batches' noise would undo a finished model. */
+    p->sweeps =
+        p->accelerates && bmx_given_parameters(&p->init) != BMX_ALL_PARAMETERS && !o->labels;
     /* Only the choice of centres is random. */
     p->n_restarts = p->init.means || grouped || o->n_components == 1 ? 1 : o->restarts;
 }

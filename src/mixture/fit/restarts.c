@@ -47,6 +47,9 @@ static bmx_stopping stopping_of(const bmx_problem *p, const bmx_model *model,
                                    : bmx_negligible_nats(bmx_model_n_parameters(model), n) *
                                          fmin(1, p->job.total_weight / (double)n);
     }
+    /* Among many components some small one jumps in every pass, which only the last must mend. */
+    if (record->schedule.n_made && !slow && o->tol == BMX_TOL_AUTO)
+        stopping.min_iter = bmx_min(BMX_ITERATIONS_TO_TELL, stopping.max_iter);
     return stopping;
 }
 

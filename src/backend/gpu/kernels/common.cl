@@ -105,6 +105,13 @@ FUNCTION real4 join(const real *from)
     return quad;
 }
 
+/* Where one of the batch's rows has its weight. */
+FUNCTION uint64_t stored_row(CONTEXT, uint32_t row)
+{
+    const uint64_t place = t.first_weight + row;
+    return t.dealing.n_batches ? bmx_dealt_row(t.dealing, t.batch, place) : place;
+}
+
 /* A value of the batch, as the caller stores it. */
 FUNCTION real element(CONTEXT, uint64_t row, uint32_t column)
 {

@@ -176,7 +176,7 @@ KERNEL_FITTING(12) finish_rows(ARGUMENTS)
     const uint32_t row = block * BMX_THREADS + THREAD;
     precise term = to_precise(0);
     if (row < t.n)
-        term = finish_row(PASS, row, t.weighted ? weights[t.first_weight + row] : to_precise(1));
+        term = finish_row(PASS, row, t.weighted ? weights[stored_row(PASS, row)] : to_precise(1));
     else
         AREA(real, peaks)[row] = 0; /* sums read whole quads */
     term = fold(room, term, 1);

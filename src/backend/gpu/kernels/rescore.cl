@@ -5,7 +5,8 @@
 FUNCTION precise exact_gap(CONTEXT, uint32_t row, uint32_t c, GLOBAL const precise *mean,
                            real shrink)
 {
-    return plus(to_precise(shrink * element(PASS, row, c)), -shrink * mean[c]);
+    const real x = plain_rows(PASS)[row * plain_stride(PASS) + c];
+    return plus(to_precise(shrink * x), -shrink * mean[c]);
 }
 
 /* A row's squared distance to a component, from the parameters as the host has them, after

@@ -30,10 +30,11 @@ KERNEL convert_rows(ARGUMENTS)
     const uint32_t row = index / quads, column = index % quads * 4;
     if (row >= t.n)
         return;
+    const uint64_t from = stored_row(PASS, row) - t.first_weight;
     real x[4];
     UNROLL
     for (uint32_t c = 0; c < 4; c++)
-        x[c] = column + c < t.d ? element(PASS, row, column + c) : 0;
+        x[c] = column + c < t.d ? element(PASS, from, column + c) : 0;
     AREA(real4, converted)[index] = join(x);
 }
 

@@ -5,14 +5,8 @@
 #ifndef BMX_TASK_H
 #define BMX_TASK_H
 
-#ifdef __OPENCL_VERSION__
-typedef uchar uint8_t;
-typedef ushort uint16_t;
-typedef uint uint32_t;
-typedef ulong uint64_t;
-typedef long int64_t;
-#else
-#include <stdint.h>
+#ifndef __OPENCL_VERSION__
+#include "backend/sweep.h"
 #endif
 
 /* The kernels that every device has, each in a float32 and a float64 build. */
@@ -36,6 +30,9 @@ typedef long int64_t;
     X(sum_factors)                                                                                 \
     X(add_partials)                                                                                \
     X(pool_totals)                                                                                 \
+    X(step_weights)                                                                                \
+    X(step_diagonal)                                                                               \
+    X(step_matrix)                                                                                 \
     X(seed_measure)                                                                                \
     X(seed_choose)
 
@@ -77,9 +74,23 @@ enum {
 
 enum { BMX_EMIT_RESPONSIBILITIES, BMX_EMIT_LOGS, BMX_EMIT_DISTANCES, BMX_EMIT_JOINTS };
 
+#if !defined(__OPENCL_VERSION__) || HAS_FLOAT64
+/* What the steps of a sweep share. */
+typedef struct {
+    bmx_step_rule rule;
+    double most_condition; /* of a covariance that the sweep can go on with */
+    double scale;          /* of the latest batch's sums, to the running ones */
+    double log_likelihood; /* of the batches so far */
+} bmx_stepper;
+#endif
+
 typedef struct {
     /* The batch: where it starts in the rows (bytes) and weights (items), and in `out` (items). */
     uint64_t source, stride, first_weight, first_out;
+
+    /* With any n_batches, the pass is over one batch of a sweep, which convert_rows gathers. */
+    bmx_dealing dealing;
+    uint64_t batch;
 
     /* Byte offsets into the work buffer; 0 means that there is no such array. `real` is the type
      * that the kernel computes in, and `precise` has about twice float32's digits or more. */
@@ -114,6 +125,14 @@ typedef struct {
     uint64_t scaling, coefficients, words, members, far_rows, far_peaks, features, squares, lows,
         gaps, factors;
 
+    /* Those of a sweep's steps, all of doubles. */
+    uint64_t stepper;         /* a bmx_stepper */
+    uint64_t shares, lengths; /* [k] the weights that a batch is scored under, and h */
+    uint64_t added_variances; /* [d] */
+    uint64_t floors;          /* [k][d] */
+    uint64_t running_counts, running_means, running_second; /* as in bmx_sums */
+    uint64_t scratch;
+
     uint64_t indices;  /* uint64: rows to gather, or the [k] chosen seeds and a call for float64 */
     uint64_t uniforms; /* precise [k][trials] */
     uint64_t candidates; /* uint64 [2][trials + 1]: rows on trial, and the last step's winner */
@@ -136,7 +155,7 @@ typedef struct {
     uint32_t value_step, tile_step;                  /* through a record of matrix tiles */
     uint32_t deferred, tile_rows, tile_candidates;   /* the screen's: see bound.cuh and tile.cuh */
     uint32_t by_warpgroups;                          /* its bounds use cuda/warpgroup.cuh */
-    uint32_t together;         /* components that a block of score_matrix or score_diagonal takes */
+    uint32_t together;         /* components that a block of a scorer, or of sum_members, takes */
     uint32_t on_tensor_cores;  /* score_matrix uses cuda/hopper.cuh */
     uint32_t added;            /* totals that a block of add_partials takes */
     uint32_t refines_all;      /* even scores far from the best are reported */
