@@ -16,7 +16,7 @@ enum {
     CHEAP_KMEANS = 1 << 16, /* rows times centres times (columns + 8) */
     CHEAP_TRIES = 3,
     MANY_CENTRES = 16, /* a search seeds so many by regions, which misses fewer clusters too */
-    VERY_MANY_CENTRES = 256, /* among more, an empty group is not worth another pass */
+    VERY_MANY_CENTRES = 256, /* for more, a step of Lloyd's is not worth its pass */
     MAX_LLOYD_STEPS = 100,
     MAX_REPAIRS = 10, /* further steps that only refill empty groups */
 };
@@ -114,8 +114,7 @@ static bmx_status lloyd(const bmx_subset *s, size_t k, size_t steps, double vari
 {
     bmx_stats *stats = NULL;
     bmx_status status = bmx_stats_alloc(BMX_DIAG, k, s->job.rows.n_columns, &stats);
-    const size_t most = steps == 1 && k > VERY_MANY_CENTRES ? 1 : steps + MAX_REPAIRS;
-    for (size_t step = 0; status == BMX_OK && step < most; step++) {
+    for (size_t step = 0; status == BMX_OK && step < steps + MAX_REPAIRS; step++) {
         status = bmx_group_rows(&s->job, centres, variance, (bmx_e_step_mode){0}, stats);
         if (status != BMX_OK)
             break;
@@ -137,7 +136,7 @@ static bmx_status pick_once(const bmx_subset *s, bmx_seeding seeding, size_t k, 
     const bool greedy = start == BMX_START_KMEANS || start == BMX_START_KMEANS_PP;
     if (greedy && seeding.lloyd_steps && k >= MANY_CENTRES && !s->job.rows.missing) {
         BMX_TRY(bmx_seed_by_regions(s, k, extent.variance, random, centres));
-        return lloyd(s, k, 1, extent.variance, centres, inertia);
+        return k > VERY_MANY_CENTRES ? BMX_OK : lloyd(s, k, 1, extent.variance, centres, inertia);
     }
     size_t *chosen = bmx_alloc(k, sizeof *chosen);
     bmx_status status = chosen ? (greedy ? bmx_seed_greedily : seed_at_random)(s, k, random, chosen)

@@ -15,12 +15,17 @@ enum {
     SURPLUS = 2,         /* times its share of k are a region's candidates, */
     FEW_MORE = 4,        /* and these */
     NEIGHBOURS = 8,      /* among which a candidate looks for a heavier one */
+    NEAR_REGIONS = 8,    /* those in which a candidate can be another's neighbour */
     MOST_ROWS = 1 << 16, /* with more, the regions' seeds come from a sample */
 };
 
-bmx_status bmx_seed_greedily(const bmx_subset *s, size_t k, bmx_random *random, size_t *chosen)
+/* A region of many candidates tries fewer rows for each: about this many in all, or the least. */
+enum { REGION_TRIALS = 512, FEWEST_TRIALS = 3 };
+
+static bmx_status seed_by_trials(const bmx_subset *s, size_t k, size_t most_trials,
+                                 bmx_random *random, size_t *chosen)
 {
-    const size_t trials = 2 + (size_t)log((double)k);
+    const size_t trials = bmx_min(2 + (size_t)log((double)k), most_trials);
     BMX_OWNED double *uniforms = bmx_alloc(k * trials, sizeof *uniforms);
     if (!uniforms)
         return bmx_fail_memory("k-means++");
@@ -28,6 +33,11 @@ bmx_status bmx_seed_greedily(const bmx_subset *s, size_t k, bmx_random *random, 
         uniforms[i] = bmx_uniform(random);
     chosen[0] = bmx_subset_draw(s, random);
     return s->job.backend->seed(s->job.session, k, trials, uniforms, chosen);
+}
+
+bmx_status bmx_seed_greedily(const bmx_subset *s, size_t k, bmx_random *random, size_t *chosen)
+{
+    return seed_by_trials(s, k, SIZE_MAX, random, chosen);
 }
 
 typedef struct {
@@ -47,12 +57,14 @@ typedef struct {
     double variance;
     uint64_t key;
     region *regions;
-    size_t *seeds;           /* [n_regions] */
+    size_t *seeds;           /* [n_regions] rows, */
+    double *pivots;          /* [n_regions][d] and their values */
     int64_t *labels;         /* [n] */
     size_t *order;           /* [n] the rows, region by region */
-    double *means, *weights; /* [most][d] and [most] of the candidates; first, the regions' seeds */
-    double *balls;           /* [4 most] */
-    int64_t *neighbours;     /* [most][NEIGHBOURS] */
+    size_t count, n_near;    /* of the candidates, and of the regions near each */
+    double *means, *weights; /* [most][d] and [most] of the candidates */
+    double *balls;           /* [4 n_regions] */
+    int64_t *near;           /* [most][n_near] */
     peak *peaks;             /* [most] */
 } seeder;
 
@@ -60,12 +72,13 @@ static void place(seeder *s, bmx_arena *arena)
 {
     s->regions = bmx_take(arena, s->n_regions, sizeof *s->regions);
     s->seeds = bmx_take(arena, s->n_regions, sizeof *s->seeds);
+    s->pivots = bmx_take(arena, s->n_regions * s->d, sizeof(double));
     s->labels = bmx_take(arena, s->subset->n, sizeof *s->labels);
     s->order = bmx_take(arena, s->subset->n, sizeof *s->order);
     s->means = bmx_take(arena, s->most * s->d, sizeof(double));
     s->weights = bmx_take(arena, s->most, sizeof(double));
-    s->balls = bmx_take(arena, 4 * s->most, sizeof(double));
-    s->neighbours = bmx_take(arena, NEIGHBOURS * s->most, sizeof *s->neighbours);
+    s->balls = bmx_take(arena, 4 * s->n_regions, sizeof(double));
+    s->near = bmx_take(arena, s->n_near * s->most, sizeof *s->near);
     s->peaks = bmx_take(arena, s->most, sizeof *s->peaks);
 }
 
@@ -89,18 +102,31 @@ static bmx_status find_regions(const seeder *s, bmx_random *random)
                                 BMX_ON_DEVICE));
     const bmx_subset *some = fewer.n ? &fewer : all;
     BMX_TRY(bmx_seed_greedily(some, s->n_regions, random, s->seeds));
-    BMX_TRY(bmx_job_fetch(&some->job, s->seeds, s->n_regions, s->means));
-    const bmx_mixture balls = bmx_balls(s->means, s->n_regions, s->d, s->variance, s->balls);
+    BMX_TRY(bmx_job_fetch(&some->job, s->seeds, s->n_regions, s->pivots));
+    const bmx_mixture balls = bmx_balls(s->pivots, s->n_regions, s->d, s->variance, s->balls);
     const bmx_outputs outputs = {.size = sizeof outputs, .labels = s->labels};
     BMX_TRY(all->job.backend->evaluate(all->job.session, &balls, &outputs, NULL));
     memset(s->regions, 0, s->n_regions * sizeof *s->regions);
-    for (size_t i = 0; i < all->n; i++) {
-        const size_t r = (size_t)s->labels[i];
-        s->regions[r].n_rows++;
-        s->regions[r].inertia += all->weights[i] * squared_distance(s->means + r * s->d, all->data,
-                                                                    all->job.rows.dtype, i, s->d);
-    }
+    for (size_t i = 0; i < all->n; i++)
+        s->regions[s->labels[i]].n_rows++;
+    for (size_t r = 0, end = 0; r < s->n_regions; r++)
+        s->regions[r].first_row = end += s->regions[r].n_rows;
+    for (size_t i = all->n; i-- > 0;)
+        s->order[--s->regions[s->labels[i]].first_row] = i;
     return BMX_OK;
+}
+
+static void measure_region(void *context, size_t index)
+{
+    const seeder *s = context;
+    const bmx_subset *all = s->subset;
+    region *r = s->regions + index;
+    double inertia = 0;
+    for (const size_t *row = s->order + r->first_row; row < s->order + r->first_row + r->n_rows;
+         row++)
+        inertia += all->weights[*row] * squared_distance(s->pivots + index * s->d, all->data,
+                                                         all->job.rows.dtype, *row, s->d);
+    r->inertia = inertia;
 }
 
 /* Shares go half by rows and half by inertia. Returns the number of candidates, at least k. */
@@ -108,18 +134,15 @@ static size_t share_out(const seeder *s)
 {
     const size_t n = s->subset->n;
     double inertia = DBL_MIN;
-    size_t n_rows = 0, count = 0;
+    size_t count = 0;
     for (size_t r = 0; r < s->n_regions; r++)
         inertia += s->regions[r].inertia;
     for (region *r = s->regions; r < s->regions + s->n_regions; r++) {
         const double share = ((double)r->n_rows / (double)n + fmax(r->inertia / inertia, 0)) / 2;
         r->n_candidates = bmx_min((size_t)(SURPLUS * share * (double)s->k) + FEW_MORE, r->n_rows);
         r->first_candidate = count;
-        r->first_row = n_rows += r->n_rows;
         count += r->n_candidates;
     }
-    for (size_t i = n; i-- > 0;)
-        s->order[--s->regions[s->labels[i]].first_row] = i;
     return count;
 }
 
@@ -133,7 +156,8 @@ static bmx_status seed_region(const seeder *s, const region *r)
     if (!chosen)
         return BMX_ERR_MEMORY;
     BMX_TRY(bmx_subset_open_part(&part, s->subset, s->order + r->first_row, r->n_rows));
-    BMX_TRY(bmx_seed_greedily(&part, count, &random, chosen));
+    BMX_TRY(seed_by_trials(&part, count, bmx_max(REGION_TRIALS / count, FEWEST_TRIALS), &random,
+                           chosen));
     BMX_TRY(bmx_job_fetch(&part.job, chosen, count, means));
     bmx_stats *stats = NULL;
     BMX_TRY(bmx_stats_alloc(BMX_DIAG, count, s->d, &stats));
@@ -160,30 +184,78 @@ static int compare_peaks(const void *first, const void *second)
     return a->index < b->index ? -1 : 1;
 }
 
-static bmx_status rank_candidates(const seeder *s, size_t count)
+/* For each of `n` candidates from `first`, the `n_top` nearest of `count` centres. */
+static bmx_status find_nearest(const seeder *s, size_t first, size_t n, const double *centres,
+                               size_t count, size_t n_threads, size_t n_top, int64_t *nearest)
 {
     const bmx_rows rows = {
-        .size = sizeof rows, .data = s->means, .n_rows = count, .n_columns = s->d};
-    const bmx_mixture balls = bmx_balls(s->means, count, s->d, s->variance, s->balls);
-    const bmx_outputs outputs = {
-        .size = sizeof outputs, .n_top = NEIGHBOURS, .top_components = s->neighbours};
+        .size = sizeof rows, .data = s->means + first * s->d, .n_rows = n, .n_columns = s->d};
+    BMX_OWNED double *values = bmx_alloc(4 * count, sizeof *values);
+    if (!values)
+        return bmx_fail_memory("the start");
+    const bmx_mixture balls = bmx_balls(centres, count, s->d, s->variance, values);
+    const bmx_outputs outputs = {.size = sizeof outputs, .n_top = n_top, .top_components = nearest};
     BMX_SCOPED(bmx_job_close) bmx_job job;
-    BMX_TRY(bmx_job_init(&job, &rows, &s->subset->job.compute, s->d));
-    BMX_TRY(bmx_job_open(&job, false));
-    BMX_TRY(job.backend->evaluate(job.session, &balls, &outputs, NULL));
-    for (size_t j = 0; j < count; j++) {
+    BMX_TRY(bmx_job_open_copy(&job, &rows,
+                              &(bmx_compute){sizeof(bmx_compute), .n_threads = n_threads}, false));
+    return job.backend->evaluate(job.session, &balls, &outputs, NULL);
+}
+
+/* Lists a region's own candidates and those near it, and returns their number. */
+static size_t list_rivals(const seeder *s, size_t index, size_t *rivals)
+{
+    const region *r = s->regions + index;
+    size_t count = 0;
+    for (size_t j = 0; j < s->count; j++) {
+        bool near = j - r->first_candidate < r->n_candidates;
+        for (size_t i = 0; i < s->n_near; i++)
+            near |= s->near[j * s->n_near + i] == (int64_t)index;
+        if (near)
+            rivals[count++] = j;
+    }
+    return count;
+}
+
+static bool fails_to_score(void *context, size_t index, size_t thread)
+{
+    (void)thread;
+    const seeder *s = context;
+    const region *r = s->regions + index;
+    if (r->n_candidates == 0)
+        return false;
+    BMX_OWNED size_t *rivals = bmx_alloc(s->count, sizeof *rivals);
+    const size_t count = rivals ? list_rivals(s, index, rivals) : 0, d = s->d;
+    const size_t n_top = bmx_min(NEIGHBOURS, count);
+    BMX_OWNED double *means = bmx_alloc(count * d, sizeof *means);
+    BMX_OWNED int64_t *neighbours = bmx_alloc(r->n_candidates * n_top, sizeof *neighbours);
+    if (!rivals || !means || !neighbours)
+        return true;
+    for (size_t i = 0; i < count; i++)
+        memcpy(means + i * d, s->means + rivals[i] * d, d * sizeof *means);
+    if (find_nearest(s, r->first_candidate, r->n_candidates, means, count, 1, n_top, neighbours) !=
+        BMX_OK)
+        return true;
+    for (size_t own = 0; own < r->n_candidates; own++) {
+        const size_t j = r->first_candidate + own;
         size_t other = j;
-        for (size_t i = 0; i < NEIGHBOURS; i++) {
-            other = (size_t)s->neighbours[j * NEIGHBOURS + i];
+        for (size_t i = 0; i < n_top; i++) {
+            other = rivals[neighbours[own * n_top + i]];
             if (compare_peaks(&(peak){s->weights[other], other}, &(peak){s->weights[j], j}) < 0)
                 break;
         }
-        s->peaks[j] = (peak){s->weights[j] * squared_distance(s->means + j * s->d, s->means,
-                                                              BMX_FLOAT64, other, s->d),
-                             j};
+        s->peaks[j] = (peak){
+            s->weights[j] * squared_distance(s->means + j * d, s->means, BMX_FLOAT64, other, d), j};
     }
-    qsort(s->peaks, count, sizeof *s->peaks, compare_peaks);
-    return BMX_OK;
+    return false;
+}
+
+/* A visit fails only for want of memory. */
+static bmx_status visit_regions(seeder *s, int threads, bmx_visit_fn fails)
+{
+    size_t failed = SIZE_MAX;
+    BMX_TRY(bmx_visit_in_order(threads, s->n_regions, fails, s, &s->subset->job.compute,
+                               &(double){0}, &failed));
+    return failed == SIZE_MAX ? BMX_OK : bmx_fail_memory("the start");
 }
 
 bmx_status bmx_seed_by_regions(const bmx_subset *subset, size_t k, double variance,
@@ -196,7 +268,8 @@ bmx_status bmx_seed_by_regions(const bmx_subset *subset, size_t k, double varian
                 n_regions,
                 SURPLUS * k + FEW_MORE * n_regions,
                 variance,
-                .key = random->state};
+                .key = random->state,
+                .n_near = bmx_min(NEAR_REGIONS, n_regions)};
     bmx_arena arena = {0};
     BMX_OWNED bmx_block block = {0};
     place(&s, &arena);
@@ -204,15 +277,16 @@ bmx_status bmx_seed_by_regions(const bmx_subset *subset, size_t k, double varian
         return bmx_fail_memory("the start");
     place(&s, &arena);
     BMX_TRY(find_regions(&s, random));
-    const size_t count = share_out(&s);
     const bmx_compute *compute = &subset->job.compute;
-    size_t failed = SIZE_MAX;
-    BMX_TRY(bmx_visit_in_order(
-        bmx_thread_count(compute, n_regions, 20 * (double)(subset->n * n_regions * d)), n_regions,
-        fails_to_seed, &s, compute, &(double){0}, &failed));
-    if (failed != SIZE_MAX)
-        return bmx_fail_memory("the start");
-    BMX_TRY(rank_candidates(&s, count));
+    const int threads =
+        bmx_thread_count(compute, n_regions, 20 * (double)(subset->n * n_regions * d));
+    bmx_for_each(threads, n_regions, measure_region, &s);
+    s.count = share_out(&s);
+    BMX_TRY(visit_regions(&s, threads, fails_to_seed));
+    BMX_TRY(
+        find_nearest(&s, 0, s.count, s.pivots, n_regions, compute->n_threads, s.n_near, s.near));
+    BMX_TRY(visit_regions(&s, threads, fails_to_score));
+    qsort(s.peaks, s.count, sizeof *s.peaks, compare_peaks);
     for (size_t j = 0; j < k; j++)
         memcpy(centres + j * d, s.means + s.peaks[j].index * d, d * sizeof *centres);
     return BMX_OK;

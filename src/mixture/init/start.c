@@ -113,6 +113,7 @@ bmx_status bmx_start_em(bmx_em *em, const bmx_job *job, const bmx_m_step *m_step
     status = bmx_em_open(em, job, m_step, outline);
     if (status != BMX_OK || given == BMX_ALL_PARAMETERS)
         return status;
+    em->lenient = plan->seeding.lloyd_steps > 0; /* a search's start */
     status = bmx_em_hard_step(em, columns->variances, bmx_columns_extent(columns).variance, given);
     /* A prior gives an empty component its chance already. */
     if (status == BMX_OK && m_step->pseudo_counts.prior_count == 0 && !(given & BMX_FREEZE_WEIGHTS))

@@ -128,29 +128,34 @@ static double rows_to_spare(const widths *w)
     return 2 * least_rows(w) + 0.5;
 }
 
-/* The geometric mean over the components of at least `rows` that vary in the column, or else 0. */
-static double mean_pivot(const widths *w, size_t a, double rows)
+/* Where a column has no usual pivot yet, it gets the geometric mean over the components of at least
+ * `rows` that vary in it. `scratch` holds 2 d values. */
+static void average_pivots(const widths *w, double rows, double *scratch)
 {
     const bmx_model *m = w->model;
-    double sum = 0, total = 0;
+    double *sums = memset(scratch, 0, 2 * m->d * sizeof *scratch), *totals = scratch + m->d;
     for (size_t j = 0; j < bmx_n_covariances(m); j++) {
-        const double pivot = w->pivots[j * m->d + a];
-        if (pivot > 0 && rows_of(w, j) >= rows && !is_flat(w, j, a)) {
-            sum += m->weights[j] * log(pivot);
-            total += m->weights[j];
+        const size_t count = rows_of(w, j) >= rows ? m->d : 0;
+        for (size_t a = 0; a < count; a++) {
+            const double pivot = w->pivots[j * m->d + a];
+            if (!(w->usual[a] > 0) && pivot > 0 && !is_flat(w, j, a)) {
+                sums[a] += m->weights[j] * log(pivot);
+                totals[a] += m->weights[j];
+            }
         }
     }
-    return total > 0 ? exp(sum / total) : 0;
+    for (size_t a = 0; a < m->d; a++)
+        w->usual[a] = totals[a] > 0 ? exp(sums[a] / totals[a]) : w->usual[a];
 }
 
 /* By the components that have rows to spare, or else enough, or else by the whole table. */
-static void find_usual(const widths *w)
+static void find_usual(const widths *w, double *scratch)
 {
-    for (size_t a = 0; a < w->model->d; a++) {
-        double usual = mean_pivot(w, a, rows_to_spare(w));
-        usual = usual > 0 ? usual : mean_pivot(w, a, rows_needed(w));
-        w->usual[a] = usual > 0 ? usual : w->limits->whole[w->matrix][a];
-    }
+    memset(w->usual, 0, w->model->d * sizeof *w->usual);
+    average_pivots(w, rows_to_spare(w), scratch);
+    average_pivots(w, rows_needed(w), scratch);
+    for (size_t a = 0; a < w->model->d; a++)
+        w->usual[a] = w->usual[a] > 0 ? w->usual[a] : w->limits->whole[w->matrix][a];
 }
 
 static bool has_few_rows(const widths *w, size_t j)
@@ -297,8 +302,8 @@ bmx_status bmx_find_collapses(const bmx_limits *limits, const bmx_model *m, uint
 {
     const size_t d = m->d, count = bmx_n_covariances(m) * d;
     const bool matrix = bmx_is_matrix(m->covariance);
-    double *values = bmx_alloc(
-        2 * count + m->k + d + (matrix && limits->added ? (2 * d + 1) * d : 0), sizeof *values);
+    double *values = bmx_alloc(2 * count + m->k + d + (matrix && limits->added ? 2 * d + 1 : 2) * d,
+                               sizeof *values);
     if (!values)
         return bmx_fail_memory("the components' variances");
     const widths w = {
@@ -316,7 +321,7 @@ bmx_status bmx_find_collapses(const bmx_limits *limits, const bmx_model *m, uint
     for (size_t i = 0; limits->added && i < count; i++)
         verdict->doubtful |=
             limits->whole[matrix][i % d] > 0 && w.pivots[i] < DOUBT * limits->added[i % d];
-    find_usual(&w);
+    find_usual(&w, w.usual + d);
     judge(&w, conditions, verdict);
     verdict->aliasing = fmax(verdict->aliasing, 0);
     /* Where rows are too few for any component, there is no sound width to prefer. */

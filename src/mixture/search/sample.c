@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
+#include "core/clones.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/threads.h"
 
 /* Whether float32, which is faster, would blur nothing that the columns are known to resolve. A
  * constant one could not move at all. */
@@ -20,27 +22,91 @@ static bool suits_float32(const bmx_limits *limits)
     return true;
 }
 
-/* From the sample alone, so that how the rows are cut into blocks cannot matter. `counts` is [d]
- * scratch. A column that the sample has nothing of is taken as constant. */
-static void measure(const bmx_subset *from, const bmx_limits *limits, bmx_search_sample *s,
-                    double *counts)
+enum { CHUNK_ROWS = 1024 };
+
+typedef struct {
+    const bmx_subset *from;
+    const bmx_limits *limits;
+    bmx_search_sample *sample;
+    size_t n_chunks;
+    double *sums; /* [n_chunks][3][d] of weights, and of those times x - mean and its square */
+    bmx_dtype dtype;
+    void *raw, *standard;
+} copier;
+
+/* These two are inlined so that the types can be constants. */
+INLINE void sum_rows(const copier *c, size_t chunk, bmx_dtype given)
 {
-    const size_t d = limits->d;
-    for (size_t i = 0; i < from->n; i++) {
+    const size_t d = c->limits->d, end = bmx_min((chunk + 1) * CHUNK_ROWS, c->from->n);
+    const double *means = c->limits->means;
+    const void *values = c->from->data;
+    double *restrict sums = c->sums + chunk * 3 * d;
+    for (size_t i = chunk * CHUNK_ROWS; i < end; i++) {
+        const double weight = c->from->weights[i];
         for (size_t a = 0; a < d; a++) {
-            const double x = bmx_element(from->data, from->job.rows.dtype, i * d + a);
-            const double apart = isnan(x) ? 0 : x - limits->means[a];
-            counts[a] += isnan(x) ? 0 : from->weights[i];
-            s->means[a] += from->weights[i] * apart;
-            s->deviations[a] += from->weights[i] * apart * apart;
+            const double x = bmx_element(values, given, i * d + a);
+            const double apart = (isnan(x) ? means[a] : x) - means[a];
+            sums[a] += isnan(x) ? 0 : weight;
+            sums[d + a] += weight * apart;
+            sums[2 * d + a] += weight * apart * apart;
         }
     }
+}
+
+INLINE void copy_rows(const copier *c, size_t chunk, bmx_dtype given, bmx_dtype kept)
+{
+    const size_t d = c->limits->d, end = bmx_min((chunk + 1) * CHUNK_ROWS, c->from->n);
+    const double *counts = c->sums, *means = c->sample->means, *deviations = c->sample->deviations;
+    const double least_count = c->from->errors ? -1 : 0;
+    const void *values = c->from->data;
+    void *raw = c->raw, *standard = c->standard;
+    for (size_t i = chunk * CHUNK_ROWS; i < end; i++) {
+#pragma omp simd
+        for (size_t a = 0; a < d; a++) {
+            const double value = bmx_element(values, given, i * d + a), mean = means[a];
+            double x = counts[a] > least_count ? value : mean;
+            /* The limits have not seen every row. */
+            x = kept == BMX_FLOAT32 && fabs(x) > FLT_MAX ? copysign(FLT_MAX, x) : x;
+            bmx_set_element(raw, kept, i * d + a, x);
+            bmx_set_element(standard, kept, i * d + a, (x - mean) / deviations[a]);
+        }
+    }
+}
+
+WIDE_VECTORS static void sum_chunk(void *context, size_t chunk)
+{
+    const copier *c = context;
+    if (c->from->job.rows.dtype == BMX_FLOAT32)
+        sum_rows(c, chunk, BMX_FLOAT32);
+    else
+        sum_rows(c, chunk, c->from->job.rows.dtype);
+}
+
+WIDE_VECTORS static void copy_chunk(void *context, size_t chunk)
+{
+    const copier *c = context;
+    if (c->from->job.rows.dtype == BMX_FLOAT32)
+        copy_rows(c, chunk, BMX_FLOAT32, BMX_FLOAT32);
+    else
+        copy_rows(c, chunk, c->from->job.rows.dtype, c->dtype);
+}
+
+/* From the sample alone, so that how the rows are cut into blocks cannot matter. A column that the
+ * sample has nothing of is taken as constant. The totals are left as the first chunk's sums. */
+static void measure(copier *c, int threads)
+{
+    const size_t d = c->limits->d;
+    bmx_search_sample *s = c->sample;
+    bmx_for_each(threads, c->n_chunks, sum_chunk, c);
+    for (size_t chunk = 1; chunk < c->n_chunks; chunk++)
+        for (size_t i = 0; i < 3 * d; i++)
+            c->sums[i] += c->sums[chunk * 3 * d + i];
     for (size_t a = 0; a < d; a++) {
-        const double shift = counts[a] > 0 ? s->means[a] / counts[a] : 0;
-        const double variance = counts[a] > 0 ? s->deviations[a] / counts[a] - shift * shift : 0;
-        s->means[a] = limits->means[a] + shift;
+        const double count = c->sums[a], shift = count > 0 ? c->sums[d + a] / count : 0;
+        const double variance = count > 0 ? c->sums[2 * d + a] / count - shift * shift : 0;
+        s->means[a] = c->limits->means[a] + shift;
         s->deviations[a] =
-            variance > 2 * bmx_grain(limits->epsilon, s->means[a]) ? sqrt(variance) : 1;
+            variance > 2 * bmx_grain(c->limits->epsilon, s->means[a]) ? sqrt(variance) : 1;
     }
 }
 
@@ -52,26 +118,22 @@ static bmx_status copy_subset(const bmx_job *job, const bmx_limits *limits, bmx_
     const bmx_dtype dtype = given != BMX_FLOAT64 || (suits_float32(limits) && !from->errors)
                                 ? BMX_FLOAT32
                                 : BMX_FLOAT64;
-    s->means = s->memory[0] = bmx_alloc_zero(3 * d + n, sizeof(double));
+    const size_t n_chunks = bmx_ceil_div(n, CHUNK_ROWS);
+    s->means = s->memory[0] = bmx_alloc_zero((2 + 3 * n_chunks) * d + n, sizeof(double));
     char *raw = s->memory[1] = bmx_alloc(2 * n * d, bmx_dtype_size(dtype));
     if (!s->means || !raw)
         return bmx_fail_memory("the sample");
     s->deviations = s->means + d;
-    double *counts = s->deviations + d, *weights = counts + d;
+    double *weights = s->deviations + d;
     char *standard = raw + n * d * bmx_dtype_size(dtype);
-    measure(from, limits, s, counts);
+    copier c = {from, limits, s, n_chunks, weights + n, dtype, raw, standard};
+    const int threads = bmx_thread_count(&job->compute, n_chunks, 30 * (double)(n * d));
+    measure(&c, threads);
+    bmx_for_each(threads, n_chunks, copy_chunk, &c);
     bool ones = true;
     for (size_t i = 0; i < n; i++) {
         weights[i] = from->weights[i] * (job->total_weight / from->cumulative[n - 1]);
         ones &= weights[i] == 1;
-        for (size_t a = 0; a < d; a++) {
-            double x = counts[a] > 0 || from->errors ? bmx_element(from->data, given, i * d + a)
-                                                     : s->means[a];
-            /* The limits have not seen every row. */
-            x = dtype == BMX_FLOAT32 && fabs(x) > FLT_MAX ? copysign(FLT_MAX, x) : x;
-            bmx_set_element(raw, dtype, i * d + a, x);
-            bmx_set_element(standard, dtype, i * d + a, (x - s->means[a]) / s->deviations[a]);
-        }
     }
     s->rows = s->standard = (bmx_rows){.size = sizeof s->rows,
                                        .data = raw,

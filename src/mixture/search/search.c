@@ -31,7 +31,12 @@ enum { FRESH = 3, SPLITS = 1, MERGES = 2, RESEATS = 2, RECASTS = 3, CUTS = 5, CU
 
 /* A cell may spend this many multiply-adds, which is some tens of milliseconds, and one pass
  * over all the rows besides. If that is too few passes over the sample, it gets fewer starts, or
- * none if it is only there to help. */
+ * none if it is only there to help.
+ *
+ * A fit of many components gets no more than as much again for that pass. With hundreds, a race on
+ * the sample loses small clusters that one start keeps. On a GPU it would take longer than all the
+ * rest, so it is kept only where one start is no better than plain EM's. */
+enum { MANY_COMPONENTS = 128, MANY_ON_A_GPU = 16 };
 static const double ALLOWED_WORK = 1e9, FACTORS_WORK = 1e11;
 enum { AMPLE_PASSES = 150, FEWEST_PASSES = 40 };
 
@@ -41,8 +46,9 @@ static const double COARSE_NATS = 0.3, HELPERS_SLACK = 3;
 /* A fresh start can crawl a long way to a good optimum. */
 static const double FRESH_HOPE = 100;
 
-/* A pass of this many multiply-adds takes about a tenth of a millisecond. */
-static const double CHEAP_PASS = 2e6;
+/* A pass of this many multiply-adds takes about a tenth of a millisecond. Past the second, a round
+ * of passes is worth a GPU's delays. */
+static const double CHEAP_PASS = 2e6, DEVICE_PASS = 1e8;
 
 /* Mean log densities of a float32 sample differ by this much for no reason. */
 static const double FLOAT32_NOISE = 1e-6;
@@ -60,7 +66,8 @@ static double allowance(const bmx_search *s, const bmx_cell *cell)
     const double effort = s->plan.selects || s->plan.least_rows ? 4
                           : (double)s->n_rows > 8 * n           ? 0.5
                                                                 : 1;
-    const double usual = effort * ALLOWED_WORK / cell->cost + (double)s->n_rows / n;
+    const double most = cell->k < s->many_components ? INFINITY : ALLOWED_WORK / cell->cost;
+    const double usual = effort * ALLOWED_WORK / cell->cost + fmin((double)s->n_rows / n, most);
     /* With factors any race is dear, but the starts differ too much to go without. */
     const double least = bmx_n_factors(bmx_find_form(cell->form))
                              ? fmax(FACTORS_WORK / cell->cost, cell->wanted ? AMPLE_PASSES : 0)
@@ -381,8 +388,7 @@ static bmx_status search_sample(bmx_search *s, const bmx_job *job, bmx_watch *wa
     const bmx_rows *rows = &s->sample.rows;
     const double cost = price_cells(s);
     bmx_compute compute = {.size = sizeof compute, .n_threads = job->compute.n_threads};
-    const bool on_device =
-        cost > 1e9 && job->compute.device && strncmp(job->compute.device, "cpu", 3) != 0;
+    const bool on_device = cost > DEVICE_PASS && bmx_names_a_gpu(job->compute.device);
     compute.device = on_device ? job->compute.device : NULL;
     const int n_workers =
         on_device ? 1 : bmx_thread_count(&compute, s->grid.n_cells, AMPLE_PASSES * cost);
@@ -400,6 +406,9 @@ bmx_status bmx_search_run(bmx_search *s, const bmx_job *job, const bmx_limits *l
 {
     s->limits = limits;
     s->n_rows = job->n_positive;
+    s->many_components = s->plan.selects                        ? SIZE_MAX
+                         : bmx_names_a_gpu(job->compute.device) ? MANY_ON_A_GPU
+                                                                : MANY_COMPONENTS;
     for (bmx_cell *cell = s->grid.cells; cell < s->grid.cells + s->grid.n_cells; cell++)
         cell->skipped = cell->k > s->n_rows ||
                         ((s->plan.selects || !cell->wanted) && !can_be_sound(limits, cell));

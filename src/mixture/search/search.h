@@ -29,7 +29,8 @@ typedef struct {
     bmx_grid grid;
     const bmx_limits *limits;
     bmx_search_sample sample;
-    size_t n_rows; /* of positive weight, in all */
+    size_t many_components; /* a cell of so many gets a smaller allowance */
+    size_t n_rows;          /* of positive weight, in all */
     size_t round;
     bmx_cell **due;     /* the cells of this round, the dearest first */
     bool has_sound_fit; /* in some wanted cell */
