@@ -1,11 +1,11 @@
-# Short cuts over CMake. `make demo`, `test`, `bench` and `lint` first install what they lack.
+# Short cuts over CMake. `make demo`, `test`, `wheel`, `bench` and `lint` first install what they lack.
 
 JOBS ?= $(shell nproc)
 RELEASE ?= OFF
 VENV := .venv/bin
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all deb demo check test test-c test-sanitized test-neon test-python test-oldest test-fuzz \
+.PHONY: all deb wheel demo check test test-c test-sanitized test-neon test-python test-oldest test-fuzz \
         bench lint clean checked-build cross-build test-tools test-venv
 
 # $(call build,FOLDER,CMAKE OPTIONS) and $(call install-python,EXTRAS,PIP OPTIONS)
@@ -25,6 +25,9 @@ deb:
 	scripts/setup.sh build package
 	$(MAKE) all RELEASE=ON
 	cd build && cpack
+
+wheel:
+	scripts/wheel.sh
 
 demo:
 	scripts/setup.sh build

@@ -1,10 +1,15 @@
 find_package(PkgConfig)
 if(PKG_CONFIG_FOUND)
-  pkg_check_modules(cli_libraries IMPORTED_TARGET jansson libzip zlib)
+  pkg_check_modules(cli_libraries IMPORTED_TARGET jansson>=2.14 libzip zlib)
 endif()
 if(NOT cli_libraries_FOUND)
-  message(FATAL_ERROR "The command needs pkg-config, Jansson, libzip and zlib. On Debian or "
-    "Ubuntu, 'scripts/setup.sh build' installs them. -DBELLMIX_CLI=OFF builds the library alone.")
+  set(needs "The command needs pkg-config, Jansson 2.14 or later, libzip and zlib.")
+  if(SKBUILD)
+    message(STATUS "${needs} It is left out.")
+    return()
+  endif()
+  message(FATAL_ERROR "${needs} On Debian or Ubuntu, 'scripts/setup.sh build' installs them. "
+    "-DBELLMIX_CLI=OFF builds the library alone.")
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
