@@ -85,7 +85,7 @@ lint: checked-build cross-build test-venv
 	$(VENV)/mypy python
 
 clean:
-	rm -rf build build-sanitize build-aarch64 build-fuzz build-oldest
+	rm -rf build build-sanitize build-aarch64 build-fuzz build-oldest build-wheel
 
 test-tools:
 	scripts/setup.sh build python test package

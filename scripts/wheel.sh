@@ -24,7 +24,7 @@ if ! cmp -s scripts/wheel-tools.yml "$tools/wheel-tools.yml"; then
 fi
 
 # The environment is not activated, since that would add conda's own compiler flags.
-unset CFLAGS LDFLAGS LD_LIBRARY_PATH PKG_CONFIG_PATH PYTHONPATH
+unset CFLAGS CMAKE_ARGS CUDAARCHS LDFLAGS LD_LIBRARY_PATH PKG_CONFIG_PATH PYTHONPATH
 export PATH="$tools/bin:$PATH" CMAKE_PREFIX_PATH="$tools" CUDACXX="$tools/bin/nvcc"
 export CC="$tools/bin/x86_64-conda-linux-gnu-gcc" CUDAHOSTCXX="$tools/bin/x86_64-conda-linux-gnu-g++"
 export CUDAFLAGS=-Xfatbin=-compress-all

@@ -1,9 +1,6 @@
-"""Installing into a new environment that sees a C compiler and little else."""
+"""Building with pip, in a new environment that sees a C compiler and little else."""
 
-import os
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -12,46 +9,37 @@ import pytest
 pytestmark = pytest.mark.install
 
 ROOT = Path(__file__).resolve().parents[2]
-TOOLS = ("cc", "as", "ld", "ar", "ranlib", "strip", "git", "git-upload-pack", "uname")
-FIT = """
-import importlib.resources, sys
-import bellmix
-assert bellmix.__file__.startswith(sys.prefix)
-assert (importlib.resources.files("bellmix") / "py.typed").is_file()
-print(*sorted(bellmix.GaussianMixture(2).fit([[-1], [1], [99], [101]]).means_.round().ravel() + 1))
-"""
+COMPILER = ("cc", "as", "ld", "ar", "ranlib", "strip", "uname")
+QUICKLY = "--config-settings=cmake.define.CMAKE_C_FLAGS_RELEASE=-Og"
+HAS_OPENCL = (ROOT / "build/libbellmix-opencl.so").exists()
 
 
-@pytest.fixture
-def python(tmp_path):
-    """Runs the new environment's Python, outside the checkout, and returns what it prints."""
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    tools = tmp_path / "tools"
-    tools.mkdir()
-    for tool in TOOLS:
-        (tools / tool).symlink_to(shutil.which(tool))
-    hidden = ("PYTHON", "BELLMIX", "CUDA", "CMAKE")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
-    environment |= {"PATH": str(tools), "CC": "cc"}
-
-    def run(*arguments):
-        command = [tmp_path / "venv/bin/python", *arguments]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    return run
-
-
-def test_a_wheel_builds_installs_and_fits(python, tmp_path):
+def test_a_compiler_alone_gives_the_package_without_the_command(environment):
     """A git checkout gives its latest commit, as it would to `pip install git+...`."""
+    environment.add_tools(*COMPILER, "git", "git-upload-pack")
     source = f"git+{ROOT.as_uri()}" if (ROOT / ".git").exists() else ROOT
-    quickly = "--config-settings=cmake.define.CMAKE_C_FLAGS_RELEASE=-Og"
-    python("-m", "pip", "wheel", "--no-deps", quickly, source)
-    (wheel,) = tmp_path.glob("bellmix-*-py3-none-linux_*.whl")
-    python("-m", "pip", "install", "--no-compile", wheel)
-    assert python("-c", FIT).split() == ["1.0", "101.0"]
-    if (ROOT / "build/libbellmix-opencl.so").exists():
-        assert "bellmix/libbellmix-opencl.so" in ZipFile(wheel).namelist()
+    environment.run("pip", "wheel", "--no-deps", QUICKLY, source)
+    (wheel,) = environment.folder.glob("bellmix-*-py3-none-linux_*.whl")
+    environment.run("pip", "install", "--no-compile", wheel)
+    environment.check_package()
+    assert not (environment.prefix / "bin/bellmix").exists()
+    assert ("bellmix/libbellmix-opencl.so" in ZipFile(wheel).namelist()) == HAS_OPENCL
+
+
+def test_a_source_archive_gives_the_command_too_and_no_cuda_without_a_card(environment):
+    """NumPy is not installed, so this also shows that the command does not import the package."""
+    environment.add_tools(*COMPILER, "pkg-config")
+    nvcc = environment.prefix / "bin/nvcc"
+    nvcc.write_text('#!/bin/sh\n: >"$0.ran"\n')
+    nvcc.chmod(0o755)
+    environment.run("pip", "install", "--no-compile", "build")
+    environment.run("python", "-m", "build", "--sdist", "--outdir", ".", ROOT)
+    (archive,) = environment.folder.glob("bellmix-*.tar.gz")
+    environment.run("pip", "install", "--no-deps", QUICKLY, archive)
+
+    environment.check_command()
+    assert not nvcc.with_suffix(".ran").exists()
+    _, cpu, cuda, *opencl = environment.run("bellmix", "devices").splitlines()
+    assert "its module was not built" in cuda
+    built = subprocess.check_output([ROOT / "build/bellmix", "devices"], text=True).splitlines()
+    assert [cpu, *opencl] == [line for line in built if line.startswith(("cpu", "opencl"))]
