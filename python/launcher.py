@@ -3,9 +3,10 @@
 
 import os
 import sys
-from contextlib import suppress
 
 for folder in sys.path:
-    with suppress(FileNotFoundError, NotADirectoryError):
+    try:
         os.execv(f"{folder}/bellmix/bellmix", sys.argv)
+    except (FileNotFoundError, NotADirectoryError):
+        continue
 sys.exit(f"bellmix: the package's command is not on the module path of {sys.executable}")

@@ -5,6 +5,14 @@ import sys
 
 import pytest
 
+FIT = """
+import importlib.resources, sys
+import bellmix
+assert bellmix.__file__.startswith(sys.prefix)
+assert (importlib.resources.files("bellmix") / "py.typed").is_file()
+print(*sorted(bellmix.GaussianMixture(2).fit([[-1], [1], [99], [101]]).means_.round().ravel() + 1))
+"""
+
 
 class Environment:
     """A new virtual environment outside the checkout, whose PATH has only the tools it is given."""
@@ -39,15 +47,6 @@ class Environment:
         assert labels in (["0", "0", "1", "1"], ["1", "1", "0", "0"])
         assert "absent.csv" in self.run("bellmix", "fit", "absent.csv", "-k", "2", status=1)
         assert (self.prefix / "share/man/man1/bellmix.1").is_file()
-
-
-FIT = """
-import importlib.resources, sys
-import bellmix
-assert bellmix.__file__.startswith(sys.prefix)
-assert (importlib.resources.files("bellmix") / "py.typed").is_file()
-print(*sorted(bellmix.GaussianMixture(2).fit([[-1], [1], [99], [101]]).means_.round().ravel() + 1))
-"""
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ HAS_OPENCL = (ROOT / "build/libbellmix-opencl.so").exists()
 def test_a_compiler_alone_gives_the_package_without_the_command(environment):
     """A git checkout gives its latest commit, as it would to `pip install git+...`."""
     environment.add_tools(*COMPILER, "git", "git-upload-pack")
+    environment.variables |= {"PKG_CONFIG_LIBDIR": str(environment.folder), "PKG_CONFIG_PATH": ""}
     source = f"git+{ROOT.as_uri()}" if (ROOT / ".git").exists() else ROOT
     environment.run("pip", "wheel", "--no-deps", QUICKLY, source)
     (wheel,) = environment.folder.glob("bellmix-*-py3-none-linux_*.whl")
