@@ -1,6 +1,6 @@
 """Finishes a wheel that auditwheel has repaired: finish_wheel.py CONDA_PREFIX WHEEL OUTPUT_FOLDER
 
-It adds the licences of other people's code in it, and removes the paths of this machine.
+It adds the licences of other people's code in it, and takes conda's prefix out of that code.
 """
 
 import json
