@@ -1,0 +1,43 @@
+# tarball: the source package, in ../build, with a copy of the library's sources.
+# install: that, installed in ../build/r/library for the tests. check and lint share it.
+
+BUILD := $(abspath ../build)
+WORK := $(BUILD)/r
+TARBALL := $(BUILD)/bellmix_$(shell sed -n 's/^Version: //p' DESCRIPTION).tar.gz
+INSTALLED := $(WORK)/install.log
+PACKAGE := DESCRIPTION NAMESPACE R man src tests
+LIBRARY := $(addprefix ../,CMakeLists.txt LICENSE cmake include src)
+MAKEFLAGS += --no-print-directory
+.PHONY: tarball install check lint
+
+# Tests that run side by side each ask for these, so they take turns.
+tarball:
+	@flock Makefile $(MAKE) -s $(TARBALL)
+
+install:
+	@flock Makefile $(MAKE) -s $(INSTALLED)
+
+check: install
+	cd $(WORK) && R CMD check --no-manual --library=library --install=check:$(INSTALLED) $(TARBALL)
+	grep -qx 'Status: OK' $(WORK)/bellmix.Rcheck/00check.log
+
+# lintr finds the package's own functions in the installed copy.
+lint: install
+	R_LIBS=$(WORK)/library Rscript -e 'found <- lintr::lint_package(); print(found)' \
+	    -e 'quit(status = length(found) > 0)'
+	clang-format --dry-run --Werror src/*.[ch]
+	clang-tidy --quiet src/*.c -- -std=c11 -Wall -Wextra -I../include $$(R CMD config --cppflags)
+
+$(TARBALL): Makefile $(shell find $(PACKAGE) $(LIBRARY))
+	rm -rf $(WORK)/bellmix
+	mkdir -p $(WORK)/bellmix/src/library
+	cp -R $(PACKAGE) $(WORK)/bellmix
+	cp -R $(LIBRARY) $(WORK)/bellmix/src/library
+	cd $(BUILD) && R CMD build $(WORK)/bellmix
+
+# The variable is one that R CMD check sets when it installs a package itself.
+$(INSTALLED): $(TARBALL)
+	mkdir -p $(WORK)/library
+	_R_SHLIB_BUILD_OBJECTS_SYMBOL_TABLES_=true MAKEFLAGS= \
+	    R CMD INSTALL --library=$(WORK)/library $< >$@.part 2>&1 || { cat $@.part && false; }
+	mv $@.part $@
