@@ -17,8 +17,12 @@ tarball:
 install:
 	@flock Makefile $(MAKE) -s $(INSTALLED)
 
+# An empty repository keeps the check off the network.
 check: install
-	cd $(WORK) && R CMD check --no-manual --library=library --install=check:$(INSTALLED) $(TARBALL)
+	mkdir -p $(WORK)/empty/src/contrib && touch $(WORK)/empty/src/contrib/PACKAGES
+	echo 'options(repos = "file://$(WORK)/empty")' >$(WORK)/offline.R
+	cd $(WORK) && R_PROFILE_USER=$(WORK)/offline.R \
+	    R CMD check --no-manual --library=library --install=check:$(INSTALLED) $(TARBALL)
 	grep -qx 'Status: OK' $(WORK)/bellmix.Rcheck/00check.log
 
 # lintr finds the package's own functions in the installed copy.

@@ -58,6 +58,13 @@ as_seed <- function(seed) {
   as_whole(seed, "seed", least = 0, most = 2^53)
 }
 
+as_legend <- function(value) {
+  if (!is.null(value) && !is_string(value)) {
+    refuse_argument(value, "legend", "a place such as \"topleft\", or NULL")
+  }
+  value
+}
+
 as_model <- function(value, name) {
   if (!inherits(value, "bellmix")) {
     refuse_argument(value, name, "a bellmix model, such as a selection's `best`")

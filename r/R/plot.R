@@ -12,6 +12,7 @@ colour_of <- function(groups) {
 plot.bellmix <- function(x, data = x$data, columns = NULL, contours = FALSE, color_by = NULL,
                          limits = NULL, weights = if (missing(data)) x$weights, max_points = 3000,
                          legend = "topright", main = NULL, ...) {
+  legend <- as_legend(legend)
   scene <- new_scene(x, columns, contours)
   if (!is.null(data)) {
     scene <- add_rows(scene, data, weights, color_by, as_whole(max_points, "max_points", least = 0))
@@ -40,16 +41,13 @@ draw_grid <- function(scene, legend, main, ...) {
     graphics::mtext(scene$names[place], side, line = 2.5, cex = graphics::par("cex"))
   }
   for (b in seq_len(m)) {
-    for (a in seq_len(m)) {
-      if (a > b) {
-        graphics::plot.new()
-        if (a == m && b == 1) draw_legend(scene, legend)
-        next
-      }
+    for (a in seq_len(b)) {
       draw_panel(scene, a, b, xaxt = "n", yaxt = "n", ann = FALSE, ...)
       if (b == m) label(1, a)
       if (a == 1 && b > 1) label(2, b)
     }
+    for (empty in seq_len(m - b)) graphics::plot.new()
+    if (b == 1) draw_legend(scene, legend)
   }
   graphics::title(main, outer = TRUE)
 }
@@ -69,7 +67,7 @@ draw_panel <- function(scene, a, b, ...) {
     xlim = scene$limits[, a], ylim = if (a == b) c(0, drawing$top) else scene$limits[, b],
     xlab = scene$names[a], ylab = if (a == b) "density" else scene$names[b], xaxs = "i", yaxs = "i"
   ), ...)
-  if (a != b) {
+  if (a != b && scene$n_points > 0) {
     drawn <- seq_len(scene$n_points)
     colours <- faded(colour_of(scene$groups[drawn]), 0.6)
     graphics::points(scene$rows[a, drawn], scene$rows[b, drawn], pch = 16, cex = 0.7, col = colours)

@@ -1,6 +1,7 @@
 # The criterion against k, with a line for each form. Collapsed fits are hollow.
 
 plot.bellmix_selection <- function(x, legend = "topright", ...) {
+  legend <- as_legend(legend)
   values <- x$table[[x$criterion]]
   flawed <- !is.na(x$table$flaw)
   sound <- as_grid(x$table, replace(values, flawed, NA))

@@ -54,19 +54,22 @@ refuse_repeated <- function(names, wanted, name) {
   if (length(repeated) > 0) refuse("`%s` has more than one column %s", name, listing(repeated))
 }
 
-# The rows of a table in the model's columns: by name if both have names, or else by position.
+# Leaves `x` as it is unless both it and the model have names.
+match_columns <- function(x, wanted, name) {
+  given <- column_names(x)
+  if (is.null(wanted) || is.null(given) || identical(wanted, given)) return(x)
+  absent <- setdiff(wanted, given)
+  if (length(absent) > 0) refuse("`%s` lacks the model's column %s", name, listing(absent))
+  refuse_repeated(given, wanted, name)
+  if (is.data.frame(x)) x <- as.data.frame(x) # a data.table has its own rules for `[`
+  x[, match(wanted, given), drop = FALSE]
+}
+
+# The rows of a table in the model's columns. A vector is one row, unless the model has one column.
 rows_for <- function(model, x, name) {
   d <- NROW(model$means)
-  if (d > 1 && is.null(dim(x)) && holds_numbers(x) && length(x) > 0) x <- t(x)
-  wanted <- real_names(model)
-  given <- column_names(x)
-  if (!is.null(wanted) && !is.null(given) && !identical(wanted, given)) {
-    absent <- setdiff(wanted, given)
-    if (length(absent) > 0) refuse("`%s` lacks the model's column %s", name, listing(absent))
-    refuse_repeated(given, wanted, name)
-    if (is.data.frame(x)) x <- as.data.frame(x) # a data.table has its own rules for `[`
-    x <- x[, match(wanted, given), drop = FALSE]
-  }
+  if (d > 1 && is.vector(x) && holds_numbers(x)) x <- t(x)
+  x <- match_columns(x, real_names(model), name)
   rows <- as_rows(x, name)
   if (nrow(rows) != d) refuse("the model has %d columns, but `%s` has %d", d, name, nrow(rows))
   rows

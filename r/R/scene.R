@@ -33,10 +33,7 @@ new_scene <- function(model, columns, contours) {
   )
 }
 
-as_classes <- function(color_by, data, n) {
-  if (is_string(color_by) && color_by %in% colnames(data)) {
-    color_by <- as.data.frame(data)[[color_by]]
-  }
+as_classes <- function(color_by, n) {
   if (!is.atomic(color_by) || length(color_by) != n) {
     refuse_argument(color_by, "color_by", "a column of `data`, or a class for each row")
   }
@@ -48,6 +45,12 @@ as_classes <- function(color_by, data, n) {
 }
 
 add_rows <- function(scene, data, weights, color_by, max_points) {
+  if (is_string(color_by) && color_by %in% colnames(data)) {
+    data <- as.data.frame(data)
+    others <- names(data) != color_by | names(data) %in% scene$model$columns
+    color_by <- data[[color_by]]
+    data <- data[others]
+  }
   rows <- rows_for(scene$model, data, "data")
   weights <- if (is.null(weights)) rep(1, ncol(rows)) else as_weights(weights, rows)
   present <- which(weights > 0)
@@ -57,7 +60,7 @@ add_rows <- function(scene, data, weights, color_by, max_points) {
   if (is.null(color_by)) {
     groups <- predict(scene$model, t(rows[, picked, drop = FALSE]))
   } else {
-    classes <- as_classes(color_by, data, ncol(rows))
+    classes <- as_classes(color_by, ncol(rows))
     scene$classes <- levels(classes)
     groups <- as.integer(classes)[picked]
   }

@@ -34,6 +34,7 @@ tabulate_candidates <- function(candidates, columns) {
   table <- as.data.frame(sapply(fields, function(field) {
     unlist(lapply(candidates, `[[`, field))
   }, simplify = FALSE))
+  table$k <- as.integer(table$k)
   table$flaw <- vapply(candidates, function(candidate) {
     repeated <- paste("repeated values in", describe_column(columns, candidate$column))
     c(NA, repeated, "too few rows", "more components than rows")[candidate$flaw + 1]

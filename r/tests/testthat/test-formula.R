@@ -1,19 +1,3 @@
-expect_formula <- function(model, x) {
-  joint <- joint_densities(model, x)
-  density <- rowSums(joint)
-  k <- length(model$proportions)
-  close <- function(ours, theirs) testthat::expect_equal(ours, theirs, tolerance = 1e-10)
-  close(predict(model, x, "density"), density)
-  close(predict(model, x, "log_density"), log(density))
-  close(unname(predict(model, x, "prob")), joint / density)
-  testthat::expect_identical(predict(model, x), max.col(joint, "first") %% (k + 1L))
-  close(model$log_likelihood, sum(log(density)))
-  close(model$sizes, tabulate(max.col(joint, "first"), k))
-  close(c(BIC(model), AIC(model)), c(model$bic, model$aic))
-  close(model$bic, model$n_parameters * log(nrow(x)) - 2 * sum(log(density)))
-  close(model$icl, model$bic - 2 * sum(log(apply(joint / density, 1, max))))
-}
-
 test_that("every form scores by the formula, with missing values and without", {
   for (seed in seq_along(forms)) {
     k <- 1 + seed %% 3

@@ -58,14 +58,17 @@ test_that("the options choose the rows, classes and axes", {
   n_points <- function(...) nrow(traces(drawn(plot(fit, ...)), "p")[[1]])
   expect_identical(n_points(max_points = 50), 50L)
   expect_identical(n_points(weights = rep(0:1, 136)), 136L)
-  expect_identical(n_points(data = NULL), 0L)
+  expect_length(traces(drawn(plot(fit, NULL, legend = NULL)), "p"), 2) # the means alone
   classed <- cbind(faithful, kind = c("a", "b", NA, "a"))
   expect_identical(texts(drawn(plot(fit, classed, color_by = "kind"))), c("a", "b", "unknown"))
+  unnamed <- bellmix(unname(as.matrix(faithful)), 2)
+  expect_length(texts(drawn(plot(unnamed, classed, color_by = "kind"))), 3)
   drawn({
     plot(fit, columns = 2:1, limits = list(waiting = c(0, 100), eruptions = c(1, NA)), xlab = "x")
     expect_identical(par("usr")[1:3], c(0, 100, 1))
   })
   expect_refused(plot(fit, columns = "depth"), "`columns` names \"depth\", which the model lacks")
+  expect_refused(plot(fit, legend = FALSE), "`legend` must be a place")
   expect_refused(plot(fit, columns = 3), "numbers from 1 to 2, not 3")
   expect_refused(plot(fit, color_by = "kind"), "`color_by` must be a column of `data`")
   expect_refused(plot(fit, limits = list(waiting = 2:1)), "the limits of waiting are 2 and 1")
@@ -75,7 +78,7 @@ test_that("a selection shows a line for each form, and a ring on the choice", {
   selection <- bellmix_select(faithful, 1:4, c("full", "tied"), seed = 1)
   picture <- drawn(plot(selection))
   full <- selection$table[selection$table$form == "full", ]
-  expect_identical(traces(picture, "l")[[1]], cbind(sort(full$k), full$bic[order(full$k)]))
+  expect_identical(traces(picture, "l")[[1]], cbind(1:4, full$bic[order(full$k)]))
   expect_identical(traces(picture, "p")[[2]], cbind(3, selection$table$bic[1]))
   expect_identical(texts(picture), c("full", "tied"))
 })

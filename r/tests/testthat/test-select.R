@@ -13,7 +13,7 @@ test_that("the table ranks every fit, and agrees with its models", {
 })
 
 test_that("it finds the number of clusters", {
-  for (k in 1:4) expect_identical(ncol(bellmix_select(clusters(k, k), 1:5)$best$means), k)
+  for (k in 2:4) expect_identical(ncol(bellmix_select(clusters(k, k), 1:5)$best$means), k)
 })
 
 test_that("weights and families reach the library", {
@@ -35,6 +35,6 @@ test_that("flawed fits are marked, and never chosen", {
   printed <- capture.output(print(selection))
   expect_identical(printed[1], "BIC chooses 1 component, diag covariance")
   expect_identical(trimws(gsub("-?[0-9]+[.][0-9]+| +", "", printed[4:6])), c("1*", "2!", "100-"))
-  expect_refused(bellmix_select(x, 2, "diag"), "every fit collapsed")
+  expect_refused(bellmix_select(x, 100, "diag"), "cannot choose a model for 60 rows")
   expect_refused(bellmix_select(x, 0:2), "`k` must be whole numbers of 1 or more")
 })

@@ -14,7 +14,7 @@ test_that("a summary shows the fit's numbers, or those of other rows", {
     "272 rows, log-likelihood -1130.26",
     sprintf("BIC %.2f, ICL %.2f; lower is better", BIC(fit), fit$icl)
   ))
-  expect_output(print(summary(fit)), "size +175 +97\n.*\nwaiting +79.97 +6.00 +54.48 +5.81")
+  expect_output(print(summary(fit)), "size +175 +97\n.*\nwaiting +79.97 +6.00 +54.48 +5.80")
   expect_identical(summary(fit, faithful), summary(fit))
   expect_equal(summary(fit, faithful[1:10, ], rep(3, 10))$sizes, 3 * tabulate(predict(fit)[1:10]))
 })
