@@ -1,12 +1,12 @@
 """Runs each page's sh, python and c blocks in order, in a folder that looks like a checkout.
 
-Warnings are errors. The exceptions show in the block itself:
+Its r blocks then run as one script. Warnings are errors. The exceptions show in the block itself:
 
 - One that starts with the comment "Needs an NVIDIA GPU" is only compiled without one, or
   without PyTorch.
 - C with no main() is only compiled, after bellmix.h.
-- Commands that would change the machine do not: `make` is a dry run, `pip` and `sudo` do nothing.
-  tests/install does those installations in folders of its own.
+- Commands that would change the machine do not: `make` is a dry run, and `pip`, `R` and `sudo` do
+  nothing. tests/install does those installations in folders of its own.
 """
 
 import os
@@ -20,10 +20,13 @@ from pathlib import Path
 import pytest
 from manual import PAGES, ROOT, blocks
 
+from r_package import run_r
+
 NEEDS_GPU = "# Needs an NVIDIA GPU"
 HARMLESS = f"""
 make() {{ command make --dry-run -C '{ROOT}' "$@"; }}
 pip() {{ :; }}
+R() {{ :; }}
 sudo() {{ :; }}
 """
 
@@ -103,7 +106,9 @@ def test_examples(page, has_gpu):
             case "c":
                 try_c(block)
             case other:
-                assert other in ("text", "diff"), f"line {block.line}: nothing tests {other!r}"
+                assert other in ("r", "text", "diff"), f"line {block.line}: nothing tests {other!r}"
+    if r_code := [block.code for block in blocks(page) if block.language == "r"]:
+        run_r("".join(r_code))
 
 
 def test_the_demo_finds_the_species_and_the_readmes_model(tmp_path):

@@ -46,7 +46,7 @@ def test_links_lead_somewhere(page):
 
 @each_page
 def test_files_that_are_named_exist(page):
-    folders = "bench|cli|cmake|docs|examples|include|python|scripts|src|tests"
+    folders = "bench|cli|cmake|docs|examples|include|python|r|scripts|src|tests"
     paths = re.findall(rf"[` ]((?:{folders})/[\w./-]*\w)", page.read_text())
     assert [path for path in paths if "NAME" not in path and not (ROOT / path).exists()] == []
 
@@ -94,6 +94,13 @@ def test_every_python_name_is_listed():
     added |= set(bellmix.GaussianMixture().get_params()) - set(GaussianMixture().get_params())
     names = [name for name in (*bellmix.__all__, *added) if not name.startswith(("_", "set_"))]
     assert unmentioned(names, r"[`.]{}\b", "docs/python.md") == []
+
+
+def test_every_r_name_is_listed():
+    namespace = (ROOT / "r/NAMESPACE").read_text()
+    exported = re.search(r"^export\((.*)\)", namespace, re.MULTILINE)[1].split(", ")
+    generics = re.findall(r"^S3method\((\w+),", namespace, re.MULTILINE)
+    assert unmentioned([*exported, *generics], r"\n\|.*`{}\(", "docs/r.md") == []
 
 
 def test_the_chart_shows_the_tables():
