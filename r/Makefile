@@ -1,16 +1,19 @@
 # tarball: the source package, in ../build, with a copy of the library's sources.
-# install: that, installed in ../build/r/library for the tests. check and lint share it.
+# install: that, installed in ../build/r/library for lint and the tests.
+# check: R CMD check, which installs it there too, so run that first to compile only once.
 
 BUILD := $(abspath ../build)
 WORK := $(BUILD)/r
 TARBALL := $(BUILD)/bellmix_$(shell sed -n 's/^Version: //p' DESCRIPTION).tar.gz
-INSTALLED := $(WORK)/install.log
+INSTALLED := $(WORK)/installed
 PACKAGE := DESCRIPTION NAMESPACE R man src tests
 LIBRARY := $(addprefix ../,CMakeLists.txt LICENSE cmake include src)
 MAKEFLAGS += --no-print-directory
+# In an ASCII locale, the check asks for en_US, which a bare system lacks.
+export LC_ALL := C.UTF-8
 .PHONY: tarball install check lint
 
-# Tests that run side by side each ask for these, so they take turns.
+# Tests that run side by side each ask for the package, so these take turns.
 tarball:
 	@flock Makefile $(MAKE) -s $(TARBALL)
 
@@ -18,12 +21,14 @@ install:
 	@flock Makefile $(MAKE) -s $(INSTALLED)
 
 # An empty repository keeps the check off the network.
-check: install
-	mkdir -p $(WORK)/empty/src/contrib && touch $(WORK)/empty/src/contrib/PACKAGES
+check: tarball
+	rm -f $(INSTALLED)
+	mkdir -p $(WORK)/library $(WORK)/empty/src/contrib
+	touch $(WORK)/empty/src/contrib/PACKAGES
 	echo 'options(repos = "file://$(WORK)/empty")' >$(WORK)/offline.R
-	cd $(WORK) && R_PROFILE_USER=$(WORK)/offline.R \
-	    R CMD check --no-manual --library=library --install=check:$(INSTALLED) $(TARBALL)
+	cd $(WORK) && R_PROFILE_USER=$(WORK)/offline.R R CMD check --no-manual --library=library $(TARBALL)
 	grep -qx 'Status: OK' $(WORK)/bellmix.Rcheck/00check.log
+	touch $(INSTALLED)
 
 # lintr finds the package's own functions in the installed copy.
 lint: install
@@ -39,9 +44,7 @@ $(TARBALL): Makefile $(shell find $(PACKAGE) $(LIBRARY))
 	cp -R $(LIBRARY) $(WORK)/bellmix/src/library
 	cd $(BUILD) && R CMD build $(WORK)/bellmix
 
-# The variable is one that R CMD check sets when it installs a package itself.
 $(INSTALLED): $(TARBALL)
 	mkdir -p $(WORK)/library
-	_R_SHLIB_BUILD_OBJECTS_SYMBOL_TABLES_=true MAKEFLAGS= \
-	    R CMD INSTALL --library=$(WORK)/library $< >$@.part 2>&1 || { cat $@.part && false; }
-	mv $@.part $@
+	R CMD INSTALL --library=$(WORK)/library $<
+	touch $@

@@ -25,7 +25,7 @@ fitted_model <- function(members, data, seed, threads) {
   new_model(c(members, totals_on(members, data, threads), seed = seed))
 }
 
-# R shares the caller's table, so keeping it copies nothing.
+# R shares the caller's table with the model, so keeping it copies nothing.
 with_data <- function(model, x, weights) {
   model[c("data", "weights")] <- list(x, weights)
   model

@@ -29,7 +29,7 @@ size_t extent(SEXP list, const char *name, int axis);
 SEXP new_record(void);
 SEXP record_as_list(SEXP record);
 
-/* These return what they added. Null `values` or `strings` add NULL. */
+/* These return what they added. Null `values` or `strings` add NULL, and a NaN number is NA. */
 SEXP add(SEXP record, const char *name, SEXP value);
 SEXP add_number(SEXP record, const char *name, double value);
 SEXP add_flag(SEXP record, const char *name, bool value);
