@@ -24,20 +24,27 @@ _STEPS = {
 }
 
 
-def refuse_overrides(mixture: object) -> None:
-    """Raise if a subclass, a mixin or an assignment supplies a step that would never be called."""
+def overridden_step(mixture: object) -> str | None:
+    """One of those that a subclass, a mixin or an assignment supplies, if there is any."""
     for name in _STEPS:
         step = getattr(mixture, name, None)
         if step and not str(getattr(step, "__module__", "")).startswith("sklearn.mixture"):
-            raise TypeError(
-                f"{type(mixture).__name__} overrides {name}, a private step of scikit-learn's that "
-                "bellmix never calls. Derive from scikit-learn's class instead, or see whether "
-                "freeze, sample_weight or warm_start does the job."
-            )
+            return name
+    return None
+
+
+def refuse_overrides(mixture: object) -> None:
+    """Raise if the mixture has a step of its own, which would never be called."""
+    if name := overridden_step(mixture):
+        raise TypeError(
+            f"{type(mixture).__name__} overrides {name}, a private step of scikit-learn's that "
+            "bellmix never calls. Derive from scikit-learn's class instead, or see whether "
+            "freeze, sample_weight or warm_start does the job."
+        )
 
 
 def from_sklearn(fitted: Any, their_class: type, our_class: type[_Estimator]) -> _Estimator:
-    if not isinstance(fitted, their_class):
+    if their_class not in type(fitted).__mro__:  # under patch_sklearn, ours pass isinstance too
         raise TypeError(f"expected scikit-learn's {their_class.__name__}, not {type(fitted)}")
     check_is_fitted(fitted)
     return _copy_fit(fitted, our_class(**_arguments_for(their_class, fitted)))
