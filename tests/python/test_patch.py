@@ -2,6 +2,7 @@
 
 import gc
 import inspect
+import os
 import pickle
 import subprocess
 import sys
@@ -25,7 +26,14 @@ from sklearn.mixture._base import BaseMixture
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 import bellmix
-from reference import COVARIANCE_TYPES, assert_same_fit, fitted_names, normal, start_from
+from reference import (
+    COVARIANCE_TYPES,
+    SKLEARN_1_6,
+    assert_same_fit,
+    fitted_names,
+    normal,
+    start_from,
+)
 from tensor_reference import quick
 
 OURS = {
@@ -114,6 +122,8 @@ def test_a_bayesian_warm_start_goes_in_step(blobs, covariance_type):
 def test_attributes_and_results_keep_their_names_shapes_and_types(
     cls, blobs, covariance_type, dtype
 ):
+    if SKLEARN_1_6 and dtype == "float32":
+        pytest.skip("scikit-learn 1.6 gives float64 results of float32 rows")
     X = pd.DataFrame(blobs.astype(dtype), columns=["a", "b"])
 
     def kinds():
@@ -298,6 +308,21 @@ def test_workers_are_patched_for_as_long_as_their_parent(blobs):
         assert_array_equal(in_workers(), ours)
     assert not np.allclose(ours, theirs)
     assert_allclose(in_workers(), theirs, 1e-9)
+
+
+def test_tensors_under_array_api_dispatch_stay_with_scikit_learn():
+    """In a new process, since SciPy reads its variable when it is imported."""
+    pytest.importorskip("torch")
+    script = """if True:
+        import bellmix, sklearn.mixture, torch
+        sklearn.set_config(array_api_dispatch=True)
+        bellmix.patch_sklearn()
+        X = torch.arange(40.0).reshape(20, 2) % 7
+        model = sklearn.mixture.GaussianMixture(2, init_params="random", random_state=0).fit(X)
+        assert type(model.means_) is type(model.predict(X)) is torch.Tensor
+    """
+    environment = os.environ | {"SCIPY_ARRAY_API": "1"}
+    subprocess.run([sys.executable, "-c", script], check=True, env=environment)
 
 
 def test_scikit_image_takes_its_own_model_and_ours(blobs):

@@ -74,7 +74,9 @@ class Replacements:
 
 
 def _share(model: Any, mixture: Mixture, names: tuple[str, ...]) -> None:
-    vars(mixture).update({name: getattr(model, name) for name in names if hasattr(model, name)})
+    for name in names:
+        if hasattr(model, name):
+            setattr(mixture, name, getattr(model, name))
 
 
 def _or_else(work: _Method, original: _Method) -> _Method:

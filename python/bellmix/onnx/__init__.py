@@ -29,8 +29,6 @@ from bellmix._estimators.student import StudentMixture
 from bellmix.onnx._densities import log_joint, normalize
 from bellmix.onnx._nodes import Nodes
 
-__all__: list[str] = []
-
 
 def _parse_mixture(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
     operator = scope.declare_local_operator(_alias(type(model)), model)
@@ -92,7 +90,7 @@ def _result_type(rows: Any) -> Any:
     return FloatTensorType if isinstance(rows.type, FloatTensorType) else DoubleTensorType
 
 
-def _check(operator: Any) -> int | None:
+def _check(operator: Any) -> Any:
     """Raise unless the estimator can be converted for its input. Return the number of rows."""
     estimator = operator.raw_operator
     check_is_fitted(estimator)
@@ -112,7 +110,7 @@ def _check(operator: Any) -> int | None:
     width = np.shape(mixture.means_)[1]
     if isinstance(kind, StringTensorType) or list(kind.shape[1:]) not in ([width], [None]):
         raise ValueError(f"this {name} takes numbers of shape (n, {width}), not {kind}")
-    return operator.inputs[0].get_first_dimension()  # type: ignore[no-any-return]
+    return operator.inputs[0].get_first_dimension()
 
 
 def _alias(cls: type) -> str:

@@ -17,7 +17,8 @@ from bellmix.onnx._nodes import Nodes
 def log_joint(nodes: Nodes, mixture: Mixture, rows: str) -> str:
     """log(weight * density) for each row and component, and in a last column for any noise."""
     mixture = copy.copy(mixture)  # whose attributes agree, whichever of them were edited
-    vars(mixture).pop("feature_names_in_", None)
+    if hasattr(mixture, "feature_names_in_"):
+        del mixture.feature_names_in_
     mixture.device = "cpu"
     means = as_doubles(mixture.means_, "means_")
     # A component's value at its own mean holds all its constants, which only the library knows.
@@ -32,7 +33,7 @@ def log_joint(nodes: Nodes, mixture: Mixture, rows: str) -> str:
     joint = nodes.add("Sub", peaks, falls)
     if not mixture.noise_weight_:
         return joint
-    lower, upper = as_doubles(vars(mixture)["noise_box_"], "noise_box_")
+    lower, upper = as_doubles(mixture.noise_box_, "noise_box_")
     noise = np.log(mixture.noise_weight_) - np.log(upper - lower).sum()
     return nodes.add("Pad", joint, np.array([0, 0, 0, 1]), noise)
 
