@@ -12,6 +12,7 @@ from bellmix._bootstrap import (
     likelihood_ratio_test,
 )
 from bellmix._classifier import MixtureClassifier
+from bellmix._devices import Device, devices
 from bellmix._estimators.bayesian import BayesianGaussianMixture
 from bellmix._estimators.files import load
 from bellmix._estimators.gaussian import GaussianMixture
@@ -21,6 +22,7 @@ from bellmix._input.nulls import NullValueWarning
 from bellmix._kaldi import read_archive
 from bellmix._model.fit import CollapseWarning
 from bellmix._model.summary import Summary
+from bellmix._patch import patch_sklearn, unpatch_sklearn
 from bellmix._selection.result import Selection
 from bellmix._selection.search import select
 from bellmix._tensor.graph import Graph, Program
@@ -30,6 +32,7 @@ __all__ = [
     "BayesianGaussianMixture",
     "Bootstrap",
     "CollapseWarning",
+    "Device",
     "GaussianMixture",
     "Graph",
     "MixtureClassifier",
@@ -41,17 +44,20 @@ __all__ = [
     "StudentMixture",
     "Summary",
     "bootstrap",
+    "devices",
     "fisher_vector",
     "integer",
     "likelihood_ratio_test",
     "load",
     "log_softmax",
     "logsumexp",
+    "patch_sklearn",
     "pwl",
     "read_archive",
     "select",
     "softmax",
     "squared_difference",
+    "unpatch_sklearn",
 ]
 __version__: str = _capi.lib.bmx_version().decode()
 
