@@ -33,6 +33,13 @@ typedef struct {
 BMX_API bmx_status bmx_evaluate(const bmx_model *model, const bmx_rows *rows,
                                 const bmx_compute *compute, const bmx_outputs *outputs);
 
+/* The gradient of each row's log density with respect to that row. `gradient` is [n][d], of doubles
+ * for float64 rows and otherwise floats, and lies where the rows do without overlapping them. Rows
+ * with missing values or measurement errors are refused, and row weights play no part. The call
+ * waits for a device. Only cancelling or a device fault can leave the result partly written. */
+BMX_API bmx_status bmx_log_density_gradient(const bmx_model *model, const bmx_rows *rows,
+                                            const bmx_compute *compute, void *gradient);
+
 /* The sum of the rows' log densities, each times its row's weight, and the sum of those weights.
  * Either output may be null. */
 BMX_API bmx_status bmx_log_likelihood(const bmx_model *model, const bmx_rows *rows,

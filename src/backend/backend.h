@@ -277,6 +277,9 @@ typedef struct bmx_session bmx_session;
 /* In backend/tensor.h. */
 typedef struct bmx_tensor_ops bmx_tensor_ops;
 
+/* In backend/gradient.h. */
+typedef struct bmx_gradient bmx_gradient;
+
 /* In backend/sets.h. */
 typedef struct bmx_sets bmx_sets;
 
@@ -323,6 +326,10 @@ typedef struct {
     /* Null, or a faster way than a session for each set. It stops at a set with a value that is not
      * finite, or whose sums are refused; `n_done` gets the number of sets before that one. */
     bmx_status (*e_step_sets)(int index, const bmx_sets *sets, size_t *n_done);
+
+    /* For complete rows without errors, opened without `checks_late`. It waits. */
+    bmx_status (*gradient)(bmx_session *session, const bmx_mixture *mixture,
+                           const bmx_gradient *gradient);
 
     /* Fills missing values, or columns that the rows lack. Only the host's back end has it. */
     bmx_status (*impute)(bmx_session *session, const bmx_mixture *mixture,

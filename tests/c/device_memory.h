@@ -80,6 +80,21 @@ static void check_missing_values(const bmx_model *model, void *x, const double *
     free(want);
 }
 
+static void check_gradient(const bmx_model *model, const bmx_rows *here, const bmx_rows *there)
+{
+    const size_t count = 2 * here->n_rows;
+    double *want = malloc(2 * count * sizeof *want), *got = want + count;
+    void *out = new_buffer(count * sizeof *got);
+    setenv("BELLMIX_DEVICE_MEMORY", "0.25", 1); /* so that there are several batches */
+    assert_ok(bmx_log_density_gradient(model, there, &compute, out));
+    unsetenv("BELLMIX_DEVICE_MEMORY");
+    assert_ok(bmx_log_density_gradient(model, here, NULL, want));
+    read_now(got, out, count * sizeof *got);
+    assert_all_near(got, want, count, 1e-9);
+    free_buffer(out);
+    free(want);
+}
+
 static void a_fit_reads_rows_on_the_device(void **state)
 {
     (void)state;
@@ -93,6 +108,7 @@ static void a_fit_reads_rows_on_the_device(void **state)
     assert_ok(bmx_fit(&here, &options, &compute, &want, NULL));
     assert_ok(bmx_fit(&there, &options, &compute, &got, NULL));
     assert_same_model(got, want, 0);
+    check_gradient(got, &here, &there);
 
     data[2 * 1234 + 1] = NAN;
     write_later(x, data, sizeof(double[N][2]));

@@ -175,12 +175,32 @@ static void samples_have_the_moments_and_come_in_pieces(void **state)
     bmx_model_free(model);
 }
 
+/* At (1, 1), the components' slopes are (-1, -1) and (1/4, 0). */
+static void the_gradient_weighs_slopes_by_posteriors(void **state)
+{
+    (void)state;
+    bmx_model *model = known_model();
+    bmx_rows rows = rows_of(NULL, 0, 2);
+    assert_ok(bmx_log_density_gradient(model, &rows, NULL, NULL));
+    rows.data = (const uint8_t[]){1, 1};
+    rows.dtype = BMX_UINT8;
+    rows.n_rows = 1;
+    float gradient[2];
+    assert_ok(bmx_log_density_gradient(model, &rows, NULL, gradient));
+    assert_near(gradient[0], .877999 / 4 - .122001, 1e-6);
+    assert_near(gradient[1], -.122001, 1e-6);
+    assert_refused(bmx_log_density_gradient(model, &rows, NULL, NULL), BMX_ERR_ARGUMENT,
+                   "gradient must not be null");
+    bmx_model_free(model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(posteriors_match_yael),
         cmocka_unit_test(inverses_and_determinants_make_a_model),
         cmocka_unit_test(bytes_with_a_stride_score_as_their_values),
+        cmocka_unit_test(the_gradient_weighs_slopes_by_posteriors),
         cmocka_unit_test(bad_rows_leave_outputs_alone),
         cmocka_unit_test(bad_parameters_are_named),
         cmocka_unit_test(samples_have_the_moments_and_come_in_pieces),

@@ -1,4 +1,4 @@
-/* Fails each allocation in turn, in the tensor and fixed-point calls. */
+/* Fails each allocation in turn, in the tensor, gradient and fixed-point calls. */
 #include "allocations.h"
 
 static bmx_tensor matrix(void *data, bmx_dtype dtype, size_t n, size_t d)
@@ -60,6 +60,16 @@ static void graphs(void **state)
     assert_ok(bmx_pwl_create(&(bmx_segment){0, 0, 256}, sizeof(bmx_segment), &table));
     assert_each_failure_reported(compile_every_operation(model, table), 10);
     bmx_pwl_free(table);
+    bmx_model_free(model);
+}
+
+static void gradients(void **state)
+{
+    (void)state;
+    bmx_model *model = known_model();
+    const bmx_rows rows = rows_of((double[]){1, 1}, 1, 2);
+    double gradient[2];
+    assert_each_failure_reported(bmx_log_density_gradient(model, &rows, NULL, gradient), 6);
     bmx_model_free(model);
 }
 
@@ -151,8 +161,8 @@ static void integer_mixtures(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(tensor_operations),
-                                       cmocka_unit_test(graphs), cmocka_unit_test(tables),
-                                       cmocka_unit_test(integer_mixtures)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tensor_operations), cmocka_unit_test(graphs), cmocka_unit_test(gradients),
+        cmocka_unit_test(tables), cmocka_unit_test(integer_mixtures)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

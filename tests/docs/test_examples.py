@@ -95,6 +95,8 @@ def try_c(block):
 @pytest.mark.usefixtures("checkout")
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples(page, has_gpu):
+    if page.name == "pytorch.md":
+        pytest.importorskip("torch")
     names = {"__name__": "__main__"}
     for block in blocks(page):
         runnable = has_gpu or not block.code.startswith(NEEDS_GPU)

@@ -189,13 +189,13 @@ def test_array_api_dispatch():
         import bellmix, numpy as np, sklearn, torch
         X = np.random.default_rng(0).normal(size=(50, 2)).astype("float32")
         want = bellmix.GaussianMixture(2, random_state=0).fit(X).predict_proba(X)
-        for dispatch, kind in (False, np.ndarray), (True, torch.Tensor):
+        for dispatch in False, True:
             sklearn.set_config(array_api_dispatch=dispatch)
             rows = torch.tensor(X, requires_grad=True)
             model = bellmix.GaussianMixture(2, random_state=0)
-            assert type(model.fit_predict(rows, sample_weight=torch.ones(50))) is kind
+            assert type(model.fit_predict(rows, sample_weight=torch.ones(50))) is torch.Tensor
             got = model.fit(rows).predict_proba(rows)
-            assert type(got) is kind and np.array_equal(got, want)
+            assert type(got) is torch.Tensor and np.array_equal(got, want)
             assert np.allclose(model.predict_proba(X.tolist()), want, atol=1e-4)
             assert bellmix.select(rows.bfloat16(), 1).best.bic(rows) > 0
             assert model.regress(rows[:, :1], 1).shape == (50, 1)

@@ -148,6 +148,7 @@ _SIGNATURES = {
     "bmx_model_load": (STATUS, c_char_p, _MADE),
     "bmx_sample": (STATUS, Handle, ctypes.c_uint64, ctypes.c_uint64, c_size_t, c_void_p, c_void_p),
     "bmx_evaluate": (STATUS, Handle, *_WORK, POINTER(Outputs)),
+    "bmx_log_density_gradient": (STATUS, Handle, *_WORK, c_void_p),
     "bmx_log_likelihood": (STATUS, Handle, *_WORK, POINTER(c_double), POINTER(c_double)),
     "bmx_model_free_parameters": (c_size_t, Handle, c_uint, c_char_p),
     "bmx_information_criteria": (STATUS, Handle, c_size_t, *_WORK, POINTER(Criteria)),

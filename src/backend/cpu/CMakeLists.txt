@@ -15,6 +15,7 @@ macro(add_float64_kernels isa)
   add_float64_table(${isa} missing missing/kernels.c ${ARGN})
   add_float64_table(${isa} errors latent/errors.c ${ARGN})
   add_float64_table(${isa} factors latent/factors.c ${ARGN})
+  add_float64_table(${isa} gradient gradient/kernels.c ${ARGN})
 endmacro()
 add_float64_kernels(one_lane)
 

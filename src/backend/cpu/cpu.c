@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "backend/cpu/gradient.h"
 #include "backend/cpu/session.h"
 #include "core/error.h"
 #include "core/threads.h"
@@ -173,6 +174,7 @@ const bmx_backend bmx_cpu_backend = {.name = "cpu",
                                      .evaluate = evaluate,
                                      .e_step = e_step,
                                      .e_step_sets = e_step_sets,
+                                     .gradient = bmx_cpu_gradient,
                                      .impute = impute,
                                      .seed = bmx_cpu_seed,
                                      .gather = gather,

@@ -12,16 +12,18 @@
 #define DECLARE_KERNELS(isa)                                                                       \
     extern const struct bmx_fixed_kernels bmx_kernels_##isa##_fixed;                               \
     extern const bmx_kernels bmx_kernels_##isa##_32, bmx_kernels_##isa##_64,                       \
-        bmx_kernels_##isa##_missing, bmx_kernels_##isa##_errors, bmx_kernels_##isa##_factors;      \
+        bmx_kernels_##isa##_missing, bmx_kernels_##isa##_errors, bmx_kernels_##isa##_factors,      \
+        bmx_kernels_##isa##_gradient;                                                              \
     extern const bmx_tensor_kernels bmx_kernels_##isa##_32_tensors, bmx_kernels_##isa##_64_tensors
 
 #define KERNELS(isa)                                                                               \
     &bmx_kernels_##isa##_32, &bmx_kernels_##isa##_64, &bmx_kernels_##isa##_32_tensors,             \
         &bmx_kernels_##isa##_64_tensors, &bmx_kernels_##isa##_missing,                             \
-        &bmx_kernels_##isa##_errors, &bmx_kernels_##isa##_factors, &bmx_kernels_##isa##_fixed
+        &bmx_kernels_##isa##_errors, &bmx_kernels_##isa##_factors, &bmx_kernels_##isa##_fixed,     \
+        &bmx_kernels_##isa##_gradient
 
 extern const bmx_kernels bmx_kernels_one_lane_missing, bmx_kernels_one_lane_errors,
-    bmx_kernels_one_lane_factors;
+    bmx_kernels_one_lane_factors, bmx_kernels_one_lane_gradient;
 
 static bool always(void)
 {
@@ -49,7 +51,8 @@ DECLARE_KERNELS(neon);
 
 const bmx_isa bmx_isas[] = {
     {"scalar", always, .float64 = &bmx_reference_kernels, .missing = &bmx_kernels_one_lane_missing,
-     .errors = &bmx_kernels_one_lane_errors, .factors = &bmx_kernels_one_lane_factors},
+     .errors = &bmx_kernels_one_lane_errors, .factors = &bmx_kernels_one_lane_factors,
+     .gradient = &bmx_kernels_one_lane_gradient},
 #if defined(__x86_64__)
     {"avx2", has_avx2, KERNELS(avx2)},
     {"avx512", has_avx512, KERNELS(avx512)},

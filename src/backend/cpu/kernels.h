@@ -29,6 +29,8 @@ typedef struct {
     bool wants_likelihood, wants_log_joint;
     void *log_joint;                  /* [n][k] one more output, which may change after plan() */
     const bmx_imputation *imputation; /* or null */
+    /* Null, or the task only sums these: see backend/cpu/gradient.h. */
+    const struct bmx_gradient_terms *terms;
     /* Null if the rows have been checked. Otherwise a value that is not finite sets it: every
      * kernel leaves such a row to the reference, as it does one whose distance overflows. */
     atomic_bool *met_bad_value;
@@ -94,6 +96,7 @@ typedef struct {
     const bmx_kernels *errors;  /* for rows with measurement errors; likewise, and finish */
     const bmx_kernels *factors; /* for factor covariance; plan, worker and run */
     const struct bmx_fixed_kernels *fixed; /* in backend/cpu/fixed.h; null for the reference */
+    const bmx_kernels *gradient;           /* plan, worker and run */
 } bmx_isa;
 
 /* Those built in, slowest first, ending with a null name. The first is the scalar reference. */

@@ -25,6 +25,8 @@ static bool has_errors(const bmx_task *task)
 
 static const bmx_kernels *choose_kernels(const bmx_isa *isa, const bmx_task *task)
 {
+    if (task->terms)
+        return isa->gradient;
     if (has_errors(task))
         return isa->errors;
     if (task->mixture->n_factors)

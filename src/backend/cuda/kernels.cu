@@ -22,6 +22,7 @@ typedef quad_of<real> real4;
 
 #include "backend/gpu/kernels/emit.cl"
 #include "backend/gpu/kernels/finish.cl"
+#include "backend/gpu/kernels/gradient.cl"
 #include "backend/gpu/kernels/rows.cl"
 #include "backend/gpu/kernels/score.cl"
 #include "backend/gpu/kernels/seed.cl"

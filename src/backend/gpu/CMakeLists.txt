@@ -37,7 +37,7 @@ endif()
 if(BELLMIX_OPENCL AND OpenCL_FOUND)
   set(tensor_prelude kernels/tensor_task.h ../opencl/tensor_dialect.cl)
   embed_program(mixture
-    KERNELS common rows panel score rescore finish emit sum factors totals step seed)
+    KERNELS common rows panel score rescore finish emit sum factors totals step seed gradient)
   embed_program(softmax ${tensor_prelude} KERNELS grid items exponentials team softmax packed)
   embed_program(elementwise ${tensor_prelude} KERNELS grid difference pwl)
   add_back_end(opencl ../opencl/device.c ../opencl/platform.c ../opencl/programs.c

@@ -1,6 +1,7 @@
 /* The entry point of a loadable back end. */
 #include <string.h>
 
+#include "backend/gpu/gradient.h"
 #include "backend/gpu/plan.h"
 #include "backend/gpu/tensors.h"
 #include "backend/module.h"
@@ -38,6 +39,7 @@ const bmx_backend *bmx_module(const char *version, bmx_error_fn set_error)
                                         .is_resident = bmx_session_is_resident,
                                         .open_batch = bmx_session_open_batch,
                                         .take_steps = bmx_session_take_steps,
+                                        .gradient = bmx_session_gradient,
                                         .seed = bmx_session_seed,
                                         .gather = bmx_session_gather,
                                         .deliver = bmx_session_deliver,

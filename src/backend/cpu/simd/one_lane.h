@@ -1,5 +1,5 @@
 /* Vectors of a single lane, so that a kernel with no scalar twin runs on any processor. This has
- * only what the kernels in missing/ and latent/ use. */
+ * only what the kernels in missing/, latent/ and gradient/ use. */
 #define SIMD_REGISTERS 16
 
 typedef real vec __attribute__((vector_size(sizeof(real))));
@@ -30,4 +30,9 @@ INLINE vec v_fold(vec v, int width)
 {
     (void)width;
     return v;
+}
+
+INLINE void v_transpose(vec rows[1])
+{
+    (void)rows;
 }

@@ -33,6 +33,8 @@
     X(step_weights)                                                                                \
     X(step_diagonal)                                                                               \
     X(step_matrix)                                                                                 \
+    X(list_terms)                                                                                  \
+    X(sum_terms)                                                                                   \
     X(seed_measure)                                                                                \
     X(seed_choose)
 
