@@ -1,9 +1,11 @@
 """How sure a fit is: `bootstrap` and `likelihood_ratio_test`."""
 
+from __future__ import annotations
+
 import warnings
 from ctypes import POINTER
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +16,7 @@ from bellmix._capi.forms import FORMS
 from bellmix._estimators.gaussian import GaussianMixture
 from bellmix._estimators.progress import show_work
 from bellmix._input.arguments import (
+    CommonArguments,
     RandomState,
     c_number,
     check_amount,
@@ -25,9 +28,12 @@ from bellmix._input.arrays import Float64Array, Rows, copy_from
 from bellmix._input.columns import column_names
 from bellmix._input.nulls import warn_about_nulls
 from bellmix._model.fit import CollapseWarning
+from bellmix.typing import CovarianceType
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _FEW_DROPPED = 0.05
-_TEST_ARGUMENTS = ("reg_covar", "missing", "random_state", "device", "n_threads", "verbose")
 
 
 class ParameterArrays(NamedTuple):
@@ -160,12 +166,12 @@ def bootstrap(
 
 def likelihood_ratio_test(
     X: ArrayLike,
-    covariance_type: str = "full",
+    covariance_type: CovarianceType = "full",
     *,
     max_components: int = 9,
     n_replicates: int = 199,
     alpha: float = 0.05,
-    **estimator_arguments: Any,
+    **estimator_arguments: Unpack[CommonArguments],
 ) -> RatioTest:
     """Test k components against k + 1, from k = 1 until a p-value is above `alpha`.
 
@@ -180,9 +186,9 @@ def likelihood_ratio_test(
     >>> bellmix.likelihood_ratio_test(X, "tied", n_replicates=39).n_components
     2
     """
-    if others := sorted(estimator_arguments.keys() - _TEST_ARGUMENTS):
+    if others := sorted(estimator_arguments.keys() - CommonArguments.__optional_keys__):
         raise TypeError(f"likelihood_ratio_test takes no {others[0]}")
-    arguments: dict[str, Any] = {"random_state": 0} | estimator_arguments
+    arguments: dict[str, Any] = {"random_state": 0, **estimator_arguments}
     template = GaussianMixture(covariance_type=covariance_type, **arguments)
     check_arguments(template)
     options = capi.RatioTestOptions(

@@ -6,19 +6,21 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from bellmix._estimators.gaussian import GaussianMixture
-from bellmix._input.arguments import RandomState, check_arguments
+from bellmix._input.arguments import CovarianceTypes, RandomState, check_arguments
 from bellmix._input.arrays import Float64Array, FloatArray, Rows, as_doubles, is_known
 from bellmix._input.columns import check_names, check_width, column_names
 from bellmix._input.dlpack import to_host
+from bellmix._input.tensors import is_tensor, like_input
 from bellmix._selection.result import Selection
 from bellmix._selection.search import select
 from bellmix._tensor.operations import log_softmax
+from bellmix.typing import Criterion, Missing
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -64,11 +66,11 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         n_components: int | Iterable[int] = (1, 2, 3, 4, 5),
         *,
-        covariance_types: str | Iterable[str] = "all",
-        criterion: Literal["bic", "aic", "icl"] = "bic",
+        covariance_types: CovarianceTypes = "all",
+        criterion: Criterion = "bic",
         priors: ArrayLike | None = None,
         reg_covar: float | Literal["auto"] = "auto",
-        missing: str = "error",
+        missing: Missing = "error",
         random_state: RandomState = 0,
         device: str | None = None,
         n_threads: int | None = None,
@@ -129,16 +131,27 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return each row's likeliest class."""
-        likeliest = self.predict_log_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        """Return each row's likeliest class: as a tensor, if X is one and classes are numbers."""
+        likeliest = self._log_posteriors(X)[0].argmax(axis=1)
+        classes = np.asarray(self.classes_[likeliest])
+        return like_input(classes, X) if classes.dtype.kind in "biuf" else classes
 
     def predict_proba(self, X: ArrayLike) -> FloatArray:
         """Return each class's probability for each row: (n_samples, n_classes)."""
-        return np.asarray(np.exp(self.predict_log_proba(X)))
+        logs, dtype = self._log_posteriors(X)
+        return like_input(np.exp(logs).astype(dtype, copy=False), X)
 
     def predict_log_proba(self, X: ArrayLike) -> FloatArray:
         """Return the logarithms of `predict_proba`, which stay accurate where it underflows."""
+        logs, dtype = self._log_posteriors(X)
+        return like_input(logs.astype(dtype, copy=False), X)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of the rows whose class is predicted rightly."""
+        return float(super().score(to_host(X), to_host(y), to_host(sample_weight)))
+
+    def _log_posteriors(self, X: ArrayLike) -> tuple[Float64Array, DTypeLike]:
+        """Those, and the type that the caller gets them in."""
         check_is_fitted(self)
         check_names(self, X)
         matrix, _ = Rows(to_host(X), missing=self.missing).checked()
@@ -150,7 +163,8 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"row {lost[0]} is so far from every class that its densities overflow"
             )
-        return np.asarray(log_softmax(joint, axis=1, n_threads=self.n_threads))
+        logs = log_softmax(joint, axis=1, n_threads=self.n_threads)
+        return logs, matrix.dtype if is_tensor(X) else np.float64
 
     def _priors(self, sizes: Float64Array) -> Float64Array:
         if not len(sizes):

@@ -15,6 +15,9 @@ from bellmix._estimators.gaussian import GaussianMixture
 from bellmix._input.arguments import check_amount, check_choice, check_choices
 from bellmix._input.arrays import FloatArray, Rows, address, is_bare
 from bellmix._input.columns import check_names, check_width
+from bellmix._input.dlpack import to_host
+from bellmix._input.tensors import like_input
+from bellmix.typing import FisherConvention, FisherPart
 
 _CONVENTIONS = ("vlfeat", "yael", "skimage")
 _PARTS = ("weights", "means", "variances", "pooled")
@@ -87,7 +90,7 @@ def _describe(sets: list[Any], mixture: Mixture, n_columns: int) -> tuple[list[R
         raise ValueError("the sets are not all on one device")
     dtypes = {each.struct.dtype for each in rows if each.n_rows} or {rows[0].struct.dtype}
     if len(dtypes) > 1:
-        rows = [Rows(np.asarray(each, np.float64), min_rows=0) for each in sets]
+        rows = [Rows(np.asarray(to_host(each), np.float64), min_rows=0) for each in sets]
     for each in rows:  # the type of an empty set does not count
         each.struct.dtype = _FLOAT32 if dtypes == {_FLOAT32} else _FLOAT64
     return rows, array_type(*(each.struct for each in rows))
@@ -96,14 +99,14 @@ def _describe(sets: list[Any], mixture: Mixture, n_columns: int) -> tuple[list[R
 def fisher_vector(
     X: ArrayLike | Iterable[ArrayLike],
     model: Mixture | sklearn.mixture.GaussianMixture,
-    convention: str = "vlfeat",
+    convention: FisherConvention = "vlfeat",
     *,
     improved: bool = False,
     signed_power: bool = False,
     normalize: bool = False,
     alpha: float = 0.5,
     hard: bool = False,
-    parts: str | Collection[str] | None = None,
+    parts: FisherPart | Collection[FisherPart] | None = None,
     raw: bool = False,
 ) -> FloatArray:
     """Encode a set of descriptors, or each of many sets, as a Fisher vector.
@@ -134,8 +137,9 @@ def fisher_vector(
 
     Returns
     -------
-    NumPy array of shape (length,) for one set, or (n_sets, length) for many
-        float32 if the descriptors are, otherwise float64.
+    array of shape (length,) for one set, or (n_sets, length) for many
+        float32 if the descriptors are, otherwise float64. It is a PyTorch tensor if they are, and
+        otherwise NumPy's.
     """
     mixture = model if isinstance(model, Mixture) else GaussianMixture.from_sklearn(model)
     bits = 0 if parts is None else check_choices(parts, "parts", _PARTS)
@@ -157,11 +161,11 @@ def fisher_vector(
     many = _holds_sets(given)
     sets = list(given) if many else [given]
     if not sets:
-        return np.empty((0, length.value))
+        return like_input(np.empty((0, length.value)), given)
     rows, structs = _describe(sets, mixture, fitted.n_columns)
     vectors = np.empty((len(sets), length.value), _capi.DTYPES[structs[0].dtype])
     with mixture._computation(rows[0]) as compute:
         lib.bmx_fisher_vectors(
             fitted.handle, structs, len(sets), options, compute, address(vectors)
         )
-    return vectors if many else vectors[0]
+    return like_input(vectors if many else vectors[0], sets[0])

@@ -12,8 +12,9 @@ from bellmix import _capi
 from bellmix._capi import STATUS, Handle, c_string, declare, lib
 from bellmix._input.arguments import check_choice
 from bellmix._input.arrays import FloatArray
+from bellmix.typing import ArchiveFormat
 
-_FORMATS = ("ark", "scp")
+_FORMATS: tuple[ArchiveFormat, ...] = ("ark", "scp")
 
 declare(
     {
@@ -41,7 +42,7 @@ def _next_block(archive: Handle) -> FloatArray:
 
 
 def read_archive(
-    path: str | os.PathLike[str], format: str = "auto"
+    path: str | os.PathLike[str], format: ArchiveFormat = "auto"
 ) -> Iterator[tuple[str, FloatArray]]:
     """Yield each key of a Kaldi ark or scp file, with its matrix.
 

@@ -45,16 +45,26 @@ from bellmix._input.columns import Columns, check_names, check_same_names, check
 from bellmix._input.dlpack import to_host
 from bellmix._input.errors import Errors
 from bellmix._input.nulls import warn_about_nulls
+from bellmix._input.tensors import AnyTensor, in_transform, is_tensor, needs_gradient, uncompiled
 from bellmix._model import inference
 from bellmix._model.fit import Report, run_fit, warn_about
 from bellmix._model.handle import MODEL_FORMATS, Model, Parameters, c_names
 from bellmix._model.inference import Moments
 from bellmix._model.summary import Numbers, Summary, describe, no_rows, summarize
 from bellmix._pickles import upgrade
+from bellmix.typing import (
+    Algorithm,
+    CovarianceType,
+    InitParams,
+    Missing,
+    ModelFormat,
+    ParameterName,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from torch.distributions import MixtureSameFamily
     from typing_extensions import Self, Unpack
 
     import bellmix
@@ -66,26 +76,27 @@ _CHEAP_SUMMARY = 2_000_000
 class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     """What every estimator does. A subclass has the constructor, and extends `_options`.
 
-    Per-row results are float32 for float32 rows, else float64. `columns` and `target` are one
-    column or several, each a number from 0 or a name in `feature_names_in_`. Whatever scores
-    rows takes their `errors` or `error_covariances` too, as `fit` does.
+    Per-row results are float32 for float32 rows, else float64, and are tensors if the rows are.
+    `columns` and `target` are one column or several, each a number from 0 or a name in
+    `feature_names_in_`. Whatever scores rows takes their `errors` or `error_covariances` too, as
+    `fit` does.
     """
 
     n_components: int
-    algorithm: str
+    algorithm: Algorithm
     tol: float | Literal["auto"]
     reg_covar: float | Literal["auto"]
     max_iter: int | Literal["auto"]
     n_init: int
-    init_params: str
+    init_params: InitParams
     warm_start: bool
     verbose: int
     verbose_interval: int
     random_state: RandomState
     device: str | None
     n_threads: int | None
-    missing: str
-    covariance_type: str
+    missing: Missing
+    covariance_type: CovarianceType
     weights_: Float64Array
     means_: Float64Array
     covariances_: Float64Array
@@ -163,30 +174,65 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         rows = self._fit(X, sample_weight, labels=labels, **errors)
         return self._labels(self._scoring_model(), rows)
 
-    def score_samples(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray:
-        """Return each row's log density, of shape (n_samples,)."""
-        model, rows = self._prepare(X, **errors)
-        return self._fill(model, rows, "log_density", rows.new_result())
+    @overload
+    def score_samples(self, X: AnyTensor, **errors: Unpack[Errors]) -> AnyTensor: ...
+    @overload
+    def score_samples(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray: ...
+    @uncompiled
+    def score_samples(self, X: Any, **errors: Unpack[Errors]) -> Any:
+        """Return each row's log density, of shape (n_samples,).
 
-    def predict(self, X: ArrayLike, **errors: Unpack[Errors]) -> IndexArray:
+        If X is a PyTorch tensor that needs a gradient, the result carries one back to it.
+        """
+        if not (is_tensor(X) and (needs_gradient(X) or in_transform())):
+            return self._log_densities(X, **errors)
+        from bellmix._torch.scores import LogDensity  # not sooner: PyTorch is optional
+
+        # The gradient is of the mixture as it is now, whatever happens to it before backward().
+        settings = self._scoring_model(), self.missing, self.device, self.n_threads, errors
+        gradient = partial(inference.log_density_gradient, *settings)
+        return LogDensity.apply(X, partial(self._log_densities, **errors), gradient)
+
+    @overload
+    def predict(self, X: AnyTensor, **errors: Unpack[Errors]) -> AnyTensor: ...
+    @overload
+    def predict(self, X: ArrayLike, **errors: Unpack[Errors]) -> IndexArray: ...
+    @uncompiled
+    def predict(self, X: Any, **errors: Unpack[Errors]) -> Any:
         """Return each row's likeliest component, or -1 for noise. Ties go to the lower index."""
         return self._labels(*self._prepare(X, **errors))
 
-    def predict_proba(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray:
+    @overload
+    def predict_proba(self, X: AnyTensor, **errors: Unpack[Errors]) -> AnyTensor: ...
+    @overload
+    def predict_proba(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray: ...
+    @uncompiled
+    def predict_proba(self, X: Any, **errors: Unpack[Errors]) -> Any:
         """Return each component's responsibility for each row: (n_samples, n_components).
 
         What they leave of 1 is the noise's, if there is a noise component.
         """
         return self._by_component(X, "responsibilities", errors)
 
-    def predict_log_proba(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray:
+    @overload
+    def predict_log_proba(self, X: AnyTensor, **errors: Unpack[Errors]) -> AnyTensor: ...
+    @overload
+    def predict_log_proba(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray: ...
+    @uncompiled
+    def predict_log_proba(self, X: Any, **errors: Unpack[Errors]) -> Any:
         """Return the logarithms of `predict_proba`, which stay accurate where it underflows."""
         return self._by_component(X, "log_responsibilities", errors)
 
-    def mahalanobis(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray:
+    @overload
+    def mahalanobis(self, X: AnyTensor, **errors: Unpack[Errors]) -> AnyTensor: ...
+    @overload
+    def mahalanobis(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray: ...
+    @uncompiled
+    def mahalanobis(self, X: Any, **errors: Unpack[Errors]) -> Any:
         """Return each row's distance (not squared) to each component: (n_samples, n_components)."""
         return self._by_component(X, "mahalanobis", errors)
 
+    @uncompiled
     def top_components(
         self, X: ArrayLike, n: int, **errors: Unpack[Errors]
     ) -> tuple[IndexArray, FloatArray]:
@@ -264,7 +310,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         rows = self._rows(inference.predictors(model, X, targets))
         call = partial(lib.bmx_regress, model.handle, targets, len(targets))
         with self._computation(rows) as compute:
-            return inference.moments(call, rows, compute, len(targets), return_variance)
+            return inference.moments(call, rows, compute, len(targets), return_variance, X)
 
     @overload
     def impute(self, X: ArrayLike, *, return_variance: Literal[False] = False) -> FloatArray: ...
@@ -282,7 +328,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         check_width(self, rows.n_columns, model.n_columns)
         call = partial(lib.bmx_impute, model.handle)
         with self._computation(rows) as compute:
-            return inference.moments(call, rows, compute, rows.n_columns, return_variance)
+            return inference.moments(call, rows, compute, rows.n_columns, return_variance, X)
 
     @overload
     def denoise(
@@ -299,19 +345,19 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
         Missing values are filled too. With `return_variance`, the variances follow.
         """
-        model, rows = self._prepare(X, **errors)
+        model, rows = self._prepare(to_host(X), **errors)
         if not rows.struct.error_kind:
             raise TypeError("denoise needs errors or error_covariances")
         call = partial(lib.bmx_impute, model.handle)
         with self._computation(rows) as compute:
-            return inference.moments(call, rows, compute, rows.n_columns, return_variance)
+            return inference.moments(call, rows, compute, rows.n_columns, return_variance, X)
 
     def adapt(
         self,
         X: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
-        update: str | Collection[str] = ("weights", "means"),
+        update: ParameterName | Collection[ParameterName] = ("weights", "means"),
         tau_weights: float = 10,
         tau_means: float = 10,
         tau_covariances: float = 50,
@@ -393,7 +439,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         scene.set_limits(limits)
         return draw_mixture(scene, ax)
 
-    def save(self, path: str | os.PathLike[str], format: str = "auto") -> None:
+    def save(self, path: str | os.PathLike[str], format: ModelFormat = "auto") -> None:
         """Write the parameters and column names to a file, whole or not at all.
 
         `format` is "bmx", "json", "kaldi", "kaldi-text" or "yael"; the last three have no place
@@ -403,6 +449,15 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """
         model, code = self._model(), check_choice(format, "format", MODEL_FORMATS)
         lib.bmx_model_save_as(model.handle, c_string(path), code)
+
+    def to_torch(self, dtype: Any = None, device: Any = None) -> MixtureSameFamily:
+        """Return a mixture of `torch.distributions`, whose `log_prob` is `score_samples`.
+
+        It holds copies of the parameters: by default in `torch.float64`, and on the CPU.
+        """
+        from bellmix._torch.distribution import to_distribution  # not sooner: PyTorch is optional
+
+        return to_distribution(self._scoring_model(), dtype, device)
 
     def _record(self, model: Model, report: Report) -> None:
         attributes.set_parameters(self, model)
@@ -542,6 +597,10 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         with self._computation(rows) as compute:
             model.evaluate(rows, compute, 0, **{output: result})
         return result
+
+    def _log_densities(self, X: ArrayLike, **errors: Unpack[Errors]) -> FloatArray:
+        model, rows = self._prepare(X, **errors)
+        return self._fill(model, rows, "log_density", rows.new_result())
 
     def _labels(self, model: Model, rows: Rows) -> IndexArray:
         return self._fill(model, rows, "labels", rows.new_result(dtype=np.int64))

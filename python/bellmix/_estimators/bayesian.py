@@ -19,6 +19,7 @@ from bellmix._model.fit import Report
 from bellmix._model.handle import Model, Parameters
 from bellmix._model.posterior import variational_model
 from bellmix._model.summary import Numbers
+from bellmix.typing import Algorithm, CovarianceType, InitParams, Missing, WeightPrior
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -76,14 +77,14 @@ class BayesianGaussianMixture(Mixture):
         self,
         *,
         n_components: int = 1,
-        covariance_type: str = "full",
-        algorithm: str = "auto",
+        covariance_type: CovarianceType = "full",
+        algorithm: Algorithm = "auto",
         tol: float | Literal["auto"] = "auto",
         reg_covar: float | Literal["auto"] = "auto",
         max_iter: int | Literal["auto"] = "auto",
         n_init: int = 1,
-        init_params: str = "kmeans",
-        weight_concentration_prior_type: str = "dirichlet_process",
+        init_params: InitParams = "kmeans",
+        weight_concentration_prior_type: WeightPrior = "dirichlet_process",
         weight_concentration_prior: float | None = None,
         mean_precision_prior: float | None = None,
         mean_prior: ArrayLike | None = None,
@@ -95,7 +96,7 @@ class BayesianGaussianMixture(Mixture):
         verbose_interval: int = 10,
         device: str | None = None,
         n_threads: int | None = None,
-        missing: str = "error",
+        missing: Missing = "error",
     ) -> None:
         self.n_components = n_components
         self.covariance_type = covariance_type

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
 from ctypes import c_double
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,13 +16,14 @@ from bellmix._capi.mixture import Criteria, FitOptions, Representation
 from bellmix._estimators.attributes import whole_parameters
 from bellmix._estimators.base import Mixture
 from bellmix._estimators.scikit_learn import from_sklearn, refuse_overrides, to_sklearn
-from bellmix._input.arguments import RandomState, c_number, check_arguments, check_freeze
+from bellmix._input.arguments import Freeze, RandomState, c_number, check_arguments, check_freeze
 from bellmix._input.arrays import Float64Array, Rows, as_doubles
 from bellmix._input.columns import check_same_names, column_names
 from bellmix._input.errors import Errors
 from bellmix._input.nulls import warn_about_nulls
 from bellmix._model.fit import Report, run_step
 from bellmix._model.handle import Model, Parameters
+from bellmix.typing import Algorithm, CovarianceType, InitParams, Missing
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -143,13 +143,13 @@ class GaussianMixture(Mixture):
         self,
         n_components: int = 1,
         *,
-        covariance_type: str = "full",
-        algorithm: str = "auto",
+        covariance_type: CovarianceType = "full",
+        algorithm: Algorithm = "auto",
         tol: float | Literal["auto"] = "auto",
         reg_covar: float | Literal["auto"] = "auto",
         max_iter: int | Literal["auto"] = "auto",
         n_init: int = 1,
-        init_params: str = "kmeans",
+        init_params: InitParams = "kmeans",
         weights_init: ArrayLike | None = None,
         means_init: ArrayLike | None = None,
         precisions_init: ArrayLike | None = None,
@@ -160,8 +160,8 @@ class GaussianMixture(Mixture):
         verbose_interval: int = 10,
         device: str | None = None,
         n_threads: int | None = None,
-        freeze: Collection[str] | Mapping[str, Collection[int]] = (),
-        missing: str = "error",
+        freeze: Freeze = (),
+        missing: Missing = "error",
         noise: bool = False,
         n_factors: int | None = None,
         learning_decay: float = 0.7,
@@ -251,7 +251,7 @@ class GaussianMixture(Mixture):
         weights: ArrayLike,
         means: ArrayLike,
         covariances: ArrayLike,
-        covariance_type: str = "full",
+        covariance_type: CovarianceType = "full",
         *,
         loadings: ArrayLike | None = None,
     ) -> Self:

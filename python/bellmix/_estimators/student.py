@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -10,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from bellmix._capi.mixture import DF_AUTO
 from bellmix._estimators.gaussian import GaussianMixture, derive
-from bellmix._input.arguments import RandomState
+from bellmix._input.arguments import Freeze, RandomState
 from bellmix._input.arrays import Float64Array
 from bellmix._model.handle import Model
+from bellmix.typing import Algorithm, CovarianceType, InitParams, Missing
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -50,13 +50,13 @@ class StudentMixture(GaussianMixture):
         n_components: int = 1,
         df: float | Literal["auto"] = "auto",
         *,
-        covariance_type: str = "full",
-        algorithm: str = "auto",
+        covariance_type: CovarianceType = "full",
+        algorithm: Algorithm = "auto",
         tol: float | Literal["auto"] = "auto",
         reg_covar: float | Literal["auto"] = "auto",
         max_iter: int | Literal["auto"] = "auto",
         n_init: int = 1,
-        init_params: str = "kmeans",
+        init_params: InitParams = "kmeans",
         weights_init: ArrayLike | None = None,
         means_init: ArrayLike | None = None,
         precisions_init: ArrayLike | None = None,
@@ -67,8 +67,8 @@ class StudentMixture(GaussianMixture):
         verbose_interval: int = 10,
         device: str | None = None,
         n_threads: int | None = None,
-        freeze: Collection[str] | Mapping[str, Collection[int]] = (),
-        missing: str = "error",
+        freeze: Freeze = (),
+        missing: Missing = "error",
         noise: bool = False,
         learning_decay: float = 0.7,
     ) -> None:
@@ -81,7 +81,7 @@ class StudentMixture(GaussianMixture):
         weights: ArrayLike,
         means: ArrayLike,
         covariances: ArrayLike,
-        covariance_type: str = "full",
+        covariance_type: CovarianceType = "full",
         df: ArrayLike = 4,
         *,
         loadings: ArrayLike | None = None,

@@ -2,9 +2,9 @@
 
 import math
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -13,8 +13,38 @@ from sklearn.utils._param_validation import InvalidParameterError
 from bellmix._capi import MISSING
 from bellmix._capi.forms import FORMS
 from bellmix._capi.mixture import ALGORITHMS, AUTO, PARAMETER_NAMES, STARTS, WEIGHT_PRIORS
+from bellmix.typing import Algorithm, CovarianceType, InitParams, Missing, ParameterName
 
 RandomState = int | np.random.RandomState | None
+CovarianceTypes = CovarianceType | Literal["all"] | Iterable[CovarianceType | Literal["all"]]
+Freeze = ParameterName | Collection[ParameterName] | Mapping[ParameterName, Collection[int]]
+
+
+class CommonArguments(TypedDict, total=False):
+    """The keywords that any function which makes estimators passes on to them."""
+
+    reg_covar: float | Literal["auto"]
+    missing: Missing
+    random_state: RandomState
+    device: str | None
+    n_threads: int | None
+    verbose: int
+
+
+class EstimatorArguments(CommonArguments, total=False):
+    """Those, and the others that are not about one start."""
+
+    algorithm: Algorithm
+    tol: float | Literal["auto"]
+    max_iter: int | Literal["auto"]
+    n_init: int
+    init_params: InitParams
+    verbose_interval: int
+    noise: bool
+    n_factors: int | None
+    learning_decay: float
+    df: float | Literal["auto"]
+
 
 # How to describe the values allowed, and a test for them.
 _Rule = tuple[str, Callable[[Any], bool]]

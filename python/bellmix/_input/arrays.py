@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from sklearn import config_context, get_config
+from sklearn import config_context
 from sklearn.utils import check_array
 
 from bellmix import _capi
 from bellmix._capi import Compute
 from bellmix._capi.computation import Computation, Listener
-from bellmix._input.dlpack import GpuMatrix, array_library, exported_address, is_on_gpu, to_host
+from bellmix._input.dlpack import GpuMatrix, exported_address, is_on_gpu, to_host
 from bellmix._input.errors import Errors, choose_errors, lower_triangles
+from bellmix._input.tensors import as_tensor, is_tensor
 
 Float64Array = NDArray[np.float64]
 FloatArray = NDArray[np.floating[Any]]
@@ -134,7 +135,7 @@ class Rows:
         self.missing = missing
         self._matrix: FloatArray | GpuMatrix
         self.device: str | None = None  # the GPU that holds the rows
-        self._library = None if is_bare(X) else array_library(X)
+        self._gives_tensors = is_tensor(X)
         if not is_bare(X) and is_on_gpu(X):
             self._matrix = on_gpu = GpuMatrix(X, min_rows)
             self.device, data, stride = on_gpu.device, on_gpu.address, on_gpu.stride
@@ -245,9 +246,9 @@ class Rows:
         return math.isnan((matrix.extremes() if isinstance(matrix, GpuMatrix) else matrix).min())
 
     def new_result(self, *columns: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
-        """An array with an entry for each row, by default of the rows' float type."""
+        """An array or a tensor with an entry for each row, by default of the rows' float type."""
         new = self._matrix.new_array if isinstance(self._matrix, GpuMatrix) else np.empty
         result = new((self.n_rows, *columns), np.dtype(dtype or self._matrix.dtype))
-        if self._library and not self.device and get_config()["array_api_dispatch"]:
-            result = self._library.from_numpy(result)
+        if self._gives_tensors and not self.device:
+            result = as_tensor(result)
         return result

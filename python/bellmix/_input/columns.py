@@ -8,8 +8,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from bellmix._input.arrays import is_bare
+from bellmix._input.tensors import is_tensor
 
 Columns = int | str | Iterable[int | str]
+
+
+def _has_no_names(X: object) -> bool:
+    return is_bare(X) or is_tensor(X)
 
 
 def _header(X: Any) -> Any:
@@ -25,7 +30,7 @@ def _listed(X: object) -> list[str] | None:
 
 def column_names(X: object) -> list[str] | None:
     """The names that scikit-learn would record as `feature_names_in_`."""
-    if is_bare(X):
+    if _has_no_names(X):
         return None
     # On a scratch estimator, so that a fit that fails changes nothing.
     scratch = BaseEstimator()
@@ -36,7 +41,7 @@ def column_names(X: object) -> list[str] | None:
 def check_names(estimator: Any, X: object) -> None:
     """Raise or warn, as scikit-learn does, if X has other column names than the fit saw."""
     wanted = list(getattr(estimator, "feature_names_in_", ()))
-    if (wanted or not is_bare(X)) and _listed(X) != wanted:
+    if (wanted or not _has_no_names(X)) and _listed(X) != wanted:
         validate_data(estimator, _header(X), reset=False, skip_check_array=True, ensure_2d=False)
         if _listed(X):
             check_same_names(X, wanted, "X")

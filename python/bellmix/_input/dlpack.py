@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bellmix._capi import members
+from bellmix._input.tensors import is_tensor
 
 HOST_MEMORY = (1, 3)  # kDLCPU and kDLCUDAHost
 CUDA_MEMORY = (2, 13)  # kDLCUDA and kDLCUDAManaged
@@ -37,6 +38,8 @@ _open_capsule = ctypes.PYFUNCTYPE(POINTER(_Tensor), ctypes.py_object, c_char_p)(
 
 
 def is_on_gpu(array: Any) -> bool:
+    if is_tensor(array) and array.is_cpu:
+        return False
     return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in CUDA_MEMORY
 
 
@@ -76,7 +79,8 @@ def to_host(array: Any) -> Any:
         return array
     name = _library(array).__name__
     if name == "torch":
-        return (array.float() if "bfloat16" in str(array.dtype) else array).numpy(force=True)
+        is_short = array.is_floating_point() and array.element_size() < 4  # as on a GPU
+        return (array.detach().float() if is_short else array).numpy(force=True)
     return array.get() if name == "cupy" else np.asarray(array)
 
 
@@ -122,6 +126,8 @@ def export(array: Any, stream: int) -> tuple[object, _Tensor]:
 
 def exported_address(array: Any) -> int | None:
     """Where an array's data starts. The caller keeps the array alive."""
+    if is_tensor(array) and array.is_cpu:
+        return int(array.data_ptr())
     _capsule, tensor = export(array, LEGACY_DEFAULT_STREAM)
     return int(tensor.data + tensor.byte_offset) if tensor.data else None
 
@@ -143,7 +149,7 @@ class GpuMatrix:
         self.shape: tuple[int, int] = (X.shape[0], X.shape[1])
         with _working_on(X, library):
             if library.__name__ == "torch":
-                X = X.detach().to(getattr(library, self.dtype.name))
+                X = X.detach().resolve_neg().to(getattr(library, self.dtype.name))
             else:
                 X = X.astype(self.dtype, copy=False)
             _capsule, tensor = export(X, NO_STREAM)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from ctypes import POINTER, Array, c_char_p, c_double
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,14 @@ from numpy.typing import NDArray
 from bellmix._capi import Compute, Handle, Owner, c_string, lib, mixture
 from bellmix._capi.forms import COVARIANCE_TYPES, FORMS, covariances_shape, describe
 from bellmix._capi.mixture import Outputs, Representation
-from bellmix._input.arrays import Float64Array, IndexArray, Rows, address, copy_from
+from bellmix._input.arrays import Float64Array, FloatArray, IndexArray, Rows, address, copy_from
+from bellmix.typing import CovarianceType
 
 MODEL_FORMATS = ("auto", "bmx", "json", "kaldi", "kaldi-text", "yael")
+
+
+def form_name(form: int) -> CovarianceType:
+    return cast(CovarianceType, COVARIANCE_TYPES[form])
 
 
 def c_names(names: Sequence[str] | None) -> Array[c_char_p] | None:
@@ -67,7 +72,7 @@ class Model(Owner):
         self._own(handle, lib.bmx_model_free)
         self._view = mixture.Parameters()
         lib.bmx_model_parameters(handle, self._view)
-        self.covariance_type: str = COVARIANCE_TYPES[lib.bmx_model_form(handle)]
+        self.covariance_type = form_name(lib.bmx_model_form(handle))
         self.n_components: int = self._view.n_components
         self.n_columns: int = self._view.n_columns
         self.fixed_df: bool = self._view.fixed_df
@@ -122,6 +127,12 @@ class Model(Owner):
         pointers = {member: address(array) for member, array in out.items()}
         outputs = Outputs(n_top=n_top, check_late=True, **pointers)
         lib.bmx_evaluate(self.handle, rows.struct, compute, outputs)
+
+    def gradient(self, rows: Rows, compute: Compute) -> FloatArray:
+        """That of each row's log density, with respect to the row."""
+        result = rows.new_result(rows.n_columns)
+        lib.bmx_log_density_gradient(self.handle, rows.struct, compute, address(result))
+        return result
 
     def log_likelihood(self, rows: Rows, compute: Compute) -> tuple[float, float]:
         """The weighted sum of the rows' log densities, and the sum of their weights."""

@@ -10,6 +10,8 @@ from bellmix._capi import Compute, lib
 from bellmix._input.arrays import FloatArray, Rows, address, as_doubles
 from bellmix._input.columns import Columns, column_names, find_columns
 from bellmix._input.dlpack import to_host
+from bellmix._input.errors import Errors
+from bellmix._input.tensors import like_input
 from bellmix._model.handle import Model
 
 Moments = tuple[FloatArray, FloatArray]
@@ -62,10 +64,24 @@ def predictors(model: Model, X: Any, targets: Array[c_size_t]) -> Any:
 
 
 def moments(
-    call: Any, rows: Rows, compute: Compute, width: int, with_variances: bool
+    call: Any, rows: Rows, compute: Compute, width: int, with_variances: bool, X: Any
 ) -> FloatArray | Moments:
-    """Finish a call of bmx_regress or bmx_impute, which fills `width` columns for each row."""
+    """Finish a call of bmx_regress or bmx_impute, which fills `width` columns for each row.
+
+    The rows are on the host, but the results are tensors on the device of X, if that is one.
+    """
     means = rows.new_result(width)
     variances = rows.new_result(width) if with_variances else None
     call(rows.struct, compute, address(means), address(variances))
-    return means if variances is None else (means, variances)
+    first = like_input(means, X)
+    return first if variances is None else (first, like_input(variances, X))
+
+
+def log_density_gradient(
+    model: Model, missing: str, device: str | None, n_threads: int | None, errors: Errors, X: Any
+) -> FloatArray:
+    """The gradient at each row of X, which has been scored with these arguments."""
+    rows = Rows(X, missing=missing)
+    rows.add_errors(errors)
+    with rows.computation(device, n_threads) as compute:
+        return model.gradient(rows, compute)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import html
 import math
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from bellmix._capi.forms import COVARIANCE_TYPES, FORMS, describe
 from bellmix._estimators.gaussian import GaussianMixture
+from bellmix.typing import CovarianceType, Criterion
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +19,7 @@ class Candidate(TypedDict):
     """The best fit found for one number of components and covariance type."""
 
     n_components: int
-    covariance_type: str
+    covariance_type: CovarianceType
     bic: float
     aic: float
     icl: float
@@ -53,18 +54,20 @@ class Selection:
 
     def __init__(
         self,
-        criterion: Literal["bic", "aic", "icl"],
+        criterion: Criterion,
         table: list[Candidate],
         mixtures: list[GaussianMixture | None],
     ) -> None:
         self.criterion = criterion
         self.table = table
-        self._rows = {(row["n_components"], row["covariance_type"]): row for row in table}
+        self._rows: dict[tuple[int, str], Candidate] = {
+            (row["n_components"], row["covariance_type"]): row for row in table
+        }
         self._mixtures = dict(zip(self._rows, mixtures, strict=True))
         self._chosen = table[0]
-        self.best = self.model(*next(iter(self._rows)))
+        self.best = self.model(table[0]["n_components"], table[0]["covariance_type"])
 
-    def model(self, n_components: int, covariance_type: str) -> GaussianMixture:
+    def model(self, n_components: int, covariance_type: CovarianceType) -> GaussianMixture:
         """Return the fit behind any row of the table."""
         name = COVARIANCE_TYPES[FORMS[covariance_type]] if covariance_type in FORMS else ""
         mixture = self._mixtures.get((n_components, name))

@@ -1,10 +1,12 @@
 """`select`: its arguments, and one call of bmx_select."""
 
+from __future__ import annotations
+
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from ctypes import c_size_t
 from itertools import islice
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, cast
 
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
@@ -19,6 +21,8 @@ from bellmix._estimators.gaussian import GaussianMixture
 from bellmix._estimators.progress import show_work
 from bellmix._estimators.student import StudentMixture
 from bellmix._input.arguments import (
+    CovarianceTypes,
+    EstimatorArguments,
     c_number,
     check_arguments,
     check_choice,
@@ -30,10 +34,15 @@ from bellmix._input.arrays import Rows
 from bellmix._input.columns import column_names
 from bellmix._input.nulls import warn_about_nulls
 from bellmix._model.fit import Report
-from bellmix._model.handle import Model, c_names
+from bellmix._model.handle import Model, c_names, form_name
 from bellmix._selection.result import Candidate, Selection
+from bellmix.typing import Criterion
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _DEFAULTS: dict[str, Any] = {"tol": 1e-8, "max_iter": 1000}
+_LAYOUTS = cast(CovarianceTypes, LAYOUTS)
 _FLAWS = (None, "repeated values in {}", "too few rows", "more components than rows")
 _ONE_MODEL_ARGUMENTS = (
     "weights_init",
@@ -48,13 +57,13 @@ _ONE_MODEL_ARGUMENTS = (
 def select(
     X: ArrayLike,
     n_components: int | Iterable[int] = range(1, 10),
-    covariance_types: str | Iterable[str] = LAYOUTS,
-    criterion: Literal["bic", "aic", "icl"] = "bic",
+    covariance_types: CovarianceTypes = _LAYOUTS,
+    criterion: Criterion = "bic",
     sample_weight: ArrayLike | None = None,
     *,
     errors: ArrayLike | None = None,
     error_covariances: ArrayLike | None = None,
-    **estimator_arguments: Any,
+    **estimator_arguments: Unpack[EstimatorArguments],
 ) -> Selection:
     """Fit every number of components with every covariance type, and rank the fits.
 
@@ -123,7 +132,7 @@ def select(
     return selection
 
 
-def _template(arguments: dict[str, Any]) -> GaussianMixture:
+def _template(arguments: Mapping[str, Any]) -> GaussianMixture:
     if "covariance_type" in arguments:
         raise TypeError("select takes covariance_types, not covariance_type")
     template = (StudentMixture if "df" in arguments else GaussianMixture)(**arguments)
@@ -143,14 +152,16 @@ def _template(arguments: dict[str, Any]) -> GaussianMixture:
 def _options(
     template: GaussianMixture,
     n_components: int | Iterable[int],
-    covariance_types: str | Iterable[str],
-    criterion: str,
+    covariance_types: CovarianceTypes,
+    criterion: Criterion,
 ) -> capi.SelectOptions:
     given = n_components if isinstance(n_components, Iterable) else [n_components]
     counts = [check_count(k, "each of n_components") for k in islice(given, MAX_COUNTS + 1)]
     if not 0 < len(counts) <= MAX_COUNTS:
         raise InvalidParameterError(f"n_components must hold from 1 to {MAX_COUNTS} numbers.")
-    types = [covariance_types] if isinstance(covariance_types, str) else list(covariance_types)
+    types: list[str] = (
+        [covariance_types] if isinstance(covariance_types, str) else list(covariance_types)
+    )
     if not types:
         raise InvalidParameterError(f"covariance_types must be some of {list(FORMS)}.")
     check_choices(types, "covariance_types", [*FORMS, "all"])
@@ -197,7 +208,7 @@ def _describe(candidate: capi.Candidate, names: list[str] | None) -> Candidate:
     column = names[candidate.column] if names else f"column {candidate.column}"
     return Candidate(
         n_components=candidate.n_components,
-        covariance_type=COVARIANCE_TYPES[candidate.covariance],
+        covariance_type=form_name(candidate.covariance),
         bic=candidate.bic,
         aic=candidate.aic,
         icl=candidate.icl,

@@ -4,12 +4,32 @@ Each takes first the operation itself, as a function of its arrays. Below, g is 
 result y, and sums are over a group. The formulas are differentiable in turn.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 
-from bellmix._tensor.views import Axis, axis_list
+from bellmix._input.tensors import in_transform
+from bellmix._tensor.views import Axis, axis_list, reduction
+
+
+@cache
+def _in_one_step(function: Any) -> Any:
+    """The same function, with `setup_context` inside `forward`."""
+
+    def forward(ctx: Any, *inputs: Any) -> Any:
+        output = function.forward(*inputs)
+        function.setup_context(ctx, inputs, output)
+        return output
+
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(function.backward)}
+    return type(function.__name__, (torch.autograd.Function,), methods)
+
+
+def apply(function: Any, *inputs: Any) -> Any:
+    """Only torch.func needs `setup_context` apart, which doubles the time of a small call."""
+    return (function if in_transform() else _in_one_step(function)).apply(*inputs)
 
 
 def _widened(tensor: Any) -> Any:
@@ -30,7 +50,7 @@ class _Normalization(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        ctx.axes = _axes(inputs[2], output)
+        ctx.axis = inputs[2]
         ctx.save_for_backward(output)
 
 
@@ -40,7 +60,7 @@ class Softmax(_Normalization):
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> Any:
         y, g = _widened(*ctx.saved_tensors), _widened(gradient)
-        return None, y * (g - (g * y).sum(ctx.axes, keepdim=True)), None
+        return None, y * (g - (g * y).sum(_axes(ctx.axis, y), keepdim=True)), None
 
 
 class LogSoftmax(_Normalization):
@@ -49,7 +69,7 @@ class LogSoftmax(_Normalization):
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> Any:
         y, g = _widened(*ctx.saved_tensors), _widened(gradient)
-        return None, g - y.exp() * g.sum(ctx.axes, keepdim=True), None
+        return None, g - y.exp() * g.sum(_axes(ctx.axis, y), keepdim=True), None
 
 
 class LogSumExp(torch.autograd.Function):  # type: ignore[misc]
@@ -61,14 +81,14 @@ class LogSumExp(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        _, x, axis, ctx.softmax = inputs
-        axes = _axes(axis, x)
-        ctx.kept_shape = [1 if a in axes else n for a, n in enumerate(x.shape)]
+        _, x, ctx.axis, ctx.softmax = inputs
         ctx.save_for_backward(x)
 
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> Any:
-        return None, gradient.reshape(ctx.kept_shape) * ctx.softmax(*ctx.saved_tensors), None, None
+        (x,) = ctx.saved_tensors
+        _, kept_shape = reduction(ctx.axis, x.shape, True)
+        return None, gradient.reshape(kept_shape) * ctx.softmax(x), None, None
 
 
 class SquaredDifference(torch.autograd.Function):  # type: ignore[misc]

@@ -15,6 +15,7 @@ from bellmix._estimators.base import Mixture
 from bellmix._input.arguments import check_threads
 from bellmix._input.columns import check_same_names
 from bellmix._input.dlpack import LEGACY_DEFAULT_STREAM, row_major
+from bellmix._input.tensors import needs_gradient
 from bellmix._tensor.views import (
     Axis,
     View,
@@ -24,7 +25,6 @@ from bellmix._tensor.views import (
     dtype_code,
     is_plain,
     leader,
-    needs_gradient,
     plain_view,
     writable,
 )

@@ -9,22 +9,20 @@ import numpy as np
 
 from bellmix._capi import Compute, c_string, lib
 from bellmix._capi.computation import Computation
-from bellmix._capi.tensor import ALL_AXES
 from bellmix._input.arguments import check_threads
+from bellmix._input.tensors import needs_gradient, uncompiled
+from bellmix._tensor import small
 from bellmix._tensor.views import (
+    INTERRUPTIBLE,
     Axis,
     View,
-    axis_bits,
-    axis_list,
+    broadcast_shape,
     is_plain,
     leader,
-    needs_gradient,
     plain_view,
+    reduction,
     writable,
 )
-
-# A smaller call is over before Ctrl-C could matter, so it is spared a progress callback.
-_INTERRUPTIBLE = 1 << 22
 
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
 
@@ -40,7 +38,7 @@ def _call(
     views = {**inputs, "out": out}
     first = leader(views, device)
     threads = check_threads(n_threads)
-    if first.device or all(math.prod(view.shape) < _INTERRUPTIBLE for view in views.values()):
+    if first.device or all(math.prod(view.shape) < INTERRUPTIBLE for view in views.values()):
         compute = Compute(n_threads=threads)
         if first.device:
             compute.device, compute.queue = first.device.encode(), first.current_stream()
@@ -60,27 +58,20 @@ def _with_gradient(name: str, operation: Any, out: Any, *arguments: Any) -> Any:
         raise ValueError("out cannot take a result that needs a gradient; drop it, or detach()")
     from bellmix._tensor import gradients  # not sooner: PyTorch is optional
 
-    return getattr(gradients, name).apply(operation, *arguments)
-
-
-def _axes(axis: Axis, x: View) -> tuple[int, set[int]]:
-    """A bmx_axes, and the axes in it. As in PyTorch, a single value has an axis."""
-    rank = len(x.shape)
-    if axis is None:
-        return ALL_AXES, set(range(rank))
-    axes = axis_list(axis)
-    bits = axis_bits(axes, max(rank, 1))
-    return (bits, {axis % rank for axis in axes}) if rank else (ALL_AXES, set())
+    return gradients.apply(getattr(gradients, name), operation, *arguments)
 
 
 def _normalize(
-    function: Any, x: Any, axis: Axis, out: Any, device: str | None, n_threads: int | None
+    name: str, x: Any, axis: Axis, out: Any, device: str | None, n_threads: int | None
 ) -> Any:
+    is_usual = device is None and n_threads is None
+    if is_usual and (result := small.normalize(name, x, axis, out)) is not None:
+        return result
     view = View(x, "x", types=_FLOATS)
-    bits, _ = _axes(axis, view)
+    bits, _ = reduction(axis, view.shape, True)
     result = view.new_result(view.shape) if out is None else writable(out)
     _call(
-        function,
+        getattr(lib, f"bmx_{name}"),
         {"x": view},
         (view.struct, bits),
         View(result, "out", writes=True),
@@ -90,6 +81,7 @@ def _normalize(
     return result
 
 
+@uncompiled
 def softmax(
     x: Any,
     axis: Axis = -1,
@@ -107,9 +99,10 @@ def softmax(
     if needs_gradient(x):
         operation = partial(softmax, axis=axis, device=device, n_threads=n_threads)
         return _with_gradient("Softmax", operation, out, x, axis)
-    return _normalize(lib.bmx_softmax, x, axis, out, device, n_threads)
+    return _normalize("softmax", x, axis, out, device, n_threads)
 
 
+@uncompiled
 def log_softmax(
     x: Any,
     axis: Axis = -1,
@@ -122,9 +115,10 @@ def log_softmax(
     if needs_gradient(x):
         operation = partial(log_softmax, axis=axis, device=device, n_threads=n_threads)
         return _with_gradient("LogSoftmax", operation, out, x, axis)
-    return _normalize(lib.bmx_log_softmax, x, axis, out, device, n_threads)
+    return _normalize("log_softmax", x, axis, out, device, n_threads)
 
 
+@uncompiled
 def logsumexp(
     x: Any,
     axis: Axis = -1,
@@ -142,11 +136,14 @@ def logsumexp(
         where: dict[str, Any] = {"axis": axis, "device": device, "n_threads": n_threads}
         operation = partial(logsumexp, keepdims=keepdims, **where)
         return _with_gradient("LogSumExp", operation, out, x, axis, partial(softmax, **where))
+    is_usual = device is None and n_threads is None
+    if (
+        is_usual
+        and (result := small.normalize("logsumexp", x, axis, out, bool(keepdims))) is not None
+    ):
+        return result
     view = View(x, "x", types=_FLOATS)
-    bits, axes = _axes(axis, view)
-    shape = tuple(
-        1 if a in axes else n for a, n in enumerate(view.shape) if keepdims or a not in axes
-    )
+    bits, shape = reduction(axis, view.shape, keepdims)
     result = view.new_array(shape) if out is None else writable(out)
     target = View(result, "out", writes=True)
     if target.shape != shape:
@@ -161,6 +158,7 @@ def _three(values: Sequence[Any] | None, name: str, default: Any) -> Sequence[An
     return [default] * 3 if values is None else values
 
 
+@uncompiled
 def squared_difference(
     a: Any,
     b: Any,
@@ -177,9 +175,13 @@ def squared_difference(
     takes the other's type. For quantised uint8, int8 or int16, where q stands for scale * (q - zero
     point), give `scales` and `zero_points` for `a`, `b` and the result.
     """
-    if scales is None and zero_points is None and (needs_gradient(a) or needs_gradient(b)):
+    is_real = scales is None and zero_points is None
+    if is_real and (needs_gradient(a) or needs_gradient(b)):
         operation = partial(squared_difference, device=device, n_threads=n_threads)
         return _with_gradient("SquaredDifference", operation, out, a, b)
+    is_usual = is_real and device is None and n_threads is None
+    if is_usual and (result := small.squared_difference(a, b, out)) is not None:
+        return result
     if is_plain(a) and not is_plain(b):
         right = View(b, "b")
         left = plain_view(a, "a", right.dtype)
@@ -189,20 +191,11 @@ def squared_difference(
     inputs = {"a": left, "b": right}
     result = writable(out)
     if out is None:
-        try:
-            shape = (
-                left.shape
-                if left.shape == right.shape
-                else np.broadcast_shapes(left.shape, right.shape)
-            )
-        except ValueError:
-            raise ValueError(
-                f"the shapes of a and b, {left.shape} and {right.shape}, do not broadcast"
-            ) from None
+        shape = broadcast_shape(left.shape, right.shape)
         follows_b = is_plain(a) or (left.shape != shape and not is_plain(b))
         result = leader({"b": right, "a": left} if follows_b else inputs, device).new_result(shape)
     target = View(result, "out", writes=True)
-    if scales is not None or zero_points is not None:
+    if not is_real:
         levels = zip(
             _three(scales, "scales", None), _three(zero_points, "zero_points", 0), strict=True
         )

@@ -13,14 +13,20 @@ from bellmix._capi.tensor import ALL_AXES, MAX_RANK, Tensor
 from bellmix._input.dlpack import (
     CUDA_MEMORY,
     HOST_MEMORY,
+    LEGACY_DEFAULT_STREAM,
     NO_STREAM,
     array_library,
     export,
     is_on_gpu,
     new_like,
 )
+from bellmix._input.tensors import current_stream, needs_gradient
 
 Axis = int | Sequence[int] | None
+Shape = tuple[int, ...]
+
+# A smaller call is over before Ctrl-C could matter, so it is spared a progress callback.
+INTERRUPTIBLE = 1 << 22
 
 _CODES = {name: code for code, name in enumerate(DTYPES)}
 _NUMPY_CODES = {np.dtype(name): code for name, code in _CODES.items() if name != "bfloat16"}
@@ -66,17 +72,31 @@ def axis_bits(axes: list[int] | None, rank: int = MAX_RANK) -> int:
     return sum(1 << axis % 32 for axis in axes)
 
 
+def reduction(axis: Axis, shape: Shape, keepdims: bool | None) -> tuple[int, Shape]:
+    """A bmx_axes, and the shape without those axes. As in PyTorch, a single value has an axis."""
+    rank = len(shape)
+    axes = None if axis is None else axis_list(axis)
+    bits = axis_bits(axes, max(rank, 1))
+    if not rank:
+        return ALL_AXES, ()
+    gone = range(rank) if axes is None else {a % rank for a in axes}
+    return bits, tuple(
+        1 if a in gone else n for a, n in enumerate(shape) if keepdims or a not in gone
+    )
+
+
+def broadcast_shape(a: Shape, b: Shape) -> Shape:
+    try:
+        return a if a == b else np.broadcast_shapes(a, b)
+    except ValueError:
+        raise ValueError(
+            f"the shapes of a and b, {tuple(a)} and {tuple(b)}, do not broadcast"
+        ) from None
+
+
 def is_plain(value: object) -> bool:
     """Whether this is a Python number or list, which has no type of its own."""
     return type(value) in _PLAIN
-
-
-def needs_gradient(array: Any) -> bool:
-    """Whether PyTorch is following this array, in backward or in forward mode."""
-    if not hasattr(array, "requires_grad") or not (torch := array_library(array)):
-        return False
-    has_tangent = torch.autograd.forward_ad.unpack_dual(array).tangent is not None
-    return has_tangent or bool(array.requires_grad and torch.is_grad_enabled())
 
 
 class View:
@@ -181,10 +201,9 @@ class View:
         if self.library.__name__ == "jax":
             return None
         if self.library.__name__ == "torch":
-            stream = self.library.cuda.current_stream(self.array.device).cuda_stream
-        else:
-            stream = self.library.cuda.get_current_stream(self.array.device.id).ptr
-        return int(stream) or 1  # a null queue would mean none, so: cudaStreamLegacy
+            return current_stream(self.library, self.array.get_device())
+        stream = self.library.cuda.get_current_stream(self.array.device.id).ptr
+        return int(stream) or LEGACY_DEFAULT_STREAM
 
 
 def writable(out: Any, name: str = "out") -> Any:

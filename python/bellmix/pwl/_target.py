@@ -12,8 +12,9 @@ from bellmix._capi import lib
 from bellmix._capi.computation import Callbacks
 from bellmix._capi.fixed import FUNCTIONS, Batch, BatchFunction, Target
 from bellmix._input.arrays import Float64Array, as_doubles
+from bellmix.typing import PwlFunction
 
-Function = str | Callable[[Any], Any]
+Function = PwlFunction | Callable[[Any], Any]
 Range = tuple[float, float]
 
 _MANY_INPUTS = 2**26
