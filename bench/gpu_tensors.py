@@ -1,12 +1,11 @@
 """Softmax and squared difference on an NVIDIA card, beside PyTorch and a copy of the same bytes.
 
 Tensors are in the card's memory. Each figure is the median of several rounds of calls that run back
-to back, so it leaves out the host's time to enqueue them; the last line gives that.
+to back, so it leaves out the host's time to enqueue them; pytorch.py gives that.
 """
 
 import argparse
 import ctypes
-import math
 from collections.abc import Callable
 from contextlib import ExitStack
 from ctypes import byref, c_size_t, c_uint, c_uint64, c_void_p
@@ -156,10 +155,6 @@ def difference(left: Shape, right: Shape, dtype: str, opencl: OpenCL | None) -> 
     return {"a": left, "b": right, "type": dtype, "CUDA, ms": ms["CUDA"], **shares}
 
 
-def host_microseconds(call: Callable[[], object]) -> int:
-    return math.ceil(median(seconds(call) for _ in range(500)) * 1e6)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--types", nargs="+", default=["float32", "float16"])
@@ -172,11 +167,6 @@ def main() -> None:
     shapes = SHAPES + MORE_SHAPES if options.more else SHAPES
     print_table([softmax(*case, dtype, opencl) for dtype in options.types for case in shapes])
     print_table([difference(*pair, dtype, opencl) for dtype in options.types for pair in PAIRS])
-    x = logits((4, 4), "float32")
-    print(
-        f"A call from Python takes the host {host_microseconds(lambda: bellmix.softmax(x))} us; "
-        f"PyTorch's takes {host_microseconds(lambda: torch.softmax(x, -1))}."
-    )
 
 
 if __name__ == "__main__":
