@@ -87,11 +87,11 @@ typedef struct {
     const char *const *column_names; /* [d] UTF-8 strings; may be null */
     bool unnormalized;               /* take weights with any positive sum, as they are */
     /* If above 0, there is a noise component: a constant density, which is 1 over the volume of a
-     * box. Its weight and the others sum to 1. docs/noise.md describes it. */
+     * box. Its weight and the others sum to 1. docs/outliers.md describes it. */
     double noise_weight;
     const double *noise_box; /* [2][d] each column's lower edge, then its upper one */
     /* Null, or [k] positive degrees of freedom. The components are then Student's t, and `spread`
-     * is of their scale matrices. docs/student.md describes them. */
+     * is of their scale matrices. docs/outliers.md describes them. */
     const double *df;
     bool fixed_df; /* steps from the model keep those, and BIC does not count them */
     /* Null, or [k][n_factors][d] for factor covariance. With L a component's, its covariance is L'L

@@ -71,7 +71,7 @@ def checkout(installed, tmp_path, monkeypatch):
 
 def try_sh(block, runnable):
     options = "-e", "-u", "-o", "pipefail", *["-n"] * (not runnable)
-    run("bash", *options, "-c", HARMLESS + block.code, script="")
+    return run("bash", *options, "-c", HARMLESS + block.code, script="")
 
 
 def try_python(block, runnable, names):
@@ -111,6 +111,22 @@ def test_examples(page, has_gpu):
                 assert other in ("r", "text", "diff"), f"line {block.line}: nothing tests {other!r}"
     if r_code := [block.code for block in blocks(page) if block.language == "r"]:
         run_r("".join(r_code))
+
+
+@pytest.mark.usefixtures("checkout")
+def test_the_tutorial_shows_what_the_command_prints_and_draws():
+    printed = None
+    for block in blocks(ROOT / "docs/tutorial.md"):
+        if block.language == "sh":
+            printed = try_sh(block, runnable=True)
+        elif block.language == "text":
+            assert block.code == printed
+
+    def words(picture):  # coordinates may differ in the last digit between processors
+        return re.findall(r">([^<]+)</text>", picture.read_text())
+
+    for picture in (ROOT / "docs/tutorial").iterdir():
+        assert words(picture) == words(Path(picture.name)), f"draw {picture.name} again"
 
 
 def test_the_demo_finds_the_species_and_the_readmes_model(tmp_path):
