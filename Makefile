@@ -5,8 +5,8 @@ RELEASE ?= OFF
 VENV := .venv/bin
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all deb wheel demo check test test-c test-sanitized test-neon test-python test-oldest test-fuzz \
-        bench lint clean checked-build cross-build test-tools test-venv
+.PHONY: all deb wheel r demo check test test-c test-sanitized test-neon test-python test-r test-torch \
+        test-oldest test-fuzz bench lint clean checked-build cross-build test-tools test-venv
 
 # $(call build,FOLDER,CMAKE OPTIONS) and $(call install-python,EXTRAS,PIP OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) && MAKEFLAGS=-s cmake --build $(1) -j $(JOBS)
@@ -15,8 +15,10 @@ CHECKED := -DBELLMIX_TESTS=ON -DBELLMIX_WERROR=ON
 NO_GPU := -DBELLMIX_CUDA=OFF -DBELLMIX_OPENCL=OFF
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS)
 # Test processes share the cores, so their idle threads must not spin.
-PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(VENV)/python -m pytest -q -n $(JOBS) --dist worksteal
+PYTEST = OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(VENV)/python -m pytest -q -n $(JOBS) --dist worksteal
 QUICK_TESTS := tests/python/engine tests/python/test_search.py
+TORCH_TESTS := $(patsubst %,tests/python/engine/test_%.py,torch_rows small_tensors gradients tensor_arrays) \
+               tests/python/test_to_torch.py 'tests/docs/test_examples.py::test_examples[pytorch.md]'
 
 all:
 	$(call build,build,-DBELLMIX_TESTS=OFF -DBELLMIX_WERROR=OFF -DBELLMIX_CUDA_COMMON=$(RELEASE))
@@ -29,6 +31,9 @@ deb:
 wheel:
 	scripts/wheel.sh
 
+r:
+	$(MAKE) -C r tarball
+
 demo:
 	scripts/setup.sh build
 	$(MAKE) all
@@ -40,7 +45,7 @@ check: test-venv
 	cd build && $(CTEST) -R '^test_'
 	$(PYTEST) -k 'not opencl and not cuda and not narrower' $(QUICK_TESTS)
 
-test: test-c test-sanitized test-neon test-fuzz test-python
+test: test-c test-sanitized test-neon test-fuzz test-r test-python
 
 test-c: checked-build
 	cd build && $(CTEST)
@@ -56,6 +61,19 @@ test-neon: cross-build
 # The command's other tests run under the sanitisers.
 test-python: checked-build test-venv
 	$(PYTEST) tests/install tests/docs tests/python tests/cli/test_large_data.py
+
+test-r: test-tools
+	$(MAKE) -C r check
+
+# PyTorch comes from conda-forge, whose build for CPUs is a fifth the size of PyPI's. Its Python borrows
+# the other packages.
+build-torch: | test-venv
+	micromamba create --yes --quiet --override-channels --channel conda-forge --prefix $$PWD/$@ \
+	    python=$$($(VENV)/python -c 'import sysconfig; print(sysconfig.get_python_version())') 'pytorch=*=cpu_generic*'
+
+test-torch: private VENV := build-torch/bin
+test-torch: build-torch
+	PYTHONPATH=$$(echo $$PWD/.venv/lib/python*/site-packages) $(PYTEST) -k 'not opencl' $(TORCH_TESTS)
 
 # The oldest declared version of each dependency. They have wheels for Python 3.10 and 3.11.
 OLDEST_PYTHON ?= python3
@@ -83,9 +101,10 @@ lint: checked-build cross-build test-venv
 	$(VENV)/ruff check .
 	$(VENV)/ruff format --check .
 	$(VENV)/mypy python
+	$(MAKE) -C r lint
 
 clean:
-	rm -rf build build-sanitize build-aarch64 build-fuzz build-oldest build-wheel
+	rm -rf build build-sanitize build-aarch64 build-fuzz build-oldest build-torch build-wheel
 
 test-tools:
 	scripts/setup.sh build python test package
