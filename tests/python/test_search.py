@@ -185,3 +185,13 @@ def test_a_prior_prunes_a_sine_curve(seed):
     ).fit(np.c_[x, 3 * np.sin(x)] + noise * [0.1, 0.6])
     assert model.lower_bound_ > -174.2
     assert np.sum(model.weights_ > 0.02) == 4
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_light_pair_is_split_before_a_heavy_cluster(seed):
+    """By chance, a few of the heavy cluster's rows gain more from a split than the pair does."""
+    y = np.repeat([0, 1, 2], [57_000, 2_000, 1_000])
+    centres = np.zeros((3, 8))
+    centres[1:, 0], centres[2, 1] = 12, 4
+    X = normal(seed, (len(y), 8)) + centres[y]
+    assert total(GaussianMixture(3, random_state=seed).fit(X), X) > total_of_groups(X, y) - 5

@@ -7,12 +7,17 @@
 
 enum { LLOYD_STEPS = 3 };
 
+/* A cut by skew needs more rows than this. It puts so many of them so far from the others. */
+enum { SKEWED_ROWS = 256 };
+static const double SKEWED_FRACTION = 0.15, SKEWED_DEVIATIONS = 2;
+
 typedef enum {
     STANDARDISED, /* 2-means, with distance in the table's deviations */
     WHITENED,     /* the same, in the Gaussian's own whitened columns */
     ONE_COLUMN,   /* the same, in a random column */
     BY_SCALE,     /* a tight component inside a diffuse one, as heavy tails call for */
     AT_OUTLIER,   /* a light one at the least likely row */
+    BY_SKEW,      /* a light one in the longer tail, where a small neighbour would lie */
 } way;
 
 typedef struct {
@@ -96,10 +101,28 @@ static double squared_length(const cutter *c, const double *x)
     return bmx_whiten(c->one, 0, memcpy(c->normal, x, c->one->d * sizeof(double)));
 }
 
+/* Sets the direction to that of the third moments, and returns the fraction that is to lie there.
+ */
+static double find_skew(const cutter *c)
+{
+    const size_t d = c->one->d;
+    memset(c->direction, 0, d * sizeof(double));
+    for (size_t i = 0; i < c->rows->n_rows; i++) {
+        const double *x = c->residuals + i * d;
+        const double pull = c->rows->weights[i] * (squared_length(c, x) - (double)d - 2);
+        for (size_t a = 0; a < d; a++)
+            c->direction[a] += pull * x[a];
+    }
+    const double scale = SKEWED_DEVIATIONS / sqrt(squared_length(c, c->direction));
+    for (size_t a = 0; a < d; a++)
+        c->direction[a] *= scale;
+    return scale > 0 && isfinite(scale) ? SKEWED_FRACTION : 0;
+}
+
 /* Each half gets the Gaussian's covariance, less most of what lies between their means. */
 static void add_halves(const cutter *c, way how, bmx_draft *draft)
 {
-    const double f = find_cut(c, how);
+    const double f = how == BY_SKEW ? find_skew(c) : find_cut(c, how);
     if (!(f > 0 && f < 1))
         return;
     const double between = fmin(f * (1 - f), 0.99 / squared_length(c, c->direction));
@@ -162,5 +185,5 @@ bmx_status bmx_start_by_cutting(bmx_starts *starts, const bmx_rows *rows, const 
         if (d > 1 || (how != WHITENED && how != ONE_COLUMN)) /* or else it is STANDARDISED again */
             BMX_TRY(add_start(&c, how));
     }
-    return BMX_OK;
+    return n > SKEWED_ROWS ? add_start(&c, BY_SKEW) : BMX_OK;
 }

@@ -11,9 +11,12 @@
 
 enum {
     N_TOP = 3,           /* components that a row can belong to */
-    USUAL_MEMBERS = 256, /* rows that stand for a group, unless its covariances need more */
+    USUAL_MEMBERS = 256, /* rows that stand for a group, at least */
     MAX_STEPS = 10,      /* in a race of cuts */
 };
+
+/* In a large table, a member stands for about this many rows, if the sample has enough. */
+static const double ROWS_FOR_MEMBER = 4;
 
 /* Rows with less responsibility than this are left out. */
 static const double LEAST_RESPONSIBILITY = 0.03;
@@ -116,6 +119,21 @@ static bmx_status extract(const splitter *p, bmx_move move, bool merged, bmx_mod
     return bmx_draft_finish(&draft, model);
 }
 
+/* A split gains about a nat for each new parameter by chance. Where a member stands for several
+ * rows that is multiplied, and would rank a heavy group above a light one that does hold two. */
+static double chance_gain(const bmx_rows *members, double n_rows, const bmx_model *before,
+                          const bmx_model *after)
+{
+    double total = 0, squares = 0;
+    for (size_t i = 0; i < members->n_rows; i++)
+        total += members->weights[i];
+    for (size_t i = 0; i < members->n_rows; i++)
+        squares += (members->weights[i] / total) * (members->weights[i] / total);
+    const double added =
+        (double)bmx_model_n_parameters(after) - (double)bmx_model_n_parameters(before);
+    return added * fmax(n_rows * squares - 1, 0);
+}
+
 /* Sets the move's promise and its halves, unless the rows cannot be split. */
 static bmx_status race_cuts(splitter *p, const bmx_rows *rows, const bmx_job *job, bmx_move *move)
 {
@@ -143,7 +161,8 @@ static bmx_status race_cuts(splitter *p, const bmx_rows *rows, const bmx_job *jo
     if (status == BMX_OK)
         status = bmx_race(&rules, cuts.trials, cuts.count, &best);
     if (best.model && !(rules.strict && best.verdict.count)) {
-        move->promise = best.score - before.score;
+        move->promise =
+            best.score - before.score - chance_gain(rows, limits.n_rows, before.model, best.model);
         bmx_model_swap(p->halves + move->j, &best.model);
     }
     p->cost += (double)(rules.track.n_passes + cuts.count) *
@@ -189,8 +208,10 @@ bmx_status bmx_start_by_splitting(bmx_starts *s, const bmx_model *from, bool pai
     const size_t k = from->k;
     const size_t rows_needed =
         bmx_is_matrix(from->covariance) ? from->d + 1 : 2 + 4 * from->n_factors;
+    const double ample =
+        fmin((double)s->sample->rows.n_rows, s->limits->n_rows / ROWS_FOR_MEMBER) / (double)k;
     splitter p = {s, from, effort, bmx_min(k, N_TOP),
-                  .most_members = bmx_max(USUAL_MEMBERS, 8 * rows_needed)};
+                  .most_members = bmx_max(bmx_max(USUAL_MEMBERS, (size_t)ample), 8 * rows_needed)};
     bmx_arena arena = {0};
     BMX_OWNED bmx_block block = {0};
     place(&p, &arena);
