@@ -8,14 +8,15 @@ import argparse
 import math
 import warnings
 from collections.abc import Callable
-from statistics import geometric_mean, median
+from functools import partial
+from statistics import fmean, geometric_mean, median
 
 import numpy as np
 import torch
 
 import workloads
 from bellmix import GaussianMixture
-from measure import Record, iteration_ms, print_table, seconds
+from measure import Record, iteration_ms, print_table, seconds, verdict
 
 TARGET_MS = {"sift128": 3.0, "sift64": 1.2, "patch64": 3.0, "sift16": 0.6, "rgb3": 0.18}
 LARGE_MODELS = [  # the rows, the model, and the target in ms
@@ -24,6 +25,7 @@ LARGE_MODELS = [  # the rows, the model, and the target in ms
     ("patch768", workloads.Shape(1024, "spherical"), 12),
     ("patch768", workloads.Shape(256, "diag"), 6),
 ]
+TARGET_LEAD = 3  # of a default fit
 TORCH_BATCH = 1 << 17
 
 
@@ -108,6 +110,19 @@ def measure_fit(name: str, X: np.ndarray, devices: list[str], **arguments: objec
     return record
 
 
+def measure_default_fit(name: str, rows: int) -> Record:
+    """Resident rows, beside plain EM. Figures are means of three seeds."""
+    X, held_out = (torch.from_numpy(x).cuda() for x in workloads.with_held_out(name, rows))
+    record: Record = {"workload": name}
+    for algorithm in ("auto", "em"):
+        make = partial(GaussianMixture, **workloads.arguments(name, rows), algorithm=algorithm)
+        make(random_state=3).fit(X)
+        models = [make(random_state=seed) for seed in range(3)]
+        record[f"{algorithm} ms"] = fmean(seconds(partial(m.fit, X)) for m in models) * 1e3
+        record[f"{algorithm} likelihood"] = fmean(m.score(held_out) for m in models)
+    return record | {"lead": record["em ms"] / record["auto ms"]}
+
+
 def fit_arguments(name: str, rows: int) -> dict[str, object]:
     shape = workloads.WORKLOADS[name]._asdict()
     return {**shape, "algorithm": "em", "reg_covar": workloads.reg_covar(name, rows)}
@@ -115,9 +130,8 @@ def fit_arguments(name: str, rows: int) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "section", choices=["iteration", "models", "proba", "start", "fit", "large"], nargs="+"
-    )
+    sections = ["iteration", "models", "proba", "start", "default", "fit", "large"]
+    parser.add_argument("section", choices=sections, nargs="+")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--workloads", nargs="+", default=list(workloads.WORKLOADS))
     parser.add_argument("--devices", nargs="+", default=["cuda", "opencl"])
@@ -137,6 +151,11 @@ def main() -> None:
         print_table([measure_responsibilities(name, rows) for name in options.workloads])
     if "start" in options.section:
         print_table([measure_start(k, rows) for k in (1024, 16_384)])
+    if "default" in options.section:
+        records = [measure_default_fit(name, rows) for name in options.workloads]
+        print_table(records)
+        lead = geometric_mean(record["lead"] for record in records)
+        print(f"Ahead of plain EM: geometric mean {verdict(lead, TARGET_LEAD)}\n")
     if "fit" in options.section:
         print_table(
             [
