@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/order.h"
 #include "core/threads.h"
 #include "mixture/em/driver.h"
 #include "mixture/init/subset.h"
@@ -29,61 +30,39 @@ static const double IDLE_FLOOR = 1e-6;
  * this count as singular, unless the whole table's are near it. */
 static const double LEAST_WITH_MISSING = 2e-9;
 
-/* A bottom-up merge without branches, since qsort() would take longer than a small fit. Returns
- * whichever of the two arrays holds the result. */
-static double *sort(double *from, double *to, size_t n)
+/* The least of the gaps is a rounding step if the others, of up to 20 times as much, are near its
+ * multiples, and there are enough of them to tell. Otherwise it is chance. */
+static double step_of(const double *gaps, size_t count, double least)
 {
-    for (size_t run = 1; run < n; run *= 2) {
-        for (size_t begin = 0; begin < n; begin += 2 * run) {
-            const size_t middle = bmx_min(begin + run, n), end = bmx_min(middle + run, n);
-            size_t i = begin, j = middle, out = begin;
-            while (i < middle && j < end) {
-                const bool second = from[j] < from[i];
-                to[out++] = second ? from[j] : from[i];
-                j += second;
-                i += !second;
-            }
-            for (; i < middle; i++)
-                to[out++] = from[i];
-            for (; j < end; j++)
-                to[out++] = from[j];
-        }
-        double *sorted = to;
-        to = from;
-        from = sorted;
+    size_t near = 0, off = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (gaps[i] != least && gaps[i] >= 20.5 * least)
+            continue;
+        near++;
+        off += gaps[i] != least && fabs(gaps[i] / least - round(gaps[i] / least)) > 0.02;
     }
-    return from;
+    return near >= bmx_min(count, 4) && 10 * off <= near ? least : 0;
 }
 
-/* The least of the ascending gaps is a rounding step if the others, of up to 20 times as much, are
- * near its multiples, and there are enough of them to tell. Otherwise it is chance. */
-static double step_of(const double *gaps, size_t count)
-{
-    size_t near = 1, off = 0;
-    for (; near < count && gaps[near] < 20.5 * gaps[0]; near++)
-        off += fabs(gaps[near] / gaps[0] - round(gaps[near] / gaps[0])) > 0.02;
-    return near >= bmx_min(count, 4) && 10 * off <= near ? gaps[0] : 0;
-}
-
-/* Spoils the values, and `spare`, which is as long. Those that differ only as 0.1 + 0.2 does from
+/* Spoils the values. `gaps` has room for as many. Values that differ only as 0.1 + 0.2 does from
  * 0.3 count as one. */
-static bmx_resolution resolve(double *values, double *spare, size_t n)
+static bmx_resolution resolve(double *values, double *gaps, size_t n)
 {
     if (n == 0)
         return (bmx_resolution){0};
-    double *sorted = sort(values, spare, n), *gaps = sorted == values ? spare : values;
+    bmx_sort(values, n);
     size_t count = 1;
     for (size_t i = 1; i < n; i++) {
-        gaps[count - 1] = sorted[i] - sorted[count - 1];
-        if (gaps[count - 1] > 4 * DBL_EPSILON * fabs(sorted[i]))
-            sorted[count++] = sorted[i];
+        gaps[count - 1] = values[i] - values[count - 1];
+        if (gaps[count - 1] > 4 * DBL_EPSILON * fabs(values[i]))
+            values[count++] = values[i];
     }
-    bmx_resolution r = {count, sorted[0], sorted[count - 1], .size = fabs(sorted[(count - 1) / 2])};
+    bmx_resolution r = {count, values[0], values[count - 1], .size = fabs(values[(count - 1) / 2])};
     if (count > 1) {
-        gaps = sort(gaps, sorted, count - 1);
-        r.step = step_of(gaps, count - 1);
-        r.finest = gaps[bmx_min(count / 8, 7)];
-        r.width = gaps[(count - 2) / 2] * (double)(count - 1);
+        const size_t middle = (count - 2) / 2, fine = bmx_min(count / 8, 7);
+        r.width = bmx_select_rank(gaps, count - 1, middle) * (double)(count - 1);
+        r.finest = bmx_select_rank(gaps, middle + 1, fine);
+        r.step = step_of(gaps, count - 1, bmx_select_rank(gaps, fine + 1, 0));
         r.size = fmax(r.size, r.width);
     }
     return r;
