@@ -51,7 +51,15 @@ INLINE void lay_out_as(seeder *s, const bmx_rows *rows, size_t origin, bmx_dtype
     const size_t d = s->d, pitch = rows->stride * bmx_dtype_size(given);
     const char *data = rows->data, *from = data + origin * pitch;
     double extent = 0;
-    for (size_t i = 0; i < s->n; i++) {
+    for (size_t a = 0; d < TOGETHER && a < d; a++) { /* short rows would leave the lanes empty */
+        const double centre = bmx_element(from, given, a);
+#pragma omp simd reduction(max : extent)
+        for (size_t i = 0; i < s->n; i++) {
+            const double apart = fabs(bmx_element(data + i * pitch, given, a) - centre);
+            extent = apart > extent ? apart : extent;
+        }
+    }
+    for (size_t i = 0; d >= TOGETHER && i < s->n; i++) {
 #pragma omp simd reduction(max : extent)
         for (size_t a = 0; a < d; a++) {
             const double apart =
@@ -72,6 +80,16 @@ INLINE void lay_out_as(seeder *s, const bmx_rows *rows, size_t origin, bmx_dtype
                                 scale * (bmx_element(row[r], given, a) - centre));
         }
     }
+    const size_t n = s->n, padded = s->padded;
+    const double *given_weights = rows->weights;
+    char *weights = s->weights, *nearest = s->trial[1];
+    for (size_t i = 0; i < n; i++)
+        bmx_set_element(weights, kept, i, given_weights ? given_weights[i] : 1);
+    for (size_t i = n; i < padded; i++)
+        bmx_set_element(weights, kept, i, 0);
+    for (size_t i = 0; i < padded; i++)
+        bmx_set_element(nearest, kept, i, INFINITY);
+    s->nearest = nearest;
 }
 
 WIDE_VECTORS static void lay_out(seeder *s, const bmx_rows *rows, size_t origin)
@@ -82,14 +100,6 @@ WIDE_VECTORS static void lay_out(seeder *s, const bmx_rows *rows, size_t origin)
         lay_out_as(s, rows, origin, BMX_FLOAT32, BMX_FLOAT32);
     else
         lay_out_as(s, rows, origin, rows->dtype, s->dtype);
-    for (size_t i = 0; i < s->padded; i++) {
-        bmx_set_element(s->weights, s->dtype, i,
-                        i >= s->n       ? 0
-                        : rows->weights ? rows->weights[i]
-                                        : 1);
-        bmx_set_element(s->trial[1], s->dtype, i, INFINITY);
-    }
-    s->nearest = s->trial[1];
 }
 
 static size_t draw(const seeder *s, double uniform)

@@ -196,11 +196,36 @@ static void list_responsibilities(const plan *p, const worker *w, const tile_sta
     }
 }
 
+/* Few components each pick their rows out of the vectors. Otherwise rows are dealt one by one. */
+static void list_tile_by_label(const plan *p, const worker *w, const tile_state *t)
+{
+    if (2 * p->k > LANES) {
+        for (size_t i = 0; i < t->n; i++)
+            list_add(p, w, (size_t)(int32_t)t->labels[i], t->at + i, w->weights[t->at + i]);
+        return;
+    }
+    const size_t at = t->at;
+    const uint64_t present = ~0ULL >> (64 - t->n);
+    for (size_t j = 0; j < p->k; j++) {
+        const vec own = v_set((real)(int32_t)j);
+        uint16_t *rows = list_rows(p, w, j);
+        real *values = list_values(p, w, j);
+        size_t size = w->list_sizes[j];
+        EACH_VECTOR (v) {
+            const vec labels = v_load(t->labels + v * LANES);
+            const unsigned bits = v_not_below(labels, own) & v_not_below(own, labels) &
+                                  (unsigned)(present >> v * LANES);
+            v_store(values + size, v_compress(v_load(w->weights + at + v * LANES), bits));
+            size += write_places(rows + size, at + v * LANES, bits, LANES);
+        }
+        w->list_sizes[j] = (uint32_t)size;
+    }
+}
+
 static void sum_tile(const plan *p, const worker *w, const tile_state *t)
 {
     if (p->task->pass->hard) {
-        for (size_t i = 0; i < t->n; i++)
-            list_add(p, w, (size_t)(int32_t)t->labels[i], t->at + i, w->weights[t->at + i]);
+        list_tile_by_label(p, w, t);
         return;
     }
     vec factors[TILE_VECTORS];

@@ -110,17 +110,36 @@ INLINE void read_few_columns(const real *restrict rows, size_t d, const real *or
                     v_load(tile + a * TILE + v * LANES) - origin[a]);
 }
 
+/* The same for adjacent rows that may be too few for a tile, or that are to be staged too. */
+INLINE void read_short_rows(row_span rows, size_t d, size_t width, const real *origin,
+                            row_copies to)
+{
+    const real *values = row_at(rows, 0);
+    real padded[TILE * BMX_FEW_COLUMNS];
+    if (rows.n < TILE) {
+        for (size_t i = 0; i < TILE; i++)
+            memcpy(padded + i * d, row_at(rows, i), d * sizeof(real));
+        values = padded;
+    }
+    read_few_columns(values, d, origin, to);
+    for (size_t i = 0; to.staged && i < TILE; i++) {
+        UNROLL
+        for (size_t a = 0; a < COLUMN_UNIT; a += LANES)
+            v_store(to.staged + i * width + a,
+                    a < d ? v_load_part(values + i * d + a, bmx_min(d - a, LANES)) : v_set(0));
+    }
+}
+
 /* Reads TILE rows from the chunk's row `at`. */
 static void read_rows(const plan *p, const worker *w, size_t at, row_copies to)
 {
     const size_t d = p->d, width = p->width;
     const real *origin = p->origin;
     const row_span rows = find_rows(p, w, at);
-    const bool adjacent = rows.n == TILE && rows.pitch == d * sizeof(real);
     UNROLL
     for (size_t few = 1; few <= BMX_FEW_COLUMNS; few++) {
-        if (d == few && adjacent && !to.staged) {
-            read_few_columns(row_at(rows, 0), few, origin, to);
+        if (d == few && rows.pitch == d * sizeof(real)) {
+            read_short_rows(rows, few, width, origin, to);
             return;
         }
     }
