@@ -21,6 +21,7 @@
 #include "bellmix/graph.h"
 #include "bellmix/inference.h"
 #include "bellmix/integer_mixture.h"
+#include "bellmix/many.h"
 #include "bellmix/model.h"
 #include "bellmix/model_file.h"
 #include "bellmix/nulls.h"

@@ -258,6 +258,22 @@ static bmx_status open_groups(bmx_problem *p)
     return BMX_OK;
 }
 
+/* `p` arrives zeroed. Its job holds nothing yet. */
+static bmx_status take_arguments(bmx_problem *p, const bmx_rows *rows,
+                                 const bmx_fit_options *options, const bmx_compute *compute)
+{
+    bmx_fit_options_init(&p->options, sizeof p->options);
+    BMX_TRY(bmx_job_init_summing(&p->job, rows, compute, 0));
+    BMX_TRY(bmx_import(&p->options, sizeof p->options, options, "bmx_fit_options"));
+    return check_options(p);
+}
+
+bmx_status bmx_check_fit(const bmx_rows *rows, const bmx_fit_options *options,
+                         const bmx_compute *compute)
+{
+    return take_arguments(&(bmx_problem){0}, rows, options, compute);
+}
+
 bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *options,
                              const bmx_compute *compute, const bmx_checkpointer *checkpointer,
                              bmx_model **model, bmx_fit_report **report)
@@ -266,13 +282,8 @@ bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *option
         return bmx_fail(BMX_ERR_ARGUMENT, "model must not be null");
     bmx_problem p = {0};
     bmx_restarts r = {.problem = &p, .checkpointer = checkpointer};
-    bmx_fit_options_init(&p.options, sizeof p.options);
-    bmx_status status = bmx_job_init_summing(&p.job, rows, compute, 0);
+    bmx_status status = take_arguments(&p, rows, options, compute);
     p.job.wants_digest = checkpointer != NULL;
-    if (status == BMX_OK)
-        status = bmx_import(&p.options, sizeof p.options, options, "bmx_fit_options");
-    if (status == BMX_OK)
-        status = check_options(&p);
     plan(&p);
     if (status == BMX_OK)
         status = bmx_job_open_summing(&p.job);

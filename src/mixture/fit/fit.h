@@ -1,4 +1,4 @@
-/* What a checkpoint needs of bmx_fit(). */
+/* What a checkpoint and bmx_fit_many() need of bmx_fit(). */
 #ifndef BMX_MIXTURE_FIT_H
 #define BMX_MIXTURE_FIT_H
 
@@ -44,6 +44,10 @@ typedef struct {
                        bmx_restart best);
     const char *path;
 } bmx_checkpointer;
+
+/* Refuses the arguments that bmx_fit() would, but reads no row. */
+bmx_status bmx_check_fit(const bmx_rows *rows, const bmx_fit_options *options,
+                         const bmx_compute *compute);
 
 /* `checkpointer` may be null. */
 bmx_status bmx_fit_resumably(const bmx_rows *rows, const bmx_fit_options *options,

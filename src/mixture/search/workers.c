@@ -11,28 +11,24 @@
 
 struct bmx_worker {
     bmx_job job;
-    bmx_watch *watch;
-    bool is_caller; /* only the calling thread may run the caller's callback */
+    bmx_relay relay;
     bmx_status status;
     char error[512];
 };
 
-/* Above this many values, the threads share one task at a time, which saves memory. */
-enum { LARGE_TABLE = 1 << 20 };
-
 int bmx_count_workers(const bmx_job *job, size_t n_tasks, double cost)
 {
     const bool in_turn = job->backend != bmx_host_backend() || job->rows.source ||
-                         job->rows.n_rows * job->rows.n_columns > LARGE_TABLE;
+                         job->rows.n_rows * job->rows.n_columns > BMX_LARGE_TABLE;
     return in_turn ? 1 : bmx_thread_count(&job->compute, n_tasks, cost);
 }
 
-static int relay(const bmx_progress *progress, void *context)
+static int pass_on(const bmx_progress *progress, void *context)
 {
     (void)progress;
-    const bmx_worker *worker = context;
-    bmx_watch *watch = worker->watch;
-    if (worker->is_caller && watch->compute.progress && !watch->stopped &&
+    const bmx_relay *relay = context;
+    bmx_watch *watch = relay->watch;
+    if (relay->is_caller && watch->compute.progress && !watch->stopped &&
         bmx_seconds() - watch->last_pulse >= 0.1) {
         watch->last_pulse = bmx_seconds();
         const bmx_progress working = {.event = BMX_EVENT_WORKING, .done = watch->done};
@@ -40,6 +36,15 @@ static int relay(const bmx_progress *progress, void *context)
             watch->stopped = true;
     }
     return watch->stopped;
+}
+
+bmx_compute bmx_relayed(const bmx_compute *compute, bmx_relay *relay)
+{
+    bmx_compute own = *compute;
+    own.size = sizeof own;
+    own.progress = pass_on;
+    own.context = relay;
+    return own;
 }
 
 bmx_status bmx_workers_open(bmx_workers *workers, const bmx_rows *rows, const bmx_compute *compute,
@@ -50,13 +55,9 @@ bmx_status bmx_workers_open(bmx_workers *workers, const bmx_rows *rows, const bm
     bmx_status status = workers->each ? BMX_OK : bmx_fail_memory("the fits");
     for (; status == BMX_OK && workers->n_workers < n_workers; workers->n_workers++) {
         bmx_worker *worker = workers->each + workers->n_workers;
-        bmx_compute own = *compute;
-        own.size = sizeof own;
+        worker->relay = (bmx_relay){watch, workers->n_workers == 0};
+        bmx_compute own = bmx_relayed(compute, &worker->relay);
         own.n_threads = n_workers > 1 ? 1 : compute->n_threads;
-        own.progress = relay;
-        own.context = worker;
-        worker->watch = watch;
-        worker->is_caller = workers->n_workers == 0;
         status = bmx_job_init_summing(&worker->job, rows, &own, 0);
         worker->job.aligned = aligned;
         if (status == BMX_OK)
@@ -90,14 +91,15 @@ static bool fails(void *context, size_t index, size_t thread)
 {
     const queue *q = context;
     bmx_worker *worker = q->workers + thread;
-    if (worker->is_caller)
-        worker->watch->done = q->from + (q->until - q->from) * (double)index / (double)q->count;
-    if (worker->watch->stopped)
+    bmx_watch *watch = worker->relay.watch;
+    if (worker->relay.is_caller)
+        watch->done = q->from + (q->until - q->from) * (double)index / (double)q->count;
+    if (watch->stopped)
         return true;
     worker->status = q->task(q->context, index, &worker->job);
     if (worker->status != BMX_OK) {
         snprintf(worker->error, sizeof worker->error, "%s", bmx_last_error());
-        worker->watch->stopped = true;
+        watch->stopped = true;
     }
     return worker->status != BMX_OK;
 }
@@ -106,7 +108,7 @@ bmx_status bmx_workers_run(const bmx_workers *workers, bmx_task task, void *cont
                            double until)
 {
     queue q = {task, context, count, workers->each, workers->watch->done, until};
-    /* Its callback is relay(), so a cancellation shows in the watch. */
+    /* Its callback is pass_on(), so a cancellation shows in the watch. */
     bmx_visit_in_order(workers->n_workers, count, fails, &q, &workers->each->job.compute,
                        &(double){0}, NULL);
     workers->watch->done = until;

@@ -9,10 +9,23 @@
 /* The caller's wishes, and what it is told. */
 typedef struct {
     bmx_compute compute;
-    double done; /* the fraction of the selection */
+    double done; /* the fraction of the whole call */
     double last_pulse;
     atomic_bool stopped; /* by the callback, or by a task that failed */
 } bmx_watch;
+
+/* One thread's link to a watch. Only the calling thread may run the caller's callback. */
+typedef struct {
+    bmx_watch *watch;
+    bool is_caller;
+} bmx_relay;
+
+/* `compute`, with a callback that tells the caller how much is done, and cancels the thread's work
+ * once the watch has stopped. The relay must outlive it. */
+bmx_compute bmx_relayed(const bmx_compute *compute, bmx_relay *relay);
+
+/* Above this many values, the threads share one task at a time, which saves memory. */
+enum { BMX_LARGE_TABLE = 1 << 20 };
 
 typedef struct bmx_worker bmx_worker;
 
