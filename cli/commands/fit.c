@@ -5,10 +5,13 @@
 #include "bellmix/model_file.h"
 #include "commands/commands.h"
 #include "commands/family.h"
+#include "commands/fit_groups.h"
 #include "commands/fitting.h"
 #include "commands/prior.h"
 #include "output/csv.h"
 #include "output/file.h"
+#include "output/fit.h"
+#include "output/folder.h"
 #include "output/model.h"
 #include "rows/dataset.h"
 #include "support/compute.h"
@@ -20,7 +23,7 @@ typedef struct {
     size_t n_components; /* 0 until given */
     int covariance;      /* -1 until given */
     const char *init, *output, *checkpoint;
-    const char *labels, *start_labels, *frozen;
+    const char *labels, *start_labels, *frozen, *by;
     bool json, force;
     input_settings input;
     bmx_fit_options fit;
@@ -91,20 +94,9 @@ static bool find_criteria(const bmx_model *model, const bmx_rows *rows, const bm
     return succeeded(status, NULL);
 }
 
-/* Whether each component is in that condition. */
-static json_t *json_marks(const bmx_fit_report *report, size_t k, unsigned condition)
-{
-    json_t *marks = json_array();
-    for (size_t j = 0; j < k; j++)
-        json_array_append_new(marks, json_boolean(report->conditions[j] & condition));
-    return marks;
-}
-
 static void print_fit(const bmx_model *model, const bmx_fit_report *report, size_t n_rows,
                       bmx_criteria criteria, const labelling *classes, bool json)
 {
-    const double total_weight = report->total_weight;
-    const bmx_parameters parameters = parameters_of(model);
     const double log_likelihood = criteria.log_likelihood, bic = criteria.bic;
     if (!json) {
         note("fitted %zu row%s in %zu iteration%s: log-likelihood %.9g, BIC %.9g", n_rows,
@@ -112,21 +104,12 @@ static void print_fit(const bmx_model *model, const bmx_fit_report *report, size
         print_model(model, NULL);
         return;
     }
-    json_t *extra =
-        json_pack("{sI so so so so sI sb}", "n_rows", (json_int_t)n_rows, "total_weight",
-                  json_finite(total_weight), "log_likelihood", json_finite(log_likelihood), "bic",
-                  json_finite(bic), "aic", json_finite(criteria.aic), "n_iter",
-                  (json_int_t)report->n_iter, "converged", report->converged);
-    json_object_set_new(extra, "collapsed",
-                        json_marks(report, parameters.n_components, BMX_COLLAPSED));
-    json_object_set_new(extra, "starved", json_marks(report, parameters.n_components, BMX_STARVED));
+    json_t *extra = json_of_fit(report, parameters_of(model).n_components, n_rows, criteria);
     if (classes->n_classes)
         json_object_set_new(extra, "classes", json_array());
     for (size_t j = 0; j < classes->n_classes; j++)
         json_array_append_new(json_object_get(extra, "classes"),
                               json_string_nocheck(classes->names[j]));
-    if (report->posterior)
-        json_object_set_new(extra, "lower_bound", json_finite(report->lower_bound));
     print_model_json(model, extra);
     json_decref(extra);
 }
@@ -164,7 +147,6 @@ static bool fit_dataset(const dataset *data, fit_settings *settings)
     bmx_fit_report *report = NULL;
     bmx_criteria criteria = NO_CRITERIA;
     const bool is_read = !settings->json && prints_summary();
-    settings->fit.column_names = (const char *const *)data->names;
     settings->fit.labels = settings->labels ? data->classes.labels : NULL;
     settings->fit.start_labels = settings->start_labels ? data->classes.labels : NULL;
     settings->fit.keep_if_cancelled = true;
@@ -186,6 +168,13 @@ static bool fit_dataset(const dataset *data, fit_settings *settings)
     return ok;
 }
 
+static void choose_kept_column(fit_settings *s)
+{
+    s->input.keep = s->by ? s->by : s->labels ? s->labels : s->start_labels;
+    s->input.group_option = s->by ? "--by" : s->labels ? "--labels" : "--labels-init";
+    s->input.keeps_groups = s->by != NULL;
+}
+
 static bool run(const command *self, int argc, char **argv)
 {
     const option_spec options[] = {
@@ -196,6 +185,8 @@ static bool run(const command *self, int argc, char **argv)
         {"weights", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, input.weights),
          "count each row as many times as this column says"},
         ERROR_OPTIONS(fit_settings),
+        {"by", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, by),
+         "fit each group of rows apart; -o is then a folder"},
         {"init", "MODEL", 0, OPTION_TEXT, offsetof(fit_settings, init), "start from this model"},
         {"labels", "COLUMN", 0, OPTION_TEXT, offsetof(fit_settings, labels),
          "rows' known classes, which may be missing"},
@@ -229,11 +220,19 @@ static bool run(const command *self, int argc, char **argv)
         usage_error(self, "give --labels or --labels-init, not both");
     if (settings.frozen && !settings.fit.freeze)
         usage_error(self, "--freeze-only needs --freeze");
-    settings.input.keep = settings.labels ? settings.labels : settings.start_labels;
-    settings.input.group_option = settings.labels ? "--labels" : "--labels-init";
+    if (settings.by && (settings.labels || settings.start_labels || settings.checkpoint))
+        usage_error(self, "--by cannot go with --labels, --labels-init or --checkpoint");
+    choose_kept_column(&settings);
     settings.fit.prior = chosen_prior(self, &settings.prior);
-    if (!check_plan(&(file_plan){settings.init, paths, &settings.input, settings.force,
-                                 .model = settings.output, .checkpoint = settings.checkpoint}))
+    const char *folder = settings.by ? settings.output : NULL;
+    settings.output = folder ? NULL : settings.output;
+    const file_plan plan = {settings.init,
+                            paths,
+                            &settings.input,
+                            settings.force,
+                            .model = settings.output,
+                            .checkpoint = settings.checkpoint};
+    if (!check_plan(&plan) || (folder && !check_folder(folder)))
         return false;
 
     bmx_model *start = NULL;
@@ -242,10 +241,13 @@ static bool run(const command *self, int argc, char **argv)
     const bmx_parameters init = start ? parameters_of(start) : (bmx_parameters){0};
     dataset data = {0};
     OWNED uint8_t *frozen = NULL;
-    const bool ok = choose_shape(&settings, start, &init) &&
-                    choose_frozen(settings.frozen, &settings.fit, &frozen) &&
-                    dataset_load(&data, paths, &settings.input, &settings.fit, &settings.compute) &&
-                    fit_dataset(&data, &settings);
+    bool ok = choose_shape(&settings, start, &init) &&
+              choose_frozen(settings.frozen, &settings.fit, &frozen) &&
+              dataset_load(&data, paths, &settings.input, &settings.fit, &settings.compute);
+    settings.fit.column_names = (const char *const *)data.names;
+    ok = ok && (settings.by ? fit_groups(&data, &settings.fit, &settings.compute, plan, folder,
+                                         settings.json)
+                            : fit_dataset(&data, &settings));
     dataset_free(&data);
     bmx_model_free(start);
     return ok;
@@ -264,6 +266,7 @@ const command fit_command = {
         "as one, of any size. Ctrl-C prints and saves the model so far.\n",
     .examples = "  bellmix fit faithful.csv -k 3 --covariance tied -o faithful.bmx\n"
                 "  bellmix fit penguins.csv -k 3 --columns 3..6 --covariance VEV\n"
+                "  bellmix fit penguins.csv -k 2 --columns 3..6 --by species -o models\n"
                 "  bellmix fit faithful.csv -k 8 --weight-prior dirichlet-process\n"
                 "  bellmix fit sift.bvecs -k 256 --covariance diag --json\n"
                 "  bellmix fit part-*.npy -k 64 --memory 2G --checkpoint fit.state -o big.bmx\n",

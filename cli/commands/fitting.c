@@ -25,6 +25,14 @@ option_group fitting_options(bmx_fit_options *options)
     return (option_group){"Fitting", specs, options};
 }
 
+bmx_fit_options with_command_limits(const bmx_fit_options *options)
+{
+    bmx_fit_options chosen = *options;
+    if (chosen.algorithm == BMX_ALGORITHM_EM && chosen.max_iter == BMX_MAX_ITER_AUTO)
+        chosen.max_iter = EM_MAX_ITER;
+    return chosen;
+}
+
 typedef struct {
     const bmx_fit_options *options;
     bmx_progress latest;
@@ -96,9 +104,7 @@ bool fit_and_report(const bmx_rows *rows, const bmx_fit_options *options,
                     const bmx_compute *compute, const char *checkpoint, bmx_model **model,
                     bmx_fit_report **report)
 {
-    bmx_fit_options chosen = *options;
-    if (chosen.algorithm == BMX_ALGORITHM_EM && chosen.max_iter == BMX_MAX_ITER_AUTO)
-        chosen.max_iter = EM_MAX_ITER;
+    const bmx_fit_options chosen = with_command_limits(options);
     fit_progress progress = {.options = &chosen};
     bmx_compute watched = *compute;
     watched.progress = show_progress;

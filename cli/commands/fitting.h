@@ -26,6 +26,9 @@
 /* Gives `options` the command's defaults. */
 option_group fitting_options(bmx_fit_options *options);
 
+/* The options with the command's own limit on plain EM's iterations, unless they have a number. */
+bmx_fit_options with_command_limits(const bmx_fit_options *options);
+
 /* Has a progress bar with these words follow a call that says how much is done. */
 void show_work(bmx_compute *compute, const char *words);
 

@@ -40,7 +40,7 @@ static double deviation(const bmx_parameters *model, size_t j, size_t a)
     return sqrt(variance);
 }
 
-static void print_csv(const bmx_parameters *model)
+void put_component_header(const bmx_parameters *model)
 {
     const size_t d = model->n_columns;
     char **names = column_names_of(model);
@@ -53,21 +53,17 @@ static void print_csv(const bmx_parameters *model)
                       names[c < d ? c : c - d]);
     if (model->df)
         put_text("df");
-    end_row();
     free_texts(names, d);
-    for (size_t j = 0; j < model->n_components; j++) {
-        put_count(j);
-        put_double(model->weights[j]);
-        for (size_t c = 0; c < d; c++)
-            put_double(model->means[j * d + c]);
-        for (size_t c = 0; c < d; c++)
-            put_double(deviation(model, j, c));
-        if (model->df)
-            put_double(model->df[j]);
-        end_row();
-    }
-    if (!model->noise_box)
-        return;
+}
+
+size_t count_component_lines(const bmx_parameters *model)
+{
+    return model->n_components + (model->noise_box != NULL);
+}
+
+static void put_noise(const bmx_parameters *model)
+{
+    const size_t d = model->n_columns;
     const double *lower = model->noise_box, *upper = lower + d;
     put_label(-1);
     put_double(model->noise_weight);
@@ -77,7 +73,33 @@ static void print_csv(const bmx_parameters *model)
         put_double((upper[c] - lower[c]) / sqrt(12));
     if (model->df)
         put_missing();
+}
+
+void put_component(const bmx_parameters *model, size_t j)
+{
+    const size_t d = model->n_columns;
+    if (model->noise_box && j == model->n_components) {
+        put_noise(model);
+        return;
+    }
+    put_count(j);
+    put_double(model->weights[j]);
+    for (size_t c = 0; c < d; c++)
+        put_double(model->means[j * d + c]);
+    for (size_t c = 0; c < d; c++)
+        put_double(deviation(model, j, c));
+    if (model->df)
+        put_double(model->df[j]);
+}
+
+static void print_csv(const bmx_parameters *model)
+{
+    put_component_header(model);
     end_row();
+    for (size_t j = 0; j < count_component_lines(model); j++) {
+        put_component(model, j);
+        end_row();
+    }
 }
 
 void print_summary(const bmx_model *model, const bmx_summary *summary)
@@ -117,6 +139,15 @@ json_t *json_finite(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *json_text(const char *text)
+{
+    OWNED char *copy = format_text("%s", text);
+    const bool sound = is_utf8(span_of(text));
+    for (char *c = copy; !sound && *c; c++)
+        *c = *c & 0x80 ? '?' : *c;
+    return json_string_nocheck(copy);
+}
+
 /* Nested arrays of the given shape. Moves `values` past them. */
 static json_t *json_numbers(const double **values, const size_t *shape, size_t n_axes)
 {
@@ -134,10 +165,8 @@ static void add_numbers(json_t *object, const char *key, const double *values, c
     json_object_set_new(object, key, json_numbers(&values, shape, n_axes));
 }
 
-void print_model_json(const bmx_model *model, json_t *extra)
+json_t *json_of_model(const bmx_model *model)
 {
-    if (saves_to_output())
-        return;
     const bmx_parameters p = parameters_of(model);
     const size_t k = p.n_components, d = p.n_columns;
     const bmx_form_info form = form_info(bmx_model_form(model), k, d);
@@ -169,9 +198,22 @@ void print_model_json(const bmx_model *model, json_t *extra)
         add_numbers(object, "noise_weight", &p.noise_weight, NULL, 0);
         add_numbers(object, "noise_box", p.noise_box, (size_t[]){2, d}, 2);
     }
+    return object;
+}
+
+void put_json(json_t *value)
+{
+    json_dumpf(value, stdout, JSON_ENCODE_ANY | (output_is_terminal() ? JSON_ENSURE_ASCII : 0));
+    json_decref(value);
+}
+
+void print_model_json(const bmx_model *model, json_t *extra)
+{
+    if (saves_to_output())
+        return;
+    json_t *object = json_of_model(model);
     if (extra)
         json_object_update(object, extra);
-    json_dumpf(object, stdout, output_is_terminal() ? JSON_ENSURE_ASCII : 0);
+    put_json(object);
     putchar('\n');
-    json_decref(object);
 }

@@ -26,10 +26,24 @@ void print_summary(const bmx_model *model, const bmx_summary *summary);
 void print_model(const bmx_model *model, const bmx_summary *summary);
 bool prints_summary(void);
 
-/* All the parameters as one JSON object, followed by the members of `extra`, which may be null. */
+/* The cells of that CSV: its header, and line j, which is the noise's after the components'. */
+void put_component_header(const bmx_parameters *model);
+void put_component(const bmx_parameters *model, size_t j);
+size_t count_component_lines(const bmx_parameters *model);
+
+/* All the parameters as one JSON object. */
+json_t *json_of_model(const bmx_model *model);
+
+/* Prints a value, and releases it. */
+void put_json(json_t *value);
+
+/* Prints the model's object, followed by the members of `extra`, which may be null. */
 void print_model_json(const bmx_model *model, json_t *extra);
 
 /* A number, or null where JSON has none. */
 json_t *json_finite(double value);
+
+/* A string, with ? for what is not ASCII if the text is not UTF-8, as a path may not be. */
+json_t *json_text(const char *text);
 
 #endif

@@ -25,8 +25,9 @@ typedef struct {
     dataset *data;
     size_t memory, block_size;
     size_t most_classes; /* 0 without a column of labels */
-    size_t limit;        /* of the bytes held in memory */
-    size_t spare;        /* bytes beside the blocks, if the rows are on disk */
+    bool has_groups;
+    size_t limit; /* of the bytes held in memory */
+    size_t spare; /* bytes beside the blocks, if the rows are on disk */
     part *parts;
     size_t n_parts, capacity;
     bool *observed;       /* [n_columns] whether each has had a value */
@@ -154,14 +155,18 @@ static bool finish(dataset *data)
 static bool convert_rows(loader *load, bmx_dtype dtype, size_t n_columns)
 {
     dataset old = *load->data;
-    *load->data = (dataset){
-        .rows = old.rows, .names = old.names, .n_errors = old.n_errors, .classes = old.classes};
+    *load->data = (dataset){.rows = old.rows,
+                            .names = old.names,
+                            .n_errors = old.n_errors,
+                            .classes = old.classes,
+                            .groups = old.groups};
     load->data->rows.dtype = dtype;
     load->data->rows.n_columns = n_columns;
     load->data->rows.n_rows = load->n_parts = 0;
     add_part(load, (row_place){0});
     old.names = NULL;
     old.classes = (labelling){0};
+    old.groups = (grouping){0};
     const size_t limit = load->limit, in_use = old.values_capacity * row_size(&old);
     load->limit = !old.disk && limit > in_use ? limit - in_use : 0;
     bool ok = finish(&old);
@@ -224,6 +229,8 @@ static bool read_all(loader *load, input *in, const char *path)
         if (!input_next(in, input_block_rows(in, SIZE_MAX)) || !append(load, &in->rows))
             return false;
         if (load->most_classes && !labelling_add(&load->data->classes, in, load->most_classes))
+            return false;
+        if (load->has_groups && !grouping_add(&load->data->groups, in))
             return false;
         const bmx_rows *rows = &in->rows;
         for (size_t c = 0; c < rows->n_columns; c++)
@@ -293,7 +300,9 @@ bool dataset_load(dataset *data, char **paths, const input_settings *settings,
     chosen.memory = memory_allowed(settings->memory, compute);
     loader load = {.data = data,
                    .memory = chosen.memory,
-                   .most_classes = settings->keep ? fit->n_components : 0};
+                   .most_classes =
+                       settings->keep && !settings->keeps_groups ? fit->n_components : 0,
+                   .has_groups = settings->keeps_groups};
     const bmx_parameters *columns = fit->init;
     bmx_parameters first = {0};
     null_search nulls = {0};
@@ -365,4 +374,5 @@ void dataset_free(dataset *data)
     free_arrays(data);
     store_close(data->disk);
     labelling_free(&data->classes);
+    grouping_free(&data->groups);
 }

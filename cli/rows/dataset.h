@@ -4,6 +4,7 @@
 #define CLI_DATASET_H
 
 #include "bellmix/fit.h"
+#include "rows/groups.h"
 #include "rows/labels.h"
 #include "rows/store.h"
 
@@ -16,7 +17,8 @@ typedef struct {
     double *weights;
     size_t values_capacity, weights_capacity;
     store *disk;
-    labelling classes; /* of the column that the settings keep, if any */
+    labelling classes; /* of the column that the settings keep, if any, */
+    grouping groups;   /* or else these */
 } dataset;
 
 /* `paths` ends with null. `fit` is the largest fit to leave room for; its `init`, if it has one,

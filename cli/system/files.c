@@ -78,6 +78,16 @@ void remove_if_empty(const char *path)
     free(real);
 }
 
+bool create_folder(const char *path)
+{
+    return mkdir(path, 0777) == 0;
+}
+
+void remove_empty_folder(const char *path)
+{
+    rmdir(path);
+}
+
 int open_to_read(const char *path)
 {
     return open(path, O_RDONLY);

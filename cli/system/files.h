@@ -35,6 +35,9 @@ bool create_empty(const char *path, const char *like);
 /* The file that any links lead to. */
 void remove_if_empty(const char *path);
 
+bool create_folder(const char *path);
+void remove_empty_folder(const char *path); /* leaves one that is not */
+
 /* A new descriptor, or -1. */
 int open_to_read(const char *path);
 void close_descriptor(int descriptor);

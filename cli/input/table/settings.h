@@ -22,6 +22,7 @@ typedef struct {
 
     /* The rest are set by the subcommand, not by options. */
     bool keep_keys;               /* keep an archive's keys in front of the `keep` columns */
+    bool keeps_groups;            /* a dataset's `keep` column has groups, not known classes */
     bool has_later_files;         /* one of those gives the columns, if this has no values */
     bool per_row;                 /* each row gets a result, so bare separators are a row */
     bool verbatim;                /* see table.h */
