@@ -94,7 +94,7 @@ static size_t rows_from(size_t i, size_t d)
     return i < d % BLOCK ? 1 : BLOCK;
 }
 
-WIDE_VECTORS static bool cholesky(const double *a, size_t d, double *floors, double *upper)
+INLINE bool cholesky_of(size_t d, const double *a, double *floors, double *upper)
 {
     for (size_t top = 0, count; top < d && !is_interrupted(d); top += count) {
         count = rows_from(top, d);
@@ -123,7 +123,20 @@ WIDE_VECTORS static bool cholesky(const double *a, size_t d, double *floors, dou
     return !is_interrupted(d);
 }
 
-WIDE_VECTORS static void invert_transposed(const double *upper, size_t d, double *lower)
+/* A tiny matrix's size is made a constant, or loops and calls would outweigh its arithmetic. */
+#define WITH_SIZE(d, function, ...)                                                                \
+    ((d) == 1   ? function(1, __VA_ARGS__)                                                         \
+     : (d) == 2 ? function(2, __VA_ARGS__)                                                         \
+     : (d) == 3 ? function(3, __VA_ARGS__)                                                         \
+     : (d) == 4 ? function(4, __VA_ARGS__)                                                         \
+                : function(d, __VA_ARGS__))
+
+WIDE_VECTORS static bool cholesky(const double *a, size_t d, double *floors, double *upper)
+{
+    return WITH_SIZE(d, cholesky_of, a, floors, upper);
+}
+
+INLINE void invert_transposed_of(size_t d, const double *upper, double *lower)
 {
     for (size_t top = 0, count; top < d && !is_interrupted(d); top += count) {
         count = rows_from(top, d);
@@ -140,6 +153,11 @@ WIDE_VECTORS static void invert_transposed(const double *upper, size_t d, double
             row[i] = scale;
         }
     }
+}
+
+WIDE_VECTORS static void invert_transposed(const double *upper, size_t d, double *lower)
+{
+    WITH_SIZE(d, invert_transposed_of, upper, lower);
 }
 
 WIDE_VECTORS static void gram(const double *a, size_t d, double *out)

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* glibc keeps blocks of up to this many bytes for each thread, but its calloc() passes them by. */
+enum { SMALL_BLOCK = 1024 };
+
 void bmx_copy_rows(const bmx_rows *rows, const size_t *indices, size_t count, void *out)
 {
     const size_t width = bmx_dtype_size(rows->dtype), size = rows->n_columns * width;
@@ -27,7 +30,10 @@ void *bmx_alloc(size_t count, size_t size)
 void *bmx_alloc_zero(size_t count, size_t size)
 {
     const size_t bytes = bmx_mul(count, size);
-    return bytes > PTRDIFF_MAX ? NULL : calloc(bytes ? bytes : 1, 1);
+    if (bytes > SMALL_BLOCK)
+        return bytes > PTRDIFF_MAX ? NULL : calloc(bytes, 1);
+    void *volatile memory = bmx_alloc(bytes, 1); /* or compilers would make calloc() of this */
+    return memory ? memset(memory, 0, bytes) : NULL;
 }
 
 bool bmx_arena_reserve(bmx_arena *arena, bmx_block *block)

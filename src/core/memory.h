@@ -132,7 +132,8 @@ enum { BMX_ARENA_ALIGNMENT = 64 };
 static inline void *bmx_take(bmx_arena *arena, size_t count, size_t size)
 {
     void *place = arena->base ? arena->base + arena->used : NULL;
-    arena->used = bmx_add(arena->used, bmx_round_up(bmx_mul(count, size), BMX_ARENA_ALIGNMENT));
+    const size_t spare = BMX_ARENA_ALIGNMENT - 1;
+    arena->used = bmx_add(arena->used | spare, bmx_mul(count, size)) & ~spare;
     return place;
 }
 

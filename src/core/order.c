@@ -3,10 +3,11 @@
 #include "core/order.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/memory.h"
 
-enum { FEW = 8 }; /* values that a sorting network takes */
+enum { FEW = 16 }; /* values that a sorting network takes */
 
 static double lesser(double a, double b)
 {
@@ -18,23 +19,40 @@ static double greater(double a, double b)
     return b > a ? b : a;
 }
 
-/* Batcher's odd-even merge network. */
-static void sort_few(double *values, size_t count)
+/* Batcher's odd-even merge network, for FEW values. Each byte holds two places to put in order. */
+static void sort_window(double *values)
 {
-    static const uint8_t pairs[][2] = {{0, 1}, {2, 3}, {4, 5}, {6, 7}, {0, 2}, {1, 3}, {4, 6},
-                                       {5, 7}, {1, 2}, {5, 6}, {0, 4}, {1, 5}, {2, 6}, {3, 7},
-                                       {2, 4}, {3, 5}, {1, 2}, {3, 4}, {5, 6}};
+    static const uint8_t pairs[] = {
+        0x01, 0x23, 0x45, 0x67, 0x89, 0xAB, 0xCD, 0xEF, 0x02, 0x13, 0x46, 0x57, 0x8A,
+        0x9B, 0xCE, 0xDF, 0x12, 0x56, 0x9A, 0xDE, 0x04, 0x15, 0x26, 0x37, 0x8C, 0x9D,
+        0xAE, 0xBF, 0x24, 0x35, 0xAC, 0xBD, 0x12, 0x34, 0x56, 0x9A, 0xBC, 0xDE, 0x08,
+        0x19, 0x2A, 0x3B, 0x4C, 0x5D, 0x6E, 0x7F, 0x48, 0x59, 0x6A, 0x7B, 0x24, 0x35,
+        0x68, 0x79, 0xAC, 0xBD, 0x12, 0x34, 0x56, 0x78, 0x9A, 0xBC, 0xDE};
     double v[FEW];
-    for (size_t i = 0; i < FEW; i++)
-        v[i] = i < count ? values[i] : INFINITY;
-#pragma GCC unroll 19
-    for (size_t p = 0; p < sizeof pairs / sizeof *pairs; p++) {
-        const double a = v[pairs[p][0]], b = v[pairs[p][1]];
-        v[pairs[p][0]] = lesser(a, b);
-        v[pairs[p][1]] = greater(a, b);
+    memcpy(v, values, sizeof v);
+#pragma GCC unroll 64
+    for (size_t p = 0; p < sizeof pairs; p++) {
+        const double a = v[pairs[p] / FEW], b = v[pairs[p] % FEW];
+        v[pairs[p] / FEW] = lesser(a, b);
+        v[pairs[p] % FEW] = greater(a, b);
     }
-    for (size_t i = 0; i < FEW && i < count; i++)
-        values[i] = v[i];
+    memcpy(values, v, sizeof v);
+}
+
+/* Sorts a part, of up to FEW values from `begin`, of an array of `count`. Its neighbours may fill
+ * the window, since the parts are in order already. */
+static void sort_part(double *values, size_t count, size_t begin)
+{
+    if (count >= FEW) {
+        sort_window(values + bmx_min(begin, count - FEW));
+        return;
+    }
+    double padded[FEW];
+    for (size_t i = 0; i < FEW; i++)
+        padded[i] = i < count ? values[i] : INFINITY;
+    sort_window(padded);
+    for (size_t i = 0; i < count; i++)
+        values[i] = padded[i];
 }
 
 /* The median of a value from each third. The places are scattered by a hash of the count, so that
@@ -60,42 +78,46 @@ static size_t partition(double *values, size_t count, double pivot, bool ties)
     return n_front;
 }
 
-void bmx_sort(double *values, size_t count)
+/* Cuts [begin, end) in two, and returns where. With `*is_sorted`, the first part is all alike. */
+static size_t cut(double *values, size_t begin, size_t end, bool *is_sorted)
 {
-    while (count > FEW) {
-        const double pivot = choose_pivot(values, count);
-        size_t passed = partition(values, count, pivot, false);
-        if (2 * passed > count) { /* only the shorter part takes a call */
-            bmx_sort(values + passed, count - passed);
-            count = passed;
+    const double pivot = choose_pivot(values + begin, end - begin);
+    const size_t n_below = partition(values + begin, end - begin, pivot, false);
+    *is_sorted = n_below == 0;
+    return begin + (n_below ? n_below : partition(values + begin, end - begin, pivot, true));
+}
+
+static void sort_range(double *values, size_t count, size_t begin, size_t end)
+{
+    for (bool is_sorted; end - begin > FEW;) {
+        const size_t at = cut(values, begin, end, &is_sorted);
+        if (!is_sorted && at - begin > end - at) { /* only the shorter part takes a call */
+            sort_range(values, count, at, end);
+            end = at;
             continue;
         }
-        if (passed)
-            bmx_sort(values, passed);
-        else
-            passed = partition(values, count, pivot, true);
-        values += passed;
-        count -= passed;
+        if (!is_sorted)
+            sort_range(values, count, begin, at);
+        begin = at;
     }
-    sort_few(values, count);
+    sort_part(values, count, begin);
+}
+
+void bmx_sort(double *values, size_t count)
+{
+    sort_range(values, count, 0, count);
 }
 
 double bmx_select_rank(double *values, size_t count, size_t rank)
 {
-    while (count > FEW) {
-        const double pivot = choose_pivot(values, count);
-        size_t passed = partition(values, count, pivot, false);
-        if (rank < passed) {
-            count = passed;
-            continue;
-        }
-        if (passed == 0 && rank < (passed = partition(values, count, pivot, true)))
-            return pivot;
-        values += passed;
-        count -= passed;
-        rank -= passed;
+    size_t begin = 0, end = count;
+    for (bool is_sorted; end - begin > FEW;) {
+        const size_t at = cut(values, begin, end, &is_sorted);
+        if (rank < at && is_sorted)
+            return values[rank];
+        *(rank < at ? &end : &begin) = at;
     }
-    sort_few(values, count);
+    sort_part(values, count, begin);
     return values[rank];
 }
 

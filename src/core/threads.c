@@ -31,15 +31,18 @@ size_t bmx_thread_limit(const bmx_compute *compute)
 
 int bmx_thread_count(const bmx_compute *compute, size_t items, double cost)
 {
-    const size_t useful = (size_t)fmin(cost / COST_PER_THREAD, BMX_MAX_THREADS);
-    if (useful < 2 || items < 2)
+    if (cost < 2 * COST_PER_THREAD || items < 2)
         return 1;
+    const size_t useful = (size_t)fmin(cost / COST_PER_THREAD, BMX_MAX_THREADS);
     return (int)bmx_min(bmx_thread_limit(compute), bmx_min(items, bmx_max(useful, SMALLEST_TEAM)));
 }
 
 void bmx_for_each(int threads, size_t count, void (*act)(void *context, size_t i), void *context)
 {
-    bmx_pool_run(threads, &(bmx_work){count, .act = act, .context = context});
+    if (threads > 1)
+        bmx_pool_run(threads, &(bmx_work){count, .act = act, .context = context});
+    for (size_t i = 0; threads <= 1 && i < count; i++)
+        act(context, i);
 }
 
 static _Thread_local bmx_interruptible *current;

@@ -31,7 +31,7 @@ static void check_order(const double *values, size_t n, size_t rank)
 static void zeros_and_ones(void **state)
 {
     (void)state;
-    double values[10];
+    double values[16];
     for (size_t n = 1; n <= COUNT(values); n++) {
         for (size_t bits = 0; bits < 1U << n; bits++) {
             for (size_t i = 0; i < n; i++)

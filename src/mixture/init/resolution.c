@@ -31,15 +31,17 @@ static const double IDLE_FLOOR = 1e-6;
 static const double LEAST_WITH_MISSING = 2e-9;
 
 /* The least of the gaps is a rounding step if the others, of up to 20 times as much, are near its
- * multiples, and there are enough of them to tell. Otherwise it is chance. */
-static double step_of(const double *gaps, size_t count, double least)
+ * multiples, and there are enough of them to tell. Otherwise it is chance. Spoils them. */
+static double step_of(double *gaps, size_t count, double least)
 {
     size_t near = 0, off = 0;
     for (size_t i = 0; i < count; i++) {
-        if (gaps[i] != least && gaps[i] >= 20.5 * least)
-            continue;
-        near++;
-        off += gaps[i] != least && fabs(gaps[i] / least - round(gaps[i] / least)) > 0.02;
+        gaps[near] = gaps[i];
+        near += gaps[i] < 20.5 * least;
+    }
+    for (size_t i = 0; i < near; i++) {
+        const double multiple = gaps[i] / least;
+        off += fabs(multiple - (int)(multiple + 0.5)) > 0.02;
     }
     return near >= bmx_min(count, 4) && 10 * off <= near ? least : 0;
 }
@@ -52,17 +54,22 @@ static bmx_resolution resolve(double *values, double *gaps, size_t n)
         return (bmx_resolution){0};
     bmx_sort(values, n);
     size_t count = 1;
+    double last = values[0];
     for (size_t i = 1; i < n; i++) {
-        gaps[count - 1] = values[i] - values[count - 1];
-        if (gaps[count - 1] > 4 * DBL_EPSILON * fabs(values[i]))
-            values[count++] = values[i];
+        const double value = values[i];
+        gaps[count - 1] = value - last;
+        if (value - last > 4 * DBL_EPSILON * fabs(value))
+            values[count++] = last = value;
     }
     bmx_resolution r = {count, values[0], values[count - 1], .size = fabs(values[(count - 1) / 2])};
     if (count > 1) {
         const size_t middle = (count - 2) / 2, fine = bmx_min(count / 8, 7);
         r.width = bmx_select_rank(gaps, count - 1, middle) * (double)(count - 1);
         r.finest = bmx_select_rank(gaps, middle + 1, fine);
-        r.step = step_of(gaps, count - 1, bmx_select_rank(gaps, fine + 1, 0));
+        double least = r.finest;
+        for (size_t i = 0; i < fine; i++)
+            least = gaps[i] < least ? gaps[i] : least;
+        r.step = step_of(gaps, count - 1, least);
         r.size = fmax(r.size, r.width);
     }
     return r;
