@@ -33,11 +33,11 @@ static bool add_row(grouping *g, const input *in, size_t row, char **name, size_
                            "the group is missing; --missing drop passes over such rows");
     size_t number = SIZE_MAX;
     if (cell.size > 0) {
-        if (memchr(cell.text, '\0', cell.size) || !is_utf8(cell))
-            return report_cell(source, place, column, "the group's name " NOT_UTF8);
         *name = memcpy(grow(*name, capacity, cell.size + 1, 1), cell.text, cell.size);
         (*name)[cell.size] = '\0';
         number = find_group(g, *name);
+        if (strlen(*name) < cell.size || (number == SIZE_MAX && !is_utf8(cell)))
+            return report_cell(source, place, column, "the group's name " NOT_UTF8);
         number = number == SIZE_MAX ? add_group(g, *name) : number;
     }
     if (in->complete[row])

@@ -20,6 +20,8 @@ from bellmix._estimators.student import StudentMixture
 from bellmix._fisher_vector import fisher_vector
 from bellmix._input.nulls import NullValueWarning
 from bellmix._kaldi import read_archive
+from bellmix._many.fit import fit_many
+from bellmix._many.result import Fits
 from bellmix._model.fit import CollapseWarning
 from bellmix._model.summary import Summary
 from bellmix._patch import patch_sklearn, unpatch_sklearn
@@ -33,6 +35,7 @@ __all__ = [
     "Bootstrap",
     "CollapseWarning",
     "Device",
+    "Fits",
     "GaussianMixture",
     "Graph",
     "MixtureClassifier",
@@ -46,6 +49,7 @@ __all__ = [
     "bootstrap",
     "devices",
     "fisher_vector",
+    "fit_many",
     "integer",
     "likelihood_ratio_test",
     "load",

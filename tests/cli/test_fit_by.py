@@ -167,6 +167,12 @@ def test_rows_with_no_group(bellmix):
     assert "no groups" in bellmix.error("fit", data, "-k", 1, "--by", "g")
 
 
+def test_a_name_must_be_utf8(bellmix):
+    data = bellmix.write(b"g,x\na,1\na,2.5\ncaf\xe9,4\n")
+    message = bellmix.error("fit", data, "-k", 1, "--by", "g")
+    assert "line 4, column 1 (g): the group's name is not UTF-8" in message
+
+
 def test_a_starting_model_serves_every_group(bellmix):
     data = write(bellmix, make_table(["a", "b"]))
     whole = bellmix.json("fit", data, "-k", 2, "-o", "all.bmx")

@@ -1,0 +1,1 @@
+"""Many separate fits in one call."""
