@@ -144,7 +144,8 @@ json_t *json_text(const char *text)
     OWNED char *copy = format_text("%s", text);
     const bool sound = is_utf8(span_of(text));
     for (char *c = copy; !sound && *c; c++)
-        *c = *c & 0x80 ? '?' : *c;
+        if (*c & 0x80)
+            *c = '?';
     return json_string_nocheck(copy);
 }
 

@@ -6,13 +6,12 @@
 enum { N_SETS = 12, N_ROWS = 40000, K = 2, D = 2 };
 
 static double *values;
-static bmx_rows sets[N_SETS];
+static bmx_rows *sets; /* [N_SETS] */
 
 /* One set is large enough to take all the threads. */
 static int make_sets(void **state)
 {
     (void)state;
-    values = values ? values : known_rows(N_ROWS);
     for (size_t i = 0; i < N_SETS; i++)
         sets[i] =
             i == 5 ? rows_of(values, N_ROWS, D) : rows_of(values + 500 * i, 30 + i * 77 % 200, D);
@@ -259,7 +258,10 @@ int main(void)
         cmocka_unit_test_setup(cancelling_stops_endless_fits, make_sets),
         cmocka_unit_test_setup(cancelling_can_keep_whole_fits, make_sets),
         cmocka_unit_test_setup(each_allocation_may_fail, make_sets)};
+    values = known_rows(N_ROWS);
+    sets = calloc(N_SETS, sizeof *sets);
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    free(sets);
     free(values);
     return failed;
 }

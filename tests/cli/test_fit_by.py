@@ -167,10 +167,12 @@ def test_rows_with_no_group(bellmix):
     assert "no groups" in bellmix.error("fit", data, "-k", 1, "--by", "g")
 
 
-def test_a_name_must_be_utf8(bellmix):
-    data = bellmix.write(b"g,x\na,1\na,2.5\ncaf\xe9,4\n")
-    message = bellmix.error("fit", data, "-k", 1, "--by", "g")
-    assert "line 4, column 1 (g): the group's name is not UTF-8" in message
+def test_an_archive_groups_by_keys_that_are_utf8(bellmix):
+    entries = b"a [\n1\n3 ]\nb [\n10\n20 ]\n"
+    table = bellmix.csv("fit", bellmix.write(entries, "x.ark"), "-k", 1, "--by", "key")
+    assert table.set_index("key").mean_x1.to_dict() == {"a": 2, "b": 15}
+    data = bellmix.write(entries + b"caf\xe9 [\n1\n2 ]\n", "x.ark")
+    assert "name is not UTF-8" in bellmix.error("fit", data, "-k", 1, "--by", "key")
 
 
 def test_a_starting_model_serves_every_group(bellmix):

@@ -70,7 +70,7 @@ static bool fit_entry(void *context, size_t index, size_t thread)
         status = find_criteria(rows, &compute, outcome);
     if (status != BMX_OK)
         bmx_outcome_fail(outcome, status);
-    const size_t done = b->work_done += work_of(e);
+    const size_t done = atomic_fetch_add(&b->work_done, work_of(e)) + work_of(e);
     if (relay.is_caller)
         b->watch.done = (double)done / (double)b->total_work;
     return b->watch.stopped;
@@ -82,7 +82,7 @@ static void fit_entries(batch *b, const entry *queue, size_t count, int threads)
     b->threads_each = threads > 1 ? 1 : b->watch.compute.n_threads;
     bmx_relay relay = {&b->watch, true};
     const bmx_compute compute = bmx_relayed(&b->watch.compute, &relay);
-    if (!b->watch.stopped) /* where a cancellation shows */
+    if (!b->watch.stopped) /* a cancellation shows there, so the status says nothing more */
         bmx_visit_in_order(threads, count, fit_entry, b, &compute, &(double){0}, NULL);
 }
 
