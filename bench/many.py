@@ -5,18 +5,22 @@ better of one thread and all. The separate fits of bellmix must have the bits of
 """
 
 import argparse
+import math
+import time
 import warnings
 from typing import Any
 
 import numpy as np
 import sklearn.mixture
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 import bellmix
-from measure import Record, best_seconds, print_table, processor, verdict
+from measure import Record, print_table, processor, verdict
 
 SHAPES = ((1, 2), (2, 3), (5, 3))  # columns and components
+ROUNDS = 5
 TARGET = 50  # times scikit-learn's speed, for plain EM
+THREAD_POOLS = ThreadpoolController()  # made once, since finding them takes milliseconds
 
 
 def make_sets(count: int, d: int, k: int) -> list[np.ndarray]:
@@ -28,22 +32,29 @@ def make_sets(count: int, d: int, k: int) -> list[np.ndarray]:
     ]
 
 
-def loop(estimator: Any, sets: list[np.ndarray], k: int, **options: Any) -> list[Any]:
-    return [estimator(k, random_state=0, **options).fit(X) for X in sets]
+def loop(
+    estimator: Any, sets: list[np.ndarray], k: int, threads: int | None = None, **options: Any
+) -> list[Any]:
+    with THREAD_POOLS.limit(limits=threads):
+        return [estimator(k, random_state=0, **options).fit(X) for X in sets]
 
 
 def compare(sets: list[np.ndarray], k: int, algorithm: str, n_looped: int) -> Record:
     part = sets[:n_looped]
+    calls = {
+        "many": lambda: bellmix.fit_many(sets, k, algorithm=algorithm, random_state=0),
+        "apart": lambda: loop(bellmix.GaussianMixture, part, k, algorithm=algorithm),
+        "theirs": lambda: loop(sklearn.mixture.GaussianMixture, part, k),
+        "theirs alone": lambda: loop(sklearn.mixture.GaussianMixture, part, k, threads=1),
+    }
     found: dict[str, Any] = {}
-
-    def seconds(name: str, function: Any, *arguments: Any, **options: Any) -> float:
-        return best_seconds(lambda: found.update({name: function(*arguments, **options)}), 0, 3)
-
-    ours = seconds("many", bellmix.fit_many, sets, k, algorithm=algorithm, random_state=0)
-    apart = seconds("apart", loop, bellmix.GaussianMixture, part, k, algorithm=algorithm)
-    theirs = seconds("theirs", loop, sklearn.mixture.GaussianMixture, part, k)
-    with threadpool_limits(1):
-        theirs = min(theirs, seconds("theirs", loop, sklearn.mixture.GaussianMixture, part, k))
+    times = dict.fromkeys(calls, math.inf)
+    for name in list(calls) * ROUNDS:  # by turns, since a machine's speed drifts
+        began = time.perf_counter()
+        found[name] = calls[name]()
+        times[name] = min(times[name], time.perf_counter() - began)
+    ours, apart = times["many"], times["apart"]
+    theirs = min(times["theirs"], times["theirs alone"])
 
     fits, scale = found["many"], len(sets) / len(part)
     same = all(
@@ -74,7 +85,7 @@ def main() -> None:
     parser.add_argument("--looped", type=int, default=200, help="of them, that the loops fit")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    print(f"{processor()}; scikit-learn {sklearn.__version__}; the best of three runs")
+    print(f"{processor()}; scikit-learn {sklearn.__version__}; the best of {ROUNDS} runs")
     print(f"The loops' times are scaled from {min(arguments.looped, arguments.sets)} sets.\n")
     print_table(
         [
