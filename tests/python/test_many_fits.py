@@ -153,8 +153,9 @@ def test_masked_values_and_pandas_na_are_missing():
     assert np.array_equal(fits.means[1:], fits.means[[0, 0]])
 
 
-def test_failures_are_reported_by_index_and_lose_nothing_else(monkeypatch):
-    monkeypatch.setattr("bellmix._many.fit._BATCH", 3)
+@pytest.mark.parametrize("batch", [1, 3, 8])
+def test_failures_are_reported_by_index_and_lose_nothing_else(monkeypatch, batch):
+    monkeypatch.setattr("bellmix._many.fit._BATCH", batch)
     arrays = make_arrays(8)
     arrays[1][5, 1] = np.nan
     arrays[3], arrays[6] = arrays[3][:1], []
@@ -199,7 +200,8 @@ def test_one_warning_tells_of_every_trouble():
 
 
 @quiet
-def test_null_codes_warn_once():
+def test_null_codes_warn_once(monkeypatch):
+    monkeypatch.setattr("bellmix._many.fit._BATCH", 6)
     arrays = make_arrays(20)
     arrays[4][0, 1] = arrays[9][3, 1] = -999
     with pytest.warns(NullValueWarning, match="-999 in column 1") as caught:
@@ -261,6 +263,11 @@ def test_fits_pickle_and_their_models_are_their_own():
     assert isinstance(fits, bellmix.Fits)
     fits.model(1).set_params(noise=False).means_[:] = 0
     assert_separate(pickle.loads(pickle.dumps(fits)), arrays, 2, random_state=0, noise=True)
+
+
+def test_verbose_shows_a_bar(capsys):
+    fit_many(make_arrays(), 2, verbose=1)
+    assert "fit_many" in capsys.readouterr().err
 
 
 def test_ctrl_c_stops_the_fits():

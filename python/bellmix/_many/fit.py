@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
 from bellmix._capi import Compute, Handle, Progress, lib
+from bellmix._capi.computation import Listener
 from bellmix._capi.forms import covariances_shape
 from bellmix._capi.many import Outcome, Stacked
 from bellmix._capi.mixture import COLLAPSED, FitOptions
@@ -19,11 +21,11 @@ from bellmix._input.arguments import check_arguments
 from bellmix._input.arrays import address
 from bellmix._input.nulls import warn_about_nulls
 from bellmix._many.result import Fits
-from bellmix._many.sets import Sets
+from bellmix._many.sets import Batch, SeenRows, Sets
 from bellmix._model.fit import CollapseWarning
 
-# Sets in one call. The library's models take many times the memory of their stacked parameters.
-_BATCH = 1 << 11
+# Sets in one call. The copy of their rows, and the library's models, then stay small.
+_BATCH = 1024
 
 
 def fit_many(
@@ -73,29 +75,32 @@ def fit_many(
         error_covariances=error_covariances,
     )
     settings = template._options(sets.n_columns, sets.names)
-    for table in sets.tables:
-        warn_about_nulls(table, sets.names, stacklevel=2)
-    found = _Results(template, sets)
+    found, seen = _Results(template, sets), SeenRows(sets.n_columns)
     with show_work("fit_many", template.verbose) as show:
-
-        def listen(progress: Progress) -> None:
-            done = found.count + progress.done * min(_BATCH, len(sets.structs) - found.count)
-            show(Progress(done=done / len(sets.structs)))
-
-        while found.count < len(sets.structs):
-            with template._computation(sets.tables[0], listen) as compute:
-                found.fit_batch(settings, compute)
+        for first in range(0, len(sets), _BATCH):
+            batch = Batch(sets, slice(first, min(first + _BATCH, len(sets))))
+            seen.add(batch)
+            listener = partial(_show_share, show, batch.span, len(sets))
+            with template._computation(seen, listener) as compute:
+                found.fit(batch, settings, compute)
+            listener(Progress(done=1))
+    warn_about_nulls(seen, sets.names, stacklevel=2)
     stacked = found.stacked | {"lower_bounds": np.concatenate(found.lower_bounds)}
     fits = Fits(copy.deepcopy(template), sets.names, stacked, found.failures)
     _warn_about(fits, template, found.collapse)
     return fits
 
 
+def _show_share(show: Listener, span: slice, n_sets: int, progress: Progress) -> None:
+    """Pass on a batch's progress as that of all the sets."""
+    show(Progress(done=(span.start + progress.done * (span.stop - span.start)) / n_sets))
+
+
 class _Results:
-    """Those of the first `count` sets."""
+    """Those of all the sets, filled in a batch at a time."""
 
     def __init__(self, template: GaussianMixture, sets: Sets) -> None:
-        m, k, d = len(sets.structs), template.n_components, sets.n_columns
+        m, k, d = len(sets), template.n_components, sets.n_columns
         shapes: dict[str, tuple[int, ...]] = {
             "weights": (k,),
             "means": (k, d),
@@ -117,26 +122,24 @@ class _Results:
         self.lower_bounds: list[NDArray[Any]] = []  # of each batch
         self.failures: dict[int, str] = {}
         self.collapse = ""  # the first one's cause and remedy
-        self.count, self._sets = 0, sets
 
-    def fit_batch(self, settings: FitOptions, compute: Compute) -> None:
-        structs, handle = self._sets.structs[self.count : self.count + _BATCH], Handle()
+    def fit(self, batch: Batch, settings: FitOptions, compute: Compute) -> None:
+        handle = Handle()
         try:
-            lib.bmx_fit_many(address(structs), len(structs), settings, compute, handle)
-            self._read(handle, slice(self.count, self.count + len(structs)))
+            lib.bmx_fit_many(address(batch.structs), len(batch.structs), settings, compute, handle)
+            self._read(handle, batch.span)
         finally:
             lib.bmx_fits_free(handle)
-        self.count += len(structs)
 
-    def _read(self, handle: Handle, batch: slice) -> None:
-        parts = {name: array[batch] for name, array in self.stacked.items()}
+    def _read(self, handle: Handle, span: slice) -> None:
+        parts = {name: array[span] for name, array in self.stacked.items()}
         lib.bmx_fits_stack(handle, Stacked(**{name: address(part) for name, part in parts.items()}))
         self.lower_bounds.append(np.empty(parts["n_iter"].sum()))
         lib.bmx_fits_stack(handle, Stacked(lower_bounds=address(self.lower_bounds[-1])))
         outcome = Outcome()
         for i in np.flatnonzero(parts["status"]).tolist():
             lib.bmx_fits_outcome(handle, i, outcome)
-            self.failures[batch.start + i] = outcome.message.decode(errors="replace")
+            self.failures[span.start + i] = outcome.message.decode(errors="replace")
         collapsed = (parts["conditions"] & COLLAPSED).any(axis=1)
         if not self.collapse and collapsed.any():
             lib.bmx_fits_outcome(handle, int(collapsed.argmax()), outcome)

@@ -1,7 +1,7 @@
 """The caller's arrays as an array of bmx_rows.
 
-Checking and describing each array apart would take about as long as its fit. So they are joined
-into one table, which is checked once, and the sets are its slices.
+Checking and describing each array apart would take about as long as its fit. So a batch of them
+is joined into one table, which is checked once, and the sets are its slices.
 """
 
 from collections.abc import Iterable, Mapping
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmix import _capi
-from bellmix._input.arrays import FloatArray, IndexArray, Rows, as_doubles, is_bare
+from bellmix._input.arrays import Float64Array, FloatArray, IndexArray, Rows, as_doubles, is_bare
 from bellmix._input.columns import column_names
 from bellmix._input.dlpack import to_host
 from bellmix._input.errors import lower_triangles
@@ -94,8 +94,7 @@ def _beside(values: Any, name: str, lengths: IndexArray, rest: tuple[int, ...]) 
     return arrays
 
 
-def _find_asymmetry(covariances: list[FloatArray]) -> None:
-    """Raise for the first array that has any, since the user knows no joined table's rows."""
+def _check_symmetry(covariances: list[FloatArray]) -> None:
     for i, matrices in enumerate(covariances):
         try:
             lower_triangles(matrices)
@@ -117,44 +116,61 @@ def _slices(table: Rows, lengths: IndexArray) -> NDArray[Any]:
 
 
 class Sets:
-    """`structs` has the bytes of each set's bmx_rows, which point into `tables`: one a dtype."""
+    """The arrays, and what goes with their rows, with their shapes checked."""
 
     def __init__(self, arrays: Any, missing: str, **per_row: Any) -> None:
         """`per_row` has sample_weight, errors and error_covariances. Any may be None."""
         if not (listed := _listed(arrays, "arrays")):
             raise ValueError("arrays is empty, so there is nothing to fit")
         matrices = _as_matrices(listed)
-        self.names = _names_of(listed)
+        self.missing, self.names = missing, _names_of(listed)
         self.n_columns = d = matrices[0].shape[1]
-        lengths = np.fromiter(map(len, matrices), np.int64, len(matrices))
-        if not lengths.any() or not d:
+        self.lengths = np.fromiter(map(len, matrices), np.int64, len(matrices))
+        if not self.lengths.any() or not d:
             raise ValueError(f"the arrays have no {'rows' if d else 'columns'}")
         shapes = {"sample_weight": (), "errors": (d,), "error_covariances": (d, d)}
-        parts = {
-            name: _beside(values, name, lengths, shapes[name])
+        self.parts = {"X": matrices} | {
+            name: _beside(values, name, self.lengths, shapes[name])
             for name, values in per_row.items()
             if values is not None
         }
-        parts["X"] = matrices
-        sizes = np.array([X.itemsize for X in matrices])
-        sizes[lengths == 0] = sizes[lengths.argmax()]  # so that no table is empty
-        self.tables: list[Rows] = []
-        self.structs = np.empty((len(matrices), _STRUCT.itemsize), np.uint8)
-        for dtype in _FLOATS:
-            if not (members := np.flatnonzero(sizes == dtype.itemsize).tolist()):
-                continue
+        _check_symmetry(self.parts.get("error_covariances", []))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+
+class Batch:
+    """A run of the sets. `structs` has the bytes of their bmx_rows, which point into `tables`."""
+
+    def __init__(self, sets: Sets, span: slice) -> None:
+        parts, lengths = {name: each[span] for name, each in sets.parts.items()}, sets.lengths[span]
+        sizes = np.array([X.itemsize for X in parts["X"]])
+        self.span = span
+        self.tables: list[Rows] = []  # one for each dtype
+        self.structs = np.empty((len(sizes), _STRUCT.itemsize), np.uint8)
+        for size in np.unique(sizes):
+            members = np.flatnonzero(sizes == size).tolist()
             joined: Any = {
-                name: np.concatenate(
-                    [each[i] for i in members], dtype=dtype if name == "X" else np.float64
-                )
-                for name, each in parts.items()
+                name: np.concatenate([each[i] for i in members]) for name, each in parts.items()
             }
-            table = Rows(joined.pop("X"), joined.pop("sample_weight", None), 1, missing)
-            try:
-                table.add_errors(joined)
-            except ValueError:
-                _find_asymmetry(parts.get("error_covariances", []))
-                raise
+            table = Rows(joined.pop("X"), joined.pop("sample_weight", None), 0, sets.missing)
+            table.add_errors(joined)
             self.tables.append(table)
             slices = _slices(table, lengths[members])
             self.structs[members] = slices.view(np.uint8).reshape(len(members), -1)
+
+
+class SeenRows(Rows):
+    """Stands for the rows of all the batches so far, in the search for null values."""
+
+    def __init__(self, n_columns: int) -> None:
+        super().__init__(np.empty((0, n_columns)), min_rows=0)
+        self._state = super().null_state()
+
+    def add(self, batch: Batch) -> None:
+        for table in batch.tables:
+            self._state = np.maximum(self._state, table.null_state())
+
+    def null_state(self) -> Float64Array:
+        return self._state
