@@ -1,4 +1,4 @@
-/* A sweep whose steps a GPU takes, beside the same sweep with the host's M-step, and on the CPU. */
+/* A sweep whose steps a GPU takes, beside the same sweep with the host's M-step and batches. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -96,13 +96,15 @@ static bmx_status must_take_steps(bmx_session *session, const bmx_mixture *mixtu
     return status;
 }
 
+typedef enum { ON_DEVICE, HOST_STEPS, HOST_DEALS } way;
+
 typedef struct {
     bmx_model *model;
     double likelihood; /* of a row */
 } outcome;
 
 static outcome sweep(const example *e, const bmx_rows *rows, const bmx_model *start,
-                     const char *device, bool on_device)
+                     const char *device, way how)
 {
     double reg[MOST_COLUMNS];
     for (size_t a = 0; a < e->d; a++)
@@ -114,7 +116,8 @@ static outcome sweep(const example *e, const bmx_rows *rows, const bmx_model *st
     assert_int_equal(bmx_job_init(&job, rows, &compute, 0), BMX_OK);
     assert_int_equal(bmx_job_open(&job, e->weighted), BMX_OK);
     bmx_backend watched = *(real_backend = job.backend);
-    watched.take_steps = on_device ? must_take_steps : NULL;
+    watched.take_steps = how == ON_DEVICE ? must_take_steps : NULL;
+    watched.is_resident = how == HOST_DEALS ? NULL : watched.is_resident;
     job.backend = &watched;
 
     bmx_em em;
@@ -160,11 +163,11 @@ static void compare_on(const char *name, bool imitated)
             continue;
         bmx_rows rows;
         bmx_model *start = make_rows(e, &rows);
-        const outcome found = sweep(e, &rows, start, name, true);
+        const outcome found = sweep(e, &rows, start, name, ON_DEVICE);
         const double tolerance = e->dtype == BMX_FLOAT64 ? 1e-9 : 1e-4;
         assert_true(distance(found.model->means, start->means, e->k * e->d) > 0.3);
-        assert_alike(found, sweep(e, &rows, start, name, false), tolerance);
-        assert_alike(found, sweep(e, &rows, start, "cpu", false), tolerance);
+        assert_alike(found, sweep(e, &rows, start, name, HOST_STEPS), tolerance);
+        assert_alike(found, sweep(e, &rows, start, name, HOST_DEALS), tolerance);
         bmx_model_free(found.model);
         bmx_model_free(start);
         free((void *)rows.data);

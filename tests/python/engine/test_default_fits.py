@@ -66,12 +66,14 @@ def test_they_repeat_bit_for_bit(mixture):
 @pytest.mark.parametrize("fault", ["far row", "collinear", "constant", "repeated rows"])
 @pytest.mark.parametrize("form", ["full", "diag"])
 def test_hard_rows_end_as_likely_as_on_the_cpu(mixture, form, fault):
-    X = overlapping().astype(np.float32)
+    X, means = overlapping().astype(np.float32), centres()
     if fault == "far row":
         X[5] = 1e25
     elif fault == "repeated rows":
         X[::9] = 1
     else:
-        X[:, 2] = X[:, 0] - X[:, 1] if fault == "collinear" else 7
-    wanted = GaussianMixture(K, covariance_type=form, random_state=0).fit(X).lower_bound_
-    assert mixture(K, covariance_type=form).fit(X).lower_bound_ > wanted - 1e-3
+        for rows in X, means:
+            rows[:, 2] = rows[:, 0] - rows[:, 1] if fault == "collinear" else 7
+    start = {"covariance_type": form, "means_init": means}
+    wanted = GaussianMixture(K, **start).fit(X).lower_bound_
+    assert mixture(K, **start).fit(X).lower_bound_ > wanted - 1e-3
