@@ -61,8 +61,8 @@ typedef struct {
      * in `copy`, of plan_size bytes, and shares the packed model. */
     void *(*copy)(const void *plan, bmx_task *task, void *copy);
     size_t plan_size;
-    /* Lays out one thread's scratch in `memory`. Null if there is not enough. */
-    void *(*worker)(const void *plan, bmx_block *memory);
+    /* Lays out one thread's scratch in the arena. Null while that only measures. */
+    void *(*worker)(const void *plan, bmx_arena *arena);
     /* Runs once, before any chunk. May be null. */
     void (*calibrate)(void *plan, void *worker);
     /* Does one chunk, and returns its log-likelihood. */

@@ -156,8 +156,9 @@ static void *copy_plan(const void *plan_, bmx_task *task, void *copy)
     return task;
 }
 
-static worker *place_worker(const bmx_task *task, bmx_arena *arena)
+static void *place_worker(const void *task_, bmx_arena *arena)
 {
+    const bmx_task *task = task_;
     worker *home = bmx_take(arena, 1, sizeof *home), w = {0};
     bmx_place_row_result(&w.result, arena, task->mixture->k, task->mixture->d);
     w.responsibilities = bmx_take(arena, CHUNK_ROWS * task->mixture->k, sizeof(double));
@@ -166,13 +167,6 @@ static worker *place_worker(const bmx_task *task, bmx_arena *arena)
     if (home)
         *home = w;
     return home;
-}
-
-static void *new_worker(const void *task, bmx_block *memory)
-{
-    bmx_arena arena = {0};
-    place_worker(task, &arena);
-    return bmx_arena_reserve(&arena, memory) ? place_worker(task, &arena) : NULL;
 }
 
 static void add_row(bmx_sums *sums, size_t j, double resp, const bmx_row_result *r)
@@ -267,7 +261,7 @@ static void try_centres(const void *columns, size_t n, size_t d, const void *wei
 
 const bmx_kernels bmx_reference_kernels = {.plan = plan,
                                            .copy = copy_plan,
-                                           .worker = new_worker,
+                                           .worker = place_worker,
                                            .run = run,
                                            .all_finite = all_finite,
                                            .try_centres = try_centres};

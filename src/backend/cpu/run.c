@@ -48,9 +48,11 @@ static bool allocate_scratch(bmx_session *session, const bmx_kernels *kernels, c
         session->n_scratch = threads;
     }
     for (size_t t = 0; t < threads; t++) {
-        session->scratch[t].worker = kernels->worker(plan, &session->scratch[t].memory);
-        if (!session->scratch[t].worker)
+        bmx_arena arena = {0};
+        kernels->worker(plan, &arena);
+        if (!bmx_arena_reserve(&arena, &session->scratch[t].memory))
             return false;
+        session->scratch[t].worker = kernels->worker(plan, &arena);
     }
     return true;
 }

@@ -50,8 +50,9 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     return task;
 }
 
-static worker *place_worker(const bmx_task *task, bmx_arena *arena)
+static void *place_worker(const void *task_, bmx_arena *arena)
 {
+    const bmx_task *task = task_;
     const bmx_mixture *m = task->mixture;
     const size_t n = task->chunk_rows, rank = matrix_of(m, 0).rank;
     worker *home = bmx_take(arena, 1, sizeof *home), w = {.pitch = bmx_round_up(m->d, LANES)};
@@ -65,13 +66,6 @@ static worker *place_worker(const bmx_task *task, bmx_arena *arena)
     if (home)
         *home = w;
     return home;
-}
-
-static void *make_worker(const void *task, bmx_block *memory)
-{
-    bmx_arena arena = {0};
-    place_worker(task, &arena);
-    return bmx_arena_reserve(&arena, memory) ? place_worker(task, &arena) : NULL;
 }
 
 INLINE double result_at(const bmx_task *task, const void *table, size_t index)
@@ -307,4 +301,4 @@ static double run(const void *task_, void *worker_, size_t chunk)
     return 0;
 }
 
-const bmx_kernels BMX_KERNELS = {.plan = make_plan, .worker = make_worker, .run = run};
+const bmx_kernels BMX_KERNELS = {.plan = make_plan, .worker = place_worker, .run = run};

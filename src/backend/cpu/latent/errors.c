@@ -97,8 +97,9 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     return home;
 }
 
-static worker *place_worker(const plan *p, bmx_arena *arena)
+static void *place_worker(const void *plan_, bmx_arena *arena)
 {
+    const plan *p = plan_;
     const size_t k = p->k, d = p->d;
     worker *home = bmx_take(arena, 1, sizeof *home), w = {0};
     place_tile(&w.tile, k, d, arena);
@@ -113,13 +114,6 @@ static worker *place_worker(const plan *p, bmx_arena *arena)
     if (home)
         *home = w;
     return home;
-}
-
-static void *make_worker(const void *p, bmx_block *memory)
-{
-    bmx_arena arena = {0};
-    place_worker(p, &arena);
-    return bmx_arena_reserve(&arena, memory) ? place_worker(p, &arena) : NULL;
 }
 
 /* Column c of the tile's rows. */
@@ -374,4 +368,4 @@ static void finish(const void *plan_)
 }
 
 const bmx_kernels BMX_KERNELS = {
-    .plan = make_plan, .worker = make_worker, .run = run, .finish = finish};
+    .plan = make_plan, .worker = place_worker, .run = run, .finish = finish};

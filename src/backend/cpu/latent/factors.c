@@ -42,8 +42,9 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     return task;
 }
 
-static worker *place_worker(const bmx_task *task, bmx_arena *arena)
+static void *place_worker(const void *task_, bmx_arena *arena)
 {
+    const bmx_task *task = task_;
     const bmx_mixture *m = task->mixture;
     worker *home = bmx_take(arena, 1, sizeof *home), w = {0};
     place_tile(&w.tile, m->k, m->d, arena);
@@ -62,13 +63,6 @@ static worker *place_worker(const bmx_task *task, bmx_arena *arena)
         w.tile.noise[i] = m->log_sides ? m->log_noise : -INFINITY;
     *home = w;
     return home;
-}
-
-static void *make_worker(const void *task, bmx_block *memory)
-{
-    bmx_arena arena = {0};
-    place_worker(task, &arena);
-    return bmx_arena_reserve(&arena, memory) ? place_worker(task, &arena) : NULL;
 }
 
 static void load_tile(const bmx_task *task, const worker *w)
@@ -199,4 +193,4 @@ static double run(const void *task_, void *worker_, size_t chunk)
     return likelihood;
 }
 
-const bmx_kernels BMX_KERNELS = {.plan = make_plan, .worker = make_worker, .run = run};
+const bmx_kernels BMX_KERNELS = {.plan = make_plan, .worker = place_worker, .run = run};

@@ -87,4 +87,4 @@ static double run(const void *plan_, void *worker_, size_t chunk)
     return likelihood;
 }
 
-const bmx_kernels BMX_KERNELS = {.plan = make_plan, .worker = make_worker, .run = run};
+const bmx_kernels BMX_KERNELS = {.plan = make_plan, .worker = place_worker, .run = run};

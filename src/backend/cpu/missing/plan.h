@@ -209,8 +209,9 @@ static void *make_plan(bmx_task *task, const bmx_compute *compute, bmx_block *me
     return p;
 }
 
-static worker *place_worker(const plan *p, bmx_arena *arena)
+static void *place_worker(const void *plan_, bmx_arena *arena)
 {
+    const plan *p = plan_;
     const size_t n = p->task->chunk_rows, d = p->d, square = p->matrix ? d * d : 0;
     worker *home = bmx_take(arena, 1, sizeof *home), w = {0};
     w.rows = bmx_take(arena, n, sizeof *w.rows);
@@ -240,13 +241,6 @@ static worker *place_worker(const plan *p, bmx_arena *arena)
     if (home)
         *home = w;
     return home;
-}
-
-static void *make_worker(const void *plan_, bmx_block *memory)
-{
-    bmx_arena arena = {0};
-    place_worker(plan_, &arena);
-    return bmx_arena_reserve(&arena, memory) ? place_worker(plan_, &arena) : NULL;
 }
 
 #endif

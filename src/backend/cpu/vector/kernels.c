@@ -127,7 +127,7 @@ static void try_centres(const void *columns, size_t n, size_t d, const void *wei
 const bmx_kernels BMX_KERNELS = {.plan = make_plan,
                                  .copy = copy_plan,
                                  .plan_size = sizeof(plan),
-                                 .worker = make_worker,
+                                 .worker = place_worker,
                                  .calibrate = calibrate,
                                  .run = run,
                                  .finish = finish,

@@ -136,8 +136,9 @@ static void place_screen(const plan *p, worker *w, bmx_arena *arena)
         w->whitened = bmx_take(arena, rows * p->width, sizeof(real));
 }
 
-static worker *place_worker(const plan *p, bmx_arena *arena)
+static void *place_worker(const void *plan_, bmx_arena *arena)
 {
+    const plan *p = plan_;
     const size_t k = p->k, tile = p->span * p->width * TILE;
     worker *home = bmx_take(arena, 1, sizeof *home), w = {0};
     bmx_place_row_result(&w.exact, arena, k, p->d);
@@ -169,13 +170,6 @@ static worker *place_worker(const plan *p, bmx_arena *arena)
     if (home)
         *home = w;
     return home;
-}
-
-static void *make_worker(const void *p, bmx_block *memory)
-{
-    bmx_arena arena = {0};
-    place_worker(p, &arena);
-    return bmx_arena_reserve(&arena, memory) ? place_worker(p, &arena) : NULL;
 }
 
 #endif
