@@ -129,3 +129,15 @@ double bmx_quantile(double *values, size_t count, double fraction)
     const double above = bmx_select_rank(values + rank + 1, count - rank - 1, 0);
     return below + (place - (double)rank) * (above - below);
 }
+
+void bmx_order_by_group(const int64_t *groups, size_t count, size_t n_groups, size_t *order,
+                        size_t *starts)
+{
+    memset(starts, 0, (n_groups + 1) * sizeof *starts);
+    for (size_t i = 0; i < count; i++)
+        starts[bmx_min((size_t)groups[i], n_groups - 1)]++;
+    for (size_t g = 0; g < n_groups; g++)
+        starts[g + 1] += starts[g];
+    for (size_t i = count; i-- > 0;)
+        order[--starts[bmx_min((size_t)groups[i], n_groups - 1)]] = i;
+}

@@ -64,9 +64,21 @@ static void patterns_of_every_length(void **state)
     }
 }
 
+static void groups_keep_their_order(void **state)
+{
+    (void)state;
+    const int64_t groups[] = {2, -1, 0, 2, 3, 0, -1};
+    const size_t want_order[] = {2, 5, 0, 3, 1, 4, 6}, want_starts[] = {0, 2, 2, 4, 7};
+    size_t order[COUNT(groups)], starts[COUNT(want_starts)];
+    bmx_order_by_group(groups, COUNT(groups), 4, order, starts);
+    assert_memory_equal(order, want_order, sizeof order);
+    assert_memory_equal(starts, want_starts, sizeof starts);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(zeros_and_ones),
-                                       cmocka_unit_test(patterns_of_every_length)};
+                                       cmocka_unit_test(patterns_of_every_length),
+                                       cmocka_unit_test(groups_keep_their_order)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include "mixture/em/regions.h"
 
 #include "core/error.h"
+#include "core/order.h"
 #include "core/threads.h"
 #include "mixture/em/candidates.h"
 
@@ -21,7 +22,7 @@ typedef struct {
     bmx_e_step_mode mode;
     const bmx_candidates *lists;
     region *regions; /* the dearest first */
-    size_t *order;   /* [n] the rows, region by region */
+    size_t *order;   /* [n] the rows, region by region; then [n_regions + 1] where each starts */
     bmx_stats *stats;
     atomic_size_t turn;
 } pass;
@@ -44,20 +45,18 @@ static size_t sort_rows(const pass *p)
 {
     const bmx_candidates *lists = p->lists;
     const size_t n = p->job->rows.n_rows, count = lists->n_regions;
-    for (size_t i = 0; i < n; i++)
-        p->regions[lists->regions[i]].n_rows++;
+    size_t *starts = p->order + n;
+    bmx_order_by_group(lists->regions, n, count, p->order, starts);
+    for (size_t r = 0; r < count; r++)
+        p->regions[r] = (region){r, starts[r + 1] - starts[r], starts[r], 0};
     for (size_t j = 0; j < p->model->k; j++)
         for (size_t r = 0; r < count; r++)
             p->regions[r].n_candidates += lists->listed[j * count + r];
     size_t cost = 0;
-    for (size_t r = 0, end = 0; r < count; r++) {
-        p->regions[r].index = r;
-        p->regions[r].first_row = end += p->regions[r].n_rows;
+    for (size_t r = 0; r < count; r++) {
         const bool stranded = p->regions[r].n_rows && !p->regions[r].n_candidates;
         cost = stranded ? SIZE_MAX : bmx_add(cost, cost_of(p->regions + r));
     }
-    for (size_t i = n; i-- > 0;)
-        p->order[--p->regions[lists->regions[i]].first_row] = i;
     qsort(p->regions, count, sizeof *p->regions, compare_regions);
     return cost;
 }
@@ -127,8 +126,8 @@ bmx_status bmx_e_step_by_regions(const bmx_job *job, const bmx_model *model, bmx
     BMX_OWNED bmx_candidates lists = {0};
     BMX_TRY(bmx_list_candidates(job, model, loss, &lists));
     const size_t n = job->rows.n_rows;
-    BMX_OWNED region *regions = bmx_alloc_zero(lists.n_regions, sizeof *regions);
-    BMX_OWNED size_t *order = bmx_alloc(n, sizeof *order);
+    BMX_OWNED region *regions = bmx_alloc(lists.n_regions, sizeof *regions);
+    BMX_OWNED size_t *order = bmx_alloc(n + lists.n_regions + 1, sizeof *order);
     if (!regions || !order)
         return bmx_fail_memory("the candidate lists");
     pass p = {job, model, mode, &lists, regions, order, .stats = stats};

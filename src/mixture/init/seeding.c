@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/order.h"
 #include "core/threads.h"
 #include "mixture/em/e_step.h"
 
@@ -60,7 +61,7 @@ typedef struct {
     size_t *seeds;           /* [n_regions] rows, */
     double *pivots;          /* [n_regions][d] and their values */
     int64_t *labels;         /* [n] */
-    size_t *order;           /* [n] the rows, region by region */
+    size_t *order;           /* [n] the rows by region; then [n_regions + 1] where each starts */
     size_t count, n_near;    /* of the candidates, and of the regions near each */
     double *means, *weights; /* [most][d] and [most] of the candidates */
     double *balls;           /* [4 n_regions] */
@@ -74,7 +75,7 @@ static void place(seeder *s, bmx_arena *arena)
     s->seeds = bmx_take(arena, s->n_regions, sizeof *s->seeds);
     s->pivots = bmx_take(arena, s->n_regions * s->d, sizeof(double));
     s->labels = bmx_take(arena, s->subset->n, sizeof *s->labels);
-    s->order = bmx_take(arena, s->subset->n, sizeof *s->order);
+    s->order = bmx_take(arena, s->subset->n + s->n_regions + 1, sizeof *s->order);
     s->means = bmx_take(arena, s->most * s->d, sizeof(double));
     s->weights = bmx_take(arena, s->most, sizeof(double));
     s->balls = bmx_take(arena, 4 * s->n_regions, sizeof(double));
@@ -106,13 +107,10 @@ static bmx_status find_regions(const seeder *s, bmx_random *random)
     const bmx_mixture balls = bmx_balls(s->pivots, s->n_regions, s->d, s->variance, s->balls);
     const bmx_outputs outputs = {.size = sizeof outputs, .labels = s->labels};
     BMX_TRY(all->job.backend->evaluate(all->job.session, &balls, &outputs, NULL));
-    memset(s->regions, 0, s->n_regions * sizeof *s->regions);
-    for (size_t i = 0; i < all->n; i++)
-        s->regions[s->labels[i]].n_rows++;
-    for (size_t r = 0, end = 0; r < s->n_regions; r++)
-        s->regions[r].first_row = end += s->regions[r].n_rows;
-    for (size_t i = all->n; i-- > 0;)
-        s->order[--s->regions[s->labels[i]].first_row] = i;
+    size_t *starts = s->order + all->n;
+    bmx_order_by_group(s->labels, all->n, s->n_regions, s->order, starts);
+    for (size_t r = 0; r < s->n_regions; r++)
+        s->regions[r] = (region){.n_rows = starts[r + 1] - starts[r], .first_row = starts[r]};
     return BMX_OK;
 }
 

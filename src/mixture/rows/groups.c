@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/order.h"
 
 static const double SUM_SLACK = 1e-5;
 
@@ -66,28 +67,23 @@ bmx_status bmx_group_by_labels(const bmx_job *job, size_t k, const int64_t *labe
 {
     const size_t n = job->rows.n_rows;
     BMX_TRY(refuse_source(job, name));
-    BMX_OWNED size_t *order = bmx_alloc_zero(n + k + 2, sizeof *order);
+    BMX_OWNED size_t *order = bmx_alloc(n + k + 2, sizeof *order);
     if (!order)
         return bmx_fail_memory("the labels");
-    size_t *places = order + n; /* where each group starts, and later where it ends */
-    for (size_t i = 0; i < n; i++) {
+    for (size_t i = 0; i < n; i++)
         if (labels[i] < -1 || labels[i] >= (int64_t)k)
             return bmx_fail(BMX_ERR_DATA,
                             "%s must be from 0 to %zu, or -1 if unknown, but row %zu has %lld",
                             name, k - 1, i, (long long)labels[i]);
-        places[(labels[i] < 0 ? k : (size_t)labels[i]) + 1]++;
-    }
-    for (size_t j = 0; j < k; j++)
-        places[j + 1] += places[j];
-    for (size_t i = 0; i < n; i++)
-        order[places[labels[i] < 0 ? k : (size_t)labels[i]]++] = i;
+    size_t *starts = order + n;
+    bmx_order_by_group(labels, n, k + 1, order, starts);
     g->k = k;
     BMX_TRY(copy_rows(job, order, job->rows.weights ? n : 0, g));
     for (size_t i = 0; job->rows.weights && i < n; i++)
         g->weights[i] = weight_of(job, order[i]);
-    for (size_t j = 0, first = 0; j <= k; first = places[j++])
-        BMX_TRY(open_group(job, g, j, first, places[j] - first,
-                           job->rows.weights ? g->weights + first : NULL));
+    for (size_t j = 0; j <= k; j++)
+        BMX_TRY(open_group(job, g, j, starts[j], starts[j + 1] - starts[j],
+                           job->rows.weights ? g->weights + starts[j] : NULL));
     return BMX_OK;
 }
 
