@@ -47,11 +47,11 @@ static bool reverse_components(bmx_parameters p, bmx_model **reversed)
     const size_t k = p.n_components, d = p.n_columns;
     if (p.noise_box || p.df || p.loadings)
         return fail("Gaussian selection needs a model of plain Gaussians");
-    const size_t *shape = form_info(p.covariance, 1, d).shape; /* of one covariance */
-    double *arrays[] = {
-        reverse(p.weights, k, 1), reverse(p.means, k, d),
-        reverse(p.spread, p.covariance == BMX_TIED ? 1 : k, shape[0] * shape[1] * shape[2]),
-        reverse(p.log_determinants, k, 1)};
+    const bmx_form_info one = form_info(p.covariance, 1, d);
+    const size_t span = one.shape[0] * one.shape[1] * one.shape[2];
+    double *arrays[] = {reverse(p.weights, k, 1), reverse(p.means, k, d),
+                        reverse(p.spread, p.covariance == BMX_TIED ? 1 : k, span),
+                        reverse(p.log_determinants, k, 1)};
     p.weights = arrays[0];
     p.means = arrays[1];
     p.spread = arrays[2];

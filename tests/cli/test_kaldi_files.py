@@ -163,3 +163,11 @@ def test_a_compressed_matrix_is_held_to_the_memory_allowed(bellmix, g):
     header = b"big \0BCM " + struct.pack("<ffii", 0, 1, 2**30, 2)
     data = bellmix.write(gzip.compress(header) + gzip.compress(bytes(2**20)) * 80, "big.ark.gz")
     assert "passes the limit of 64 MiB" in bellmix.error("score", g, data, "--memory", "8M")
+
+
+@pytest.mark.parametrize("covariance", ["full", "tied", "diag", "spherical"])
+def test_selection_starts_with_the_likeliest_component(bellmix, faithful, covariance):
+    bellmix("fit", faithful, "-k", 3, "--covariance", covariance, "-o", "model.bmx")
+    bellmix.write(faithful.read_bytes())
+    best = bellmix("gselect", "model.bmx", "data.csv", "-n", 1).replace(";", "").split()[1:]
+    assert list(map(int, best)) == list(bellmix.csv("predict", "model.bmx", faithful)["component"])
