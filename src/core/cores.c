@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/memory.h"
 #include "core/system.h"
 
 /* In seconds. A thread has lost its core if, in a window, it waited for it that long and for that

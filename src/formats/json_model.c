@@ -85,11 +85,16 @@ static bmx_status read_member(bmx_scanner *s, const char *name, void *context)
     return status == BMX_OK ? status : bmx_fail(status, "in \"%s\", %s", name, bmx_last_error());
 }
 
-static const char *describe(const size_t *lengths, char text[static 80])
+typedef struct {
+    char text[BMX_JSON_MAX_RANK * sizeof "[18446744073709551615]"];
+} description;
+
+static description describe(const size_t *lengths)
 {
-    for (char *end = text; *lengths; lengths++)
-        end += sprintf(end, "[%zu]", *lengths);
-    return text;
+    description d = {""};
+    for (size_t used = 0; *lengths; lengths++)
+        used += (size_t)snprintf(d.text + used, sizeof d.text - used, "[%zu]", *lengths);
+    return d;
 }
 
 /* Sets the covariance type and the shape, which every array must agree with. */
@@ -108,11 +113,10 @@ static bmx_status find_shape(const reading *r, bmx_parameters *p)
     p->n_factors = r->seen[LOADINGS] ? bmx_max(r->arrays[LOADINGS].shape[1], 1) : 0;
     for (size_t member = 0; member < N_ARRAYS; member++) {
         const shape wanted = shape_of(member, p);
-        char texts[2][80] = {"", ""};
         if (r->seen[member] && memcmp(&wanted, r->arrays[member].shape, sizeof wanted) != 0)
             return bmx_fail(BMX_ERR_FORMAT, "\"%s\" has the shape %s, but this %s model needs %s",
-                            MEMBERS[member], describe(r->arrays[member].shape, texts[0]),
-                            r->type.bytes, describe(wanted.lengths, texts[1]));
+                            MEMBERS[member], describe(r->arrays[member].shape).text, r->type.bytes,
+                            describe(wanted.lengths).text);
     }
     if (r->seen[COLUMNS] && r->n_names != p->n_columns)
         return bmx_fail(BMX_ERR_FORMAT, "\"columns\" has %zu names, but the means have %zu columns",

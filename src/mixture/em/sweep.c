@@ -173,7 +173,8 @@ static bmx_status sum_elsewhere(sweeper *s, size_t index)
     const bmx_job *job = s->pieces.job;
     bmx_source_narrow(job, (bmx_batch_name){s->n_batches, index, s->pieces.dealing.key});
     const bmx_status status = sum_piece(s, job, s->batch);
-    s->batch->total_weight = bmx_source_narrow(job, (bmx_batch_name){0});
+    bmx_source_narrow(job, (bmx_batch_name){0});
+    s->batch->total_weight = bmx_source_weight_summed(job);
     if (s->em->model->has_noise)
         bmx_count_noise(s->batch, bmx_negligible(job->rows.dtype));
     return status;

@@ -83,7 +83,8 @@ static inline void bmx_model_swap(bmx_model **a, bmx_model **b)
 /* May leave a copy to be freed even when it fails. */
 bmx_status bmx_model_copy(const bmx_model *model, bmx_model **copy);
 
-/* An unnormalised copy of the listed components and any noise, without the names. */
+/* An unnormalised copy of the listed components and any noise, without the names. The model must
+ * have no factors. */
 bmx_status bmx_model_pick(const bmx_model *model, const size_t *picked, size_t count,
                           bmx_model **part);
 

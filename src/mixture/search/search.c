@@ -9,7 +9,6 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
-#include "mixture/model/covariance.h"
 #include "mixture/search/draft.h"
 #include "mixture/search/moves.h"
 

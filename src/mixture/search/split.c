@@ -4,7 +4,6 @@
  * gains. */
 #include "core/error.h"
 #include "core/memory.h"
-#include "mixture/model/covariance.h"
 #include "mixture/search/cut.h"
 #include "mixture/search/draft.h"
 #include "mixture/search/moves.h"

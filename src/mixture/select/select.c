@@ -8,7 +8,6 @@
 #include "core/memory.h"
 #include "core/modes.h"
 #include "core/sized.h"
-#include "core/threads.h"
 #include "mixture/init/columns.h"
 #include "mixture/init/inliers.h"
 #include "mixture/m_step/max_likelihood.h"

@@ -333,11 +333,14 @@ static bmx_status e_step(bmx_session *opaque, const bmx_mixture *mixture, const 
     return status;
 }
 
-double bmx_source_narrow(const bmx_job *job, bmx_batch_name batch)
+void bmx_source_narrow(const bmx_job *job, bmx_batch_name batch)
 {
-    session *s = (session *)job->session;
-    s->batch = batch;
-    return s->weight_summed;
+    ((session *)job->session)->batch = batch;
+}
+
+double bmx_source_weight_summed(const bmx_job *job)
+{
+    return ((const session *)job->session)->weight_summed;
 }
 
 static void close_session(bmx_session *opaque)

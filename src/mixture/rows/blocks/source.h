@@ -16,8 +16,10 @@ bmx_status bmx_job_open_summing(bmx_job *job);
 bmx_status bmx_source_sample(const bmx_job *job, bmx_extent extent, const double *uniforms,
                              size_t n, bmx_drawn to);
 
-/* Until the next call, E-steps sum only that batch of each block. Returns the weight of the rows in
- * the latest E-step. */
-double bmx_source_narrow(const bmx_job *job, bmx_batch_name batch);
+/* Until the next call, E-steps sum only that batch of each block. */
+void bmx_source_narrow(const bmx_job *job, bmx_batch_name batch);
+
+/* The weight of the rows in the latest E-step. */
+double bmx_source_weight_summed(const bmx_job *job);
 
 #endif
