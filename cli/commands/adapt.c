@@ -53,16 +53,10 @@ static bool report_and_save(const bmx_model *adapted, size_t n_rows, const adapt
 
 static bool adapt(const bmx_model *model, char **paths, const adapt_settings *settings)
 {
-    const bmx_parameters parameters = parameters_of(model);
-    bmx_fit_options as_fit;
-    bmx_fit_options_init(&as_fit, sizeof as_fit);
-    as_fit.n_components = parameters.n_components;
-    as_fit.covariance = parameters.covariance;
-    as_fit.init = &parameters;
     dataset data = {0};
     bmx_model *adapted = NULL;
     const bool ok =
-        dataset_load(&data, paths, &settings->input, &as_fit, &settings->compute) &&
+        dataset_load_for(&data, paths, &settings->input, model, &settings->compute) &&
         succeeded(bmx_adapt(model, &data.rows, &settings->adapt, &settings->compute, &adapted),
                   NULL) &&
         report_and_save(adapted, data.rows.n_rows, settings);

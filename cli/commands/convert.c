@@ -3,7 +3,6 @@
 #include "commands/commands.h"
 #include "output/file.h"
 #include "output/model.h"
-#include "support/message.h"
 
 typedef struct {
     const char *output;

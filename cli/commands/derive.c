@@ -15,31 +15,25 @@ typedef struct {
 } derive_settings;
 
 /* A copy whose columns have names, so that those left keep their stand-ins. */
-static bool load_named(const char *path, bmx_model **model)
+static bool copy_named(const bmx_model *model, const char *path, bmx_model **copy)
 {
-    bmx_model *loaded = NULL;
-    if (!succeeded(bmx_model_load(path, &loaded), NULL))
-        return false;
-    bmx_parameters parameters = parameters_of(loaded);
-    if (parameters.column_names) {
-        *model = loaded;
-        return true;
-    }
+    bmx_parameters parameters = parameters_of(model);
     char **names = allocate(parameters.n_columns, sizeof *names);
     for (size_t c = 0; c < parameters.n_columns; c++)
         names[c] = stored_stand_in(c);
     parameters.column_names = (const char *const *)names;
-    const bool ok = succeeded(bmx_model_create(&parameters, model), path);
+    const bool ok = succeeded(bmx_model_create(&parameters, copy), path);
     free_texts(names, parameters.n_columns);
-    bmx_model_free(loaded);
     return ok;
 }
 
 static bool derive(const command *self, const char *path, const char *listed, bmx_model **derived)
 {
-    bmx_model *model = NULL;
-    if (!load_named(path, &model))
+    const bmx_model *model = load_model(path);
+    bmx_model *named = NULL;
+    if (!model || (!parameters_of(model).column_names && !copy_named(model, path, &named)))
         return false;
+    model = named ? named : model;
     const bmx_parameters whole = parameters_of(model);
     OWNED double *values = allocate(whole.n_columns, sizeof *values);
     column_set set = {0};
@@ -50,7 +44,7 @@ static bool derive(const command *self, const char *path, const char *listed, bm
             : list_model_values(&whole, path, "--given", listed, false, &set, values) &&
                   succeeded(bmx_condition(model, set.indices, values, set.count, derived), NULL);
     free(set.indices);
-    bmx_model_free(model);
+    bmx_model_free(named);
     return ok;
 }
 

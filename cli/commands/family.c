@@ -12,7 +12,7 @@ option_group family_options(family_settings *settings)
          "add a constant density, for outliers and clutter"},
         {"student", NULL, 0, OPTION_FLAG, offsetof(family_settings, student),
          "fit Student's t, for clusters with heavy tails"},
-        {"df", "X|auto", 0, OPTION_REG_COVAR, offsetof(family_settings, df),
+        {"df", "X|auto", 0, OPTION_DF, offsetof(family_settings, df),
          "its degrees of freedom (default: auto, estimated)"},
         {"factors", "Q", 0, OPTION_POSITIVE, offsetof(family_settings, n_factors),
          "fit factor covariance: a diagonal plus rank Q"},
@@ -22,16 +22,14 @@ option_group family_options(family_settings *settings)
     return (option_group){"Beyond plain Gaussians", specs, settings};
 }
 
-bool settle_family(const command *self, family_settings *s, const bmx_parameters *init,
-                   const char *output)
+bool settle_family(const command *self, family_settings *s, unsigned forms,
+                   const bmx_parameters *init, const char *output)
 {
-    if (s->df < 0) /* "auto", which is parsed as for --reg-covar */
-        s->df = BMX_DF_AUTO;
-    if (s->df == 0)
-        usage_error(self, "--df must be more than 0");
     s->noise |= init && init->noise_box;
     if (!s->n_factors && init)
         s->n_factors = init->n_factors;
+    if (!s->n_factors && forms & 1U << BMX_FACTOR)
+        usage_error(self, "factor covariance needs --factors Q, such as --factors 2");
     if (isnan(s->df) && init && init->df)
         s->df = init->fixed_df ? init->df[0] : BMX_DF_AUTO;
     else if (isnan(s->df))

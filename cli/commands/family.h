@@ -13,9 +13,10 @@ typedef struct {
 
 option_group family_options(family_settings *settings);
 
-/* Fills in what the options imply, and what a starting model does, unless that is null. False if
- * the result cannot be saved under the name `output`. */
-bool settle_family(const command *self, family_settings *settings, const bmx_parameters *init,
-                   const char *output);
+/* Fills in what the options imply, and what a starting model does, unless that is null. `forms` has
+ * a bit for each that --covariance names. False if the result cannot be saved under the name
+ * `output`. */
+bool settle_family(const command *self, family_settings *settings, unsigned forms,
+                   const bmx_parameters *init, const char *output);
 
 #endif

@@ -38,7 +38,8 @@ static bool choose_shape(fit_settings *settings, const bmx_model *start, const b
 {
     bmx_fit_options *fit = &settings->fit;
     fit->init = start ? init : NULL;
-    if (!settle_family(&fit_command, &settings->family, fit->init, settings->output))
+    const unsigned named = settings->covariance >= 0 ? 1U << settings->covariance : 0;
+    if (!settle_family(&fit_command, &settings->family, named, fit->init, settings->output))
         return false;
     fit->noise = settings->family.noise;
     fit->df = settings->family.df;
@@ -235,8 +236,8 @@ static bool run(const command *self, int argc, char **argv)
     if (!check_plan(&plan) || (folder && !check_folder(folder)))
         return false;
 
-    bmx_model *start = NULL;
-    if (settings.init && !succeeded(bmx_model_load(settings.init, &start), NULL))
+    const bmx_model *start = settings.init ? load_model(settings.init) : NULL;
+    if (settings.init && !start)
         return false;
     const bmx_parameters init = start ? parameters_of(start) : (bmx_parameters){0};
     dataset data = {0};
@@ -249,7 +250,6 @@ static bool run(const command *self, int argc, char **argv)
                                          settings.json)
                             : fit_dataset(&data, &settings));
     dataset_free(&data);
-    bmx_model_free(start);
     return ok;
 }
 

@@ -58,6 +58,8 @@ static bool run(const command *self, int argc, char **argv)
     bmx_ratio_test_options_init(&settings.test, sizeof settings.test);
     const option_group own = {"Testing", options, &settings};
     char **paths = parse_with_data(self, own, &settings.input, &settings.compute, argc, argv);
+    if (settings.test.covariance == BMX_FACTOR)
+        usage_error(self, "lrt cannot test factor covariance");
     const bmx_fit_options largest = {.size = sizeof largest,
                                      .n_components = settings.test.max_components,
                                      .covariance = settings.test.covariance};

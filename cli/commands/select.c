@@ -5,7 +5,6 @@
 #include "commands/commands.h"
 #include "commands/family.h"
 #include "commands/fitting.h"
-#include "output/csv.h"
 #include "output/file.h"
 #include "output/model.h"
 #include "pictures/pictures.h"
@@ -213,7 +212,7 @@ static bool run(const command *self, int argc, char **argv)
         settings.covariances |= 1U << BMX_FACTOR;
     if (settings.covariances)
         settings.select.covariances = settings.covariances;
-    if (!settle_family(self, &settings.family, NULL, settings.output))
+    if (!settle_family(self, &settings.family, settings.covariances, NULL, settings.output))
         return false;
     settings.select.noise = settings.family.noise;
     settings.select.df = settings.family.df;

@@ -33,6 +33,15 @@ int format_by_name(const char *path)
     return FORMAT_AUTO;
 }
 
+bool is_named_as_data(const char *path)
+{
+    bool found = format_by_name(path) != FORMAT_AUTO;
+    for (const char *const *ending = WORDS(".csv", ".tsv", ".arff", ".npy", ".npz"); *ending;
+         ending++)
+        found |= has_ending(path, *ending);
+    return found;
+}
+
 /* Files that people take for tables, and that would otherwise get a puzzling message. */
 static bool check_not_foreign(const table *source)
 {

@@ -4,7 +4,6 @@
 #include "output/panel.h"
 #include "pictures/pictures.h"
 #include "support/memory.h"
-#include "support/message.h"
 
 enum { HEIGHT = 320, LEGEND_HEIGHT = 26, SUBTITLE = 16, CLOSE_RIVALS = 8, LEGEND_ACROSS = 5 };
 

@@ -14,7 +14,7 @@
 #include "support/forms.h"
 #include "support/message.h"
 
-enum { MAX_OPTIONS = 48, FIRST_CODE = 256, HELP_COLUMN = 26 };
+enum { MAX_OPTIONS = 64, FIRST_CODE = 256, HELP_COLUMN = 26 };
 
 void usage_error(const command *self, const char *format, ...)
 {
@@ -145,6 +145,11 @@ static const char *store(const option_spec *option, const char *text, void *targ
         return strcasecmp(text, "auto") == 0 || parse_real(text, target)
                    ? NULL
                    : "auto or a number that is not negative";
+    case OPTION_DF:
+        *(double *)target = BMX_DF_AUTO;
+        return strcasecmp(text, "auto") == 0 || (parse_real(text, target) && *(double *)target > 0)
+                   ? NULL
+                   : "auto or more than 0";
     case OPTION_CHOICE:
         *(int *)target = place_in(option->value, text, strlen(text));
         return *(int *)target >= 0 ? NULL : option->value;
@@ -169,6 +174,8 @@ typedef struct {
 
 static void add_option(option_table *table, const option_spec *option, void *values)
 {
+    if (table->count == MAX_OPTIONS) /* whatever the arguments, so any test shows it */
+        abort();
     const int i = table->count++;
     const bool flag = option->kind == OPTION_FLAG;
     table->words[i] = (struct option){option->name, flag ? no_argument : required_argument, NULL,

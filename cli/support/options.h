@@ -17,6 +17,7 @@ typedef enum {
     OPTION_REAL,      /* double, finite and not negative */
     OPTION_REG_COVAR, /* the same, or "auto" for BMX_REG_AUTO */
     OPTION_TOL,       /* the same, with BMX_TOL_AUTO */
+    OPTION_DF,        /* double: finite and positive, or "auto" for BMX_DF_AUTO */
     OPTION_MAX_ITER,  /* size_t, or "auto" for BMX_MAX_ITER_AUTO */
     OPTION_CHOICE,    /* int: the word's place in `value`, which is "a|b|c" */
     OPTION_CHOICES,   /* unsigned: a bit for each word given of `value`, which is "a,b,c" */

@@ -70,3 +70,13 @@ def test_degrees_of_freedom_are_given_or_estimated(bellmix):
     assert penalties[0] - penalties[1] == pytest.approx(2 * np.log(1000))
     assert bellmix.json("fit", "rows.npy", "--init", "three.json")["df"] == [3, 3]
     assert "more than 0" in bellmix.error(*fit, "--df", 0, status=2)
+
+
+def test_factor_covariance_needs_its_number_of_factors(bellmix):
+    save_rows(bellmix, 100)
+    factor = "rows.npy", "--covariance", "factor"
+    for command in "fit", "select":
+        assert "needs --factors Q" in bellmix.error(command, *factor, "-k", 2, status=2)
+    assert "cannot test factor" in bellmix.error("lrt", *factor, status=2)
+    bellmix("fit", *factor, "-k", 2, "--factors", 1, "-o", "model.bmx")
+    assert "loadings" in bellmix.json("fit", *factor, "--init", "model.bmx")

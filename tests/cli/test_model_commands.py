@@ -155,3 +155,14 @@ def test_a_model_is_not_taken_for_a_table(bellmix, model, penguins):
     assert "show --json" in bellmix.error("convert", model, "-", status=2)
     assert "is a model" in bellmix.error("score", model, model)
     assert list(bellmix.folder.iterdir()) == [model]
+
+
+def test_data_in_place_of_a_model_is_pointed_out(bellmix, penguins, model):
+    for line in (
+        ("plot", penguins),
+        ("predict", penguins, model),
+        ("marginal", penguins, "--columns", 1),
+        ("fit", penguins, "--init", penguins),
+    ):
+        assert "penguins.csv looks like data, not a model" in bellmix.error(*line)
+    assert "No such file" in bellmix.error("show", "absent.csv")

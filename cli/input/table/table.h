@@ -83,6 +83,9 @@ struct table {
 /* The format that the end of a name stands for, or FORMAT_AUTO. */
 int format_by_name(const char *path);
 
+/* Whether the name ends as only those of data files do. */
+bool is_named_as_data(const char *path);
+
 /* Null on failure. */
 table *table_open(const char *path, const input_settings *settings);
 void table_close(table *source);

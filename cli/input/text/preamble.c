@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "input/text/layout.h"
-#include "support/memory.h"
 #include "support/message.h"
 
 static bool starts_with(text_span line, const char *word)
