@@ -153,12 +153,18 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _log_posteriors(self, X: ArrayLike) -> tuple[Float64Array, DTypeLike]:
         """Those, and the type that the caller gets them in."""
         check_is_fitted(self)
+        check_arguments(self, "missing", "device", "n_threads")
         check_names(self, X)
-        matrix, _ = Rows(to_host(X), missing=self.missing).checked()
-        check_width(self, matrix.shape[1], self.n_features_in_)
-        densities = np.column_stack([mixture.score_samples(matrix) for mixture in self.mixtures_])
+        rows = Rows(to_host(X), missing=self.missing)
+        matrix, _ = rows.checked()
+        check_width(self, rows.n_columns, self.n_features_in_)
+        densities = [rows.new_result() for _ in self.mixtures_]
+        # The mixtures' own settings are those of the fit, and the classifier's may have changed.
+        with rows.computation(self.device, self.n_threads) as compute:
+            for mixture, result in zip(self.mixtures_, densities, strict=True):
+                mixture._scoring_model().evaluate(rows, compute, log_density=result)
         with np.errstate(divide="ignore"):
-            joint = densities + np.log(self.priors_)
+            joint = np.column_stack(densities) + np.log(self.priors_)
         if len(lost := np.flatnonzero(joint.max(axis=1) == -np.inf)):
             raise ValueError(
                 f"row {lost[0]} is so far from every class that its densities overflow"

@@ -155,6 +155,13 @@ def test_the_classifier_takes_missing_values_and_names_faults(blobs):
         MixtureClassifier(priors=[0.5, 0.6]).fit(blobs[:200], CLASSES[:200])
 
 
+def test_the_classifier_follows_settings_that_change_after_its_fit(blobs):
+    classifier = MixtureClassifier(1).fit(blobs, CLASSES).set_params(missing="marginalize")
+    assert_allclose(classifier.predict_proba([[np.nan, np.nan]]), [[1 / 3] * 3])
+    with pytest.raises(RuntimeError, match="abacus"):
+        classifier.set_params(device="abacus").predict(blobs)
+
+
 def test_fit_predict_takes_labels(blobs):
     plain = GaussianMixture(3, random_state=0).fit_predict(blobs)
     assert (GaussianMixture(3).fit_predict(blobs, labels=2 - plain) == 2 - plain).all()
