@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import sklearn.mixture
 from numpy.typing import ArrayLike
 
 from bellmix._capi import bootstrap as capi
@@ -99,9 +100,9 @@ def bootstrap(
 ) -> Bootstrap:
     """Fit the model again to samples of X, the rows that it was fitted to, with replacement.
 
-    Each replicate's components are matched to the model's. `sample_weight` holds counts of rows,
-    and `labels` are those of the fit, if it had any.
-    The model's `reg_covar`, `missing`, `device`, `n_threads` and `verbose` apply.
+    Each replicate's components are matched to the model's. `sample_weight`, which holds counts of
+    rows, and `labels` are those of the fit, if it had any. A fit with measurement errors is
+    refused. The model's `reg_covar`, `missing`, `device`, `n_threads` and `verbose` apply.
 
     Examples
     --------
@@ -111,13 +112,7 @@ def bootstrap(
     >>> result.standard_errors.means.round(1).tolist()
     [[0.1]]
     """
-    if not isinstance(model, GaussianMixture):
-        raise TypeError(f"bootstrap takes a bellmix.GaussianMixture, not a {type(model).__name__}")
-    check_arguments(model)
-    if len(model.freeze):
-        raise ValueError("a bootstrap cannot keep parameters frozen: drop freeze")
-    if model._had_labels and labels is None:
-        raise ValueError("the model was fitted with labels, so give bootstrap the same")
+    _check_repeatable(model, labels)
     options = capi.BootstrapOptions(
         n_replicates=check_count(n_replicates, "n_replicates"),
         confidence=check_amount(confidence, "confidence"),
@@ -126,6 +121,12 @@ def bootstrap(
     )
     fitted, rows = model._prepare(X, sample_weight)
     rows.refuse_chunks("a bootstrap")
+    n_batches, fitted_weight = model._seen
+    if sample_weight is None and n_batches == 1 and fitted_weight != rows.n_rows:
+        raise ValueError(
+            f"the model was fitted to rows that count for {fitted_weight:.10g}, but X has "
+            f"{rows.n_rows}: give bootstrap the same rows, and the same sample_weight"
+        )
     if labels is not None:
         options.labels = rows.labels(labels, "labels")
     pointer = POINTER(capi.BootstrapResult)()
@@ -213,6 +214,21 @@ def likelihood_ratio_test(
         return RatioTest(result.n_components, *columns, result.collapsed)
     finally:
         lib.bmx_ratio_test_free(pointer)
+
+
+def _check_repeatable(model: GaussianMixture, labels: ArrayLike | None) -> None:
+    """Raise unless the replicates can be fitted as the model was."""
+    if sklearn.mixture.GaussianMixture in type(model).__mro__:  # ours may pass isinstance
+        raise TypeError("the model is scikit-learn's: convert it by GaussianMixture.from_sklearn")
+    if not isinstance(model, GaussianMixture):
+        raise TypeError(f"bootstrap takes a bellmix.GaussianMixture, not a {type(model).__name__}")
+    check_arguments(model)
+    if len(model.freeze):
+        raise ValueError("a bootstrap cannot keep parameters frozen: drop freeze")
+    if model._had_labels and labels is None:
+        raise ValueError("the model was fitted with labels, so give bootstrap the same")
+    if model._had_errors:
+        raise ValueError("the model was fitted with measurement errors, but a bootstrap takes none")
 
 
 def _seed(estimator: GaussianMixture) -> int:

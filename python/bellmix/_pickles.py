@@ -20,6 +20,7 @@ _ADDED_ATTRIBUTES: dict[str, Callable[[dict[str, Any]], Any]] = {
     # Release 0.1.0 took weights of any sum. Only the library's own fits have _added_variances.
     "_weight_sum": lambda state: np.sum(state["weights_"]) if "_added_variances" in state else 1.0,
     "_had_labels": lambda state: False,
+    "_had_errors": lambda state: False,
     "_summary": lambda state: None,
     "collapsed_": lambda state: np.zeros(len(state["weights_"]), bool),
     "starved_": lambda state: np.zeros(len(state["weights_"]), bool),

@@ -98,6 +98,39 @@ def test_labels_are_drawn_with_their_rows():
         bootstrap(model, X, counts, labels=2 * y)
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda X, E: GaussianMixture(3).fit(X, errors=E),
+        lambda X, E: GaussianMixture(3).fit(X, error_covariances=E[:, None] * np.eye(2)),
+        lambda X, E: GaussianMixture(3).fit(X).partial_fit(X, errors=E),
+        lambda X, E: bellmix.dask.GaussianMixture(3).fit(da.from_array(X), errors=E),
+        lambda X, E: bellmix.select(X, [2, 3], "full", errors=E).model(2, "full"),
+    ],
+    ids=["errors", "covariances", "stream", "dask", "select"],
+)
+def test_a_fit_with_measurement_errors_is_refused(blobs, make):
+    model = pickle.loads(pickle.dumps(make(blobs, np.full(blobs.shape, 0.1))))
+    with pytest.raises(ValueError, match="fitted with measurement errors"):
+        bootstrap(model, blobs)
+    model.set_params(n_components=3, random_state=0).fit(blobs)
+    assert bootstrap(model, blobs, n_replicates=9).n_dropped == 0
+
+
+def test_the_weights_of_the_fit_cannot_be_left_out(blobs):
+    """Equal counts give the same fit as none, but half the standard errors."""
+    model = fit(blobs, 3, np.full(300, 4))
+    with pytest.raises(ValueError, match="count for 1200, but X has 300"):
+        bootstrap(model, blobs)
+    assert bootstrap(model, blobs.repeat(4, axis=0), n_replicates=9).n_dropped == 0
+
+
+def test_a_row_with_no_values_is_still_one_of_the_fits(blobs):
+    blobs[7] = np.nan
+    model = fit(blobs, 3, missing="marginalize")
+    assert bootstrap(model, blobs, n_replicates=9).n_dropped == 0
+
+
 def test_the_test_finds_the_clusters(blobs):
     test = likelihood_ratio_test(blobs, "EII", n_replicates=39)
     assert (test.n_components, test.collapsed, test.p_values[:2]) == (3, False, [1 / 40] * 2)
@@ -142,6 +175,8 @@ def test_mistakes_are_named(blobs):
         bootstrap(fit(blobs, 2, freeze=["weights"]), blobs)
     with pytest.raises(TypeError, match="not a BayesianGaussianMixture"):
         bootstrap(bellmix.BayesianGaussianMixture().fit(blobs), blobs)
+    with pytest.raises(TypeError, match="from_sklearn"):
+        bootstrap(model.to_sklearn(), blobs)
     with pytest.raises(ValueError, match="cannot go with a Dask collection"):
         bootstrap(bellmix.dask.GaussianMixture().fit(blobs), da.from_array(blobs))
     with pytest.raises(ValueError, match="9 replicates cannot give a p-value as low as alpha"):

@@ -110,7 +110,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     _added_variances: Float64Array | None = None  # the fit's reg_covar or floor for each column
     _weight_sum = 1.0  # of the weights that the library gave
     _summary: tuple[int, Numbers] | None = None  # of the fit, after its parameters' checksum
-    _had_labels = False
+    _had_labels = _had_errors = False  # whether the rows of the fit did
     _cache: Any = None  # see attributes.py
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -346,7 +346,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         Missing values are filled too. With `return_variance`, the variances follow.
         """
         model, rows = self._prepare(to_host(X), **errors)
-        if not rows.struct.error_kind:
+        if not rows.has_errors():
             raise TypeError("denoise needs errors or error_covariances")
         call = partial(lib.bmx_impute, model.handle)
         with self._computation(rows) as compute:
@@ -469,7 +469,8 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.collapsed_ = conditions & COLLAPSED > 0
         self.starved_ = conditions & STARVED > 0
         self._seen = report.n_batches, report.total_weight
-        self._summary, self._had_labels = None, False
+        self._had_labels, self._had_errors = report.had_labels, report.had_errors
+        self._summary = None
 
     def _count_parameters(self, model: Model) -> int:
         return int(lib.bmx_model_n_parameters(model.handle))
@@ -515,7 +516,6 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             model, report = run_fit(rows, options, compute, checkpoint)
         warn_about(report, self.tol, self.max_iter, is_final)
         self._record(model, report)
-        self._had_labels = labels is not None
         on_cpu = rows.struct.data and not rows.device and self.device in (None, "cpu")
         is_cheap = rows.n_rows * rows.n_columns * model.n_components <= _CHEAP_SUMMARY
         if on_cpu and is_cheap and self.algorithm == "auto":

@@ -171,6 +171,9 @@ class Rows:
         self._errors = np.ascontiguousarray(values, self._matrix.dtype)
         self.struct.error_kind, self.struct.errors = kind, address(self._errors)
 
+    def has_errors(self) -> bool:
+        return bool(self.struct.error_kind)
+
     def null_state(self) -> Float64Array:
         """What bmx_find_nulls keeps of each column, once it has seen these rows."""
         state, nulls = np.zeros((self.n_columns, _capi.NULL_STATE)), np.empty(self.n_columns)

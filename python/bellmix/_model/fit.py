@@ -20,7 +20,7 @@ class CollapseWarning(UserWarning):
 
 
 class Report(NamedTuple):
-    """A copy of a bmx_fit_report, and how many batches are behind the model, if that is known."""
+    """A copy of a bmx_fit_report, and what is known of the rows behind the model."""
 
     converged: bool
     lower_bound: float
@@ -30,6 +30,8 @@ class Report(NamedTuple):
     posterior: Mapping[str, Any] = {}  # the attributes of a Bayesian fit
     conditions: bytes = b""  # one for each component, if they are known
     collapse: str = ""  # its cause and remedy
+    had_labels: bool = False
+    had_errors: bool = False
 
 
 def run_fit(
@@ -48,6 +50,8 @@ def run_fit(
             read_posterior(report, model),
             bytes(report.conditions[: model.n_components]),
             (report.collapse_message or b"").decode(errors="replace"),
+            had_labels=bool(options.labels),
+            had_errors=rows.has_errors(),
         )
     finally:
         lib.bmx_fit_report_free(pointer)
@@ -66,7 +70,9 @@ def run_step(
     online.lower_bound = -math.inf  # stays so for a batch of no weight
     model = Model.made_by(lib.bmx_partial_fit, model.handle, rows.struct, options, compute, online)
     score = online.lower_bound
-    return model, Report(False, score, [score], online.n_steps, online.total_weight)
+    return model, Report(
+        False, score, [score], online.n_steps, online.total_weight, had_errors=rows.has_errors()
+    )
 
 
 def warn_about(report: Report, tol: float | str, max_iter: int | str, is_final: bool) -> None:

@@ -116,8 +116,8 @@ def select(
         candidates = [capi.Candidate() for _ in range(lib.bmx_selection_count(handle))]
         for rank, candidate in enumerate(candidates):
             lib.bmx_selection_candidate(handle, rank, candidate)
-        total_weight = rows.total_weight()
-        mixtures = [_mixture(candidate, template, total_weight) for candidate in candidates]
+        seen = rows.total_weight(), rows.has_errors()
+        mixtures = [_mixture(candidate, template, *seen) for candidate in candidates]
     finally:
         lib.bmx_selection_free(handle)
     if not candidates[0].converged:
@@ -184,7 +184,7 @@ def _options(
 
 
 def _mixture(
-    candidate: capi.Candidate, template: GaussianMixture, total_weight: float
+    candidate: capi.Candidate, template: GaussianMixture, total_weight: float, had_errors: bool
 ) -> GaussianMixture | None:
     if not candidate.model:
         return None
@@ -196,8 +196,15 @@ def _mixture(
     mixture.covariance_type = model.covariance_type
     if template.n_factors and not view.loadings:
         mixture.n_factors = None
-    conditions = bytes(candidate.conditions[: model.n_components])
-    report = Report(candidate.converged, candidate.lower_bound, [], 1, total_weight, {}, conditions)
+    report = Report(
+        candidate.converged,
+        candidate.lower_bound,
+        lower_bounds=[],
+        n_batches=1,
+        total_weight=total_weight,
+        conditions=bytes(candidate.conditions[: model.n_components]),
+        had_errors=had_errors,
+    )
     mixture._record(model, report)
     mixture.n_iter_ = candidate.n_iter
     return mixture
