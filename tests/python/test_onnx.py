@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -129,6 +130,17 @@ def test_assigned_factors_that_are_not_upper_triangular(root):
     model = GaussianMixture(3, random_state=0).fit(clusters())
     model.precisions_cholesky_ = np.array([root(each) for each in model.precisions_])
     check(model, clusters())
+
+
+@pytest.mark.parametrize("name", ["GaussianMixture", "StudentMixture"])
+def test_a_fit_on_dask(name):
+    X = clusters()
+    check(getattr(bellmix.dask, name)(3, random_state=0).fit(da.from_array(X, chunks=80)), X)
+
+
+def test_dask_is_not_needed():
+    script = "import sys; sys.modules['dask'] = None; import bellmix.onnx"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_pipeline():

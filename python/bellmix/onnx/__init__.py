@@ -4,6 +4,8 @@ A mixture gets the outputs that skl2onnx gives scikit-learn's: `label`, `probabi
 the option `score_samples`, its log densities. `MixtureClassifier` gets a classifier's.
 """
 
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -117,7 +119,16 @@ def _alias(cls: type) -> str:
     return f"Bellmix{cls.__name__}"
 
 
-for _class in GaussianMixture, BayesianGaussianMixture, StudentMixture:
+def _mixture_classes() -> list[type]:
+    """skl2onnx goes by the exact class, so Dask's are listed too, if Dask is installed."""
+    classes: list[type] = [GaussianMixture, BayesianGaussianMixture, StudentMixture]
+    with suppress(ImportError):
+        on_dask = import_module("bellmix.dask")
+        classes += on_dask.GaussianMixture, on_dask.StudentMixture
+    return classes
+
+
+for _class in _mixture_classes():
     update_registered_converter(
         _class,
         _alias(_class),
