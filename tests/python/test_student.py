@@ -129,6 +129,8 @@ def test_what_it_cannot_take_is_refused(blobs):
         StudentMixture(df=0).fit(blobs)
     with pytest.raises(ValueError, match="df is -2"):
         StudentMixture.from_parameters([1], [[0]], [[[1]]], df=-2)
+    with pytest.raises(ValueError, match=r"df must be one number or have the shape \(1,\)"):
+        StudentMixture.from_parameters([1], [[0]], [[[1]]], df=[3, 4])
     blobs[0, 0] = np.nan
     with pytest.raises(ValueError, match="Student-t components cannot take missing values"):
         StudentMixture(2, missing="marginalize").fit(blobs)

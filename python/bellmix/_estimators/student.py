@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from bellmix._capi.mixture import DF_AUTO
 from bellmix._estimators.gaussian import GaussianMixture, derive
 from bellmix._input.arguments import Freeze, RandomState
-from bellmix._input.arrays import Float64Array
+from bellmix._input.arrays import Float64Array, as_doubles
 from bellmix._model.handle import Model
 from bellmix.typing import Algorithm, CovarianceType, InitParams, Missing
 
@@ -90,8 +90,11 @@ class StudentMixture(GaussianMixture):
         mixture = super().from_parameters(
             weights, means, covariances, covariance_type, loadings=loadings
         )
-        mixture.df_ = np.full(mixture.n_components, df, np.float64)
-        mixture.df = "auto" if np.ndim(df) else float(mixture.df_[0])
+        given, k = as_doubles(df, "df"), mixture.n_components
+        if given.shape not in ((), (1,), (k,)):
+            raise ValueError(f"df must be one number or have the shape ({k},), not {given.shape}")
+        mixture.df_ = np.full(k, given)
+        mixture.df = "auto" if given.ndim else float(given)
         mixture._model()  # which checks them
         return mixture
 
