@@ -12,7 +12,7 @@ from unittest import mock
 
 import numpy as np
 
-from bellmix import GaussianMixture, _capi
+from bellmix import GaussianMixture, devices
 from bellmix._capi import Event, Progress
 from bellmix._capi.computation import Computation
 from bellmix._estimators.base import Mixture
@@ -34,9 +34,7 @@ class Settings:
 
 def processor() -> str:
     """The library's description of the CPU, which names the instruction set in use."""
-    device = _capi.Device()
-    _capi.lib.bmx_device_info(0, device)
-    return device.description.decode()
+    return devices()[0].description
 
 
 def instruction_sets() -> list[str]:

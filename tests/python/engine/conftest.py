@@ -10,23 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from bellmix import GaussianMixture, _capi
+from bellmix import GaussianMixture, devices
 
 # Stopping after a set number of iterations is the rule here, and so are components on few rows.
 QUIET = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::bellmix.CollapseWarning"
 )
 
-
-def devices():
-    for index in range(_capi.lib.bmx_device_count()):
-        device = _capi.Device()
-        _capi.lib.bmx_device_info(index, device)
-        if device.available:
-            yield device.name.decode(), device.description.decode()
-
-
-DEVICES = dict(devices())
+DEVICES = {device.name: device.description for device in devices() if device.available}
 POCL = ("pthread-", "cpu-")  # how its descriptions start
 LARGE = re.compile(r"\b(2048|200-100|sift128|sift64|patch64)\b")  # in a case's name
 
