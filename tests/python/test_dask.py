@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from unittest import mock
 
 import dask
 import dask.array as da
@@ -87,6 +88,7 @@ def test_a_cluster_gives_one_process_result_even_if_a_worker_is_killed(monkeypat
         ["bellmix.dask", "dask.dataframe"]
     )  # one import for all the workers
     with (
+        mock.patch.dict(os.environ),  # the cluster sets OMP_NUM_THREADS=1 here, for its workers
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **loopback) as cluster,
         Client(cluster) as client,
     ):

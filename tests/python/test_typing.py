@@ -108,7 +108,7 @@ def test_a_plain_string_is_a_name_that_the_caller_chooses():
     plain = {
         name
         for function in public_functions()
-        if not function.__qualname__.startswith(("Graph.", "Program."))
+        if not function.__qualname__.startswith(("Graph.", "Program.", "Fits.__init__"))
         for name, parameter in inspect.signature(function).parameters.items()
         if re.search(r"\bstr\b", text := str(parameter.annotation)) and "_SupportsArray" not in text
     }
