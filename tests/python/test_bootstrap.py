@@ -106,8 +106,9 @@ def test_labels_are_drawn_with_their_rows():
         lambda X, E: GaussianMixture(3).fit(X).partial_fit(X, errors=E),
         lambda X, E: bellmix.dask.GaussianMixture(3).fit(da.from_array(X), errors=E),
         lambda X, E: bellmix.select(X, [2, 3], "full", errors=E).model(2, "full"),
+        lambda X, E: bellmix.fit_many([X], 3, errors=[E]).model(0),
     ],
-    ids=["errors", "covariances", "stream", "dask", "select"],
+    ids=["errors", "covariances", "stream", "dask", "select", "many"],
 )
 def test_a_fit_with_measurement_errors_is_refused(blobs, make):
     model = pickle.loads(pickle.dumps(make(blobs, np.full(blobs.shape, 0.1))))

@@ -55,6 +55,7 @@ CALLS = [
     ("bellmix.select(X, criterion={})", "icl", "BIC"),
     ("bellmix.select(X, missing={})", "error", "drop"),
     ("bellmix.select(X).model(2, {})", "diag", "diagonal"),
+    ("bellmix.fit_many([X], 2, covariance_type={})", "diag", "diagonal"),
     ("bellmix.likelihood_ratio_test(X, {})", "diag", "diagonal"),
     ("model.adapt(X, update={})", "weights", "variances"),
     ("model.save('model', {})", "json", "yaml"),

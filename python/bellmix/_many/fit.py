@@ -1,10 +1,12 @@
 """`fit_many`: the library's calls, and the one warning that their outcomes may call for."""
 
+from __future__ import annotations
+
 import copy
 import warnings
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,15 +19,27 @@ from bellmix._capi.many import Outcome, Stacked
 from bellmix._capi.mixture import COLLAPSED, FitOptions
 from bellmix._estimators.gaussian import GaussianMixture
 from bellmix._estimators.progress import show_work
-from bellmix._input.arguments import check_arguments
+from bellmix._input.arguments import EstimatorArguments, Freeze, check_arguments
 from bellmix._input.arrays import address
 from bellmix._input.nulls import warn_about_nulls
 from bellmix._many.result import Fits
 from bellmix._many.sets import Batch, SeenRows, Sets
 from bellmix._model.fit import CollapseWarning
+from bellmix.typing import CovarianceType
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 # Sets in one call. The copy of their rows, and the library's models, then stay small.
 _BATCH = 1024
+
+
+class _Options(EstimatorArguments, total=False):
+    covariance_type: CovarianceType
+    weights_init: ArrayLike | None
+    means_init: ArrayLike | None
+    precisions_init: ArrayLike | None
+    freeze: Freeze
 
 
 def fit_many(
@@ -35,7 +49,7 @@ def fit_many(
     sample_weight: Iterable[ArrayLike] | None = None,
     errors: Iterable[ArrayLike] | None = None,
     error_covariances: Iterable[ArrayLike] | None = None,
-    **options: Any,
+    **options: Unpack[_Options],
 ) -> Fits:
     """Fit a mixture to each of many arrays, side by side.
 
@@ -62,10 +76,11 @@ def fit_many(
     >>> fits.means.round(6).ravel().tolist()
     [3.0, 20.0]
     """
+    given: dict[str, Any] = dict(options)
     for name in ("labels_init", "warm_start"):
-        if options.get(name) is not None and options[name] is not False:
+        if given.get(name) is not None and given[name] is not False:
             raise ValueError(f"fit_many cannot take {name}, which belongs to a single fit")
-    template = GaussianMixture(n_components, **options)
+    template = GaussianMixture(n_components, **given)
     check_arguments(template)
     sets = Sets(
         arrays,
@@ -86,7 +101,8 @@ def fit_many(
             listener(Progress(done=1))
     warn_about_nulls(seen, sets.names, stacklevel=2)
     stacked = found.stacked | {"lower_bounds": np.concatenate(found.lower_bounds)}
-    fits = Fits(copy.deepcopy(template), sets.names, stacked, found.failures)
+    had_errors = errors is not None or error_covariances is not None
+    fits = Fits(copy.deepcopy(template), sets.names, stacked, found.failures, had_errors)
     _warn_about(fits, template, found.collapse)
     return fits
 

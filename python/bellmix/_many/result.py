@@ -45,9 +45,11 @@ class Fits:
         names: list[str] | None,
         stacked: dict[str, NDArray[Any]],
         failures: dict[int, str],
+        had_errors: bool,
     ) -> None:
         """`stacked` holds members of bmx_stacked."""
         self._template, self._names, self._stacked = template, names, stacked
+        self._had_errors = had_errors
         self.weights: Float64Array = stacked["weights"]
         self.means: Float64Array = stacked["means"]
         self.covariances: Float64Array = stacked["covariances"]
@@ -100,6 +102,7 @@ class Fits:
             n_batches=1,
             total_weight=float(stacked["total_weight"][i]),
             conditions=stacked["conditions"][i].tobytes(),
+            had_errors=self._had_errors,
         )
         mixture = copy.deepcopy(self._template)
         mixture._record(Model.create(parameters), report)
