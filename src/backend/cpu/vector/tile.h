@@ -125,8 +125,9 @@ INLINE void read_short_rows(row_span rows, size_t d, size_t width, const real *o
     for (size_t i = 0; to.staged && i < TILE; i++) {
         UNROLL
         for (size_t a = 0; a < COLUMN_UNIT; a += LANES)
-            v_store(to.staged + i * width + a,
-                    a < d ? v_load_part(values + i * d + a, bmx_min(d - a, LANES)) : v_set(0));
+            v_store(to.staged + i * width + a, a + LANES <= d ? v_load(values + i * d + a)
+                                               : a < d ? v_load_part(values + i * d + a, d - a)
+                                                       : v_set(0));
     }
 }
 
