@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "input/text/dialect.h"
 #include "input/text/number.h"
 #include "support/memory.h"
 #include "support/message.h"
@@ -28,11 +29,13 @@ static bool add_row(grouping *g, const input *in, size_t row, char **name, size_
     const table *source = in->table;
     const size_t place = source->places[row], column = source->kept.indices[0];
     const text_span cell = trimmed(table_kept_cell(source, row));
-    if (cell.size == 0 && in->missing == MISSING_ERROR)
+    const bool named =
+        cell.size > 0 && !is_na_value(&source->missing, cell, source->decimal == ',' ? ',' : '.');
+    if (!named && in->missing == MISSING_ERROR)
         return report_cell(source, place, column,
                            "the group is missing; --missing drop passes over such rows");
     size_t number = SIZE_MAX;
-    if (cell.size > 0) {
+    if (named) {
         *name = memcpy(grow(*name, capacity, cell.size + 1, 1), cell.text, cell.size);
         (*name)[cell.size] = '\0';
         number = find_group(g, *name);

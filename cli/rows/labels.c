@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "input/text/dialect.h"
 #include "input/text/number.h"
 #include "support/memory.h"
 #include "support/message.h"
@@ -10,15 +11,14 @@
 /* Null if the class is unknown. A number's name is its value, so that 1 and 1.0 are one class. */
 static char *name_of(const labelling *l, const table *source, text_span cell)
 {
-    const na_values *missing = &source->missing;
+    const char mark = source->decimal == ',' ? ',' : '.';
     double value = NAN;
     cell = trimmed(cell);
-    const reading kind = read_cell(cell, source->decimal == ',' ? ',' : '.', &value);
-    bool unknown = kind == READ_MISSING ||
-                   (kind == READ_NUMBER && ((value == -1 && !l->for_picture) || isnan(value))) ||
-                   (missing->n_words && span_is_one_of(cell, (const char *const *)missing->words));
-    for (size_t i = 0; kind == READ_NUMBER && i < missing->n_numbers; i++)
-        unknown |= value == missing->numbers[i];
+    const reading kind = read_cell(cell, mark, &value);
+    const bool unknown =
+        kind == READ_MISSING ||
+        (kind == READ_NUMBER && ((value == -1 && !l->for_picture) || isnan(value))) ||
+        is_na_value(&source->missing, cell, mark);
     return unknown               ? NULL
            : kind == READ_NUMBER ? format_text("%.15g", value + 0)
                                  : format_text("%.*s", (int)cell.size, cell.text);

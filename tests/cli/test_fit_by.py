@@ -167,6 +167,13 @@ def test_rows_with_no_group(bellmix):
     assert "no groups" in bellmix.error("fit", data, "-k", 1, "--by", "g")
 
 
+def test_na_values_name_no_group(bellmix):
+    data = bellmix.write("g,x\n1,1\n-999,50\n1,2\nnd,60\n2,4\n2,8\n")
+    table = bellmix.csv("fit", data, "-k", 1, "--by", "g", "--na-values", "-999,ND")
+    assert table.mean_x.tolist() == [1.5, 6]
+    assert "left out 2 rows" in bellmix.notes
+
+
 def test_an_archive_groups_by_keys_that_are_utf8(bellmix):
     entries = b"a [\n1\n3 ]\nb [\n10\n20 ]\n"
     table = bellmix.csv("fit", bellmix.write(entries, "x.ark"), "-k", 1, "--by", "key")
