@@ -92,6 +92,11 @@ KERNEL scale_matrices(ARGUMENTS)
     if (own < t.padded)
         ((float *)to)[own / 16 * 16 + own % 8 / 2 * 4 + own % 16 / 8 * 2 + own % 2] = bias * power;
     matrix_terms *terms = (matrix_terms *)(to + 4 * side);
+    /* The bounding kernels copy the padding too. */
+    if (own <
+        matrix_size(side, t.by_warpgroups) - square_count(side, t.by_warpgroups) * 32 - 4 * side)
+        ((uint4 *)terms)[own] = {};
+    __syncwarp();
     /* The offset is for b and the float32 factor, whose errors grow with the mean's features. */
     if (own == 0)
         *terms = {(float)(1 / power), (float)(2 * roundoff(t.padded) * norm),
