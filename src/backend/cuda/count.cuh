@@ -23,6 +23,8 @@ KERNEL count_candidates(ARGUMENTS)
         UNROLL_BY(4)
         for (uint32_t j = 0; t.words && j < k; j += 32)
             count += __popc(live_candidates(PASS, row, j, bound));
+    } else {
+        AREA(float, peaks)[row] = 0; /* whole quads are read */
     }
     count = warp_sum(count);
     if (LANE == 0 && count)
