@@ -43,7 +43,7 @@ PANELS = [
         ],
     ),
     Panel(
-        "One EM iteration: an H200, 1,048,576 rows",
+        "One EM iteration: an H100, 1,048,576 rows",
         "gpu.md",
         "One EM iteration",
         "ms",
