@@ -204,6 +204,9 @@ typedef struct {
     /* 0, or the rows are a piece of a table of this many, and start at a multiple of
      * BMX_ALIGNED_ROWS in it. The CPU then rounds as it would in a pass over the whole. */
     size_t n_whole;
+    /* For the CPU and any sums but tied ones: they arrive with those of the earlier pieces, and are
+     * added to. float64 sums then round as the whole's do. */
+    bool continues;
 } bmx_pass;
 
 enum { BMX_ALIGNED_ROWS = 2048 };

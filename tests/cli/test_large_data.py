@@ -84,6 +84,17 @@ def test_sorted_rows_on_disk_get_the_start_and_fit_of_rows_in_memory(bellmix, co
     assert_same_fit(searched, bellmix.json(*fit), 1e-7)
 
 
+@pytest.mark.parametrize("covariance", ["full", "diag", "spherical"])
+@pytest.mark.parametrize("seed", [3, 7, 8])
+def test_the_memory_limit_changes_no_bit_of_a_float64_fit(bellmix, covariance, seed):
+    """Two of the clusters nearly coincide, so these fits crawl along a ridge."""
+    np.save(bellmix.folder / "rows.npy", clusters(40_000, 3) + 1e6)
+    fit = "fit", "rows.npy", "-k", 4, "--covariance", covariance, "--seed", seed
+    on_disk, in_memory = bellmix.json(*fit, *SMALL), bellmix.json(*fit)
+    for name in "n_iter", "weights", "means", "covariances":
+        assert on_disk[name] == in_memory[name]
+
+
 @pytest.mark.parametrize("way", ["file", "gzip", "pipe"])
 def test_text_with_weights_and_holes_is_parsed_once(bellmix, way):
     X = clusters(20_000, 3)

@@ -138,7 +138,8 @@ static bmx_status evaluate(bmx_session *session, const bmx_mixture *mixture,
 static bmx_status e_step(bmx_session *session, const bmx_mixture *mixture, const bmx_pass *pass,
                          bmx_sums *sums)
 {
-    bmx_clear_sums(sums);
+    if (!pass->continues)
+        bmx_clear_sums(sums);
     bmx_task task = {.mixture = mixture, .outputs = &(bmx_outputs){0}, .pass = pass, .sums = sums};
     return bmx_cpu_run(session, &task, pass->hard ? NULL : &sums->log_likelihood);
 }

@@ -131,7 +131,7 @@ bmx_status bmx_cpu_run(bmx_session *session, bmx_task *task, double *log_likelih
     if (status == BMX_OK && atomic_load(&session->met_bad_value))
         status = bmx_cpu_check_rows(session);
     if (status == BMX_OK && log_likelihood) {
-        *log_likelihood = 0;
+        *log_likelihood = task->pass->continues ? *log_likelihood : 0;
         for (size_t chunk = 0; chunk < pass.n_chunks; chunk++)
             *log_likelihood += likelihoods[chunk];
     }

@@ -253,9 +253,7 @@ bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step
         .hard = mode.hard,
         /* Rows with missing values are sorted by pattern, so they cannot be aligned. */
         .float64 = mode.float64 || (job->aligned && job->rows.missing) || job->rows.error_kind,
-        .n_whole = job->aligned && job->rows.dtype != BMX_FLOAT64 && !job->rows.error_kind
-                       ? job->rows.n_rows
-                       : 0,
+        .n_whole = job->aligned && !job->rows.error_kind ? job->rows.n_rows : 0,
         .absent = n_absent ? scratch + sums->k : NULL};
     bmx_status status = one_pass(job, &r, &pass, sums);
     for (int made = 1; status == BMX_OK && r.reg && made < MAX_PASSES; made++) {

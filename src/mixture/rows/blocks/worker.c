@@ -87,8 +87,22 @@ static bmx_status draw(const bmx_request *r, size_t block, bmx_job *job, bmx_rep
     return status;
 }
 
-/* A single pass: whether it must be repeated is judged on the sums of all the blocks. */
-static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply *reply)
+/* Earlier sums are brought to a block's scale of weights, which must leave them in range. */
+static const double MOST_OUTWEIGHED = 1e18;
+
+/* Sums of float32 chunks add up exactly in any order. Those of float64 ones must be added in turn,
+ * as in memory, or a slow fit would magnify the difference. */
+static bool can_continue(const bmx_request *r, const bmx_job *job, const bmx_reply_head *earlier)
+{
+    return r->head.n_whole && r->head.dtype == BMX_FLOAT64 && r->head.sums_covariance != BMX_TIED &&
+           !r->head.missing && !job->rows.error_kind && job->backend == bmx_host_backend() &&
+           earlier && earlier->n_records && bmx_same_request(&earlier->request, &r->head) &&
+           earlier->weight < MOST_OUTWEIGHED * job->weight_scale;
+}
+
+/* A single pass, which may take over the sums of the `earlier` reply. Whether it must be repeated
+ * is judged on the sums of all the blocks. */
+static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply_head *earlier, bmx_reply *reply)
 {
     const bmx_mixture mixture = mixture_of(r);
     const bool wants_sums = r->head.question == BMX_ASK_SUMS;
@@ -113,32 +127,45 @@ static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply *reply)
                            .hard = r->head.hard,
                            .float64 = r->head.float64,
                            .n_whole = r->head.n_whole,
-                           .absent = bmx_reply_absent(head)};
+                           .absent = bmx_reply_absent(head),
+                           .continues = can_continue(r, job, earlier)};
+    bmx_sums so_far = pass.continues ? bmx_reply_sums(earlier) : (bmx_sums){0};
+    if (pass.continues) {
+        memcpy(sums.centres, so_far.centres, bmx_sums_count(&r->head) * sizeof(double));
+        sums.log_likelihood = earlier->log_likelihood;
+        bmx_sums_scale(&sums, 1 / job->weight_scale);
+    }
     status = job->backend->e_step(job->session, &mixture, &pass, &sums);
     if (job->weight_scale != 1)
         bmx_sums_scale(&sums, job->weight_scale);
     for (size_t i = 0; i < bmx_absent_count(&r->head); i++)
         pass.absent[i] *= job->weight_scale;
     head->log_likelihood = sums.log_likelihood;
+    if (status == BMX_OK && pass.continues) {
+        bmx_clear_sums(&so_far);
+        earlier->log_likelihood = 0;
+    }
     return status;
 }
 
 /* Rows on a device cannot be dealt, and are summed whole. */
-static bmx_status sum_batch(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)
+static bmx_status sum_batch(const bmx_request *r, size_t block, bmx_job *job,
+                            bmx_reply_head *earlier, bmx_reply *reply)
 {
     const bmx_batch_name name = r->head.batch;
     if (!name.n_batches || !job->rows.n_rows || !bmx_can_deal(job))
-        return sum(r, job, reply);
+        return sum(r, job, earlier, reply);
     BMX_SCOPED(bmx_batches_close) bmx_batches batches = {0};
     BMX_SCOPED(bmx_job_close) bmx_job part = {0};
     bmx_rows rows;
     BMX_TRY(bmx_batches_open(&batches, job, name.n_batches, 1, name.key + block));
     BMX_TRY(bmx_get_batch(&batches, name.index, &rows));
     BMX_TRY(bmx_job_init(&part, &rows, &job->compute, 0));
-    return sum(r, &part, reply);
+    return sum(r, &part, NULL, reply);
 }
 
-static bmx_status answer(const bmx_request *r, size_t block, bmx_job *job, bmx_reply *reply)
+static bmx_status answer(const bmx_request *r, size_t block, bmx_job *job, bmx_reply_head *earlier,
+                         bmx_reply *reply)
 {
     const size_t n_rows = job->rows.n_rows;
     if (block >= r->head.n_blocks)
@@ -151,9 +178,10 @@ static bmx_status answer(const bmx_request *r, size_t block, bmx_job *job, bmx_r
         return bmx_fail(BMX_ERR_ARGUMENT, "its dtype is not the source's");
     if (n_rows > 0 && job->rows.error_kind != r->head.error_kind)
         return bmx_fail(BMX_ERR_ARGUMENT, "its error_kind is not the source's");
-    const bmx_status status = r->head.question == BMX_ASK_TALLY  ? tally(r, block, job, reply)
-                              : r->head.question == BMX_ASK_ROWS ? draw(r, block, job, reply)
-                                                                 : sum_batch(r, block, job, reply);
+    const bmx_status status = r->head.question == BMX_ASK_TALLY ? tally(r, block, job, reply)
+                              : r->head.question == BMX_ASK_ROWS
+                                  ? draw(r, block, job, reply)
+                                  : sum_batch(r, block, job, earlier, reply);
     if (status == BMX_OK)
         ((bmx_reply_head *)reply->bytes)->n_rows = n_rows;
     return status;
@@ -180,7 +208,7 @@ bmx_status bmx_answer(const void *request, size_t size, size_t block, const bmx_
     bmx_reply part = {0};
     status = bmx_job_init(&job, &own, compute, 0);
     if (status == BMX_OK)
-        status = answer(&r, block, &job, &part);
+        status = answer(&r, block, &job, reply->bytes, &part);
     if (status == BMX_OK)
         status = bmx_reply_add(reply, part.bytes, part.size);
     bmx_reply_clear(&part);
