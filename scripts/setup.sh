@@ -11,12 +11,12 @@ packages_of() {
     test)
         echo g++ git groff-base libcmocka-dev mpich libmpich-dev
         echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
-        echo clang libclang-rt-dev llvm
+        echo clang libclang-rt-dev libomp-dev llvm
         echo opencl-headers ocl-icd-opencl-dev pocl-opencl-icd
         echo r-base-core r-recommended r-cran-testthat r-cran-mclust
         ;;
     package) echo dpkg-dev file ;;
-    lint) echo clang-format clang-tidy libomp-dev r-cran-lintr ;;
+    lint) echo clang-format clang-tidy r-cran-lintr ;;
     *)
         echo "usage: $0 [build] [python] [test] [package] [lint]" >&2
         exit 2
