@@ -123,15 +123,16 @@ static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply_head *earlie
     }
     bmx_sums sums = bmx_reply_sums(head);
     memcpy(sums.centres, r->centres, sums.k * sums.d * sizeof(double));
+    const bool continues = can_continue(r, job, earlier);
     const bmx_pass pass = {.floors = r->head.hard ? NULL : r->floors,
                            .hard = r->head.hard,
                            .float64 = r->head.float64,
                            .n_whole = r->head.n_whole,
                            .absent = bmx_reply_absent(head),
-                           .continues = can_continue(r, job, earlier)};
-    bmx_sums so_far = pass.continues ? bmx_reply_sums(earlier) : (bmx_sums){0};
-    if (pass.continues) {
-        memcpy(sums.centres, so_far.centres, bmx_sums_count(&r->head) * sizeof(double));
+                           .continues = continues};
+    if (continues) {
+        memcpy(sums.centres, bmx_reply_record(earlier, 0),
+               bmx_sums_count(&r->head) * sizeof(double));
         sums.log_likelihood = earlier->log_likelihood;
         bmx_sums_scale(&sums, 1 / job->weight_scale);
     }
@@ -141,7 +142,8 @@ static bmx_status sum(const bmx_request *r, bmx_job *job, bmx_reply_head *earlie
     for (size_t i = 0; i < bmx_absent_count(&r->head); i++)
         pass.absent[i] *= job->weight_scale;
     head->log_likelihood = sums.log_likelihood;
-    if (status == BMX_OK && pass.continues) {
+    if (status == BMX_OK && continues) {
+        bmx_sums so_far = bmx_reply_sums(earlier);
         bmx_clear_sums(&so_far);
         earlier->log_likelihood = 0;
     }
