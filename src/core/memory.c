@@ -3,8 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/system.h"
+
 /* glibc keeps blocks of up to this many bytes for each thread, but its calloc() passes them by. */
 enum { SMALL_BLOCK = 1024 };
+
+enum { LARGE_BLOCK = 4 << 20 }; /* holds a whole large page */
 
 void bmx_copy_rows(const bmx_rows *rows, const size_t *indices, size_t count, void *out)
 {
@@ -21,17 +25,24 @@ void bmx_copy_errors(const bmx_rows *rows, const size_t *indices, size_t count, 
         bmx_copy_rows(&errors, indices, count, out);
 }
 
+static void *paged(void *memory, size_t bytes)
+{
+    if (memory && bytes >= LARGE_BLOCK)
+        bmx_prefer_large_pages(memory, bytes);
+    return memory;
+}
+
 void *bmx_alloc(size_t count, size_t size)
 {
     const size_t bytes = bmx_mul(count, size);
-    return bytes > PTRDIFF_MAX ? NULL : malloc(bytes ? bytes : 1);
+    return bytes > PTRDIFF_MAX ? NULL : paged(malloc(bytes ? bytes : 1), bytes);
 }
 
 void *bmx_alloc_zero(size_t count, size_t size)
 {
     const size_t bytes = bmx_mul(count, size);
     if (bytes > SMALL_BLOCK)
-        return bytes > PTRDIFF_MAX ? NULL : calloc(bytes, 1);
+        return bytes > PTRDIFF_MAX ? NULL : paged(calloc(bytes, 1), bytes);
     void *volatile memory = bmx_alloc(bytes, 1); /* or compilers would make calloc() of this */
     return memory ? memset(memory, 0, bytes) : NULL;
 }

@@ -24,6 +24,9 @@ typedef struct {
 /* The calling thread's, so far. */
 bmx_thread_usage bmx_own_usage(void);
 
+/* Asks for a large block to get large pages, whose first use is much cheaper. */
+void bmx_prefer_large_pages(void *memory, size_t size);
+
 void bmx_in_forked_child(void (*handler)(void));
 
 typedef void (*bmx_any_fn)(void);
