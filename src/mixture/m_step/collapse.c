@@ -20,6 +20,8 @@ static const double DOUBT = 16;
 /* A column with no more values than this has few. */
 enum { FEW_VALUES = 12 };
 
+static const double NOT_FOUND = -1;
+
 /* A model's variances, less what was added to them. */
 typedef struct {
     const bmx_limits *limits;
@@ -27,7 +29,7 @@ typedef struct {
     bool matrix;
     double *own, *pivots; /* [covariances][d] */
     double *flat;         /* [covariances] a pivot up to this fraction of its variance is as none */
-    double *usual;        /* [d] pivots of the components that have not collapsed */
+    double *usual;        /* [d] pivots of the components that have not collapsed; scratch */
 } widths;
 
 /* `scratch` holds 2 d^2 + d values for matrices to which something was added. */
@@ -148,14 +150,19 @@ static void average_pivots(const widths *w, double rows, double *scratch)
         w->usual[a] = totals[a] > 0 ? exp(sums[a] / totals[a]) : w->usual[a];
 }
 
-/* By the components that have rows to spare, or else enough, or else by the whole table. */
-static void find_usual(const widths *w, double *scratch)
+/* By the components that have rows to spare, or else enough, or else by the whole table. Most
+ * models never need them. */
+static const double *usual_pivots(const widths *w)
 {
-    memset(w->usual, 0, w->model->d * sizeof *w->usual);
-    average_pivots(w, rows_to_spare(w), scratch);
-    average_pivots(w, rows_needed(w), scratch);
-    for (size_t a = 0; a < w->model->d; a++)
+    const size_t d = w->model->d;
+    if (w->usual[0] != NOT_FOUND)
+        return w->usual;
+    memset(w->usual, 0, d * sizeof *w->usual);
+    average_pivots(w, rows_to_spare(w), w->usual + d);
+    average_pivots(w, rows_needed(w), w->usual + d);
+    for (size_t a = 0; a < d; a++)
         w->usual[a] = w->usual[a] > 0 ? w->usual[a] : w->limits->whole[w->matrix][a];
+    return w->usual;
 }
 
 static bool has_few_rows(const widths *w, size_t j)
@@ -166,7 +173,7 @@ static bool has_few_rows(const widths *w, size_t j)
         return true;
     for (size_t a = 0; rows_of(w, j) < rows_to_spare(w) && w->model->k > 1 && a < w->model->d; a++)
         if (w->limits->whole[w->matrix][a] > 0 &&
-            THIN * w->pivots[j * w->model->d + a] < w->usual[a])
+            THIN * w->pivots[j * w->model->d + a] < usual_pivots(w)[a])
             return true;
     return false;
 }
@@ -236,10 +243,11 @@ static bmx_cause cause_of(const widths *w, size_t j, size_t *column)
 /* For a row, half the log of how many times its component would widen. */
 static double widening(const widths *w, size_t j, bmx_cause cause)
 {
+    const double *usual = usual_pivots(w);
     double sum = 0;
     for (size_t a = 0; a < w->model->d; a++)
-        if (w->usual[a] > 0 && (cause == BMX_CAUSE_FEW_ROWS || is_flat(w, j, a)))
-            sum += fmax(log(w->usual[a] / bmx_pivot(w->model, j, a)), 0);
+        if (usual[a] > 0 && (cause == BMX_CAUSE_FEW_ROWS || is_flat(w, j, a)))
+            sum += fmax(log(usual[a] / bmx_pivot(w->model, j, a)), 0);
     return sum / 2;
 }
 
@@ -321,7 +329,7 @@ bmx_status bmx_find_collapses(const bmx_limits *limits, const bmx_model *m, uint
     for (size_t i = 0; limits->added && i < count; i++)
         verdict->doubtful |=
             limits->whole[matrix][i % d] > 0 && w.pivots[i] < DOUBT * limits->added[i % d];
-    find_usual(&w, w.usual + d);
+    w.usual[0] = NOT_FOUND;
     judge(&w, conditions, verdict);
     verdict->aliasing = fmax(verdict->aliasing, 0);
     /* Where rows are too few for any component, there is no sound width to prefer. */
