@@ -211,6 +211,13 @@ typedef struct {
 
 enum { BMX_ALIGNED_ROWS = 2048 };
 
+/* Whether the CPU takes such sums in float64, whatever the rows' type. Among so many components,
+ * each gets too few of a chunk's rows for float32 to save time. */
+static inline bool bmx_sums_are_sparse(bmx_covariance covariance, size_t k)
+{
+    return !bmx_is_matrix(covariance) && k >= 2048;
+}
+
 #define BMX_LOWEST_FLOOR 1e-30
 
 /* Whether noise vies with a component at squared distances that float32 blurs. */
@@ -268,7 +275,8 @@ typedef struct {
 /* The steps of a sweep, for plain Gaussians of full, diagonal or spherical covariance. */
 typedef struct {
     bmx_dealing dealing;
-    size_t n_steps; /* the first so many batches are taken */
+    size_t n_steps; /* the first so many batches are taken, */
+    size_t laps;    /* so many times */
     bmx_step_rule rule;
     const double *added;  /* [d] to every variance, or null */
     const double *floors; /* [k][d] under each column's variance given the earlier ones, or null */
@@ -321,8 +329,8 @@ typedef struct {
                              bmx_session **batch);
 
     /* Takes the steps without the host. `running` arrives with the mixture's own sums, about its
-     * means. It gets those after the last batch, about theirs, and the batches' log-likelihood. If
-     * the steps are not `taken`, it is unchanged, and the host must take them. */
+     * means. It gets those after the last batch, about theirs, and the last lap's log-likelihood.
+     * If the steps are not `taken`, it is unchanged, and the host must take them. */
     bmx_status (*take_steps)(bmx_session *session, const bmx_mixture *mixture,
                              const bmx_steps *steps, bmx_sums *running, bool *taken);
 

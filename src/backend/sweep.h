@@ -58,7 +58,8 @@ typedef struct {
     double total_weight;      /* that the running statistics stand for */
     double fullness;          /* h of a component that has all the weight, */
     double shortest, longest; /* and its limits */
-    double momentum;          /* the next batch is scored this many steps further on, */
+    double following;         /* the trail goes this fraction of its way to each step's model */
+    double ahead;             /* the next batch is scored this many times that way further on, */
     double least_kept;        /* but no weight or variance falls below this fraction for that */
     double negligible;        /* times its weight, a component's least responsibility that counts */
 } bmx_step_rule;

@@ -12,7 +12,7 @@
 #include "mixture/em/sweep.h"
 #include "mixture/m_step/max_likelihood.h"
 
-enum { N_BATCHES = 5, MOST_COLUMNS = 260 };
+enum { N_BATCHES = 5, LAPS = 2, MOST_COLUMNS = 260 };
 
 typedef struct {
     bmx_covariance covariance;
@@ -126,7 +126,7 @@ static outcome sweep(const example *e, const bmx_rows *rows, const bmx_model *st
     assert_int_equal(bmx_model_copy(start, &found.model), BMX_OK);
     memcpy(found.model->reg, reg, e->d * sizeof *reg);
     assert_int_equal(bmx_em_open(&em, &job, &m_step, found.model), BMX_OK);
-    assert_int_equal(bmx_sweep(&em, (bmx_sweep_rows){&job, 7, e->n}, 9, &schedule), BMX_OK);
+    assert_int_equal(bmx_sweep(&em, (bmx_sweep_rows){&job, 7, e->n}, LAPS, 9, &schedule), BMX_OK);
     found = (outcome){em.model, schedule.likelihood / job.total_weight};
     em.model = NULL;
     bmx_em_close(&em);

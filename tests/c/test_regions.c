@@ -47,15 +47,17 @@ static bmx_rows draw(const bmx_model *model, size_t n)
     return rows;
 }
 
-static bmx_status sum(const bmx_model *model, const bmx_rows *rows, size_t threads,
+static bmx_status sum(const bmx_model *model, const bmx_rows *rows, size_t threads, bool hard,
                       bmx_stats *stats, bool *pays)
 {
     BMX_SCOPED(bmx_job_close) bmx_job job;
     const bmx_compute compute = {sizeof compute, .n_threads = threads};
     bmx_status status = bmx_job_init(&job, rows, &compute, 0);
     status = status ? status : bmx_job_open(&job, true);
-    return status ? status
-                  : bmx_e_step_by_regions(&job, model, (bmx_e_step_mode){0}, LOSS, stats, pays);
+    BMX_OWNED bmx_candidates lists = {0};
+    status = status ? status : bmx_list_candidates(&job, model, hard, LOSS, &lists);
+    const bmx_e_step_mode mode = {.hard = hard};
+    return status ? status : bmx_e_step_by_regions(&job, model, mode, &lists, stats, pays);
 }
 
 /* Returns whether lists paid. */
@@ -68,8 +70,8 @@ static bool compare_with_exact(bmx_model *model)
     for (size_t i = 0; i < 3; i++)
         assert_ok(bmx_stats_create(model, stats + i));
     assert_ok(bmx_accumulate(model, &rows, NULL, stats[0]));
-    assert_ok(sum(model, &rows, 1, stats[1], &pays));
-    assert_ok(sum(model, &rows, 3, stats[2], &pays));
+    assert_ok(sum(model, &rows, 1, false, stats[1], &pays));
+    assert_ok(sum(model, &rows, 3, false, stats[2], &pays));
     assert_memory_equal(stats[1]->sums.centres, stats[2]->sums.centres,
                         bmx_stats_count(model->covariance, K, D) * sizeof(double));
 
@@ -112,6 +114,44 @@ static void lists_are_given_up_where_all_components_overlap(void **state)
     assert_false(compare_with_exact(grid(BMX_DIAG, K, 0.05, 1)));
 }
 
+static void groups_are_nearly_as_tight_at_any_spacing(void **state)
+{
+    (void)state;
+    const double spacings[] = {2, 10, 1e4};
+    for (size_t i = 0; i < COUNT(spacings); i++) {
+        bmx_model *model = grid(BMX_SPHERICAL, K, spacings[i], 1);
+        const bmx_rows rows = draw(model, N);
+        /* A start's outline has equal weights, and the variance of all the rows. */
+        double scratch[D], nearest = 0, found = 0;
+        for (size_t j = 0; j < K; j++) {
+            model->weights[j] = 1;
+            model->covariances[j] = 25 * spacings[i] * spacings[i];
+        }
+        assert_true(bmx_model_complete(model, scratch));
+        for (size_t row = 0; row < N; row++) {
+            double least = INFINITY;
+            for (size_t j = 0; j < K; j++) {
+                double sum = 0;
+                for (size_t a = 0; a < D; a++)
+                    sum +=
+                        pow(((const double *)rows.data)[row * D + a] - model->means[j * D + a], 2);
+                least = fmin(least, sum);
+            }
+            nearest += rows.weights[row] * least;
+        }
+        bmx_stats *stats = NULL;
+        bool pays = false;
+        assert_ok(bmx_stats_create(model, &stats));
+        assert_ok(sum(model, &rows, 2, true, stats, &pays));
+        for (size_t x = 0; x < (size_t)K * D; x++)
+            found += stats->sums.second[x];
+        assert_true(pays);
+        assert_near(found / nearest, 1 + LOSS, LOSS + 1e-9);
+        bmx_stats_free(stats);
+        bmx_model_free(model);
+    }
+}
+
 static void every_failure_is_reported(void **state)
 {
     (void)state;
@@ -120,7 +160,7 @@ static void every_failure_is_reported(void **state)
     bmx_stats *stats = NULL;
     bool pays = false;
     assert_ok(bmx_stats_create(model, &stats));
-    assert_each_failure_reported(sum(model, &rows, 1, stats, &pays), 50);
+    assert_each_failure_reported(sum(model, &rows, 1, false, stats, &pays), 50);
     assert_true(pays);
     bmx_stats_free(stats);
     bmx_model_free(model);
@@ -132,6 +172,7 @@ int main(void)
         cmocka_unit_test(lists_lose_little_in_any_layout),
         cmocka_unit_test(a_columns_unit_does_not_matter),
         cmocka_unit_test(lists_are_given_up_where_all_components_overlap),
+        cmocka_unit_test(groups_are_nearly_as_tight_at_any_spacing),
         cmocka_unit_test(every_failure_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -95,6 +95,15 @@ def test_the_memory_limit_changes_no_bit_of_a_float64_fit(bellmix, covariance, s
         assert on_disk[name] == in_memory[name]
 
 
+def test_the_memory_limit_changes_no_bit_among_thousands_of_components(bellmix):
+    """Their float32 rows are summed in float64, where the order of the additions shows."""
+    np.save(bellmix.folder / "rows.npy", clusters(40_000, 3, np.float32))
+    fit = "fit", "rows.npy", "-k", 2048, "--covariance", "diag"
+    on_disk, in_memory = bellmix.json(*fit, *SMALL), bellmix.json(*fit)
+    for name in "n_iter", "weights", "means", "covariances":
+        assert on_disk[name] == in_memory[name]
+
+
 @pytest.mark.parametrize("way", ["file", "gzip", "pipe"])
 def test_text_with_weights_and_holes_is_parsed_once(bellmix, way):
     X = clusters(20_000, 3)

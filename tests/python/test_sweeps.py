@@ -69,6 +69,26 @@ def test_heavy_tails_end_no_lower_than_plain_em(df):
     assert GaussianMixture(2 * K, random_state=0).fit(X).score(X) > plain.score(X) - 0.01
 
 
+@pytest.mark.parametrize(("n", "k", "latent"), [(6000, 50, 3), (12_000, 100, 4)])
+def test_few_rows_for_each_component_end_at_an_optimum(n, k, latent):
+    """The rows lie on a bent sheet, so the components overlap and EM is slow."""
+    X = np.sin(normal(0, (n, latent)) @ normal(1, (latent, 10))) + 0.1 * normal(2, (n, 10))
+    X = X.astype(np.float32)
+    left = [left_by(GaussianMixture(k, random_state=seed).fit(X), X) for seed in range(3)]
+    assert np.mean(left) < 66 * k / 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_tied_component_dies_or_leaves_the_rows(seed):
+    rng, k, d = np.random.default_rng(0), 64, 24
+    labels = rng.choice(k, 200_000, p=rng.dirichlet(np.full(k, 0.5)))
+    means, widths = rng.normal(0, 2, (k, d)), rng.uniform(0.5, 2, (k, d))
+    X = (means[labels] + widths[labels] * normal(1, (len(labels), d))).astype(np.float32)
+    model = GaussianMixture(k, covariance_type="tied", random_state=seed).fit(X)
+    assert np.abs(model.means_).max() < np.abs(X).max()
+    assert not model.starved_.any()
+
+
 def test_threads_change_no_bit(dtype):
     X = overlapping(d=8).astype(dtype)
     one, three = (GaussianMixture(16, n_threads=n, random_state=0).fit(X) for n in (1, 3))

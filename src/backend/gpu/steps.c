@@ -25,6 +25,7 @@ void bmx_lay_out_steps(bmx_plan *p, size_t *used)
     t->running_second = bmx_gpu_place(used, second * size);
     t->floors = p->steps->floors ? bmx_gpu_place(used, k * d * size) : 0;
     t->lengths = bmx_gpu_place(used, k * size);
+    t->trail = bmx_gpu_place(used, (k + k * d + second) * size);
     t->scratch = bmx_gpu_place(used, 2 * (second + (t->triangular ? 2 * k * d : 0)) * size);
 }
 
@@ -79,10 +80,11 @@ static void enqueue_steps(bmx_plan *p)
     bmx_task *t = &p->task;
     /* The first batch has shown whether the screen pays. */
     t->most_candidates = 0;
-    for (size_t i = 0; i < p->steps->n_steps && s->gpu->status == BMX_OK; i++) {
+    for (size_t i = 0; i < p->steps->laps * p->steps->n_steps && s->gpu->status == BMX_OK; i++) {
         if (i > 0) {
-            bmx_session_take_batch(s, i);
-            t->batch = i;
+            t->step = (uint32_t)i;
+            t->batch = i % p->steps->n_steps;
+            bmx_session_take_batch(s, t->batch);
             bmx_enqueue_batches(p);
         }
         bmx_gpu_launch(s->gpu, bmx_kernel_step_weights, p->float64, 1, t, &s->buffers);
@@ -98,7 +100,7 @@ bmx_status bmx_session_take_steps(bmx_session *s, const bmx_mixture *mixture,
 {
     const size_t second = bmx_second_count(mixture->covariance, mixture->k, mixture->d);
     *taken = false;
-    if (!s->gpu->has_float64 || 3 * second * sizeof(double) > s->gpu->memory / STATE_DIVISOR)
+    if (!s->gpu->has_float64 || 4 * second * sizeof(double) > s->gpu->memory / STATE_DIVISOR)
         return BMX_OK;
     BMX_OWNED double *floors = bmx_alloc(mixture->k, sizeof *floors);
     if (!floors)

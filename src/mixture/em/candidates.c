@@ -6,8 +6,10 @@
 
 #include <float.h>
 
+#include "core/clones.h"
 #include "core/error.h"
 #include "core/threads.h"
+#include "mixture/rows/batches.h"
 
 enum {
     FEWEST_COMPONENTS = 2048,
@@ -28,6 +30,7 @@ typedef struct {
     const bmx_job *job;
     bmx_mixture mixture;
     bmx_candidates *lists;
+    bool hard;
     size_t n_regions;
     float widest_gap;
     double *pivots;              /* [n_regions][d] */
@@ -35,6 +38,7 @@ typedef struct {
     double *zeros, *ones;        /* [n_regions] */
     float *columns;              /* [d][n_regions] the pivots in those units, about the first */
     int64_t *homes;              /* [k] the region of each mean */
+    int64_t *regions;            /* [TRIAL_ROWS] */
     int64_t *top;                /* [TRIAL_ROWS][TOP] */
     void *top_log_joint;         /* likewise */
     omission *omissions;         /* likewise */
@@ -42,16 +46,16 @@ typedef struct {
     float *scratch; /* [threads][room] */
 } lister;
 
-bool bmx_may_list_candidates(const bmx_model *model, const bmx_rows *rows)
+bool bmx_may_list_candidates(const bmx_model *model, const bmx_job *job)
 {
-    return model->k >= FEWEST_COMPONENTS && !rows->missing && !rows->error_kind &&
-           !model->n_factors;
+    return model->k >= FEWEST_COMPONENTS && !job->rows.missing && !job->rows.error_kind &&
+           !model->n_factors && bmx_can_deal(job) && !bmx_names_a_gpu(job->compute.device);
 }
 
 static void place(lister *l, int threads, bmx_arena *arena)
 {
     const size_t k = l->mixture.k, d = l->mixture.d, count = l->n_regions;
-    l->lists->regions = bmx_take(arena, l->job->rows.n_rows, sizeof(int64_t));
+    l->regions = bmx_take(arena, TRIAL_ROWS, sizeof(int64_t));
     l->lists->listed = bmx_take(arena, k * count, sizeof(bool));
     l->pivots = bmx_take(arena, count * d, sizeof(double));
     l->variances = bmx_take(arena, count * d, sizeof(double));
@@ -85,37 +89,41 @@ static void choose_pivots(const lister *l, const double *weights)
             l->columns[a * l->n_regions + r] = (float)((mean[a] - l->pivots[a]) * l->factors[a]);
         }
     }
+    l->lists->pivots = (bmx_mixture){.covariance = BMX_DIAG,
+                                     .k = l->n_regions,
+                                     .d = d,
+                                     .log_weights = l->zeros,
+                                     .log_norms = l->zeros,
+                                     .means = l->pivots,
+                                     .covariances = l->variances,
+                                     .factors = l->factors,
+                                     .condition_numbers = l->ones};
 }
 
-static bmx_status evaluate(const lister *l, const bmx_rows *rows, const bmx_mixture *mixture,
+static bmx_status evaluate(const bmx_job *like, const bmx_rows *rows, const bmx_mixture *mixture,
                            bmx_outputs outputs)
 {
     BMX_SCOPED(bmx_job_close) bmx_job job;
-    BMX_TRY(bmx_job_open_copy(&job, rows, &l->job->compute, false));
+    BMX_TRY(bmx_job_open_copy(&job, rows, &like->compute, false));
     return job.backend->evaluate(job.session, mixture, &outputs, NULL);
 }
 
-static bmx_status find_regions(const lister *l)
+bmx_status bmx_find_regions(const bmx_job *job, const bmx_candidates *lists, int64_t *regions)
+{
+    return evaluate(job, &job->rows, &lists->pivots, (bmx_outputs){.labels = regions});
+}
+
+static bmx_status find_homes(const lister *l)
 {
     const bmx_mixture *m = &l->mixture;
-    const bmx_mixture pivots = {.covariance = BMX_DIAG,
-                                .k = l->n_regions,
-                                .d = m->d,
-                                .log_weights = l->zeros,
-                                .log_norms = l->zeros,
-                                .means = l->pivots,
-                                .covariances = l->variances,
-                                .factors = l->factors,
-                                .condition_numbers = l->ones};
     const bmx_rows means = {sizeof means, .data = m->means, .n_rows = m->k, .n_columns = m->d};
-    BMX_TRY(evaluate(l, &means, &pivots, (bmx_outputs){.labels = l->homes}));
-    return evaluate(l, &l->job->rows, &pivots, (bmx_outputs){.labels = l->lists->regions});
+    return evaluate(l->job, &means, &l->lists->pivots, (bmx_outputs){.labels = l->homes});
 }
 
 /* Component j's gaps from `count` regions. With t the step between the pivots and e the mean less
  * its own, that is t (t / 2 - e) / sqrt(t' covariance t), of which only the diagonal is used. */
-static void find_gaps(const lister *l, size_t j, size_t first, size_t count, float *restrict gaps,
-                      float *restrict spreads)
+WIDE_VECTORS static void find_gaps(const lister *l, size_t j, size_t first, size_t count,
+                                   float *restrict gaps, float *restrict spreads)
 {
     const bmx_mixture *m = &l->mixture;
     const size_t home = (size_t)l->homes[j];
@@ -146,24 +154,30 @@ static int compare_omissions(const void *first, const void *second)
     return (a->loss > b->loss) - (a->loss < b->loss);
 }
 
-/* A row that loses all its top components is taken to fall to the last of them. */
-static void try_row(const lister *l, size_t i, size_t row)
+/* A row that loses all its top components is taken to fall to the last of them. Returns half its
+ * squared distance from the first. */
+static double try_row(const lister *l, size_t i, size_t row)
 {
     const bmx_rows *rows = &l->job->rows;
     const bmx_dtype dtype = rows->dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
     omission *omissions = l->omissions + i * TOP;
     for (size_t t = 0; t < TOP; t++) {
-        find_gaps(l, (size_t)l->top[i * TOP + t], (size_t)l->lists->regions[row], 1,
-                  &omissions[t].gap, l->scratch);
+        find_gaps(l, (size_t)l->top[i * TOP + t], (size_t)l->regions[i], 1, &omissions[t].gap,
+                  l->scratch);
         omissions[t].loss = fmax(bmx_element(l->top_log_joint, dtype, i * TOP + t), -FLT_MAX);
     }
+    const size_t best = (size_t)l->top[i * TOP];
+    const double apart =
+        l->mixture.log_weights[best] + l->mixture.log_norms[best] - omissions[0].loss;
     double density = omissions[TOP - 1].loss;
     qsort(omissions, TOP, sizeof *omissions, compare_omissions);
     for (omission *o = omissions; o < omissions + TOP; o++) {
-        const double rise = fmax(o->loss - density, 0) + log1p(exp(-fabs(o->loss - density)));
+        const double rise =
+            fmax(o->loss - density, 0) + (l->hard ? 0 : log1p(exp(-fabs(o->loss - density))));
         density += rise;
         o->loss = rise * bmx_row_weight(rows, row);
     }
+    return apart;
 }
 
 static bmx_status set_widest_gap(lister *l, double loss)
@@ -172,19 +186,20 @@ static bmx_status set_widest_gap(lister *l, double loss)
     const size_t step = bmx_max(trial.n_rows / TRIAL_ROWS, 1);
     trial.n_rows = bmx_min(trial.n_rows, TRIAL_ROWS);
     trial.stride *= step;
+    BMX_TRY(evaluate(l->job, &trial, &l->lists->pivots, (bmx_outputs){.labels = l->regions}));
     BMX_TRY(evaluate(
-        l, &trial, &l->mixture,
+        l->job, &trial, &l->mixture,
         (bmx_outputs){.n_top = TOP, .top_components = l->top, .top_log_joint = l->top_log_joint}));
     double allowed = 0;
     for (size_t i = 0; i < trial.n_rows; i++) {
-        try_row(l, i, i * step);
-        allowed += loss * bmx_row_weight(&l->job->rows, i * step);
+        const double apart = try_row(l, i, i * step);
+        allowed += loss * (l->hard ? apart : 1) * bmx_row_weight(&l->job->rows, i * step);
     }
     size_t kept = trial.n_rows * TOP;
     qsort(l->omissions, kept, sizeof *l->omissions, compare_omissions);
     while (kept > 1 && l->omissions[kept - 1].loss <= allowed)
         allowed -= l->omissions[--kept].loss;
-    l->widest_gap = fmaxf(l->omissions[kept - 1].gap, LEAST_GAP);
+    l->widest_gap = fmaxf(l->omissions[kept - 1].gap, l->hard ? 0 : LEAST_GAP);
     return BMX_OK;
 }
 
@@ -199,19 +214,20 @@ static bool list_component(void *context, size_t j, size_t thread)
     return false;
 }
 
-bmx_status bmx_list_candidates(const bmx_job *job, const bmx_model *model, double loss,
+bmx_status bmx_list_candidates(const bmx_job *job, const bmx_model *model, bool hard, double loss,
                                bmx_candidates *lists)
 {
-    const size_t k = model->k, count = lists->n_regions = (size_t)(2 * sqrt((double)k));
+    const size_t k = model->k, count = (size_t)sqrt(2 * (double)k);
     const int threads = bmx_thread_count(&job->compute, k, 10 * (double)(k * count * model->d));
-    lister l = {job, bmx_model_view(model), lists, count, .room = 2 * (count + BMX_SCRATCH_GAP)};
+    lister l = {
+        job, bmx_model_view(model), lists, hard, count, .room = 2 * (count + BMX_SCRATCH_GAP)};
     bmx_arena arena = {0};
     place(&l, threads, &arena);
     if (!bmx_arena_reserve(&arena, &lists->block))
         return bmx_fail_memory("the candidate lists");
     place(&l, threads, &arena);
     choose_pivots(&l, model->weights);
-    BMX_TRY(find_regions(&l));
+    BMX_TRY(find_homes(&l));
     BMX_TRY(set_widest_gap(&l, loss));
     bmx_visit_all(threads, k, list_component, &l);
     return BMX_OK;

@@ -6,7 +6,11 @@
 #include "core/memory.h"
 #include "core/threads.h"
 #include "mixture/em/labelled.h"
+#include "mixture/em/regions.h"
 #include "mixture/model/precision.h"
+
+/* A lenient hard step may leave its groups' scatter larger by this fraction. */
+static const double GROUPING_LOSS = 0.01;
 
 bmx_status bmx_em_open(bmx_em *em, const bmx_job *job, const bmx_m_step *m_step, bmx_model *model)
 {
@@ -36,6 +40,15 @@ static bmx_status estimate(const bmx_m_step *m_step, bmx_step *io)
     return bmx_end_interruptible(&stretch, m_step->estimate(m_step, io));
 }
 
+static bmx_status group_rows(bmx_em *em, double typical, bmx_e_step_mode mode)
+{
+    if (!em->lenient || !bmx_may_list_candidates(em->model, em->job))
+        return bmx_group_rows(em->job, em->model->means, typical, mode, em->stats);
+    BMX_OWNED bmx_candidates lists = {0};
+    BMX_TRY(bmx_list_candidates(em->job, em->model, true, GROUPING_LOSS, &lists));
+    return bmx_e_step_by_regions(em->job, em->model, mode, &lists, em->stats, &(bool){0});
+}
+
 /* An E-step and an M-step, made again in float64 if float32 proves too coarse. `typical` is for a
  * hard one, as in bmx_group_rows(). */
 static bmx_status step(bmx_em *em, const bmx_m_step *m_step, bmx_e_step_mode mode, double typical,
@@ -48,10 +61,10 @@ static bmx_status step(bmx_em *em, const bmx_m_step *m_step, bmx_e_step_mode mod
     mode.pseudo_counts = m_step->pseudo_counts;
     mode.lenient = em->lenient;
     for (mode.float64 = em->float64 || bmx_model_needs_float64(em->model);; mode.float64 = true) {
-        bmx_status status =
-            em->job->groups ? bmx_labelled_e_step(em->job, &mixture, typical, mode, em->stats)
-            : mode.hard     ? bmx_group_rows(em->job, mixture.means, typical, mode, em->stats)
-                            : bmx_e_step(em->job, &mixture, mode, em->stats);
+        bmx_status status = em->job->groups
+                                ? bmx_labelled_e_step(em->job, &mixture, typical, mode, em->stats)
+                            : mode.hard ? group_rows(em, typical, mode)
+                                        : bmx_e_step(em->job, &mixture, mode, em->stats);
         if (status == BMX_OK)
             status = estimate(m_step, &io);
         if (!mode.float64 && em->job->rows.dtype != BMX_FLOAT64 &&

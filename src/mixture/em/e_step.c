@@ -219,6 +219,12 @@ static bmx_status one_pass(const bmx_job *job, const review *r, bmx_pass *pass, 
     }
 }
 
+static bool sums_in_float64(const bmx_job *job, const bmx_sums *sums)
+{
+    return job->rows.dtype == BMX_FLOAT64 || (!bmx_names_a_gpu(job->compute.device) &&
+                                              bmx_sums_are_sparse(sums->covariance, sums->k));
+}
+
 bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step_mode mode,
                       bmx_stats *stats)
 {
@@ -237,7 +243,7 @@ bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step
                 .added = mode.pseudo_counts,
                 .weight_scale = job->weight_scale,
                 .negligible = fmax(mode.negligible, bmx_negligible(job->rows.dtype)),
-                .max_jump = job->rows.dtype == BMX_FLOAT64 || mode.lenient ? 1e4 : 16,
+                .max_jump = sums_in_float64(job, sums) || mode.lenient ? 1e4 : 16,
                 .total = job->total_weight / job->weight_scale,
                 .empty = fmax(bmx_empty_count(stats) / job->weight_scale, DBL_MIN),
                 .floors = mode.hard ? NULL : scratch,

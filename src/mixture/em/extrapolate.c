@@ -1,14 +1,36 @@
 #include "mixture/em/extrapolate.h"
 
+#include "core/memory.h"
+#include "core/threads.h"
 #include "mixture/m_step/student.h"
 #include "mixture/model/covariance.h"
 #include "mixture/model/loadings.h"
+
+static const double EMPTY_ROWS = 1e-6;
 
 static void add_step(const double *latest, const double *earlier, size_t count, double step,
                      double *out)
 {
     for (size_t i = 0; i < count; i++)
         out[i] += step * (latest[i] - earlier[i]);
+}
+
+static void approach(const double *latest, size_t count, double fraction, double *trail)
+{
+    for (size_t i = 0; i < count; i++)
+        trail[i] += fraction * (latest[i] - trail[i]);
+}
+
+void bmx_follow(const bmx_model *latest, double fraction, bmx_model *trail)
+{
+    const size_t k = latest->k, d = latest->d;
+    approach(latest->weights, k, fraction, trail->weights);
+    approach(&latest->noise_weight, 1, fraction, &trail->noise_weight);
+    approach(latest->means, k * d, fraction, trail->means);
+    approach(latest->covariances, bmx_covariance_count(latest->covariance, k, d), fraction,
+             trail->covariances);
+    for (size_t j = 0; latest->has_df && !latest->fixed_df && j < k; j++)
+        trail->df[j] = 1 / (fraction / latest->df[j] + (1 - fraction) / trail->df[j]);
 }
 
 static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, double *scratch,
@@ -30,6 +52,42 @@ static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, 
         if (bmx_pivot(out, j, a) < BMX_LEAST_KEPT * bmx_pivot(latest, j, a))
             return false;
     return count || bmx_respects_floors(m_step->reg, out, j);
+}
+
+/* An M-step leaves such a component where it finds it, so nothing would hold it back. */
+static bool is_empty(const bmx_em *em, size_t j)
+{
+    return em->model->weights[j] * (double)em->job->n_positive < EMPTY_ROWS;
+}
+
+typedef struct {
+    const bmx_em *em;
+    double *scratch;
+    size_t room; /* for each thread */
+} factoring;
+
+static bool factor_or_restore(void *context, size_t j, size_t thread)
+{
+    const factoring *f = context;
+    const bmx_em *em = f->em;
+    if (bmx_frozen_in(em->m_step, j) & BMX_FREEZE_COVARIANCES ||
+        (em->model->covariance != BMX_TIED && is_empty(em, j)) ||
+        !factor(em->m_step, em->model, j, f->scratch + thread * f->room, em->spare))
+        bmx_covariance_copy(em->model, j, em->spare);
+    return false;
+}
+
+static void factor_all(const bmx_em *em, double *scratch)
+{
+    const bmx_model *m = em->model;
+    const size_t d = m->d, count = bmx_n_covariances(m);
+    const size_t each = bmx_is_matrix(m->covariance) ? 4 * d * d * (d + 60) : 200 * d;
+    const int threads = bmx_thread_count(&em->job->compute, count, (double)count * (double)each);
+    const size_t room = bmx_covariance_count(m->covariance, 1, d) + BMX_SCRATCH_GAP;
+    BMX_OWNED double *shared =
+        threads > 1 ? bmx_alloc((size_t)threads * room, sizeof *shared) : NULL;
+    bmx_visit_all(shared ? threads : 1, count, factor_or_restore,
+                  &(factoring){em, shared ? shared : scratch, room});
 }
 
 /* A straight line through covariances of one form need not stay in it. */
@@ -56,10 +114,12 @@ static void extrapolate_df(const bmx_model *latest, size_t count, bmx_model *con
     }
 }
 
-void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t count,
-                     bmx_model *const *earlier, const double *steps, double *scratch,
-                     bmx_model *out)
+void bmx_extrapolate(const bmx_em *em, size_t count, bmx_model *const *earlier, const double *steps,
+                     double *scratch)
 {
+    const bmx_m_step *m_step = em->m_step;
+    const bmx_model *latest = em->model;
+    bmx_model *out = em->spare;
     const size_t k = out->k, d = out->d;
     const bool moves_covariances = !(m_step->freeze & BMX_FREEZE_COVARIANCES);
     bmx_model_assign(out, latest);
@@ -72,14 +132,15 @@ void bmx_extrapolate(const bmx_m_step *m_step, const bmx_model *latest, size_t c
         add_step(latest->loadings, earlier[i]->loadings, k * bmx_loading_count(out), steps[i],
                  out->loadings);
     }
-    for (size_t j = 0; j < k; j++)
+    for (size_t j = 0; j < k; j++) {
         out->weights[j] = fmax(out->weights[j], BMX_LEAST_KEPT * latest->weights[j]);
+        if (is_empty(em, j))
+            memcpy(out->means + j * d, latest->means + j * d, d * sizeof(double));
+    }
     out->noise_weight = fmax(out->noise_weight, BMX_LEAST_KEPT * latest->noise_weight);
     bmx_normalize_weights(m_step, latest, out);
-    for (size_t j = 0; moves_covariances && j < bmx_n_covariances(out); j++)
-        if (bmx_frozen_in(m_step, j) & BMX_FREEZE_COVARIANCES ||
-            !factor(m_step, latest, j, scratch, out))
-            bmx_covariance_copy(latest, j, out);
+    if (moves_covariances)
+        factor_all(em, scratch);
     if (moves_covariances && out->form->constrain && !return_to_form(m_step, latest, scratch, out))
         for (size_t j = 0; j < k; j++)
             bmx_covariance_copy(latest, j, out);

@@ -1,15 +1,16 @@
 /* Nesterov's momentum, as an accelerator. After t steps without a fall, the candidate is
- * model + (t + 1) / (t + 4) (model - the one before). A fall starts it again. */
+ * model + (t + 1) / (t + 4) (model - the one before). A fall starts it again. A run's first
+ * step is mostly in directions where EM is fast, so it is not repeated. */
 #include "mixture/em/accelerate.h"
 #include "mixture/em/extrapolate.h"
 
 static bool propose(bmx_accelerator *self, bmx_em *em)
 {
     bmx_acceleration *a = (bmx_acceleration *)self;
-    const bool extrapolates = a->n_earlier && a->reach > 0;
+    const bool extrapolates = a->n_earlier && a->reach > 0 && em->course.n_iter > 1;
     a->step = (a->reach + 1) / (a->reach + 4);
     if (extrapolates)
-        bmx_extrapolate(em->m_step, em->model, 1, a->earlier, &a->step, a->scratch, em->spare);
+        bmx_extrapolate(em, 1, a->earlier, &a->step, a->scratch);
     bmx_model_assign(a->earlier[0], em->model);
     a->n_earlier = 1;
     a->reach++;

@@ -5,7 +5,6 @@
 #include "core/error.h"
 #include "core/order.h"
 #include "core/threads.h"
-#include "mixture/em/candidates.h"
 
 /* Copying and packing a candidate cost as much as scoring it on this many rows. */
 enum { SET_UP_ROWS = 400 };
@@ -41,12 +40,12 @@ static int compare_regions(const void *first, const void *second)
 }
 
 /* Returns the regions' cost, in scores: SIZE_MAX if some rows have no candidate. */
-static size_t sort_rows(const pass *p)
+static size_t sort_rows(const pass *p, const int64_t *labels)
 {
     const bmx_candidates *lists = p->lists;
-    const size_t n = p->job->rows.n_rows, count = lists->n_regions;
+    const size_t n = p->job->rows.n_rows, count = lists->pivots.k;
     size_t *starts = p->order + n;
-    bmx_order_by_group(lists->regions, n, count, p->order, starts);
+    bmx_order_by_group(labels, n, count, p->order, starts);
     for (size_t r = 0; r < count; r++)
         p->regions[r] = (region){r, starts[r + 1] - starts[r], starts[r], 0};
     for (size_t j = 0; j < p->model->k; j++)
@@ -88,7 +87,7 @@ static bmx_status sum_region(const pass *p, const region *r, part *s)
     if (!s->candidates || !s->values || !s->weights)
         return BMX_ERR_MEMORY;
     for (size_t j = 0, count = 0; j < p->model->k; j++)
-        if (p->lists->listed[j * p->lists->n_regions + r->index])
+        if (p->lists->listed[j * p->lists->pivots.k + r->index])
             s->candidates[count++] = j;
     BMX_TRY(bmx_model_pick(p->model, s->candidates, r->n_candidates, &s->model));
     BMX_TRY(bmx_stats_create(s->model, &s->stats));
@@ -121,24 +120,24 @@ static bool fails_to_add(void *context, size_t i, size_t thread)
 }
 
 bmx_status bmx_e_step_by_regions(const bmx_job *job, const bmx_model *model, bmx_e_step_mode mode,
-                                 double loss, bmx_stats *stats, bool *pays)
+                                 const bmx_candidates *lists, bmx_stats *stats, bool *pays)
 {
-    BMX_OWNED bmx_candidates lists = {0};
-    BMX_TRY(bmx_list_candidates(job, model, loss, &lists));
     const size_t n = job->rows.n_rows;
-    BMX_OWNED region *regions = bmx_alloc(lists.n_regions, sizeof *regions);
-    BMX_OWNED size_t *order = bmx_alloc(n + lists.n_regions + 1, sizeof *order);
-    if (!regions || !order)
+    BMX_OWNED int64_t *labels = bmx_alloc(n, sizeof *labels);
+    BMX_OWNED region *regions = bmx_alloc(lists->pivots.k, sizeof *regions);
+    BMX_OWNED size_t *order = bmx_alloc(n + lists->pivots.k + 1, sizeof *order);
+    if (!labels || !regions || !order)
         return bmx_fail_memory("the candidate lists");
-    pass p = {job, model, mode, &lists, regions, order, .stats = stats};
-    const size_t cost = sort_rows(&p);
+    BMX_TRY(bmx_find_regions(job, lists, labels));
+    pass p = {job, model, mode, lists, regions, order, .stats = stats};
+    const size_t cost = sort_rows(&p, labels);
     *pays = (double)cost < (double)(n * model->k) * MOST_COST;
     size_t failed = SIZE_MAX;
     if (*pays) {
         bmx_clear_stats(stats);
         BMX_TRY(bmx_visit_in_order(
-            bmx_thread_count(&job->compute, lists.n_regions, (double)(cost * model->d)),
-            lists.n_regions, fails_to_add, &p, &job->compute, &(double){0}, &failed));
+            bmx_thread_count(&job->compute, lists->pivots.k, (double)(cost * model->d)),
+            lists->pivots.k, fails_to_add, &p, &job->compute, &(double){0}, &failed));
     }
     const bmx_mixture mixture = bmx_model_view(model);
     return !*pays               ? bmx_e_step(job, &mixture, mode, stats)

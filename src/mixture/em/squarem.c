@@ -66,7 +66,7 @@ static bool propose(bmx_accelerator *self, bmx_em *em)
     if (!(a > SHORTEST_STEP))
         return false;
     const double steps[] = {-(1 - a) * (1 - a), -2 * a * (1 - a)};
-    bmx_extrapolate(em->m_step, em->model, 2, s->earlier, steps, s->scratch, em->spare);
+    bmx_extrapolate(em, 2, s->earlier, steps, s->scratch);
     return true;
 }
 

@@ -6,6 +6,9 @@
 /* EM is taken never to need more than this many times an iteration's rise to finish. */
 static const double SLOWEST = 1e4;
 
+/* After sweeps, it needs between these many times. */
+static const double LEAST_AFTER_SWEEPS = 4, MOST_AFTER_SWEEPS = 25;
+
 static const double WIDEST_JITTER = 1e-3; /* of a mean log density */
 
 void bmx_course_add(bmx_course *course, double objective, bool undone)
@@ -63,6 +66,18 @@ static double tail_of_crawl(const bmx_course *c, double noise)
     return most;
 }
 
+/* Sweeps take a large model far along its slow directions. If what they leave is only their noise,
+ * the rises soon fall. The first shows nothing of that, since it is always much the largest. */
+static double rise_after_sweeps(const bmx_course *c)
+{
+    const double a = fabs(c->change), most = MOST_AFTER_SWEEPS * a;
+    if (c->n_iter < 4)
+        return most;
+    const size_t t = c->n_iter - 2;
+    const double b = c->history[t % BMX_HISTORY] - c->history[(t - 1) % BMX_HISTORY];
+    return a < b ? fmin(fmax(LEAST_AFTER_SWEEPS * a, a * a / (b - a)), most) : most;
+}
+
 /* Rounding can leave the objective jittering by more than was foreseen. The later half of its
  * history then lies within the narrow range of the earlier half. */
 static bool is_jittering(const bmx_course *c, double widest)
@@ -90,6 +105,8 @@ bool bmx_has_converged(const bmx_course *course, bmx_stopping stopping, const bm
         return false;
     if (is_jittering(course, WIDEST_JITTER * job->total_weight / bmx_nats_per_unit(m_step, job)))
         return true;
+    if (stopping.is_swept)
+        return rise_after_sweeps(course) * bmx_nats_per_unit(m_step, job) < stopping.remaining;
     const double noise = bmx_objective_noise(job, m_step, model);
     const double left = fmax(rise_to_come(course, stopping.head_start, noise),
                              model->k < BMX_MANY_COMPONENTS ? tail_of_crawl(course, noise) : 0);

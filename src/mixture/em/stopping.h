@@ -13,6 +13,12 @@ enum { BMX_ITERATIONS_TO_TELL = 5 };
  * From here on it is slow in many, and momentum takes about half as many passes. */
 enum { BMX_MANY_COMPONENTS = 12 };
 
+/* A finished fit of such a model may leave a tenth of a nat for each parameter. */
+static inline bool bmx_is_large(const bmx_model *model)
+{
+    return bmx_model_n_parameters(model) >= 3000;
+}
+
 /* How far a run has got. */
 typedef struct {
     size_t n_iter;
@@ -31,6 +37,7 @@ typedef struct {
     double remaining;  /* fewer nats than this are still to come */
     size_t head_start; /* iterations that the way to the first one is worth */
     size_t min_iter;   /* no run has converged sooner, so earlier passes may be lenient */
+    bool is_swept;     /* the model is large, and sweeps have brought it near its optimum */
 } bmx_stopping;
 
 /* Counts an iteration. One that was undone has the objective of the one before. */

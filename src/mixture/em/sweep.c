@@ -1,7 +1,9 @@
 /* Each batch's statistics are blended into running ones, which the M-step reads: S = (1 - h) S + h
- * s. The next batch is scored under a model a little further along the latest step. Batches' noise
- * keeps the likelihood about p h B / 2 nats low, for p parameters and B batches, so B is cut
- * whenever a sweep gains little beside that. */
+ * s. The next batch is scored under a model a little ahead: further from a trail that follows the
+ * last few. That lengthens the steps in the directions where EM is slow, which carry little noise.
+ *
+ * Batches' noise keeps the likelihood about p h B / 2 nats low, for p parameters and B batches. So
+ * the first B stays until a sweep gains little beside that, and then B is cut again and again. */
 #include "mixture/em/sweep.h"
 
 #include <stdlib.h>
@@ -9,7 +11,6 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/random.h"
-#include "mixture/em/candidates.h"
 #include "mixture/em/extrapolate.h"
 #include "mixture/em/regions.h"
 #include "mixture/m_step/max_likelihood.h"
@@ -20,8 +21,9 @@
 
 enum {
     SMALLEST_BATCH = 2048,
-    MOST_STEPS = 96, /* in a sweep, which so may leave out most rows while batches are small */
-    CUT = 3,         /* divides the number of batches */
+    MOST_STEPS = 96,  /* in a sweep, which so may leave out most rows while batches are small */
+    CUT = 3,          /* divides the number of batches */
+    CALM_BATCHES = 6, /* or up to CUT times as many: little noise, yet many steps */
     PROBING_STEPS = 3,
 };
 
@@ -30,27 +32,33 @@ enum {
 enum { GPU_BATCH = 65536, FEW_GPU_BATCHES = 16 };
 
 static const double LONGEST_STEP = 0.5, LONGEST_GPU_STEP = 0.75;
-static const double MOMENTUM = 2; /* times a typical h, up to 1 */
+
+/* The trail lags by this many steps. Where EM is slowest, a typical step then repeats this much of
+ * those before it. */
+static const double LAG = 4, MOMENTUM = 0.85;
 
 /* A sweep has gained little if that is under these fractions of the noise, or of p. */
-static const double LITTLE_OF_NOISE = 0.03, LITTLE_OF_P = 0.1;
+static const double LITTLE_OF_NOISE = 0.05, LITTLE_OF_P = 0.2;
 
 /* EM needs no help if its second rise is under this fraction of its first. */
 static const double FAST_RATE = 0.02;
 
-/* Sweeps leave out responsibilities below this many times their components' weights. */
-static const double NEGLIGIBLE = 1e-2;
+/* Sweeps leave out responsibilities below so many times their components' weights: the first for
+ * each batch, as the noise grows with those, but at most the second. */
+static const double NEGLIGIBLE = 0.005, MOST_NEGLIGIBLE = 0.1;
 
 /* Candidate lists may cost this fraction of what the batches' noise does. */
 static const double LOSS_OF_NOISE = 0.3;
 
-/* The rows that a component's running statistics should stand for. */
-static double rows_remembered(const bmx_model *m)
+/* The rows that a component's running statistics should stand for, in a table of so many. A row
+ * holds its component to itself until it is forgotten, so they should be only a part of its own. */
+static double rows_remembered(const bmx_model *m, double n_rows)
 {
     const double matrix = 8 * (double)m->d;
-    return 60 + (m->covariance == BMX_FULL   ? matrix
-                 : m->covariance == BMX_TIED ? matrix / (double)m->k
-                                             : 8 * (double)m->n_factors);
+    const double ample = 60 + (m->covariance == BMX_FULL   ? matrix
+                               : m->covariance == BMX_TIED ? matrix / (double)m->k
+                                                           : 8 * (double)m->n_factors);
+    return fmax(fmin(ample, 0.45 * n_rows / (double)m->k), ample / 5);
 }
 
 /* A few heavy rows can outweigh many, so rows count by their weight beside the heaviest. */
@@ -63,7 +71,7 @@ static size_t count_batches(const bmx_model *m, const bmx_job *job, double n_row
 {
     const double least =
         bmx_names_a_gpu(job->compute.device) ? fmin(n_rows / FEW_GPU_BATCHES, GPU_BATCH) : 0;
-    const double count = n_rows / fmax(LONGEST_STEP * rows_remembered(m) * (double)m->k,
+    const double count = n_rows / fmax(LONGEST_STEP * rows_remembered(m, n_rows) * (double)m->k,
                                        fmax(least, SMALLEST_BATCH));
     return count < 2 || m->k == 1 ? 0 : (size_t)count;
 }
@@ -73,10 +81,9 @@ bool bmx_may_sweep(const bmx_model *m, const bmx_job *job)
     return count_batches(m, job, (double)job->n_positive) > 0;
 }
 
-static bool may_list_candidates(const bmx_model *m, const bmx_job *job)
+bool bmx_has_first_batches(const bmx_model *m, const bmx_job *job, const bmx_schedule *schedule)
 {
-    return bmx_can_deal(job) && !bmx_names_a_gpu(job->compute.device) &&
-           bmx_may_list_candidates(m, &job->rows);
+    return schedule->n_batches >= count_batches(m, job, rows_of(job));
 }
 
 /* A batch is several pieces, if it is too large to copy at once. */
@@ -121,7 +128,8 @@ bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *
 {
     const size_t n_batches = count_batches(em->model, rows.job, rows_of(rows.job));
     /* A probe of so large a batch would cost more than sweeps with candidate lists do. */
-    bool slow = n_batches <= PROBING_STEPS && may_list_candidates(em->model, rows.job);
+    bool slow =
+        n_batches && n_batches < CALM_BATCHES && bmx_may_list_candidates(em->model, rows.job);
     const bmx_status status = n_batches && !slow ? is_slow(em, rows, n_batches, &slow) : BMX_OK;
     *schedule = (bmx_schedule){slow ? n_batches : 0, 0, NAN};
     return unless_singular(status);
@@ -131,12 +139,14 @@ typedef struct {
     bmx_em *em;
     bmx_batches pieces;
     size_t n_batches, n_steps; /* the first so many batches are taken */
+    size_t laps;               /* of those */
     bmx_step_rule rule;
     bmx_stats *running, *batch, *piece;
-    bmx_model *previous;
+    bmx_model *trail;
     double *scratch;
     double likelihood;
-    bool lists; /* candidate lists are still worth a try */
+    bool lists;                /* candidate lists are still worth a try */
+    bmx_candidates candidates; /* made on a lap's first piece */
 } sweeper;
 
 static void close_sweeper(sweeper *s)
@@ -145,8 +155,9 @@ static void close_sweeper(sweeper *s)
     bmx_stats_free(s->running);
     bmx_stats_free(s->batch);
     bmx_stats_free(s->piece);
-    bmx_model_free(s->previous);
+    bmx_model_free(s->trail);
     free(s->scratch);
+    free(s->candidates.block.memory);
 }
 
 /* In nats for each parameter. */
@@ -159,12 +170,15 @@ static bmx_status sum_piece(sweeper *s, const bmx_job *job, bmx_stats *stats)
 {
     const bmx_model *m = s->em->model;
     const bmx_mixture mixture = bmx_model_view(m);
-    const bmx_e_step_mode mode = {.float64 = bmx_model_needs_float64(m), .negligible = NEGLIGIBLE};
+    const bmx_e_step_mode mode = {.float64 = bmx_model_needs_float64(m),
+                                  .negligible = s->rule.negligible};
     if (!s->lists)
         return bmx_e_step(job, &mixture, mode, stats);
     const double n_rows = rows_of(s->pieces.job) * (double)s->n_steps / (double)s->n_batches;
     const double loss = LOSS_OF_NOISE * noise_of(s) * (double)bmx_model_n_parameters(m) / n_rows;
-    return bmx_e_step_by_regions(job, m, mode, loss, stats, &s->lists);
+    if (!s->candidates.listed)
+        BMX_TRY(bmx_list_candidates(job, m, false, loss, &s->candidates));
+    return bmx_e_step_by_regions(job, m, mode, &s->candidates, stats, &s->lists);
 }
 
 /* Rows that are in other processes are dealt there. */
@@ -203,11 +217,13 @@ static bmx_status blend(sweeper *s)
     const bmx_model *m = s->em->model;
     const double total_weight = s->em->job->total_weight,
                  scale = total_weight / s->batch->total_weight;
+    /* Tied second moments stay positive while no component's step is longer than theirs. */
+    const double shared =
+        m->covariance == BMX_TIED ? bmx_step_length(s->rule, 1 / (double)m->k) : 1;
     for (size_t j = 0; j < m->k; j++) {
-        const double h =
-            bmx_step_length(s->rule, m->covariance == BMX_TIED ? 1 / (double)m->k : m->weights[j]);
-        bmx_scale_component(&s->batch->sums, j, h * scale);
-        bmx_scale_component(&s->running->sums, j, 1 - h);
+        const double h = fmin(bmx_step_length(s->rule, m->weights[j]), shared);
+        bmx_scale_component(&s->batch->sums, j, h * scale, shared * scale);
+        bmx_scale_component(&s->running->sums, j, 1 - h, 1 - shared);
     }
     s->batch->noise_count *= bmx_step_length(s->rule, m->noise_weight) * scale;
     s->running->noise_count *= 1 - bmx_step_length(s->rule, m->noise_weight);
@@ -226,23 +242,26 @@ static bmx_status take_steps(sweeper *s)
     bmx_em *em = s->em;
     BMX_TRY(bmx_stats_create(em->model, &s->batch));
     BMX_TRY(bmx_stats_create(em->model, &s->piece));
-    BMX_TRY(bmx_model_alloc_as(em->model->form, em->model->k, em->model->d, &s->previous));
-    bmx_model_assign(s->previous, em->model);
-    for (size_t i = 0; i < s->n_steps; i++) {
+    BMX_TRY(bmx_model_alloc_as(em->model->form, em->model->k, em->model->d, &s->trail));
+    bmx_model_assign(s->trail, em->model);
+    for (size_t i = 0; i < s->laps * s->n_steps; i++) {
         if (i > 0 && em->model->n_factors) {
             /* Sums of factors are in one model's coordinates, so the past is restated in this
              * one's. */
             bmx_clear_stats(s->running);
             bmx_recall_stats(em->model, em->job->total_weight, em->m_step->reg.added, s->running);
         } else if (i > 0) {
-            bmx_extrapolate(em->m_step, em->model, 1, &s->previous, &s->rule.momentum, s->scratch,
-                            em->spare);
-            bmx_model_swap(&em->model, &s->previous);
+            bmx_extrapolate(em, 1, &s->trail, &s->rule.ahead, s->scratch);
+            bmx_follow(em->model, s->rule.following, s->trail);
             bmx_model_swap(&em->model, &em->spare);
             if (em->m_step->adopt)
                 BMX_TRY(em->m_step->adopt(em->m_step, em->job->total_weight, em->model));
         }
-        BMX_TRY(sum_batch(s, i));
+        if (i % s->n_steps == 0) {
+            s->likelihood = 0;
+            s->candidates.listed = NULL;
+        }
+        BMX_TRY(sum_batch(s, i % s->n_steps));
         if (s->batch->total_weight == 0)
             continue;
         s->likelihood += s->batch->sums.log_likelihood;
@@ -280,13 +299,21 @@ static bmx_status take_steps_on_device(sweeper *s, bool *taken)
         for (size_t a = 0; a < m->d; a++)
             floors[j * m->d + a] =
                 a && m->covariance == BMX_SPHERICAL ? floors[j * m->d] : bmx_floor_of(reg, m, j, a);
-    const bmx_steps steps = {s->pieces.dealing, s->n_steps, s->rule, reg.added, floors};
+    const bmx_steps steps = {s->pieces.dealing, s->n_steps, s->laps, s->rule, reg.added, floors};
     const bmx_mixture mixture = bmx_model_view(m);
     BMX_TRY(job->backend->take_steps(job->session, &mixture, &steps, &s->running->sums, taken));
     if (!*taken)
         return BMX_OK;
     s->likelihood = s->running->sums.log_likelihood * job->weight_scale;
     return maximize(s);
+}
+
+/* After the first size of batch, one sweep at each takes off most of the noise. But narrow
+ * components can begin to move only once it is low, so one more size gets as many as it needs. */
+static bool may_repeat(const sweeper *s, const bmx_schedule *schedule)
+{
+    return bmx_has_first_batches(s->em->model, s->pieces.job, schedule) || s->lists ||
+           (s->n_batches >= CALM_BATCHES && s->n_batches < CUT * CALM_BATCHES);
 }
 
 static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *schedule)
@@ -300,13 +327,15 @@ static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *sche
         (s->likelihood - schedule->likelihood) * (double)job->n_positive / job->total_weight;
     schedule->likelihood = s->likelihood;
     schedule->n_made++;
-    if (rise < little || log(n_batches) / log(CUT) >= (double)most_left) {
+    if (!may_repeat(s, schedule) || rise < little ||
+        log(n_batches) / log(CUT) >= (double)most_left) {
         schedule->n_batches = most_left && s->n_batches > CUT ? bmx_max(s->n_batches / CUT, 2) : 0;
         schedule->likelihood = NAN;
     }
 }
 
-bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t most_left, bmx_schedule *schedule)
+bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t laps, size_t most_left,
+                     bmx_schedule *schedule)
 {
     const bmx_model *m = em->model;
     const size_t n_batches = bmx_min(schedule->n_batches, rows.job->rows.n_rows);
@@ -320,17 +349,19 @@ bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t most_left, bmx_sche
         {rows.job, .dealing.key = key},
         n_batches,
         n_steps,
+        laps,
         {.total_weight = em->job->total_weight,
-         .fullness = rows_of(rows.job) / (double)n_batches / rows_remembered(m),
+         .fullness = rows_of(rows.job) / (double)n_batches / rows_remembered(m, rows_of(rows.job)),
          .shortest = 0.25 / (double)n_steps,
          .longest = bmx_names_a_gpu(rows.job->compute.device) ? LONGEST_GPU_STEP : LONGEST_STEP,
+         .following = 1 / LAG,
          .least_kept = BMX_LEAST_KEPT,
-         .negligible = NEGLIGIBLE},
-        .lists = may_list_candidates(m, rows.job),
+         .negligible = fmin(NEGLIGIBLE * (double)n_batches, MOST_NEGLIGIBLE)},
+        .lists = bmx_may_list_candidates(m, rows.job),
         .scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof(double))};
     if (!s.scratch)
         return bmx_fail_memory("the fit");
-    s.rule.momentum = fmin(MOMENTUM * bmx_step_length(s.rule, 1 / (double)m->k), 1);
+    s.rule.ahead = MOMENTUM / LAG / fmax(bmx_step_length(s.rule, 1 / (double)m->k), LONGEST_STEP);
     if (bmx_can_deal(rows.job))
         BMX_TRY(
             bmx_batches_open(&s.pieces, rows.job, n_pieces, n_pieces / n_batches * n_steps, key));

@@ -9,7 +9,7 @@
 typedef struct {
     uint64_t n_batches; /* of the next; 0 if none is due */
     uint64_t n_made;
-    double likelihood; /* summed over the latest one's batches; NaN if that had more of them */
+    double likelihood; /* summed over the latest lap's batches; NaN if that had more of them */
 } bmx_schedule;
 
 /* Where sweeps take their rows. Those may be a sample of the fit's, and must be for a plan if it
@@ -26,7 +26,13 @@ bool bmx_may_sweep(const bmx_model *model, const bmx_job *job);
 /* Leaves the schedule empty where sweeps would not pay. */
 bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *schedule);
 
-/* Makes the sweep that is due, and schedules the next, of which there may be `most_left`. */
-bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t most_left, bmx_schedule *schedule);
+/* Whether the batches of the sweep that is due are still as small as they were planned. */
+bool bmx_has_first_batches(const bmx_model *model, const bmx_job *job,
+                           const bmx_schedule *schedule);
+
+/* Makes the sweep that is due, in so many `laps` of its batches, and schedules the next. There may
+ * be `most_left` more. */
+bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t laps, size_t most_left,
+                     bmx_schedule *schedule);
 
 #endif

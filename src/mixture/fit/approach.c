@@ -4,10 +4,28 @@
 #include "core/memory.h"
 #include "mixture/init/centres.h"
 #include "mixture/rows/batches.h"
+#include "mixture/use/overlap.h"
 
 /* Where rows are in other processes, every batch takes a round trip. So the small batches come from
  * a sample of up to this many values, which is fetched, and the rows then make only this many. */
 enum { FETCHED_VALUES = 1 << 23, MOST_REMOTE_BATCHES = 16 };
+
+/* Where components overlap, EM is slow, and a few steps show little of what is to come. So a sweep
+ * of few batches goes round them until it has made this many steps for each unit of overlap, or the
+ * most. */
+enum { STEPS_FOR_OVERLAP = 1000, MOST_LAPPED_STEPS = 48 };
+
+static bmx_status count_laps(const bmx_em *em, const bmx_job *job, const bmx_schedule *schedule,
+                             size_t *laps)
+{
+    double overlap = 0;
+    if (schedule->n_batches < MOST_LAPPED_STEPS &&
+        bmx_has_first_batches(em->model, job, schedule) && bmx_is_large(em->model))
+        BMX_TRY(bmx_measure_overlap(em->model, &job->compute, &overlap));
+    const double steps = fmin(STEPS_FOR_OVERLAP * overlap, MOST_LAPPED_STEPS);
+    *laps = (size_t)fmax(round(steps / (double)schedule->n_batches), 1);
+    return BMX_OK;
+}
 
 /* `observer` may be null. */
 static bmx_status sweep(const bmx_problem *p, bmx_sweep_rows rows, bmx_em *em, bmx_record *record,
@@ -15,10 +33,14 @@ static bmx_status sweep(const bmx_problem *p, bmx_sweep_rows rows, bmx_em *em, b
 {
     bmx_schedule *schedule = &record->schedule;
     const size_t budget = bmx_spendable_passes(&p->options);
-    for (; schedule->n_batches && record->n_spent < budget; record->n_spent++) {
+    for (size_t laps = 1; schedule->n_batches && record->n_spent < budget;
+         record->n_spent += laps) {
         if (observer)
             BMX_TRY(observer->notify(observer->context, em, BMX_EVENT_WORKING));
-        BMX_TRY(bmx_sweep(em, rows, budget - record->n_spent - 1, schedule));
+        BMX_TRY(count_laps(em, rows.job, schedule, &laps));
+        const size_t left = budget - record->n_spent;
+        laps = bmx_min(laps, bmx_ceil_div(left, 2));
+        BMX_TRY(bmx_sweep(em, rows, laps, left - laps, schedule));
     }
     schedule->n_batches = 0;
     return BMX_OK;

@@ -47,9 +47,13 @@ static bmx_stopping stopping_of(const bmx_problem *p, const bmx_model *model,
                                    : bmx_negligible_nats(bmx_model_n_parameters(model), n) *
                                          fmin(1, p->job.total_weight / (double)n);
     }
+    if (!record->schedule.n_made || slow || o->tol != BMX_TOL_AUTO)
+        return stopping;
+    /* Anything else that is hidden makes EM slow in ways that sweeps do not measure. */
+    stopping.is_swept = bmx_is_large(model) && !o->prior && !model->n_factors && !model->has_df &&
+                        !p->job.rows.missing && !p->job.rows.error_kind;
     /* Among many components some small one jumps in every pass, which only the last must mend. */
-    if (record->schedule.n_made && !slow && o->tol == BMX_TOL_AUTO)
-        stopping.min_iter = bmx_min(BMX_ITERATIONS_TO_TELL, stopping.max_iter);
+    stopping.min_iter = bmx_min(stopping.is_swept ? 2 : BMX_ITERATIONS_TO_TELL, stopping.max_iter);
     return stopping;
 }
 

@@ -1,5 +1,5 @@
-/* To seed by regions, sqrt(k) seeds first cut up the rows. Each region is then seeded on its own,
- * with more than its share, and the groups that this gives are candidates. Those are ranked as
+/* To seed by regions, about sqrt(k) seeds first cut up the rows. Each region is then seeded on its
+ * own, with more than its share, and the groups that this gives are candidates. Those are ranked as
  * density peaks are: by weight times squared distance to the nearest heavier one. So a cluster gets
  * one centre before any gets two, even if a border runs through it. */
 #include "mixture/init/seeding.h"
@@ -17,6 +17,7 @@ enum {
     FEW_MORE = 4,        /* and these */
     NEIGHBOURS = 8,      /* among which a candidate looks for a heavier one */
     NEAR_REGIONS = 8,    /* those in which a candidate can be another's neighbour */
+    MOST_CENTRES = 64,   /* for a region, on average */
     MOST_ROWS = 1 << 16, /* with more, the regions' seeds come from a sample */
 };
 
@@ -259,7 +260,8 @@ static bmx_status visit_regions(seeder *s, int threads, bmx_visit_fn fails)
 bmx_status bmx_seed_by_regions(const bmx_subset *subset, size_t k, double variance,
                                bmx_random *random, double *centres)
 {
-    const size_t d = subset->job.rows.n_columns, n_regions = (size_t)sqrt((double)k);
+    const size_t d = subset->job.rows.n_columns,
+                 n_regions = bmx_max((size_t)sqrt((double)k), k / MOST_CENTRES);
     seeder s = {subset,
                 k,
                 d,

@@ -33,16 +33,16 @@ void bmx_sums_scale(bmx_sums *sums, double scale)
     sums->log_likelihood *= scale;
 }
 
-void bmx_scale_component(bmx_sums *sums, size_t j, double scale)
+void bmx_scale_component(bmx_sums *sums, size_t j, double scale, double shared_scale)
 {
-    const size_t count =
-        sums->covariance == BMX_TIED && j > 0 ? 0 : bmx_second_count(sums->covariance, 1, sums->d);
+    const bool tied = sums->covariance == BMX_TIED;
+    const size_t count = tied && j > 0 ? 0 : bmx_second_count(sums->covariance, 1, sums->d);
     double *first = sums->first + j * sums->d, *second = bmx_second(sums, j);
     sums->counts[j] *= scale;
     for (size_t a = 0; a < sums->d; a++)
         first[a] *= scale;
     for (size_t a = 0; a < count; a++)
-        second[a] *= scale;
+        second[a] *= tied ? shared_scale : scale;
     for (size_t a = 0; a < sums->n_latent; a++)
         bmx_latent(sums, j)[a] *= scale;
 }

@@ -33,8 +33,9 @@ bmx_sums bmx_sums_over(bmx_covariance covariance, size_t k, size_t d, double *va
 /* Multiplies the weight of every row behind sums whose arrays follow one another. */
 void bmx_sums_scale(bmx_sums *sums, double scale);
 
-/* The same for one component. The second moments that tied ones share go with the first. */
-void bmx_scale_component(bmx_sums *sums, size_t j, double scale);
+/* The same for one component. The second moments that tied ones share go with the first, and are
+ * multiplied by `shared_scale`. */
+void bmx_scale_component(bmx_sums *sums, size_t j, double scale, double shared_scale);
 
 /* Adds sums of the same shape. Unlike bmx_merge(), it keeps the centres of `into`. */
 bmx_status bmx_sums_add(bmx_sums *into, const bmx_sums *from);

@@ -366,7 +366,8 @@ static size_t sample_size(const bmx_search *s)
     /* A selection ends with a round on all the rows. */
     size = s->plan.selects ? size : bmx_max(size, (size_t)fmin(cheap, 2 * LARGEST_SAMPLE));
     size = bmx_max(size, s->plan.least_rows);
-    return size > s->n_rows / 2 ? s->n_rows : size;
+    return s->n_rows - bmx_min(size, s->n_rows) < bmx_min(size, 8 * LARGEST_SAMPLE) ? s->n_rows
+                                                                                    : size;
 }
 
 /* Prices the cells, and skips those that could only help and are too dear for that. */

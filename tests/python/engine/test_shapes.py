@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from measure import instruction_sets
-from reference import check_evaluation, check_exact, random_case
+from reference import check_evaluation, check_exact, check_update, random_case
 
 
 @pytest.mark.parametrize(
@@ -73,3 +73,14 @@ def test_narrower_instruction_sets(isa, request):
     environment = {**os.environ, "BELLMIX_ISA": isa}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-4000:]
+
+
+@pytest.mark.parametrize("covariance_type", ["diag", "spherical"])
+def test_thousands_of_components_that_move_far(covariance_type, given):
+    """Each mean moves by about 60 of its new deviations, which float32 sums could not bear."""
+    rng, k, d = np.random.default_rng(0), 2100, 5
+    means = 10 * rng.standard_normal((k, d))
+    X = np.repeat(means + 0.06, 6, axis=0) + 1e-3 * rng.standard_normal((6 * k, d))
+    variances = np.full((k, d) if covariance_type == "diag" else k, 0.01)
+    model = given(np.full(k, 1 / k), means, variances, covariance_type)
+    check_update(model, rng.permutation(X).astype(np.float32), 1e-9, rng.uniform(1, 2, len(X)))

@@ -149,7 +149,8 @@ static size_t choose_chunk_rows(const plan *p)
     rows = bmx_min(rows, bmx_min(MAX_CHUNK_ROWS, MOST_CHUNK_COST / row_cost));
     if (p->keeps_rows) {
         const size_t cached = bmx_max(CHUNK_BYTES / sizeof(real) / p->width, rows_over_cache(p));
-        rows = bmx_min(rows, bmx_min(cached, CHUNK_SCORES / p->k));
+        rows = bmx_min(
+            rows, bmx_min(cached, bmx_max(CHUNK_SCORES / p->k, p->form == FORM_MATRIX ? 0 : 256)));
     }
     while (task->pass->n_whole && rows & (rows - 1))
         rows &= rows - 1; /* down to a power of two */

@@ -225,6 +225,24 @@ static void deposit_component(const plan *p, size_t j, const real *partial)
         add_to_totals(bmx_second(sums, j), partial + 2 * p->width, p->d);
 }
 
+static void deposit_list(const plan *p, const worker *w, size_t j)
+{
+    const bmx_sums *sums = p->task->sums;
+    const size_t d = p->d;
+    const double *restrict centre = sums->centres + j * d;
+    double *restrict first = sums->first + j * d, *restrict second = bmx_second(sums, j);
+    for (size_t i = 0; i < w->list_sizes[j]; i++) {
+        const real *restrict row = w->rows + list_rows(p, w, j)[i] * p->width;
+        const double resp = list_values(p, w, j)[i];
+        sums->counts[j] += resp;
+        for (size_t a = 0; a < d; a++) {
+            const double e = row[a] - centre[a];
+            first[a] += resp * e;
+            second[a] += resp * e * e;
+        }
+    }
+}
+
 /* Pooled second moments need one outer product for each row, not for each of its components:
  *
  *     sum r e e' = sum over rows of (sum r e) (x - origin)' - sum over components of
@@ -263,14 +281,19 @@ static void sum_lists(const plan *p, const worker *w, size_t chunk)
         clear_triangle(p, w->pooled);
     if (w->residuals)
         memset(w->residuals, 0, w->n * p->width * sizeof(real));
+    const bool sparse = bmx_sums_are_sparse(p->task->sums->covariance, p->k);
     size_t part = 0;
     for (size_t begin = 0; begin < p->k; begin += p->part_components, part++) {
         const size_t end = bmx_min(begin + p->part_components, p->k);
-        sum_part(p, w, begin, end);
+        if (!sparse)
+            sum_part(p, w, begin, end);
         bmx_await_turn(p->task, part, chunk);
-        for (size_t j = begin; j < end; j++)
-            if (w->list_sizes[j])
+        for (size_t j = begin; j < end; j++) {
+            if (sparse)
+                deposit_list(p, w, j);
+            else if (w->list_sizes[j])
                 deposit_component(p, j, w->partials + (j - begin) * p->partial_size);
+        }
         bmx_end_turn(p->task, part, chunk);
     }
     if (!w->pooled)

@@ -17,14 +17,25 @@ FUNCTION double batch_count(CONTEXT, uint32_t j)
     return totals_of(PASS, j)[t.record - 1];
 }
 
-FUNCTION double go_beyond(bmx_step_rule rule, double latest, double earlier)
+/* The trail holds [k] weights, [k][d] means and the covariances. This moves one of its values
+ * towards that before the step, and returns the one that the next batch is scored under. */
+FUNCTION double go_beyond(CONTEXT, uint64_t place, double latest, double earlier)
 {
-    return latest + rule.momentum * (latest - earlier);
+    GLOBAL double *trail = AREA(double, trail) + place;
+    const double behind = t.step ? *trail + STEPPER->rule.following * (earlier - *trail) : earlier;
+    *trail = behind;
+    return latest + STEPPER->rule.ahead * (latest - behind);
 }
 
-FUNCTION double go_beyond_positive(bmx_step_rule rule, double latest, double earlier)
+FUNCTION double go_beyond_positive(CONTEXT, uint64_t place, double latest, double earlier)
 {
-    return fmax(go_beyond(rule, latest, earlier), rule.least_kept * latest);
+    return fmax(go_beyond(PASS, place, latest, earlier), STEPPER->rule.least_kept * latest);
+}
+
+/* Where the trail has a value of component j's covariance, of `size` in all. */
+FUNCTION uint64_t in_covariances(CONTEXT, uint32_t j, uint32_t size, uint32_t i)
+{
+    return (uint64_t)t.k * (1 + t.d) + (uint64_t)j * size + i;
 }
 
 /* What a component's running sums and the batch's are multiplied by, and its counts. */
@@ -65,14 +76,14 @@ KERNEL step_weights(ARGUMENTS)
     after = fold(room, after, 1);
     for (uint32_t j = THREAD; j < t.k; j += BMX_THREADS) {
         const blend b = blend_of(PASS, j, scale);
-        total += shares[j] = go_beyond_positive(rule, b.after / after, b.before / before);
+        total += shares[j] = go_beyond_positive(PASS, j, b.after / after, b.before / before);
     }
     total = fold(room, total, 1);
     for (uint32_t j = THREAD; j < t.k; j += BMX_THREADS)
         shares[j] /= total;
     if (THREAD == 0) {
         STEPPER->scale = scale;
-        STEPPER->log_likelihood += AREA(double, totals)[0];
+        STEPPER->log_likelihood = (t.batch ? STEPPER->log_likelihood : 0) + AREA(double, totals)[0];
     }
 }
 
@@ -91,7 +102,7 @@ FUNCTION offsets step_mean(CONTEXT, uint32_t j, uint32_t a, blend b, double firs
     o.shift = b.added > 0 ? first / b.added : 0;
     o.gap = *centre - earlier + o.shift;
     *mean = earlier + b.taken * b.added / b.after * o.gap;
-    *centre = (real)go_beyond(STEPPER->rule, *mean, earlier);
+    *centre = (real)go_beyond(PASS, t.k + (uint64_t)j * t.d + a, *mean, earlier);
     return o;
 }
 
@@ -144,7 +155,8 @@ KERNEL step_diagonal(ARGUMENTS)
     for (uint32_t a = THREAD; a < t.d; a += BMX_THREADS) {
         const double least = floor_of(PASS, j, a);
         const double variance =
-            go_beyond_positive(STEPPER->rule, fmax(t.diagonal_step ? variances[a] : latest, least),
+            go_beyond_positive(PASS, in_covariances(PASS, j, t.d, a),
+                               fmax(t.diagonal_step ? variances[a] : latest, least),
                                fmax(t.diagonal_step ? variances[t.d + a] : earlier, least));
         const real scale = (real)(1 / sqrt(fmax(variance, least)));
         const real mean = AREA(real, centres)[(uint64_t)j * t.padded + a];
@@ -239,7 +251,8 @@ KERNEL step_matrix(ARGUMENTS)
         GLOBAL double *to = a == c ? variances + a : matrices + c * d + a;
         second[i] = scatter;
         to[0] = latest;
-        to[a == c ? d : size] = go_beyond(rule, latest, running * (1 / b.before) + added);
+        to[a == c ? d : size] = go_beyond(PASS, in_covariances(PASS, j, size, i), latest,
+                                          running * (1 / b.before) + added);
     }
 
     /* Each is d times the square of a condition number. */

@@ -82,7 +82,7 @@ typedef struct {
     bmx_step_rule rule;
     double most_condition; /* of a covariance that the sweep can go on with */
     double scale;          /* of the latest batch's sums, to the running ones */
-    double log_likelihood; /* of the batches so far */
+    double log_likelihood; /* of the lap's batches so far */
 } bmx_stepper;
 #endif
 
@@ -133,7 +133,7 @@ typedef struct {
     uint64_t added_variances; /* [d] */
     uint64_t floors;          /* [k][d] */
     uint64_t running_counts, running_means, running_second; /* as in bmx_sums */
-    uint64_t scratch;
+    uint64_t trail, scratch;
 
     uint64_t indices;  /* uint64: rows to gather, or the [k] chosen seeds and a call for float64 */
     uint64_t uniforms; /* precise [k][trials] */
@@ -167,7 +167,7 @@ typedef struct {
     uint32_t most_rivals;      /* a far row with more asks for a pass in float64 */
     uint32_t emit;             /* what emit_table writes */
     uint32_t n_top;
-    uint32_t step, trials;  /* of seeding */
+    uint32_t step, trials;  /* of seeding; a sweep counts its steps too */
     float offset;           /* what all log joint densities are measured from */
     float most_candidates;  /* in a row, on average, for a screen to pay; 0 if it always does */
     float far, far_for_few; /* see bmx_far_distance() */

@@ -94,9 +94,11 @@ static const double MOST_OUTWEIGHED = 1e18;
  * as in memory, or a slow fit would magnify the difference. */
 static bool can_continue(const bmx_request *r, const bmx_job *job, const bmx_reply_head *earlier)
 {
-    return r->head.n_whole && r->head.dtype == BMX_FLOAT64 && r->head.sums_covariance != BMX_TIED &&
-           !r->head.missing && !job->rows.error_kind && job->backend == bmx_host_backend() &&
-           earlier && earlier->n_records && bmx_same_request(&earlier->request, &r->head) &&
+    const bool float64 =
+        r->head.dtype == BMX_FLOAT64 || bmx_sums_are_sparse(r->head.sums_covariance, r->head.k);
+    return r->head.n_whole && float64 && r->head.sums_covariance != BMX_TIED && !r->head.missing &&
+           !job->rows.error_kind && job->backend == bmx_host_backend() && earlier &&
+           earlier->n_records && bmx_same_request(&earlier->request, &r->head) &&
            earlier->weight < MOST_OUTWEIGHED * job->weight_scale;
 }
 
