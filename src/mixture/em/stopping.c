@@ -67,10 +67,13 @@ static double tail_of_crawl(const bmx_course *c, double noise)
 }
 
 /* Sweeps take a large model far along its slow directions. If what they leave is only their noise,
- * the rises soon fall. The first shows nothing of that, since it is always much the largest. */
+ * the rises soon fall. The first shows nothing of that, since it is always much the largest. Once
+ * they are over, a number for reg_covar can make the objective sink. */
 static double rise_after_sweeps(const bmx_course *c)
 {
     const double a = fabs(c->change), most = MOST_AFTER_SWEEPS * a;
+    if (c->change < 0)
+        return LEAST_AFTER_SWEEPS * a;
     if (c->n_iter < 4)
         return most;
     const size_t t = c->n_iter - 2;

@@ -21,9 +21,8 @@
 
 enum {
     SMALLEST_BATCH = 2048,
-    MOST_STEPS = 96,  /* in a sweep, which so may leave out most rows while batches are small */
-    CUT = 3,          /* divides the number of batches */
-    CALM_BATCHES = 6, /* or up to CUT times as many: little noise, yet many steps */
+    MOST_STEPS = 96, /* in a sweep, which so may leave out most rows while batches are small */
+    CUT = 3,         /* divides the number of batches */
     PROBING_STEPS = 3,
 };
 
@@ -39,6 +38,9 @@ static const double LAG = 4, MOMENTUM = 0.85;
 
 /* A sweep has gained little if that is under these fractions of the noise, or of p. */
 static const double LITTLE_OF_NOISE = 0.05, LITTLE_OF_P = 0.2;
+
+/* With h B from this to CUT times this, a sweep has little noise, but still goes far. */
+static const double CALM = 3;
 
 /* EM needs no help if its second rise is under this fraction of its first. */
 static const double FAST_RATE = 0.02;
@@ -129,7 +131,7 @@ bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *
     const size_t n_batches = count_batches(em->model, rows.job, rows_of(rows.job));
     /* A probe of so large a batch would cost more than sweeps with candidate lists do. */
     bool slow =
-        n_batches && n_batches < CALM_BATCHES && bmx_may_list_candidates(em->model, rows.job);
+        n_batches && n_batches < 2 * PROBING_STEPS && bmx_may_list_candidates(em->model, rows.job);
     const bmx_status status = n_batches && !slow ? is_slow(em, rows, n_batches, &slow) : BMX_OK;
     *schedule = (bmx_schedule){slow ? n_batches : 0, 0, NAN};
     return unless_singular(status);
@@ -312,8 +314,9 @@ static bmx_status take_steps_on_device(sweeper *s, bool *taken)
  * components can begin to move only once it is low, so one more size gets as many as it needs. */
 static bool may_repeat(const sweeper *s, const bmx_schedule *schedule)
 {
+    const double heat = s->rule.longest * (double)s->n_batches;
     return bmx_has_first_batches(s->em->model, s->pieces.job, schedule) || s->lists ||
-           (s->n_batches >= CALM_BATCHES && s->n_batches < CUT * CALM_BATCHES);
+           (heat >= CALM && heat < CUT * CALM);
 }
 
 static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *schedule)

@@ -12,15 +12,16 @@ enum { FETCHED_VALUES = 1 << 23, MOST_REMOTE_BATCHES = 16 };
 
 /* Where components overlap, EM is slow, and a few steps show little of what is to come. So a sweep
  * of few batches goes round them until it has made this many steps for each unit of overlap, or the
- * most. */
-enum { STEPS_FOR_OVERLAP = 1000, MOST_LAPPED_STEPS = 48 };
+ * most. With ample rows for each parameter, what one lap misses is under 0.01 nats a row. */
+enum { STEPS_FOR_OVERLAP = 1000, MOST_LAPPED_STEPS = 48, AMPLE_ROWS = 30 };
 
 static bmx_status count_laps(const bmx_em *em, const bmx_job *job, const bmx_schedule *schedule,
                              size_t *laps)
 {
     double overlap = 0;
     if (schedule->n_batches < MOST_LAPPED_STEPS &&
-        bmx_has_first_batches(em->model, job, schedule) && bmx_is_large(em->model))
+        bmx_has_first_batches(em->model, job, schedule) && bmx_is_large(em->model) &&
+        em->job->n_positive < AMPLE_ROWS * bmx_model_n_parameters(em->model))
         BMX_TRY(bmx_measure_overlap(em->model, &job->compute, &overlap));
     const double steps = fmin(STEPS_FOR_OVERLAP * overlap, MOST_LAPPED_STEPS);
     *laps = (size_t)fmax(round(steps / (double)schedule->n_batches), 1);
