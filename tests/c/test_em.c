@@ -95,25 +95,28 @@ static void squarem_finds_the_limit_of_a_geometric_series(void **state)
     (void)state;
     const double c = 0.9;
     const bmx_m_step m_step = bmx_max_likelihood((bmx_reg){.added = NO_REG}, 0);
-    bmx_em em = {.m_step = &m_step, .spare = two_normals(0.5, 0, 1)};
+    bmx_em em = {&(bmx_job){.n_positive = 100}, &m_step, .spare = two_normals(0.5, 0, 1)};
     bmx_acceleration squarem;
     assert_int_equal(bmx_acceleration_open(&squarem, em.spare, 100), BMX_OK);
     for (int t = 0; t < 3; t++) {
         bmx_model_free(em.model);
         em.model = two_normals(0.5, 5 - 4 * pow(c, t), 1);
-        assert_int_equal(squarem.accelerator.propose(&squarem.accelerator, &em), t == 2);
+        bool proposes = false;
+        assert_int_equal(squarem.accelerator.propose(&squarem.accelerator, &em, &proposes), BMX_OK);
+        assert_int_equal(proposes, t == 2);
     }
     assert_true(fabs(em.spare->means[1] - 5) < 1e-12);
     bmx_acceleration_close(&squarem);
     bmx_em_close(&em);
 }
 
-static bool propose_nonsense(bmx_accelerator *self, bmx_em *em)
+static bmx_status propose_nonsense(bmx_accelerator *self, bmx_em *em, bool *proposes)
 {
     (void)self;
     bmx_model_assign(em->spare, em->model);
     em->spare->means[0] += 3;
-    return em->course.n_iter % 2;
+    *proposes = em->course.n_iter % 2;
+    return BMX_OK;
 }
 
 static void expect_refusal(bmx_accelerator *self, bool accepted)

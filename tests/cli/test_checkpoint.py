@@ -88,6 +88,16 @@ def test_a_fit_killed_among_its_sweeps_resumes_to_the_same_bits(bellmix):
     assert bellmix.json(*fit, *STATE) == bellmix.json(*fit)
 
 
+def test_a_fit_killed_among_its_steps_on_a_sample_resumes_to_the_same_bits(bellmix):
+    np.save(bellmix.folder / "rows.npy", np.random.default_rng(0).random((140_000, 1)))
+    fit = "fit", "rows.npy", "-k", 4, "--tol", 0, "--max-iter", 400
+    for _ in range(5):
+        stop_after_a_save(bellmix, (*fit, *STATE), signal.SIGKILL)
+    resumed = bellmix.json(*fit, *STATE)
+    assert "after iteration 0" not in bellmix.notes
+    assert resumed == bellmix.json(*fit)
+
+
 def test_the_second_version_of_the_format_resumes(bellmix, fit):
     """The sample was saved after 5 accelerated iterations."""
     shutil.copy(SAMPLE.with_name("checkpoint-v2.bin"), bellmix.folder / "state")

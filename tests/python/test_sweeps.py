@@ -89,6 +89,20 @@ def test_no_tied_component_dies_or_leaves_the_rows(seed):
     assert not model.starved_.any()
 
 
+@pytest.mark.parametrize("covariance_type", ["full", "diag", "tied", "spherical", "VEV"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_very_many_rows_end_at_an_optimum(covariance_type, weighted):
+    """Steps on a sample then come between the exact passes."""
+    X = np.concatenate([overlapping(seed, d=2) for seed in range(4)]).astype(np.float32)
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(X)) if weighted else None
+    model = GaussianMixture(4, covariance_type=covariance_type, random_state=0)
+    model.fit(X, sample_weight=weights)
+    assert model.converged_
+    assert model.n_iter_ < 20
+    assert np.diff(model.lower_bounds_).min() > -1e-6
+    assert left_by(model, X, sample_weight=weights) < 1
+
+
 def test_threads_change_no_bit(dtype):
     X = overlapping(d=8).astype(dtype)
     one, three = (GaussianMixture(16, n_threads=n, random_state=0).fit(X) for n in (1, 3))

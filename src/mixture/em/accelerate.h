@@ -11,6 +11,8 @@ typedef struct {
     bmx_model *earlier[2];
     size_t n_earlier;
     double *scratch;
+    const bmx_job *sample;    /* null, or the surrogate's, */
+    bmx_accelerator ordinary; /* and what that falls back on */
 } bmx_acceleration;
 
 extern const bmx_accelerator bmx_squarem, bmx_momentum;

@@ -159,7 +159,9 @@ bmx_status bmx_em_run(bmx_em *em, bmx_stopping stopping, bmx_accelerator *accele
     bmx_status status = notify(observer, em, BMX_EVENT_STARTED);
     while (status == BMX_OK && course->n_iter < stopping.max_iter && !course->converged) {
         em->lenient = course->n_iter + 1 < stopping.min_iter;
-        const bool extrapolates = accelerator && accelerator->propose(accelerator, em);
+        bool extrapolates = false;
+        if (accelerator)
+            BMX_TRY(accelerator->propose(accelerator, em, &extrapolates));
         status = extrapolates ? extrapolated_step(em, accelerator) : plain_step(em);
         if (status != BMX_OK)
             return status;

@@ -22,8 +22,8 @@ typedef struct {
  */
 typedef struct bmx_accelerator bmx_accelerator;
 struct bmx_accelerator {
-    /* Runs before each step. True if it has put a candidate in em->spare. */
-    bool (*propose)(bmx_accelerator *self, bmx_em *em);
+    /* Runs before each step. It sets `proposes` if it has put a candidate in em->spare. */
+    bmx_status (*propose)(bmx_accelerator *self, bmx_em *em, bool *proposes);
     void (*hear)(bmx_accelerator *self, bool accepted);
 };
 

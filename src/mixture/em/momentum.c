@@ -4,17 +4,17 @@
 #include "mixture/em/accelerate.h"
 #include "mixture/em/extrapolate.h"
 
-static bool propose(bmx_accelerator *self, bmx_em *em)
+static bmx_status propose(bmx_accelerator *self, bmx_em *em, bool *proposes)
 {
     bmx_acceleration *a = (bmx_acceleration *)self;
-    const bool extrapolates = a->n_earlier && a->reach > 0 && em->course.n_iter > 1;
+    *proposes = a->n_earlier && a->reach > 0 && em->course.n_iter > 1;
     a->step = (a->reach + 1) / (a->reach + 4);
-    if (extrapolates)
+    if (*proposes)
         bmx_extrapolate(em, 1, a->earlier, &a->step, a->scratch);
     bmx_model_assign(a->earlier[0], em->model);
     a->n_earlier = 1;
     a->reach++;
-    return extrapolates;
+    return BMX_OK;
 }
 
 static void hear(bmx_accelerator *self, bool accepted)

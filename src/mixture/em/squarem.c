@@ -52,22 +52,23 @@ static double step_length(const bmx_model *a, const bmx_model *b, const bmx_mode
     return sqrt(sum.r / sum.v);
 }
 
-static bool propose(bmx_accelerator *self, bmx_em *em)
+static bmx_status propose(bmx_accelerator *self, bmx_em *em, bool *proposes)
 {
     bmx_acceleration *s = (bmx_acceleration *)self;
     if (s->n_earlier < 2) {
         bmx_model_assign(s->earlier[s->n_earlier++], em->model);
-        return false;
+        return BMX_OK;
     }
     s->n_earlier = 0;
     s->reach = s->reach >= 2 ? s->reach : FIRST_REACH;
     const double length = step_length(s->earlier[0], s->earlier[1], em->model, s->scratch);
     const double a = s->step = length > s->reach ? s->reach : length;
     if (!(a > SHORTEST_STEP))
-        return false;
+        return BMX_OK;
     const double steps[] = {-(1 - a) * (1 - a), -2 * a * (1 - a)};
     bmx_extrapolate(em, 2, s->earlier, steps, s->scratch);
-    return true;
+    *proposes = true;
+    return BMX_OK;
 }
 
 static void hear(bmx_accelerator *self, bool accepted)

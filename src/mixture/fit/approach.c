@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "mixture/em/surrogate.h"
 #include "mixture/init/centres.h"
 #include "mixture/rows/batches.h"
 #include "mixture/use/overlap.h"
@@ -28,6 +29,13 @@ static bmx_status count_laps(const bmx_em *em, const bmx_job *job, const bmx_sch
     return BMX_OK;
 }
 
+/* The surrogate does more for its cost than batches that are as large as its sample. */
+static bool leaves_to_surrogate(const bmx_em *em, const bmx_schedule *schedule)
+{
+    return schedule->n_made && bmx_suits_surrogate(em) &&
+           em->job->n_positive / schedule->n_batches >= bmx_surrogate_size(em);
+}
+
 /* `observer` may be null. */
 static bmx_status sweep(const bmx_problem *p, bmx_sweep_rows rows, bmx_em *em, bmx_record *record,
                         const bmx_observer *observer)
@@ -36,6 +44,8 @@ static bmx_status sweep(const bmx_problem *p, bmx_sweep_rows rows, bmx_em *em, b
     const size_t budget = bmx_spendable_passes(&p->options);
     for (size_t laps = 1; schedule->n_batches && record->n_spent < budget;
          record->n_spent += laps) {
+        if (rows.job == &p->job && leaves_to_surrogate(em, schedule))
+            break;
         if (observer)
             BMX_TRY(observer->notify(observer->context, em, BMX_EVENT_WORKING));
         BMX_TRY(count_laps(em, rows.job, schedule, &laps));

@@ -4,8 +4,10 @@
 #include "core/memory.h"
 #include "core/threads.h"
 #include "mixture/em/accelerate.h"
+#include "mixture/em/surrogate.h"
 #include "mixture/fit/approach.h"
 #include "mixture/init/start.h"
+#include "mixture/init/subset.h"
 #include "mixture/search/draft.h"
 #include "mixture/search/labels.h"
 #include "mixture/search/single.h"
@@ -263,6 +265,13 @@ static bmx_status climb(const bmx_restarts *r, bool is_new, bmx_em *em, double *
     BMX_TRY(bmx_approach(p, is_new, em, record, &observer));
     if (p->accelerates)
         BMX_TRY(bmx_acceleration_open(&a, em->model, record->reach));
+    BMX_SCOPED(bmx_subset_close) bmx_subset sample = {0};
+    if (record->schedule.n_made && bmx_surrogate_size(em)) {
+        bmx_random random = bmx_random_stream(~p->options.seed, record->report.restart);
+        BMX_TRY(bmx_subset_open(&sample, &p->job, bmx_surrogate_size(em), (bmx_extent){0}, &random,
+                                BMX_WITH_ERRORS));
+        bmx_use_surrogate(&a, &sample.job);
+    }
     for (size_t i = 0; p->accelerates && i < 2 && r->current.earlier[i]; i++)
         bmx_model_assign(a.earlier[a.n_earlier++], r->current.earlier[i]);
     const bmx_stopping stopping = stopping_of(p, em->model, record);
