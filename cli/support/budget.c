@@ -32,6 +32,7 @@ size_t memory_for_whole_array(size_t requested)
 size_t memory_of_fit(const bmx_fit_options *fit, const bmx_rows *rows, const bmx_compute *compute)
 {
     const double k = (double)fit->n_components, d = (double)rows->n_columns;
-    const double scratch = fmin(2048 * (16 * d + 10 * k), 16 * MIB) + 512 * (k + d);
+    const double lists = fmax(16 * MIB, fmin(2048 * k, 40 * MIB));
+    const double scratch = fmin(2048 * (16 * d + 10 * k), lists) + 512 * (k + d);
     return as_size(8 * MIB + (double)bmx_fit_memory(rows, fit) + thread_count(compute) * scratch);
 }

@@ -90,8 +90,8 @@ def test_a_fit_killed_among_its_sweeps_resumes_to_the_same_bits(bellmix):
 
 def test_a_fit_killed_among_its_steps_on_a_sample_resumes_to_the_same_bits(bellmix):
     np.save(bellmix.folder / "rows.npy", np.random.default_rng(0).random((140_000, 1)))
-    fit = "fit", "rows.npy", "-k", 4, "--tol", 0, "--max-iter", 400
-    for _ in range(5):
+    fit = "fit", "rows.npy", "-k", 4, "--tol", 0
+    for _ in range(4):
         stop_after_a_save(bellmix, (*fit, *STATE), signal.SIGKILL)
     resumed = bellmix.json(*fit, *STATE)
     assert "after iteration 0" not in bellmix.notes

@@ -103,6 +103,12 @@ def test_very_many_rows_end_at_an_optimum(covariance_type, weighted):
     assert left_by(model, X, sample_weight=weights) < 1
 
 
+def test_large_weights_do_not_make_a_fit_chase_rounding():
+    X = (normal(0, (20_000, 100)) + 0.3 * normal(1, (20, 100))[np.arange(20_000) % 20]).astype("f")
+    model = GaussianMixture(20, covariance_type="diag", random_state=0)
+    assert model.fit(X, sample_weight=np.full(len(X), 1e9)).n_iter_ < 25
+
+
 def test_threads_change_no_bit(dtype):
     X = overlapping(d=8).astype(dtype)
     one, three = (GaussianMixture(16, n_threads=n, random_state=0).fit(X) for n in (1, 3))

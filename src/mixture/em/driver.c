@@ -9,8 +9,9 @@
 #include "mixture/em/regions.h"
 #include "mixture/model/precision.h"
 
-/* A lenient hard step may leave its groups' scatter larger by this fraction. */
-static const double GROUPING_LOSS = 0.01;
+/* A lenient hard step may leave its groups' scatter larger by the first fraction. It then scores
+ * under the columns' variances, so its centres' spacing must be at least the second of those. */
+static const double GROUPING_LOSS = 0.01, FINEST_GROUPING = 1e-4;
 
 bmx_status bmx_em_open(bmx_em *em, const bmx_job *job, const bmx_m_step *m_step, bmx_model *model)
 {
@@ -42,7 +43,9 @@ static bmx_status estimate(const bmx_m_step *m_step, bmx_step *io)
 
 static bmx_status group_rows(bmx_em *em, double typical, bmx_e_step_mode mode)
 {
-    if (!em->lenient || !bmx_may_list_candidates(em->model, em->job))
+    const bmx_model *m = em->model;
+    if (!em->lenient || !bmx_may_list_candidates(m, em->job) ||
+        bmx_centres_resolution(m->means, m->k, m->d, typical) < FINEST_GROUPING * typical)
         return bmx_group_rows(em->job, em->model->means, typical, mode, em->stats);
     BMX_OWNED bmx_candidates lists = {0};
     BMX_TRY(bmx_list_candidates(em->job, em->model, true, GROUPING_LOSS, &lists));

@@ -221,8 +221,9 @@ static bmx_status one_pass(const bmx_job *job, const review *r, bmx_pass *pass, 
 
 static bool sums_in_float64(const bmx_job *job, const bmx_sums *sums)
 {
-    return job->rows.dtype == BMX_FLOAT64 || (!bmx_names_a_gpu(job->compute.device) &&
-                                              bmx_sums_are_sparse(sums->covariance, sums->k));
+    return job->rows.dtype == BMX_FLOAT64 ||
+           (!bmx_names_a_gpu(job->compute.device) && !job->rows.missing &&
+            bmx_sums_are_sparse(sums->covariance, sums->k));
 }
 
 bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step_mode mode,
@@ -279,9 +280,7 @@ bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step
     return status;
 }
 
-/* Kernels keep the digits that a model's variance calls for. To tell centres apart that is their
- * spacing, which one far row can leave much smaller than the data's variance. */
-static double resolution(const double *centres, size_t k, size_t d, double variance)
+double bmx_centres_resolution(const double *centres, size_t k, size_t d, double variance)
 {
     for (size_t j = 1; j < k; j++) {
         double sum = 0;
@@ -300,7 +299,8 @@ bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double vari
     double *values = bmx_alloc(4 * k, sizeof *values);
     if (!values)
         return bmx_fail_memory("the start");
-    const bmx_mixture balls = bmx_balls(centres, k, d, resolution(centres, k, d, variance), values);
+    const bmx_mixture balls =
+        bmx_balls(centres, k, d, bmx_centres_resolution(centres, k, d, variance), values);
     mode.hard = true;
     const bmx_status status = bmx_e_step(job, &balls, mode, stats);
     free(values);

@@ -23,7 +23,11 @@ typedef struct {
 bmx_status bmx_e_step(const bmx_job *job, const bmx_mixture *mixture, bmx_e_step_mode mode,
                       bmx_stats *stats);
 
-/* The same, with each row going whole to its nearest centre. `variance` is the data's, on average
+/* Kernels keep the digits that a model's variance calls for. To tell centres apart that is their
+ * spacing, which one far row can leave much smaller than the data's `variance`. */
+double bmx_centres_resolution(const double *centres, size_t k, size_t d, double variance);
+
+/* An E-step with each row going whole to its nearest centre. `variance` is the data's, on average
  * over the columns; it only sets the kernels' scale. */
 bmx_status bmx_group_rows(const bmx_job *job, const double *centres, double variance,
                           bmx_e_step_mode mode, bmx_stats *stats);

@@ -377,6 +377,6 @@ bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t laps, size_t most_l
     if (status == BMX_OK)
         schedule_next(&s, most_left, schedule);
     else
-        schedule->n_batches = 0;
+        *schedule = (bmx_schedule){0}; /* what follows must not count on them */
     return unless_singular(status);
 }

@@ -4,6 +4,12 @@
 
 #include "mixture/fit/fit.h"
 
+/* The surrogate's steps are not counted as passes, so they cannot be held to a budget. */
+static inline bool bmx_allows_surrogate(const bmx_fit_options *options)
+{
+    return options->max_iter == BMX_MAX_ITER_AUTO;
+}
+
 /* Makes the sweeps that the record has due, having planned them first if it `is_new`. The observer
  * hears BMX_EVENT_WORKING before each. */
 bmx_status bmx_approach(const bmx_problem *problem, bool is_new, bmx_em *em, bmx_record *record,

@@ -266,7 +266,7 @@ static bmx_status climb(const bmx_restarts *r, bool is_new, bmx_em *em, double *
     if (p->accelerates)
         BMX_TRY(bmx_acceleration_open(&a, em->model, record->reach));
     BMX_SCOPED(bmx_subset_close) bmx_subset sample = {0};
-    if (record->schedule.n_made && bmx_surrogate_size(em)) {
+    if (record->schedule.n_made && bmx_allows_surrogate(&p->options) && bmx_surrogate_size(em)) {
         bmx_random random = bmx_random_stream(~p->options.seed, record->report.restart);
         BMX_TRY(bmx_subset_open(&sample, &p->job, bmx_surrogate_size(em), (bmx_extent){0}, &random,
                                 BMX_WITH_ERRORS));

@@ -122,6 +122,8 @@ enum {
     MAX_CHUNK_ROWS = BMX_ALIGNED_ROWS,
     CHUNK_BYTES = 192 << 10,  /* of rows, to stay in the second-level cache */
     CHUNK_SCORES = 512 << 10, /* rows times components, to bound lists and bounds */
+    SPARSE_ROWS = 256,        /* repay visiting thousands of lists, */
+    SPARSE_SCORES = 4 << 20,  /* so for them the bound is this */
     PART_BYTES = 64 << 10,    /* of partial sums */
 };
 
@@ -149,8 +151,9 @@ static size_t choose_chunk_rows(const plan *p)
     rows = bmx_min(rows, bmx_min(MAX_CHUNK_ROWS, MOST_CHUNK_COST / row_cost));
     if (p->keeps_rows) {
         const size_t cached = bmx_max(CHUNK_BYTES / sizeof(real) / p->width, rows_over_cache(p));
-        rows = bmx_min(
-            rows, bmx_min(cached, bmx_max(CHUNK_SCORES / p->k, p->form == FORM_MATRIX ? 0 : 256)));
+        const size_t sparse =
+            p->form == FORM_MATRIX ? 0 : bmx_min(SPARSE_ROWS, SPARSE_SCORES / p->k);
+        rows = bmx_min(rows, bmx_min(cached, bmx_max(CHUNK_SCORES / p->k, sparse)));
     }
     while (task->pass->n_whole && rows & (rows - 1))
         rows &= rows - 1; /* down to a power of two */

@@ -90,7 +90,7 @@ static bmx_status draw(const bmx_request *r, size_t block, bmx_job *job, bmx_rep
 /* Earlier sums are brought to a block's scale of weights, which must leave them in range. */
 static const double MOST_OUTWEIGHED = 1e18;
 
-/* Sums of float32 chunks add up exactly in any order. Those of float64 ones must be added in turn,
+/* Sums of float32 chunks add up exactly in any order. Sums in float64 must be added in turn,
  * as in memory, or a slow fit would magnify the difference. */
 static bool can_continue(const bmx_request *r, const bmx_job *job, const bmx_reply_head *earlier)
 {
