@@ -109,12 +109,10 @@ bool bmx_has_converged(const bmx_course *course, bmx_stopping stopping, const bm
     if (is_jittering(course, WIDEST_JITTER * job->total_weight / bmx_nats_per_unit(m_step, job)))
         return true;
     const double noise = bmx_objective_noise(job, m_step, model);
-    if (stopping.is_swept)
-        return change <= noise ||
-               rise_after_sweeps(course) * bmx_nats_per_unit(m_step, job) < stopping.remaining;
     const double left = fmax(rise_to_come(course, stopping.head_start, noise),
                              model->k < BMX_MANY_COMPONENTS ? tail_of_crawl(course, noise) : 0);
-    return fmin(left, SLOWEST * change) * bmx_nats_per_unit(m_step, job) < stopping.remaining;
+    const double most = stopping.is_swept ? rise_after_sweeps(course) : SLOWEST * change;
+    return fmin(left, most) * bmx_nats_per_unit(m_step, job) < stopping.remaining;
 }
 
 /* Leaving G puts the parameters about sqrt(2 G / p) standard errors from the optimum. G / p is a

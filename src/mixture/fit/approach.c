@@ -22,7 +22,7 @@ static bmx_status count_laps(const bmx_em *em, const bmx_job *job, const bmx_sch
     double overlap = 0;
     if (schedule->n_batches < MOST_LAPPED_STEPS &&
         bmx_has_first_batches(em->model, job, schedule) && bmx_is_large(em->model) &&
-        em->job->n_positive < AMPLE_ROWS * bmx_model_n_parameters(em->model))
+        job->n_positive < AMPLE_ROWS * bmx_model_n_parameters(em->model))
         BMX_TRY(bmx_measure_overlap(em->model, &job->compute, &overlap));
     const double steps = fmin(STEPS_FOR_OVERLAP * overlap, MOST_LAPPED_STEPS);
     *laps = (size_t)fmax(round(steps / (double)schedule->n_batches), 1);
