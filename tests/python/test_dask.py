@@ -60,9 +60,17 @@ def test_a_default_fit_is_as_likely_as_in_one_process():
     assert spread.score(X) * len(X) == pytest.approx(alone.score(X) * len(X), abs=0.5)
 
 
-@pytest.mark.parametrize("noise", [False, True])
-def test_blocks_deal_their_own_batches_where_a_sample_is_too_little(noise):
-    """Sorted and periodic rows, with chunks that are empty or weigh nothing."""
+def test_steps_on_a_sample_are_those_of_one_process():
+    tall = np.tile(X[:, :2], (4, 1)) + normal(1, (4 * len(X), 2)) / 10
+    fit_both(da.from_array(tall, (50_000, -1)), tall, max_iter="auto")
+
+
+@pytest.mark.parametrize(("noise", "max_iter"), [(False, 1000), (True, 1000), (True, "auto")])
+def test_blocks_deal_their_own_batches_where_a_sample_is_too_little(noise, max_iter):
+    """Sorted and periodic rows, with chunks that are empty or weigh nothing.
+
+    With no budget, steps on a sample take the place of those batches.
+    """
     n = 1_700_000
     rows = normal(0, (n, 8)).astype(np.float32)
     rows[:, 0] += 2.5 * (np.arange(n) % 2) + 5 * (np.arange(n) > n // 3)
@@ -70,6 +78,7 @@ def test_blocks_deal_their_own_batches_where_a_sample_is_too_little(noise):
     weights = np.arange(n) >= 1000
     chunks = (0, 1000, 3, 900_000, n - 901_003)
     arguments = {"covariance_type": "spherical", "noise": noise, "random_state": 0}
+    arguments["max_iter"] = max_iter
     spread = bellmix.dask.GaussianMixture(4, **arguments).fit(
         da.from_array(rows, (chunks, -1)), sample_weight=weights
     )

@@ -44,7 +44,7 @@ static bmx_status sweep(const bmx_problem *p, bmx_sweep_rows rows, bmx_em *em, b
     const size_t budget = bmx_spendable_passes(&p->options);
     for (size_t laps = 1; schedule->n_batches && record->n_spent < budget;
          record->n_spent += laps) {
-        if (rows.job == &p->job && bmx_allows_surrogate(&p->options) &&
+        if (rows.job->n_positive == p->job.n_positive && bmx_allows_surrogate(&p->options) &&
             leaves_to_surrogate(em, schedule))
             break;
         if (observer)
