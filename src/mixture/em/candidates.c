@@ -100,24 +100,18 @@ static void choose_pivots(const lister *l, const double *weights)
                                      .condition_numbers = l->ones};
 }
 
-static bmx_status evaluate(const bmx_job *like, const bmx_rows *rows, const bmx_mixture *mixture,
-                           bmx_outputs outputs)
-{
-    BMX_SCOPED(bmx_job_close) bmx_job job;
-    BMX_TRY(bmx_job_open_copy(&job, rows, &like->compute, false));
-    return job.backend->evaluate(job.session, mixture, &outputs, NULL);
-}
-
 bmx_status bmx_find_regions(const bmx_job *job, const bmx_candidates *lists, int64_t *regions)
 {
-    return evaluate(job, &job->rows, &lists->pivots, (bmx_outputs){.labels = regions});
+    return bmx_evaluate_copy(&job->rows, &job->compute, &lists->pivots,
+                             (bmx_outputs){.labels = regions});
 }
 
 static bmx_status find_homes(const lister *l)
 {
     const bmx_mixture *m = &l->mixture;
     const bmx_rows means = {sizeof means, .data = m->means, .n_rows = m->k, .n_columns = m->d};
-    return evaluate(l->job, &means, &l->lists->pivots, (bmx_outputs){.labels = l->homes});
+    return bmx_evaluate_copy(&means, &l->job->compute, &l->lists->pivots,
+                             (bmx_outputs){.labels = l->homes});
 }
 
 /* Component j's gaps from `count` regions. With t the step between the pivots and e the mean less
@@ -186,9 +180,10 @@ static bmx_status set_widest_gap(lister *l, double loss)
     const size_t step = bmx_max(trial.n_rows / TRIAL_ROWS, 1);
     trial.n_rows = bmx_min(trial.n_rows, TRIAL_ROWS);
     trial.stride *= step;
-    BMX_TRY(evaluate(l->job, &trial, &l->lists->pivots, (bmx_outputs){.labels = l->regions}));
-    BMX_TRY(evaluate(
-        l->job, &trial, &l->mixture,
+    BMX_TRY(bmx_evaluate_copy(&trial, &l->job->compute, &l->lists->pivots,
+                              (bmx_outputs){.labels = l->regions}));
+    BMX_TRY(bmx_evaluate_copy(
+        &trial, &l->job->compute, &l->mixture,
         (bmx_outputs){.n_top = TOP, .top_components = l->top, .top_log_joint = l->top_log_joint}));
     double allowed = 0;
     for (size_t i = 0; i < trial.n_rows; i++) {

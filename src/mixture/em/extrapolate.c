@@ -81,7 +81,7 @@ static void factor_all(const bmx_em *em, double *scratch)
 {
     const bmx_model *m = em->model;
     const size_t d = m->d, count = bmx_n_covariances(m);
-    const size_t each = bmx_is_matrix(m->covariance) ? 4 * d * d * (d + 60) : 200 * d;
+    const size_t each = bmx_is_matrix(m->covariance) ? bmx_factoring_cost(d) : 200 * d;
     const int threads = bmx_thread_count(&em->job->compute, count, (double)count * (double)each);
     const size_t room = bmx_covariance_count(m->covariance, 1, d) + BMX_SCRATCH_GAP;
     BMX_OWNED double *shared =

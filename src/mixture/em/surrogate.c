@@ -24,8 +24,8 @@ static const double SHORTEST_REACH = 4, FIRST_REACH = 8, LONGEST_REACH = 64;
 size_t bmx_surrogate_size(const bmx_em *em)
 {
     const bmx_job *job = em->job;
-    const size_t d = em->model->d, width = d + 4 + bmx_error_count(job->rows.error_kind, d);
-    const size_t size = bmx_min(job->n_positive / ROWS_FOR_EACH, MOST_VALUES / width);
+    const size_t size =
+        bmx_min(job->n_positive / ROWS_FOR_EACH, MOST_VALUES / bmx_sampled_width(job));
     const size_t least =
         bmx_max(ROWS_FOR_PARAMETER * bmx_model_n_parameters(em->model), FEWEST_ROWS);
     /* A prior would weigh more in the sample, and a GPU's exact pass is sooner done. */

@@ -30,9 +30,11 @@ static bmx_status count_laps(const bmx_em *em, const bmx_job *job, const bmx_sch
 }
 
 /* The surrogate does more for its cost than batches that are as large as its sample. */
-static bool leaves_to_surrogate(const bmx_em *em, const bmx_schedule *schedule)
+static bool leaves_to_surrogate(const bmx_problem *p, const bmx_job *swept, const bmx_em *em,
+                                const bmx_schedule *schedule)
 {
-    return schedule->n_made && bmx_suits_surrogate(em) &&
+    return swept->n_positive == p->job.n_positive && bmx_allows_surrogate(&p->options) &&
+           schedule->n_made && bmx_suits_surrogate(em) &&
            em->job->n_positive / schedule->n_batches >= bmx_surrogate_size(em);
 }
 
@@ -44,8 +46,7 @@ static bmx_status sweep(const bmx_problem *p, bmx_sweep_rows rows, bmx_em *em, b
     const size_t budget = bmx_spendable_passes(&p->options);
     for (size_t laps = 1; schedule->n_batches && record->n_spent < budget;
          record->n_spent += laps) {
-        if (rows.job->n_positive == p->job.n_positive && bmx_allows_surrogate(&p->options) &&
-            leaves_to_surrogate(em, schedule))
+        if (leaves_to_surrogate(p, rows.job, em, schedule))
             break;
         if (observer)
             BMX_TRY(observer->notify(observer->context, em, BMX_EVENT_WORKING));
@@ -67,8 +68,7 @@ bmx_status bmx_approach(const bmx_problem *p, bool is_new, bmx_em *em, bmx_recor
         return BMX_OK;
     bmx_random random = bmx_random_stream(p->options.seed, ~(uint64_t)record->report.restart);
     const bmx_sweep_rows all = {job, random.state, bmx_centres_sample_size(em->model->k)};
-    const size_t d = em->model->d, width = d + 4 + bmx_error_count(job->rows.error_kind, d);
-    const size_t most = bmx_max(FETCHED_VALUES / width, 2 * all.most_rows);
+    const size_t most = bmx_max(FETCHED_VALUES / bmx_sampled_width(job), 2 * all.most_rows);
     const size_t n_remote = bmx_can_deal(job) || !job->rows.source
                                 ? 0
                                 : bmx_min(job->n_positive / most, MOST_REMOTE_BATCHES);

@@ -194,10 +194,8 @@ static bmx_status find_nearest(const seeder *s, size_t first, size_t n, const do
         return bmx_fail_memory("the start");
     const bmx_mixture balls = bmx_balls(centres, count, s->d, s->variance, values);
     const bmx_outputs outputs = {.size = sizeof outputs, .n_top = n_top, .top_components = nearest};
-    BMX_SCOPED(bmx_job_close) bmx_job job;
-    BMX_TRY(bmx_job_open_copy(&job, &rows,
-                              &(bmx_compute){sizeof(bmx_compute), .n_threads = n_threads}, false));
-    return job.backend->evaluate(job.session, &balls, &outputs, NULL);
+    const bmx_compute compute = {sizeof compute, .n_threads = n_threads};
+    return bmx_evaluate_copy(&rows, &compute, &balls, outputs);
 }
 
 /* Lists a region's own candidates and those near it, and returns their number. */

@@ -180,7 +180,7 @@ bmx_status bmx_maximize_likelihood(const bmx_m_step *self, bmx_step *step)
     const size_t room =
         bmx_round_up(bmx_max(bmx_floor_scratch(model) + bmx_loadings_scratch(model), 3 * d), 8) + 8;
     const size_t cost_each = bmx_is_matrix(model->covariance)
-                                 ? 4 * d * d * (d + 60)
+                                 ? bmx_factoring_cost(d)
                                  : (400 + 8 * bmx_loadings_scratch(model)) * d;
     const int threads = bmx_thread_count(step->compute, count, (double)count * (double)cost_each);
     double *scratch = bmx_alloc(room * (size_t)threads, sizeof *scratch);

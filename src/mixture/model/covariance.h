@@ -53,4 +53,10 @@ static inline size_t bmx_covariance_scratch(const bmx_model *model)
                                               : 0;
 }
 
+/* Of factoring one matrix, as bmx_thread_count() measures work. */
+static inline size_t bmx_factoring_cost(size_t d)
+{
+    return 4 * d * d * (d + 60);
+}
+
 #endif

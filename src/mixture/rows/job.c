@@ -177,6 +177,14 @@ bmx_status bmx_refuse_errors(const bmx_rows *rows, const char *user)
                             : BMX_OK;
 }
 
+bmx_status bmx_evaluate_copy(const bmx_rows *rows, const bmx_compute *compute,
+                             const bmx_mixture *mixture, bmx_outputs outputs)
+{
+    BMX_SCOPED(bmx_job_close) bmx_job job;
+    BMX_TRY(bmx_job_open_copy(&job, rows, compute, false));
+    return job.backend->evaluate(job.session, mixture, &outputs, NULL);
+}
+
 void bmx_job_close(bmx_job *job)
 {
     if (job->session)

@@ -3,6 +3,7 @@
 #define BMX_MIXTURE_JOB_H
 
 #include "backend/backend.h"
+#include "core/memory.h"
 
 typedef struct bmx_groups bmx_groups; /* in groups.h */
 
@@ -49,6 +50,16 @@ bmx_status bmx_refuse_errors(const bmx_rows *rows, const char *user);
 /* bmx_job_init() and bmx_job_open(), for a copy of rows that another job has checked. */
 bmx_status bmx_job_open_copy(bmx_job *job, const bmx_rows *rows, const bmx_compute *compute,
                              bool weighted);
+
+/* Opens such a copy, without its weights, for one evaluation. */
+bmx_status bmx_evaluate_copy(const bmx_rows *rows, const bmx_compute *compute,
+                             const bmx_mixture *mixture, bmx_outputs outputs);
+
+/* The values that one of its rows takes in a sample, with its weights and any errors. */
+static inline size_t bmx_sampled_width(const bmx_job *job)
+{
+    return job->rows.n_columns + 4 + bmx_error_count(job->rows.error_kind, job->rows.n_columns);
+}
 
 /* For work on a copy of the job's rows. That is on the host, so the caller's queue has no part. */
 static inline bmx_compute bmx_compute_for_copy(const bmx_job *job)

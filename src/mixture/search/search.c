@@ -366,8 +366,8 @@ static size_t sample_size(const bmx_search *s)
     /* A selection ends with a round on all the rows. */
     size = s->plan.selects ? size : bmx_max(size, (size_t)fmin(cheap, 2 * LARGEST_SAMPLE));
     size = bmx_max(size, s->plan.least_rows);
-    return s->n_rows - bmx_min(size, s->n_rows) < bmx_min(size, 8 * LARGEST_SAMPLE) ? s->n_rows
-                                                                                    : size;
+    /* All the rows are taken if few would be left out. */
+    return s->n_rows < size + bmx_min(size, 8 * LARGEST_SAMPLE) ? s->n_rows : size;
 }
 
 /* Prices the cells, and skips those that could only help and are too dear for that. */

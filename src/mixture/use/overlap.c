@@ -15,10 +15,8 @@ bmx_status bmx_measure_overlap(const bmx_model *model, const bmx_compute *comput
     BMX_TRY(bmx_sample(model, 0, 0, N_ROWS, values, sources));
     const bmx_rows rows = {sizeof rows, .data = values, .n_rows = N_ROWS, .n_columns = model->d};
     const bmx_compute host = {sizeof host, .n_threads = compute->n_threads};
-    BMX_SCOPED(bmx_job_close) bmx_job job;
-    BMX_TRY(bmx_job_open_copy(&job, &rows, &host, false));
     const bmx_mixture mixture = bmx_model_view(model);
-    BMX_TRY(job.backend->evaluate(job.session, &mixture, &(bmx_outputs){.labels = labels}, NULL));
+    BMX_TRY(bmx_evaluate_copy(&rows, &host, &mixture, (bmx_outputs){.labels = labels}));
     *overlap = 0;
     for (size_t i = 0; i < N_ROWS; i++)
         *overlap += (labels[i] != sources[i]) / (double)N_ROWS;
