@@ -25,6 +25,15 @@ def clusters(rows: int, d: int, k: int, df: float, spread: float) -> np.ndarray:
     return means[labels] + widths[labels] * rng.standard_t(df, (rows, d))
 
 
+def shells(rows: int, d: int, k: int) -> np.ndarray:
+    """Clusters of multivariate t, in which a far row is far in every column."""
+    rng = np.random.default_rng(0)
+    labels = rng.choice(k, rows, p=rng.dirichlet(np.full(k, 0.5)))
+    means, widths = rng.normal(0, 2, (k, d)), rng.uniform(0.5, 2, (k, d))
+    radii = np.sqrt(4 / rng.chisquare(4, (rows, 1)))
+    return means[labels] + widths[labels] * radii * rng.normal(size=(rows, d))
+
+
 def sheet(rows: int, d: int) -> np.ndarray:
     """A bent sheet of three dimensions, with no clusters."""
     rng = np.random.default_rng(0)
@@ -35,6 +44,8 @@ def sheet(rows: int, d: int) -> np.ndarray:
 SYNTHETIC = {
     "heavy16": (partial(clusters, d=16, k=24, df=4, spread=1), workloads.Shape(24, "full")),
     "heavy32": (partial(clusters, d=32, k=100, df=4, spread=1), workloads.Shape(100, "diag")),
+    "shells16": (partial(shells, d=16, k=24), workloads.Shape(24, "full")),
+    "shells24": (partial(shells, d=24, k=64), workloads.Shape(64, "diag")),
     "unequal8": (partial(clusters, d=8, k=10, df=1e6, spread=1), workloads.Shape(10, "full")),
     "unequal24": (partial(clusters, d=24, k=64, df=1e6, spread=2), workloads.Shape(64, "tied")),
     "sheet10": (partial(sheet, d=10), workloads.Shape(50, "full")),

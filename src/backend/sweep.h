@@ -60,7 +60,8 @@ typedef struct {
     double shortest, longest; /* and its limits */
     double following;         /* the trail goes this fraction of its way to each step's model */
     double ahead;             /* the next batch is scored this many times that way further on, */
-    double least_kept;        /* but no weight or variance falls below this fraction for that */
+    double least_kept;        /* but no weight or variance falls below this fraction for that, */
+    double least_pivot;       /* and a matrix stays if a pivot would fall below this one */
     double negligible;        /* times its weight, a component's least responsibility that counts */
 } bmx_step_rule;
 

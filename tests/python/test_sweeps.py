@@ -69,6 +69,37 @@ def test_heavy_tails_end_no_lower_than_plain_em(df):
     assert GaussianMixture(2 * K, random_state=0).fit(X).score(X) > plain.score(X) - 0.01
 
 
+def shells(n, d, k, seed):
+    """Equal clusters of multivariate t, far apart."""
+    rng = np.random.default_rng(seed)
+    means = rng.normal(0, 20, (k, d))
+    radii = np.sqrt(4 / rng.chisquare(4, (n, 1)))
+    return means[np.arange(n) % k] + radii * rng.normal(size=(n, d)), means
+
+
+@pytest.mark.parametrize("covariance_type", ["full", "diag", "spherical"])
+def test_every_heavy_tailed_cluster_gets_a_second_component(covariance_type, dtype):
+    X, means = shells(100_000, 12, 24, seed=0)
+    one, three = (
+        GaussianMixture(60, covariance_type=covariance_type, n_threads=n, random_state=0)
+        for n in (1, 3)
+    )
+    one.fit(X.astype(dtype))
+    nearest = np.linalg.norm(one.means_[:, None] - means, axis=2).argmin(axis=1)
+    assert np.bincount(nearest[one.weights_ > 1e-3], minlength=24).min() >= 2
+    assert (one.means_ == three.fit(X.astype(dtype)).means_).all()
+
+
+def test_momentum_does_not_starve_the_components_of_the_tails():
+    """Plain EM at a tol of 1e-5 ends at -31.832 on these rows, as a mean of the same seeds."""
+    rng, k, d = np.random.default_rng(0), 24, 16
+    labels = rng.choice(k, 300_000, p=rng.dirichlet(np.full(k, 0.5)))
+    means, widths = rng.normal(0, 1, (k, d)), rng.uniform(0.5, 2, (k, d))
+    X = (means[labels] + widths[labels] * rng.standard_t(4, (len(labels), d)))[:200_000].astype("f")
+    scores = [GaussianMixture(k, random_state=seed).fit(X).score(X) for seed in range(3)]
+    assert np.mean(scores) > -31.832 - 0.01
+
+
 @pytest.mark.parametrize(("n", "k", "latent"), [(6000, 50, 3), (12_000, 100, 4)])
 def test_few_rows_for_each_component_end_at_an_optimum(n, k, latent):
     """The rows lie on a bent sheet, so the components overlap and EM is slow."""

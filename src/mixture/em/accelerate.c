@@ -4,13 +4,11 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "mixture/model/covariance.h"
 
 bmx_status bmx_acceleration_open(bmx_acceleration *a, const bmx_model *m, double reach)
 {
-    *a = (bmx_acceleration){
-        m->k < BMX_MANY_COMPONENTS ? bmx_squarem : bmx_momentum, reach,
-        .scratch = bmx_alloc(bmx_max(bmx_covariance_scratch(m), m->d), sizeof(double))};
+    *a = (bmx_acceleration){m->k < BMX_MANY_COMPONENTS ? bmx_squarem : bmx_momentum, reach,
+                            .scratch = bmx_alloc(m->d, sizeof(double))};
     if (!a->scratch)
         return bmx_fail_memory("the fit");
     for (size_t i = 0; i < 2; i++)

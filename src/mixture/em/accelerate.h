@@ -10,7 +10,7 @@ typedef struct {
     double step;  /* of the latest candidate */
     bmx_model *earlier[2];
     size_t n_earlier;
-    double *scratch;
+    double *scratch;          /* [d] */
     const bmx_job *sample;    /* null, or the surrogate's, */
     bmx_accelerator ordinary; /* and what that falls back on */
 } bmx_acceleration;

@@ -1,5 +1,6 @@
 #include "mixture/em/extrapolate.h"
 
+#include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
 #include "mixture/m_step/student.h"
@@ -33,9 +34,18 @@ void bmx_follow(const bmx_model *latest, double fraction, bmx_model *trail)
         trail->df[j] = 1 / (fraction / latest->df[j] + (1 - fraction) / trail->df[j]);
 }
 
-static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, double *scratch,
-                   bmx_model *out)
+typedef struct {
+    const bmx_em *em;
+    double least_pivot;
+    double *scratch;
+    size_t room; /* for each thread */
+} factoring;
+
+static bool factor(const factoring *f, size_t j, double *scratch)
 {
+    const bmx_m_step *m_step = f->em->m_step;
+    const bmx_model *latest = f->em->model;
+    bmx_model *out = f->em->spare;
     const size_t at = bmx_covariance_offset(out->covariance, out->d, j);
     const size_t count =
         bmx_is_matrix(out->covariance) ? 0 : bmx_covariance_count(out->covariance, 1, out->d);
@@ -49,7 +59,7 @@ static bool factor(const bmx_m_step *m_step, const bmx_model *latest, size_t j, 
     if (!bmx_covariance_factor(out, j, scratch))
         return false;
     for (size_t a = 0; !count && a < out->d; a++)
-        if (bmx_pivot(out, j, a) < BMX_LEAST_KEPT * bmx_pivot(latest, j, a))
+        if (bmx_pivot(out, j, a) < f->least_pivot * bmx_pivot(latest, j, a))
             return false;
     return count || bmx_respects_floors(m_step->reg, out, j);
 }
@@ -60,34 +70,15 @@ static bool is_empty(const bmx_em *em, size_t j)
     return em->model->weights[j] * (double)em->job->n_positive < EMPTY_ROWS;
 }
 
-typedef struct {
-    const bmx_em *em;
-    double *scratch;
-    size_t room; /* for each thread */
-} factoring;
-
 static bool factor_or_restore(void *context, size_t j, size_t thread)
 {
     const factoring *f = context;
     const bmx_em *em = f->em;
     if (bmx_frozen_in(em->m_step, j) & BMX_FREEZE_COVARIANCES ||
         (em->model->covariance != BMX_TIED && is_empty(em, j)) ||
-        !factor(em->m_step, em->model, j, f->scratch + thread * f->room, em->spare))
+        !factor(f, j, f->scratch + thread * f->room))
         bmx_covariance_copy(em->model, j, em->spare);
     return false;
-}
-
-static void factor_all(const bmx_em *em, double *scratch)
-{
-    const bmx_model *m = em->model;
-    const size_t d = m->d, count = bmx_n_covariances(m);
-    const size_t each = bmx_is_matrix(m->covariance) ? bmx_factoring_cost(d) : 200 * d;
-    const int threads = bmx_thread_count(&em->job->compute, count, (double)count * (double)each);
-    const size_t room = bmx_covariance_count(m->covariance, 1, d) + BMX_SCRATCH_GAP;
-    BMX_OWNED double *shared =
-        threads > 1 ? bmx_alloc((size_t)threads * room, sizeof *shared) : NULL;
-    bmx_visit_all(shared ? threads : 1, count, factor_or_restore,
-                  &(factoring){em, shared ? shared : scratch, room});
 }
 
 /* A straight line through covariances of one form need not stay in it. */
@@ -98,6 +89,23 @@ static bool return_to_form(const bmx_m_step *m_step, const bmx_model *latest, do
     for (size_t j = 0; ok && j < out->k; j++)
         ok = bmx_respects_floors(m_step->reg, out, j);
     return ok;
+}
+
+static bmx_status factor_all(const bmx_em *em, double least_pivot)
+{
+    const bmx_model *m = em->model;
+    const size_t d = m->d, count = bmx_n_covariances(m);
+    const size_t each = bmx_is_matrix(m->covariance) ? bmx_factoring_cost(d) : 200 * d;
+    const int threads = bmx_thread_count(&em->job->compute, count, (double)count * (double)each);
+    const size_t room = bmx_covariance_scratch(m) + BMX_SCRATCH_GAP;
+    BMX_OWNED double *scratch = bmx_alloc((size_t)threads * room, sizeof *scratch);
+    if (!scratch)
+        return bmx_fail_memory("the fit");
+    bmx_visit_all(threads, count, factor_or_restore, &(factoring){em, least_pivot, scratch, room});
+    if (m->form->constrain && !return_to_form(em->m_step, m, scratch, em->spare))
+        for (size_t j = 0; j < m->k; j++)
+            bmx_covariance_copy(m, j, em->spare);
+    return BMX_OK;
 }
 
 /* Along 1 / df, in which the likelihood is nearly quadratic all the way to a Gaussian. */
@@ -114,14 +122,13 @@ static void extrapolate_df(const bmx_model *latest, size_t count, bmx_model *con
     }
 }
 
-void bmx_extrapolate(const bmx_em *em, size_t count, bmx_model *const *earlier, const double *steps,
-                     double *scratch)
+bmx_status bmx_extrapolate(const bmx_em *em, size_t count, bmx_model *const *earlier,
+                           const double *steps, double least_pivot)
 {
     const bmx_m_step *m_step = em->m_step;
     const bmx_model *latest = em->model;
     bmx_model *out = em->spare;
     const size_t k = out->k, d = out->d;
-    const bool moves_covariances = !(m_step->freeze & BMX_FREEZE_COVARIANCES);
     bmx_model_assign(out, latest);
     for (size_t i = 0; i < count; i++) {
         add_step(latest->weights, earlier[i]->weights, k, steps[i], out->weights);
@@ -139,12 +146,10 @@ void bmx_extrapolate(const bmx_em *em, size_t count, bmx_model *const *earlier, 
     }
     out->noise_weight = fmax(out->noise_weight, BMX_LEAST_KEPT * latest->noise_weight);
     bmx_normalize_weights(m_step, latest, out);
-    if (moves_covariances)
-        factor_all(em, scratch);
-    if (moves_covariances && out->form->constrain && !return_to_form(m_step, latest, scratch, out))
-        for (size_t j = 0; j < k; j++)
-            bmx_covariance_copy(latest, j, out);
+    if (!(m_step->freeze & BMX_FREEZE_COVARIANCES))
+        BMX_TRY(factor_all(em, least_pivot));
     if (out->has_df && !out->fixed_df)
         extrapolate_df(latest, count, earlier, steps, out);
     bmx_model_derive(out);
+    return BMX_OK;
 }

@@ -66,9 +66,8 @@ static bmx_status propose(bmx_accelerator *self, bmx_em *em, bool *proposes)
     if (!(a > SHORTEST_STEP))
         return BMX_OK;
     const double steps[] = {-(1 - a) * (1 - a), -2 * a * (1 - a)};
-    bmx_extrapolate(em, 2, s->earlier, steps, s->scratch);
     *proposes = true;
-    return BMX_OK;
+    return bmx_extrapolate(em, 2, s->earlier, steps, BMX_LEAST_KEPT);
 }
 
 static void hear(bmx_accelerator *self, bool accepted)

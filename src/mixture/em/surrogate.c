@@ -76,8 +76,8 @@ static bmx_status iterate(const bmx_acceleration *a, bmx_em *em)
     for (size_t t = 0; t < n_steps; t++) {
         BMX_TRY(step(&it.em));
         const double momentum = t + 1 < n_steps ? (double)t / (double)(t + 3) : 0;
-        bmx_extrapolate(&it.em, 3, (bmx_model *[]){it.first, em->model, it.previous},
-                        (double[]){1, -1, momentum}, a->scratch);
+        BMX_TRY(bmx_extrapolate(&it.em, 3, (bmx_model *[]){it.first, em->model, it.previous},
+                                (double[]){1, -1, momentum}, BMX_LEAST_KEPT));
         bmx_model_swap(&it.previous, &it.em.model);
         bmx_model_swap(&it.em.model, &it.em.spare);
     }

@@ -15,7 +15,6 @@
 #include "mixture/em/regions.h"
 #include "mixture/m_step/max_likelihood.h"
 #include "mixture/m_step/stepwise.h"
-#include "mixture/model/covariance.h"
 #include "mixture/model/precision.h"
 #include "mixture/rows/blocks/source.h"
 
@@ -35,6 +34,10 @@ static const double LONGEST_STEP = 0.5, LONGEST_GPU_STEP = 0.75;
 /* The trail lags by this many steps. Where EM is slowest, a typical step then repeats this much of
  * those before it. */
 static const double LAG = 4, MOMENTUM = 0.85;
+
+/* A far row widens a matrix for a few steps. Momentum would carry its return too far, and on heavy
+ * tails that starves the wide components. So it may narrow a matrix only to this fraction. */
+static const double LEAST_PIVOT = 0.9;
 
 /* A sweep has gained little if that is under these fractions of the noise, or of p. */
 static const double LITTLE_OF_NOISE = 0.05, LITTLE_OF_P = 0.2;
@@ -86,6 +89,18 @@ bool bmx_may_sweep(const bmx_model *m, const bmx_job *job)
 bool bmx_has_first_batches(const bmx_model *m, const bmx_job *job, const bmx_schedule *schedule)
 {
     return schedule->n_batches >= count_batches(m, job, rows_of(job));
+}
+
+static double longest_step(const bmx_job *job)
+{
+    return bmx_names_a_gpu(job->compute.device) ? LONGEST_GPU_STEP : LONGEST_STEP;
+}
+
+bool bmx_has_calm_batches(const bmx_model *m, const bmx_job *job, const bmx_schedule *schedule)
+{
+    const double heat = longest_step(job) * (double)schedule->n_batches;
+    return heat > 0 && heat < CUT * CALM &&
+           (heat >= CALM || bmx_has_first_batches(m, job, schedule));
 }
 
 /* A batch is several pieces, if it is too large to copy at once. */
@@ -145,7 +160,6 @@ typedef struct {
     bmx_step_rule rule;
     bmx_stats *running, *batch, *piece;
     bmx_model *trail;
-    double *scratch;
     double likelihood;
     bool lists;                /* candidate lists are still worth a try */
     bmx_candidates candidates; /* made on a lap's first piece */
@@ -158,7 +172,6 @@ static void close_sweeper(sweeper *s)
     bmx_stats_free(s->batch);
     bmx_stats_free(s->piece);
     bmx_model_free(s->trail);
-    free(s->scratch);
     free(s->candidates.block.memory);
 }
 
@@ -253,7 +266,7 @@ static bmx_status take_steps(sweeper *s)
             bmx_clear_stats(s->running);
             bmx_recall_stats(em->model, em->job->total_weight, em->m_step->reg.added, s->running);
         } else if (i > 0) {
-            bmx_extrapolate(em, 1, &s->trail, &s->rule.ahead, s->scratch);
+            BMX_TRY(bmx_extrapolate(em, 1, &s->trail, &s->rule.ahead, s->rule.least_pivot));
             bmx_follow(em->model, s->rule.following, s->trail);
             bmx_model_swap(&em->model, &em->spare);
             if (em->m_step->adopt)
@@ -314,9 +327,8 @@ static bmx_status take_steps_on_device(sweeper *s, bool *taken)
  * components can begin to move only once it is low, so one more size gets as many as it needs. */
 static bool may_repeat(const sweeper *s, const bmx_schedule *schedule)
 {
-    const double heat = s->rule.longest * (double)s->n_batches;
     return bmx_has_first_batches(s->em->model, s->pieces.job, schedule) || s->lists ||
-           (heat >= CALM && heat < CUT * CALM);
+           bmx_has_calm_batches(s->em->model, s->pieces.job, schedule);
 }
 
 static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *schedule)
@@ -356,14 +368,12 @@ bmx_status bmx_sweep(bmx_em *em, bmx_sweep_rows rows, size_t laps, size_t most_l
         {.total_weight = em->job->total_weight,
          .fullness = rows_of(rows.job) / (double)n_batches / rows_remembered(m, rows_of(rows.job)),
          .shortest = 0.25 / (double)n_steps,
-         .longest = bmx_names_a_gpu(rows.job->compute.device) ? LONGEST_GPU_STEP : LONGEST_STEP,
+         .longest = longest_step(rows.job),
          .following = 1 / LAG,
          .least_kept = BMX_LEAST_KEPT,
+         .least_pivot = LEAST_PIVOT,
          .negligible = fmin(NEGLIGIBLE * (double)n_batches, MOST_NEGLIGIBLE)},
-        .lists = bmx_may_list_candidates(m, rows.job),
-        .scratch = bmx_alloc(bmx_covariance_scratch(m), sizeof(double))};
-    if (!s.scratch)
-        return bmx_fail_memory("the fit");
+        .lists = bmx_may_list_candidates(m, rows.job)};
     s.rule.ahead = MOMENTUM / LAG / fmax(bmx_step_length(s.rule, 1 / (double)m->k), LONGEST_STEP);
     if (bmx_can_deal(rows.job))
         BMX_TRY(

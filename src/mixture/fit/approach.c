@@ -5,6 +5,7 @@
 #include "mixture/em/surrogate.h"
 #include "mixture/init/centres.h"
 #include "mixture/rows/batches.h"
+#include "mixture/search/exchange.h"
 #include "mixture/use/overlap.h"
 
 /* Where rows are in other processes, every batch takes a round trip. So the small batches come from
@@ -38,12 +39,27 @@ static bool leaves_to_surrogate(const bmx_problem *p, const bmx_job *swept, cons
            em->job->n_positive / schedule->n_batches >= bmx_surrogate_size(em);
 }
 
+/* A start that the caller gave is only climbed. The sample is drawn on the first call. */
+static bmx_status exchange(const bmx_restarts *r, bmx_sweep_rows rows, bmx_em *em,
+                           bmx_subset *sample)
+{
+    const bmx_problem *p = r->problem;
+    const size_t size =
+        p->searches && !em->m_step->adopt ? bmx_exchange_size(em->model, rows.job) : 0;
+    bmx_random random = bmx_random_stream(rows.seed, 0);
+    if (size && !sample->n)
+        BMX_TRY(bmx_subset_open(sample, rows.job, size, (bmx_extent){0}, &random, BMX_ON_HOST));
+    return size ? bmx_exchange(&sample->job, &r->limits, em->model) : BMX_OK;
+}
+
 /* `observer` may be null. */
-static bmx_status sweep(const bmx_problem *p, bmx_sweep_rows rows, bmx_em *em, bmx_record *record,
+static bmx_status sweep(const bmx_restarts *r, bmx_sweep_rows rows, bmx_em *em, bmx_record *record,
                         const bmx_observer *observer)
 {
+    const bmx_problem *p = r->problem;
     bmx_schedule *schedule = &record->schedule;
     const size_t budget = bmx_spendable_passes(&p->options);
+    BMX_SCOPED(bmx_subset_close) bmx_subset sample = {0};
     for (size_t laps = 1; schedule->n_batches && record->n_spent < budget;
          record->n_spent += laps) {
         if (leaves_to_surrogate(p, rows.job, em, schedule))
@@ -53,15 +69,21 @@ static bmx_status sweep(const bmx_problem *p, bmx_sweep_rows rows, bmx_em *em, b
         BMX_TRY(count_laps(em, rows.job, schedule, &laps));
         const size_t left = budget - record->n_spent;
         laps = bmx_min(laps, bmx_ceil_div(left, 2));
+        /* Exchanges come twice, early in the calm sweeps, so that those can settle them. */
+        const bool is_early = !bmx_has_calm_batches(em->model, rows.job, schedule) ||
+                              isnan(schedule->likelihood) || schedule->n_made < 2;
         BMX_TRY(bmx_sweep(em, rows, laps, left - laps, schedule));
+        if (is_early && bmx_has_calm_batches(em->model, rows.job, schedule))
+            BMX_TRY(exchange(r, rows, em, &sample));
     }
     schedule->n_batches = 0;
     return BMX_OK;
 }
 
-bmx_status bmx_approach(const bmx_problem *p, bool is_new, bmx_em *em, bmx_record *record,
+bmx_status bmx_approach(const bmx_restarts *r, bool is_new, bmx_em *em, bmx_record *record,
                         const bmx_observer *observer)
 {
+    const bmx_problem *p = r->problem;
     const bmx_job *job = &p->job;
     bmx_schedule *schedule = &record->schedule;
     if (is_new ? !p->sweeps || !bmx_may_sweep(em->model, job) : !schedule->n_batches)
@@ -73,7 +95,7 @@ bmx_status bmx_approach(const bmx_problem *p, bool is_new, bmx_em *em, bmx_recor
                                 ? 0
                                 : bmx_min(job->n_positive / most, MOST_REMOTE_BATCHES);
     if (n_remote > 1 && !is_new)
-        return sweep(p, all, em, record, observer);
+        return sweep(r, all, em, record, observer);
 
     bmx_sweep_rows rows = all;
     BMX_SCOPED(bmx_subset_close) bmx_subset sample = {0};
@@ -84,9 +106,9 @@ bmx_status bmx_approach(const bmx_problem *p, bool is_new, bmx_em *em, bmx_recor
     if (is_new)
         BMX_TRY(bmx_plan_sweeps(em, rows, schedule));
     if (n_remote < 2 || !schedule->n_batches)
-        return sweep(p, rows, em, record, observer);
+        return sweep(r, rows, em, record, observer);
     /* A checkpoint's schedule can stand for only one of the two. */
-    BMX_TRY(sweep(p, rows, em, record, NULL));
+    BMX_TRY(sweep(r, rows, em, record, NULL));
     *schedule = (bmx_schedule){n_remote, schedule->n_made, NAN};
-    return sweep(p, all, em, record, observer);
+    return sweep(r, all, em, record, observer);
 }

@@ -2,7 +2,7 @@
 #ifndef BMX_MIXTURE_APPROACH_H
 #define BMX_MIXTURE_APPROACH_H
 
-#include "mixture/fit/fit.h"
+#include "mixture/fit/restarts.h"
 
 /* The surrogate's steps are not counted as passes, so they cannot be held to a budget. */
 static inline bool bmx_allows_surrogate(const bmx_fit_options *options)
@@ -12,7 +12,7 @@ static inline bool bmx_allows_surrogate(const bmx_fit_options *options)
 
 /* Makes the sweeps that the record has due, having planned them first if it `is_new`. The observer
  * hears BMX_EVENT_WORKING before each. */
-bmx_status bmx_approach(const bmx_problem *problem, bool is_new, bmx_em *em, bmx_record *record,
+bmx_status bmx_approach(const bmx_restarts *restarts, bool is_new, bmx_em *em, bmx_record *record,
                         const bmx_observer *observer);
 
 #endif

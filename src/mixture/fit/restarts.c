@@ -262,7 +262,7 @@ static bmx_status climb(const bmx_restarts *r, bool is_new, bmx_em *em, double *
     bmx_record *record = r->current.record;
     BMX_SCOPED(bmx_acceleration_close) bmx_acceleration a = {0};
     const bmx_observer observer = {observe, &(watcher){r, &a}};
-    BMX_TRY(bmx_approach(p, is_new, em, record, &observer));
+    BMX_TRY(bmx_approach(r, is_new, em, record, &observer));
     if (p->accelerates)
         BMX_TRY(bmx_acceleration_open(&a, em->model, record->reach));
     BMX_SCOPED(bmx_subset_close) bmx_subset sample = {0};

@@ -23,9 +23,7 @@ size_t bmx_find_partner(const bmx_model *m, size_t j, double *scratch)
     return partner;
 }
 
-/* A bound on the mean log density that merging loses: half the rise in the rows' log determinants
- * (Runnalls, 2007). `one` is a model of one component. */
-static double loss_of(const bmx_model *m, size_t i, size_t j, bmx_model *one, double *scratch)
+double bmx_merging_loss(const bmx_model *m, size_t i, size_t j, bmx_model *one, double *scratch)
 {
     const double u = m->weights[i], v = m->weights[j];
     if (!(u > 0 && v > 0))
@@ -68,7 +66,7 @@ bmx_status bmx_start_by_merging(bmx_starts *s, const bmx_model *from, size_t mos
                                          : bmx_fail_memory("the starts");
     for (size_t j = 0; status == BMX_OK && j < k; j++) {
         const size_t i = bmx_find_partner(from, j, scratch);
-        moves[j] = (bmx_move){-loss_of(from, i, j, one, scratch), j, i};
+        moves[j] = (bmx_move){-bmx_merging_loss(from, i, j, one, scratch), j, i};
         if (from->weights[j] * s->limits->n_rows < needed)
             moves[j] = (bmx_move){moves[j].promise / 4, j, SIZE_MAX};
         else if (i < j && moves[i].how == j)

@@ -29,6 +29,12 @@ bmx_status bmx_start_in_noise(bmx_starts *starts, const bmx_model *from);
 /* The other component that is likeliest at j's mean. `scratch` holds d values. */
 size_t bmx_find_partner(const bmx_model *model, size_t j, double *scratch);
 
+/* A bound on the mean log density that merging loses: half the rise in the rows' log determinants
+ * (Runnalls, 2007). `one` is a model of one component, and `scratch` holds d values more than
+ * bmx_covariance_scratch(). */
+double bmx_merging_loss(const bmx_model *model, size_t i, size_t j, bmx_model *one,
+                        double *scratch);
+
 /* A move on component j, for ranking. */
 typedef struct {
     double promise;

@@ -274,7 +274,7 @@ KERNEL step_matrix(ARGUMENTS)
         const double latest = matrices[a * (d + 1)], beyond = matrices[size + a * (d + 1)];
         log_scales[0] += log(latest);
         log_scales[1] += log(beyond);
-        if (!(rule.least_kept * beyond * beyond <= latest * latest))
+        if (!(rule.least_pivot * beyond * beyond <= latest * latest))
             inflations[1] = INFINITY;
     }
     const double most = STEPPER->most_condition * STEPPER->most_condition * d;

@@ -1,0 +1,340 @@
+/* Gains and losses are found with the other components' responsibilities held still. So the first
+ * are too low and the second too high, and an exchange is made even if it seems to lose a little.
+ */
+#include "mixture/search/exchange.h"
+
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/order.h"
+#include "mixture/init/centres.h"
+#include "mixture/model/covariance.h"
+#include "mixture/search/draft.h"
+#include "mixture/search/moves.h"
+
+enum {
+    ROWS_FOR_COMPONENT = 256, /* in the sample, or half as many, unless the start's is smaller */
+    ROWS_FOR_EACH = 8,        /* of the sample's in the table, unless the work is cheap */
+    FEWEST_ROWS = 16,         /* of the sample, for a component to be judged */
+    FEWEST_IN_TAIL = 4,
+    LISTED = 6, /* a row's likeliest components */
+    SCALING_STEPS = 4,
+};
+
+static const double CHEAP_WORK = 5e8; /* multiply-adds; no GPU waits for more */
+
+static const double OPTIMISM = 2.5;  /* multiplies a gain */
+static const double CHANCE_NATS = 3; /* what a tail can gain in the sample by chance */
+static const double SLIGHT = 0.01;   /* a responsibility */
+static const double FARTHEST = 25;   /* times d: a squared distance counts for no more */
+static const double NARROWEST = 0.5; /* of its covariance, what a component keeps beside a tail */
+
+/* A component as two about its mean, which have these multiples of its covariance. */
+typedef struct {
+    double core, tail;
+    double share; /* the tail's */
+} scales;
+
+/* Sums over a component's entries, by their responsibilities. */
+typedef struct {
+    double count, distance;
+} spread;
+
+typedef struct {
+    spread rows;
+    scales split;
+    size_t partner; /* that it absorbs */
+    enum { KEPT, SPLIT, MERGED, ABSORBED } fate;
+} component;
+
+/* An entry is one of a row's listed components. */
+typedef struct {
+    const bmx_job *sample;
+    const bmx_model *model;
+    size_t listed;
+    const bmx_limits *limits;
+    int64_t *owners;           /* [entries] their components */
+    double *responsibilities;  /* [entries] */
+    double *distances;         /* [entries] squared */
+    size_t *order, *starts;    /* the entries by component; the slight ones come last */
+    double *overlaps;          /* [k] scratch */
+    component *components;     /* [k] */
+    bmx_move *splits, *merges; /* [k] promising mean log densities */
+    bmx_model *one;
+    double *scratch;
+} survey;
+
+static void close_survey(survey *s)
+{
+    free(s->owners);
+    free(s->responsibilities);
+    free(s->distances);
+    free(s->order);
+    free(s->starts);
+    free(s->overlaps);
+    free(s->components);
+    free(s->splits);
+    free(s->merges);
+    bmx_model_free(s->one);
+    free(s->scratch);
+}
+
+size_t bmx_exchange_size(const bmx_model *m, const bmx_job *job)
+{
+    const size_t n = job->n_positive, affordable = n / ROWS_FOR_EACH,
+                 most = ROWS_FOR_COMPONENT * m->k;
+    const size_t size =
+        bmx_min(bmx_max(bmx_min(affordable, most), most / 2), bmx_centres_sample_size(m->k));
+    const bool is_plain = m->covariance != BMX_TIED && !m->form->constrain && !m->n_factors &&
+                          !m->has_df && !job->rows.missing && !job->rows.error_kind;
+    const bool is_cheap = bmx_pass_cost(m->form, m->k, m->d, size) <= CHEAP_WORK ||
+                          (size <= affordable && !bmx_names_a_gpu(job->compute.device));
+    return m->k > 2 && size < n && is_plain && is_cheap ? size : 0;
+}
+
+/* A drawn sample's rows have equal weights. */
+static bmx_status list_entries(survey *s)
+{
+    const bmx_model *m = s->model;
+    const bmx_job *job = s->sample;
+    const size_t n = job->rows.n_rows, count = n * s->listed;
+    const bmx_dtype dtype = job->rows.dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
+    BMX_OWNED void *densities = bmx_alloc(n, bmx_dtype_size(dtype));
+    BMX_OWNED void *joints = bmx_alloc(count, bmx_dtype_size(dtype));
+    BMX_OWNED int64_t *groups = bmx_alloc(count, sizeof *groups);
+    if (!densities || !joints || !groups)
+        return bmx_fail_memory("the fit");
+    const bmx_mixture mixture = bmx_model_view(m);
+    const bmx_outputs outputs = {.log_density = densities,
+                                 .n_top = s->listed,
+                                 .top_components = s->owners,
+                                 .top_log_joint = joints};
+    BMX_TRY(job->backend->evaluate(job->session, &mixture, &outputs, NULL));
+    for (size_t e = 0; e < count; e++) {
+        const int64_t j = s->owners[e];
+        const double joint = bmx_element(joints, dtype, e);
+        s->responsibilities[e] = exp(joint - bmx_element(densities, dtype, e / s->listed));
+        s->distances[e] = fmin(fmax(2 * (m->log_weights[j] + m->log_norms[j] - joint), 0),
+                               FARTHEST * (double)m->d);
+        groups[e] = s->responsibilities[e] > SLIGHT ? j : -1;
+    }
+    bmx_order_by_group(groups, count, m->k + 1, s->order, s->starts);
+    return BMX_OK;
+}
+
+static double scale_of(spread sums, size_t d)
+{
+    return sums.distance / sums.count / (double)d;
+}
+
+static spread spread_of(const survey *s, size_t j)
+{
+    spread sums = {0};
+    for (const size_t *e = s->order + s->starts[j]; e < s->order + s->starts[j + 1]; e++) {
+        sums.count += s->responsibilities[*e];
+        sums.distance += s->responsibilities[*e] * s->distances[*e];
+    }
+    return sums;
+}
+
+/* A step of EM on component j's distances. `likelihood` may be null, or gets theirs before it. */
+static void step_scales(const survey *s, size_t j, spread all, scales *x, double *likelihood)
+{
+    const size_t d = s->model->d;
+    const double core = log(1 - x->share) - (double)d / 2 * log(x->core),
+                 lead = log(x->share) - (double)d / 2 * log(x->tail) - core,
+                 slope = (1 / x->core - 1 / x->tail) / 2;
+    if (likelihood)
+        *likelihood = all.count * core - all.distance / x->core / 2;
+    spread tail = {0};
+    for (const size_t *e = s->order + s->starts[j]; e < s->order + s->starts[j + 1]; e++) {
+        const double r = s->responsibilities[*e], odds = lead + slope * s->distances[*e];
+        const double lesser = exp(-fabs(odds)), taken = r * (odds > 0 ? 1 : lesser) / (1 + lesser);
+        if (likelihood)
+            *likelihood += r * (fmax(odds, 0) + log(1 + lesser));
+        tail.count += taken;
+        tail.distance += taken * s->distances[*e];
+    }
+    const spread rest = {all.count - tail.count, all.distance - tail.distance};
+    *x = (scales){scale_of(rest, d), scale_of(tail, d), tail.count / all.count};
+}
+
+/* What a tail would gain, in nats of the sample. */
+static double plan_split(const survey *s, size_t j, spread all, scales *split)
+{
+    const double d = (double)s->model->d, scale = scale_of(all, s->model->d);
+    scales x = {0.75 * scale, 2 * scale, 0.2};
+    double likelihood = 0;
+    for (size_t step = 1; step <= SCALING_STEPS; step++)
+        step_scales(s, j, all, &x, step == SCALING_STEPS ? &likelihood : NULL);
+    *split = (scales){fmax(x.core / scale, NARROWEST), x.tail / scale, x.share};
+    const double gain = likelihood + all.count * d / 2 * (log(scale) + 1) - CHANCE_NATS;
+    return gain > 0 && x.share * all.count >= FEWEST_IN_TAIL ? gain : 0;
+}
+
+/* The component that shares most of j's rows, for its weight; or j. */
+static size_t find_closest(const survey *s, size_t j)
+{
+    const bmx_model *m = s->model;
+    memset(s->overlaps, 0, m->k * sizeof *s->overlaps);
+    size_t closest = j;
+    for (const size_t *e = s->order + s->starts[j]; e < s->order + s->starts[j + 1]; e++) {
+        const size_t first = *e - *e % s->listed;
+        for (size_t other = first; other < first + s->listed; other++) {
+            const size_t i = (size_t)s->owners[other];
+            if (i == j || !(s->responsibilities[other] > 0))
+                continue;
+            s->overlaps[i] += s->responsibilities[*e] * s->responsibilities[other] / m->weights[i];
+            closest = s->overlaps[i] > s->overlaps[closest] ? i : closest;
+        }
+    }
+    return closest;
+}
+
+/* Component i's responsibility for entry e's row, or the most that it can be. */
+static double share_beside(const survey *s, size_t e, size_t i)
+{
+    const size_t first = e - e % s->listed;
+    double unlisted = 1;
+    for (size_t other = first; other < first + s->listed; other++) {
+        if ((size_t)s->owners[other] == i)
+            return s->responsibilities[other];
+        unlisted -= s->responsibilities[other];
+    }
+    return fmin(unlisted, s->responsibilities[first + s->listed - 1]);
+}
+
+static double entropy_of(double u, double v)
+{
+    return u > 0 && v > 0 ? u * log1p(v / u) + v * log1p(u / v) : 0;
+}
+
+/* Of the choice between components j and i, over the rows in which j is the likelier. */
+static double entropy_beside(const survey *s, size_t j, size_t i)
+{
+    double sum = 0;
+    for (const size_t *e = s->order + s->starts[j]; e < s->order + s->starts[j + 1]; e++) {
+        const double own = s->responsibilities[*e], other = share_beside(s, *e, i);
+        sum += own > other || (own == other && j < i) ? entropy_of(own, other) : 0;
+    }
+    return sum;
+}
+
+/* The loss is the bound from determinants, less what the rows tell of which of the two they come
+ * from. A component of few rows may be a cluster of its own, so its merge gets no optimism. But
+ * what it owes to a collapse does not count. */
+static bmx_move plan_merge(const survey *s, size_t j)
+{
+    const bmx_model *m = s->model;
+    if (s->components[j].rows.count < FEWEST_ROWS) {
+        const size_t i = bmx_find_partner(m, j, s->scratch);
+        const bool is_precarious =
+            m->weights[j] * s->limits->n_rows < bmx_precarious_rows(s->limits, m);
+        const double narrowness = is_precarious ? fmax(m->log_dets[i] - m->log_dets[j], 0) : 0;
+        const double loss =
+            bmx_merging_loss(m, i, j, s->one, s->scratch) - m->weights[j] * narrowness / 2;
+        return (bmx_move){-OPTIMISM * loss, j, i};
+    }
+    const size_t i = find_closest(s, j);
+    if (i == j || s->components[i].rows.count < FEWEST_ROWS)
+        return (bmx_move){-INFINITY, j, i};
+    const double entropy = entropy_beside(s, i, j) + entropy_beside(s, j, i);
+    const double loss = bmx_merging_loss(m, i, j, s->one, s->scratch) -
+                        entropy_of(m->weights[i], m->weights[j]) +
+                        entropy / (double)s->sample->rows.n_rows;
+    return (bmx_move){-loss, j, i};
+}
+
+static void rank_moves(survey *s)
+{
+    const size_t k = s->model->k;
+    for (size_t j = 0; j < k; j++) {
+        component *c = s->components + j;
+        c->rows = spread_of(s, j);
+        const double gain = c->rows.count >= FEWEST_ROWS ? plan_split(s, j, c->rows, &c->split) : 0;
+        s->splits[j] = (bmx_move){gain / (double)s->sample->rows.n_rows, j, 0};
+    }
+    qsort(s->splits, k, sizeof *s->splits, bmx_compare_moves);
+    for (size_t j = 0; s->splits[0].promise > 0 && j < k; j++)
+        s->merges[j] = plan_merge(s, j);
+    qsort(s->merges, k, sizeof *s->merges, bmx_compare_moves);
+}
+
+/* Gives each split, from the best down, the cheapest merge that is left. */
+static bool choose_exchanges(survey *s)
+{
+    const size_t k = s->model->k;
+    component *c = s->components;
+    bool any = false;
+    for (const bmx_move *split = s->splits; split < s->splits + k && split->promise > 0; split++) {
+        for (const bmx_move *merge = s->merges; merge < s->merges + k && c[split->j].fate == KEPT &&
+                                                OPTIMISM * split->promise + merge->promise > 0;
+             merge++) {
+            if (c[merge->j].fate != KEPT || c[merge->how].fate != KEPT || merge->j == split->j ||
+                merge->how == split->j)
+                continue;
+            c[split->j].fate = SPLIT;
+            c[merge->j].fate = MERGED;
+            c[merge->j].partner = merge->how;
+            c[merge->how].fate = ABSORBED;
+            any = true;
+        }
+    }
+    return any;
+}
+
+/* The result is null if it has no density. */
+static bmx_status make_exchanges(const survey *s, bmx_model **result)
+{
+    const bmx_model *m = s->model;
+    bmx_draft draft;
+    BMX_TRY(bmx_draft_begin(&draft, m->form, m->k, m->d));
+    bmx_model_copy_noise(draft.model, m);
+    for (size_t j = 0; j < m->k; j++) {
+        const component *c = s->components + j;
+        const double weight = m->weights[j], tail = weight * c->split.share;
+        if (c->fate == KEPT) {
+            bmx_draft_add(&draft, (bmx_draft_part){m, j, weight, 1, NULL});
+        } else if (c->fate == MERGED) {
+            bmx_draft_add_merged(&draft, m, j, c->partner, s->scratch);
+        } else if (c->fate == SPLIT) {
+            bmx_draft_add(&draft, (bmx_draft_part){m, j, weight - tail, c->split.core, NULL});
+            bmx_draft_add(&draft, (bmx_draft_part){m, j, tail, c->split.tail, NULL});
+        }
+    }
+    return bmx_draft_finish(&draft, result);
+}
+
+bmx_status bmx_exchange(const bmx_job *sample, const bmx_limits *limits, bmx_model *m)
+{
+    const size_t k = m->k, listed = bmx_min(k, LISTED), count = sample->rows.n_rows * listed;
+    BMX_SCOPED(close_survey)
+    survey s = {sample,
+                m,
+                listed,
+                limits,
+                .owners = bmx_alloc(count, sizeof *s.owners),
+                .responsibilities = bmx_alloc(count, sizeof(double)),
+                .distances = bmx_alloc(count, sizeof(double)),
+                .order = bmx_alloc(count, sizeof(size_t)),
+                .starts = bmx_alloc(k + 2, sizeof(size_t)),
+                .overlaps = bmx_alloc(k, sizeof(double)),
+                .components = bmx_alloc_zero(k, sizeof(component)),
+                .splits = bmx_alloc(k, sizeof(bmx_move)),
+                .merges = bmx_alloc_zero(k, sizeof(bmx_move)),
+                .scratch = bmx_alloc(bmx_covariance_scratch(m) + m->d, sizeof(double))};
+    if (!s.owners || !s.responsibilities || !s.distances || !s.order || !s.starts || !s.overlaps ||
+        !s.components || !s.splits || !s.merges || !s.scratch)
+        return bmx_fail_memory("the fit");
+    BMX_TRY(bmx_model_alloc_as(m->form, 1, m->d, &s.one));
+    BMX_TRY(list_entries(&s));
+    rank_moves(&s);
+    bmx_model *result = NULL;
+    if (choose_exchanges(&s))
+        BMX_TRY(make_exchanges(&s, &result));
+    if (result)
+        bmx_model_assign(m, result);
+    bmx_model_free(result);
+    return BMX_OK;
+}
