@@ -1,4 +1,5 @@
 /* The device layer on OpenCL 1.2. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -66,22 +67,41 @@ cl_command_queue bmx_opencl_lane(bmx_opencl *g, bmx_lane lane)
     return bmx_opencl_succeeds(g, code, "a queue") ? g->lanes[lane] : NULL;
 }
 
-static void CL_CALLBACK free_when_sent(cl_event event, cl_int state, void *memory)
+/* Frees the listed areas that no copy is reading any more. */
+static void free_sent(bmx_staging **link)
 {
-    (void)event;
-    (void)state;
-    free(memory);
+    while (*link) {
+        bmx_staging *s = *link;
+        cl_int state = CL_COMPLETE;
+        if (s->sent)
+            clGetEventInfo(s->sent, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+        if (state > CL_COMPLETE) {
+            link = &s->next;
+            continue;
+        }
+        if (s->sent)
+            clReleaseEvent(s->sent);
+        *link = s->next;
+        free(s->memory);
+        free(s);
+    }
 }
 
-static void abandon(bmx_staging *s)
+/* A call that only enqueues leaves its areas for a later one to free. An event's callback cannot do
+ * that: NVIDIA's driver then hangs, about once in 200 calls on a busy machine. */
+static void abandon_stagings(bmx_opencl *g)
 {
-    if (s->sent) {
-        clSetEventCallback(s->sent, CL_COMPLETE, free_when_sent, s->memory);
-        clReleaseEvent(s->sent);
-    } else {
-        free(s->memory);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bmx_staging *abandoned;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < BMX_STAGINGS; i++) {
+        if (g->stagings[i]) {
+            g->stagings[i]->next = abandoned;
+            abandoned = g->stagings[i];
+        }
     }
-    *s = (bmx_staging){0};
+    free_sent(&abandoned);
+    pthread_mutex_unlock(&lock);
 }
 
 void bmx_gpu_close(bmx_gpu *gpu)
@@ -89,8 +109,7 @@ void bmx_gpu_close(bmx_gpu *gpu)
     bmx_opencl *g = (bmx_opencl *)gpu;
     if (g->is_inherited)
         return;
-    for (size_t i = 0; i < BMX_STAGINGS; i++)
-        abandon(g->stagings + i);
+    abandon_stagings(g);
     for (size_t i = 0; i < BMX_OPENCL_PROGRAMS; i++) {
         for (size_t kernel = 0; kernel < BMX_KERNEL_COUNT; kernel++)
             if (g->kernels[i][kernel])
@@ -157,7 +176,10 @@ bool bmx_gpu_is_aligned(const void *buffer)
 void *bmx_gpu_stage(bmx_gpu *gpu, size_t bytes)
 {
     bmx_opencl *g = (bmx_opencl *)gpu;
-    bmx_staging *s = g->stagings + ++g->turn % BMX_STAGINGS;
+    bmx_staging **place = g->stagings + ++g->turn % BMX_STAGINGS;
+    if (gpu->status == BMX_OK && !*place && !(*place = bmx_alloc_zero(1, sizeof **place)))
+        gpu->status = bmx_fail_memory("a copy to or from the device");
+    bmx_staging *s = *place;
     if (gpu->status != BMX_OK ||
         (s->sent && !bmx_opencl_succeeds(g, clWaitForEvents(1, &s->sent), "a copy")))
         return NULL;
@@ -177,7 +199,7 @@ void *bmx_gpu_stage(bmx_gpu *gpu, size_t bytes)
 void bmx_gpu_send(bmx_gpu *gpu, bmx_lane lane, void *buffer, size_t offset, size_t bytes)
 {
     bmx_opencl *g = (bmx_opencl *)gpu;
-    bmx_staging *s = g->stagings + g->turn % BMX_STAGINGS;
+    bmx_staging *s = g->stagings[g->turn % BMX_STAGINGS];
     cl_command_queue queue = bmx_opencl_lane(g, lane);
     if (queue && bmx_opencl_succeeds(g,
                                      clEnqueueWriteBuffer(queue, buffer, CL_FALSE, offset, bytes,

@@ -5,10 +5,11 @@
 #include "backend/opencl/platform.h"
 
 /* Host memory that a copy may still be reading. */
-typedef struct {
+typedef struct bmx_staging {
     void *memory;
     size_t size;
     cl_event sent;
+    struct bmx_staging *next; /* once it is abandoned */
 } bmx_staging;
 
 enum { BMX_STAGINGS = 2 };
@@ -22,7 +23,7 @@ typedef struct {
     bool is_inherited; /* from the parent of a fork, so it can be neither used nor freed */
     cl_program programs[BMX_OPENCL_PROGRAMS];
     cl_kernel kernels[BMX_OPENCL_PROGRAMS][BMX_KERNEL_COUNT]; /* the mixture has the most */
-    bmx_staging stagings[BMX_STAGINGS];
+    bmx_staging *stagings[BMX_STAGINGS];
     size_t turn;
 } bmx_opencl;
 

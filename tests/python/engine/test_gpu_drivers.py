@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -45,6 +46,15 @@ def jax(cuda, monkeypatch):
     if module.default_backend() != "gpu":
         pytest.skip("this JAX has no CUDA")
     return module
+
+
+def test_many_short_calls_from_several_processes_all_return(device):
+    script = """
+        logits = np.tile(X, (20, 1))
+        print(sum(bellmix.logsumexp(logits, 1, device=device).size for _ in range(500)))
+    """
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(run, [script] * 4, [device] * 4)) == [["5000000"]] * 4
 
 
 def test_a_forked_child_is_told_why_it_has_no_gpu(device):
