@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/order.h"
+#include "core/threads.h"
 #include "mixture/init/centres.h"
 #include "mixture/model/covariance.h"
 #include "mixture/search/draft.h"
@@ -20,6 +21,7 @@ enum {
     FEWEST_IN_TAIL = 4,
     LISTED = 6, /* a row's likeliest components */
     SCALING_STEPS = 4,
+    ENTRY_COST = 1000, /* as bmx_thread_count() measures work */
 };
 
 static const double CHEAP_WORK = 5e8; /* multiply-adds; no GPU waits for more */
@@ -44,7 +46,8 @@ typedef struct {
 typedef struct {
     spread rows;
     scales split;
-    size_t partner; /* that it absorbs */
+    size_t partner; /* that it would absorb */
+    double entropy; /* of the choice between the two, over the sample */
     enum { KEPT, SPLIT, MERGED, ABSORBED } fate;
 } component;
 
@@ -53,12 +56,13 @@ typedef struct {
     const bmx_job *sample;
     const bmx_model *model;
     size_t listed;
+    int threads;
     const bmx_limits *limits;
     int64_t *owners;           /* [entries] their components */
     double *responsibilities;  /* [entries] */
     double *distances;         /* [entries] squared */
     size_t *order, *starts;    /* the entries by component; the slight ones come last */
-    double *overlaps;          /* [k] scratch */
+    double *overlaps;          /* [threads][k] scratch */
     component *components;     /* [k] */
     bmx_move *splits, *merges; /* [k] promising mean log densities */
     bmx_model *one;
@@ -174,10 +178,10 @@ static double plan_split(const survey *s, size_t j, spread all, scales *split)
 }
 
 /* The component that shares most of j's rows, for its weight; or j. */
-static size_t find_closest(const survey *s, size_t j)
+static size_t find_closest(const survey *s, size_t j, double *overlaps)
 {
     const bmx_model *m = s->model;
-    memset(s->overlaps, 0, m->k * sizeof *s->overlaps);
+    memset(overlaps, 0, m->k * sizeof *overlaps);
     size_t closest = j;
     for (const size_t *e = s->order + s->starts[j]; e < s->order + s->starts[j + 1]; e++) {
         const size_t first = *e - *e % s->listed;
@@ -185,8 +189,8 @@ static size_t find_closest(const survey *s, size_t j)
             const size_t i = (size_t)s->owners[other];
             if (i == j || !(s->responsibilities[other] > 0))
                 continue;
-            s->overlaps[i] += s->responsibilities[*e] * s->responsibilities[other] / m->weights[i];
-            closest = s->overlaps[i] > s->overlaps[closest] ? i : closest;
+            overlaps[i] += s->responsibilities[*e] * s->responsibilities[other] / m->weights[i];
+            closest = overlaps[i] > overlaps[closest] ? i : closest;
         }
     }
     return closest;
@@ -221,44 +225,65 @@ static double entropy_beside(const survey *s, size_t j, size_t i)
     return sum;
 }
 
+static void survey_split(void *context, size_t j)
+{
+    const survey *s = context;
+    component *c = s->components + j;
+    c->rows = spread_of(s, j);
+    const double gain = c->rows.count >= FEWEST_ROWS ? plan_split(s, j, c->rows, &c->split) : 0;
+    s->splits[j] = (bmx_move){gain / (double)s->sample->rows.n_rows, j, 0};
+}
+
+static bool survey_partner(void *context, size_t j, size_t thread)
+{
+    const survey *s = context;
+    component *c = s->components + j;
+    c->partner = find_closest(s, j, s->overlaps + thread * s->model->k);
+    c->entropy = entropy_beside(s, c->partner, j) + entropy_beside(s, j, c->partner);
+    return false;
+}
+
+/* A component of few rows may be a cluster of its own, so its merge gets no optimism. But what it
+ * owes to a collapse does not count. */
+static bmx_move plan_small_merge(const survey *s, size_t j)
+{
+    const bmx_model *m = s->model;
+    const size_t i = bmx_find_partner(m, j, s->scratch);
+    double loss = bmx_merging_loss(m, i, j, s->one, s->scratch);
+    if (m->weights[j] * s->limits->n_rows < bmx_precarious_rows(s->limits, m))
+        loss -= m->weights[j] * fmax(m->log_dets[i] - m->log_dets[j], 0) / 2;
+    return (bmx_move){-OPTIMISM * loss, j, i};
+}
+
 /* The loss is the bound from determinants, less what the rows tell of which of the two they come
- * from. A component of few rows may be a cluster of its own, so its merge gets no optimism. But
- * what it owes to a collapse does not count. */
+ * from. */
 static bmx_move plan_merge(const survey *s, size_t j)
 {
     const bmx_model *m = s->model;
-    if (s->components[j].rows.count < FEWEST_ROWS) {
-        const size_t i = bmx_find_partner(m, j, s->scratch);
-        const bool is_precarious =
-            m->weights[j] * s->limits->n_rows < bmx_precarious_rows(s->limits, m);
-        const double narrowness = is_precarious ? fmax(m->log_dets[i] - m->log_dets[j], 0) : 0;
-        const double loss =
-            bmx_merging_loss(m, i, j, s->one, s->scratch) - m->weights[j] * narrowness / 2;
-        return (bmx_move){-OPTIMISM * loss, j, i};
-    }
-    const size_t i = find_closest(s, j);
+    const component *c = s->components + j;
+    const size_t i = c->partner;
+    if (c->rows.count < FEWEST_ROWS)
+        return plan_small_merge(s, j);
     if (i == j || s->components[i].rows.count < FEWEST_ROWS)
         return (bmx_move){-INFINITY, j, i};
-    const double entropy = entropy_beside(s, i, j) + entropy_beside(s, j, i);
-    const double loss = bmx_merging_loss(m, i, j, s->one, s->scratch) -
-                        entropy_of(m->weights[i], m->weights[j]) +
-                        entropy / (double)s->sample->rows.n_rows;
-    return (bmx_move){-loss, j, i};
+    const double told =
+        entropy_of(m->weights[i], m->weights[j]) - c->entropy / (double)s->sample->rows.n_rows;
+    return (bmx_move){told - bmx_merging_loss(m, i, j, s->one, s->scratch), j, i};
 }
 
-static void rank_moves(survey *s)
+/* Returns whether any split promises a gain. */
+static bool rank_moves(survey *s)
 {
     const size_t k = s->model->k;
-    for (size_t j = 0; j < k; j++) {
-        component *c = s->components + j;
-        c->rows = spread_of(s, j);
-        const double gain = c->rows.count >= FEWEST_ROWS ? plan_split(s, j, c->rows, &c->split) : 0;
-        s->splits[j] = (bmx_move){gain / (double)s->sample->rows.n_rows, j, 0};
-    }
+    bmx_for_each(s->threads, k, survey_split, s);
     qsort(s->splits, k, sizeof *s->splits, bmx_compare_moves);
-    for (size_t j = 0; s->splits[0].promise > 0 && j < k; j++)
+    if (s->splits[0].promise == 0)
+        return false;
+    bmx_visit_all(s->threads, k, survey_partner, s);
+    for (size_t j = 0; j < k; j++)
         s->merges[j] = plan_merge(s, j);
     qsort(s->merges, k, sizeof *s->merges, bmx_compare_moves);
+    return true;
 }
 
 /* Gives each split, from the best down, the cheapest merge that is left. */
@@ -309,29 +334,30 @@ static bmx_status make_exchanges(const survey *s, bmx_model **result)
 bmx_status bmx_exchange(const bmx_job *sample, const bmx_limits *limits, bmx_model *m)
 {
     const size_t k = m->k, listed = bmx_min(k, LISTED), count = sample->rows.n_rows * listed;
+    const int threads = bmx_thread_count(&sample->compute, k, ENTRY_COST * (double)count);
     BMX_SCOPED(close_survey)
     survey s = {sample,
                 m,
                 listed,
+                threads,
                 limits,
                 .owners = bmx_alloc(count, sizeof *s.owners),
                 .responsibilities = bmx_alloc(count, sizeof(double)),
                 .distances = bmx_alloc(count, sizeof(double)),
                 .order = bmx_alloc(count, sizeof(size_t)),
                 .starts = bmx_alloc(k + 2, sizeof(size_t)),
-                .overlaps = bmx_alloc(k, sizeof(double)),
+                .overlaps = bmx_alloc((size_t)threads * k, sizeof(double)),
                 .components = bmx_alloc_zero(k, sizeof(component)),
                 .splits = bmx_alloc(k, sizeof(bmx_move)),
-                .merges = bmx_alloc_zero(k, sizeof(bmx_move)),
+                .merges = bmx_alloc(k, sizeof(bmx_move)),
                 .scratch = bmx_alloc(bmx_covariance_scratch(m) + m->d, sizeof(double))};
     if (!s.owners || !s.responsibilities || !s.distances || !s.order || !s.starts || !s.overlaps ||
         !s.components || !s.splits || !s.merges || !s.scratch)
         return bmx_fail_memory("the fit");
     BMX_TRY(bmx_model_alloc_as(m->form, 1, m->d, &s.one));
     BMX_TRY(list_entries(&s));
-    rank_moves(&s);
     bmx_model *result = NULL;
-    if (choose_exchanges(&s))
+    if (rank_moves(&s) && choose_exchanges(&s))
         BMX_TRY(make_exchanges(&s, &result));
     if (result)
         bmx_model_assign(m, result);
