@@ -5,11 +5,16 @@
 #include <stdarg.h>
 
 #include "backend/backend.h"
+#include "core/pool.h"
 
-typedef void (*bmx_error_fn)(const char *format, va_list arguments);
+/* What a module takes from the library, so that there is one last error and one pool of threads. */
+typedef struct {
+    void (*set_error)(const char *format, va_list arguments);
+    size_t (*pool_run)(int threads, const bmx_work *work);
+} bmx_library;
 
-/* The type of `bmx_module`, the one symbol that libbellmix-NAME.so exports. It gets the library's
- * version and its bmx_vset_error(), and returns null if its own version differs. */
-typedef const bmx_backend *(*bmx_module_fn)(const char *version, bmx_error_fn set_error);
+/* The type of `bmx_module`, the one symbol that libbellmix-NAME.so exports. It returns null if its
+ * own version differs from the library's. */
+typedef const bmx_backend *(*bmx_module_fn)(const char *version, bmx_library library);
 
 #endif

@@ -27,7 +27,8 @@ static void load_module(size_t b)
     snprintf(file, sizeof file, "libbellmix-%s.so", backends[b].name);
     const char *why = NULL;
     const bmx_module_fn enter = (bmx_module_fn)bmx_load_function(file, "bmx_module", &why);
-    backends[b].table = enter ? enter(BMX_VERSION, bmx_vset_error) : NULL;
+    backends[b].table =
+        enter ? enter(BMX_VERSION, (bmx_library){bmx_vset_error, bmx_pool_run}) : NULL;
     snprintf(backends[b].why_missing, sizeof backends[b].why_missing,
              "its module was not built, or does not load (%s)",
              enter ? "it is from another version of bellmix" : why);

@@ -1,5 +1,6 @@
 #include "core/pool.h"
 
+#include <math.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 
@@ -12,6 +13,9 @@ enum { CACHE_LINE = 64, MAX_RANGES = 64, RUNS_A_RANGE = 8 };
 /* In seconds: how long a thread waits before it sleeps, and how often a caller that is short of
  * workers looks for more. */
 static const double PATIENCE = 500e-6, RECRUITING = 1e-3;
+
+static const double EXPECTING =
+    5e-3; /* after a longer wait, waking the workers costs little beside it */
 
 /* Each thread starts on a range of its own, which keeps repeated work in its cache, and then helps
  * with the others. Work that is in order has one range. */
@@ -48,6 +52,7 @@ typedef struct {
 static worker workers[BMX_MAX_THREADS];
 static atomic_size_t n_workers;
 static atomic_bool growing;
+static _Atomic double expected_until;
 static _Thread_local bool in_team;
 
 /* A forked child has none of the threads. */
@@ -98,10 +103,15 @@ static bool do_run(team *t, size_t thread, size_t *passed)
     return false;
 }
 
+void bmx_expect_work(void)
+{
+    expected_until = bmx_seconds() + EXPECTING;
+}
+
 static void await_invitation(worker *w)
 {
     for (double since = bmx_seconds(); w->state != INVITED;) {
-        if (bmx_seconds() - since < PATIENCE) {
+        if (bmx_seconds() < fmax(since + PATIENCE, expected_until)) {
             bmx_yield();
             continue;
         }

@@ -7,7 +7,7 @@ file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
 
 function(add_back_end name)
   add_library(bellmix-${name} MODULE ${ARGN} ${shared_sources}
-    ../../core/cores.c ../../core/memory.c ../../core/pool.c ../../core/system.c ../../core/threads.c)
+    ../../core/cores.c ../../core/memory.c ../../core/system.c ../../core/threads.c)
   target_link_libraries(bellmix-${name} PRIVATE bellmix_internal)
   target_compile_definitions(bellmix-${name} PRIVATE
     BMX_VERSION="${PROJECT_VERSION}" BMX_MODULE_NAME="${name}")
@@ -37,7 +37,7 @@ endif()
 if(BELLMIX_OPENCL AND OpenCL_FOUND)
   set(tensor_prelude kernels/tensor_task.h ../opencl/tensor_dialect.cl)
   embed_program(mixture
-    KERNELS common rows panel score rescore finish emit sum factors totals step seed gradient)
+    KERNELS common rows panel rescore finish score emit sum factors totals step seed gradient)
   embed_program(softmax ${tensor_prelude} KERNELS grid items exponentials team softmax packed)
   embed_program(elementwise ${tensor_prelude} KERNELS grid difference pwl)
   add_back_end(opencl ../opencl/device.c ../opencl/platform.c ../opencl/programs.c

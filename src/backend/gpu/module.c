@@ -7,15 +7,19 @@
 #include "backend/module.h"
 #include "core/error.h"
 
-static bmx_error_fn library_error;
+static bmx_library loader;
 
-/* The message belongs to the library, where bmx_last_error() reads it. */
 void bmx_set_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    library_error(format, arguments);
+    loader.set_error(format, arguments);
     va_end(arguments);
+}
+
+size_t bmx_pool_run(int threads, const bmx_work *work)
+{
+    return loader.pool_run(threads, work);
 }
 
 static bmx_status open_session(int index, const bmx_rows *rows, const bmx_compute *compute,
@@ -25,9 +29,9 @@ static bmx_status open_session(int index, const bmx_rows *rows, const bmx_comput
     return bmx_session_open(index, rows, compute, false, session);
 }
 
-BMX_API const bmx_backend *bmx_module(const char *version, bmx_error_fn set_error);
+BMX_API const bmx_backend *bmx_module(const char *version, bmx_library library);
 
-const bmx_backend *bmx_module(const char *version, bmx_error_fn set_error)
+const bmx_backend *bmx_module(const char *version, bmx_library library)
 {
     static const bmx_backend backend = {.name = BMX_MODULE_NAME,
                                         .count = bmx_gpu_count,
@@ -44,6 +48,6 @@ const bmx_backend *bmx_module(const char *version, bmx_error_fn set_error)
                                         .gather = bmx_session_gather,
                                         .deliver = bmx_session_deliver,
                                         .tensors = &bmx_gpu_tensors};
-    library_error = set_error;
+    loader = library;
     return strcmp(version, BMX_VERSION) == 0 ? &backend : NULL;
 }

@@ -28,10 +28,16 @@ static void score(const bmx_plan *p, const bmx_task *t)
 {
     if (p->screen)
         p->screen->score(p->session->gpu, t, &p->session->buffers);
-    else if (p->scorer == bmx_kernel_score_four || p->scorer == bmx_kernel_score_eight)
+    else if (bmx_scores_in_registers(p))
         launch(p, t, p->scorer, bmx_ceil_div(row_blocks(t), BMX_SMALL_ROWS));
     else
         launch(p, t, p->scorer, row_blocks(t) * bmx_ceil_div(t->k, t->together));
+}
+
+static void finish(const bmx_plan *p, const bmx_task *t)
+{
+    if (!t->finishes)
+        launch(p, t, bmx_kernel_finish_rows, row_blocks(t));
 }
 
 static void sum(const bmx_plan *p, const bmx_task *t)
@@ -95,6 +101,7 @@ static void run_batch(const bmx_plan *p, const bmx_walk *w)
     if (o->mahalanobis) {
         bmx_task bare = *t;
         bare.constants = 0;
+        bare.finishes = false;
         score(p, &bare);
         emit_table(p, w, BMX_EMIT_DISTANCES, o->mahalanobis);
     }
@@ -103,7 +110,7 @@ static void run_batch(const bmx_plan *p, const bmx_walk *w)
         emit_table(p, w, BMX_EMIT_RESPONSIBILITIES, o->responsibilities);
     else
         score(p, t);
-    launch(p, t, bmx_kernel_finish_rows, row_blocks(t));
+    finish(p, t);
     if (p->sums)
         sum(p, t);
     launch(p, t, bmx_kernel_add_partials, 1 + bmx_ceil_div((size_t)t->k * t->record, t->added));
@@ -186,7 +193,7 @@ void bmx_run_joints(const bmx_plan *p, size_t rows_offset, size_t out_offset)
         t.first_out = out_offset / t.item_size + first * t.k;
         prepare_rows(p, &t);
         score(p, &t);
-        launch(p, &t, bmx_kernel_finish_rows, row_blocks(&t));
+        finish(p, &t);
         launch(p, &t, bmx_kernel_emit_table, row_blocks(&t) * bmx_ceil_div(t.k, BMX_PANEL));
     }
 }

@@ -156,6 +156,7 @@ static void choose_kernels(bmx_plan *p)
     if (!p->float64 && !p->dense && (matrix || !matrix_sums) && !t->refines_all && !t->noisy &&
         !p->outputs->mahalanobis)
         choose_screen(p);
+    t->finishes = !p->screen && bmx_scores_in_registers(p);
 }
 
 static uint64_t place_if(bool needed, size_t *used, size_t bytes)

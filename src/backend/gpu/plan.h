@@ -38,6 +38,11 @@ static inline size_t bmx_result_size(const bmx_task *task)
     return bmx_max(task->item_size, sizeof(float));
 }
 
+static inline bool bmx_scores_in_registers(const bmx_plan *p)
+{
+    return p->scorer == bmx_kernel_score_four || p->scorer == bmx_kernel_score_eight;
+}
+
 static inline bool bmx_sums_squares(const bmx_plan *p)
 {
     return p->summer == bmx_kernel_sum_one_square || p->summer == bmx_kernel_sum_many_squares;

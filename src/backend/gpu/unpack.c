@@ -32,6 +32,15 @@ static void unpack_triangle(const bmx_plan *p, const double *record, size_t valu
     }
 }
 
+static void unpack_columns(const bmx_plan *p, const double *values, double *to)
+{
+    const size_t d = p->sums->d, tiles = p->task.tiles;
+    const bmx_gpu *gpu = p->session->gpu;
+    for (size_t place = 0; place < BMX_DIAGONAL_TILE; place++)
+        for (size_t a = place, i = place * tiles; a < d; a += BMX_DIAGONAL_TILE)
+            to[a] = bmx_get_precise(gpu, values, i++);
+}
+
 static void unpack_component(void *context, size_t i)
 {
     const unpacking *u = context;
@@ -49,11 +58,8 @@ static void unpack_component(void *context, size_t i)
     sums->counts[j] = bmx_get_precise(gpu, record, p->task.record - 1);
     round_centre(p, j);
     if (!bmx_is_matrix(sums->covariance)) {
-        for (size_t a = 0; a < d; a++) {
-            const size_t place = a % BMX_DIAGONAL_TILE * tiles + a / BMX_DIAGONAL_TILE;
-            second[a] = bmx_get_precise(gpu, record, place);
-            first[a] = bmx_get_precise(gpu, record, BMX_DIAGONAL_FIRST * tiles + place);
-        }
+        unpack_columns(p, record, second);
+        unpack_columns(p, record + BMX_DIAGONAL_FIRST * tiles, first);
         return;
     }
     const size_t value_step = p->task.value_step, tile_step = p->task.tile_step;

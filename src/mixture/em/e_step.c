@@ -7,8 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/clones.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/pool.h"
 #include "core/threads.h"
 #include "mixture/rows/missing/missing.h"
 
@@ -38,7 +40,7 @@ typedef struct {
     double *scratch; /* [threads][room] */
 } review;
 
-static void find_variances(const review *r, const bmx_stats *stats, size_t j, double *variances)
+INLINE void find_variances(const review *r, const bmx_stats *stats, size_t j, double *variances)
 {
     const size_t d = stats->sums.d;
     bmx_stats_variances(stats, j, variances);
@@ -56,25 +58,28 @@ static void find_variances(const review *r, const bmx_stats *stats, size_t j, do
         variances[a] = sum / (double)d;
 }
 
-static bool has_jumped(const review *r, const bmx_sums *sums, size_t j, const double *variances)
+INLINE bool has_jumped(const review *r, const bmx_sums *sums, size_t j, const double *variances)
 {
     const double inverse = 1 / sums->counts[j], limit = r->max_jump;
     const double *centre = sums->centres + j * sums->d, *first = sums->first + j * sums->d;
+    int64_t jumped = 0;
     for (size_t a = 0; a < sums->d; a++) {
         const double shift = first[a] * inverse;
-        if (shift * shift > limit * variances[a] && centre[a] + shift != centre[a])
-            return true;
+        jumped |= (shift * shift > limit * variances[a]) & (centre[a] + shift != centre[a]);
     }
-    return false;
+    return jumped;
 }
 
 /* The most that one of component j's variances has been divided by; at least 2. */
-static double shrinkage(const bmx_mixture *m, size_t j, const double *variances)
+INLINE double shrinkage(const bmx_mixture *m, size_t j, const double *variances)
 {
     const double *old = m->covariances + bmx_covariance_offset(m->covariance, m->d, j);
-    const size_t step = bmx_diagonal_step(m->covariance, m->d);
+    const size_t step = bmx_diagonal_step(m->covariance, m->d), count = step ? m->d : 1;
     double most = 2;
-    for (size_t a = 0; a < m->d; a++)
+    int64_t any = 0;
+    for (size_t a = 0; a < count; a++)
+        any |= old[a * step] > most * variances[a];
+    for (size_t a = 0; any && a < count; a++)
         if (old[a * step] > most * variances[a])
             most = old[a * step] / variances[a];
     return most;
@@ -113,7 +118,7 @@ static double first_floor(const review *r, size_t j, double n_rows)
 
 /* Lowers component j's floor to suit its sums, and says whether the old one was too high. At most
  * twice floor * total was left out. */
-static bool lower_floor(const review *r, const bmx_sums *sums, size_t j, const double *variances)
+INLINE bool lower_floor(const review *r, const bmx_sums *sums, size_t j, const double *variances)
 {
     const double count = sums->counts[j] < r->empty
                              ? r->empty
@@ -139,7 +144,7 @@ typedef struct {
     const bmx_stats *stats;
 } inspection;
 
-static bool calls_for_pass(void *context, size_t j, size_t thread)
+WIDE_VECTORS static bool calls_for_pass(void *context, size_t j, size_t thread)
 {
     const inspection *of = context;
     const review *r = of->review;
@@ -185,13 +190,13 @@ static void centre_on_mean(void *context, size_t j)
 }
 
 /* A row whose square overflows shows on a diagonal. */
-static bool has_overflowed(void *context, size_t j, size_t thread)
+WIDE_VECTORS static bool has_overflowed(void *context, size_t j, size_t thread)
 {
     (void)thread;
     const bmx_sums *sums = context;
     const size_t step = bmx_is_matrix(sums->covariance) ? sums->d + 1 : 1;
     const double *second = bmx_second(sums, j);
-    int finite = 1;
+    int64_t finite = 1;
     for (size_t a = 0; a < sums->d; a++)
         finite &= fabs(second[a * step]) <= DBL_MAX;
     return !finite;
@@ -206,6 +211,8 @@ static bool is_finite(const review *r, bmx_sums *sums)
 static bmx_status one_pass(const bmx_job *job, const review *r, bmx_pass *pass, bmx_sums *sums)
 {
     for (;;) {
+        if (r->threads > 1 && bmx_names_a_gpu(job->compute.device))
+            bmx_expect_work();
         const bmx_status status =
             pass->absent
                 ? bmx_group_with_missing(job, r->mixture, pass, r->fallback_variances, sums)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/clones.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
@@ -35,7 +36,7 @@ static void update_weights(const update *u, double noise_count)
     bmx_normalize_weights(u->m_step, u->old, u->next);
 }
 
-static void update_mean(const update *u, size_t j)
+INLINE void update_mean(const update *u, size_t j)
 {
     const size_t d = u->old->d;
     if (bmx_frozen_in(u->m_step, j) & BMX_FREEZE_MEANS || u->sums->counts[j] < u->empty) {
@@ -49,7 +50,7 @@ static void update_mean(const update *u, size_t j)
 
 /* Adds to `scatter` what takes component j's second moments from its centre to its new mean. A
  * frozen mean lies off the rows' own mean, and the scatter about it is that much larger. */
-static void move_scatter(const update *u, size_t j, double *scatter, double *scratch)
+INLINE void move_scatter(const update *u, size_t j, double *scatter, double *scratch)
 {
     const size_t d = u->old->d;
     const double count = u->sums->counts[j], inverse = 1 / count, *first = u->sums->first + j * d;
@@ -57,8 +58,10 @@ static void move_scatter(const update *u, size_t j, double *scatter, double *scr
     double *shift = scratch, *off = scratch + d;
     for (size_t a = 0; a < d; a++) {
         shift[a] = first[a] * inverse;
-        off[a] = frozen ? (u->sums->centres[j * d + a] - u->old->means[j * d + a]) + shift[a] : 0;
+        off[a] = 0;
     }
+    for (size_t a = 0; frozen && a < d; a++)
+        off[a] = (u->sums->centres[j * d + a] - u->old->means[j * d + a]) + shift[a];
     if (!bmx_is_matrix(u->old->covariance)) {
         for (size_t a = 0; a < d; a++)
             scatter[a] += count * off[a] * off[a] - first[a] * shift[a];
@@ -70,7 +73,7 @@ static void move_scatter(const update *u, size_t j, double *scatter, double *scr
 }
 
 /* Sets covariance j, regularised. Needs 3 d values of scratch. */
-static void estimate_covariance(const update *u, size_t j, double *scratch)
+INLINE void estimate_covariance(const update *u, size_t j, double *scratch)
 {
     const bmx_covariance type = u->old->covariance;
     const size_t d = u->old->d, step = bmx_is_matrix(type) ? d + 1 : 1;
@@ -86,17 +89,18 @@ static void estimate_covariance(const update *u, size_t j, double *scratch)
     }
     const double inverse = 1 / count;
     for (size_t a = 0; a < d; a++)
-        scatter[a * step] = (scatter[a * step] < 0 ? 0 : scatter[a * step] * inverse) +
-                            (u->reg.added ? u->reg.added[a] : 0);
+        scatter[a * step] = scatter[a * step] < 0 ? 0 : scatter[a * step] * inverse;
+    for (size_t a = 0; u->reg.added && a < d; a++)
+        scatter[a * step] += u->reg.added[a];
     if (bmx_is_matrix(type)) {
         for (size_t a = 0; a < d; a++)
             for (size_t b = 0; b < a; b++)
                 scatter[b * d + a] = scatter[a * d + b] *= inverse;
     } else if (type == BMX_SPHERICAL) {
-        *covariance = 0;
+        double sum = 0;
         for (size_t a = 0; a < d; a++)
-            *covariance += scatter[a];
-        *covariance /= (double)d;
+            sum += scatter[a];
+        *covariance = sum / (double)d;
     }
 }
 
@@ -131,7 +135,7 @@ typedef struct {
     double last_pulse;
 } sweep;
 
-static bool fails_to_update(void *context, size_t j, size_t thread)
+WIDE_VECTORS static bool fails_to_update(void *context, size_t j, size_t thread)
 {
     sweep *s = context;
     const update *u = s->update;

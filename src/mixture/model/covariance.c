@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/clones.h"
 #include "core/eigen.h"
 #include "core/error.h"
 #include "core/linalg.h"
@@ -71,6 +72,12 @@ bool bmx_covariance_measure(bmx_model *model, size_t j)
     return store(model, j, log_det, model->log_dets) && bmx_covariance_set_condition(model, j);
 }
 
+WIDE_VECTORS static void invert_roots(const double *variances, size_t count, double *scales)
+{
+    for (size_t i = 0; i < count; i++)
+        scales[i] = 1 / sqrt(variances[i]);
+}
+
 bool bmx_covariance_factor(bmx_model *model, size_t j, double *scratch)
 {
     const double *covariance = model->covariances + offset(model, j);
@@ -80,9 +87,7 @@ bool bmx_covariance_factor(bmx_model *model, size_t j, double *scratch)
             return false;
         bmx_invert_transposed(scratch, model->d, factor);
     } else {
-        const size_t count = span(model);
-        for (size_t i = 0; i < count; i++)
-            factor[i] = 1 / sqrt(covariance[i]);
+        invert_roots(covariance, span(model), factor);
     }
     return bmx_covariance_measure(model, j);
 }

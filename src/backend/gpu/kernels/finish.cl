@@ -168,11 +168,10 @@ FUNCTION precise finish_row(CONTEXT, uint32_t row, precise weight)
     return t.weighted && rounded(weight) == 0 ? to_precise(0) : times(weight, density);
 }
 
-KERNEL_FITTING(12) finish_rows(ARGUMENTS)
+/* The whole block finishes these BMX_THREADS rows. `room` is as for fold(). */
+FUNCTION void finish_block(CONTEXT, GLOBAL const precise *weights, LOCAL precise *room,
+                           uint32_t block)
 {
-    SHARED precise room[BMX_THREADS];
-    /* Backwards, since the scores written last are the ones still in cache. */
-    const uint32_t block = ceil_div(t.n, BMX_THREADS) - 1 - BLOCK;
     const uint32_t row = block * BMX_THREADS + THREAD;
     precise term = to_precise(0);
     if (row < t.n)
@@ -182,4 +181,11 @@ KERNEL_FITTING(12) finish_rows(ARGUMENTS)
     term = fold(room, term, 1);
     if (THREAD == 0)
         AREA(precise, likelihoods)[block] = term;
+}
+
+KERNEL_FITTING(12) finish_rows(ARGUMENTS)
+{
+    SHARED precise room[BMX_THREADS];
+    /* Backwards, since the scores written last are the ones still in cache. */
+    finish_block(PASS, weights, room, ceil_div(t.n, BMX_THREADS) - 1 - BLOCK);
 }

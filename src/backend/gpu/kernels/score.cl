@@ -87,14 +87,28 @@ FUNCTION void score_in_registers(CONTEXT, uint32_t size)
     }
 }
 
+/* A thread reads back its own scores, while they are in cache. */
+FUNCTION void finish_scored(CONTEXT, GLOBAL const precise *weights, LOCAL precise *room)
+{
+    const uint32_t first = BLOCK * BMX_SMALL_ROWS;
+    UNROLL_BY(1)
+    for (uint32_t block = first;
+         t.finishes && block < min(first + BMX_SMALL_ROWS, ceil_div(t.n, BMX_THREADS)); block++)
+        finish_block(PASS, weights, room, block);
+}
+
 KERNEL score_four(ARGUMENTS)
 {
+    SHARED precise room[BMX_THREADS];
     score_in_registers(PASS, 4);
+    finish_scored(PASS, weights, room);
 }
 
 KERNEL score_eight(ARGUMENTS)
 {
+    SHARED precise room[BMX_THREADS];
     score_in_registers(PASS, BMX_SMALL);
+    finish_scored(PASS, weights, room);
 }
 
 /* `own` is [3][BMX_PER_WARP][PANEL_QUADS]. */

@@ -181,15 +181,18 @@ KERNEL sum_small(ARGUMENTS)
     for (uint32_t v = 0; v < 15; v++)
         room[v * ROOM_PITCH + THREAD] = sums[v];
     BARRIER();
+    LOCAL real *own = room + 32 * WARP;
+    real sum = 0;
+    for (uint32_t lane = 0; lane < 32; lane++)
+        sum += own[min(LANE, 14u) * ROOM_PITCH + lane];
+    own[15 * ROOM_PITCH + LANE] = sum;
+    BARRIER();
     for (uint32_t place = LANE; place < t.record && BLOCK % groups * BMX_WARPS + WARP < t.k;
          place += 32) {
         const bool counts = place == BMX_MATRIX_COUNT;
         const uint32_t r = place < BMX_MATRIX_FIRST ? min(place / BMX_MATRIX_TILE, 3u) : 4;
         const uint32_t c = counts ? 4 : min(place % BMX_MATRIX_TILE, r);
-        real sum = 0;
-        for (uint32_t lane = 0; lane < 32; lane++)
-            sum += room[(r * (r + 1) / 2 + c) * ROOM_PITCH + 32 * WARP + lane];
-        record_of(PASS, segment, j)[place] = sum;
+        record_of(PASS, segment, j)[place] = own[15 * ROOM_PITCH + r * (r + 1) / 2 + c];
     }
 }
 

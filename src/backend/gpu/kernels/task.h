@@ -159,6 +159,7 @@ typedef struct {
     uint32_t by_warpgroups;                          /* its bounds use cuda/warpgroup.cuh */
     uint32_t together;         /* components that a block of a scorer, or of sum_members, takes */
     uint32_t on_tensor_cores;  /* score_matrix uses cuda/hopper.cuh */
+    uint32_t finishes;         /* the scorer does what finish_rows would */
     uint32_t added;            /* totals that a block of add_partials takes */
     uint32_t refines_all;      /* even scores far from the best are reported */
     uint32_t ranks_far;        /* results depend on a far row's differences of scores */
