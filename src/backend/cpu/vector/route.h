@@ -8,7 +8,8 @@
 #include "backend/cpu/vector/sum_lanes.h"
 
 enum {
-    TRANSPOSING_VECTORS = 12,           /* in a row, for each component, to score it in place */
+    TRANSPOSING_VECTORS = 12,           /* in a row, for each component, to score it in place; */
+    VERY_FEW = 4,                       /* a quarter as many will do for so few components */
     TRIAL_ROWS = TILE > 32 ? TILE : 32, /* screened to see what the screen leaves */
     FACTOR_BYTES = 128 << 10,           /* more than this is not read again for every tile */
 };
@@ -107,7 +108,7 @@ static void choose_route(plan *p, bool whitens)
                        d <= MAX_LANE_COLUMNS && few;
     p->keeps_rows = p->screens || (task->sums && !p->sums_in_lanes);
     p->in_place = p->form != FORM_MATRIX && !whitens && !p->sums_in_lanes &&
-                  p->k * TRANSPOSING_VECTORS * LANES <= d;
+                  p->k * TRANSPOSING_VECTORS * LANES <= (p->k <= VERY_FEW ? 4 * d : d);
     const bool large = p->form == FORM_MATRIX && d > MAX_LANE_COLUMNS &&
                        p->k * d * d / 2 * sizeof(real) > FACTOR_BYTES;
     p->span = large ? SPAN_ROWS / TILE : 1;
