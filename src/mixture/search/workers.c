@@ -51,6 +51,7 @@ bmx_status bmx_workers_open(bmx_workers *workers, const bmx_rows *rows, const bm
                             int n_workers, bool aligned, bmx_watch *watch)
 {
     *workers = (bmx_workers){.watch = watch,
+                             .n_threads = compute->n_threads,
                              .each = bmx_alloc_zero((size_t)n_workers, sizeof(bmx_worker))};
     bmx_status status = workers->each ? BMX_OK : bmx_fail_memory("the fits");
     for (; status == BMX_OK && workers->n_workers < n_workers; workers->n_workers++) {
@@ -108,9 +109,13 @@ bmx_status bmx_workers_run(const bmx_workers *workers, bmx_task task, void *cont
                            double until)
 {
     queue q = {task, context, count, workers->each, workers->watch->done, until};
+    /* A task that runs alone gets all the threads. */
+    bmx_compute *first = &workers->each->job.compute;
+    const size_t usual = first->n_threads;
+    first->n_threads = count == 1 ? workers->n_threads : usual;
     /* Its callback is pass_on(), so a cancellation shows in the watch. */
-    bmx_visit_in_order(workers->n_workers, count, fails, &q, &workers->each->job.compute,
-                       &(double){0}, NULL);
+    bmx_visit_in_order(workers->n_workers, count, fails, &q, first, &(double){0}, NULL);
+    first->n_threads = usual;
     workers->watch->done = until;
     for (const bmx_worker *worker = workers->each; worker < workers->each + workers->n_workers;
          worker++)

@@ -33,6 +33,7 @@ typedef struct {
     bmx_watch *watch;
     bmx_worker *each;
     int n_workers;
+    size_t n_threads; /* as the caller asked */
 } bmx_workers;
 
 /* Opens the rows for each of `n_workers` threads. A single one gets the caller's device and all its
