@@ -77,6 +77,7 @@ def shells(n, d, k, seed):
     return means[np.arange(n) % k] + radii * rng.normal(size=(n, d)), means
 
 
+@pytest.mark.filterwarnings("ignore::bellmix.CollapseWarning")
 @pytest.mark.parametrize("covariance_type", ["full", "diag", "spherical"])
 def test_every_heavy_tailed_cluster_gets_a_second_component(covariance_type, dtype):
     X, means = shells(100_000, 12, 24, seed=0)

@@ -116,10 +116,10 @@ bool bmx_has_converged(const bmx_course *course, bmx_stopping stopping, const bm
 }
 
 /* Leaving G puts the parameters about sqrt(2 G / p) standard errors from the optimum. G / p is a
- * hundredth for a small model, and grows to a tenth at 3,000 parameters, where fitting the noise
+ * hundredth for a small model, and grows to a tenth at BMX_MANY_PARAMETERS, where fitting the noise
  * alone is worth a half. Where iterations are cheap, it is far less. */
 double bmx_negligible_nats(size_t p, size_t n)
 {
-    const double most = fmin(fmax(0.01, (double)p / 30000), 0.1);
+    const double most = fmin(fmax(0.01, (double)p / (10 * BMX_MANY_PARAMETERS)), 0.1);
     return (double)p * fmin(1e-8 * (double)n * (double)p, most);
 }

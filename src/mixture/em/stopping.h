@@ -13,10 +13,12 @@ enum { BMX_ITERATIONS_TO_TELL = 5 };
  * From here on it is slow in many, and momentum takes about half as many passes. */
 enum { BMX_MANY_COMPONENTS = 12 };
 
+enum { BMX_MANY_PARAMETERS = 3000 };
+
 /* A finished fit of such a model may leave a tenth of a nat for each parameter. */
 static inline bool bmx_is_large(const bmx_model *model)
 {
-    return bmx_model_n_parameters(model) >= 3000;
+    return bmx_model_n_parameters(model) >= BMX_MANY_PARAMETERS;
 }
 
 /* How far a run has got. */

@@ -19,6 +19,7 @@ static const double EM_TOL = 1e-3;
 static const double CLOSE_NATS = 0.1; /* between the starts of a fit with labels */
 
 enum { SWEEPS_WORTH = 16 }; /* in iterations */
+enum { SPARE_SWEEPS = 2 };  /* a hurried schedule leaves no more of its budget */
 
 void bmx_restart_free(bmx_restart *restart)
 {
@@ -51,9 +52,11 @@ static bmx_stopping stopping_of(const bmx_problem *p, const bmx_model *model,
     }
     if (!record->schedule.n_made || slow || o->tol != BMX_TOL_AUTO)
         return stopping;
-    /* Anything else that is hidden makes EM slow in ways that sweeps do not measure. */
-    stopping.is_swept = bmx_is_large(model) && !o->prior && !model->n_factors && !model->has_df &&
-                        !p->job.rows.missing && !p->job.rows.error_kind;
+    /* A budget may have cut the sweeps short. Anything else that is hidden makes EM slow in ways
+     * that they do not measure. */
+    const bool unhurried = record->n_spent + SPARE_SWEEPS < bmx_spendable_passes(o);
+    stopping.is_swept = unhurried && bmx_is_large(model) && !o->prior && !model->n_factors &&
+                        !model->has_df && !p->job.rows.missing && !p->job.rows.error_kind;
     /* Among many components some small one jumps in every pass, which only the last must mend. */
     stopping.min_iter = bmx_min(stopping.is_swept ? 2 : BMX_ITERATIONS_TO_TELL, stopping.max_iter);
     return stopping;
