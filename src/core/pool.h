@@ -22,7 +22,7 @@ typedef struct {
 /* Does the work on at most so many threads. Returns the first item reported, or SIZE_MAX. */
 size_t bmx_pool_run(int threads, const bmx_work *work);
 
-/* Keeps the workers that are awake so, while the caller waits a few milliseconds for a device. */
+/* Keeps awake workers from sleeping for a few milliseconds, while the caller waits for a device. */
 void bmx_expect_work(void);
 
 #endif

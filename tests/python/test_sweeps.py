@@ -91,6 +91,18 @@ def test_every_heavy_tailed_cluster_gets_a_second_component(covariance_type, dty
     assert (one.means_ == three.fit(X.astype(dtype)).means_).all()
 
 
+@pytest.mark.parametrize("reg_covar", ["auto", 1e-3])
+@pytest.mark.parametrize("covariance_type", ["full", "diag"])
+def test_constant_columns_are_not_taken_for_tails(covariance_type, reg_covar):
+    means = 2 * normal(0, (40, 8))
+    X = np.c_[means[np.arange(N) % 40] + normal(1, (N, 8)), np.zeros((N, 24))].astype("f")
+    model = GaussianMixture(
+        40, covariance_type=covariance_type, reg_covar=reg_covar, random_state=0
+    )
+    found = np.linalg.norm(model.fit(X).means_[:, None, :8] - means, axis=2).min(axis=0) < 0.5
+    assert found.sum() >= 36
+
+
 def test_momentum_does_not_starve_the_components_of_the_tails():
     """Plain EM at a tol of 1e-5 ends at -31.832 on these rows, as a mean of the same seeds."""
     rng, k, d = np.random.default_rng(0), 24, 16

@@ -72,7 +72,7 @@ static void free_sent(bmx_staging **link)
 {
     while (*link) {
         bmx_staging *s = *link;
-        cl_int state = CL_COMPLETE;
+        cl_int state = s->sent ? CL_QUEUED : CL_COMPLETE;
         if (s->sent)
             clGetEventInfo(s->sent, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
         if (state > CL_COMPLETE) {

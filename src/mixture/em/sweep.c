@@ -36,7 +36,8 @@ static const double LONGEST_STEP = 0.5, LONGEST_GPU_STEP = 0.75;
 static const double LAG = 4, MOMENTUM = 0.85;
 
 /* A far row widens a matrix for a few steps. Momentum would carry its return too far, and on heavy
- * tails that starves the wide components. So it may narrow a matrix only to this fraction. */
+ * tails that starves the wide components. So a matrix gets none if a pivot would fall below this
+ * fraction. */
 static const double LEAST_PIVOT = 0.9;
 
 /* A sweep has gained little if that is under these fractions of the noise, or of p. */

@@ -30,7 +30,8 @@ bmx_status bmx_plan_sweeps(const bmx_em *em, bmx_sweep_rows rows, bmx_schedule *
 bool bmx_has_first_batches(const bmx_model *model, const bmx_job *job,
                            const bmx_schedule *schedule);
 
-/* Whether they are of the one size that has little noise, and stays while it gains. */
+/* Whether they are of the one size that has little noise and stays while it gains. That is the
+ * first size, if it has less noise still. */
 bool bmx_has_calm_batches(const bmx_model *model, const bmx_job *job, const bmx_schedule *schedule);
 
 /* Makes the sweep that is due, in so many `laps` of its batches, and schedules the next. There may

@@ -69,7 +69,7 @@ static bmx_status sweep(const bmx_restarts *r, bmx_sweep_rows rows, bmx_em *em, 
         BMX_TRY(count_laps(em, rows.job, schedule, &laps));
         const size_t left = budget - record->n_spent;
         laps = bmx_min(laps, bmx_ceil_div(left, 2));
-        /* Exchanges come twice, early in the calm sweeps, so that those can settle them. */
+        /* Exchanges come up to twice, early in the calm sweeps, so that those can settle them. */
         const bool is_early = !bmx_has_calm_batches(em->model, rows.job, schedule) ||
                               isnan(schedule->likelihood) || schedule->n_made < 2;
         BMX_TRY(bmx_sweep(em, rows, laps, left - laps, schedule));

@@ -1,6 +1,6 @@
 /* Gains and losses are found with the other components' responsibilities held still. So the first
- * are too low and the second too high, and an exchange is made even if it seems to lose a little.
- */
+ * are too low and the second too high, and where the merged two overlap, an exchange is made even
+ * if it seems to lose a little. */
 #include "mixture/search/exchange.h"
 
 #include <stdlib.h>
@@ -26,11 +26,14 @@ enum {
 
 static const double CHEAP_WORK = 5e8; /* multiply-adds; no GPU waits for more */
 
-static const double OPTIMISM = 2.5;  /* multiplies a gain */
-static const double CHANCE_NATS = 3; /* what a tail can gain in the sample by chance */
-static const double SLIGHT = 0.01;   /* a responsibility */
-static const double FARTHEST = 25;   /* times d: a squared distance counts for no more */
-static const double NARROWEST = 0.5; /* of its covariance, what a component keeps beside a tail */
+/* A loss is divided by 1 plus this times how far the pair overlaps, from 0 to 1. */
+static const double OPTIMISM = 4;
+
+static const double NEAR_FLOOR = 1.1; /* a variance under so many floors is on its floor */
+static const double CHANCE_NATS = 3;  /* what a tail can gain in the sample by chance */
+static const double SLIGHT = 0.01;    /* a responsibility */
+static const double FARTHEST = 25;    /* times d: a squared distance counts for no more */
+static const double NARROWEST = 0.5;  /* of its covariance, what a component keeps beside a tail */
 
 /* A component as two about its mean, which have these multiples of its covariance. */
 typedef struct {
@@ -45,6 +48,7 @@ typedef struct {
 
 typedef struct {
     spread rows;
+    double dimensions;
     scales split;
     size_t partner; /* that it would absorb */
     double entropy; /* of the choice between the two, over the sample */
@@ -127,9 +131,29 @@ static bmx_status list_entries(survey *s)
     return BMX_OK;
 }
 
-static double scale_of(spread sums, size_t d)
+static double scale_of(spread sums, double dimensions)
 {
-    return sums.distance / sums.count / (double)d;
+    return sums.distance / sums.count / dimensions;
+}
+
+/* The part of a column's variance, given the earlier ones, that is reg_covar's and not the rows'.
+ */
+static double held_variance(const survey *s, size_t j, size_t a)
+{
+    const bmx_reg reg = bmx_limits_reg(s->limits, s->model->covariance);
+    if (reg.added)
+        return reg.added[a];
+    const double floor = bmx_floor_of(reg, s->model, j, a);
+    return bmx_pivot(s->model, j, a) < NEAR_FLOOR * floor ? floor : 0;
+}
+
+/* That the rows spread in. Counting the rest would make a Gaussian seem to have a tail. */
+static double count_dimensions(const survey *s, size_t j)
+{
+    double count = 0;
+    for (size_t a = 0; a < s->model->d; a++)
+        count += fmax(1 - held_variance(s, j, a) / bmx_pivot(s->model, j, a), 0);
+    return count;
 }
 
 static spread spread_of(const survey *s, size_t j)
@@ -143,11 +167,12 @@ static spread spread_of(const survey *s, size_t j)
 }
 
 /* A step of EM on component j's distances. `likelihood` may be null, or gets theirs before it. */
-static void step_scales(const survey *s, size_t j, spread all, scales *x, double *likelihood)
+static void step_scales(const survey *s, size_t j, scales *x, double *likelihood)
 {
-    const size_t d = s->model->d;
-    const double core = log(1 - x->share) - (double)d / 2 * log(x->core),
-                 lead = log(x->share) - (double)d / 2 * log(x->tail) - core,
+    const spread all = s->components[j].rows;
+    const double d = s->components[j].dimensions;
+    const double core = log(1 - x->share) - d / 2 * log(x->core),
+                 lead = log(x->share) - d / 2 * log(x->tail) - core,
                  slope = (1 / x->core - 1 / x->tail) / 2;
     if (likelihood)
         *likelihood = all.count * core - all.distance / x->core / 2;
@@ -165,14 +190,18 @@ static void step_scales(const survey *s, size_t j, spread all, scales *x, double
 }
 
 /* What a tail would gain, in nats of the sample. */
-static double plan_split(const survey *s, size_t j, spread all, scales *split)
+static double plan_split(const survey *s, size_t j)
 {
-    const double d = (double)s->model->d, scale = scale_of(all, s->model->d);
+    component *c = s->components + j;
+    const spread all = c->rows;
+    if (all.count < FEWEST_ROWS || c->dimensions < 0.5)
+        return 0;
+    const double d = c->dimensions, scale = scale_of(all, d);
     scales x = {0.75 * scale, 2 * scale, 0.2};
     double likelihood = 0;
     for (size_t step = 1; step <= SCALING_STEPS; step++)
-        step_scales(s, j, all, &x, step == SCALING_STEPS ? &likelihood : NULL);
-    *split = (scales){fmax(x.core / scale, NARROWEST), x.tail / scale, x.share};
+        step_scales(s, j, &x, step == SCALING_STEPS ? &likelihood : NULL);
+    c->split = (scales){fmax(x.core / scale, NARROWEST), x.tail / scale, x.share};
     const double gain = likelihood + all.count * d / 2 * (log(scale) + 1) - CHANCE_NATS;
     return gain > 0 && x.share * all.count >= FEWEST_IN_TAIL ? gain : 0;
 }
@@ -211,7 +240,7 @@ static double share_beside(const survey *s, size_t e, size_t i)
 
 static double entropy_of(double u, double v)
 {
-    return u > 0 && v > 0 ? u * log1p(v / u) + v * log1p(u / v) : 0;
+    return u > 0 && v > 0 ? (u + v) * log(u + v) - u * log(u) - v * log(v) : 0;
 }
 
 /* Of the choice between components j and i, over the rows in which j is the likelier. */
@@ -230,8 +259,8 @@ static void survey_split(void *context, size_t j)
     const survey *s = context;
     component *c = s->components + j;
     c->rows = spread_of(s, j);
-    const double gain = c->rows.count >= FEWEST_ROWS ? plan_split(s, j, c->rows, &c->split) : 0;
-    s->splits[j] = (bmx_move){gain / (double)s->sample->rows.n_rows, j, 0};
+    c->dimensions = count_dimensions(s, j);
+    s->splits[j] = (bmx_move){plan_split(s, j) / (double)s->sample->rows.n_rows, j, 0};
 }
 
 static bool survey_partner(void *context, size_t j, size_t thread)
@@ -252,7 +281,7 @@ static bmx_move plan_small_merge(const survey *s, size_t j)
     double loss = bmx_merging_loss(m, i, j, s->one, s->scratch);
     if (m->weights[j] * s->limits->n_rows < bmx_precarious_rows(s->limits, m))
         loss -= m->weights[j] * fmax(m->log_dets[i] - m->log_dets[j], 0) / 2;
-    return (bmx_move){-OPTIMISM * loss, j, i};
+    return (bmx_move){-loss, j, i};
 }
 
 /* The loss is the bound from determinants, less what the rows tell of which of the two they come
@@ -266,9 +295,10 @@ static bmx_move plan_merge(const survey *s, size_t j)
         return plan_small_merge(s, j);
     if (i == j || s->components[i].rows.count < FEWEST_ROWS)
         return (bmx_move){-INFINITY, j, i};
-    const double told =
-        entropy_of(m->weights[i], m->weights[j]) - c->entropy / (double)s->sample->rows.n_rows;
-    return (bmx_move){told - bmx_merging_loss(m, i, j, s->one, s->scratch), j, i};
+    const double most = entropy_of(m->weights[i], m->weights[j]),
+                 entropy = c->entropy / (double)s->sample->rows.n_rows;
+    const double loss = bmx_merging_loss(m, i, j, s->one, s->scratch) - (most - entropy);
+    return (bmx_move){-loss / (1 + OPTIMISM * entropy / most), j, i};
 }
 
 /* Returns whether any split promises a gain. */
@@ -294,7 +324,7 @@ static bool choose_exchanges(survey *s)
     bool any = false;
     for (const bmx_move *split = s->splits; split < s->splits + k && split->promise > 0; split++) {
         for (const bmx_move *merge = s->merges; merge < s->merges + k && c[split->j].fate == KEPT &&
-                                                OPTIMISM * split->promise + merge->promise > 0;
+                                                split->promise + merge->promise > 0;
              merge++) {
             if (c[merge->j].fate != KEPT || c[merge->how].fate != KEPT || merge->j == split->j ||
                 merge->how == split->j)
@@ -309,6 +339,17 @@ static bool choose_exchanges(survey *s)
     return any;
 }
 
+static void add_scaled(const survey *s, size_t j, double share, double scale, bmx_draft *draft)
+{
+    const bmx_model *m = s->model;
+    double *covariance =
+        draft->model->covariances + bmx_covariance_offset(m->covariance, m->d, draft->count);
+    const size_t step = bmx_diagonal_step(m->covariance, m->d);
+    bmx_draft_add(draft, (bmx_draft_part){m, j, share * m->weights[j], scale, NULL});
+    for (size_t a = 0; a < (step ? m->d : 1); a++)
+        covariance[a * step] += (1 - scale) * held_variance(s, j, a);
+}
+
 /* The result is null if it has no density. */
 static bmx_status make_exchanges(const survey *s, bmx_model **result)
 {
@@ -316,16 +357,17 @@ static bmx_status make_exchanges(const survey *s, bmx_model **result)
     bmx_draft draft;
     BMX_TRY(bmx_draft_begin(&draft, m->form, m->k, m->d));
     bmx_model_copy_noise(draft.model, m);
+    memcpy(draft.model->reg, m->reg, m->d * sizeof *m->reg);
+    draft.model->has_reg = m->has_reg;
     for (size_t j = 0; j < m->k; j++) {
         const component *c = s->components + j;
-        const double weight = m->weights[j], tail = weight * c->split.share;
         if (c->fate == KEPT) {
-            bmx_draft_add(&draft, (bmx_draft_part){m, j, weight, 1, NULL});
+            bmx_draft_add(&draft, (bmx_draft_part){m, j, m->weights[j], 1, NULL});
         } else if (c->fate == MERGED) {
             bmx_draft_add_merged(&draft, m, j, c->partner, s->scratch);
         } else if (c->fate == SPLIT) {
-            bmx_draft_add(&draft, (bmx_draft_part){m, j, weight - tail, c->split.core, NULL});
-            bmx_draft_add(&draft, (bmx_draft_part){m, j, tail, c->split.tail, NULL});
+            add_scaled(s, j, 1 - c->split.share, c->split.core, &draft);
+            add_scaled(s, j, c->split.share, c->split.tail, &draft);
         }
     }
     return bmx_draft_finish(&draft, result);

@@ -48,7 +48,7 @@ const bmx_job *bmx_first_job(const bmx_workers *workers);
 typedef bmx_status (*bmx_task)(void *context, size_t index, const bmx_job *job);
 
 /* Does tasks 0 to count - 1, which are started in that order, and moves watch->done on to
- * `until`. The first failure stops the rest. */
+ * `until`. The first failure stops the rest. A lone task gets all the threads. */
 bmx_status bmx_workers_run(const bmx_workers *workers, bmx_task task, void *context, size_t count,
                            double until);
 
