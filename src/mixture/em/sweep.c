@@ -23,6 +23,7 @@ enum {
     MOST_STEPS = 96, /* in a sweep, which so may leave out most rows while batches are small */
     CUT = 3,         /* divides the number of batches */
     PROBING_STEPS = 3,
+    LINGERING_STEPS = 700,
 };
 
 /* A small batch takes a GPU nearly as long as one of this many rows. So it gets only a few batches,
@@ -332,6 +333,16 @@ static bool may_repeat(const sweeper *s, const bmx_schedule *schedule)
            bmx_has_calm_batches(s->em->model, s->pieces.job, schedule);
 }
 
+/* Noisy steps go on finding better optima for many matrices, by less than a sweep's rise can show.
+ * So where they are cheap, they are taken whatever that says. */
+static bool lingers(const sweeper *s, const bmx_schedule *schedule)
+{
+    const bmx_model *m = s->em->model;
+    return m->covariance == BMX_FULL && bmx_is_large(m) && 2 * s->n_steps >= MOST_STEPS &&
+           s->pieces.job->n_positive / s->n_batches < 2 * SMALLEST_BATCH &&
+           schedule->n_made * s->n_steps < LINGERING_STEPS;
+}
+
 static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *schedule)
 {
     const bmx_model *m = s->em->model;
@@ -343,7 +354,7 @@ static void schedule_next(const sweeper *s, size_t most_left, bmx_schedule *sche
         (s->likelihood - schedule->likelihood) * (double)job->n_positive / job->total_weight;
     schedule->likelihood = s->likelihood;
     schedule->n_made++;
-    if (!may_repeat(s, schedule) || rise < little ||
+    if (!may_repeat(s, schedule) || (rise < little && !lingers(s, schedule)) ||
         log(n_batches) / log(CUT) >= (double)most_left) {
         schedule->n_batches = most_left && s->n_batches > CUT ? bmx_max(s->n_batches / CUT, 2) : 0;
         schedule->likelihood = NAN;
