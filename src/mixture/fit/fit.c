@@ -1,5 +1,6 @@
 /* bmx_fit(): checks, and the choice of path and M-step. */
 #include "mixture/fit/fit.h"
+#include "mixture/search/exchange.h"
 
 #include <stdlib.h>
 
@@ -36,7 +37,9 @@ size_t bmx_fit_memory(const bmx_rows *rows, const bmx_fit_options *options)
         ((2 + 2 * (double)options->n_factors) * (double)k * (double)d + 1.5 * second);
     const double n_sampled = options->init || k == 1 ? 0 : (double)bmx_centres_sample_size(k);
     const double row = (double)d * (double)(bmx_dtype_size(rows->dtype) + 8) + 100;
-    return (size_t)fmin(models + n_sampled * row, 0x1p62);
+    const bool exchanges = n_sampled > 0 && options->algorithm == BMX_ALGORITHM_AUTO;
+    return (size_t)fmin(models + n_sampled * row + (exchanges ? bmx_exchange_memory(k) : 0),
+                        0x1p62);
 }
 
 /* The M-steps beside maximum likelihood, of which a fit takes the first that it asks for. `open`

@@ -21,6 +21,7 @@ enum {
     FEWEST_IN_TAIL = 4,
     LISTED = 6, /* a row's likeliest components */
     SCALING_STEPS = 4,
+    ENTRY_BYTES = 48,
     ENTRY_COST = 1000, /* as bmx_thread_count() measures work */
 };
 
@@ -88,12 +89,21 @@ static void close_survey(survey *s)
     free(s->scratch);
 }
 
+static size_t most_rows(size_t k)
+{
+    return bmx_min(bmx_mul(ROWS_FOR_COMPONENT, k), bmx_centres_sample_size(k));
+}
+
+double bmx_exchange_memory(size_t k)
+{
+    return (double)most_rows(k) * LISTED * ENTRY_BYTES;
+}
+
 size_t bmx_exchange_size(const bmx_model *m, const bmx_job *job)
 {
-    const size_t n = job->n_positive, affordable = n / ROWS_FOR_EACH,
-                 most = ROWS_FOR_COMPONENT * m->k;
+    const size_t n = job->n_positive, affordable = n / ROWS_FOR_EACH;
     const size_t size =
-        bmx_min(bmx_max(bmx_min(affordable, most), most / 2), bmx_centres_sample_size(m->k));
+        bmx_min(bmx_max(affordable, ROWS_FOR_COMPONENT / 2 * m->k), most_rows(m->k));
     const bool is_plain = m->covariance != BMX_TIED && !m->form->constrain && !m->n_factors &&
                           !m->has_df && !job->rows.missing && !job->rows.error_kind;
     const bool is_cheap = bmx_pass_cost(m->form, m->k, m->d, size) <= CHEAP_WORK ||

@@ -10,6 +10,9 @@
  * none, or if they would cost too much beside a fit of the job. */
 size_t bmx_exchange_size(const bmx_model *model, const bmx_job *job);
 
+/* The most bytes that they need, beside the sample. */
+double bmx_exchange_memory(size_t k);
+
 /* Makes those that promise a gain. EM must follow. The sample is on the host. */
 bmx_status bmx_exchange(const bmx_job *sample, const bmx_limits *limits, bmx_model *model);
 
