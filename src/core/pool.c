@@ -14,8 +14,8 @@ enum { CACHE_LINE = 64, MAX_RANGES = 64, RUNS_A_RANGE = 8 };
  * workers looks for more. */
 static const double PATIENCE = 500e-6, RECRUITING = 1e-3;
 
-static const double EXPECTING =
-    5e-3; /* after a longer wait, waking the workers costs little beside it */
+/* Beside a longer wait for a device than this, waking the workers costs little. */
+static const double EXPECTING = 5e-3;
 
 /* Each thread starts on a range of its own, which keeps repeated work in its cache, and then helps
  * with the others. Work that is in order has one range. */

@@ -146,8 +146,7 @@ static double scale_of(spread sums, double dimensions)
     return sums.distance / sums.count / dimensions;
 }
 
-/* The part of a column's variance, given the earlier ones, that is reg_covar's and not the rows'.
- */
+/* The part of a column's variance, given the earlier ones, that comes of reg_covar. */
 static double held_variance(const survey *s, size_t j, size_t a)
 {
     const bmx_reg reg = bmx_limits_reg(s->limits, s->model->covariance);
@@ -157,7 +156,7 @@ static double held_variance(const survey *s, size_t j, size_t a)
     return bmx_pivot(s->model, j, a) < NEAR_FLOOR * floor ? floor : 0;
 }
 
-/* That the rows spread in. Counting the rest would make a Gaussian seem to have a tail. */
+/* Those that the rows spread in. Counting the rest would make a Gaussian seem to have a tail. */
 static double count_dimensions(const survey *s, size_t j)
 {
     double count = 0;
