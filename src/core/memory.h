@@ -54,6 +54,12 @@ static inline size_t bmx_dtype_size(bmx_dtype dtype)
                                                                                : 2;
 }
 
+/* The type of the results for rows of this one. */
+static inline bmx_dtype bmx_result_dtype(bmx_dtype rows)
+{
+    return rows == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
+}
+
 /* Element `index` of an array of a type that rows may have. */
 static inline double bmx_element(const void *data, bmx_dtype dtype, size_t index)
 {

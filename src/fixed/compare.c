@@ -84,7 +84,7 @@ static bmx_status compare_block(comparison *c, const bmx_rows *rows)
                                .n_columns = rows->n_columns};
     const bmx_outputs outputs = {sizeof outputs, .n_top = 1, .top_components = c->true_labels,
                                  .top_log_joint = c->true_log_joint};
-    const bmx_dtype real = rows->dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
+    const bmx_dtype real = bmx_result_dtype(rows->dtype);
     c->sums.clipped += (double)make_features(units, rows, c->features);
     BMX_TRY(
         bmx_integer_score(c->mixture, &features, UINT32_MAX, &c->compute, c->scores, c->labels));

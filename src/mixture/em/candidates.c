@@ -153,7 +153,7 @@ static int compare_omissions(const void *first, const void *second)
 static double try_row(const lister *l, size_t i, size_t row)
 {
     const bmx_rows *rows = &l->job->rows;
-    const bmx_dtype dtype = rows->dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
+    const bmx_dtype dtype = bmx_result_dtype(rows->dtype);
     omission *omissions = l->omissions + i * TOP;
     for (size_t t = 0; t < TOP; t++) {
         find_gaps(l, (size_t)l->top[i * TOP + t], (size_t)l->regions[i], 1, &omissions[t].gap,

@@ -1,6 +1,5 @@
 /* bmx_fit(): checks, and the choice of path and M-step. */
 #include "mixture/fit/fit.h"
-#include "mixture/search/exchange.h"
 
 #include <stdlib.h>
 
@@ -14,6 +13,7 @@
 #include "mixture/init/start.h"
 #include "mixture/m_step/max_likelihood.h"
 #include "mixture/rows/blocks/source.h"
+#include "mixture/search/exchange.h"
 
 void bmx_fit_options_init(bmx_fit_options *options, size_t size)
 {

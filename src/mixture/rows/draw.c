@@ -19,7 +19,7 @@ static double favour(const bmx_chances *c, size_t row)
     const bmx_rows *rows = &c->job->rows;
     if (!c->distances || weight_of(c->job, row) == 0)
         return 1;
-    const bmx_dtype type = rows->dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
+    const bmx_dtype type = bmx_result_dtype(rows->dtype);
     const double distance = bmx_element(c->distances, type, row);
     return 1 + (distance < 1e18 ? 1 / (double)rows->n_columns * distance * distance : 1e36);
 }

@@ -74,19 +74,19 @@ typedef struct {
     double *scratch;
 } survey;
 
-static void close_survey(survey *s)
+static void place(survey *s, bmx_arena *arena)
 {
-    free(s->owners);
-    free(s->responsibilities);
-    free(s->distances);
-    free(s->order);
-    free(s->starts);
-    free(s->overlaps);
-    free(s->components);
-    free(s->splits);
-    free(s->merges);
-    bmx_model_free(s->one);
-    free(s->scratch);
+    const size_t k = s->model->k, count = s->sample->rows.n_rows * s->listed;
+    s->owners = bmx_take(arena, count, sizeof *s->owners);
+    s->responsibilities = bmx_take(arena, count, sizeof(double));
+    s->distances = bmx_take(arena, count, sizeof(double));
+    s->order = bmx_take(arena, count, sizeof(size_t));
+    s->starts = bmx_take(arena, k + 2, sizeof(size_t));
+    s->overlaps = bmx_take(arena, (size_t)s->threads * k, sizeof(double));
+    s->components = bmx_take(arena, k, sizeof(component));
+    s->splits = bmx_take(arena, k, sizeof(bmx_move));
+    s->merges = bmx_take(arena, k, sizeof(bmx_move));
+    s->scratch = bmx_take(arena, bmx_covariance_scratch(s->model) + s->model->d, sizeof(double));
 }
 
 static size_t most_rows(size_t k)
@@ -117,7 +117,7 @@ static bmx_status list_entries(survey *s)
     const bmx_model *m = s->model;
     const bmx_job *job = s->sample;
     const size_t n = job->rows.n_rows, count = n * s->listed;
-    const bmx_dtype dtype = job->rows.dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
+    const bmx_dtype dtype = bmx_result_dtype(job->rows.dtype);
     BMX_OWNED void *densities = bmx_alloc(n, bmx_dtype_size(dtype));
     BMX_OWNED void *joints = bmx_alloc(count, bmx_dtype_size(dtype));
     BMX_OWNED int64_t *groups = bmx_alloc(count, sizeof *groups);
@@ -266,9 +266,7 @@ static double entropy_beside(const survey *s, size_t j, size_t i)
 static void survey_split(void *context, size_t j)
 {
     const survey *s = context;
-    component *c = s->components + j;
-    c->rows = spread_of(s, j);
-    c->dimensions = count_dimensions(s, j);
+    s->components[j] = (component){spread_of(s, j), count_dimensions(s, j), .fate = KEPT};
     s->splits[j] = (bmx_move){plan_split(s, j) / (double)s->sample->rows.n_rows, j, 0};
 }
 
@@ -386,29 +384,19 @@ bmx_status bmx_exchange(const bmx_job *sample, const bmx_limits *limits, bmx_mod
 {
     const size_t k = m->k, listed = bmx_min(k, LISTED), count = sample->rows.n_rows * listed;
     const int threads = bmx_thread_count(&sample->compute, k, ENTRY_COST * (double)count);
-    BMX_SCOPED(close_survey)
-    survey s = {sample,
-                m,
-                listed,
-                threads,
-                limits,
-                .owners = bmx_alloc(count, sizeof *s.owners),
-                .responsibilities = bmx_alloc(count, sizeof(double)),
-                .distances = bmx_alloc(count, sizeof(double)),
-                .order = bmx_alloc(count, sizeof(size_t)),
-                .starts = bmx_alloc(k + 2, sizeof(size_t)),
-                .overlaps = bmx_alloc((size_t)threads * k, sizeof(double)),
-                .components = bmx_alloc_zero(k, sizeof(component)),
-                .splits = bmx_alloc(k, sizeof(bmx_move)),
-                .merges = bmx_alloc(k, sizeof(bmx_move)),
-                .scratch = bmx_alloc(bmx_covariance_scratch(m) + m->d, sizeof(double))};
-    if (!s.owners || !s.responsibilities || !s.distances || !s.order || !s.starts || !s.overlaps ||
-        !s.components || !s.splits || !s.merges || !s.scratch)
+    survey s = {sample, m, listed, threads, .limits = limits};
+    bmx_arena arena = {0};
+    BMX_OWNED bmx_block block = {0};
+    place(&s, &arena);
+    if (!bmx_arena_reserve(&arena, &block))
         return bmx_fail_memory("the fit");
-    BMX_TRY(bmx_model_alloc_as(m->form, 1, m->d, &s.one));
+    place(&s, &arena);
     BMX_TRY(list_entries(&s));
+    BMX_TRY(bmx_model_alloc_as(m->form, 1, m->d, &s.one));
+    const bool any = rank_moves(&s) && choose_exchanges(&s);
+    bmx_model_free(s.one);
     bmx_model *result = NULL;
-    if (rank_moves(&s) && choose_exchanges(&s))
+    if (any)
         BMX_TRY(make_exchanges(&s, &result));
     if (result)
         bmx_model_assign(m, result);

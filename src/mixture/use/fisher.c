@@ -126,7 +126,7 @@ bmx_status bmx_fisher_vectors(const bmx_model *model, const bmx_rows *sets, size
     if (n_sets == 0)
         return BMX_OK;
     e.sets = rows;
-    e.terms.dtype = rows->dtype == BMX_FLOAT64 ? BMX_FLOAT64 : BMX_FLOAT32;
+    e.terms.dtype = bmx_result_dtype(rows->dtype);
     e.vector_size = bmx_count_fisher_terms(&e.terms.options, model->k, model->d) *
                     bmx_dtype_size(e.terms.dtype);
     if (bmx_mul(n_sets, e.vector_size) > PTRDIFF_MAX)
